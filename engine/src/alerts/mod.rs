@@ -1,0 +1,59 @@
+//! Alerts: events of the `system` application, and the mail that goes with them.
+
+mod letters;
+mod outbox;
+
+use std::sync::Arc;
+
+use hookpost_model::{views::RecentAlert, *};
+pub use outbox::Mailer;
+pub(crate) use outbox::queue_mail;
+
+use crate::{
+    Engine,
+    db::json,
+    dispatch::{AppSettings, Lane, Route},
+};
+
+pub(crate) struct Alert {
+    kind: AlertKind,
+    app: Arc<AppSettings>,
+    data: AlertData,
+}
+
+impl Alert {
+    pub fn new(kind: AlertKind, route: &Route, lane: &Lane, event_id: EventId, delivery_id: DeliveryId) -> Self {
+        let data = AlertData {
+            application_id: route.app.id,
+            webhook_id: route.id,
+            url: route.url[..url::Position::AfterPath].into(),
+            consecutive_failures: lane.failures,
+            reason: lane.off_reason.filter(|_| kind == AlertKind::Deactivated),
+            delivery_id,
+            event_id,
+        };
+        Self { kind, app: route.app.clone(), data }
+    }
+
+    /// Its subject is the application's id, which is how that application's alerts are found.
+    pub fn event(&self) -> NewEvent {
+        let data = json::RawJson::parse("data", &json(&self.data)).expect("we have just written this JSON");
+        NewEvent { subject: Some(self.app.id.to_string()), ..NewEvent::new(self.kind.as_str(), data) }
+    }
+}
+
+impl Engine {
+    pub(crate) async fn recent_alerts(&self, app: AppId, limit: i64) -> sqlx::Result<Vec<RecentAlert>> {
+        let about = (app != AppId::SYSTEM).then(|| app.to_string());
+        let select = sql!("SELECT id, event_type, body FROM events WHERE application_id = $1", AppId::SYSTEM);
+        let events =
+            select.and("subject = ?", about).with("ORDER BY id DESC LIMIT ?", limit).all(self.db.read()).await?;
+        let read = |(id, name, body): (EventId, String, Vec<u8>)| {
+            // The system application's policy may do without the envelope.
+            let body: serde_json::Value = serde_json::from_slice(&body).ok()?;
+            let data = serde::Deserialize::deserialize(body.get("data").unwrap_or(&body)).ok()?;
+            Some(RecentAlert { id, kind: name.parse().ok()?, data })
+        };
+        Ok(events.into_iter().filter_map(read).collect())
+    }
+}

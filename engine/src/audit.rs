@@ -1,0 +1,23 @@
+//! Reading the audit log. [`crate::change::Change`] writes it.
+
+use hookpost_model::{AuditEntry, AuditFilter, Page, Paging, Result, text};
+
+use crate::{
+    Can, Engine, can,
+    paging::{Cursor, Span},
+};
+
+impl Engine {
+    pub async fn audit(
+        &self,
+        _: &Can<can::Administer>,
+        filter: &AuditFilter,
+        paging: &Paging,
+    ) -> Result<Page<AuditEntry>> {
+        let span = Span::of(paging)?.between(filter.since, filter.until);
+        let actor = text::optional_line("actor", filter.actor.as_deref())?.map(|actor| actor.to_lowercase());
+        let select = sql!("SELECT *, id >> 21 AS created_at FROM audit WHERE TRUE").and("actor = ?", actor);
+        let entries = span.select(select, "id").all(self.db.read()).await?;
+        Ok(span.page(entries, |entry: &AuditEntry| Cursor::below(entry.id.0)))
+    }
+}

@@ -1,0 +1,94 @@
+//! Copies of a whole SQLite store: to a file, or into PostgreSQL.
+
+use std::path::Path;
+
+use futures_util::TryStreamExt;
+use sqlx::{AssertSqlSafe, Connection, PgConnection, Row, SqlitePool, sqlite::SqliteRow};
+
+use super::{Batch, Conn, Database, Db, StoreError, Value};
+use crate::Engine;
+
+/// Rows and bytes that go to PostgreSQL in one statement.
+const PART_ROWS: usize = 2000;
+const PART_BYTES: usize = 8 << 20;
+
+impl Engine {
+    /// Writes a consistent copy of a SQLite store, which may be in use, to a new file.
+    pub async fn back_up(&self, destination: &Path) -> Result<(), StoreError> {
+        let readers = self.sqlite_readers("backup is for SQLite. Back up PostgreSQL with pg_dump")?;
+        let name = destination.to_str().ok_or_else(|| StoreError::Refused("the file's name must be UTF-8".into()))?;
+        let file = Db::create_private_file(destination)?;
+        let written = async {
+            let mut connection = readers.acquire().await?.detach();
+            sql!("PRAGMA query_only = off").run(Conn::Sqlite(&mut connection)).await?;
+            sql!("VACUUM INTO $1", name).run(Conn::Sqlite(&mut connection)).await?;
+            file.sync_all().map_err(StoreError::at(destination))
+        };
+        // Half a backup must not pass for a whole one.
+        written.await.inspect_err(|_| _ = std::fs::remove_file(destination))
+    }
+
+    /// Copies a SQLite store that nothing is serving into an unused PostgreSQL database, all or nothing.
+    /// `progress` hears each table's name and the rows copied so far. Returns the rows copied.
+    pub async fn copy_to(&self, target: &Database, progress: impl Fn(&str, u64)) -> Result<u64, StoreError> {
+        let readers = self.sqlite_readers("copy reads a SQLite store. Unset HOOKPOST_DATABASE_URL")?;
+        let Database::Postgres(options) = target else {
+            return Err(StoreError::Refused("--to must be a postgres:// URL".into()));
+        };
+        Db::open(target).await?.close().await;
+        let mut postgres = PgConnection::connect_with(options).await?;
+        let mut destination = postgres.begin().await?;
+        let unused = sql!("DELETE FROM instance WHERE master_key_id IS NULL").run(Conn::Postgres(&mut destination));
+        if unused.await? == 0 {
+            return Err(StoreError::Refused("the target already holds a Hookpost store. Use an empty database".into()));
+        }
+        sql!("DELETE FROM applications").run(Conn::Postgres(&mut destination)).await?;
+
+        let mut source = readers.begin().await?;
+        // In the order they were made, which puts each after the tables it refers to.
+        let tables = "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT GLOB '*sql*' ORDER BY rowid";
+        let mut copied = 0;
+        for (table,) in sql!(tables).all::<(String,)>(Conn::Sqlite(&mut source)).await? {
+            let described = sql!("SELECT name, type FROM pragma_table_info($1)", &table);
+            let (names, types): (Vec<String>, Vec<String>) =
+                described.all::<(String, String)>(Conn::Sqlite(&mut source)).await?.into_iter().unzip();
+            let columns = names.join(", ");
+            let mut rows = sqlx::query(AssertSqlSafe(format!("SELECT {columns} FROM {table}"))).fetch(&mut *source);
+            let mut is_last = false;
+            while !is_last {
+                let (mut part, mut bytes) = (Vec::new(), 0);
+                while !is_last && part.len() < PART_ROWS && bytes < PART_BYTES {
+                    match rows.try_next().await? {
+                        Some(row) => part.push(values_of(&row, &types, &mut bytes)?),
+                        None => is_last = true,
+                    }
+                }
+                copied += part.len() as u64;
+                Batch::of(&columns, part).insert_into(&table, Conn::Postgres(&mut destination)).await?;
+                progress(&table, copied);
+            }
+        }
+        destination.commit().await?;
+        Ok(copied)
+    }
+
+    fn sqlite_readers(&self, otherwise: &str) -> Result<&SqlitePool, StoreError> {
+        match &self.db {
+            Db::Sqlite { readers, .. } => Ok(readers),
+            Db::Postgres { .. } => Err(StoreError::Refused(otherwise.into())),
+        }
+    }
+}
+
+fn values_of(row: &SqliteRow, types: &[String], bytes: &mut usize) -> sqlx::Result<Vec<Value>> {
+    let value_at = |(index, declared): (usize, &String)| {
+        Ok(match declared.as_str() {
+            "INTEGER" => Value::Integer(row.try_get(index)?),
+            "REAL" => Value::Real(row.try_get(index)?),
+            "BOOLEAN" => Value::Boolean(row.try_get(index)?),
+            "BLOB" => row.try_get::<Option<Vec<u8>>, _>(index)?.inspect(|blob| *bytes += blob.len()).into(),
+            _ => Value::Text(row.try_get(index)?),
+        })
+    };
+    types.iter().enumerate().map(value_at).collect()
+}

@@ -1,0 +1,60 @@
+//! What follows an attempt, as a pure function.
+
+use std::time::{Duration, UNIX_EPOCH};
+
+use hookpost_model::{AttemptError, DeliveryStatus, HOUR, Policy, Timestamp, Trigger};
+
+use super::job::Lease;
+use crate::egress::Exchange;
+
+/// How long to wait after a fault of our own, such as running out of file descriptors.
+const AFTER_INTERRUPTION: Duration = Duration::from_secs(5);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Verdict {
+    Delivered,
+    /// It used up a wait of the schedule.
+    RetryAt(Timestamp),
+    Abandoned,
+    /// It was not the receiver's fault, so it costs nothing.
+    RepeatAt(Timestamp),
+    /// A probe or a forced replay failed. The delivery is as it was.
+    Unchanged,
+}
+
+/// `chance` is a random number from 0 to 1, for the jitter.
+pub(super) fn decide(policy: &Policy, lease: &Lease, exchange: &Exchange, now: Timestamp, chance: f64) -> Verdict {
+    let Some(error) = exchange.error() else { return Verdict::Delivered };
+    if lease.trigger == Trigger::Probe && !lease.test {
+        return Verdict::Unchanged;
+    }
+    if error == AttemptError::Interrupted && !lease.test {
+        return Verdict::RepeatAt(now + AFTER_INTERRUPTION);
+    }
+    if lease.status == DeliveryStatus::Delivered {
+        return Verdict::Unchanged;
+    }
+    let is_client_error = exchange.code().is_some_and(|code| (400..500).contains(&code) && code != 429);
+    let may_retry = !lease.test && (policy.retry_client_errors || !is_client_error);
+    match policy.retry_waits.get(lease.step as usize) {
+        Some(wait) if may_retry => {
+            let scheduled = now + wait.as_duration().mul_f64(1.0 + policy.jitter.0 * chance);
+            Verdict::RetryAt(scheduled.max(retry_after(exchange, now).unwrap_or(now)))
+        }
+        _ => Verdict::Abandoned,
+    }
+}
+
+/// Until when the receiver asked to be left alone.
+pub(super) fn retry_after(exchange: &Exchange, now: Timestamp) -> Option<Timestamp> {
+    let response = exchange.response.as_ref().filter(|response| matches!(response.code, 429 | 503))?;
+    Some(now + asked_wait(response.retry_after.as_deref()?.trim(), now)?.min(HOUR))
+}
+
+fn asked_wait(header: &str, now: Timestamp) -> Option<Duration> {
+    if !header.is_empty() && header.bytes().all(|byte| byte.is_ascii_digit()) {
+        return Some(header.parse().map_or(HOUR, Duration::from_secs));
+    }
+    let date = httpdate::parse_http_date(header).ok()?.duration_since(UNIX_EPOCH).ok()?;
+    Some((Timestamp::default() + date).since(now))
+}

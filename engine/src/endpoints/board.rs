@@ -1,0 +1,117 @@
+//! The console's cards: endpoints with how they are doing. A page of any size takes the same few queries.
+
+use std::cmp::Reverse;
+
+use hookpost_model::{
+    views::{CARDS_PER_PAGE, DELIVERIES_PER_CARD, EndpointBoard, EndpointCard},
+    *,
+};
+
+use super::ENDPOINT;
+use crate::{
+    Can, Engine, can,
+    db::Batch,
+    deliveries::{DELIVERY_COLUMNS, LOST},
+    dispatch::Lane,
+};
+
+/// How many deliveries a card looks through for ones that were not missed.
+const LOOK_BACK: usize = 64;
+
+#[derive(sqlx::FromRow)]
+struct Condition {
+    #[sqlx(flatten)]
+    lane: Lane,
+    missed: i64,
+    lost: i64,
+    waiting: i64,
+    count: Option<i64>,
+    replayed: Option<i64>,
+    running: Option<bool>,
+}
+
+impl Engine {
+    /// Those in trouble first. Pages count from 1.
+    pub async fn endpoint_board(&self, can: &Can<can::Read>, page: i64) -> Result<EndpointBoard> {
+        let order = "ORDER BY CASE WHEN off_reason = 'manual' THEN 2 WHEN off_reason IS NOT NULL THEN 0
+            WHEN failures > 0 THEN 1 ELSE 3 END, endpoint_id DESC";
+        let skipped = (page.clamp(1, limits::ENDPOINTS) - 1) * CARDS_PER_PAGE;
+        let ids = format!("SELECT endpoint_id FROM lanes WHERE application_id = $1 {order} LIMIT $2 OFFSET $3");
+        let select = format!("{ENDPOINT} WHERE {} {order}", self.db.among("w.id", &ids));
+        let endpoints = sql!(select, can.app(), CARDS_PER_PAGE, skipped).all(self.db.read()).await?;
+        let total = sql!("SELECT count(*) FROM endpoints WHERE application_id = $1", can.app());
+        Ok(EndpointBoard { total: total.value(self.db.read()).await?, cards: self.cards(can, endpoints).await? })
+    }
+
+    pub async fn endpoint_card(&self, can: &Can<can::Read>, id: EndpointId) -> Result<EndpointCard> {
+        let endpoint = self.endpoint(can, id).await?;
+        self.cards(can, vec![endpoint]).await?.pop().ok_or_else(|| Problem::not_found("webhook"))
+    }
+
+    async fn cards(&self, can: &Can<can::Read>, endpoints: Vec<Endpoint>) -> Result<Vec<EndpointCard>> {
+        let policy = self.policy_in_effect(can).await?;
+        let conditions = self.conditions(&endpoints).await?;
+        let mut deliveries = self.last_deliveries(&conditions).await?;
+        deliveries.sort_unstable_by_key(|delivery| Reverse(delivery.id));
+        deliveries.dedup_by_key(|delivery| delivery.id);
+        let card = |endpoint: Endpoint| {
+            let condition = conditions.iter().find(|condition| condition.lane.endpoint_id == endpoint.id)?;
+            let Condition { missed, lost, waiting, count, replayed, running, .. } = *condition;
+            let own = deliveries.iter().filter(|delivery| delivery.webhook_id == endpoint.id);
+            Some(EndpointCard {
+                recent: own.take(DELIVERIES_PER_CARD).cloned().collect(),
+                recovery: count.zip(replayed).zip(running).map(|((count, replayed), running)| Recovery {
+                    count,
+                    replayed,
+                    running,
+                }),
+                next_probe_at: condition.lane.next_probe(&policy),
+                endpoint: self.as_of_now(endpoint),
+                missed,
+                lost,
+                waiting,
+            })
+        };
+        Ok(endpoints.into_iter().filter_map(card).collect())
+    }
+
+    async fn conditions(&self, endpoints: &[Endpoint]) -> sqlx::Result<Vec<Condition>> {
+        let most = limits::COUNTED + 1;
+        let lost = format!(
+            "(SELECT status FROM deliveries WHERE endpoint_id = batch.id AND {LOST} ORDER BY event_id DESC LIMIT {most})"
+        );
+        let owed =
+            format!("(SELECT 1 FROM deliveries WHERE endpoint_id = batch.id AND due_at IS NOT NULL LIMIT {most})");
+        let select = format!(
+            "SELECT l.*, r.count, r.replayed, r.running,
+                (SELECT count(*) FROM {lost} AS capped) AS lost,
+                (SELECT count(*) FILTER (WHERE status = 'missed') FROM {lost} AS capped) AS missed,
+                CASE WHEN off_reason IS NULL THEN 0 ELSE (SELECT count(*) FROM {owed} AS capped) END AS waiting
+            FROM batch CROSS JOIN lanes l LEFT JOIN recoveries r ON r.endpoint_id = l.endpoint_id
+            WHERE l.endpoint_id = batch.id"
+        );
+        Batch::of_ids(endpoints.iter().map(|endpoint| endpoint.id)).all(&select, self.db.read()).await
+    }
+
+    /// Looks back from now, and from the last switch-off, so that no number of missed events hides the failures.
+    async fn last_deliveries(&self, conditions: &[Condition]) -> sqlx::Result<Vec<Delivery>> {
+        let mut starts = Batch::new("lane, below");
+        for Condition { lane, missed, .. } in conditions {
+            starts.push(row![lane.endpoint_id, i64::MAX]);
+            if let Some(last_off_at) = lane.last_off_at.filter(|_| *missed > 0) {
+                starts.push(row![lane.endpoint_id, first_id_at(last_off_at) + first_id_at(Timestamp::from_millis(1))]);
+            }
+        }
+        let last = format!(
+            "SELECT id FROM (
+                SELECT id, event_id, status FROM deliveries WHERE endpoint_id = batch.lane AND event_id < batch.below
+                ORDER BY event_id DESC LIMIT {LOOK_BACK}
+            ) AS newest WHERE status <> 'missed' ORDER BY event_id DESC LIMIT {DELIVERIES_PER_CARD}"
+        );
+        let select = format!(
+            "SELECT {DELIVERY_COLUMNS} FROM batch CROSS JOIN deliveries d CROSS JOIN events e WHERE {} AND e.id = d.event_id",
+            self.db.among("d.id", &last)
+        );
+        starts.all(&select, self.db.read()).await
+    }
+}

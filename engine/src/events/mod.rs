@@ -1,0 +1,114 @@
+//! Events: publishing, finding and removing them.
+
+mod publish;
+mod removal;
+mod story;
+
+use hookpost_model::*;
+pub(crate) use publish::Intake;
+pub use publish::{Admission, Publisher};
+pub(crate) use removal::{Doomed, delete_deliveries, delete_some};
+
+use crate::{
+    Can, Engine, can,
+    db::Query,
+    deliveries::DELIVERY,
+    paging::{Cursor, Span},
+};
+
+/// The columns of an [`Event`], from `events e`.
+pub(crate) const EVENT_COLUMNS: &str =
+    "e.id, e.event_type, e.occurred_at AS timestamp, e.subject, e.delivery_count, e.id >> 21 AS created_at";
+
+/// A condition: `deliveries d` belongs to `events e`. Its ids follow the event's, so this is a short range scan.
+pub(crate) const OF_EVENT: &str = "d.id > e.id AND d.id <= e.id + e.delivery_count * 1024 AND d.event_id = e.id";
+
+/// The filters that events and deliveries share, checked. They apply to `events e`.
+pub(crate) struct EventSearch {
+    event_type: Option<String>,
+    pub subject: Option<String>,
+    /// The event that `q` named, by its own id or by a delivery's.
+    pub event: Option<EventId>,
+    pub delivery: Option<DeliveryId>,
+    pub text: Option<Vec<u8>>,
+}
+
+impl EventSearch {
+    pub fn is_empty(&self) -> bool {
+        self.event_type.is_none() && self.subject.is_none() && self.event.is_none() && self.text.is_none()
+    }
+
+    pub fn apply(&self, engine: &Engine, query: Query) -> Query {
+        query
+            .and("e.id = ?", self.event)
+            .and("e.subject = ?", self.subject.as_ref())
+            .and("lower(e.event_type) = ?", self.event_type.as_ref())
+            .and(&engine.db.contains("e.body"), self.text.clone())
+    }
+}
+
+impl Engine {
+    pub(crate) async fn event_search(&self, app: AppId, filter: &EventFilter) -> Result<EventSearch> {
+        let q = filter.q.as_deref().map(str::trim).filter(|q| !q.is_empty());
+        let delivery = q.and_then(|q| q.parse::<DeliveryId>().ok());
+        let named = match (delivery, q.and_then(|q| q.parse::<EventId>().ok())) {
+            (Some(id), _) => {
+                Some(sql!("SELECT event_id FROM deliveries WHERE id = $1 AND application_id = $2", id, app))
+            }
+            (_, Some(id)) => Some(sql!("SELECT id FROM events WHERE id = $1 AND application_id = $2", id, app)),
+            _ => None,
+        };
+        let event = match named {
+            Some(select) => select.optional(self.db.read()).await?.map(|(id,)| id),
+            None => None,
+        };
+        Ok(EventSearch {
+            event_type: text::optional_line("type", filter.event_type.as_deref())?.map(|name| name.to_lowercase()),
+            subject: text::optional_line("subject", filter.subject.as_deref())?,
+            event,
+            delivery: delivery.filter(|_| event.is_some()),
+            text: q.filter(|_| event.is_none()).map(Vec::from),
+        })
+    }
+
+    pub async fn events(&self, can: &Can<can::Read>, filter: &EventFilter, paging: &Paging) -> Result<Page<Event>> {
+        let mut span = Span::of(paging)?.between(filter.since, filter.until);
+        let search = self.event_search(can.app(), filter).await?;
+        let of_app =
+            |columns: &str| sql!(format!("SELECT {columns} FROM events e WHERE e.application_id = $1"), can.app());
+        if search.event.is_none() && (search.text.is_some() || search.event_type.is_some()) {
+            let weight = if search.text.is_some() { "e.size" } else { "0" };
+            let rows =
+                of_app(&format!("e.id AS key, {weight} AS weight")).and("e.subject = ?", search.subject.as_ref());
+            span.narrow(&self.db, rows, "e.id").await?;
+        }
+        let events = span.select(search.apply(self, of_app(EVENT_COLUMNS)), "e.id").all(self.db.read()).await?;
+        Ok(span.page(events, |event: &Event| Cursor::below(event.id.0)))
+    }
+
+    pub async fn event(&self, can: &Can<can::Read>, id: EventId) -> Result<EventDetail> {
+        let event = self.find_event(can.app(), id).await?;
+        Ok(EventDetail { body: self.event_body(can, id).await?, deliveries: self.deliveries_of(&event).await?, event })
+    }
+
+    /// The exact bytes that receivers get.
+    pub async fn event_body(&self, can: &Can<can::Read>, id: EventId) -> Result<String> {
+        let select = sql!("SELECT body FROM events WHERE id = $1 AND application_id = $2", id, can.app());
+        let (body,): (Vec<u8>,) = select.optional(self.db.read()).await?.ok_or_else(|| Problem::not_found("event"))?;
+        Ok(String::from_utf8_lossy(&body).into_owned())
+    }
+
+    async fn find_event(&self, app: AppId, id: EventId) -> Result<Event> {
+        let select =
+            sql!(format!("SELECT {EVENT_COLUMNS} FROM events e WHERE id = $1 AND application_id = $2"), id, app);
+        select.optional(self.db.read()).await?.ok_or_else(|| Problem::not_found("event"))
+    }
+
+    async fn deliveries_of(&self, event: &Event) -> sqlx::Result<Vec<Delivery>> {
+        let select = sql!(DELIVERY).with("AND d.event_id = ? AND d.id > ?", event.id);
+        select
+            .with("AND d.id <= ? ORDER BY d.id", event.id.0 + event.delivery_count * ID_STEP)
+            .all(self.db.read())
+            .await
+    }
+}

@@ -1,0 +1,162 @@
+//! The way in for events: who may publish, how much may wait, and the hand-over to the dispatcher.
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::{Arc, Mutex},
+};
+
+use hookpost_model::*;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+use crate::{
+    Can, Engine,
+    access::digest,
+    can,
+    dispatch::{Publish, Unstored},
+    lock,
+};
+
+/// Bytes of publishes that may be on their way to the database. Each is copied a few times on that way.
+const WAITING_BYTES: usize = 16 << 20;
+/// What the smallest publish counts as, which bounds their number too.
+const LEAST_BYTES: usize = 4 << 10;
+const REMEMBERED_GRANTS: usize = 20_000;
+
+/// A key's digest, and the application that the request named.
+type Credentials = (Vec<u8>, Option<String>);
+
+pub(crate) struct Intake {
+    room: Arc<Semaphore>,
+    grants: Mutex<HashMap<Credentials, Grant>>,
+}
+
+impl Default for Intake {
+    fn default() -> Self {
+        Self { room: Arc::new(Semaphore::new(WAITING_BYTES)), grants: Mutex::default() }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Grant {
+    app: AppId,
+    version: i64,
+    /// Soon enough to keep the key's last use up to date.
+    until: Timestamp,
+}
+
+/// Room for one request, held until it is answered.
+pub struct Admission {
+    _room: OwnedSemaphorePermit,
+}
+
+/// A key that may publish, perhaps only as far as this process remembers. The round that stores its events checks
+/// that nothing has changed since, so a busy key costs no look-up and a revoked one still stops at once.
+pub struct Publisher {
+    app: AppId,
+    remembered: Option<Remembered>,
+}
+
+struct Remembered {
+    version: i64,
+    key: Secret,
+    application: Option<String>,
+}
+
+impl From<Can<can::Publish>> for Publisher {
+    fn from(can: Can<can::Publish>) -> Self {
+        Self { app: can.app(), remembered: None }
+    }
+}
+
+impl From<Unstored> for Problem {
+    fn from(unstored: Unstored) -> Self {
+        match unstored {
+            Unstored::Refused(problem) => problem,
+            Unstored::Outdated => Self::new(Code::Unavailable, "Settings changed just now. Try again."),
+        }
+    }
+}
+
+impl Engine {
+    /// Asked before a request's body is read, so that memory stays flat under any flood.
+    pub fn admit(&self, bytes: usize) -> Result<Admission> {
+        let room = self.intake.room.clone().try_acquire_many_owned(bytes.clamp(LEAST_BYTES, WAITING_BYTES) as u32);
+        let detail = "Nothing was stored. Send it again after the time in Retry-After.";
+        room.map(|_room| Admission { _room }).map_err(|_| Problem::new(Code::Overloaded, detail))
+    }
+
+    pub async fn publisher(&self, key: Secret, application: Option<&str>) -> Result<Publisher> {
+        let credentials = (digest(&key), application.map(String::from));
+        let (version, now) = (self.dispatcher.settings_version(), self.now());
+        let known = lock(&self.intake.grants).get(&credentials).copied();
+        if let Some(Grant { app, .. }) = known.filter(|grant| grant.version == version && now < grant.until) {
+            return Ok(Publisher { app, remembered: Some(Remembered { version, key, application: credentials.1 }) });
+        }
+
+        // `version` was read first, so a change during these look-ups outdates the grant.
+        let can = self.look_up_publisher(&key, application).await?;
+        let until = can.caller().expires_at.map_or(now + MINUTE, |expires_at| expires_at.min(now + MINUTE));
+        let mut grants = lock(&self.intake.grants);
+        if grants.len() >= REMEMBERED_GRANTS {
+            grants.clear();
+        }
+        grants.insert(credentials, Grant { app: can.app(), version, until });
+        Ok(can.into())
+    }
+
+    async fn look_up_publisher(&self, key: &Secret, application: Option<&str>) -> Result<Can<can::Publish>> {
+        self.permit(&self.authenticate_key(key).await?, application).await
+    }
+
+    /// Checks a remembered key against the store. A request that fails before its round needs this, or a revoked key
+    /// would hear what is wrong with its body and not that it is revoked.
+    pub async fn confirm(&self, publisher: &Publisher) -> Result<AppId> {
+        match &publisher.remembered {
+            Some(Remembered { key, application, .. }) => {
+                Ok(self.look_up_publisher(key, application.as_deref()).await?.app())
+            }
+            None => Ok(publisher.app),
+        }
+    }
+
+    /// Returns once the event and its deliveries are committed.
+    pub async fn publish(&self, publisher: &Publisher, event: NewEvent) -> Result<Event> {
+        let stored = self.store(publisher, [event.checked()?].into()).await;
+        let mut events = stored.map_err(|problem| match problem.code {
+            Code::IdempotencyConflict => problem.at("idempotency_key"),
+            _ => problem,
+        })?;
+        events.pop().ok_or_else(|| Problem::new(Code::Internal, "The event was stored, but its id is unknown."))
+    }
+
+    /// All or none.
+    pub async fn publish_batch(&self, publisher: &Publisher, NewEvents { events }: NewEvents) -> Result<Vec<Event>> {
+        text::count_at_most("events", events.len(), limits::BATCH_EVENTS)?;
+        let mut keys = HashSet::new();
+        let mut check = |event: NewEvent| {
+            let event = event.checked()?;
+            if event.data.as_str().len() > limits::EVENT_BYTES {
+                return Err(Problem::new(Code::TooLarge, "One event may be at most 1 MiB, also in a batch.").at("data"));
+            }
+            if event.idempotency_key.clone().is_some_and(|key| !keys.insert(key)) {
+                return Err(Problem::invalid("idempotency_key", "An earlier event of this batch has the same key."));
+            }
+            Ok(event)
+        };
+        let placed = |(index, event)| check(event).map_err(|problem| problem.within(&format!("events[{index}]")));
+        let events = events.into_iter().enumerate().map(placed).collect::<Result<_>>()?;
+        self.store(publisher, events).await
+    }
+
+    async fn store(&self, publisher: &Publisher, events: Arc<[NewEvent]>) -> Result<Vec<Event>> {
+        let allowed_at_version = publisher.remembered.as_ref().map(|remembered| remembered.version);
+        let publish = Publish { app: publisher.app, events: events.clone(), allowed_at_version, test_of: None };
+        match self.dispatcher.publish(publish).await {
+            Err(Unstored::Outdated) => {
+                let app = self.confirm(publisher).await?;
+                Ok(self.dispatcher.publish(Publish { app, events, allowed_at_version: None, test_of: None }).await?)
+            }
+            answer => Ok(answer?),
+        }
+    }
+}

@@ -1,0 +1,156 @@
+//! The engine's background tasks, and their supervision.
+
+use std::time::Duration;
+
+use tokio::{
+    sync::{Mutex, Notify},
+    task::{JoinError, JoinHandle, JoinSet},
+};
+
+use crate::{Engine, dispatch::Dispatcher};
+
+const POLL: Duration = Duration::from_secs(1);
+const RECOVERY_STEP: Duration = Duration::from_millis(50);
+/// How long a shutdown waits for the dispatcher: the longest timeout, and time to record its outcome.
+const SHUTDOWN_PATIENCE: Duration = Duration::from_secs(75);
+
+/// Hints that a chore has work. Each chore also polls, which is how it finds what other processes left for it.
+#[derive(Default)]
+pub(crate) struct Bells {
+    pub recover: Notify,
+    pub sweep: Notify,
+    mail: Notify,
+    /// Held while mail is being sent, so that [`Engine::run_until_idle`] can wait for that.
+    mailing: Mutex<()>,
+}
+
+impl Bells {
+    pub fn ring_all(&self) {
+        self.recover.notify_one();
+        self.mail.notify_one();
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum WorkerFailure {
+    #[error("a background task died: {0}")]
+    Died(#[from] JoinError),
+    #[error("a background task ended by itself")]
+    Ended,
+    #[error("the last outcomes could not be recorded. Those deliveries will be sent again")]
+    Unrecorded,
+}
+
+/// The running tasks. Dropping this stops them where they stand, as a crash would.
+pub struct Workers {
+    engine: Engine,
+    dispatcher: JoinHandle<()>,
+    chores: JoinSet<()>,
+}
+
+impl Engine {
+    /// Starts the dispatcher and the chores.
+    ///
+    /// # Panics
+    /// If this engine was started before.
+    pub fn start(&self) -> Workers {
+        let dispatcher = tokio::spawn(Dispatcher::new(self).expect("an engine is started once").run());
+        let mut chores = JoinSet::new();
+        // A chore's error is logged where it arises, and the next turn tries again.
+        let engine = self.clone();
+        chores.spawn(async move {
+            loop {
+                engine.rest(POLL, &Notify::new()).await;
+                _ = engine.record_key_uses().await.map_err(hookpost_model::Problem::from);
+            }
+        });
+        if self.config.deliver {
+            self.start_delivery_chores(&mut chores);
+        }
+        Workers { engine: self.clone(), dispatcher, chores }
+    }
+
+    fn start_delivery_chores(&self, chores: &mut JoinSet<()>) {
+        let engine = self.clone();
+        chores.spawn(async move { engine.db.listen(engine.ids.process(), || engine.dispatcher.wake()).await });
+        let engine = self.clone();
+        chores.spawn(async move {
+            loop {
+                let any_running = engine.step_recoveries().await.is_ok_and(|(running, _)| running > 0);
+                engine.rest(if any_running { RECOVERY_STEP } else { POLL }, &engine.bells.recover).await;
+            }
+        });
+        let engine = self.clone();
+        chores.spawn(async move {
+            loop {
+                _ = engine.sweep().await;
+                engine.rest(engine.sweep_interval(), &engine.bells.sweep).await;
+            }
+        });
+        let engine = self.clone();
+        chores.spawn(async move {
+            loop {
+                _ = engine.send_mail_in_turn().await;
+                engine.rest(POLL, &engine.bells.mail).await;
+            }
+        });
+    }
+
+    async fn rest(&self, duration: Duration, bell: &Notify) {
+        tokio::select! {
+            () = self.config.clock.sleep_until(self.now() + duration) => {}
+            () = bell.notified() => {}
+        }
+    }
+
+    async fn send_mail_in_turn(&self) -> hookpost_model::Result<()> {
+        let _turn = self.bells.mailing.lock().await;
+        self.send_mail().await
+    }
+
+    /// Does all that is due, and returns when only the passing of time could bring more. With a
+    /// [`crate::ManualClock`], this is how a test waits without sleeping.
+    pub async fn run_until_idle(&self) -> hookpost_model::Result<()> {
+        // Twice without progress, since the recovery chore may have taken a step in between.
+        let mut quiet_turns = 0;
+        while quiet_turns < 2 {
+            self.dispatcher.idle().await;
+            quiet_turns = if self.step_recoveries().await?.1 == 0 { quiet_turns + 1 } else { 0 };
+        }
+        self.dispatcher.idle().await;
+        self.record_key_uses().await?;
+        self.sweep().await?;
+        self.send_mail_in_turn().await
+    }
+}
+
+impl Workers {
+    /// Waits for a task to end, which none should.
+    pub async fn failure(&mut self) -> WorkerFailure {
+        let ended = tokio::select! {
+            ended = &mut self.dispatcher => ended,
+            Some(ended) = self.chores.join_next() => ended,
+        };
+        self.dispatcher.abort();
+        ended.map_or_else(WorkerFailure::Died, |()| WorkerFailure::Ended)
+    }
+
+    /// Starts no further attempt. Publishes are still stored.
+    pub fn stop_sending(&self) {
+        self.engine.dispatcher.stop_sending();
+    }
+
+    /// Waits for the requests in flight, and records them.
+    pub async fn finish(mut self) -> Result<(), WorkerFailure> {
+        self.chores.shutdown().await;
+        self.engine.dispatcher.finish();
+        let finished = tokio::time::timeout(SHUTDOWN_PATIENCE, &mut self.dispatcher).await;
+        Ok(finished.map_err(|_| WorkerFailure::Unrecorded)??)
+    }
+}
+
+impl Drop for Workers {
+    fn drop(&mut self) {
+        self.dispatcher.abort();
+    }
+}

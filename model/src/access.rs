@@ -1,0 +1,143 @@
+//! Keys, users, and the one table of who may do what.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{AppId, KeyId, Secret, Timestamp, UserId};
+
+text_enum! {
+    KeyScope {
+        Publish = "publish",
+        Read = "read",
+        Manage = "manage",
+        Provision = "provision",
+        Admin = "admin",
+    }
+}
+
+impl KeyScope {
+    pub fn can_be_bound(self) -> bool {
+        matches!(self, Self::Publish | Self::Read | Self::Manage)
+    }
+}
+
+text_enum! {
+    Role {
+        Viewer = "viewer",
+        Member = "member",
+        Owner = "owner",
+    }
+}
+
+/// What kind of caller someone is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Standing {
+    Key(KeyScope),
+    User(Role),
+    Portal { read_only: bool },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Permission {
+    Publish,
+    /// Read an application's endpoints, events, deliveries, statistics and export.
+    Read,
+    /// Change its endpoints; replay, recover, test and check.
+    Manage,
+    SetAlertAddresses,
+    LinkPortal,
+    Erase,
+    ReadCatalogue,
+    ReadPolicy,
+    ListApplications,
+    CreateApplications,
+    /// Read the metrics of the whole instance.
+    Monitor,
+    /// Everything else: applications, policy, catalogue, keys, users, the audit log and `system`.
+    Administer,
+}
+
+impl Standing {
+    pub fn may(self, permission: Permission) -> bool {
+        use Permission::*;
+        let granted: &[Permission] = match self {
+            Self::Key(KeyScope::Admin) | Self::User(Role::Owner) => return true,
+            Self::Key(KeyScope::Publish) => &[Publish],
+            Self::Key(KeyScope::Read) => &[Read, ReadCatalogue, Monitor],
+            Self::Key(KeyScope::Manage) => &[Read, ReadCatalogue, Manage],
+            Self::Key(KeyScope::Provision) => &[ListApplications, CreateApplications, LinkPortal],
+            Self::User(Role::Viewer) => &[Read, ReadCatalogue, ReadPolicy, ListApplications],
+            Self::User(Role::Member) => {
+                &[Read, ReadCatalogue, ReadPolicy, ListApplications, Manage, Publish, LinkPortal]
+            }
+            Self::Portal { read_only: true } => &[Read, ReadCatalogue],
+            Self::Portal { read_only: false } => &[Read, ReadCatalogue, Manage, SetAlertAddresses],
+        };
+        granted.contains(&permission)
+    }
+}
+
+record! {
+    pub struct Key {
+        pub id: KeyId,
+        pub name: String,
+        pub scope: KeyScope,
+        /// The id of the application it is bound to, or `*`.
+        #[cfg_attr(feature = "server", schema(value_type = String))]
+        pub application: Binding,
+        /// Its last four characters.
+        pub hint: String,
+        /// Correct to within a minute.
+        pub last_used_at: Option<Timestamp>,
+        pub expires_at: Option<Timestamp>,
+        pub created_at: Timestamp,
+    }
+
+    pub struct User {
+        pub id: UserId,
+        pub email: String,
+        pub role: Role,
+        pub created_at: Timestamp,
+    }
+}
+
+/// The application that a key is confined to, if any.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Binding(pub Option<AppId>);
+
+impl std::fmt::Display for Binding {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.0 {
+            Some(app) => app.fmt(formatter),
+            None => formatter.write_str("*"),
+        }
+    }
+}
+
+impl std::str::FromStr for Binding {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        (text != "*").then(|| text.parse()).transpose().map(Self)
+    }
+}
+
+travels_as_text!(Binding, |schema| schema);
+column!(Binding, Option<i64>, |app| Ok(Self(app.map(AppId))));
+
+wire! {
+    #[serde(deny_unknown_fields)]
+    #[cfg_attr(feature = "server", schema(examples(json!({"name": "Shop", "scope": "publish", "application": "*"}))))]
+    pub struct NewKey {
+        pub name: String,
+        pub scope: KeyScope,
+        /// An id or a client id, or `*` for a key that names the application in each request.
+        pub application: Option<String>,
+        pub expires_at: Option<Timestamp>,
+    }
+
+    /// The only answer that ever holds the key itself.
+    pub struct KeyWithSecret {
+        pub key: Key,
+        pub secret: Secret,
+    }
+}

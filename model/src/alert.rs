@@ -1,0 +1,31 @@
+use serde::{Deserialize, Serialize};
+
+use crate::{AppId, DeactivatedReason, DeliveryId, EndpointId, EventId};
+
+/// The failure in a row at which an endpoint is reported as failing.
+pub const FAILING_AT: i64 = 5;
+
+text_enum! {
+    /// The event types of the `system` application.
+    AlertKind {
+        Failing = "endpoint.failing",
+        Deactivated = "endpoint.deactivated",
+        Recovered = "endpoint.recovered",
+        Abandoned = "delivery.abandoned",
+    }
+}
+
+/// The `data` of an alert.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct AlertData {
+    pub application_id: AppId,
+    pub webhook_id: EndpointId,
+    /// Without its query, which may hold a token.
+    pub url: String,
+    pub consecutive_failures: i64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<DeactivatedReason>,
+    /// The delivery whose attempt raised the alert.
+    pub delivery_id: DeliveryId,
+    pub event_id: EventId,
+}

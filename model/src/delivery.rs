@@ -1,0 +1,116 @@
+use std::collections::BTreeMap;
+
+use crate::{DeliveryId, EndpointId, EventId, Timestamp};
+
+/// What stands in for a header value that the reader may not see.
+pub const HIDDEN: &str = "[hidden]";
+
+text_enum! {
+    DeliveryStatus {
+        /// Waiting for an attempt, or in one.
+        Pending = "pending",
+        Delivered = "delivered",
+        /// The schedule ran out.
+        Abandoned = "abandoned",
+        /// The event came while the endpoint was off.
+        Missed = "missed",
+    }
+}
+
+text_enum! {
+    AttemptError {
+        Status = "status",
+        Redirect = "redirect",
+        Timeout = "timeout",
+        Dns = "dns",
+        Connect = "connect",
+        Tls = "tls",
+        Blocked = "blocked",
+        Protocol = "protocol",
+        /// Hookpost's own fault. It uses no schedule and counts as no failure.
+        Interrupted = "interrupted",
+    }
+}
+
+text_enum! {
+    /// The `error_detail` of the TLS failures that have a cure of their own.
+    CertificateFault {
+        Expired = "The certificate has expired.",
+        NotYetValid = "The certificate is not valid yet.",
+        WrongName = "The certificate is for another host name.",
+        UnknownIssuer = "The certificate comes from an unknown issuer.",
+    }
+}
+
+text_enum! {
+    Trigger {
+        Schedule = "schedule",
+        Replay = "replay",
+        Probe = "probe",
+        Test = "test",
+    }
+}
+
+record! {
+    /// One event on its way to one endpoint.
+    pub struct Delivery {
+        pub id: DeliveryId,
+        pub event_id: EventId,
+        pub event_type: String,
+        pub webhook_id: EndpointId,
+        pub status: DeliveryStatus,
+        pub attempts: i64,
+        pub response_code: Option<i64>,
+        pub error: Option<AttemptError>,
+        pub test: bool,
+        /// Null in every status but `pending`.
+        pub next_retry_at: Option<Timestamp>,
+        pub last_attempt_at: Option<Timestamp>,
+        pub created_at: Timestamp,
+    }
+}
+
+wire! {
+    /// One HTTP request of a delivery.
+    pub struct Attempt {
+        pub number: i64,
+        pub trigger: Trigger,
+        pub started_at: Timestamp,
+        pub duration_ms: i64,
+        pub url: String,
+        /// Custom values are hidden, and so are signatures from those who only read.
+        pub request_headers: BTreeMap<String, String>,
+        pub response_code: Option<i64>,
+        pub response_headers: BTreeMap<String, String>,
+        /// The first 8 KiB, as text.
+        pub response_body: Option<String>,
+        pub error: Option<AttemptError>,
+        pub error_detail: Option<String>,
+    }
+
+    #[derive(Default)]
+    #[serde(deny_unknown_fields)]
+    pub struct Replay {
+        /// Send it once more although it was delivered.
+        #[serde(default)]
+        pub force: bool,
+    }
+}
+
+parameters! {
+    pub struct DeliveryFilter {
+        pub status: Option<DeliveryStatus>,
+        pub webhook_id: Option<EndpointId>,
+        #[serde(rename = "type")]
+        pub event_type: Option<String>,
+        /// The status code of the latest attempt.
+        pub response_code: Option<i64>,
+        pub subject: Option<String>,
+        /// Created at or after this time.
+        pub since: Option<Timestamp>,
+        /// Created before this time.
+        pub until: Option<Timestamp>,
+        /// An event's or a delivery's id, or literal text in the payload.
+        pub q: Option<String>,
+    }
+}

@@ -1,0 +1,92 @@
+use crate::{Delivery, EventId, Result, Timestamp, event_type, json::RawJson, text};
+
+record! {
+    pub struct Event {
+        pub id: EventId,
+        #[serde(rename = "type")]
+        pub event_type: String,
+        pub timestamp: Timestamp,
+        pub subject: Option<String>,
+        /// How many endpoints were subscribed, those that were off included.
+        pub delivery_count: i64,
+        pub created_at: Timestamp,
+    }
+}
+
+wire! {
+    pub struct EventDetail {
+        #[serde(flatten)]
+        pub event: Event,
+        /// The exact bytes that receivers get.
+        pub body: String,
+        pub deliveries: Vec<Delivery>,
+    }
+
+    #[serde(deny_unknown_fields)]
+    #[cfg_attr(feature = "server", schema(examples(json!({"type": "user.created", "data": {"id": 7}}))))]
+    pub struct NewEvent {
+        #[serde(rename = "type")]
+        pub event_type: String,
+        /// An object. Receivers get it byte for byte.
+        pub data: RawJson,
+        /// Your own id for the person or thing concerned.
+        pub subject: Option<String>,
+        /// When it happened: now, unless given.
+        pub timestamp: Option<Timestamp>,
+        /// The same key gives the first event again. A single publish may send it as `Idempotency-Key` instead.
+        pub idempotency_key: Option<String>,
+    }
+
+    #[serde(deny_unknown_fields)]
+    pub struct NewEvents {
+        #[cfg_attr(feature = "server", schema(max_items = 1000))]
+        pub events: Vec<NewEvent>,
+    }
+
+    pub struct Erased {
+        /// How many events were deleted.
+        pub deleted: i64,
+    }
+}
+
+impl NewEvent {
+    pub fn new(event_type: impl Into<String>, data: RawJson) -> Self {
+        Self { event_type: event_type.into(), data, subject: None, timestamp: None, idempotency_key: None }
+    }
+
+    /// The event as it is stored, or the first thing wrong with it.
+    pub fn checked(self) -> Result<Self> {
+        let event_type = event_type::name("type", &self.event_type)?;
+        self.data.check_object("data")?;
+        Ok(Self {
+            event_type,
+            subject: self.subject.map(|subject| text::line("subject", &subject)).transpose()?,
+            idempotency_key: self.idempotency_key.map(|key| text::line("idempotency_key", &key)).transpose()?,
+            ..self
+        })
+    }
+}
+
+parameters! {
+    pub struct EventFilter {
+        #[serde(rename = "type")]
+        pub event_type: Option<String>,
+        pub subject: Option<String>,
+        /// Published at or after this time.
+        pub since: Option<Timestamp>,
+        /// Published before this time.
+        pub until: Option<Timestamp>,
+        /// An event's or a delivery's id, or literal text in the payload.
+        pub q: Option<String>,
+    }
+
+    pub struct Erasure {
+        pub subject: String,
+        /// Erase in every application, not just this one.
+        #[serde(default)]
+        pub all_applications: bool,
+        /// Spare events that are still on their way.
+        #[serde(default)]
+        pub keep_pending: bool,
+    }
+}

@@ -1,0 +1,44 @@
+//! Event type names, and the patterns that subscribe to them.
+
+use crate::{Names, Problem, Result, limits, text};
+
+pub const TEST: &str = "webhook.test";
+
+fn is_name(name: &str) -> bool {
+    let allowed = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'-';
+    name.len() <= limits::NAME_CHARS && name.split('.').all(|part| !part.is_empty() && part.bytes().all(allowed))
+}
+
+pub fn name(field: &str, text: &str) -> Result<String> {
+    let name = text::line(field, text)?;
+    if !is_name(&name) {
+        return Err(Problem::invalid(field, "Use names of letters, digits, _ and - joined by dots: user.created."));
+    }
+    Ok(name)
+}
+
+/// Checks a list of names and patterns, and drops repeats.
+pub fn subscriptions(entries: &[String]) -> Result<Names> {
+    text::count_at_most("events", entries.len(), limits::SUBSCRIPTIONS)?;
+    let mut kept: Vec<String> = Vec::new();
+    for entry in entries.iter().map(|entry| entry.trim()) {
+        if entry != "*" && !is_name(entry.strip_suffix(".*").unwrap_or(entry)) {
+            let entry = text::excerpt(entry, 60);
+            let detail = format!("{entry:?} is neither a name such as user.created nor a pattern such as user.*.");
+            return Err(Problem::invalid("events", detail));
+        }
+        if !kept.iter().any(|earlier| earlier.eq_ignore_ascii_case(entry)) {
+            kept.push(entry.into());
+        }
+    }
+    Ok(Names(kept))
+}
+
+/// Whether an endpoint with these subscriptions gets events of this type.
+pub fn is_subscribed(subscriptions: &[String], name: &str) -> bool {
+    let matches = |entry: &String| match entry.strip_suffix('*') {
+        Some(prefix) => name.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix)),
+        None => entry.eq_ignore_ascii_case(name),
+    };
+    subscriptions.is_empty() || subscriptions.iter().any(matches)
+}

@@ -1,0 +1,115 @@
+//! JSON as publishers send it, and the small types that shape ours.
+
+use std::{ops::Deref, time::Duration};
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::value::RawValue;
+
+use crate::{Problem, Result, limits};
+
+/// A JSON value, kept byte for byte.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema), schema(value_type = Object))]
+#[serde(transparent)]
+pub struct RawJson(Box<RawValue>);
+
+impl RawJson {
+    /// Reads typed or saved text, without the byte-order mark and white space around it.
+    pub fn parse(field: &str, text: &str) -> Result<Self> {
+        serde_json::from_str(text.trim_start_matches('\u{feff}'))
+            .map_err(|error| Problem::invalid(field, format!("This is not JSON: {error}.")))
+    }
+
+    pub fn as_str(&self) -> &str {
+        self.0.get()
+    }
+
+    /// Refuses anything but an object within the nesting limit.
+    pub fn check_object(&self, field: &str) -> Result<()> {
+        if !self.as_str().starts_with('{') {
+            return Err(Problem::invalid(field, "Use a JSON object, such as {\"id\": 7}."));
+        }
+        self.check_depth(field)
+    }
+
+    pub fn check_depth(&self, field: &str) -> Result<()> {
+        if depth(self.as_str()) > limits::JSON_DEPTH {
+            return Err(Problem::invalid(field, format!("Nest JSON at most {} levels deep.", limits::JSON_DEPTH)));
+        }
+        Ok(())
+    }
+}
+
+impl From<serde_json::Value> for RawJson {
+    fn from(value: serde_json::Value) -> Self {
+        Self(serde_json::value::to_raw_value(&value).expect("a JSON value can be written as JSON"))
+    }
+}
+
+impl PartialEq for RawJson {
+    fn eq(&self, other: &Self) -> bool {
+        self.as_str() == other.as_str()
+    }
+}
+
+column!(RawJson, String, |text| Ok(Self(RawValue::from_string(text)?)));
+
+/// How deeply well-formed JSON nests.
+fn depth(json: &str) -> usize {
+    let (mut deepest, mut open, mut in_string) = (0, 0usize, false);
+    let mut bytes = json.bytes();
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'\\' => _ = bytes.next(),
+            b'"' => in_string = !in_string,
+            b'{' | b'[' if !in_string => {
+                open += 1;
+                deepest = deepest.max(open);
+            }
+            b'}' | b']' if !in_string => open = open.saturating_sub(1),
+            _ => {}
+        }
+    }
+    deepest
+}
+
+/// A number that may have a fraction, and is written without one when it has none.
+#[derive(Debug, Clone, Copy, Default, PartialEq, PartialOrd, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+pub struct Number(pub f64);
+
+impl Number {
+    /// Reads the number as seconds, to the nearest millisecond.
+    pub fn as_duration(self) -> Duration {
+        Duration::from_millis((self.0 * 1000.0).round() as u64)
+    }
+}
+
+impl Serialize for Number {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let whole = self.0 as i64;
+        if whole as f64 == self.0 { serializer.serialize_i64(whole) } else { serializer.serialize_f64(self.0) }
+    }
+}
+
+column!(Number, f64, |number| Ok(Self(number)));
+
+wire! {
+    #[derive(Default)]
+    pub struct Names(pub Vec<String>);
+}
+
+impl Deref for Names {
+    type Target = [String];
+
+    fn deref(&self) -> &[String] {
+        &self.0
+    }
+}
+
+column!(Names, String, |text| Ok(serde_json::from_str(&text)?));
+
+/// For a field whose `null` means something other than its absence.
+pub(crate) fn present<'de, T: Deserialize<'de>, D: Deserializer<'de>>(deserializer: D) -> Result<Option<T>, D::Error> {
+    T::deserialize(deserializer).map(Some)
+}

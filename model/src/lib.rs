@@ -1,0 +1,48 @@
+//! Hookpost's vocabulary: ids, wire types, validation and policy. No I/O, so that it also builds for the browser.
+
+#[macro_use]
+mod macros;
+
+mod access;
+mod alert;
+mod application;
+mod audit;
+mod catalogue;
+mod check;
+mod delivery;
+mod endpoint;
+mod event;
+pub mod event_type;
+mod id;
+pub mod json;
+pub mod limits;
+mod page;
+mod policy;
+mod problem;
+mod recovery;
+mod secret;
+mod stats;
+pub mod text;
+mod time;
+pub mod views;
+
+pub use access::*;
+pub use alert::*;
+pub use application::*;
+pub use audit::*;
+pub use catalogue::*;
+pub use check::*;
+pub use delivery::*;
+pub use endpoint::*;
+pub use event::*;
+pub use id::*;
+pub use json::{Names, Number};
+pub use page::*;
+pub use policy::*;
+pub use problem::*;
+pub use recovery::*;
+pub use secret::*;
+pub use stats::*;
+pub use time::*;
+
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");

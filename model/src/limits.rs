@@ -1,0 +1,33 @@
+//! The published limits.
+
+use std::ops::RangeInclusive;
+
+pub const EVENT_BYTES: usize = 1 << 20;
+pub const BATCH_BYTES: usize = 8 << 20;
+pub const REQUEST_BYTES: usize = 256 << 10;
+pub const RESPONSE_BYTES: usize = 8 << 10;
+pub const JSON_DEPTH: usize = 100;
+
+pub const NAME_CHARS: usize = 255;
+pub const DESCRIPTION_CHARS: usize = 1000;
+pub const URL_CHARS: usize = 2048;
+pub const HEADER_VALUE_CHARS: usize = 4096;
+pub const SECRET_CHARS: RangeInclusive<usize> = 16..=256;
+pub const PASSWORD_CHARS: RangeInclusive<usize> = 10..=1024;
+
+pub const ENDPOINTS: i64 = 1000;
+pub const SUBSCRIPTIONS: usize = 500;
+pub const HEADERS: usize = 20;
+pub const RETRY_WAITS: usize = 50;
+pub const ALERT_EMAILS: usize = 5;
+pub const BATCH_EVENTS: usize = 1000;
+pub const BATCH_DELIVERIES: usize = 10_000;
+pub const TESTS_A_MINUTE: i64 = 30;
+
+pub const IN_FLIGHT: RangeInclusive<i64> = 1..=256;
+pub const RATE: RangeInclusive<f64> = 0.01..=100_000.0;
+pub const OVERLAP_SECONDS: RangeInclusive<f64> = 0.0..=604_800.0;
+pub const PAGE: RangeInclusive<i64> = 1..=250;
+
+/// Counts shown on lists stop just past this.
+pub const COUNTED: i64 = 10_000;

@@ -1,0 +1,33 @@
+use crate::{Number, Timestamp};
+
+pub const DEFAULT_RECOVERY_RATE: Number = Number(100.0);
+
+wire! {
+    #[derive(Default)]
+    #[serde(deny_unknown_fields)]
+    #[cfg_attr(feature = "server", schema(examples(json!({"since": "2026-01-02T00:00:00Z", "dry_run": true}))))]
+    pub struct NewRecovery {
+        /// Only events published at or after this time.
+        pub since: Option<Timestamp>,
+        /// Only events published before this time.
+        pub until: Option<Timestamp>,
+        /// Deliveries a second: 100 unless given.
+        pub rate: Option<Number>,
+        /// Count, and send nothing.
+        #[serde(default)]
+        pub dry_run: bool,
+    }
+
+    pub struct RecoveryCount {
+        pub count: i64,
+    }
+}
+
+record! {
+    /// The progress of an endpoint's latest recovery.
+    pub struct Recovery {
+        pub count: i64,
+        pub replayed: i64,
+        pub running: bool,
+    }
+}

@@ -1,0 +1,69 @@
+//! Checks of single values. Each takes the field's name for its refusal, and returns the value as it is stored.
+
+use std::{fmt::Display, ops::RangeInclusive};
+
+use crate::{Problem, Result, limits};
+
+/// A name, subject or key: trimmed, not empty, on one line.
+pub fn line(field: &str, text: &str) -> Result<String> {
+    if text.chars().any(char::is_control) {
+        return Err(Problem::invalid(field, "Leave out line breaks, tabs and other control characters."));
+    }
+    match text.trim() {
+        "" => Err(Problem::invalid(field, "This cannot be empty.")),
+        text => at_most(field, text, limits::NAME_CHARS),
+    }
+}
+
+/// A filter's value, where an empty one means no filter.
+pub fn optional_line(field: &str, text: Option<&str>) -> Result<Option<String>> {
+    text.map(str::trim).filter(|text| !text.is_empty()).map(|text| line(field, text)).transpose()
+}
+
+pub fn description(field: &str, text: &str) -> Result<String> {
+    if text.contains('\0') {
+        return Err(Problem::invalid(field, "Leave out the NUL character."));
+    }
+    at_most(field, text.trim(), limits::DESCRIPTION_CHARS)
+}
+
+/// A mail address, in lower case.
+pub fn email(field: &str, text: &str) -> Result<String> {
+    let address = line(field, text.trim())?.to_lowercase();
+    let made_of = |part: &str, extra: &str| {
+        part.split('.').all(|atom| !atom.is_empty() && atom.chars().all(|c| c.is_alphanumeric() || extra.contains(c)))
+    };
+    match address.split_once('@') {
+        Some((user, domain)) if made_of(user, "!#$%&'*+-/=?^_`{|}~") && made_of(domain, "-") => Ok(address),
+        _ => Err(Problem::invalid(field, "Use one plain mail address, such as dev@example.com.")),
+    }
+}
+
+pub fn within<T: PartialOrd + Display>(field: &str, value: T, range: RangeInclusive<T>) -> Result<T> {
+    if range.contains(&value) {
+        return Ok(value);
+    }
+    Err(Problem::invalid(field, format!("Use a number from {} to {}.", range.start(), range.end())))
+}
+
+pub fn count_at_most(field: &str, count: usize, most: usize) -> Result<()> {
+    if count > most {
+        return Err(Problem::invalid(field, format!("There are {count} of these. The most allowed is {most}.")));
+    }
+    Ok(())
+}
+
+fn at_most(field: &str, text: &str, most: usize) -> Result<String> {
+    if text.chars().nth(most).is_some() {
+        return Err(Problem::invalid(field, format!("Use at most {most} characters.")));
+    }
+    Ok(text.into())
+}
+
+/// The start of a stranger's text, for quoting in a message.
+pub fn excerpt(text: &str, most: usize) -> String {
+    match text.char_indices().nth(most) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.into(),
+    }
+}

@@ -1,0 +1,110 @@
+//! What the console's screens are made from. None of it is part of the API.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    AlertData, AlertKind, AppId, Attempt, DeactivatedReason, Delivery, Endpoint, EndpointId, Event, EventId, Recovery,
+    Role, Stats, Timestamp,
+};
+
+pub const CARDS_PER_PAGE: i64 = 20;
+pub const DELIVERIES_PER_CARD: usize = 8;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct EndpointBoard {
+    pub cards: Vec<EndpointCard>,
+    pub total: i64,
+}
+
+/// An endpoint and how it is doing. The counts stop just past [`crate::limits::COUNTED`].
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct EndpointCard {
+    pub endpoint: Endpoint,
+    /// Its last deliveries, missed ones aside.
+    pub recent: Vec<Delivery>,
+    pub missed: i64,
+    /// Missed or abandoned: what catching up would send.
+    pub lost: i64,
+    /// Counted only while the endpoint is off.
+    pub waiting: i64,
+    pub recovery: Option<Recovery>,
+    pub next_probe_at: Option<Timestamp>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(sqlx::FromRow))]
+pub struct LoggedDelivery {
+    #[cfg_attr(feature = "server", sqlx(flatten))]
+    pub delivery: Delivery,
+    pub url: String,
+    pub endpoint_active: bool,
+    pub subject: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct EventStory {
+    pub event: Event,
+    /// One for each of the application's endpoints, those that got the event first.
+    pub verdicts: Vec<EndpointVerdict>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct EndpointVerdict {
+    pub endpoint: EndpointId,
+    pub url: String,
+    pub active: bool,
+    pub verdict: Verdict,
+}
+
+/// Why an endpoint did or did not get an event.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum Verdict {
+    Routed(Delivery),
+    AddedLater,
+    NotSubscribed,
+    /// Today's list cannot tell what it was subscribed to then.
+    SubscriptionsChanged,
+    TestOfAnother,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct DeliveryStory {
+    pub logged: LoggedDelivery,
+    /// The latest ones, newest first.
+    pub attempts: Vec<Attempt>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Overview {
+    pub stats: Stats,
+    pub backlog: i64,
+    pub troubled: Vec<TroubledEndpoint>,
+    pub alerts: Vec<RecentAlert>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(sqlx::FromRow))]
+pub struct TroubledEndpoint {
+    pub id: EndpointId,
+    pub url: String,
+    pub application_id: AppId,
+    pub application_name: String,
+    pub consecutive_failures: i64,
+    pub deactivated_reason: Option<DeactivatedReason>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct RecentAlert {
+    pub id: EventId,
+    pub kind: AlertKind,
+    pub data: AlertData,
+}
+
+/// What a link for joining the console offers. The first owner's link names no address.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(sqlx::FromRow))]
+pub struct Invitation {
+    pub email: Option<String>,
+    pub role: Role,
+    pub expires_at: Timestamp,
+}

@@ -1,0 +1,96 @@
+use axum::{Json, extract::State, http::StatusCode};
+use hookpost_engine::{Engine, can};
+use hookpost_model::*;
+use utoipa_axum::{router::OpenApiRouter, routes};
+
+use super::{Data, One, answer, extract::*, no_content, ok};
+use crate::http::Reply;
+
+pub fn routes() -> OpenApiRouter<Engine> {
+    OpenApiRouter::new()
+        .routes(routes!(create_application, list_applications))
+        .routes(routes!(get_application, change_application, delete_application))
+        .routes(routes!(create_portal_link, end_portal_access))
+}
+
+/// Create an application
+#[utoipa::path(post, path = "/applications", tag = "Applications", request_body = NewApplication,
+    responses((status = 201, description = "The application", body = Data<Application>)))]
+async fn create_application(
+    State(engine): State<Engine>,
+    can: Allowed<can::CreateApplications>,
+    Input(new): Input<NewApplication>,
+) -> One<Application> {
+    answer(StatusCode::CREATED, engine.create_application(&can, new).await?)
+}
+
+/// List applications
+#[utoipa::path(get, path = "/applications", tag = "Applications", params(Paging),
+    responses((status = 200, description = "A page", body = Page<Application>)))]
+async fn list_applications(
+    State(engine): State<Engine>,
+    can: Allowed<can::ListApplications>,
+    Filter(paging): Filter<Paging>,
+) -> Reply<Json<Page<Application>>> {
+    Ok(Json(engine.applications(&can, None, &paging).await?))
+}
+
+/// Get an application, by its id or client id
+#[utoipa::path(get, path = "/applications/{id}", tag = "Applications", params(("id" = String, Path, example = "acme")),
+    responses((status = 200, description = "The application", body = Data<Application>)))]
+async fn get_application(
+    State(engine): State<Engine>,
+    can: Allowed<can::ListApplications>,
+    Id(name): Id<String>,
+) -> One<Application> {
+    ok(engine.find_application(&can, &name).await?)
+}
+
+/// Change an application
+#[utoipa::path(patch, path = "/applications/{id}", tag = "Applications", params(("id" = String, Path, example = "acme")),
+    request_body = ApplicationChange, responses((status = 200, description = "The application", body = Data<Application>)))]
+async fn change_application(
+    State(engine): State<Engine>,
+    can: Allowed<can::Administer>,
+    Id(name): Id<String>,
+    Input(change): Input<ApplicationChange>,
+) -> One<Application> {
+    ok(engine.change_application(&can, &name, change).await?)
+}
+
+/// Delete an application with its webhooks, keys and events
+#[utoipa::path(delete, path = "/applications/{id}", tag = "Applications", params(("id" = String, Path, example = "acme")),
+    responses((status = 204, description = "Deleted")))]
+async fn delete_application(
+    State(engine): State<Engine>,
+    can: Allowed<can::Administer>,
+    Id(name): Id<String>,
+) -> Reply<StatusCode> {
+    no_content(engine.delete_application(&can, &name).await?)
+}
+
+/// Make a portal link
+///
+/// It works once, within 15 minutes, and signs its visitor in for 12 hours.
+#[utoipa::path(post, path = "/applications/{id}/portal-links", tag = "Applications",
+    params(("id" = String, Path, example = "acme")), request_body = Option<NewPortalLink>,
+    responses((status = 201, description = "The link", body = Data<OneTimeLink>)))]
+async fn create_portal_link(
+    State(engine): State<Engine>,
+    Authenticated(caller): Authenticated,
+    Id(name): Id<String>,
+    Input(new): Input<NewPortalLink>,
+) -> One<OneTimeLink> {
+    answer(StatusCode::CREATED, engine.create_portal_link(&engine.permit(&caller, Some(&name)).await?, new).await?)
+}
+
+/// End all of an application's portal links and sign-ins
+#[utoipa::path(delete, path = "/applications/{id}/portal-links", tag = "Applications",
+    params(("id" = String, Path, example = "acme")), responses((status = 204, description = "Ended")))]
+async fn end_portal_access(
+    State(engine): State<Engine>,
+    Authenticated(caller): Authenticated,
+    Id(name): Id<String>,
+) -> Reply<StatusCode> {
+    no_content(engine.end_portal_access(&engine.permit(&caller, Some(&name)).await?).await?)
+}

@@ -1,0 +1,68 @@
+//! What `hookpost apply` sets: the instance's policy and its event types.
+
+use axum::{Json, extract::State, http::StatusCode};
+use hookpost_engine::{Engine, can};
+use hookpost_model::*;
+use utoipa_axum::{router::OpenApiRouter, routes};
+
+use super::{Data, One, extract::*, no_content, ok};
+use crate::http::Reply;
+
+pub fn routes() -> OpenApiRouter<Engine> {
+    OpenApiRouter::new()
+        .routes(routes!(get_policy, change_policy))
+        .routes(routes!(list_event_types))
+        .routes(routes!(put_event_type, delete_event_type))
+}
+
+/// Get the instance's policy
+#[utoipa::path(get, path = "/policy", tag = "Policy", responses((status = 200, description = "The policy", body = Data<Policy>)))]
+async fn get_policy(State(engine): State<Engine>, can: Allowed<can::ReadPolicy>) -> One<Policy> {
+    ok(engine.instance_policy(&can).await?)
+}
+
+/// Change the instance's policy
+#[utoipa::path(patch, path = "/policy", tag = "Policy", request_body = Overrides,
+    responses((status = 200, description = "The policy", body = Data<Policy>)))]
+async fn change_policy(
+    State(engine): State<Engine>,
+    can: Allowed<can::Administer>,
+    Input(fields): Input<Overrides>,
+) -> One<Policy> {
+    ok(engine.change_instance_policy(&can, &fields).await?)
+}
+
+/// List the catalogue
+#[utoipa::path(get, path = "/event-types", tag = "Event types", params(Paging),
+    responses((status = 200, description = "A page", body = Page<EventType>)))]
+async fn list_event_types(
+    State(engine): State<Engine>,
+    can: Allowed<can::ReadCatalogue>,
+    Filter(paging): Filter<Paging>,
+) -> Reply<Json<Page<EventType>>> {
+    Ok(Json(engine.event_types(&can, &paging).await?))
+}
+
+/// Add or replace an event type
+#[utoipa::path(put, path = "/event-types/{name}", tag = "Event types",
+    params(("name" = String, Path, example = "user.created")), request_body = EventTypeEntry,
+    responses((status = 200, description = "The entry", body = Data<EventType>)))]
+async fn put_event_type(
+    State(engine): State<Engine>,
+    can: Allowed<can::Administer>,
+    Id(name): Id<String>,
+    Input(entry): Input<EventTypeEntry>,
+) -> One<EventType> {
+    ok(engine.put_event_type(&can, &name, entry).await?)
+}
+
+/// Remove an event type from the catalogue
+#[utoipa::path(delete, path = "/event-types/{name}", tag = "Event types",
+    params(("name" = String, Path, example = "user.created")), responses((status = 204, description = "Removed")))]
+async fn delete_event_type(
+    State(engine): State<Engine>,
+    can: Allowed<can::Administer>,
+    Id(name): Id<String>,
+) -> Reply<StatusCode> {
+    no_content(engine.delete_event_type(&can, &name).await?)
+}

@@ -1,0 +1,73 @@
+use axum::{Json, extract::State, http::StatusCode};
+use hookpost_engine::{Engine, can};
+use hookpost_model::*;
+use utoipa_axum::{router::OpenApiRouter, routes};
+
+use super::{Data, One, answer, extract::*, ok};
+use crate::http::Reply;
+
+pub fn routes() -> OpenApiRouter<Engine> {
+    OpenApiRouter::new()
+        .routes(routes!(list_deliveries))
+        .routes(routes!(list_deliveries_of_webhook))
+        .routes(routes!(get_delivery))
+        .routes(routes!(list_attempts))
+        .routes(routes!(replay))
+}
+
+/// List deliveries
+#[utoipa::path(get, path = "/deliveries", tag = "Deliveries", params(DeliveryFilter, Paging),
+    responses((status = 200, description = "A page", body = Page<Delivery>)))]
+async fn list_deliveries(
+    State(engine): State<Engine>,
+    can: Allowed<can::Read>,
+    Search(filter, paging): Search<DeliveryFilter>,
+) -> Reply<Json<Page<Delivery>>> {
+    Ok(Json(engine.deliveries(&can, &filter, &paging).await?.map(|logged| logged.delivery)))
+}
+
+/// List one webhook's deliveries
+#[utoipa::path(get, path = "/webhooks/{id}/deliveries", tag = "Deliveries",
+    params(("id" = EndpointId, Path), DeliveryFilter, Paging),
+    responses((status = 200, description = "A page", body = Page<Delivery>)))]
+async fn list_deliveries_of_webhook(
+    engine: State<Engine>,
+    can: Allowed<can::Read>,
+    Id(id): Id<EndpointId>,
+    Search(filter, paging): Search<DeliveryFilter>,
+) -> Reply<Json<Page<Delivery>>> {
+    list_deliveries(engine, can, Search(DeliveryFilter { webhook_id: Some(id), ..filter }, paging)).await
+}
+
+/// Get a delivery
+#[utoipa::path(get, path = "/deliveries/{id}", tag = "Deliveries", params(("id" = DeliveryId, Path)),
+    responses((status = 200, description = "The delivery", body = Data<Delivery>)))]
+async fn get_delivery(State(engine): State<Engine>, can: Allowed<can::Read>, Id(id): Id<DeliveryId>) -> One<Delivery> {
+    ok(engine.delivery(&can, id).await?)
+}
+
+/// List a delivery's attempts
+#[utoipa::path(get, path = "/deliveries/{id}/attempts", tag = "Deliveries", params(("id" = DeliveryId, Path), Paging),
+    responses((status = 200, description = "A page", body = Page<Attempt>)))]
+async fn list_attempts(
+    State(engine): State<Engine>,
+    can: Allowed<can::Read>,
+    Id(id): Id<DeliveryId>,
+    Filter(paging): Filter<Paging>,
+) -> Reply<Json<Page<Attempt>>> {
+    Ok(Json(engine.attempts(&can, id, &paging).await?))
+}
+
+/// Send a delivery again
+///
+/// A pending one becomes due now. An abandoned or missed one starts its schedule again.
+#[utoipa::path(post, path = "/deliveries/{id}/replay", tag = "Deliveries", params(("id" = DeliveryId, Path)),
+    request_body = Option<Replay>, responses((status = 202, description = "The delivery", body = Data<Delivery>)))]
+async fn replay(
+    State(engine): State<Engine>,
+    can: Allowed<can::Manage>,
+    Id(id): Id<DeliveryId>,
+    Input(replay): Input<Replay>,
+) -> One<Delivery> {
+    answer(StatusCode::ACCEPTED, engine.replay(&can, id, replay).await?)
+}

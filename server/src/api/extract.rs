@@ -1,0 +1,102 @@
+//! The parts of a request. Handlers list the caller first, so that a stranger learns nothing from a refusal.
+
+use std::{ops::Deref, str::FromStr};
+
+use axum::{
+    extract::{FromRequest, FromRequestParts, Path, Request},
+    http::{HeaderMap, header, request::Parts},
+};
+use hookpost_engine::{Caller, Can, Engine, Permit};
+use hookpost_model::{Code, Paging, Problem, Result, Secret, limits};
+use serde::de::DeserializeOwned;
+
+use super::parse;
+use crate::http::{Refusal, Reply, body};
+
+pub const APPLICATION_HEADER: &str = "Hookpost-Application";
+
+pub fn bearer(headers: &HeaderMap) -> Result<Secret> {
+    let value = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.trim().split_once(' '));
+    let key = value.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, key)| key.trim().into());
+    key.ok_or_else(|| Problem::new(Code::Unauthenticated, "Send an API key: Authorization: Bearer hpk_…"))
+}
+
+pub fn header_text<'a>(headers: &'a HeaderMap, name: &str) -> Result<Option<&'a str>> {
+    let text = headers.get(name).map(|value| str::from_utf8(value.as_bytes())).transpose();
+    text.map_err(|_| Problem::invalid(name, "Send this header as UTF-8."))
+}
+
+pub struct Authenticated(pub Caller);
+
+impl FromRequestParts<Engine> for Authenticated {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, engine: &Engine) -> Reply<Self> {
+        Ok(Self(engine.authenticate_key(&bearer(&parts.headers)?).await?))
+    }
+}
+
+/// The key's permission, for the application that the request names.
+pub struct Allowed<P>(Can<P>);
+
+impl<P> Deref for Allowed<P> {
+    type Target = Can<P>;
+
+    fn deref(&self) -> &Can<P> {
+        &self.0
+    }
+}
+
+impl<P: Permit> FromRequestParts<Engine> for Allowed<P> {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, engine: &Engine) -> Reply<Self> {
+        let Authenticated(caller) = Authenticated::from_request_parts(parts, engine).await?;
+        Ok(Self(engine.permit(&caller, header_text(&parts.headers, APPLICATION_HEADER)?).await?))
+    }
+}
+
+/// The one parameter of the path. What cannot be an id names nothing.
+pub struct Id<T>(pub T);
+
+impl<T: FromStr> FromRequestParts<Engine> for Id<T> {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, engine: &Engine) -> Reply<Self> {
+        let id = Path::<String>::from_request_parts(parts, engine).await.ok().and_then(|Path(text)| text.parse().ok());
+        Ok(Self(id.ok_or_else(|| Problem::new(Code::NotFound, "The path does not hold an id of the right kind."))?))
+    }
+}
+
+pub struct Filter<F>(pub F);
+
+impl<F: DeserializeOwned> FromRequestParts<Engine> for Filter<F> {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, _: &Engine) -> Reply<Self> {
+        Ok(Self(parse::query(parts.uri.query(), |_| true)?))
+    }
+}
+
+/// The query of a list that has filters.
+pub struct Search<F>(pub F, pub Paging);
+
+impl<F: DeserializeOwned> FromRequestParts<Engine> for Search<F> {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, _: &Engine) -> Reply<Self> {
+        let is_paging = |name: &str| matches!(name, "limit" | "cursor");
+        Ok(Self(parse::query(parts.uri.query(), |name| !is_paging(name))?, parse::query(parts.uri.query(), is_paging)?))
+    }
+}
+
+/// The body, read as JSON whatever its `Content-Type`.
+pub struct Input<T>(pub T);
+
+impl<T: DeserializeOwned> FromRequest<Engine> for Input<T> {
+    type Rejection = Refusal;
+
+    async fn from_request(request: Request, _: &Engine) -> Reply<Self> {
+        Ok(Self(parse::json(&body::read(request.into_body(), limits::REQUEST_BYTES).await?)?))
+    }
+}

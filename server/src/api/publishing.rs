@@ -1,0 +1,83 @@
+use axum::{
+    body::Body,
+    extract::State,
+    http::{HeaderMap, StatusCode},
+};
+use hookpost_engine::{Engine, Publisher};
+use hookpost_model::{Event, NewEvent, NewEvents, Problem, Result, limits};
+use serde::de::DeserializeOwned;
+use utoipa_axum::{router::OpenApiRouter, routes};
+
+use super::{
+    APPLICATION_HEADER, Data, One, answer,
+    extract::{bearer, header_text},
+    parse,
+};
+use crate::http::body;
+
+pub fn routes() -> OpenApiRouter<Engine> {
+    OpenApiRouter::new().routes(routes!(publish_event)).routes(routes!(publish_batch))
+}
+
+/// Publish an event
+///
+/// The answer comes once the event and its deliveries are committed. The body may be 1 MiB.
+#[utoipa::path(post, path = "/events", tag = "Events", request_body = NewEvent,
+    params(("Idempotency-Key" = Option<String>, Header, description = "The same key gives the first event again.")),
+    responses((status = 202, description = "Stored", body = Data<Event>)))]
+async fn publish_event(State(engine): State<Engine>, headers: HeaderMap, content: Body) -> One<Event> {
+    let publish = async |publisher: &Publisher, mut event: NewEvent| {
+        if let Some(key) = header_text(&headers, "Idempotency-Key")?
+            && event.idempotency_key.replace(key.into()).is_some_and(|in_body| in_body != key)
+        {
+            return Err(Problem::invalid("idempotency_key", "The header and the body name different keys. Send one."));
+        }
+        engine.publish(publisher, event).await
+    };
+    answer(StatusCode::ACCEPTED, take_in(&engine, &headers, content, limits::EVENT_BYTES, publish).await?)
+}
+
+/// Publish up to 1,000 events, all or none
+///
+/// The body may be 8 MiB, and may make 10,000 deliveries.
+#[utoipa::path(post, path = "/events/batch", tag = "Events", request_body = NewEvents,
+    responses((status = 202, description = "Stored. The events are in the order given.", body = inline(Data<Vec<Event>>))))]
+async fn publish_batch(State(engine): State<Engine>, headers: HeaderMap, content: Body) -> One<Vec<Event>> {
+    let publish = async |publisher: &Publisher, events| {
+        if headers.contains_key("Idempotency-Key") {
+            return Err(Problem::invalid("Idempotency-Key", "In a batch, give each event its own idempotency_key."));
+        }
+        engine.publish_batch(publisher, events).await
+    };
+    answer(StatusCode::ACCEPTED, take_in(&engine, &headers, content, limits::BATCH_BYTES, publish).await?)
+}
+
+/// Checks the key and finds room before it reads the body, and holds that room until the events are stored.
+async fn take_in<In: DeserializeOwned, Out>(
+    engine: &Engine,
+    headers: &HeaderMap,
+    content: Body,
+    limit: usize,
+    publish: impl AsyncFnOnce(&Publisher, In) -> Result<Out>,
+) -> Result<Out> {
+    let size = body::size(&content, limit);
+    let admitted = async {
+        let publisher = engine.publisher(bearer(headers)?, header_text(headers, APPLICATION_HEADER)?).await?;
+        Ok((publisher, engine.admit(size)?))
+    };
+    let (publisher, _admission) = match admitted.await {
+        Ok(admitted) => admitted,
+        Err(problem) => {
+            body::discard(content).await;
+            return Err(problem);
+        }
+    };
+    let published = match body::read(content, limit).await.and_then(|bytes| parse::json(&bytes)) {
+        Ok(input) => publish(&publisher, input).await,
+        Err(problem) => Err(problem),
+    };
+    if published.as_ref().is_err_and(|problem| problem.status < 500) {
+        engine.confirm(&publisher).await?;
+    }
+    published
+}

@@ -1,0 +1,28 @@
+use axum::extract::State;
+use hookpost_engine::{Engine, can};
+use hookpost_model::*;
+use utoipa_axum::{router::OpenApiRouter, routes};
+
+use super::{Data, One, extract::*, ok};
+
+pub fn routes() -> OpenApiRouter<Engine> {
+    OpenApiRouter::new().routes(routes!(get_stats)).routes(routes!(export))
+}
+
+/// Count attempts, in all and by the hour
+#[utoipa::path(get, path = "/stats", tag = "Reports", params(StatsFilter),
+    responses((status = 200, description = "The counts", body = Data<Stats>)))]
+async fn get_stats(
+    State(engine): State<Engine>,
+    can: Allowed<can::Read>,
+    Filter(filter): Filter<StatsFilter>,
+) -> One<Stats> {
+    ok(engine.stats(&can, &filter).await?)
+}
+
+/// Export an application's set-up
+#[utoipa::path(get, path = "/export", tag = "Reports",
+    responses((status = 200, description = "Without any secret or header value", body = Data<Export>)))]
+async fn export(State(engine): State<Engine>, can: Allowed<can::Read>) -> One<Export> {
+    ok(engine.export(&can).await?)
+}

@@ -1,0 +1,121 @@
+use axum::{Json, extract::State, http::StatusCode};
+use hookpost_engine::{Engine, can};
+use hookpost_model::*;
+use utoipa_axum::{router::OpenApiRouter, routes};
+
+use super::{Data, One, answer, extract::*, no_content, ok};
+use crate::http::Reply;
+
+pub fn routes() -> OpenApiRouter<Engine> {
+    OpenApiRouter::new()
+        .routes(routes!(create_webhook, list_webhooks))
+        .routes(routes!(get_webhook, change_webhook, delete_webhook))
+        .routes(routes!(rotate_secret))
+        .routes(routes!(end_overlap))
+        .routes(routes!(send_test))
+        .routes(routes!(check_receiver))
+}
+
+/// Add a webhook
+#[utoipa::path(post, path = "/webhooks", tag = "Webhooks", request_body = NewEndpoint,
+    responses((status = 201, description = "The webhook, and its secret for the only time", body = Data<EndpointWithSecret>)))]
+async fn create_webhook(
+    State(engine): State<Engine>,
+    can: Allowed<can::Manage>,
+    Input(new): Input<NewEndpoint>,
+) -> One<EndpointWithSecret> {
+    answer(StatusCode::CREATED, engine.create_endpoint(&can, new).await?)
+}
+
+/// List webhooks
+#[utoipa::path(get, path = "/webhooks", tag = "Webhooks", params(Paging),
+    responses((status = 200, description = "A page", body = Page<Endpoint>)))]
+async fn list_webhooks(
+    State(engine): State<Engine>,
+    can: Allowed<can::Read>,
+    Filter(paging): Filter<Paging>,
+) -> Reply<Json<Page<Endpoint>>> {
+    Ok(Json(engine.endpoints(&can, &paging).await?))
+}
+
+/// Get a webhook
+#[utoipa::path(get, path = "/webhooks/{id}", tag = "Webhooks", params(("id" = EndpointId, Path)),
+    responses((status = 200, description = "The webhook", body = Data<Endpoint>)))]
+async fn get_webhook(State(engine): State<Engine>, can: Allowed<can::Read>, Id(id): Id<EndpointId>) -> One<Endpoint> {
+    ok(engine.endpoint(&can, id).await?)
+}
+
+/// Change, pause or reactivate a webhook
+#[utoipa::path(patch, path = "/webhooks/{id}", tag = "Webhooks", params(("id" = EndpointId, Path)),
+    request_body = EndpointChange, responses((status = 200, description = "The webhook", body = Data<Endpoint>)))]
+async fn change_webhook(
+    State(engine): State<Engine>,
+    can: Allowed<can::Manage>,
+    Id(id): Id<EndpointId>,
+    Input(change): Input<EndpointChange>,
+) -> One<Endpoint> {
+    ok(engine.change_endpoint(&can, id, change).await?)
+}
+
+/// Delete a webhook with its deliveries
+#[utoipa::path(delete, path = "/webhooks/{id}", tag = "Webhooks", params(("id" = EndpointId, Path)),
+    responses((status = 204, description = "Deleted")))]
+async fn delete_webhook(
+    State(engine): State<Engine>,
+    can: Allowed<can::Manage>,
+    Id(id): Id<EndpointId>,
+) -> Reply<StatusCode> {
+    no_content(engine.delete_endpoint(&can, id).await?)
+}
+
+/// Rotate the secret
+///
+/// During the overlap both secrets sign, the old one last.
+#[utoipa::path(post, path = "/webhooks/{id}/rotate", tag = "Webhooks", params(("id" = EndpointId, Path)),
+    request_body = Option<Rotation>,
+    responses((status = 200, description = "The webhook, and its new secret", body = Data<EndpointWithSecret>)))]
+async fn rotate_secret(
+    State(engine): State<Engine>,
+    can: Allowed<can::Manage>,
+    Id(id): Id<EndpointId>,
+    Input(rotation): Input<Rotation>,
+) -> One<EndpointWithSecret> {
+    ok(engine.rotate_secret(&can, id, rotation).await?)
+}
+
+/// End a rotation's overlap now
+#[utoipa::path(delete, path = "/webhooks/{id}/previous-secret", tag = "Webhooks", params(("id" = EndpointId, Path)),
+    responses((status = 204, description = "Only the new secret signs")))]
+async fn end_overlap(
+    State(engine): State<Engine>,
+    can: Allowed<can::Manage>,
+    Id(id): Id<EndpointId>,
+) -> Reply<StatusCode> {
+    no_content(engine.end_overlap(&can, id).await?)
+}
+
+/// Send a test delivery
+#[utoipa::path(post, path = "/webhooks/{id}/test", tag = "Webhooks", params(("id" = EndpointId, Path)),
+    request_body = Option<TestRequest>,
+    responses((status = 200, description = "The delivery, after its one attempt", body = Data<Delivery>)))]
+async fn send_test(
+    State(engine): State<Engine>,
+    can: Allowed<can::Manage>,
+    Id(id): Id<EndpointId>,
+    Input(test): Input<TestRequest>,
+) -> One<Delivery> {
+    ok(engine.send_test(&can, id, test).await?)
+}
+
+/// Check the receiver
+///
+/// Sends a few requests, signed or missigned on purpose, and says what the receiver gets wrong.
+#[utoipa::path(post, path = "/webhooks/{id}/check", tag = "Webhooks", params(("id" = EndpointId, Path)),
+    responses((status = 200, description = "The checklist", body = Data<CheckReport>)))]
+async fn check_receiver(
+    State(engine): State<Engine>,
+    can: Allowed<can::Manage>,
+    Id(id): Id<EndpointId>,
+) -> One<CheckReport> {
+    ok(engine.check_receiver(&can, id).await?)
+}

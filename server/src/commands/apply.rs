@@ -1,0 +1,72 @@
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use clap::Args;
+use hookpost_engine::check_entry;
+use hookpost_model::{EventType, EventTypeEntry, Overrides, Policy, Problem, json::RawJson, limits};
+use reqwest::Method;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{
+    client::{Server, answer},
+    read_file,
+};
+
+/// Replace the instance's policy, and add or update event types, from a file
+#[derive(Args)]
+#[command(after_help = "Example:\n  hookpost apply examples/hands-off.json")]
+pub struct Apply {
+    /// {"policy": {…}, "event_types": [{"name": …}, …]}
+    file: PathBuf,
+    #[command(flatten)]
+    server: Server,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Profile {
+    #[serde(default)]
+    policy: Overrides,
+    #[serde(default)]
+    event_types: Vec<ProfileType>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ProfileType {
+    name: String,
+    #[serde(default)]
+    description: String,
+    schema: Option<RawJson>,
+    example: Option<RawJson>,
+}
+
+impl Apply {
+    pub async fn run(self) -> Result<()> {
+        let (policy, event_types) = check(&read_file(&self.file)?).with_context(|| self.file.display().to_string())?;
+        answer::<Policy>(self.server.request(Method::PATCH, "/policy", &policy)?).await?;
+        for (name, entry) in &event_types {
+            answer::<EventType>(self.server.request(Method::PUT, &format!("/event-types/{name}"), entry)?).await?;
+        }
+        println!("Applied the policy and {} event types.", event_types.len());
+        Ok(())
+    }
+}
+
+/// Checks all that the server would, so that a broken file changes nothing.
+fn check(text: &str) -> Result<(Overrides, Vec<(String, EventTypeEntry)>)> {
+    let Profile { mut policy, event_types } = serde_json::from_str(&text.replace("\r\n", "\n"))?;
+    for field in Policy::default().with(&policy).map_err(|problem| problem.within("policy"))?.fields().keys() {
+        policy.0.entry(field).or_insert(Value::Null);
+    }
+    let check_type = |ProfileType { name, description, schema, example }| {
+        let entry = EventTypeEntry { description, schema, example };
+        if serde_json::to_vec(&entry).is_ok_and(|body| body.len() > limits::REQUEST_BYTES) {
+            return Err(Problem::invalid("schema", "An entry may be at most 256 KiB."));
+        }
+        Ok((check_entry(&name, entry.clone())?.name, entry))
+    };
+    let placed = |(index, entry)| check_type(entry).map_err(|problem| problem.within(&format!("event_types[{index}]")));
+    Ok((policy, event_types.into_iter().enumerate().map(placed).collect::<Result<_, _>>()?))
+}

@@ -1,0 +1,47 @@
+//! Calls to a running server's API.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use clap::Args;
+use hookpost_model::{Problem, Secret};
+use reqwest::{Method, RequestBuilder, redirect};
+use serde::{Serialize, de::DeserializeOwned};
+
+use crate::{
+    api::{self, Data},
+    settings::{exposed, given, read, web_url},
+};
+
+#[derive(Args)]
+#[command(next_help_heading = "Server")]
+pub struct Server {
+    /// [default: http://127.0.0.1:3000]
+    #[arg(long, env = "HOOKPOST_URL")]
+    url: Option<String>,
+    /// From the console, or from `hookpost keys create`
+    #[arg(long, env = "HOOKPOST_API_KEY", hide_env_values = true, value_name = "KEY")]
+    api_key: Option<Secret>,
+}
+
+impl Server {
+    pub fn request(&self, method: Method, path: &str, body: &impl Serialize) -> Result<RequestBuilder> {
+        let url = read("URL", self.url.as_deref(), web_url)?;
+        let url = url.as_ref().map_or("http://127.0.0.1:3000", |url| url.as_str().trim_end_matches('/'));
+        let key = given(exposed(&self.api_key)).context("set HOOKPOST_API_KEY. `hookpost keys create` makes a key")?;
+        let client = reqwest::Client::builder().redirect(redirect::Policy::none()).timeout(Duration::from_secs(60));
+        let request = client.build()?.request(method, format!("{url}{}{path}", api::PREFIX));
+        Ok(request.bearer_auth(key).body(serde_json::to_vec(body)?))
+    }
+}
+
+/// The `data` of the answer, or the server's refusal.
+pub async fn answer<T: DeserializeOwned>(request: RequestBuilder) -> Result<T> {
+    let response = request.send().await.context("cannot reach Hookpost. Is it running, and is HOOKPOST_URL right?")?;
+    let (status, body) = (response.status(), response.bytes().await?);
+    match (serde_json::from_slice::<Data<T>>(&body), serde_json::from_slice::<Problem>(&body)) {
+        (Ok(Data { data }), _) if status.is_success() => Ok(data),
+        (_, Ok(problem)) => Err(problem.into()),
+        _ => bail!("the answer ({status}) is not Hookpost's. Is HOOKPOST_URL right?"),
+    }
+}

@@ -1,0 +1,60 @@
+use anyhow::Result;
+use clap::{Args, Subcommand};
+use hookpost_model::{KeyId, KeyScope, NewKey};
+
+use super::administer;
+use crate::settings::StoreSettings;
+
+/// Create or revoke API keys
+#[derive(Args)]
+#[command(after_help = "Example:\n  export HOOKPOST_API_KEY=$(hookpost keys create --scope publish)")]
+pub struct Keys {
+    #[command(subcommand)]
+    action: Action,
+    #[command(flatten)]
+    store: StoreSettings,
+}
+
+#[derive(Subcommand)]
+enum Action {
+    /// Print a new key, which is never shown again
+    #[command(after_help = "Example:\n  hookpost keys create --scope manage --application acme --name Acme")]
+    Create {
+        /// publish, read, manage, provision or admin
+        #[arg(long)]
+        scope: KeyScope,
+        /// An id or client id, or * for all. For publish, read and manage keys [default: default]
+        #[arg(long)]
+        application: Option<String>,
+        /// What the console calls it
+        #[arg(long, default_value = "Made on the command line")]
+        name: String,
+    },
+    /// Make a key stop working, at once
+    #[command(after_help = "Example:\n  hookpost keys revoke key_3820c4k9p00f2")]
+    Revoke {
+        /// As the console and GET /keys show it
+        id: KeyId,
+    },
+}
+
+impl Keys {
+    pub async fn run(self) -> Result<()> {
+        administer(&self.store, async |engine, can| {
+            match self.action {
+                Action::Create { scope, application, name } => {
+                    let application = application.or_else(|| scope.can_be_bound().then(|| "default".into()));
+                    let made = engine.create_key(can, NewKey { name, scope, application, expires_at: None }).await?;
+                    eprintln!("Created {}.", made.key.id);
+                    println!("{}", made.secret.expose());
+                }
+                Action::Revoke { id } => {
+                    engine.revoke_key(can, id).await?;
+                    eprintln!("Revoked {id}.");
+                }
+            }
+            Ok(())
+        })
+        .await
+    }
+}

@@ -1,0 +1,84 @@
+//! The command line.
+
+mod apply;
+mod client;
+mod keys;
+mod listen;
+mod send;
+mod serve;
+mod store;
+mod users;
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use clap::{Parser, Subcommand};
+use hookpost_engine::{Caller, Can, Engine, can};
+
+use crate::settings::StoreSettings;
+
+/// Hookpost signs, sends and retries your product's webhooks.
+#[derive(Parser)]
+#[command(name = "hookpost", version, max_term_width = 110, after_help = "Example:\n  hookpost serve --dev")]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Serve(Box<serve::Serve>),
+    Send(send::Send),
+    Apply(apply::Apply),
+    Listen(listen::Listen),
+    Keys(keys::Keys),
+    Users(users::Users),
+    Backup(store::Backup),
+    Copy(store::Copy),
+    MasterKey(store::MasterKeys),
+}
+
+impl Cli {
+    pub async fn run(self) -> Result<()> {
+        match self.command {
+            Command::Serve(command) => command.run().await,
+            Command::Send(command) => command.run().await,
+            Command::Apply(command) => command.run().await,
+            Command::Listen(command) => command.run().await,
+            Command::Keys(command) => command.run().await,
+            Command::Users(command) => command.run().await,
+            Command::Backup(command) => command.run().await,
+            Command::Copy(command) => command.run().await,
+            Command::MasterKey(command) => command.run().await,
+        }
+    }
+}
+
+/// Runs a command's work on the store, with the rights that access to the store implies.
+async fn administer(
+    store: &StoreSettings,
+    work: impl AsyncFnOnce(&Engine, &Can<can::Administer>) -> Result<()>,
+) -> Result<()> {
+    let engine = store.open().await?;
+    let done = work(&engine, &engine.permit(&Caller::command(), None).await?).await;
+    engine.close().await;
+    done
+}
+
+/// Saved text: UTF-8, or whatever its byte-order mark says.
+pub fn decode(bytes: &[u8]) -> Result<String> {
+    let (text, _, is_broken) = encoding_rs::UTF_8.decode(bytes);
+    ensure!(!is_broken, "this is not UTF-8 text. Save it as UTF-8");
+    Ok(text.into_owned())
+}
+
+fn read_file(path: &Path) -> Result<String> {
+    let text = std::fs::read(path).map_err(Into::into).and_then(|bytes| decode(&bytes));
+    text.with_context(|| format!("cannot read {}", path.display()))
+}
+
+fn read_standard_input() -> Result<String> {
+    let mut bytes = Vec::new();
+    std::io::Read::read_to_end(&mut std::io::stdin(), &mut bytes)?;
+    decode(&bytes).context("cannot read standard input")
+}

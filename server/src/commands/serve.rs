@@ -1,0 +1,122 @@
+use std::{
+    net::{Ipv4Addr, Ipv6Addr, SocketAddr},
+    time::Duration,
+};
+
+use anyhow::{Context, Result, bail, ensure};
+use axum::serve::ListenerExt;
+use clap::Args;
+use hookpost_engine::{Config, Engine};
+use ipnet::IpNet;
+use nix::sys::signal::Signal;
+use tokio::{
+    net::{TcpListener, TcpSocket},
+    signal::unix::{SignalKind, signal},
+};
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    http::{self, Front},
+    settings::{DeliverySettings, LogSettings, NetworkSettings, StoreSettings},
+};
+
+/// How long a shutdown waits for clients that are still being answered.
+const CLIENT_PATIENCE: Duration = Duration::from_secs(15);
+
+/// Run the console, the API and the delivery engine
+#[derive(Args)]
+#[command(after_help = "Example:\n  hookpost serve --listen 0.0.0.0:3000 --public-url https://hooks.example.com")]
+pub struct Serve {
+    /// Allow http and loopback endpoints, and run a sample receiver. Listens on loopback only
+    #[arg(long)]
+    dev: bool,
+    /// Send nothing and delete nothing: for looking at a restored backup
+    #[arg(long)]
+    no_deliver: bool,
+    #[command(flatten)]
+    network: NetworkSettings,
+    #[command(flatten)]
+    store: StoreSettings,
+    #[command(flatten)]
+    delivery: DeliverySettings,
+    #[command(flatten)]
+    log: LogSettings,
+}
+
+impl Serve {
+    pub async fn run(self) -> Result<()> {
+        self.log.start_logging()?;
+        let (address, origin) = (self.network.listen()?, self.network.public_url()?);
+        let trusted_proxies = self.network.trusted_proxies()?;
+        ensure!(!self.dev || address.ip().is_loopback(), "--dev listens on loopback only. Change HOOKPOST_LISTEN");
+        let mut config = self.config()?;
+        let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+        // Unheard, this signal would end the process at a file-size limit, where a failed write is what we want.
+        let _file_too_large = signal(SignalKind::from_raw(Signal::SIGXFSZ as i32))?;
+
+        let _serving = config.database.lock_for_serving()?;
+        let listener = listen(address).with_context(|| format!("cannot listen on {address} (HOOKPOST_LISTEN)"))?;
+        let own_url = own_url(listener.local_addr()?);
+        config.public_url = origin.clone().unwrap_or_else(|| own_url.clone());
+        let engine = Engine::open(config).await?;
+        let router = http::router(Front {
+            engine: engine.clone(),
+            origin,
+            trusted_proxies,
+            dev_url: self.dev.then_some(own_url),
+        })?;
+        let mut workers = engine.start();
+
+        tracing::info!(address = %listener.local_addr()?, "Hookpost is running at {}", engine.config().public_url);
+        if let Some(link) = engine.first_owner_link().await? {
+            println!("\nCreate the owner by opening this link, which works once:\n\n  {}\n", link.url.expose());
+        }
+        let stop = CancellationToken::new();
+        let listener = listener.tap_io(|stream| _ = stream.set_nodelay(true));
+        let serving = axum::serve(listener, router.into_make_service_with_connect_info::<SocketAddr>());
+        let serving = tokio::spawn(serving.with_graceful_shutdown(stop.clone().cancelled_owned()).into_future());
+        tokio::select! {
+            failure = workers.failure() => bail!(failure),
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+
+        tracing::info!("finishing the requests in flight");
+        workers.stop_sending();
+        stop.cancel();
+        _ = tokio::time::timeout(CLIENT_PATIENCE, serving).await;
+        workers.finish().await?;
+        engine.close().await;
+        Ok(())
+    }
+
+    fn config(&self) -> Result<Config> {
+        let mut config = self.store.config()?;
+        self.delivery.apply_to(&mut config)?;
+        config.deliver = !self.no_deliver;
+        // A quarter for requests in flight leaves room for idle connections, publishers and the store.
+        let descriptors = rlimit::increase_nofile_limit(1 << 20).context("cannot raise the open-file limit")?;
+        config.slots = config.slots.min(descriptors as usize / 4).max(16);
+        if self.dev {
+            let allowances = &mut config.egress.allowances;
+            allowances.http = true;
+            allowances.networks.push(IpNet::new_assert(Ipv4Addr::LOCALHOST.into(), 8));
+            allowances.networks.push(IpNet::new_assert(Ipv6Addr::LOCALHOST.into(), 128));
+        }
+        Ok(config)
+    }
+}
+
+fn listen(address: SocketAddr) -> std::io::Result<TcpListener> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4()? } else { TcpSocket::new_v6()? };
+    socket.set_reuseaddr(true)?;
+    socket.bind(address)?;
+    socket.listen(4096)
+}
+
+fn own_url(mut address: SocketAddr) -> String {
+    if address.ip().is_unspecified() {
+        address.set_ip(Ipv4Addr::LOCALHOST.into());
+    }
+    format!("http://{address}")
+}

@@ -1,0 +1,46 @@
+//! Reading a request's body within a limit of size and of time.
+
+use std::time::Duration;
+
+use axum::body::{Body, HttpBody};
+use futures_util::StreamExt;
+use hookpost_model::{Code, Problem, Result};
+use tokio::time::timeout;
+
+const PATIENCE: Duration = Duration::from_secs(30);
+const DISCARD_PATIENCE: Duration = Duration::from_secs(2);
+
+/// The most that the body can turn out to be.
+pub fn size(body: &Body, limit: usize) -> usize {
+    body.size_hint().upper().map_or(limit, |announced| announced.min(limit as u64) as usize)
+}
+
+pub async fn read(body: Body, limit: usize) -> Result<Vec<u8>> {
+    let too_large = || Problem::new(Code::TooLarge, format!("This request's body may be at most {} KiB.", limit >> 10));
+    let incomplete =
+        || Problem::new(Code::RequestTimeout, "The body broke off or took over 30 seconds. Send it again.");
+    let announced = body.size_hint().lower();
+    if announced > limit as u64 {
+        discard(body).await;
+        return Err(too_large());
+    }
+    let (mut chunks, mut bytes) = (body.into_data_stream(), Vec::with_capacity(announced as usize));
+    let reading = async {
+        while let Some(chunk) = chunks.next().await {
+            let chunk = chunk.map_err(|_| incomplete())?;
+            if bytes.len() + chunk.len() > limit {
+                discard(Body::from_stream(chunks)).await;
+                return Err(too_large());
+            }
+            bytes.extend_from_slice(&chunk);
+        }
+        Ok(bytes)
+    };
+    timeout(PATIENCE, reading).await.map_err(|_| incomplete())?
+}
+
+/// Many clients read no answer until they have sent everything, and would see a broken connection, not a refusal.
+pub async fn discard(body: Body) {
+    let mut chunks = body.into_data_stream();
+    _ = timeout(DISCARD_PATIENCE, async { while let Some(Ok(_)) = chunks.next().await {} }).await;
+}

@@ -1,0 +1,73 @@
+//! The console's pages and server functions, and the guard in front of them.
+
+use std::{net::SocketAddr, sync::Arc};
+
+use axum::{
+    Router,
+    extract::{ConnectInfo, Request, State},
+    http::{HeaderMap, HeaderName, header},
+    middleware::{self, Next},
+    response::{IntoResponse, Response},
+};
+use hookpost_app::{App, ClientAddress, Host, SEND_EVENT_PATH, SampleReceiver, shell};
+use hookpost_model::{Problem, limits};
+use leptos::prelude::{LeptosOptions, provide_context};
+use leptos_axum::{LeptosRoutes, generate_route_list, render_app_async_with_context};
+
+use super::{Front, Reply, body, client_address::client_address};
+
+/// Each page adds its own Content-Security-Policy, which holds a nonce.
+const HEADERS: [(HeaderName, &str); 3] = [
+    (header::CACHE_CONTROL, "no-store"),
+    (header::REFERRER_POLICY, "same-origin"),
+    (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+];
+
+pub fn router(front: Front, sample: Option<SampleReceiver>) -> Router {
+    let options = LeptosOptions::builder().output_name("hookpost").build();
+    let host = Host { engine: front.engine.clone(), sample };
+    let context = move || provide_context(host.clone());
+    let page = {
+        let options = options.clone();
+        move || shell(options.clone())
+    };
+    Router::new()
+        .leptos_routes_with_context(&options, generate_route_list(App), context.clone(), page.clone())
+        .fallback(render_app_async_with_context(context, page))
+        .layer(middleware::from_fn_with_state(Arc::new(front), guard))
+        .with_state(options)
+}
+
+async fn guard(
+    State(front): State<Arc<Front>>,
+    ConnectInfo(peer): ConnectInfo<SocketAddr>,
+    request: Request,
+    next: Next,
+) -> Reply<Response> {
+    let (mut parts, mut content) = request.into_parts();
+    let mut _admission = None;
+    if !parts.method.is_safe() {
+        if !is_same_origin(&parts.headers, front.origin.as_deref()) {
+            let detail =
+                "This request came from another origin. If the address is right, set HOOKPOST_PUBLIC_URL to it.";
+            return Err(Problem::forbidden(detail).into());
+        }
+        let mut limit = limits::REQUEST_BYTES;
+        if parts.uri.path() == SEND_EVENT_PATH {
+            // An event's data travels inside a JSON string, where escapes may double it.
+            limit += 2 * limits::EVENT_BYTES;
+            _admission = Some(front.engine.admit(body::size(&content, limit))?);
+        }
+        content = body::read(content, limit).await?.into();
+    }
+    parts.extensions.insert(ClientAddress(client_address(peer.ip(), &parts.headers, &front.trusted_proxies)));
+    Ok((HEADERS, next.run(Request::from_parts(parts, content)).await).into_response())
+}
+
+fn is_same_origin(headers: &HeaderMap, public_url: Option<&str>) -> bool {
+    let text = |name| headers.get(name).and_then(|value| value.to_str().ok());
+    text(header::ORIGIN).is_some_and(|origin| match public_url {
+        Some(public_url) => origin == public_url,
+        None => origin.split_once("://").is_some_and(|(_, host)| text(header::HOST) == Some(host)),
+    })
+}
