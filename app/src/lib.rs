@@ -1,12 +1,44 @@
-use leptos::prelude::*;
+//! The console: rendered on the server, then hydrated.
+//!
+//! `calls` holds the server functions, `pages` one screen a file, and `components` what screens share.
+
+#![recursion_limit = "256"]
+
+mod browser;
+mod calls;
+mod components;
+mod console;
+mod failure;
+mod fields;
+mod layout;
+mod pages;
+mod remote;
+mod routes;
+#[cfg(feature = "ssr")]
 mod server;
-pub use server::*;
-pub const SEND_EVENT_PATH: &str = "/console/send_event";
-#[component]
-pub fn App() -> impl IntoView {
-    use leptos_router::{components::*, path};
-    view! {<Router><Routes fallback=|| "no"><Route path=path!("/") view=|| "hi"/></Routes></Router>}
-}
-pub fn shell(_: LeptosOptions) -> impl IntoView {
-    view! {<!DOCTYPE html><html><head></head><body><App/></body></html>}
+mod words;
+
+pub use calls::SEND_EVENT_PATH;
+pub use routes::App;
+#[cfg(feature = "ssr")]
+pub use server::{ClientAddress, Host, SampleReceiver, shell};
+
+/// What nearly every view needs.
+mod prelude {
+    pub use hookpost_model::*;
+    pub use icondata_lu as icons;
+    pub use leptos::prelude::*;
+
+    pub(crate) use crate::{
+        browser,
+        calls::{self, Scope},
+        components::*,
+        console::Console,
+        failure::{Failure, Outcome},
+        fields::Fields,
+        remote::{Refresh, Remote},
+        words,
+    };
+    // Both preludes have these.
+    pub use {hookpost_model::Result, leptos::prelude::Trigger};
 }

@@ -1,27 +1,60 @@
-use std::{
-    net::IpAddr,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering::Relaxed},
-    },
-};
+//! The console's side of the server: what it is handed, and how a server function learns who is calling.
+
+mod cookies;
+mod sample;
+mod shell;
+
+use std::net::IpAddr;
+
+pub(crate) use cookies::Cookie;
+use hookpost_engine::{Caller, Can, Engine, Permit};
+use hookpost_model::Result;
+use leptos::prelude::expect_context;
+pub use sample::SampleReceiver;
+pub use shell::shell;
+
+use crate::calls::Scope;
+
+/// Every page and server function finds this in its context.
 #[derive(Clone)]
 pub struct Host {
-    pub engine: hookpost_engine::Engine,
+    pub engine: Engine,
     pub sample: Option<SampleReceiver>,
 }
-#[derive(Clone)]
+
+/// An extension of every request.
+#[derive(Clone, Copy)]
 pub struct ClientAddress(pub IpAddr);
-#[derive(Clone)]
-pub struct SampleReceiver {
-    pub url: String,
-    down: Arc<AtomicBool>,
+
+pub(crate) fn engine() -> Engine {
+    expect_context::<Host>().engine
 }
-impl SampleReceiver {
-    pub fn at(url: String) -> Self {
-        Self { url, down: Arc::default() }
-    }
-    pub fn is_down(&self) -> bool {
-        self.down.load(Relaxed)
+
+/// While a page is rendered, a server function is a plain call that no middleware sees. So each starts here.
+pub(crate) async fn visitor(scope: Scope) -> Result<Visitor> {
+    let (engine, token) = (engine(), Cookie::of(&scope).token());
+    let (caller, application) = match scope {
+        Scope::App(name) => (engine.authenticate_session(&token).await?, Some(name)),
+        Scope::Portal => (engine.authenticate_portal(&token).await?, None),
+    };
+    Ok(Visitor { engine, caller, application })
+}
+
+/// For a server function that needs one permission.
+pub(crate) async fn allowed<P: Permit>(scope: Scope) -> Result<(Engine, Can<P>)> {
+    let visitor = visitor(scope).await?;
+    let can = visitor.can().await?;
+    Ok((visitor.engine, can))
+}
+
+pub(crate) struct Visitor {
+    pub engine: Engine,
+    pub caller: Caller,
+    application: Option<String>,
+}
+
+impl Visitor {
+    pub async fn can<P: Permit>(&self) -> Result<Can<P>> {
+        self.engine.permit(&self.caller, self.application.as_deref()).await
     }
 }

@@ -5,7 +5,10 @@ mod log;
 
 use hookpost_model::{views::LoggedDelivery, *};
 
-use crate::{Can, Engine, can, db::Conn};
+use crate::{
+    Can, Engine, can,
+    db::{Batch, Conn},
+};
 
 macro_rules! delivery_columns {
     () => {
@@ -43,6 +46,14 @@ impl Engine {
         Ok(find(self.db.read(), can.app(), id).await?.delivery)
     }
 
+    /// Those of the deliveries that still exist.
+    pub async fn deliveries_among(&self, can: &Can<can::Read>, ids: &[DeliveryId]) -> Result<Vec<LoggedDelivery>> {
+        text::count_at_most("ids", ids.len(), *limits::PAGE.end() as usize)?;
+        let select = DELIVERY.replacen("FROM", "FROM batch CROSS JOIN", 1);
+        let select = format!("{select} AND d.id = batch.id AND d.application_id + 0 = batch.app");
+        Ok(Batch::of("id, app", ids.iter().map(|id| row![*id, can.app()])).all(&select, self.db.read()).await?)
+    }
+
     pub async fn replay(&self, can: &Can<can::Manage>, id: DeliveryId, Replay { force }: Replay) -> Result<Delivery> {
         let (app, now) = (can.app(), self.now());
         let mut change = self.begin_change().await?;
@@ -59,7 +70,7 @@ impl Engine {
             _ => "due_at = batch.now, next_trigger = 'replay' FROM batch WHERE leased_at IS NULL AND".into(),
         };
         let update = format!("UPDATE deliveries SET {update} deliveries.id = batch.id");
-        crate::db::Batch::of("id, now", [row![id, now]]).run(&update, change.conn()).await?;
+        Batch::of("id, now", [row![id, now]]).run(&update, change.conn()).await?;
         lane.owe(Some(now));
         change.save_and_wake(lane).await?;
         let replayed = find(change.conn(), app, id).await?.delivery;

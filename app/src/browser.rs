@@ -1,0 +1,59 @@
+//! What only a browser can do. Call these from effects and event handlers, which never run on the server.
+
+use std::time::Duration;
+
+use hookpost_model::Timestamp;
+use js_sys::Date;
+use leptos::prelude::*;
+use wasm_bindgen::{JsCast, JsValue};
+
+/// Runs `tick` once a second while the tab is visible and the component lives.
+pub fn every_second(tick: impl Fn() + Clone + 'static) {
+    Effect::new(move || {
+        let tick = tick.clone();
+        let timer =
+            set_interval_with_handle(move || _ = (!document().hidden()).then(&tick), Duration::from_secs(1)).ok();
+        on_cleanup(move || timer.into_iter().for_each(|timer| timer.clear()));
+    });
+}
+
+pub fn now() -> Timestamp {
+    Timestamp::from_millis(Date::now() as i64)
+}
+
+fn date(time: Timestamp) -> Date {
+    Date::new(&JsValue::from_f64(time.millis() as f64))
+}
+
+/// The exact time where the reader is, with the zone.
+pub fn local_time(time: Timestamp) -> String {
+    date(time).to_string().into()
+}
+
+/// The value of a `datetime-local` input.
+pub fn to_time_input(time: Timestamp) -> String {
+    let shifted = time.millis() - date(time).get_timezone_offset() as i64 * 60_000;
+    Timestamp::from_millis(shifted).to_string().chars().take("2026-01-02T03:04".len()).collect()
+}
+
+pub fn from_time_input(value: &str) -> Option<Timestamp> {
+    Some(Date::parse(value)).filter(|millis| millis.is_finite()).map(|millis| Timestamp::from_millis(millis as i64))
+}
+
+/// Loads a page afresh. Whatever changes who is signed in, or which application is shown, goes this way.
+pub fn load(url: &str) {
+    _ = window().location().assign(url);
+}
+
+/// Whether it worked. Browsers offer no clipboard to a page on plain `http`, unless it is on loopback.
+pub async fn copy(text: &str) -> bool {
+    window().is_secure_context() && window().navigator().clipboard().write_text(text).await.is_ok()
+}
+
+pub fn download_json(file_name: &str, json: &str) {
+    let Ok(link) = document().create_element("a") else { return };
+    let link: web_sys::HtmlAnchorElement = link.unchecked_into();
+    link.set_href(&format!("data:application/json,{}", js_sys::encode_uri_component(json)));
+    link.set_download(file_name);
+    link.click();
+}

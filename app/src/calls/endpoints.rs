@@ -1,0 +1,101 @@
+use super::prelude::*;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct EndpointDetail {
+    pub card: EndpointCard,
+    pub stats: Stats,
+    pub deliveries: Page<Delivery>,
+}
+
+#[server(prefix = "/console", endpoint = "read_endpoints", input = Json)]
+pub async fn read_endpoints(scope: Scope, page: i64) -> Outcome<EndpointBoard> {
+    let (engine, can) = allowed(scope).await?;
+    Ok(engine.endpoint_board(&can, page).await?)
+}
+
+#[server(prefix = "/console", endpoint = "read_endpoint", input = Json)]
+pub async fn read_endpoint(scope: Scope, id: EndpointId, cursor: Option<String>) -> Outcome<EndpointDetail> {
+    let (engine, can) = allowed(scope).await?;
+    let last_day = StatsFilter { webhook_id: Some(id), since: Some(engine.now() - DAY + HOUR), until: None };
+    let own = DeliveryFilter { webhook_id: Some(id), ..DeliveryFilter::default() };
+    let deliveries = engine.deliveries(&can, &own, &Paging { limit: Some(20), cursor }).await?;
+    Ok(EndpointDetail {
+        card: engine.endpoint_card(&can, id).await?,
+        stats: engine.stats(&can, &last_day).await?,
+        deliveries: deliveries.map(|logged| logged.delivery),
+    })
+}
+
+/// The endpoint to edit, if any, and the catalogue to pick from.
+#[server(prefix = "/console", endpoint = "read_endpoint_form", input = Json)]
+pub async fn read_endpoint_form(scope: Scope, id: Option<EndpointId>) -> Outcome<(Option<Endpoint>, Vec<EventType>)> {
+    let visitor = visitor(scope).await?;
+    visitor.can::<can::Manage>().await?;
+    let endpoint = match id {
+        Some(id) => Some(visitor.engine.endpoint(&visitor.can().await?, id).await?),
+        None => None,
+    };
+    Ok((endpoint, visitor.engine.catalogue(&visitor.can().await?).await?))
+}
+
+#[server(prefix = "/console", endpoint = "add_endpoint", input = Json)]
+pub async fn add_endpoint(scope: Scope, new: NewEndpoint) -> Outcome<EndpointWithSecret> {
+    let (engine, can) = allowed(scope).await?;
+    Ok(engine.create_endpoint(&can, new).await?)
+}
+
+#[server(prefix = "/console", endpoint = "change_endpoint", input = Json)]
+pub async fn change_endpoint(scope: Scope, id: EndpointId, change: EndpointChange) -> Outcome<()> {
+    let (engine, can) = allowed(scope).await?;
+    engine.change_endpoint(&can, id, change).await?;
+    Ok(())
+}
+
+#[server(prefix = "/console", endpoint = "delete_endpoint", input = Json)]
+pub async fn delete_endpoint(scope: Scope, id: EndpointId) -> Outcome<()> {
+    let (engine, can) = allowed(scope).await?;
+    Ok(engine.delete_endpoint(&can, id).await?)
+}
+
+#[server(prefix = "/console", endpoint = "rotate_secret", input = Json)]
+pub async fn rotate_secret(scope: Scope, id: EndpointId, rotation: Rotation) -> Outcome<EndpointWithSecret> {
+    let (engine, can) = allowed(scope).await?;
+    Ok(engine.rotate_secret(&can, id, rotation).await?)
+}
+
+#[server(prefix = "/console", endpoint = "end_overlap", input = Json)]
+pub async fn end_overlap(scope: Scope, id: EndpointId) -> Outcome<()> {
+    let (engine, can) = allowed(scope).await?;
+    Ok(engine.end_overlap(&can, id).await?)
+}
+
+#[server(prefix = "/console", endpoint = "send_test", input = Json)]
+pub async fn send_test(scope: Scope, id: EndpointId) -> Outcome<Delivery> {
+    let (engine, can) = allowed(scope).await?;
+    Ok(engine.send_test(&can, id, TestRequest::default()).await?)
+}
+
+#[server(prefix = "/console", endpoint = "check_receiver", input = Json)]
+pub async fn check_receiver(scope: Scope, id: EndpointId) -> Outcome<CheckReport> {
+    let (engine, can) = allowed(scope).await?;
+    Ok(engine.check_receiver(&can, id).await?)
+}
+
+#[server(prefix = "/console", endpoint = "recover", input = Json)]
+pub async fn recover(scope: Scope, id: EndpointId, recovery: NewRecovery) -> Outcome<i64> {
+    let (engine, can) = allowed(scope).await?;
+    Ok(engine.recover(&can, id, recovery).await?.count)
+}
+
+#[server(prefix = "/console", endpoint = "cancel_recovery", input = Json)]
+pub async fn cancel_recovery(scope: Scope, id: EndpointId) -> Outcome<()> {
+    let (engine, can) = allowed(scope).await?;
+    Ok(engine.cancel_recovery(&can, id).await?)
+}
+
+#[server(prefix = "/console", endpoint = "set_active", input = Json)]
+pub async fn set_active(scope: Scope, id: EndpointId, active: bool) -> Outcome<()> {
+    let (engine, can) = allowed(scope).await?;
+    engine.change_endpoint(&can, id, EndpointChange { active: Some(active), ..EndpointChange::default() }).await?;
+    Ok(())
+}

@@ -1,0 +1,90 @@
+//! Ways in and out.
+
+use super::prelude::*;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Visit {
+    pub standing: Standing,
+    pub name: String,
+    pub application: Application,
+    pub policy: Policy,
+    pub public_url: String,
+    pub delivers: bool,
+    pub sends_mail: bool,
+    /// Under `--dev`.
+    pub sample: Option<Sample>,
+    pub now: Timestamp,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Sample {
+    pub url: String,
+    pub is_down: bool,
+}
+
+#[server(prefix = "/console", endpoint = "read_visit", input = Json)]
+pub async fn read_visit(scope: Scope) -> Outcome<Visit> {
+    let (engine, can) = allowed(scope).await?;
+    let sample = leptos::prelude::expect_context::<crate::Host>().sample;
+    Ok(Visit {
+        application: engine.application(&can).await?,
+        policy: engine.policy_in_effect(&can).await?,
+        standing: can.caller().standing(),
+        name: can.caller().name().into(),
+        public_url: engine.config().public_url.clone(),
+        delivers: engine.config().deliver,
+        sends_mail: engine.config().mailer.is_some(),
+        sample: sample.map(|sample| Sample { is_down: sample.is_down(), url: sample.url }),
+        now: engine.now(),
+    })
+}
+
+#[server(prefix = "/console", endpoint = "read_has_owner", input = Json)]
+pub async fn read_has_owner() -> Outcome<bool> {
+    Ok(engine().has_users().await?)
+}
+
+#[server(prefix = "/console", endpoint = "sign_in", input = Json)]
+pub async fn sign_in(email: String, password: Secret) -> Outcome<()> {
+    let from = leptos::prelude::with_context(|parts: &http::request::Parts| parts.extensions.get().copied());
+    let crate::ClientAddress(from) = from.flatten().expect("the server adds it to every request");
+    Cookie::Console.keep(&engine().sign_in(&email, password, from).await?);
+    Ok(())
+}
+
+#[server(prefix = "/console", endpoint = "sign_out", input = Json)]
+pub async fn sign_out(scope: Scope) -> Outcome<()> {
+    let cookie = Cookie::of(&scope);
+    engine().sign_out(&cookie.token()).await?;
+    cookie.forget();
+    Ok(())
+}
+
+#[server(prefix = "/console", endpoint = "read_invitation", input = Json)]
+pub async fn read_invitation(token: Secret) -> Outcome<Invitation> {
+    Ok(engine().invitation(&token).await?)
+}
+
+#[server(prefix = "/console", endpoint = "join", input = Json)]
+pub async fn join(token: Secret, email: String, password: Secret) -> Outcome<()> {
+    Cookie::Console.keep(&engine().join(&token, &email, password).await?);
+    Ok(())
+}
+
+#[server(prefix = "/console", endpoint = "read_portal_link", input = Json)]
+pub async fn read_portal_link(token: Secret) -> Outcome<String> {
+    Ok(engine().portal_link_opens(&token).await?)
+}
+
+#[server(prefix = "/console", endpoint = "enter_portal", input = Json)]
+pub async fn enter_portal(token: Secret) -> Outcome<()> {
+    Cookie::Portal.keep(&engine().enter_portal(&token).await?);
+    Ok(())
+}
+
+#[server(prefix = "/console", endpoint = "change_password", input = Json)]
+pub async fn change_password(scope: Scope, current: Secret, password: Secret) -> Outcome<()> {
+    let visitor = visitor(scope).await?;
+    Cookie::Console.keep(&visitor.engine.change_password(&visitor.caller, current, password).await?);
+    Ok(())
+}

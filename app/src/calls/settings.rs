@@ -1,0 +1,83 @@
+//! Applications, policy and the catalogue.
+
+use super::prelude::*;
+
+#[server(prefix = "/console", endpoint = "read_applications", input = Json)]
+pub async fn read_applications(
+    scope: Scope,
+    search: Option<String>,
+    cursor: Option<String>,
+) -> Outcome<Page<Application>> {
+    let (engine, can) = allowed(scope).await?;
+    Ok(engine.applications(&can, search.as_deref(), &Paging { limit: Some(25), cursor }).await?)
+}
+
+#[server(prefix = "/console", endpoint = "create_application", input = Json)]
+pub async fn create_application(scope: Scope, name: String, client_id: Option<String>) -> Outcome<AppId> {
+    let (engine, can) = allowed(scope).await?;
+    Ok(engine.create_application(&can, NewApplication { name, client_id, ..NewApplication::default() }).await?.id)
+}
+
+#[server(prefix = "/console", endpoint = "change_application", input = Json)]
+pub async fn change_application(scope: Scope, id: AppId, change: ApplicationChange) -> Outcome<()> {
+    let (engine, can) = allowed(scope).await?;
+    engine.change_application(&can, &id.to_string(), change).await?;
+    Ok(())
+}
+
+#[server(prefix = "/console", endpoint = "delete_application", input = Json)]
+pub async fn delete_application(scope: Scope, id: AppId) -> Outcome<()> {
+    let (engine, can) = allowed(scope).await?;
+    Ok(engine.delete_application(&can, &id.to_string()).await?)
+}
+
+#[server(prefix = "/console", endpoint = "set_alert_addresses", input = Json)]
+pub async fn set_alert_addresses(scope: Scope, addresses: Vec<String>) -> Outcome<()> {
+    let (engine, can) = allowed(scope).await?;
+    Ok(engine.set_alert_addresses(&can, addresses).await?)
+}
+
+/// As the text of the file to save.
+#[server(prefix = "/console", endpoint = "export", input = Json)]
+pub async fn export(scope: Scope) -> Outcome<String> {
+    let (engine, can) = allowed(scope).await?;
+    Ok(format!("{:#}\n", serde_json::json!(engine.export(&can).await?)))
+}
+
+#[server(prefix = "/console", endpoint = "erase", input = Json)]
+pub async fn erase(scope: Scope, erasure: Erasure) -> Outcome<i64> {
+    let (engine, can) = allowed(scope).await?;
+    Ok(engine.erase(&can, &erasure).await?.deleted)
+}
+
+#[server(prefix = "/console", endpoint = "read_instance_policy", input = Json)]
+pub async fn read_instance_policy(scope: Scope) -> Outcome<Overrides> {
+    let (engine, can) = allowed(scope).await?;
+    Ok(engine.instance_overrides(&can).await?)
+}
+
+#[server(prefix = "/console", endpoint = "change_instance_policy", input = Json)]
+pub async fn change_instance_policy(scope: Scope, change: Overrides) -> Outcome<()> {
+    let (engine, can) = allowed(scope).await?;
+    engine.change_instance_policy(&can, &change).await?;
+    Ok(())
+}
+
+#[server(prefix = "/console", endpoint = "read_catalogue", input = Json)]
+pub async fn read_catalogue(scope: Scope) -> Outcome<Vec<EventType>> {
+    let (engine, can) = allowed(scope).await?;
+    Ok(engine.catalogue(&can).await?)
+}
+
+#[server(prefix = "/console", endpoint = "save_event_type", input = Json)]
+pub async fn save_event_type(scope: Scope, name: String, entry: EventTypeEntry) -> Outcome<()> {
+    let (engine, can) = allowed(scope).await?;
+    engine.put_event_type(&can, &name, entry).await?;
+    Ok(())
+}
+
+#[server(prefix = "/console", endpoint = "delete_event_type", input = Json)]
+pub async fn delete_event_type(scope: Scope, name: String) -> Outcome<()> {
+    let (engine, can) = allowed(scope).await?;
+    Ok(engine.delete_event_type(&can, &name).await?)
+}

@@ -1,0 +1,67 @@
+use leptos::context::Provider;
+
+use crate::prelude::*;
+
+/// Lets a form close the dialog that it is in.
+#[derive(Clone, Copy)]
+pub(super) struct OpenDialog(pub RwSignal<bool>);
+
+/// Its content exists only while it is open.
+#[component]
+pub fn Dialog(
+    open: RwSignal<bool>,
+    #[prop(into)] title: Signal<String>,
+    #[prop(optional)] wide: bool,
+    /// Neither Escape nor a click outside closes it.
+    #[prop(optional)]
+    insists: bool,
+    children: ChildrenFn,
+) -> impl IntoView {
+    let element: NodeRef<leptos::html::Dialog> = NodeRef::new();
+    let show = move || element.get_untracked().map(|dialog| dialog.show_modal());
+    // Opened a moment later, when its content is there to take the focus. Closing hands the focus back.
+    let sync = move |is_open: &bool| match is_open {
+        true => request_animation_frame(move || _ = open.try_get_untracked().filter(|open| *open).and_then(|_| show())),
+        false => element.get_untracked().into_iter().for_each(|dialog| dialog.close()),
+    };
+    Effect::watch(move || open.get(), move |is_open, _, _| sync(is_open), false);
+    let closed = move |_| match open.try_get_untracked() {
+        Some(true) if insists => _ = show(),
+        Some(true) => open.set(false),
+        _ => {}
+    };
+    let content = move || {
+        let children = children.clone();
+        open.get().then(|| {
+            view! {
+                <Provider value=OpenDialog(open)><div class="stack"><h2>{title}</h2>{children()}</div></Provider>
+            }
+        })
+    };
+    view! {
+        <dialog node_ref=element class=if wide { "dialog wide" } else { "dialog" } aria-label=title on:close=closed
+            on:cancel=move |event: leptos::ev::Event| if insists { event.prevent_default() }>
+            {content}
+        </dialog>
+    }
+}
+
+/// A button that asks first. The children say what will happen.
+#[component]
+pub fn Confirm(
+    label: &'static str,
+    #[prop(into)] title: String,
+    #[prop(into)] run: Task,
+    #[prop(default = "danger")] class: &'static str,
+    children: ChildrenFn,
+) -> impl IntoView {
+    let (open, run, children) = (RwSignal::new(false), StoredValue::new(run), StoredValue::new(children));
+    view! {
+        <Toggle flag=open class>{label}</Toggle>
+        <Dialog open title>
+            <Form action=label class="danger" run=async move |_: Fields| run.get_value().start().await>
+                <p>{children.get_value()()}</p>
+            </Form>
+        </Dialog>
+    }
+}

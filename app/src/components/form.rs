@@ -1,0 +1,103 @@
+use std::sync::Arc;
+
+use leptos::ev::SubmitEvent;
+use wasm_bindgen::JsCast;
+use web_sys::{FormData, HtmlElement, HtmlFormElement};
+
+use super::{
+    button::{Work, run_once},
+    dialog::OpenDialog,
+};
+use crate::{console::Tab, prelude::*};
+
+/// What a form does with its fields.
+#[derive(Clone)]
+pub struct Submit(Arc<dyn Fn(Fields) -> Work + Send + Sync>);
+
+impl<F: AsyncFn(Fields) -> Outcome + Send + Sync + 'static> From<F> for Submit {
+    fn from(submit: F) -> Self {
+        let submit = Arc::new(submit);
+        Self(Arc::new(move |fields| {
+            let submit = submit.clone();
+            Box::pin(async move { submit(fields).await })
+        }))
+    }
+}
+
+/// Why the enclosing form was refused. Its `field` is set only if the form has such a field.
+#[derive(Clone, Copy)]
+pub(super) struct Refused(pub RwSignal<Option<Problem>>);
+
+/// The browser holds what is typed, so a refusal keeps it. In a dialog, success closes that.
+#[component]
+pub fn Form(
+    #[prop(into)] run: Submit,
+    #[prop(into)] action: Signal<String>,
+    #[prop(default = "primary")] class: &'static str,
+    /// Empties the fields after a success.
+    #[prop(optional)]
+    resets: bool,
+    /// Shows the fields, and offers no change.
+    #[prop(optional)]
+    read_only: bool,
+    /// For a form of several steps: whether this submission is the last.
+    #[prop(into, default = true.into())]
+    is_last_step: Signal<bool>,
+    #[prop(optional)] cancel_href: Option<String>,
+    children: Children,
+) -> impl IntoView {
+    let (tab, busy, refused, dialog) =
+        (Tab::get(), RwSignal::new(false), RwSignal::new(None), use_context::<OpenDialog>());
+    provide_context(Refused(refused));
+    let submit = move |event: SubmitEvent| {
+        event.prevent_default();
+        let (form, Some(fields)) = (event_target::<HtmlFormElement>(&event), fields_of(&event)) else { return };
+        let is_last_step = is_last_step.get_untracked();
+        run_once(tab, busy, run.0(fields), move |outcome| {
+            if outcome.is_ok() && is_last_step {
+                resets.then(|| form.reset());
+                dialog.map(|OpenDialog(open)| open.try_set(false));
+            }
+            refused.try_set(outcome.err().map(|Failure(problem)| point_at_field(&form, problem)));
+        });
+    };
+    let general = move || {
+        let detail = refused.get().filter(|problem| problem.field.is_none())?.detail;
+        Some(view! { <div role="alert"><Callout tone=Tone::Bad>{detail}</Callout></div> })
+    };
+    let buttons = (!read_only).then(|| view! {
+        <div class="cluster">
+            <button class=format!("button {class}") disabled=move || !tab.hydrated.get() aria-busy=move || busy.get().then_some("true")>
+                {action}
+            </button>
+            {dialog.map(|OpenDialog(flag)| view! { <Toggle flag>"Cancel"</Toggle> })}
+            {cancel_href.map(|href| view! { <a class="button" href=href>"Cancel"</a> })}
+        </div>
+    });
+    view! {
+        <form method="post" novalidate class="stack" on:submit=submit>
+            <fieldset class="stack" disabled=read_only>{children()}</fieldset>
+            {general}
+            {buttons}
+        </form>
+    }
+}
+
+/// The fields of the form in which something happened.
+pub fn fields_of(event: &web_sys::Event) -> Option<Fields> {
+    let form = event_target::<web_sys::Element>(event).closest("form").ok()??;
+    FormData::new_with_form(form.unchecked_ref()).ok().map(Fields)
+}
+
+fn point_at_field(form: &HtmlFormElement, problem: Problem) -> Problem {
+    let name = problem.field.as_deref().map(|field| field.trim_start_matches("policy.").to_owned());
+    let input =
+        name.as_ref().and_then(|name| form.query_selector(&format!("[name='{name}']:not([type=checkbox])")).ok()?);
+    if let Some(input) = &input {
+        if let Ok(Some(folded)) = input.closest("details") {
+            _ = folded.set_attribute("open", "");
+        }
+        _ = input.unchecked_ref::<HtmlElement>().focus();
+    }
+    Problem { field: input.and(name), ..problem }
+}

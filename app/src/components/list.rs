@@ -1,0 +1,65 @@
+use std::hash::Hash;
+
+use leptos_router::hooks::{use_location, use_query_map};
+
+use crate::prelude::*;
+
+/// Views that follow their items by key, so that a changing list moves neither focus nor state between rows.
+pub fn keyed<T, K>(
+    items: impl Fn() -> Vec<T> + Send + Sync + 'static,
+    key: fn(&T) -> K,
+    view: impl Fn(Memo<T>) -> AnyView + Clone + Send + 'static,
+) -> AnyView
+where
+    T: Clone + PartialEq + Send + Sync + 'static,
+    K: Eq + Hash + Send + Sync + 'static,
+{
+    let items = Memo::new(move |_| items());
+    let row = move |first: T| {
+        let own = key(&first);
+        // A row that has left the list keeps its last value until it is removed.
+        view(Memo::new(move |last| {
+            items.read().iter().find(|item| key(item) == own).or(last).unwrap_or(&first).clone()
+        }))
+    };
+    view! { <For each=move || items.get() key children=row /> }.into_any()
+}
+
+/// An empty heading is for a column of buttons.
+#[component]
+pub fn Table(headings: &'static [&'static str], children: Children) -> impl IntoView {
+    let heading = |text: &&'static str| match *text {
+        "" => view! { <th class="relative"><span class="sr-only">"Actions"</span></th> }.into_any(),
+        text => view! { <th>{text}</th> }.into_any(),
+    };
+    view! {
+        <table class="rows">
+            <thead><tr>{headings.iter().map(heading).collect_view()}</tr></thead>
+            <tbody>{children()}</tbody>
+        </table>
+    }
+}
+
+/// One parameter of the URL's query.
+pub fn query_parameter(name: &'static str) -> Memo<Option<String>> {
+    let query = use_query_map();
+    Memo::new(move |_| query.read().get(name).filter(|value| !value.trim().is_empty()))
+}
+
+/// Pages through a list by the `cursor` in the URL.
+#[component]
+pub fn Pager(#[prop(into)] next: Signal<Option<String>>) -> impl IntoView {
+    let (path, query) = (use_location().pathname.get_untracked(), use_query_map());
+    let link = move |label: &'static str, cursor: Option<String>| {
+        let mut query = query.get();
+        query.remove("cursor");
+        cursor.into_iter().for_each(|cursor| query.insert("cursor", cursor));
+        view! { <a class="button small" data-noscroll href=format!("{path}{}", query.to_query_string())>{label}</a> }
+    };
+    move || {
+        let newest = query.read().get("cursor").map(|_| link("Newest", None));
+        let older = next.get().map(|cursor| link("Older", Some(cursor)));
+        (newest.is_some() || older.is_some())
+            .then(|| view! { <div class="cluster justify-end border-t px-4 py-2">{newest}{older}</div> })
+    }
+}

@@ -1,0 +1,95 @@
+//! The one place where a secret is shown.
+
+use crate::prelude::*;
+
+/// The very files that the tests run as receivers.
+const VERIFIERS: [(&str, &str); 3] = [
+    ("Node", include_str!("../../../examples/receivers/verify.mjs")),
+    ("Python", include_str!("../../../examples/receivers/verify.py")),
+    ("Rust", include_str!("../../../examples/receivers/verify.rs")),
+];
+
+#[derive(Clone, PartialEq)]
+pub enum Reveal {
+    Endpoint(Box<EndpointWithSecret>),
+    Key(Secret),
+    Link(OneTimeLink),
+}
+
+#[component]
+pub fn RevealDialog() -> impl IntoView {
+    let (console, open) = (Console::get(), RwSignal::new(false));
+    Effect::watch(move || console.reveal.read().is_some(), move |is_shown, _, _| open.set(*is_shown), false);
+    let title = move || match *console.reveal.read() {
+        Some(Reveal::Key(_)) => "Your API key",
+        Some(Reveal::Link(_)) => "Your one-time link",
+        _ => "Your signing secret",
+    };
+    let content = move || {
+        let (secret, advice) = match console.reveal.get()? {
+            Reveal::Endpoint(made) => {
+                (made.secret, view! { <Verifying until=made.webhook.previous_secret_expires_at /> }.into_any())
+            }
+            Reveal::Key(key) => {
+                (key, view! { <p>"Send it in the header "<code>"Authorization: Bearer …"</code>"."</p> }.into_any())
+            }
+            Reveal::Link(link) => {
+                (link.url, view! { <p>"It works once, and expires "<Time at=link.expires_at />"."</p> }.into_any())
+            }
+        };
+        let secret = secret.expose().to_owned();
+        Some(view! {
+            <div class="flex items-center gap-2 rounded-control border border-edge p-2 pl-3">
+                <code class="min-w-0 grow select-all" data-testid="secret">{secret.clone()}</code>
+                <CopyButton text=secret what="secret" labelled=true />
+            </div>
+            <Callout tone=Tone::Warn><b>"You will not see this again."</b>" Copy it to a safe place now."</Callout>
+            {advice}
+        })
+    };
+    let forget = async move || {
+        console.reveal.set(None);
+        Ok(())
+    };
+    view! {
+        <Dialog open title=Signal::derive(move || title().to_owned()) wide=true insists=true>
+            {content}
+            <div><Button class="primary" run=forget>"I have saved it"</Button></div>
+        </Dialog>
+    }
+}
+
+#[component]
+fn Verifying(until: Option<Timestamp>) -> impl IntoView {
+    let (policy, chosen) = (Console::get().policy(), RwSignal::new(0));
+    let header = format!("{}-Signature", policy.header_prefix);
+    let overlap = until.map(|until| {
+        view! {
+            <Callout tone=Tone::Info>
+                <b>"Accept both secrets until "{browser::local_time(until)}"."</b>
+                " Until then the old one signs too. After that, only this one does."
+            </Callout>
+        }
+    });
+    if policy.signature == SignatureScheme::Body {
+        let how = " with the hex HMAC-SHA256 of the raw body, keyed with the whole secret, in constant time.";
+        return view! { {overlap}<p>"This application signs the body alone. Compare "<code>{header}</code>{how}</p> }
+            .into_any();
+    }
+    let snippet =
+        Signal::derive(move || VERIFIERS[chosen.get()].1.replace("hookpost-signature", &header.to_lowercase()));
+    let tab = |(index, (language, _))| {
+        view! {
+            <button type="button" aria-current=move || (chosen.get() == index).then_some("true") on:click=move |_| chosen.set(index)>{language}</button>
+        }
+    };
+    view! {
+        {overlap}
+        <div class="stack gap-2 [&_pre]:max-h-64">
+            <p>"Verify each request with it. The Stripe and Standard Webhooks libraries work too."</p>
+            <div class="tabs">{VERIFIERS.into_iter().enumerate().map(tab).collect_view()}</div>
+            <CodeBlock text=snippet what="verifier" />
+        </div>
+    }
+    .into_any()
+}

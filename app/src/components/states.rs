@@ -1,0 +1,75 @@
+//! What a screen shows in place of its content, and what floats above it.
+
+use icondata_core::Icon as IconData;
+use leptos_meta::Title;
+use leptos_router::{NavigateOptions, components::Redirect, hooks::use_location, location::Url};
+
+use crate::{console::Tab, prelude::*};
+
+#[component]
+pub fn Loading() -> impl IntoView {
+    view! {
+        <div role="status" aria-label="Loading" class="stack motion-safe:animate-pulse">
+            <div class="h-7 w-1/3 rounded-control bg-line"></div>
+            <div class="h-32 rounded-card bg-sunken"></div>
+        </div>
+    }
+}
+
+/// The children teach the next step.
+#[component]
+pub fn EmptyState(
+    icon: IconData,
+    #[prop(into)] title: String,
+    #[prop(into)] text: String,
+    #[prop(optional)] children: Option<Children>,
+) -> impl IntoView {
+    view! {
+        <div class="flex flex-col items-center gap-2 px-4 py-10 text-center">
+            <div class="mb-1 rounded-full bg-accent-soft p-3 text-accent"><Icon icon /></div>
+            <h2>{title}</h2>
+            <p class="max-w-md text-muted">{text}</p>
+            {children.map(|actions| view! { <div class="cluster mt-2 justify-center">{actions()}</div> })}
+        </div>
+    }
+}
+
+#[component]
+pub fn ErrorState(problem: Problem) -> impl IntoView {
+    let console = use_context::<Console>();
+    let is_portal = console.is_some_and(|console| console.scope() == Scope::Portal);
+    if problem.code == Code::Unauthenticated && !is_portal {
+        let location = use_location();
+        let here = format!("{}{}", location.pathname.get_untracked(), location.query.get_untracked().to_query_string());
+        let options = NavigateOptions { replace: true, ..Default::default() };
+        return view! { <Redirect path=format!("/sign-in?next={}", Url::escape(&here)) options /> }.into_any();
+    }
+    let way_on = match problem.status {
+        401 | 410 => None,
+        500.. => Some(("", "Try again")),
+        _ => Some((if is_portal { "/portal" } else { "/" }, "Go to the endpoints")),
+    };
+    let title = if problem.status == 401 { "You are signed out".into() } else { problem.title };
+    view! {
+        <Title text=title.clone() />
+        <div role="alert" class="card">
+            <EmptyState icon=icons::LuCircleAlert title text=problem.detail>
+                {way_on.map(|(href, label)| view! { <a class="button" rel="external" href=href>{label}</a> })}
+            </EmptyState>
+        </div>
+    }
+    .into_any()
+}
+
+#[component]
+pub fn Toast() -> impl IntoView {
+    let tab = Tab::get();
+    let offline = move || {
+        tab.offline.get().then(|| (Tone::Warn, "Hookpost is not answering. This screen may be out of date.".into()))
+    };
+    let shown = move || {
+        let (tone, message) = tab.notice.get().or_else(offline)?;
+        Some(view! { <div class="card max-w-md shadow-lg"><Callout tone>{message}</Callout></div> })
+    };
+    view! { <div role="status" class="pointer-events-none fixed inset-x-4 bottom-4 z-20 flex justify-center">{shown}</div> }
+}

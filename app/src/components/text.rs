@@ -1,0 +1,67 @@
+//! Times, ids and code.
+
+use crate::prelude::*;
+
+/// Relative, with the exact local time on hover.
+#[component]
+pub fn Time(at: Timestamp) -> impl IntoView {
+    let console = Console::get();
+    let exact = move || if console.tab.hydrated.get() { browser::local_time(at) } else { at.to_string() };
+    view! { <time datetime=at.to_string() title=exact class="whitespace-nowrap">{move || words::relative(at, console.now())}</time> }
+}
+
+#[component]
+pub fn Id(
+    text: String,
+    /// The screen that it links to.
+    #[prop(optional)]
+    screen: Option<String>,
+) -> impl IntoView {
+    let shown = match screen {
+        Some(screen) => view! { <a class="link" href=Console::get().href(screen)>{text.clone()}</a> }.into_any(),
+        None => view! { <bdi>{text.clone()}</bdi> }.into_any(),
+    };
+    view! { <span class="inline-flex max-w-full items-center gap-1"><code class="min-w-0">{shown}</code><CopyButton text what="id" /></span> }
+}
+
+/// Text exactly as it is, with a button to copy it.
+#[component]
+pub fn CodeBlock(#[prop(into)] text: Signal<String>, what: &'static str) -> impl IntoView {
+    view! {
+        <div class="relative min-w-0">
+            <pre class="code" tabindex="0" role="group" aria-label=what dir="ltr"><code>{text}</code></pre>
+            <div class="absolute top-2 right-2"><CopyButton text what /></div>
+        </div>
+    }
+}
+
+/// JSON laid out for reading. Only white space is changed, so that order and numbers stay as they were written.
+pub fn indented(json: &str) -> String {
+    let (mut out, mut depth, mut in_string, mut is_escaped) = (String::new(), 0usize, false, false);
+    for c in json.chars() {
+        if in_string {
+            out.push(c);
+            (in_string, is_escaped) = (is_escaped || c != '"', !is_escaped && c == '\\');
+        } else if !c.is_whitespace() {
+            let (just_opened, closes) = (out.ends_with(['{', '[']), matches!(c, '}' | ']'));
+            depth = (depth + usize::from(just_opened)).saturating_sub(closes.into());
+            if just_opened != closes || out.ends_with(',') {
+                out.extend(["\n", &"  ".repeat(depth)]);
+            }
+            out.push(c);
+            out.extend((c == ':').then_some(' '));
+            in_string = c == '"';
+        }
+    }
+    out
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn indenting_changes_only_the_space_between_tokens() {
+        let json = r#"{"z":1.10,"a":{ },"s":"{\",\\","l":[1, []]}"#;
+        let expected = "{\n  \"z\": 1.10,\n  \"a\": {},\n  \"s\": \"{\\\",\\\\\",\n  \"l\": [\n    1,\n    []\n  ]\n}";
+        assert_eq!(super::indented(json), expected);
+    }
+}

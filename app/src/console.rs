@@ -1,0 +1,106 @@
+//! The state that every screen shares.
+
+use std::{fmt::Display, time::Duration};
+
+use crate::{calls::Visit, prelude::*};
+
+/// The state of the tab, signed in or not.
+#[derive(Clone, Copy)]
+pub struct Tab {
+    /// Until then no button works, and nothing that depends on the reader's time zone is shown.
+    pub hydrated: RwSignal<bool>,
+    /// Notified after every change, so that what is on screen is read again.
+    pub changed: Trigger,
+    pub notice: RwSignal<Option<(Tone, String)>>,
+    /// Whether the last reading failed for want of the server.
+    pub offline: RwSignal<bool>,
+}
+
+impl Tab {
+    pub fn provide() {
+        let (hydrated, offline) = (RwSignal::new(false), RwSignal::new(false));
+        Effect::new(move || hydrated.set(true));
+        provide_context(Self { hydrated, changed: Trigger::new(), notice: RwSignal::new(None), offline });
+    }
+
+    pub fn get() -> Self {
+        expect_context()
+    }
+
+    pub fn announce(self, tone: Tone, message: impl Into<String>) {
+        let notice = Some((tone, message.into()));
+        self.notice.set(notice.clone());
+        let clear = move || _ = self.notice.try_maybe_update(|shown| (*shown == notice && shown.take().is_some(), ()));
+        set_timeout(clear, Duration::from_secs(if tone == Tone::Bad { 10 } else { 4 }));
+    }
+}
+
+/// Who is looking at which application. The scope never changes within a document.
+#[derive(Clone, Copy)]
+pub struct Console {
+    pub tab: Tab,
+    pub visit: Remote<Visit>,
+    /// A secret on screen. It lives nowhere else.
+    pub reveal: RwSignal<Option<Reveal>>,
+    scope: StoredValue<Scope>,
+    /// The server's time, once this browser has begun to count it on.
+    ticking: RwSignal<Option<Timestamp>>,
+    destination: RwSignal<Option<String>>,
+}
+
+impl Console {
+    pub fn provide(scope: Scope) -> Self {
+        let scope = StoredValue::new(scope);
+        let visit = Remote::new(Refresh::AfterChanges, move |_| calls::read_visit(scope.get_value()));
+        let (ticking, destination) = (RwSignal::new(None), RwSignal::new(None::<String>));
+        let ahead = Memo::new(move |_| visit.with(|visit| visit.now.millis() - browser::now().millis()));
+        Effect::new(move || _ = ahead.get());
+        browser::every_second(move || {
+            ticking.set(ahead.get_untracked().map(|ahead| Timestamp::from_millis(browser::now().millis() + ahead)));
+        });
+        let navigate = leptos_router::hooks::use_navigate();
+        Effect::new(move || destination.get().into_iter().for_each(|url| navigate(&url, Default::default())));
+
+        let console = Self { tab: Tab::get(), visit, reveal: RwSignal::new(None), scope, ticking, destination };
+        provide_context(console);
+        console
+    }
+
+    pub fn get() -> Self {
+        expect_context()
+    }
+
+    pub fn scope(self) -> Scope {
+        self.scope.get_value()
+    }
+
+    /// The URL of one of this application's screens.
+    pub fn href(self, screen: impl Display) -> String {
+        self.scope.with_value(|scope| scope.href(screen))
+    }
+
+    pub fn go_to(self, screen: impl Display) {
+        self.destination.set(Some(self.href(screen)));
+    }
+
+    pub fn done(self, message: impl Into<String>) {
+        self.tab.announce(Tone::Good, message);
+    }
+
+    pub fn may(self, permission: Permission) -> bool {
+        let is_refused_by_system = matches!(permission, Permission::Publish | Permission::LinkPortal);
+        let may = |visit: &Visit| {
+            visit.standing.may(permission) && !(is_refused_by_system && visit.application.id == AppId::SYSTEM)
+        };
+        untrack(|| self.visit.with(may)).unwrap_or(false)
+    }
+
+    pub fn policy(self) -> Policy {
+        untrack(|| self.visit.with(|visit| visit.policy.clone())).unwrap_or_default()
+    }
+
+    /// The server's time, so that both sides render alike and a wrong clock here misleads nobody.
+    pub fn now(self) -> Timestamp {
+        self.ticking.get().max(self.visit.with(|visit| visit.now)).unwrap_or_default()
+    }
+}

@@ -1,0 +1,68 @@
+use std::str::FromStr;
+
+use hookpost_model::{Number, Problem, Result, Secret, Timestamp, json::RawJson};
+use web_sys::FormData;
+
+use crate::{browser, words};
+
+/// What was typed into a form. A field that is left empty reads as `None`.
+pub struct Fields(pub FormData);
+
+impl Fields {
+    pub fn exact(&self, name: &str) -> String {
+        self.0.get(name).as_string().unwrap_or_default()
+    }
+
+    pub fn text(&self, name: &str) -> String {
+        self.exact(name).trim().into()
+    }
+
+    pub fn optional(&self, name: &str) -> Option<String> {
+        Some(self.text(name)).filter(|text| !text.is_empty())
+    }
+
+    pub fn password(&self, name: &str) -> Secret {
+        self.exact(name).into()
+    }
+
+    pub fn is_checked(&self, name: &str) -> bool {
+        self.0.has(name)
+    }
+
+    /// The words of all the fields with this name, however they are separated.
+    pub fn list(&self, name: &str) -> Vec<String> {
+        let values: Vec<String> = self.0.get_all(name).iter().filter_map(|value| value.as_string()).collect();
+        let words = values.iter().flat_map(|value| value.split(|c: char| c.is_whitespace() || ",;".contains(c)));
+        words.filter(|word| !word.is_empty()).map(String::from).collect()
+    }
+
+    pub fn number<T: FromStr>(&self, name: &str) -> Result<Option<T>> {
+        self.read(name, "Type a number, such as 10.", |text| text.parse().ok())
+    }
+
+    pub fn fraction(&self, name: &str) -> Result<Option<Number>> {
+        self.read(name, "Type a number, such as 0.5.", |text| {
+            text.parse().ok().filter(|n: &f64| n.is_finite()).map(Number)
+        })
+    }
+
+    pub fn seconds(&self, name: &str) -> Result<Option<Number>> {
+        self.read(name, "Type a length of time, such as 30s, 10m, 2h or 1d.", words::read_seconds)
+    }
+
+    pub fn time(&self, name: &str) -> Result<Option<Timestamp>> {
+        self.read(name, "Pick a date and a time.", browser::from_time_input)
+    }
+
+    pub fn choice<T: FromStr>(&self, name: &str) -> Result<T> {
+        self.text(name).parse().map_err(|_| Problem::invalid(name, "Pick one."))
+    }
+
+    pub fn json(&self, name: &str) -> Result<Option<RawJson>> {
+        self.optional(name).map(|text| RawJson::parse(name, &text)).transpose()
+    }
+
+    pub fn read<T>(&self, name: &str, advice: &str, parse: impl Fn(&str) -> Option<T>) -> Result<Option<T>> {
+        self.optional(name).map(|text| parse(&text).ok_or_else(|| Problem::invalid(name, advice))).transpose()
+    }
+}

@@ -1,0 +1,49 @@
+use crate::prelude::*;
+
+#[component]
+pub fn ReceiverCheck(id: EndpointId) -> impl IntoView {
+    let (console, report) = (Console::get(), RwSignal::new(None));
+    let run = async move || {
+        report.try_set(Some(calls::check_receiver(console.scope(), id).await?));
+        Ok(())
+    };
+    let checklist = move || {
+        let CheckReport { passed, checks } = report.get()?;
+        let (tone, verdict) =
+            if passed { (Tone::Good, "The receiver passed.") } else { (Tone::Bad, "The receiver needs mending.") };
+        Some(view! {
+            <Callout tone><b>{verdict}</b></Callout>
+            <ul class="mt-1 divide-y">{checks.into_iter().map(item).collect_view()}</ul>
+        })
+    };
+    view! {
+        <Section title="Receiver check" actions=move || view! { <Button run>"Run the check"</Button> }
+            lead="Sends a few test requests, some missigned on purpose, and says what the receiver gets wrong.">
+            <div role="status" class="empty:-mt-4">{checklist}</div>
+        </Section>
+    }
+}
+
+fn item(Check { name, passed, response_code, advice }: Check) -> impl IntoView {
+    let (tone, text) = match passed {
+        Some(true) => (Tone::Good, "Passed"),
+        Some(false) => (Tone::Bad, "Failed"),
+        None => (Tone::Plain, "Not run"),
+    };
+    let expectation = match name {
+        CheckName::AcceptsValid => "Accepts a correctly signed request",
+        CheckName::AcceptsDuplicate => "Accepts the same event again",
+        CheckName::VerifiesRawBody => "Verifies the raw bytes",
+        CheckName::AcceptsRotation => "Accepts either of two signatures",
+        CheckName::RejectsBadSignature => "Refuses a wrong signature",
+        CheckName::RejectsStale => "Refuses an old request",
+        CheckName::AnswersQuickly => "Answers quickly",
+    };
+    view! {
+        <li class="flex items-start gap-3 py-2">
+            <span class="w-20 shrink-0"><Badge tone text /></span>
+            <div class="min-w-0 grow"><p class="font-medium">{expectation}</p>{advice.map(|advice| view! { <p class="hint">{advice}</p> })}</div>
+            <code class="shrink-0 text-muted">{response_code}</code>
+        </li>
+    }
+}

@@ -1,0 +1,113 @@
+use hookpost_model::views::{EndpointVerdict, EventStory, Verdict};
+
+use super::{LogQuery, explain};
+use crate::prelude::*;
+
+pub fn event_page(id: EventId) -> AnyView {
+    let console = Console::get();
+    Remote::new(Refresh::EverySecond, move |is_first| calls::read_event(console.scope(), id, is_first))
+        .view(|read| view! { <Story story=Memo::new(move |_| read.read().0.clone()) body=read.get().1 /> }.into_any())
+}
+
+#[component]
+fn Story(story: Memo<EventStory>, body: String) -> impl IntoView {
+    let console = Console::get();
+    let Event { id, event_type, timestamp, subject, created_at, .. } = story.read_untracked().event.clone();
+    let subject = subject.map(|subject| {
+        let screen = LogQuery { of_events: true, subject: Some(subject.clone()), ..LogQuery::default() }.screen();
+        view! { <Fact label="Subject"><a class="link" href=console.href(screen)><bdi>{subject}</bdi></a></Fact> }
+    });
+    // The order is the first reading's, so that a row does not jump away when it is mended.
+    let order: Vec<_> = story.read_untracked().verdicts.iter().map(|verdict| verdict.endpoint).collect();
+    let verdicts = move || {
+        let mut verdicts = story.get().verdicts;
+        verdicts
+            .sort_by_cached_key(|verdict| order.iter().position(|id| *id == verdict.endpoint).unwrap_or(usize::MAX));
+        verdicts
+    };
+    let none =
+        move || {
+            story.read().verdicts.is_empty().then(|| view! {
+        <EmptyState icon=icons::LuWebhook title="It went nowhere" text="This application has no endpoints." />
+    })
+        };
+    view! {
+        <PageHeader title="Event" back=("Log", "log?view=events".into()) />
+        <div class="card stack p-4">
+            <h2 class="font-mono">{event_type}</h2>
+            <Facts>
+                <Fact label="Id"><Id text=id.to_string() /></Fact>
+                <Fact label="Published"><Time at=created_at /></Fact>
+                {subject}
+                {(timestamp != created_at).then(|| view! { <Fact label="Happened"><Time at=timestamp /></Fact> })}
+            </Facts>
+        </div>
+        <Section title="Who got it" lead="Each of this application's endpoints, and why." flush=true>
+            {none}
+            <ul class="divide-y">{keyed(verdicts, |verdict| verdict.endpoint, |verdict| view! { <VerdictItem verdict /> }.into_any())}</ul>
+        </Section>
+        <Section title="Body" lead="The exact bytes that receivers get."><CodeBlock text=body what="body" /></Section>
+    }
+}
+
+#[component]
+fn VerdictItem(verdict: Memo<EndpointVerdict>) -> impl IntoView {
+    let (console, first) = (Console::get(), verdict.get_untracked());
+    let active = Signal::derive(move || verdict.read().active);
+    let actions = match first.verdict {
+        Verdict::Routed(first) => {
+            let href = console.href(format!("deliveries/{}", first.id));
+            let delivery = Memo::new(move |_| match &verdict.read().verdict {
+                Verdict::Routed(delivery) => delivery.clone(),
+                _ => first.clone(),
+            });
+            Some(
+                view! { <a class="button small" href=href>"See attempts"</a><ReplayButton delivery active class="small" /> },
+            )
+        }
+        _ => None,
+    };
+    view! {
+        <li class="flex flex-wrap items-start gap-x-3 gap-y-1 px-4 py-3">
+            <span class="w-32 shrink-0">{move || badge(&verdict.read().verdict)}</span>
+            <div class="min-w-0 grow basis-64">
+                <a class="link block truncate font-mono text-sm" href=console.href(format!("endpoints/{}", first.endpoint))>{first.url}</a>
+                <p class="hint">{move || reason(&verdict.read())}</p>
+            </div>
+            <div class="cluster">{actions}</div>
+        </li>
+    }
+}
+
+fn badge(verdict: &Verdict) -> AnyView {
+    let text = match verdict {
+        Verdict::Routed(delivery) => return delivery_badge(delivery),
+        Verdict::AddedLater => "Added later",
+        Verdict::NotSubscribed => "Not subscribed",
+        Verdict::SubscriptionsChanged | Verdict::TestOfAnother => "Not sent",
+    };
+    view! { <Badge tone=Tone::Plain text /> }.into_any()
+}
+
+fn reason(EndpointVerdict { verdict, active, .. }: &EndpointVerdict) -> String {
+    let delivery = match verdict {
+        Verdict::Routed(delivery) => delivery,
+        Verdict::AddedLater => return "The endpoint did not exist yet.".into(),
+        Verdict::NotSubscribed => return "It is not subscribed to this type of event.".into(),
+        Verdict::SubscriptionsChanged => {
+            return "It was not subscribed then. Its subscriptions have changed since.".into();
+        }
+        Verdict::TestOfAnother => return "This was a test of another endpoint.".into(),
+    };
+    let attempts = words::count(delivery.attempts, "attempt");
+    let cause =
+        delivery.error.map(|error| explain::cause(error, delivery.response_code, None, None).what).unwrap_or_default();
+    match delivery.status {
+        DeliveryStatus::Delivered => format!("It arrived, in {attempts}."),
+        DeliveryStatus::Missed => "The endpoint was off when the event came.".into(),
+        DeliveryStatus::Abandoned => format!("Given up after {attempts}. {cause}"),
+        DeliveryStatus::Pending if !active => format!("It waits for the endpoint to be switched on. {cause}"),
+        DeliveryStatus::Pending if delivery.attempts == 0 => "It is on its way.".into(),
+        DeliveryStatus::Pending => format!("It will be tried again. {cause}"),
+    }
+}

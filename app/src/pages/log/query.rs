@@ -1,0 +1,98 @@
+use leptos_router::{location::Url, params::ParamsMap};
+
+use crate::{calls::LogSearch, prelude::*};
+
+/// The log's filters, as they stand in the URL.
+#[derive(Clone, Default, PartialEq)]
+pub struct LogQuery {
+    pub of_events: bool,
+    pub q: Option<String>,
+    pub status: Option<String>,
+    pub endpoint: Option<String>,
+    pub event_type: Option<String>,
+    pub code: Option<String>,
+    pub subject: Option<String>,
+    pub since: Option<String>,
+    pub until: Option<String>,
+}
+
+impl LogQuery {
+    pub fn of_url(query: &ParamsMap) -> Self {
+        Self::read(|name| query.get(name).map(|value| value.trim().to_owned()).filter(|value| !value.is_empty()))
+    }
+
+    pub fn of_form(fields: &Fields) -> Self {
+        Self::read(|name| match name {
+            "since" | "until" => fields.time(name).ok()?.map(|time| time.to_string()),
+            _ => fields.optional(name),
+        })
+    }
+
+    fn read(value: impl Fn(&str) -> Option<String>) -> Self {
+        let of_events = value("view").is_some_and(|view| view.eq_ignore_ascii_case("events"));
+        let of_deliveries = |name| value(name).filter(|_| !of_events);
+        Self {
+            of_events,
+            q: value("q"),
+            status: of_deliveries("status"),
+            endpoint: of_deliveries("endpoint"),
+            event_type: value("type"),
+            code: of_deliveries("code"),
+            subject: value("subject"),
+            since: value("since"),
+            until: value("until"),
+        }
+    }
+
+    pub fn screen(&self) -> String {
+        let Self { of_events, q, status, endpoint, event_type, code, subject, since, until } = self;
+        let view = &of_events.then(|| "events".into());
+        let names = ["view", "q", "status", "endpoint", "type", "code", "subject", "since", "until"];
+        let pairs = names.into_iter().zip([view, q, status, endpoint, event_type, code, subject, since, until]);
+        let pairs: Vec<_> =
+            pairs.filter_map(|(name, value)| Some(format!("{name}={}", Url::escape(value.as_ref()?)))).collect();
+        if pairs.is_empty() { "log".into() } else { format!("log?{}", pairs.join("&")) }
+    }
+
+    pub fn cleared(&self) -> Self {
+        Self { of_events: self.of_events, ..Self::default() }
+    }
+
+    /// Goes to the log with these filters, or straight to what a pasted id names.
+    pub fn open(&self, console: Console) {
+        let q = self.q.as_deref().unwrap_or_default();
+        if let Ok(id) = q.parse::<EventId>() {
+            console.go_to(format!("events/{id}"));
+        } else if let Ok(id) = q.parse::<DeliveryId>() {
+            console.go_to(format!("deliveries/{id}"));
+        } else if let Ok(id) = q.parse::<EndpointId>() {
+            console.go_to(format!("endpoints/{id}"));
+        } else if let (Ok(id), true) = (q.parse::<AppId>(), console.may(Permission::ListApplications)) {
+            browser::load(&Scope::App(id.to_string()).href("endpoints"));
+        } else {
+            console.go_to(self.screen());
+        }
+    }
+
+    pub fn search(&self) -> Result<LogSearch> {
+        fn parsed<T: std::str::FromStr<Err: std::fmt::Display>>(
+            name: &str,
+            text: &Option<String>,
+        ) -> Result<Option<T>> {
+            let unreadable =
+                |reason| Problem::invalid(name, format!("The filter \"{name}\" cannot be read: {reason}."));
+            text.as_deref().map(str::parse).transpose().map_err(unreadable)
+        }
+        let filter = DeliveryFilter {
+            status: parsed("status", &self.status)?,
+            webhook_id: parsed("endpoint", &self.endpoint)?,
+            event_type: self.event_type.clone(),
+            response_code: parsed("code", &self.code)?,
+            subject: self.subject.clone(),
+            since: parsed("since", &self.since)?,
+            until: parsed("until", &self.until)?,
+            q: self.q.clone(),
+        };
+        Ok(LogSearch { of_events: self.of_events, filter })
+    }
+}

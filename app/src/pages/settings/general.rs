@@ -1,0 +1,156 @@
+use crate::{calls::Visit, prelude::*};
+
+#[component]
+pub fn GeneralPage() -> impl IntoView {
+    let console = Console::get();
+    console.visit.view(move |visit: Memo<Visit>| {
+        let app = visit.get().application;
+        let is_deletable = console.may(Permission::Administer) && !app.id.is_built_in();
+        view! {
+            <Identity app=app.clone() />
+            <AlertAddresses addresses=app.alert_emails.join(", ") />
+            {console.may(Permission::LinkPortal).then(|| view! { <PortalAccess /> })}
+            <ExportFile client_id=app.client_id />
+            {console.may(Permission::Erase).then(|| view! { <Erasing /> })}
+            {is_deletable.then(|| view! { <Deletion id=app.id /> })}
+        }
+        .into_any()
+    })
+}
+
+#[component]
+fn Identity(app: Application) -> impl IntoView {
+    let (console, Application { id, name, client_id, trusted, .. }) = (Console::get(), app);
+    let save = async move |fields: Fields| {
+        let (name, trusted) = (Some(fields.text("name")), Some(fields.is_checked("trusted")));
+        calls::change_application(console.scope(), id, ApplicationChange { name, trusted, ..Default::default() })
+            .await?;
+        console.done("The application is saved.");
+        Ok(())
+    };
+    view! {
+        <Section title="Application">
+            <Facts>
+                <Fact label="Id"><Id text=id.to_string() /></Fact>
+                <Fact label="Client id"><Id text=client_id /></Fact>
+            </Facts>
+            {console.may(Permission::Administer).then(|| view! {
+                <div class="max-w-xl">
+                    <Form action="Save" class="" run=save>
+                        <Field name="name" label="Name" value=name />
+                        <Checkbox name="trusted" label="Trusted" checked=trusted
+                            hint="Its endpoints may use the private networks and plain http that this server allows. Leave it off for customers." />
+                    </Form>
+                </div>
+            })}
+        </Section>
+    }
+}
+
+#[component]
+fn AlertAddresses(addresses: String) -> impl IntoView {
+    let console = Console::get();
+    let save = async move |fields: Fields| {
+        calls::set_alert_addresses(console.scope(), fields.list("alert_emails")).await?;
+        console.done("The alert addresses are saved.");
+        Ok(())
+    };
+    let hint = match untrack(|| console.visit.with(|visit| visit.sends_mail)) {
+        Some(true) => "Up to five, separated by commas.",
+        _ => "Up to five, separated by commas. No mail goes out yet: this server has no mail server set up.",
+    };
+    view! {
+        <Section title="Alerts" lead="Who is told when an endpoint fails, is switched off or recovers, and when deliveries are abandoned.">
+            <div class="max-w-xl">
+                <Form action="Save addresses" class="" run=save read_only=!console.may(Permission::SetAlertAddresses)>
+                    <Field name="alert_emails" label="Alert addresses" value=addresses hint />
+                </Form>
+            </div>
+        </Section>
+    }
+}
+
+#[component]
+fn PortalAccess() -> impl IntoView {
+    let (console, open) = (Console::get(), RwSignal::new(false));
+    let create = async move |fields: Fields| {
+        let link = calls::create_portal_link(console.scope(), fields.is_checked("read_only")).await?;
+        console.reveal.set(Some(Reveal::Link(link)));
+        Ok(())
+    };
+    let end = async move || {
+        calls::end_portal_access(console.scope()).await?;
+        console.done("All portal links and visits have ended.");
+        Ok(())
+    };
+    let actions = move || {
+        view! {
+            <Toggle flag=open>"Make a portal link"</Toggle>
+            <Confirm label="End all access" title="End all portal access?" run=end>"Unused links stop working, and every visitor is signed out."</Confirm>
+        }
+    };
+    view! {
+        <Section title="Portal" lead="Lets this application's customer look after their own endpoints, with no sign of any other application." actions />
+        <Dialog open title="Make a portal link">
+            <Form action="Make the link" run=create>
+                <p>"It works once, within 15 minutes, and signs its visitor in for 12 hours."</p>
+                <Checkbox name="read_only" label="Read only" hint="The visitor sees endpoints and deliveries, and changes nothing." />
+            </Form>
+        </Dialog>
+    }
+}
+
+#[component]
+fn ExportFile(client_id: String) -> impl IntoView {
+    let console = Console::get();
+    let download = async move || {
+        browser::download_json(&format!("{client_id}.json"), &calls::export(console.scope()).await?);
+        Ok(())
+    };
+    let actions = move || view! { <Button icon=icons::LuDownload run=download>"Download"</Button> };
+    view! { <Section title="Export" lead="The application, its policy and its endpoints as JSON, with no secret or header value." actions /> }
+}
+
+#[component]
+fn Erasing() -> impl IntoView {
+    let (console, open) = (Console::get(), RwSignal::new(false));
+    let erase = async move |fields: Fields| {
+        let (all_applications, keep_pending) =
+            (fields.is_checked("all_applications"), fields.is_checked("keep_pending"));
+        let erased =
+            calls::erase(console.scope(), Erasure { subject: fields.text("subject"), all_applications, keep_pending })
+                .await?;
+        console.done(format!("Erased {}.", words::count(erased, "event")));
+        Ok(())
+    };
+    let actions = move || view! { <Toggle flag=open class="danger">"Erase a subject"</Toggle> };
+    view! {
+        <Section title="Erasure" lead="Deletes the events about one person or thing, with their deliveries and the responses to them." actions />
+        <Dialog open title="Erase a subject">
+            <Form action="Erase" class="danger" run=erase>
+                <Field name="subject" label="Subject" hint="Exactly as it was published. This cannot be undone, and does not reach backups." />
+                <Checkbox name="all_applications" label="In every application" />
+                <Checkbox name="keep_pending" label="Spare events that are still on their way" hint="Such as the one that tells receivers of the deletion." />
+            </Form>
+        </Dialog>
+    }
+}
+
+#[component]
+fn Deletion(id: AppId) -> impl IntoView {
+    let console = Console::get();
+    let delete = async move || {
+        calls::delete_application(console.scope(), id).await?;
+        browser::load(&Scope::App(AppId::DEFAULT.to_string()).href("settings/applications"));
+        // Nothing on this screen is left to read again.
+        std::future::pending().await
+    };
+    let actions = move || {
+        view! {
+            <Confirm label="Delete application" title="Delete this application?" run=delete>
+                "Its endpoints, events, deliveries, keys and portal access go with it. This cannot be undone."
+            </Confirm>
+        }
+    };
+    view! { <Section title="Delete" lead="For a customer who has left." actions /> }
+}

@@ -1,0 +1,51 @@
+//! The settings: of this application first, then of the whole instance.
+
+mod applications;
+mod audit;
+mod general;
+mod keys;
+mod password;
+mod policy;
+mod schedule;
+mod users;
+
+pub use applications::ApplicationsPage;
+pub use audit::AuditPage;
+pub use general::GeneralPage;
+pub use keys::KeysPage;
+use leptos_router::{components::Outlet, hooks::use_location};
+pub use password::PasswordPage;
+pub use policy::PolicyPage;
+pub use users::UsersPage;
+
+use crate::prelude::*;
+
+const TABS: [(&str, &str, Permission); 8] = [
+    ("", "This application", Permission::Read),
+    ("/policy", "Its policy", Permission::ReadPolicy),
+    ("/instance-policy", "Instance policy", Permission::ReadPolicy),
+    ("/applications", "Applications", Permission::ListApplications),
+    ("/keys", "API keys", Permission::Administer),
+    ("/users", "Users", Permission::Administer),
+    ("/audit", "Audit log", Permission::Administer),
+    // Every user, and no portal visitor, may list applications.
+    ("/password", "Your password", Permission::ListApplications),
+];
+
+#[component]
+pub fn SettingsFrame() -> impl IntoView {
+    let (console, path) = (Console::get(), use_location().pathname);
+    let tabs = move |_| {
+        let tab = |(screen, label, _)| {
+            let href = console.href(format!("settings{screen}"));
+            view! { <a href=href.clone() aria-current=move || (path.get() == href).then_some("page")>{label}</a> }
+        };
+        let tabs = TABS.into_iter().filter(|(.., permission)| console.may(*permission)).map(tab).collect_view();
+        view! { <nav aria-label="Settings" class="tabs -mt-3">{tabs}</nav> }.into_any()
+    };
+    view! {
+        <PageHeader title="Settings" />
+        {console.visit.view_or(tabs, |_| ().into_any())}
+        <Outlet />
+    }
+}

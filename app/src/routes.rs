@@ -1,0 +1,80 @@
+use leptos_meta::{Title, provide_meta_context};
+use leptos_router::{
+    SsrMode,
+    any_nested_route::IntoAnyNestedRoute,
+    components::{Outlet, ParentRoute, Redirect, Route, Router, Routes},
+    path,
+};
+
+use crate::{
+    console::Tab,
+    layout::Layout,
+    pages::{settings::*, *},
+    prelude::*,
+};
+
+#[component]
+pub fn App() -> impl IntoView {
+    provide_meta_context();
+    Tab::provide();
+    let home = || view! { <Redirect path=Scope::App(AppId::DEFAULT.to_string()).href("endpoints") /> };
+    // Pages are sent whole, so that their status is right and they can be read before the WASM loads.
+    view! {
+        <Title formatter=|screen| format!("{screen} · Hookpost") />
+        <Router>
+            <Routes fallback=NotFoundPage>
+                <ParentRoute path=path!("") view=Outlet ssr=SsrMode::Async>
+                    <Route path=path!("") view=home />
+                    <Route path=path!("sign-in") view=SignInPage />
+                    <Route path=path!("join/:token") view=JoinPage />
+                    <Route path=path!("portal/enter/:token") view=EnterPortalPage />
+                    <ParentRoute path=path!("portal") view=Layout><Screens /></ParentRoute>
+                    <ParentRoute path=path!("apps/:app") view=Layout><Screens /></ParentRoute>
+                </ParentRoute>
+            </Routes>
+        </Router>
+        <Toast />
+    }
+}
+
+/// The console and the portal are the same screens. What a visitor may not see, the server refuses.
+#[component(transparent)]
+fn Screens() -> impl leptos_router::MatchNestedRoutes + Clone {
+    view! {
+        <ParentRoute path=path!("") view=Outlet>
+            <Route path=path!("") view=|| view! { <Redirect path=Console::get().href("endpoints") /> } />
+            <Route path=path!("endpoints") view=EndpointsPage />
+            <Route path=path!("endpoints/new") view=NewEndpointPage />
+            <Route path=path!("endpoints/:id") view=|| by_id(endpoint_page) />
+            <Route path=path!("endpoints/:id/edit") view=|| by_id(edit_endpoint_page) />
+            <Route path=path!("deliveries/:id") view=|| by_id(delivery_page) />
+            <Route path=path!("events/:id") view=|| by_id(event_page) />
+            <Route path=path!("log") view=LogPage />
+            <Route path=path!("overview") view=OverviewPage />
+            <Route path=path!("send") view=SendEventPage />
+            <Route path=path!("event-types") view=EventTypesPage />
+            <ParentRoute path=path!("settings") view=SettingsFrame>
+                <Route path=path!("") view=GeneralPage />
+                <Route path=path!("policy") view=|| view! { <PolicyPage of_instance=false /> } />
+                <Route path=path!("instance-policy") view=|| view! { <PolicyPage of_instance=true /> } />
+                <Route path=path!("applications") view=ApplicationsPage />
+                <Route path=path!("keys") view=KeysPage />
+                <Route path=path!("users") view=UsersPage />
+                <Route path=path!("audit") view=AuditPage />
+                <Route path=path!("password") view=PasswordPage />
+            </ParentRoute>
+        </ParentRoute>
+    }
+    .into_inner()
+    .into_any_nested_route()
+}
+
+/// Builds the screen anew for each id, so that nothing typed for one thing is shown for another.
+fn by_id<Id: std::str::FromStr + 'static>(screen: fn(Id) -> AnyView) -> impl IntoView {
+    let params = leptos_router::hooks::use_params_map();
+    let build = move |text: String| match text.parse() {
+        Ok(id) => screen(id),
+        Err(_) => view! { <ErrorState problem=Failure::from(Problem::not_found("page")).0 /> }.into_any(),
+    };
+    view! { <For each=move || params.read().get("id") key=String::clone children=build /> }
+}

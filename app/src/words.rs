@@ -1,0 +1,93 @@
+//! Numbers and lengths of time as people say them.
+
+use std::time::Duration;
+
+use hookpost_model::{Number, Timestamp, limits};
+
+const UNITS: [(&str, &str, u64); 4] =
+    [("day", "d", 86_400), ("hour", "h", 3600), ("minute", "m", 60), ("second", "s", 1)];
+
+pub fn number(count: i64) -> String {
+    if count < 1000 { count.to_string() } else { format!("{},{:03}", number(count / 1000), count % 1000) }
+}
+
+/// A count that was stopped just past [`limits::COUNTED`].
+pub fn capped(count: i64) -> String {
+    if count > limits::COUNTED { number(limits::COUNTED) + "+" } else { number(count) }
+}
+
+/// `noun` is singular.
+pub fn plural(count: i64, noun: &str) -> String {
+    match (count, noun.strip_suffix("ry")) {
+        (1, _) => noun.into(),
+        (_, Some(stem)) => format!("{stem}ries"),
+        _ => format!("{noun}s"),
+    }
+}
+
+pub fn count(count: i64, noun: &str) -> String {
+    format!("{} {}", number(count), plural(count, noun))
+}
+
+/// To the nearest of its largest unit.
+pub fn roughly(duration: Duration) -> String {
+    let seconds = duration.as_secs();
+    let (name, _, size) = UNITS.into_iter().find(|(.., size)| seconds + size / 120 >= *size).unwrap_or(UNITS[3]);
+    count(((seconds + size / 2) / size) as i64, name)
+}
+
+pub fn relative(time: Timestamp, now: Timestamp) -> String {
+    match time.seconds() - now.seconds() {
+        -4..=1 => "just now".into(),
+        2.. => format!("in {}", roughly(time.since(now))),
+        _ => format!("{} ago", roughly(now.since(time))),
+    }
+}
+
+pub fn milliseconds(millis: i64) -> String {
+    if millis < 1000 { format!("{millis} ms") } else { format!("{}.{} s", millis / 1000, millis % 1000 / 100) }
+}
+
+/// Exactly, in the largest unit that divides it: `90s`, `2m`. [`read_seconds`] reads it back.
+pub fn seconds(Number(seconds): Number) -> String {
+    let divides = |(.., size): &(&str, &str, u64)| seconds > 0.0 && seconds % *size as f64 == 0.0;
+    let (_, letter, size) = UNITS.into_iter().find(divides).unwrap_or(UNITS[3]);
+    format!("{}{letter}", seconds / size as f64)
+}
+
+/// A number of seconds, or a number and the start of a unit's name.
+pub fn read_seconds(text: &str) -> Option<Number> {
+    let text = text.trim().to_ascii_lowercase();
+    let (amount, unit) = text.split_at(text.find(|c: char| c.is_ascii_alphabetic()).unwrap_or(text.len()));
+    let size = match unit {
+        "" | "s" => 1,
+        "ms" => return None,
+        _ => UNITS.into_iter().find(|(name, ..)| name.starts_with(unit.strip_suffix('s').unwrap_or(unit)))?.2,
+    };
+    Some(Number(amount.trim().parse::<f64>().ok()? * size as f64))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lengths_of_time_are_read_as_they_are_written_and_typed() {
+        for length in [0.0, 0.25, 45.0, 90.0, 120.0, 5400.0, 43_200.0, 604_800.0].map(Number) {
+            assert_eq!(read_seconds(&seconds(length)), Some(length));
+        }
+        for typed in ["120", " 2M ", "2 min", "2 Minutes", "120 secs"] {
+            assert_eq!(read_seconds(typed), Some(Number(120.0)), "{typed}");
+        }
+        for typed in ["", "soon", "500ms", "2 months", "inf"] {
+            assert_eq!(read_seconds(typed), None, "{typed}");
+        }
+    }
+
+    #[test]
+    fn times_are_rounded_to_their_largest_unit() {
+        let at = |seconds: i64| relative(Timestamp::from_millis(seconds * 1000), Timestamp::default());
+        let said = [-2, -59, -3590, 30, 86_399].map(at);
+        assert_eq!(said, ["just now", "59 seconds ago", "1 hour ago", "in 30 seconds", "in 1 day"]);
+    }
+}
