@@ -48,7 +48,7 @@ fn build_console(workspace: &Path, out: &Path) -> Result<PathBuf, String> {
     };
     run(Command::new("bash").args(["scripts/tools", "--check"]))?;
     if !workspace.join("node_modules").exists() {
-        run(Command::new("npm").args(["ci", "--omit=dev"]))?;
+        run(Command::new("npm").args(["ci"]))?;
     }
     // `cargo install` skips `.cargo/config.toml`, and the two halves must agree on this flag to hydrate.
     let flags = if env::var_os("CARGO_CFG_ERASE_COMPONENTS").is_some() { "--cfg\x1ferase_components" } else { "" };

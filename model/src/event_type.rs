@@ -42,3 +42,41 @@ pub fn is_subscribed(subscriptions: &[String], name: &str) -> bool {
     };
     subscriptions.is_empty() || subscriptions.iter().any(matches)
 }
+
+#[cfg(test)]
+mod tests {
+    use hookpost_testkit::seeded;
+    use proptest::prelude::*;
+
+    use super::*;
+
+    /// The same rule told another way, part by part.
+    fn covers(pattern: &str, name: &str) -> bool {
+        let (pattern, name) = (pattern.to_lowercase(), name.to_lowercase());
+        let (pattern, name): (Vec<_>, Vec<_>) = (pattern.split('.').collect(), name.split('.').collect());
+        match pattern.split_last() {
+            Some((&"*", above)) => name.len() > above.len() && name.starts_with(above),
+            _ => pattern == name,
+        }
+    }
+
+    proptest! {
+        #![proptest_config(seeded(2048))]
+
+        #[test]
+        fn subscriptions_match_whole_parts_at_any_depth_in_any_case(
+            entries in prop::collection::vec(r"([aAb]{1,2}\.){0,2}([aAb]{1,2}|\*)", 0..3),
+            name in r"[aAb]{1,2}(\.[aAb]{1,2}){0,3}",
+        ) {
+            let expected = entries.is_empty() || entries.iter().any(|entry| covers(entry, &name));
+            prop_assert_eq!(is_subscribed(&subscriptions(&entries).unwrap(), &name), expected);
+        }
+    }
+
+    #[test]
+    fn a_star_stands_only_for_whole_last_parts() {
+        for entry in ["user*", "*.created", "user.*.id", "user.", "", "usér"] {
+            assert!(subscriptions(&[entry.into()]).is_err(), "{entry}");
+        }
+    }
+}

@@ -97,3 +97,23 @@ impl AppId {
         self == Self::DEFAULT || self == Self::SYSTEM
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use hookpost_testkit::seeded;
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(seeded(1024))]
+
+        #[test]
+        fn ids_sort_as_text_and_are_read_back_however_they_are_pasted(one in 0..i64::MAX, other in 0..i64::MAX) {
+            let (text, other_text) = (EventId(one).to_string(), EventId(other).to_string());
+            prop_assert_eq!(text.cmp(&other_text), one.cmp(&other));
+            prop_assert_eq!(format!(" {}\n", text.to_uppercase()).parse(), Ok(EventId(one)));
+            prop_assert!(text.parse::<DeliveryId>().is_err());
+        }
+    }
+}

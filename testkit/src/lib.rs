@@ -1,9 +1,66 @@
 //! Databases and loopback listeners for Hookpost's tests. Nothing here depends on Hookpost, so that what it
 //! verifies is verified independently.
 
+#![allow(clippy::unwrap_used, reason = "a helper that fails should fail its test")]
+
+mod link;
+mod receiver;
+mod request;
+mod smtp;
+mod store;
+mod tls;
+
+use std::time::Duration;
+
+pub use link::Link;
 use proptest::test_runner::{Config, RngSeed};
+pub use receiver::{Answer, Receiver, raw_receiver};
+pub use request::Received;
+pub use smtp::MailServer;
+pub use store::{Kind, Store};
+pub use tls::{Authority, Flaw};
+use tokio::net::TcpListener;
+
+/// How long a test waits for what must happen. It is never how long a passing test takes.
+pub const PATIENCE: Duration = Duration::from_secs(120);
 
 /// Property tests try the same cases on every run.
 pub fn seeded(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(2026), failure_persistence: None, ..Config::default() }
+}
+
+/// Asks until the answer is yes. For what another process does, which gives no signal to wait on.
+pub async fn eventually(what: &str, holds: impl AsyncFn() -> bool) {
+    let mut turns = tokio::time::interval(Duration::from_millis(50));
+    let asking = async {
+        while !holds().await {
+            turns.tick().await;
+        }
+    };
+    tokio::time::timeout(PATIENCE, asking).await.unwrap_or_else(|_| panic!("it never came true that {what}"));
+}
+
+async fn loopback() -> (TcpListener, u16) {
+    let socket = tokio::net::TcpSocket::new_v4().unwrap();
+    socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
+    let port = socket.local_addr().unwrap().port();
+    (socket.listen(4096).unwrap(), port)
+}
+
+/// Makes a test on SQLite and one on PostgreSQL of each `async fn(Kind)`. One that is not listed is dead code.
+#[macro_export]
+macro_rules! on_both_stores {
+    ($($name:ident),+ $(,)?) => {$(
+        mod $name {
+            #[tokio::test]
+            async fn sqlite() {
+                super::$name($crate::Kind::Sqlite).await;
+            }
+
+            #[tokio::test]
+            async fn postgres() {
+                super::$name($crate::Kind::Postgres).await;
+            }
+        }
+    )+};
 }

@@ -71,5 +71,5 @@ pub fn Toast() -> impl IntoView {
         let (tone, message) = tab.notice.get().or_else(offline)?;
         Some(view! { <div class="card max-w-md shadow-lg"><Callout tone>{message}</Callout></div> })
     };
-    view! { <div role="status" class="pointer-events-none fixed inset-x-4 bottom-4 z-20 flex justify-center">{shown}</div> }
+    view! { <div role="status" data-hydrated=tab.hydrated class="pointer-events-none fixed inset-x-4 bottom-4 z-20 flex justify-center">{shown}</div> }
 }

@@ -137,6 +137,7 @@ pub(super) fn execute(
     bound: Result<Bound, BoxDynError>,
 ) -> BoxFuture<'_, sqlx::Result<Answer>> {
     async move {
+        tracing::trace!(statement = text);
         let text = AssertSqlSafe(text);
         let mut answer = Answer::default();
         answer.changed = match bound.map_err(sqlx::Error::Encode)? {

@@ -60,18 +60,8 @@ async fn take_in<In: DeserializeOwned, Out>(
     limit: usize,
     publish: impl AsyncFnOnce(&Publisher, In) -> Result<Out>,
 ) -> Result<Out> {
-    let size = body::size(&content, limit);
-    let admitted = async {
-        let publisher = engine.publisher(bearer(headers)?, header_text(headers, APPLICATION_HEADER)?).await?;
-        Ok((publisher, engine.admit(size)?))
-    };
-    let (publisher, _admission) = match admitted.await {
-        Ok(admitted) => admitted,
-        Err(problem) => {
-            body::discard(content).await;
-            return Err(problem);
-        }
-    };
+    let publisher = engine.publisher(bearer(headers)?, header_text(headers, APPLICATION_HEADER)?).await?;
+    let _admission = engine.admit(body::size(&content, limit))?;
     let published = match body::read(content, limit).await.and_then(|bytes| parse::json(&bytes)) {
         Ok(input) => publish(&publisher, input).await,
         Err(problem) => Err(problem),

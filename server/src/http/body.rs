@@ -8,7 +8,6 @@ use hookpost_model::{Code, Problem, Result};
 use tokio::time::timeout;
 
 const PATIENCE: Duration = Duration::from_secs(30);
-const DISCARD_PATIENCE: Duration = Duration::from_secs(2);
 
 /// The most that the body can turn out to be.
 pub fn size(body: &Body, limit: usize) -> usize {
@@ -21,7 +20,6 @@ pub async fn read(body: Body, limit: usize) -> Result<Vec<u8>> {
         || Problem::new(Code::RequestTimeout, "The body broke off or took over 30 seconds. Send it again.");
     let announced = body.size_hint().lower();
     if announced > limit as u64 {
-        discard(body).await;
         return Err(too_large());
     }
     let (mut chunks, mut bytes) = (body.into_data_stream(), Vec::with_capacity(announced as usize));
@@ -29,7 +27,6 @@ pub async fn read(body: Body, limit: usize) -> Result<Vec<u8>> {
         while let Some(chunk) = chunks.next().await {
             let chunk = chunk.map_err(|_| incomplete())?;
             if bytes.len() + chunk.len() > limit {
-                discard(Body::from_stream(chunks)).await;
                 return Err(too_large());
             }
             bytes.extend_from_slice(&chunk);
@@ -37,10 +34,4 @@ pub async fn read(body: Body, limit: usize) -> Result<Vec<u8>> {
         Ok(bytes)
     };
     timeout(PATIENCE, reading).await.map_err(|_| incomplete())?
-}
-
-/// Many clients read no answer until they have sent everything, and would see a broken connection, not a refusal.
-pub async fn discard(body: Body) {
-    let mut chunks = body.into_data_stream();
-    _ = timeout(DISCARD_PATIENCE, async { while let Some(Ok(_)) = chunks.next().await {} }).await;
 }

@@ -8,6 +8,7 @@ mod monitoring;
 mod refusal;
 mod request_log;
 mod sample_receiver;
+mod unread;
 
 use axum::{Router, middleware};
 use hookpost_engine::Engine;
@@ -34,5 +35,6 @@ pub fn router(front: Front) -> anyhow::Result<Router> {
         .merge(assets::router())
         .merge(sample.clone().map(sample_receiver::router).unwrap_or_default())
         .merge(console::router(front, sample))
+        .layer(middleware::from_fn(unread::drain))
         .layer(middleware::from_fn(request_log::log)))
 }

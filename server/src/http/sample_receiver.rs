@@ -1,9 +1,7 @@
 //! Under `--dev`: a receiver on the server's own port, so that its URL outlives a restart.
 
-use axum::{Router, body::Body, http::StatusCode, routing::post};
+use axum::{Router, http::StatusCode, routing::post};
 use hookpost_app::SampleReceiver;
-
-use super::body;
 
 const PATH: &str = "/sample-receiver";
 
@@ -12,8 +10,7 @@ pub fn new(own_url: &str) -> SampleReceiver {
 }
 
 pub fn router(sample: SampleReceiver) -> Router {
-    let receive = async move |request: Body| {
-        body::discard(request).await;
+    let receive = async move || {
         if sample.is_down() {
             (StatusCode::SERVICE_UNAVAILABLE, "The sample receiver is in a simulated outage.")
         } else {

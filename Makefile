@@ -1,0 +1,61 @@
+# Tools that the project installs go here, and need no root.
+export HOOKPOST_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/hookpost
+export PATH := $(HOOKPOST_CACHE)/tools/bin:$(CURDIR)/node_modules/.bin:$(PATH)
+PYTHON_TOOLS := $(HOOKPOST_CACHE)/python/bin
+ARCHIVE = hookpost-$(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)-$(shell rustc --print host-tuple)
+
+.PHONY: run test lint build dist bench drills screenshots debug tools test-tools
+.NOTPARALLEL:
+
+run: debug
+	target/debug/hookpost serve --dev
+
+test: lint debug
+	scripts/with-postgres cargo test --locked --no-fail-fast -- --test-threads 4
+	playwright test --config end2end
+
+lint: tools test-tools
+	cargo fmt --all --check
+	cargo clippy --locked --all-targets -- --deny warnings
+	cargo clippy --locked --package hookpost-frontend --target wasm32-unknown-unknown -- --deny warnings
+	eslint --max-warnings 0
+	tsc
+	$(PYTHON_TOOLS)/ruff check --no-cache examples
+	$(PYTHON_TOOLS)/mypy --strict --cache-dir target/mypy examples
+	shellcheck .ci/run $$(grep -l '^#!/usr/bin/env bash' scripts/* drills/*)
+
+# The console comes first, since the binary embeds it.
+build: tools
+	LEPTOS_SITE_ROOT=target/release-site cargo leptos build --release --frontend-only --precompress
+	HOOKPOST_SITE=$(CURDIR)/target/release-site cargo build --locked --release
+	mkdir -p dist
+	install target/release/hookpost dist/hookpost
+
+dist: build
+	rm -rf dist/$(ARCHIVE)
+	mkdir dist/$(ARCHIVE)
+	cp -R dist/hookpost README.md docs examples deploy dist/$(ARCHIVE)
+	tar -czf dist/$(ARCHIVE).tar.gz -C dist $(ARCHIVE)
+	rm -r dist/$(ARCHIVE)
+
+bench: build
+	DURABLE=on scripts/with-postgres target/release/hookpost-bench dist/hookpost $(LOADS)
+
+drills: dist test-tools
+	drills/run $(DRILLS)
+
+screenshots: debug test-tools
+	playwright test --config end2end/screenshots
+
+debug: tools
+	cargo leptos build --frontend-only
+	cargo build --locked
+
+tools: node_modules/.package-lock.json
+	scripts/tools
+
+test-tools:
+	scripts/test-tools
+
+node_modules/.package-lock.json: package-lock.json
+	npm ci --no-audit --no-fund

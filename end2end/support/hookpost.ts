@@ -1,0 +1,66 @@
+import { type ChildProcess, execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+
+const BINARY = process.env.HOOKPOST_BIN ?? join(import.meta.dirname, "../../target/debug/hookpost");
+
+export const OWNER = { email: "owner@example.com", password: "correct horse battery" };
+
+export interface Made {
+  webhook: { id: string };
+  secret: string;
+}
+
+/** The real binary, as `serve --dev` on a new SQLite store. */
+export class Hookpost {
+  url = "";
+  ownerLink = "";
+  key = "";
+  private folder = mkdtempSync(join(tmpdir(), "hookpost-"));
+  private child?: ChildProcess;
+
+  async start(settings: Record<string, string> = {}): Promise<void> {
+    this.key = this.command(["keys", "create", "--scope", "admin", "--name", "Tests"]);
+    const env = { HOOKPOST_LISTEN: "127.0.0.1:0", HOOKPOST_LOG: "warn", ...settings };
+    const child = spawn(BINARY, ["serve", "--dev"], { cwd: this.folder, env, stdio: ["ignore", "pipe", "inherit"] });
+    this.child = child;
+    for await (const line of createInterface(child.stdout)) {
+      if (!line.includes("/join/")) continue;
+      this.ownerLink = line.trim();
+      this.url = env.HOOKPOST_LISTEN.endsWith(":0") ? new URL(this.ownerLink).origin : `http://${env.HOOKPOST_LISTEN}`;
+      return;
+    }
+    throw new Error("hookpost serve ended without printing the owner's link");
+  }
+
+  async kill(): Promise<void> {
+    if (this.child?.kill("SIGKILL")) await once(this.child, "exit");
+    rmSync(this.folder, { recursive: true, force: true });
+  }
+
+  command(args: string[], input = ""): string {
+    const env = { HOOKPOST_URL: this.url, HOOKPOST_API_KEY: this.key };
+    return execFileSync(BINARY, args, { cwd: this.folder, env, input, stdio: "pipe" }).toString().trim();
+  }
+
+  /** The `data` of an answer that must be a success. */
+  async api<T = { id: string }>(method: string, path: string, body?: unknown, application = "default"): Promise<T> {
+    const headers = { authorization: `Bearer ${this.key}`, "hookpost-application": application };
+    const response = await fetch(`${this.url}/v1/api${path}`, { method, headers, body: JSON.stringify(body) });
+    const text = await response.text();
+    if (!response.ok) throw new Error(`${method} ${path}: ${text}`);
+    return (text ? JSON.parse(text).data : undefined) as T;
+  }
+
+  addEndpoint(fields: object, application?: string): Promise<Made> {
+    return this.api<Made>("POST", "/webhooks", fields, application);
+  }
+
+  publish(type: string, count = 1, application?: string): Promise<{ id: string }[]> {
+    const events = Array.from({ length: count }, (_, n) => ({ type, data: { n } }));
+    return this.api("POST", "/events/batch", { events }, application);
+  }
+}

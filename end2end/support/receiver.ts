@@ -1,0 +1,57 @@
+import { once } from "node:events";
+import { createServer, type IncomingHttpHeaders, type Server } from "node:http";
+import type { AddressInfo } from "node:net";
+import { buffer } from "node:stream/consumers";
+import { Webhook } from "standardwebhooks";
+import Stripe from "stripe";
+
+export interface Received {
+  path: string;
+  body: string;
+  status: number;
+}
+
+/** Verifies with the unmodified Stripe and Standard Webhooks libraries, once it has been given a secret. */
+export class Receiver {
+  url = "";
+  secret?: string;
+  status = 200;
+  responseBody = "ok";
+  responseHeaders: Record<string, string> = {};
+  requests: Received[] = [];
+  private server: Server = createServer(async (request, response) => {
+    const body = await buffer(request);
+    const path = request.url ?? "";
+    const status = path.startsWith("/missing") ? 404 : this.verifies(body, request.headers) ? this.status : 400;
+    this.requests.push({ path, body: body.toString(), status });
+    response.writeHead(status, this.responseHeaders).end(this.responseBody);
+  });
+
+  async start(): Promise<void> {
+    await once(this.server.listen(0, "127.0.0.1"), "listening");
+    this.url = `http://127.0.0.1:${(this.server.address() as AddressInfo).port}`;
+  }
+
+  stop(): void {
+    this.server.close();
+    this.server.closeAllConnections();
+  }
+
+  get accepted(): Received[] {
+    return this.requests.filter((request) => request.status === 200);
+  }
+
+  private verifies(body: Buffer, headers: IncomingHttpHeaders): boolean {
+    return !this.secret || stockLibrariesAccept(this.secret, body, headers);
+  }
+}
+
+export function stockLibrariesAccept(secret: string, body: Buffer, headers: IncomingHttpHeaders): boolean {
+  try {
+    Stripe.webhooks.constructEvent(body, headers["hookpost-signature"] ?? "", secret);
+    new Webhook(secret).verify(body, headers as Record<string, string>);
+    return true;
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,34 @@
+import { join } from "node:path";
+import type { Hookpost } from "./hookpost.ts";
+import type { Receiver } from "./receiver.ts";
+import { expect } from "./test.ts";
+
+/** Fills a store with a little of everything, and gives each screen's name and path. */
+export async function setScene(hookpost: Hookpost, receiver: Receiver): Promise<Record<string, string>> {
+  hookpost.command(["apply", join(import.meta.dirname, "../../examples/eauth.json")]);
+  await hookpost.api("PATCH", "/policy", { header_prefix: null });
+  await hookpost.api("POST", "/applications", { name: "Acme", client_id: "acme" });
+  await hookpost.addEndpoint({ url: `${receiver.url}/billing`, description: "Billing", events: ["organization.*"] });
+  await hookpost.addEndpoint({ url: `${receiver.url}/warehouse`, description: "Data warehouse" });
+  const broken = await hookpost.addEndpoint({ url: `${receiver.url}/missing/crm`, description: "CRM sync", events: ["user.*", "member.*"] });
+  const id = broken.webhook.id;
+  for (const type of ["organization.created", "user.created", "member.added", "user.signed_in"]) await hookpost.publish(type, 6);
+  for (const type of ["user.deleted", "user.created", "member.updated"]) await hookpost.publish(type, 2);
+  const event = await hookpost.api("POST", "/events", { type: "user.created", subject: "usr_7Kq2", data: { user_id: "usr_7Kq2", email_verified: false } });
+  await expect.poll(() => hookpost.api("GET", `/webhooks/${id}`)).toMatchObject({ active: false });
+  await hookpost.publish("user.signed_in", 12);
+  const [delivery] = await hookpost.api<{ id: string }[]>("GET", `/webhooks/${id}/deliveries?q=${event.id}`);
+
+  const plain = ["endpoints", "log", "overview", "send", "event-types", "settings"];
+  const settings = ["policy", "instance-policy", "applications", "keys", "users", "audit", "password"];
+  return {
+    ...Object.fromEntries(plain.map((name) => [name, name])),
+    ...Object.fromEntries(settings.map((name) => [name, `settings/${name}`])),
+    "new-endpoint": "endpoints/new",
+    endpoint: `endpoints/${id}`,
+    "edit-endpoint": `endpoints/${id}/edit`,
+    events: "log?view=events",
+    event: `events/${event.id}`,
+    delivery: `deliveries/${delivery?.id}`,
+  };
+}

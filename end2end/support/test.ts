@@ -1,0 +1,102 @@
+import { AxeBuilder } from "@axe-core/playwright";
+import { test as base, expect, type Locator, type Page } from "@playwright/test";
+import { Hookpost, OWNER } from "./hookpost.ts";
+import { Receiver } from "./receiver.ts";
+
+export { expect };
+
+interface Fixtures {
+  settings: Record<string, string>;
+  hookpost: Hookpost;
+  receiver: Receiver;
+  /** Signs the owner in, and gives a function that opens a screen of the default application. */
+  open: (screen: string) => Promise<void>;
+  complaints: string[];
+}
+
+export const test = base.extend<Fixtures>({
+  settings: [{}, { option: true }],
+  hookpost: async ({ settings }, use) => {
+    const hookpost = new Hookpost();
+    await hookpost.start(settings);
+    await use(hookpost);
+    await hookpost.kill();
+  },
+  // eslint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern.
+  receiver: async ({}, use) => {
+    const receiver = new Receiver();
+    await receiver.start();
+    await use(receiver);
+    receiver.stop();
+  },
+  open: async ({ hookpost, page }, use) => {
+    hookpost.command(["users", "create", "--email", OWNER.email, "--role", "owner", "--password-stdin"], OWNER.password);
+    const signedIn = await page.request.post(`${hookpost.url}/console/sign_in`, { data: OWNER, headers: { origin: hookpost.url } });
+    await expect(signedIn).toBeOK();
+    await use((screen) => visit(page, `${hookpost.url}/apps/default/${screen}`));
+  },
+  // Any console error, hydration warning or request to another host fails the test.
+  complaints: [
+    async ({ context, hookpost }, use) => {
+      const complaints: string[] = [];
+      context.on("weberror", (error) => complaints.push(String(error.error())));
+      context.on("console", (message) => {
+        // The browser itself logs every refusal, which many tests ask for.
+        const isRefusal = /^Failed to load resource: .* status of 4\d\d/.test(message.text());
+        if (["error", "warning"].includes(message.type()) && !isRefusal) complaints.push(message.text());
+      });
+      context.on("request", (request) => {
+        const own = [hookpost.url, new URL(hookpost.ownerLink).origin, "data:"];
+        if (!own.some((start) => request.url().startsWith(start))) complaints.push(`a request to ${request.url()}`);
+      });
+      await use(complaints);
+      await Promise.all(context.pages().map((page) => page.goto("about:blank")));
+      expect(complaints).toEqual([]);
+    },
+    { auto: true },
+  ],
+});
+
+export async function hydrated(page: Page): Promise<void> {
+  await page.locator("[data-hydrated]").waitFor({ state: "attached", timeout: 60_000 });
+}
+
+export async function visit(page: Page, url: string): Promise<void> {
+  await page.goto(url);
+  await hydrated(page);
+}
+
+export function button(within: Page | Locator, name: string | RegExp): Locator {
+  return within.getByRole("button", { name, exact: true });
+}
+
+export function link(within: Page | Locator, name: string | RegExp): Locator {
+  return within.getByRole("link", { name, exact: true });
+}
+
+export function field(within: Page | Locator, label: string): Locator {
+  return within.getByLabel(label, { exact: true });
+}
+
+/** Reads the secret on screen, and closes its dialog. */
+export async function saveSecret(page: Page): Promise<string> {
+  const secret = await page.getByTestId("secret").innerText();
+  await button(page, "I have saved it").click();
+  await expect(page.getByTestId("secret")).toHaveCount(0);
+  return secret;
+}
+
+export async function expectUnbrokenLayout(page: Page): Promise<void> {
+  const overflow = await page.evaluate(() => document.documentElement.scrollWidth - window.innerWidth);
+  expect(overflow, `${page.url()} scrolls sideways`).toBeLessThanOrEqual(0);
+}
+
+export async function expectAccessible(page: Page): Promise<void> {
+  for (const colorScheme of ["dark", "light"] as const) {
+    await page.emulateMedia({ colorScheme });
+    const { violations } = await new AxeBuilder({ page }).setLegacyMode().analyze();
+    const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
+    const found = serious.map(({ id, nodes }) => `${id}: ${nodes[0]?.html}`);
+    expect(found, `${page.url()} in ${colorScheme}`).toEqual([]);
+  }
+}

@@ -1,0 +1,79 @@
+use hookpost_engine::Mailer;
+
+use crate::prelude::*;
+
+on_both_stores!(
+    alerts_are_events_of_system_whose_own_endpoints_raise_none,
+    a_mail_server_that_is_down_delays_mail_and_nothing_else,
+    abandoned_deliveries_are_mailed_as_one_digest_an_hour,
+);
+
+async fn with_mail(kind: Kind) -> (World, MailServer) {
+    let server = MailServer::start().await;
+    let mailer = Mailer::new(&server.url, "hookpost@example.com").unwrap();
+    let world = World::configured(kind, move |config| config.mailer = Some(mailer.clone())).await;
+    world.engine.set_alert_addresses(&world.can().await, vec![" Dev@Example.com ".into()]).await.unwrap();
+    world.add_endpoint_with(json!({ "url": format!("{}?token=hush", world.receiver.url) })).await;
+    world.receiver.answer(500);
+    (world, server)
+}
+
+async fn alerts_are_events_of_system_whose_own_endpoints_raise_none(kind: Kind) {
+    let (world, pager) = (World::new(kind).await, Receiver::start().await);
+    world.set_policy(json!({ "retry_waits": [] })).await;
+    world.engine.create_endpoint(&world.can_in("system").await, from(json!({ "url": pager.url }))).await.unwrap();
+    let id = world.add_endpoint().await;
+    pager.answer(500);
+    world.receiver.answer(500);
+    for _ in 0..6 {
+        world.publish().await;
+    }
+    world.receiver.answer(200);
+    world.publish().await;
+    world.switch(id, false).await;
+    world.switch(id, true).await;
+
+    let mut expected = vec!["delivery.abandoned"; 6];
+    expected.insert(5, "endpoint.failing");
+    expected.push("endpoint.recovered");
+    assert_eq!(world.alerts().await, expected);
+    let data = &pager.requests()[0].json()["data"];
+    assert_eq!((&data["application_id"], &data["webhook_id"]), (&json!(AppId::DEFAULT), &json!(id)));
+    assert_eq!(pager.count(), expected.len());
+}
+
+async fn a_mail_server_that_is_down_delays_mail_and_nothing_else(kind: Kind) {
+    let (mut world, server) = with_mail(kind).await;
+    server.set_down(true);
+    world.publish_many(5).await;
+    world.receiver.answer(200);
+    world.advance(MINUTE).await;
+    assert_eq!((world.count("delivered").await, server.mails().len()), (5, 0));
+
+    world.restart().await;
+    let other = world.twin().await;
+    server.set_down(false);
+    for _ in 0..2 {
+        world.clock.advance(HOUR);
+        tokio::join!(world.settle(), other.settle());
+    }
+    let mails = server.mails();
+    assert_eq!(mails.len(), 2, "each once, though two processes ran");
+    for news in ["is failing", "has recovered"] {
+        assert!(mails.iter().any(|mail| mail.contains(news)), "{mails:?}");
+    }
+    assert!(mails.iter().all(|mail| mail.contains("To: dev@example.com") && !mail.contains("hush")));
+}
+
+async fn abandoned_deliveries_are_mailed_as_one_digest_an_hour(kind: Kind) {
+    let (world, server) = with_mail(kind).await;
+    world.set_policy(json!({ "retry_waits": [], "alert_link": "https://example.com/help" })).await;
+    for _ in 0..4 {
+        world.publish().await;
+    }
+    world.advance(HOUR - SECOND).await;
+    assert_eq!(server.mails().len(), 1);
+    world.advance(SECOND).await;
+    let digest = &server.mails()[1];
+    assert!(digest.contains("3 webhooks were abandoned") && digest.contains("https://example.com/help"), "{digest}");
+}

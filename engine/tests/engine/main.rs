@@ -1,0 +1,30 @@
+//! The engine against real databases and sockets, on a clock that the tests move.
+
+#![allow(clippy::unwrap_used, reason = "a helper that fails should fail its test")]
+
+mod access;
+mod alerts;
+mod egress;
+mod fixtures;
+mod log;
+mod model;
+mod outage;
+mod pace;
+mod receiver_check;
+mod replay;
+mod requests;
+mod retention;
+mod retries;
+mod store;
+mod switching_off;
+mod world;
+
+mod prelude {
+    pub use std::time::Duration;
+
+    pub use hookpost_model::*;
+    pub use hookpost_testkit::*;
+    pub use serde_json::json;
+
+    pub use crate::world::{MILLISECOND, SECOND, World, from};
+}

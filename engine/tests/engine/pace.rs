@@ -1,0 +1,60 @@
+use crate::prelude::*;
+
+on_both_stores!(
+    max_in_flight_is_a_ceiling_and_uses_no_attempts,
+    a_rate_limit_holds_across_processes,
+    hanging_endpoints_with_backlogs_leave_room_for_a_healthy_one,
+    publishes_past_the_bound_are_refused_until_there_is_room,
+);
+
+async fn max_in_flight_is_a_ceiling_and_uses_no_attempts(kind: Kind) {
+    let world = World::new(kind).await;
+    world.add_endpoint_with(json!({ "max_in_flight": 3 })).await;
+    world.receiver.answer(Answer::held(200));
+    world.store_many("order.paid", 10).await;
+    world.receiver.wait_for(3).await;
+    world.store_many("order.paid", 10).await;
+    assert_eq!(world.store.count("deliveries WHERE leased_at IS NOT NULL").await, 3);
+
+    world.receiver.release();
+    world.settle().await;
+    assert_eq!((world.count("delivered").await, world.receiver.count()), (20, 20));
+}
+
+async fn a_rate_limit_holds_across_processes(kind: Kind) {
+    let one = World::new(kind).await;
+    let other = one.twin().await;
+    one.add_endpoint_with(json!({ "rate_limit": 5 })).await;
+    tokio::join!(one.store_many("order.paid", 15), other.store_many("order.paid", 15));
+    for second in 1..=6 {
+        tokio::join!(one.settle(), other.settle());
+        one.receiver.wait_for(5 * second).await;
+        assert_eq!(one.receiver.count(), 5 * second);
+        one.clock.advance(SECOND);
+    }
+}
+
+async fn hanging_endpoints_with_backlogs_leave_room_for_a_healthy_one(kind: Kind) {
+    let (world, hanging) = (World::configured(kind, |config| config.slots = 64).await, Receiver::start().await);
+    world.set_policy(json!({ "timeout_seconds": 60 })).await;
+    hanging.answer(Answer::held(200));
+    for _ in 0..10 {
+        world.add_endpoint_with(json!({ "url": hanging.url, "events": ["slow"] })).await;
+    }
+    world.add_endpoint_with(json!({ "events": ["quick"] })).await;
+    world.store_many("slow", 500).await;
+    hanging.wait_for(10).await;
+
+    world.store_many("quick", 100).await;
+    world.receiver.wait_for(100).await;
+    assert_eq!(world.store.count("attempts WHERE error IS NOT NULL").await, 0, "none had to time out first");
+}
+
+async fn publishes_past_the_bound_are_refused_until_there_is_room(kind: Kind) {
+    let world = World::new(kind).await;
+    for (bytes, bound) in [(limits::EVENT_BYTES, 16), (1, 4096)] {
+        let admitted: Vec<_> = std::iter::from_fn(|| world.engine.admit(bytes).ok()).take(10_000).collect();
+        assert_eq!(admitted.len(), bound);
+        assert_eq!(world.engine.admit(bytes).err().map(|problem| problem.status), Some(503));
+    }
+}

@@ -1,0 +1,67 @@
+use crate::prelude::*;
+
+on_both_stores!(
+    events_are_deleted_30_days_after_publish_whatever_their_status,
+    after_an_erasure_no_table_holds_the_payload_or_a_response_to_it,
+    a_deleted_application_leaves_no_event_behind,
+);
+
+async fn events_are_deleted_30_days_after_publish_whatever_their_status(kind: Kind) {
+    let world = World::new(kind).await;
+    world.add_endpoint().await;
+    let failing = world.add_endpoint_with(json!({ "url": format!("{}failing", world.receiver.url) })).await.webhook.id;
+    world.receiver.answer_by(|request| if request.path == "/" { 200 } else { 500 });
+    world.publish().await;
+    world.switch(failing, false).await;
+    let rows = async || {
+        [world.store.count("events").await, world.store.count("deliveries").await, world.store.count("attempts").await]
+    };
+
+    world.advance(30 * DAY - MILLISECOND).await;
+    assert_eq!(rows().await, [1, 2, 2]);
+    world.advance(MILLISECOND).await;
+    assert_eq!(rows().await, [0, 0, 0]);
+
+    let history = async || (world.store.count("audit").await > 0, world.store.count("hourly_stats").await > 0);
+    world.advance(369 * DAY).await;
+    assert_eq!(history().await, (true, true));
+    world.advance(2 * DAY).await;
+    assert_eq!(history().await, (false, false));
+}
+
+async fn after_an_erasure_no_table_holds_the_payload_or_a_response_to_it(kind: Kind) {
+    let world = World::new(kind).await;
+    world.add_endpoint().await;
+    for (subject, name, status) in [("user-7", "Quentin", 200), ("user-7", "Quirine", 500), ("user-8", "Zebedee", 200)]
+    {
+        world.receiver.answer(Answer { body: format!("echo of {name}").into(), ..status.into() });
+        world.store_events(vec![from(json!({ "type": "a", "subject": subject, "data": { "name": name } }))]).await;
+        world.settle().await;
+    }
+    assert!(world.store.holds("echo of Quentin").await);
+
+    let erase = async |fields| world.engine.erase(&world.can().await, &from(fields)).await.unwrap().deleted;
+    assert_eq!(erase(json!({ "subject": "user-7", "keep_pending": true })).await, 1);
+    assert_eq!((world.store.holds("Quentin").await, world.store.holds("Quirine").await), (false, true));
+    assert_eq!(erase(json!({ "subject": "user-7" })).await, 1);
+    assert_eq!((world.store.holds("Quirine").await, world.store.holds("user-7").await), (false, false));
+    assert!(world.store.holds("Zebedee").await);
+}
+
+async fn a_deleted_application_leaves_no_event_behind(kind: Kind) {
+    let world = World::new(kind).await;
+    let new = from(json!({ "name": "Acme", "client_id": "acme", "trusted": true }));
+    world.engine.create_application(&world.can().await, new).await.unwrap();
+    world
+        .engine
+        .create_endpoint(&world.can_in("acme").await, from(json!({ "url": world.receiver.url })))
+        .await
+        .unwrap();
+    let event = from(json!({ "type": "a", "data": { "name": "Quentin" } }));
+    world.engine.publish(&world.can_in("acme").await.into(), event).await.unwrap();
+    world.settle().await;
+
+    world.engine.delete_application(&world.can().await, "acme").await.unwrap();
+    world.settle().await;
+    assert_eq!((world.store.holds("Quentin").await, world.store.holds(&world.receiver.url).await), (false, false));
+}

@@ -1,0 +1,20 @@
+//! The real binary, against real databases and sockets.
+
+#![allow(clippy::unwrap_used, reason = "a helper that fails should fail its test")]
+
+mod api;
+mod commands;
+mod console;
+mod faults;
+mod harness;
+mod operations;
+mod permissions;
+mod profiles;
+
+mod prelude {
+    pub use hookpost_testkit::*;
+    pub use nix::sys::signal::Signal;
+    pub use serde_json::{Value, json};
+
+    pub use crate::harness::*;
+}

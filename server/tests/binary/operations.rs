@@ -1,0 +1,107 @@
+//! What an operator does and watches.
+
+use std::{fs, os::unix::fs::PermissionsExt};
+
+use crate::prelude::*;
+
+on_both_stores!(the_master_key_is_changed_beside_a_running_server, metrics_and_logs_tell_the_state_and_no_secret);
+
+#[tokio::test]
+async fn the_data_folder_is_private_served_once_and_useless_without_its_key() {
+    let site = Site::new(Kind::Sqlite).await.with("DATABASE_URL", "").with("MASTER_KEY", "");
+    let server = site.serve().await;
+    let data = site.store.folder().join("data");
+    for file in fs::read_dir(&data).unwrap().map(Result::unwrap) {
+        assert_eq!(file.metadata().unwrap().permissions().mode() & 0o077, 0, "{file:?}");
+    }
+    assert!(site.complaint(&["serve"]).await.contains("already running"));
+    server.end(Signal::SIGTERM).await;
+
+    assert!(site.with("MASTER_KEY", Store::MASTER_KEY).complaint(&["serve"]).await.contains("another master key"));
+    fs::remove_file(data.join("master.key")).unwrap();
+    assert!(site.complaint(&["serve"]).await.contains("is missing"));
+}
+
+#[tokio::test]
+async fn a_backup_taken_under_load_is_restored_and_finishes_its_deliveries() {
+    let (server, receiver) = (Server::start(Kind::Sqlite).await, Receiver::start().await);
+    let (id, secret) = server.api.add_endpoint(json!({ "url": receiver.url, "rate_limit": 0.01 })).await;
+    let earlier = server.api.publish(200).await;
+    receiver.wait_for(1).await;
+    let site = server.site.clone();
+    let (_, said) = tokio::join!(server.api.flood(4, 150), site.output(&["backup", "backup.db"]));
+    assert!(said.contains("master key"), "{said}");
+    assert!(site.complaint(&["backup", "backup.db"]).await.contains("exists"));
+    server.end(Signal::SIGKILL).await;
+
+    let restored = Site::new(Kind::Sqlite).await;
+    fs::copy(site.store.folder().join("backup.db"), restored.store.folder().join("hookpost.db")).unwrap();
+    assert_eq!(restored.store.sql("PRAGMA integrity_check").await, ["ok"]);
+    let stored = restored.store.count("events").await;
+    let looking = restored.serve_with(&["--no-deliver"]).await;
+    looking.api.call(&format!("PATCH /webhooks/{id}"), json!({ "rate_limit": null })).await;
+    looking.api.publish(1).await;
+    assert_eq!(Reply::to(looking.api.request(&format!("POST /webhooks/{id}/test"))).await.status, 409);
+    looking.end(Signal::SIGTERM).await;
+    assert_eq!(receiver.count(), 1);
+
+    restored.serve().await.wait_until_nothing_is_owed().await;
+    let arrived = receiver.event_ids();
+    assert!(arrived.len() == stored + 1 && earlier.iter().all(|id| arrived.contains(id)));
+    assert!(receiver.requests().iter().all(|request| request.is_standard_webhook_of(&secret)));
+}
+
+#[tokio::test]
+async fn copy_moves_only_a_stopped_store() {
+    let (server, target) = (Server::start(Kind::Sqlite).await, Site::new(Kind::Postgres).await);
+    let (site, event) = (server.site.clone(), server.api.publish(1).await.remove(0));
+    assert!(site.complaint(&["copy", "--to", &target.store.url]).await.contains("stopped"));
+    server.end(Signal::SIGTERM).await;
+    site.output(&["copy", "--to", &target.store.url]).await;
+    assert_eq!(target.serve().await.api.get("/events").await[0]["id"], event);
+}
+
+async fn the_master_key_is_changed_beside_a_running_server(kind: Kind) {
+    let (old, receiver) = (Server::start(kind).await, Receiver::start().await);
+    let (_, secret) = old.api.add_endpoint(json!({ "url": receiver.url })).await;
+    let only_new = old.site.with("MASTER_KEY", &old.site.output(&["master-key", "generate"]).await);
+    old.end(Signal::SIGTERM).await;
+
+    let both = only_new.with("MASTER_KEY_PREVIOUS", Store::MASTER_KEY).serve().await;
+    assert!(both.site.output(&["master-key", "rewrap"]).await.contains("Re-encrypted 1 "));
+    both.end(Signal::SIGTERM).await;
+    let new = only_new.serve().await;
+    new.api.publish(1).await;
+    receiver.wait_for(1).await;
+    assert!(receiver.requests()[0].is_standard_webhook_of(&secret));
+}
+
+async fn metrics_and_logs_tell_the_state_and_no_secret(kind: Kind) {
+    let (server, receiver) = (Site::new(kind).await.with("LOG", "TRACE").serve().await, Receiver::start().await);
+    let api = &server.api;
+    receiver.answer(500);
+    api.call("PATCH /policy", json!({ "deactivate_after": 1 })).await;
+    let (_, secret) =
+        api.add_endpoint(json!({ "url": format!("{}?token=hush", receiver.url), "headers": { "a": "hush" } })).await;
+    api.call("POST /events", json!({ "type": "a", "subject": "hush", "data": { "a": "hush" } })).await;
+    api.get("/events?q=hush").await;
+
+    let expected = [
+        "hookpost_events_published_total 1",
+        "hookpost_attempts_total{outcome=\"status\"} 1",
+        "hookpost_attempt_duration_seconds_count 1",
+        "hookpost_backlog_deliveries 1",
+        "hookpost_endpoints_off{reason=\"failures\"} 1",
+    ];
+    eventually("the metrics show the failure", async || {
+        let metrics = Reply::to(api.bare("GET /metrics").bearer_auth(&api.key)).await.text;
+        expected.iter().all(|line| metrics.lines().any(|sample| sample == *line))
+    })
+    .await;
+    let refused = Reply::to(api.bare("GET /metrics")).await;
+    assert_eq!(refused.status, 401);
+    eventually("the refusal is logged by its id", async || server.log().contains(refused.header("x-request-id"))).await;
+    let log = server.log();
+    assert!(log.lines().all(|line| serde_json::from_str::<Value>(line).is_ok()));
+    assert_eq!([&*secret, &api.key, "hush"].map(|private| log.contains(private)), [false; 3]);
+}

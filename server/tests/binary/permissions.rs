@@ -1,0 +1,294 @@
+//! Every route and every server function, called as every kind of caller.
+
+use std::collections::BTreeSet;
+
+use crate::prelude::*;
+
+on_both_stores!(each_caller_may_do_its_own_work_in_its_own_application_and_no_more);
+
+const ANYONE: &str = "nobody viewer member owner portal-read portal-manage publish read manage provision admin";
+const READING_KEYS: &str = "read manage admin";
+const MANAGING_KEYS: &str = "manage admin";
+const USERS: &str = "viewer member owner";
+const STAFF: &str = "member owner";
+const READERS: &str = "viewer member owner portal-read portal-manage";
+const MANAGERS: &str = "member owner portal-manage";
+
+/// The route, who may call it, and its body. `$name` stands for the id of something made for the call.
+#[rustfmt::skip]
+const ROUTES: &[(&str, &str, &str)] = &[
+    ("POST /events", "publish admin", r#"{"type": "a", "data": {}}"#),
+    ("POST /events/batch", "publish admin", r#"{"events": [{"type": "a", "data": {}}]}"#),
+    ("GET /events", READING_KEYS, ""),
+    ("GET /events/$event", READING_KEYS, ""),
+    ("DELETE /events?subject=nobody", "admin", ""),
+    ("POST /webhooks", MANAGING_KEYS, r#"{"url": "$url", "active": false}"#),
+    ("GET /webhooks", READING_KEYS, ""),
+    ("GET /webhooks/$webhook", READING_KEYS, ""),
+    ("PATCH /webhooks/$webhook", MANAGING_KEYS, r#"{"description": "changed"}"#),
+    ("DELETE /webhooks/$webhook", MANAGING_KEYS, ""),
+    ("POST /webhooks/$webhook/rotate", MANAGING_KEYS, ""),
+    ("DELETE /webhooks/$webhook/previous-secret", MANAGING_KEYS, ""),
+    ("POST /webhooks/$webhook/test", MANAGING_KEYS, ""),
+    ("POST /webhooks/$webhook/check", MANAGING_KEYS, ""),
+    ("POST /webhooks/$webhook/recover", MANAGING_KEYS, ""),
+    ("GET /webhooks/$webhook/recover", READING_KEYS, ""),
+    ("DELETE /webhooks/$webhook/recover", MANAGING_KEYS, ""),
+    ("GET /webhooks/$webhook/deliveries", READING_KEYS, ""),
+    ("GET /deliveries?webhook_id=$webhook", READING_KEYS, ""),
+    ("GET /deliveries/$delivery", READING_KEYS, ""),
+    ("GET /deliveries/$delivery/attempts", READING_KEYS, ""),
+    ("POST /deliveries/$delivery/replay", MANAGING_KEYS, r#"{"force": true}"#),
+    ("GET /stats?webhook_id=$webhook", READING_KEYS, ""),
+    ("GET /export", READING_KEYS, ""),
+    ("GET /event-types", READING_KEYS, ""),
+    ("PUT /event-types/$type", "admin", r#"{"description": "changed"}"#),
+    ("DELETE /event-types/$type", "admin", ""),
+    ("GET /policy", "admin", ""),
+    ("PATCH /policy", "admin", r#"{"jitter": 0.5}"#),
+    ("POST /applications", "provision admin", r#"{"name": "New"}"#),
+    ("GET /applications", "provision admin", ""),
+    ("GET /applications/$app", "provision admin", ""),
+    ("PATCH /applications/$app", "admin", r#"{"name": "Changed"}"#),
+    ("DELETE /applications/$app", "admin", ""),
+    ("POST /applications/$app/portal-links", "provision admin", ""),
+    ("DELETE /applications/$app/portal-links", "provision admin", ""),
+    ("POST /keys", "admin", r#"{"name": "New", "scope": "admin"}"#),
+    ("GET /keys", "admin", ""),
+    ("DELETE /keys/$key", "admin", ""),
+    ("GET /audit", "admin", ""),
+];
+
+/// The same for server functions. Each also gets the caller's `scope`.
+#[rustfmt::skip]
+const FUNCTIONS: &[(&str, &str, &str)] = &[
+    ("read_has_owner", ANYONE, "{}"),
+    ("sign_in", ANYONE, r#"{"email": "viewer@example.com", "password": "$password"}"#),
+    ("read_invitation", ANYONE, r#"{"token": "$invitation"}"#),
+    ("join", ANYONE, r#"{"token": "$invitation", "email": "", "password": "$password"}"#),
+    ("read_portal_link", ANYONE, r#"{"token": "$link"}"#),
+    ("enter_portal", ANYONE, r#"{"token": "$link"}"#),
+    ("read_visit", READERS, "{}"),
+    ("read_endpoints", READERS, r#"{"page": 1}"#),
+    ("read_endpoint", READERS, r#"{"id": "$webhook"}"#),
+    ("read_endpoint_form", MANAGERS, r#"{"id": "$webhook"}"#),
+    ("add_endpoint", MANAGERS, r#"{"new": {"url": "$url", "active": false}}"#),
+    ("change_endpoint", MANAGERS, r#"{"id": "$webhook", "change": {"description": "changed"}}"#),
+    ("set_active", MANAGERS, r#"{"id": "$webhook", "active": false}"#),
+    ("delete_endpoint", MANAGERS, r#"{"id": "$webhook"}"#),
+    ("rotate_secret", MANAGERS, r#"{"id": "$webhook", "rotation": {}}"#),
+    ("end_overlap", MANAGERS, r#"{"id": "$webhook"}"#),
+    ("send_test", MANAGERS, r#"{"id": "$webhook"}"#),
+    ("check_receiver", MANAGERS, r#"{"id": "$webhook"}"#),
+    ("recover", MANAGERS, r#"{"id": "$webhook", "recovery": {}}"#),
+    ("cancel_recovery", MANAGERS, r#"{"id": "$webhook"}"#),
+    ("read_log", READERS, r#"{"search": {"of_events": false, "filter": {"webhook_id": "$webhook"}}, "watched": []}"#),
+    ("read_endpoint_urls", READERS, "{}"),
+    ("read_event", READERS, r#"{"id": "$event", "with_body": true}"#),
+    ("read_delivery", READERS, r#"{"id": "$delivery", "with_body": true}"#),
+    ("replay_delivery", MANAGERS, r#"{"id": "$delivery", "force": true}"#),
+    ("send_event", STAFF, r#"{"event": {"type": "a", "data": {}}}"#),
+    ("read_overview", READERS, r#"{"days": 1}"#),
+    ("add_sample_endpoint", STAFF, "{}"),
+    ("simulate_outage", STAFF, r#"{"id": "$webhook", "down": false}"#),
+    ("read_applications", USERS, "{}"),
+    ("create_application", "owner", r#"{"name": "New"}"#),
+    ("change_application", "owner", r#"{"id": "$app", "change": {"name": "Changed"}}"#),
+    ("delete_application", "owner", r#"{"id": "$app"}"#),
+    ("set_alert_addresses", "owner portal-manage", r#"{"addresses": ["dev@example.com"]}"#),
+    ("export", READERS, "{}"),
+    ("erase", "owner", r#"{"erasure": {"subject": "nobody"}}"#),
+    ("read_instance_policy", USERS, "{}"),
+    ("change_instance_policy", "owner", r#"{"change": {"jitter": 0.25}}"#),
+    ("read_catalogue", READERS, "{}"),
+    ("save_event_type", "owner", r#"{"name": "$type", "entry": {"description": "changed"}}"#),
+    ("delete_event_type", "owner", r#"{"name": "$type"}"#),
+    ("read_keys", "owner", "{}"),
+    ("create_key", "owner", r#"{"new": {"name": "New", "scope": "admin"}}"#),
+    ("revoke_key", "owner", r#"{"id": "$key"}"#),
+    ("read_users", "owner", "{}"),
+    ("invite", "owner", r#"{"email": "new@example.com", "role": "owner"}"#),
+    ("withdraw_invitation", "owner", r#"{"email": "new@example.com"}"#),
+    ("set_role", "owner", r#"{"id": "$user", "role": "owner"}"#),
+    ("remove_user", "owner", r#"{"id": "$user"}"#),
+    ("read_audit", "owner", "{}"),
+    ("create_portal_link", STAFF, r#"{"read_only": false}"#),
+    // These end sessions, so everyone signs in again after each.
+    ("end_portal_access", STAFF, "{}"),
+    ("change_password", USERS, r#"{"current": "$password", "password": "$password"}"#),
+    ("sign_out", ANYONE, "{}"),
+];
+
+struct Caller {
+    name: &'static str,
+    header: &'static str,
+    credentials: String,
+}
+
+struct Stage {
+    server: Server,
+    receiver: Receiver,
+    callers: Vec<Caller>,
+}
+
+impl Stage {
+    async fn new(kind: Kind) -> Self {
+        let server = Site::new(kind).await.serve_with(&["--dev"]).await;
+        for name in ["own", "other"] {
+            server.api.call("POST /applications", json!({ "name": name, "client_id": name, "trusted": true })).await;
+        }
+        for role in USERS.split(' ') {
+            server.site.add_user(&format!("{role}@example.com"), role).await;
+        }
+        let mut stage = Self { server, receiver: Receiver::start().await, callers: Vec::new() };
+        stage.let_everyone_in().await;
+        stage
+    }
+
+    async fn let_everyone_in(&mut self) {
+        let api = &self.server.api;
+        self.callers.clear();
+        for name in ANYONE.split(' ') {
+            let (header, credentials) = match name {
+                "nobody" => ("cookie", String::new()),
+                "viewer" | "member" | "owner" => ("cookie", api.sign_in(&format!("{name}@example.com")).await),
+                "portal-read" | "portal-manage" => ("cookie", api.enter_portal("own", name == "portal-read").await),
+                scope => {
+                    let application = if is_bound(scope) { "own" } else { "*" };
+                    let made = api
+                        .call("POST /keys", json!({ "name": scope, "scope": scope, "application": application }))
+                        .await;
+                    ("authorization", format!("Bearer {}", text(&made["secret"])))
+                }
+            };
+            self.callers.push(Caller { name, header, credentials });
+        }
+    }
+
+    /// Puts in the ids of things that are made for this call, in the application named.
+    async fn fill(&self, template: &str, application: &str) -> String {
+        let (api, unique) = (&self.server.api, format!("x{:x}", rand::random::<u32>()));
+        let call = async |route: &str, body| api.call_in(application, route, body).await;
+        let mut filled = template.replace("$url", &self.receiver.url).replace("$password", PASSWORD);
+        if names_an_applications_thing(template) {
+            let made = call("POST /webhooks", json!({ "url": self.receiver.url, "events": [unique] })).await;
+            let webhook = text(&made["webhook"]["id"]);
+            call(&format!("POST /webhooks/{webhook}/recover"), json!({})).await;
+            let test = call(&format!("POST /webhooks/{webhook}/test"), json!({})).await;
+            filled = filled
+                .replace("$webhook", &webhook)
+                .replace("$event", &text(&test["event_id"]))
+                .replace("$delivery", &text(&test["id"]));
+        }
+        for name in ["$app", "$key", "$type", "$user", "$link", "$invitation"]
+            .into_iter()
+            .filter(|name| template.contains(name))
+        {
+            let value = match name {
+                "$app" => text(&call("POST /applications", json!({ "name": unique })).await["id"]),
+                "$key" => text(&call("POST /keys", json!({ "name": unique, "scope": "admin" })).await["key"]["id"]),
+                "$type" => {
+                    text(&call(&format!("PUT /event-types/{unique}"), json!({ "description": "" })).await["name"])
+                }
+                "$user" => self.server.site.add_user(&format!("{unique}@example.com"), "viewer").await,
+                "$link" => api.portal_token(application, true).await,
+                _ => {
+                    let owner = self.callers.iter().find(|caller| caller.name == "owner").unwrap();
+                    let invite = format!(r#"invite|{{"email": "{unique}@example.com", "role": "viewer"}}"#);
+                    text(&self.send(owner, &invite, application).await.json()["url"]).rsplit('/').next().unwrap().into()
+                }
+            };
+            filled = filled.replace(name, &value);
+        }
+        filled
+    }
+
+    /// `call` is a route or a function, a `|`, and the body.
+    async fn send(&self, caller: &Caller, call: &str, application: &str) -> Reply {
+        let (api, (target, body)) = (&self.server.api, call.split_once('|').unwrap());
+        let request = if target.contains(' ') {
+            api.bare(&target.replacen(' ', " /v1/api", 1))
+                .header("hookpost-application", application)
+                .body(body.to_owned())
+        } else {
+            let mut arguments: Value = serde_json::from_str(body).unwrap();
+            let is_portal = caller.name.starts_with("portal") && application == "own";
+            arguments["scope"] = if is_portal { json!("Portal") } else { json!({ "App": application }) };
+            api.server_function(target, &arguments)
+        };
+        Reply::to(request.header(caller.header, &caller.credentials)).await
+    }
+
+    /// The whole store once it is at rest, but for when keys were last used.
+    async fn state(&self) -> (Vec<String>, usize) {
+        let store = &self.server.site.store;
+        self.server.wait_until_nothing_is_owed().await;
+        eventually("deleted things are swept", async || store.count("purges").await == 0).await;
+        let is_steady = |row: &String| !row.starts_with("api_keys") && !row.starts_with("throttles");
+        (store.dump().await.into_iter().filter(is_steady).collect(), store.count("api_keys").await)
+    }
+
+    async fn check(&self, (target, allowed, body): (&str, &str, &str)) {
+        let template = format!("{target}|{body}");
+        let is_allowed = |caller: &&Caller| allowed.split(' ').any(|name| name == caller.name);
+        let (own, foreign) = (self.fill(&template, "own").await, self.fill(&template, "other").await);
+        let is_about_the_instance = ["/event-types", "/applications"].iter().any(|path| target.contains(path));
+
+        let before = self.state().await;
+        for caller in &self.callers {
+            let expect = async |call: &str, application, statuses: &[u16]| {
+                let reply = self.send(caller, call, application).await;
+                assert!(statuses.contains(&reply.status), "{} in {application}, {call}: {reply:?}", caller.name);
+            };
+            if !is_allowed(&caller) {
+                expect(&own, "own", &[401, 403]).await;
+                expect(&foreign, "own", &[401, 403]).await;
+            } else if names_an_applications_thing(&template) {
+                expect(&foreign, "own", &[404]).await;
+            }
+            if is_bound(caller.name) && allowed != ANYONE && !is_about_the_instance {
+                expect(&foreign, "other", &[401, 403]).await;
+            }
+        }
+        assert!(self.state().await == before, "a refused {target} changed the store");
+
+        for caller in self.callers.iter().filter(is_allowed) {
+            let reply = self.send(caller, &self.fill(&template, "own").await, "own").await;
+            assert!(reply.status < 300, "{}, {target}: {reply:?}", caller.name);
+        }
+    }
+}
+
+fn is_bound(caller: &str) -> bool {
+    matches!(caller, "publish" | "read" | "manage" | "portal-read" | "portal-manage")
+}
+
+fn names_an_applications_thing(template: &str) -> bool {
+    ["$webhook", "$event", "$delivery"].iter().any(|name| template.contains(name))
+}
+
+/// A route without its query, and with `*` for its parameter.
+fn shape(route: &str) -> String {
+    let parts = route.split('?').next().unwrap().split('/');
+    parts.map(|part| if part.starts_with(['$', '{']) { "*" } else { part }).collect::<Vec<_>>().join("/")
+}
+
+async fn each_caller_may_do_its_own_work_in_its_own_application_and_no_more(kind: Kind) {
+    let mut stage = Stage::new(kind).await;
+    let document = Reply::to(stage.server.api.bare("GET /openapi.json")).await.json();
+    let mut served = BTreeSet::new();
+    for (path, methods) in document["paths"].as_object().unwrap() {
+        let methods = methods.as_object().unwrap().keys();
+        served.extend(methods.map(|method| shape(&format!("{} {}", method.to_uppercase(), &path["/v1/api".len()..]))));
+    }
+    served.extend(leptos::server_fn::axum::server_fn_paths().map(|(path, _)| path["/console/".len()..].to_owned()));
+    assert!(served.contains(&hookpost_app::SEND_EVENT_PATH["/console/".len()..]));
+    assert_eq!(served, ROUTES.iter().chain(FUNCTIONS).map(|(target, ..)| shape(target)).collect(), "each needs a row");
+
+    for row in ROUTES.iter().chain(FUNCTIONS) {
+        stage.check(*row).await;
+        if matches!(row.0, "end_portal_access" | "change_password") {
+            stage.let_everyone_in().await;
+        }
+    }
+}

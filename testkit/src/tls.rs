@@ -1,0 +1,61 @@
+use std::sync::Arc;
+
+use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair, date_time_ymd};
+use rustls::{ServerConfig, crypto::aws_lc_rs, pki_types::PrivateKeyDer};
+use tokio::{io::copy_bidirectional, net::TcpStream};
+use tokio_rustls::TlsAcceptor;
+
+use crate::loopback;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Flaw {
+    Expired,
+    WrongName,
+}
+
+/// A private certificate authority.
+pub struct Authority(CertifiedIssuer<'static, KeyPair>);
+
+impl Authority {
+    pub fn named(name: &str) -> Self {
+        let mut params = CertificateParams::default();
+        params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+        params.distinguished_name.push(DnType::CommonName, name);
+        Self(CertifiedIssuer::self_signed(params, KeyPair::generate().unwrap()).unwrap())
+    }
+
+    pub fn pem(&self) -> String {
+        self.0.pem()
+    }
+
+    /// Puts TLS in front of a loopback port, and gives the `https` URL. The certificate also names `one.test`.
+    pub async fn front(&self, plain_port: u16, flaw: Option<Flaw>) -> String {
+        let names = if flaw == Some(Flaw::WrongName) { ["other.test"; 2] } else { ["127.0.0.1", "one.test"] };
+        let (mut params, key) =
+            (CertificateParams::new(names.map(String::from)).unwrap(), KeyPair::generate().unwrap());
+        if flaw == Some(Flaw::Expired) {
+            params.not_after = date_time_ymd(2020, 1, 1);
+        }
+        let chain = vec![params.signed_by(&key, &self.0).unwrap().der().clone()];
+        let config = ServerConfig::builder_with_provider(aws_lc_rs::default_provider().into());
+        let config = config
+            .with_safe_default_protocol_versions()
+            .unwrap()
+            .with_no_client_auth()
+            .with_single_cert(chain, PrivateKeyDer::from(key));
+        let (acceptor, (listener, port)) = (TlsAcceptor::from(Arc::new(config.unwrap())), loopback().await);
+        tokio::spawn(async move {
+            while let Ok((stream, _)) = listener.accept().await {
+                _ = stream.set_nodelay(true);
+                let handshake = acceptor.accept(stream);
+                tokio::spawn(async move {
+                    let (mut secure, mut plain) =
+                        (handshake.await?, TcpStream::connect(("127.0.0.1", plain_port)).await?);
+                    plain.set_nodelay(true)?;
+                    copy_bidirectional(&mut secure, &mut plain).await
+                });
+            }
+        });
+        format!("https://127.0.0.1:{port}/")
+    }
+}
