@@ -27,7 +27,7 @@ lint: tools test-tools
 # The console comes first, since the binary embeds it.
 build: tools
 	LEPTOS_SITE_ROOT=target/release-site cargo leptos build --release --frontend-only --precompress
-	HOOKPOST_SITE=$(CURDIR)/target/release-site cargo build --locked --release
+	HOOKPOST_SITE=$(CURDIR)/target/release-site cargo build --locked --release --package hookpost
 	mkdir -p dist
 	install target/release/hookpost dist/hookpost
 
@@ -39,10 +39,11 @@ dist: build
 	rm -r dist/$(ARCHIVE)
 
 bench: build
+	cargo build --locked --release --package hookpost-bench
 	DURABLE=on scripts/with-postgres target/release/hookpost-bench dist/hookpost $(LOADS)
 
 drills: dist test-tools
-	drills/run $(DRILLS)
+	PATH=$$PATH:/usr/sbin ARCHIVE=$(ARCHIVE) drills/run $(DRILLS)
 
 screenshots: debug test-tools
 	playwright test --config end2end/screenshots

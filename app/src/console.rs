@@ -92,11 +92,20 @@ impl Console {
         let may = |visit: &Visit| {
             visit.standing.may(permission) && !(is_refused_by_system && visit.application.id == AppId::SYSTEM)
         };
-        untrack(|| self.visit.with(may)).unwrap_or(false)
+        self.peek(may)
     }
 
     pub fn policy(self) -> Policy {
-        untrack(|| self.visit.with(|visit| visit.policy.clone())).unwrap_or_default()
+        self.peek(|visit| visit.policy.clone())
+    }
+
+    pub fn application_id(self) -> AppId {
+        self.peek(|visit| Some(visit.application.id)).unwrap_or(AppId::DEFAULT)
+    }
+
+    /// Looks at the visit as it is now, without following it.
+    pub fn peek<T: Default>(self, look: impl FnOnce(&Visit) -> T) -> T {
+        untrack(|| self.visit.with(look)).unwrap_or_default()
     }
 
     /// The server's time, so that both sides render alike and a wrong clock here misleads nobody.

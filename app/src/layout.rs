@@ -63,7 +63,7 @@ fn Sidebar(visit: Memo<Visit>) -> impl IntoView {
                 <input type="search" name="q" class="input" aria-label="Find an event" placeholder="Find by id or text" />
             </form>
         </div>
-        <nav aria-label="Main" class="navigation flex gap-0.5 overflow-x-auto lg:flex-col">
+        <nav aria-label="Main" class="navigation flex flex-wrap gap-0.5 max-sm:[&_svg]:hidden lg:flex-col">
             <NavigationLink screen="endpoints" label="Endpoints" icon=icons::LuWebhook />
             <NavigationLink screen="log" label="Log" icon=icons::LuScrollText />
             <NavigationLink screen="overview" label="Overview" icon=icons::LuChartColumn />

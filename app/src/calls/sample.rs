@@ -5,6 +5,7 @@ use super::prelude::*;
 #[server(prefix = "/console", endpoint = "add_sample_endpoint", input = Json)]
 pub async fn add_sample_endpoint(scope: Scope) -> Outcome<()> {
     let visitor = visitor(scope).await?;
+    visitor.can::<can::Publish>().await?;
     let can = visitor.can().await?;
     let new =
         NewEndpoint { url: tour::receiver()?.url, description: Some("Sample receiver".into()), ..Default::default() };

@@ -31,13 +31,13 @@ pub fn DeliveryRow(
                 <a class="link font-mono" title=event_type.clone() href=Console::get().href(format!("deliveries/{id}"))>{event_type.clone()}</a>
                 {test.then(|| view! { " "<span class="chip">"test"</span> })}
             </td>
-            {url.map(|url| view! { <td class="elastic text-muted" title=url.clone()>{url.clone()}</td> })}
+            {url.map(|url| view! { <td class="elastic text-muted" title=url.clone()>{url.split("://").nth(1).map(String::from)}</td> })}
             <td class="snug md:min-w-30">{move || delivery_badge(&delivery.read())}</td>
             <td class="snug font-mono">{move || delivery.with(|it| response_of(it.response_code, it.error))}</td>
             <td class="snug tabular-nums" data-label="Attempts">{move || delivery.read().attempts}</td>
             <td class="snug text-muted md:min-w-33"><Time at=created_at /></td>
-            <td class="snug text-muted md:min-w-30"><NextTry delivery active /></td>
-            <td class="snug ml-auto md:min-w-22"><ReplayButton delivery active class="small" /></td>
+            <td class="snug text-muted md:min-w-34"><NextTry delivery active /></td>
+            <td class="snug ml-auto md:min-w-24"><ReplayButton delivery active class="small" /></td>
         </tr>
     }
 }

@@ -35,6 +35,16 @@ pub fn CodeBlock(#[prop(into)] text: Signal<String>, what: &'static str) -> impl
     }
 }
 
+#[component]
+pub fn EventBody(body: String) -> impl IntoView {
+    let is_indented = RwSignal::new(false);
+    let text = Signal::derive(move || if is_indented.get() { indented(&body) } else { body.clone() });
+    let actions = move || view! {
+        <Toggle flag=is_indented class="small">{move || if is_indented.get() { "Show the exact bytes" } else { "Indent" }}</Toggle>
+    };
+    view! { <Section title="Body" lead="What receivers get, the same in every attempt." actions><CodeBlock text what="body" /></Section> }
+}
+
 /// JSON laid out for reading. Only white space is changed, so that order and numbers stay as they were written.
 pub fn indented(json: &str) -> String {
     let (mut out, mut depth, mut in_string, mut is_escaped) = (String::new(), 0usize, false, false);

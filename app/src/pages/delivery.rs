@@ -60,7 +60,7 @@ fn Story(story: Memo<DeliveryStory>, body: String) -> impl IntoView {
             </ol>
             {unlisted}
         </Section>
-        <Section title="Body" lead="The exact bytes of every attempt."><CodeBlock text=body what="body" /></Section>
+        <EventBody body />
     }
 }
 
@@ -107,9 +107,9 @@ fn attempt_item(attempt: Attempt, is_open: bool) -> impl IntoView {
             <span class="absolute top-1.5 -left-1.5 size-3 rounded-full border-2 border-surface bg-edge"></span>
             <details open=is_open>
                 <summary>
-                    <b>"Attempt "{number}" "</b>
+                    <b class="mr-2">"Attempt "{number}</b>
                     <Badge tone=if error.is_some() { Tone::Bad } else { Tone::Good } text=response_of(response_code, error) />
-                    <span class="hint">" "<Time at=started_at />" · "{words::milliseconds(duration_ms)}" · "{trigger.as_str()}</span>
+                    <span class="hint ml-2"><Time at=started_at />" · "{words::milliseconds(duration_ms)}" · "{trigger.as_str()}</span>
                 </summary>
                 {cause.map(|Cause { what, next }| view! { <p class="mt-2">{what}" "<span class="text-muted">{next}</span></p> })}
                 <div class="mt-2 grid gap-3 lg:grid-cols-2">{side("Request", request)}{side("Response", response)}</div>

@@ -116,7 +116,7 @@ fn EventPicker(catalogue: Vec<EventType>, mut subscribed: Vec<String>) -> impl I
     let group = |(pattern, entries): (String, Vec<EventType>)| {
         let all = (!pattern.is_empty()).then(|| checkbox(pattern, "All of these, and any added later.".into()));
         let each: Vec<_> = entries.into_iter().map(|entry| checkbox(entry.name, entry.description)).collect();
-        view! { <div class="stack gap-2 rounded-control border p-3">{all}<div class="stack gap-2 not-first:pl-6">{each}</div></div> }
+        view! { <div class="stack mb-2 break-inside-avoid gap-2 rounded-control border p-3">{all}<div class="stack gap-2 not-first:pl-6">{each}</div></div> }
     };
     let groups: Vec<_> = groups.into_iter().map(group).collect();
     let label = if groups.is_empty() { "Events" } else { "Other events" };
@@ -124,7 +124,7 @@ fn EventPicker(catalogue: Vec<EventType>, mut subscribed: Vec<String>) -> impl I
         {(!groups.is_empty()).then(|| view! {
             <fieldset class="min-w-0">
                 <legend class="mb-1 text-sm font-medium">"Events"</legend>
-                <div class="grid items-start gap-2 sm:grid-cols-2">{groups}</div>
+                <div class="-mb-2 gap-2 sm:columns-2">{groups}</div>
             </fieldset>
         })}
         <Field name="events" label value=subscribed.join(", ") placeholder="order.paid, user.*"

@@ -47,7 +47,7 @@ fn AddLink() -> impl IntoView {
 #[component]
 fn FirstStep() -> impl IntoView {
     let console = Console::get();
-    let offers_sample = console.visit.with(|visit| visit.sample.is_some() && visit.application.trusted) == Some(true);
+    let offers_sample = console.peek(|visit| visit.sample.is_some() && visit.application.trusted);
     let add_sample = async move || calls::add_sample_endpoint(console.scope()).await;
     view! {
         <div class="card">

@@ -46,7 +46,7 @@ fn Story(story: Memo<EventStory>, body: String) -> impl IntoView {
             {none}
             <ul class="divide-y">{keyed(verdicts, |verdict| verdict.endpoint, |verdict| view! { <VerdictItem verdict /> }.into_any())}</ul>
         </Section>
-        <Section title="Body" lead="The exact bytes that receivers get."><CodeBlock text=body what="body" /></Section>
+        <EventBody body />
     }
 }
 

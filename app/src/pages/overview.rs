@@ -56,7 +56,7 @@ fn Sections(read: Memo<(u8, Overview)>) -> impl IntoView {
 /// A line about something that may be another application's.
 fn item(badge: AnyView, app: AppId, screen: String, url: String, note: AnyView) -> AnyView {
     let console = Console::get();
-    let is_here = untrack(|| console.visit.with(|visit| visit.application.id)) == Some(app);
+    let is_here = console.application_id() == app;
     let href = if is_here { console.href(screen) } else { Scope::App(app.to_string()).href(screen) };
     view! {
         <li class="flex items-center gap-3 px-4 py-2.5">

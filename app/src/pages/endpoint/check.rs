@@ -19,7 +19,7 @@ pub fn ReceiverCheck(id: EndpointId) -> impl IntoView {
     view! {
         <Section title="Receiver check" actions=move || view! { <Button run>"Run the check"</Button> }
             lead="Sends a few test requests, some missigned on purpose, and says what the receiver gets wrong.">
-            <div role="status" class="empty:-mt-4">{checklist}</div>
+            <div role="status" class="empty:-mt-8">{checklist}</div>
         </Section>
     }
 }

@@ -55,9 +55,9 @@ fn AlertAddresses(addresses: String) -> impl IntoView {
         console.done("The alert addresses are saved.");
         Ok(())
     };
-    let hint = match untrack(|| console.visit.with(|visit| visit.sends_mail)) {
-        Some(true) => "Up to five, separated by commas.",
-        _ => "Up to five, separated by commas. No mail goes out yet: this server has no mail server set up.",
+    let hint = match console.peek(|visit| visit.sends_mail) {
+        true => "Up to five, separated by commas.",
+        false => "Up to five, separated by commas. No mail goes out yet: this server has no mail server set up.",
     };
     view! {
         <Section title="Alerts" lead="Who is told when an endpoint fails, is switched off or recovers, and when deliveries are abandoned.">

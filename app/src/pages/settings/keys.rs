@@ -35,10 +35,9 @@ pub fn KeysPage() -> impl IntoView {
 fn row(Key { id, name, scope, application, hint, last_used_at, expires_at, .. }: Key) -> AnyView {
     let console = Console::get();
     let time = |at: Option<Timestamp>| at.map_or("never".into_any(), |at| view! { <Time at /> }.into_any());
-    let here = untrack(|| console.visit.with(|visit| visit.application.id));
     let application = match application.0 {
         None => "All".into_any(),
-        bound if bound == here => "This one".into_any(),
+        Some(app) if app == console.application_id() => "This one".into_any(),
         Some(app) => view! { <a class="link font-mono" rel="external" href=Scope::App(app.to_string()).href("settings")>{app.to_string()}</a> }.into_any(),
     };
     view! {
@@ -63,8 +62,7 @@ fn row(Key { id, name, scope, application, hint, last_used_at, expires_at, .. }:
 #[component]
 fn Creation() -> impl IntoView {
     let (console, open) = (Console::get(), RwSignal::new(false));
-    let here = untrack(|| console.visit.with(|visit| visit.application.id.to_string())).unwrap_or_default();
-    let here = StoredValue::new(here);
+    let here = StoredValue::new(console.application_id().to_string());
     let create = async move |fields: Fields| {
         let scope: KeyScope = fields.choice("scope")?;
         let application = scope.can_be_bound().then(|| fields.text("application"));

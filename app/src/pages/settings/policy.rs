@@ -48,7 +48,7 @@ static SETTINGS: [Setting; 12] = [
         "auto_recover_seconds",
         "Healing",
         Kind::Seconds,
-        "How soon a switched-off endpoint is probed, to catch up by itself. 0: never.",
+        "How soon a switched-off endpoint is probed. 0: never.",
     ),
     setting("alert_link", "Link in alert mails", Kind::Text, "Your own page about webhooks. Otherwise, this console."),
     setting("header_prefix", "Header prefix", Kind::Text, "As in Hookpost-Signature. Receivers read these names."),
@@ -116,16 +116,11 @@ fn Editor(of_instance: bool, own: Memo<Overrides>, inherited: Policy) -> impl In
         for setting in SETTINGS.iter().filter(|setting| fields.text(setting.name) != untrack(|| shown(setting))) {
             change.0.insert(setting.name.into(), setting.read(&fields)?);
         }
-        match untrack(|| console.visit.with(|visit| visit.application.id)).filter(|_| !of_instance) {
-            Some(id) => {
-                calls::change_application(
-                    console.scope(),
-                    id,
-                    ApplicationChange { policy: Some(Some(change)), ..Default::default() },
-                )
-                .await?
-            }
-            None => calls::change_instance_policy(console.scope(), change).await?,
+        if of_instance {
+            calls::change_instance_policy(console.scope(), change).await?;
+        } else {
+            let change = ApplicationChange { policy: Some(Some(change)), ..Default::default() };
+            calls::change_application(console.scope(), console.application_id(), change).await?;
         }
         console.done("The policy is saved. It applies from the next attempt.");
         Ok(())

@@ -1,0 +1,134 @@
+//! Throughput, latency, memory and idle cost.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use hookpost_testkit::Authority;
+use serde_json::json;
+
+use crate::{
+    Subject,
+    sender::Sender,
+    traffic::{Figures, Sink, Traffic},
+};
+
+#[derive(Clone, Copy)]
+struct Load {
+    traffic: Traffic,
+    applications: usize,
+    fan_out: usize,
+    answer_after: Duration,
+    over_tls: bool,
+}
+
+impl Load {
+    const fn of(traffic: Traffic) -> Self {
+        Self { traffic, applications: 1, fan_out: 1, answer_after: Duration::ZERO, over_tls: false }
+    }
+
+    async fn run(self, sender: &mut Sender) -> Result<Figures> {
+        let sink = Sink::start(self.answer_after)?;
+        let mut base = sink.url("");
+        if self.over_tls {
+            let (authority, roots) = (Authority::named("Benchmark"), sender.store.folder().join("roots.pem"));
+            std::fs::write(&roots, authority.pem())?;
+            sender.restart(&[("HOOKPOST_CA_FILE", &roots.to_string_lossy())]).await?;
+            base = authority.front(sink.port, None).await;
+        }
+        let application = |number: usize| format!("load{}-{}", sink.port, number % self.applications);
+        for name in (0..self.applications).map(application) {
+            sender.add_application(&name).await?;
+            for endpoint in 0..self.fan_out {
+                let new = json!({ "url": format!("{base}ok/{endpoint}"), "max_in_flight": 256 / self.fan_out });
+                sender.call("POST /webhooks", &name, new).await?;
+            }
+        }
+        let route = if self.traffic.batch > 1 { "POST /events/batch" } else { "POST /events" };
+        let published = self.traffic.publish(|_| "load".into(), |number| sender.request(route, &application(number))).await?;
+        sink.measure(&published, self.fan_out).await
+    }
+}
+
+/// The same events posted straight to the receiver: the ceiling of this machine and this program.
+async fn without_a_sender(traffic: Traffic) -> Result<Figures> {
+    let (sink, client) = (Sink::start(Duration::ZERO)?, reqwest::Client::builder().no_proxy().build()?);
+    let published = traffic.publish(|_| "load".into(), |_| Ok(client.post(sink.url("ok/0")))).await?;
+    sink.measure(&published, 1).await
+}
+
+pub async fn floods(subject: &Subject) -> Result<()> {
+    let one = Load::of(Traffic::flood(30_000));
+    let loads = [
+        ("One endpoint", one),
+        ("The same, ten times the events", Load::of(Traffic::flood(300_000))),
+        ("The same, over TLS", Load { over_tls: true, ..one }),
+        ("1,000 applications, answering in 50 ms", Load { applications: 1000, answer_after: Duration::from_millis(50), ..one }),
+        ("Fan-out of 10", Load { fan_out: 10, ..Load::of(Traffic::flood(6000)) }),
+        ("Batches of 100", Load::of(Traffic::batches(60_000, 100))),
+        ("Events of 1 MiB", Load::of(Traffic { bytes: (1 << 20) - 100, ..Traffic::flood(500) })),
+    ];
+    println!("| Load | Deliveries a second | Peak MB | Bytes stored a delivery |\n|---|---|---|---|");
+    println!("| No sender | {:.0} | | |", without_a_sender(Traffic::flood(60_000)).await?.per_second);
+    for (name, load) in loads {
+        let mut sender = Sender::start(subject, &[]).await?;
+        let rate = load.run(&mut sender).await?.per_second;
+        sender.wait_until_none("deliveries WHERE due_at IS NOT NULL").await?;
+        let bytes = sender.stored_bytes().await? / (load.traffic.events * load.fan_out);
+        println!("| {name} | {rate:.0} | {} | {bytes} |", sender.peak_megabytes()?);
+    }
+    Ok(())
+}
+
+fn print_latency(name: &str, Figures { p50, p99, .. }: &Figures, note: &str) {
+    println!("| {name} | {p50:.2?} | {p99:.2?} | {note} |");
+}
+
+const LATENCY_HEAD: &str = "| Publish to arrival, at 50 a second | p50 | p99 | |\n|---|---|---|---|";
+
+pub async fn latency(subject: &Subject) -> Result<()> {
+    let (load, mut sender) = (Load::of(Traffic::trickle(750)), Sender::start(subject, &[]).await?);
+    println!("{LATENCY_HEAD}");
+    print_latency("No sender", &without_a_sender(Traffic::trickle(250)).await?, "");
+    print_latency("Calm", &load.run(&mut sender).await?, "");
+
+    let hanging = Sink::start(Duration::ZERO)?;
+    for _ in 0..100 {
+        sender.call("POST /webhooks", "default", json!({ "url": hanging.url("hang") })).await?;
+    }
+    Traffic::flood(1000).publish(|_| "load".into(), |_| sender.request("POST /events", "default")).await?;
+    let beside = load.run(&mut sender).await?;
+    print_latency("Beside 100 hanging endpoints with 100,000 waiting", &beside, &format!("{} MB", sender.peak_megabytes()?));
+    Ok(())
+}
+
+pub async fn idle(subject: &Subject) -> Result<()> {
+    let (sender, sink, window) = (Sender::start(subject, &[]).await?, Sink::start(Duration::ZERO)?, Duration::from_secs(35));
+    for name in (0..100).map(|number| format!("idle{number}")) {
+        sender.add_application(&name).await?;
+        for _ in 0..100 {
+            sender.call("POST /webhooks", &name, json!({ "url": sink.url("ok/0") })).await?;
+        }
+        sender.call("POST /events", &name, json!({ "type": "load", "data": {} })).await?;
+    }
+    sender.wait_until_none("deliveries WHERE due_at IS NOT NULL").await?;
+    let before = sender.cpu_time()?;
+    tokio::time::sleep(window).await;
+    let share = (sender.cpu_time()? - before).div_duration_f64(window);
+    println!("Idle with 10,000 endpoints: {:.2}% of a core, {} MB at its peak.", share * 100.0, sender.peak_megabytes()?);
+    Ok(())
+}
+
+pub async fn expiry(subject: &Subject) -> Result<()> {
+    let mut sender = Sender::start(subject, &[]).await?;
+    Load::of(Traffic::batches(500_000, 500)).run(&mut sender).await?;
+    sender.wait_until_none("deliveries WHERE due_at IS NOT NULL").await?;
+    let last = sender.store.sql("SELECT CAST(max(id) AS TEXT) FROM events").await.remove(0);
+
+    sender.restart(&[("HOOKPOST_RETENTION", "5s")]).await?;
+    let started = Instant::now();
+    let during = Load::of(Traffic::trickle(500)).run(&mut sender).await?;
+    sender.wait_until_none(&format!("events WHERE id <= {last}")).await?;
+    println!("{LATENCY_HEAD}");
+    print_latency("While 500,000 events expire", &during, &format!("gone in {:.0?}, {} MB", started.elapsed(), sender.peak_megabytes()?));
+    Ok(())
+}

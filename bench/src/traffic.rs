@@ -1,0 +1,153 @@
+//! Publishing events, and receiving them.
+
+use std::{
+    cell::Cell,
+    collections::HashSet,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, Result, ensure};
+use axum::{
+    Router,
+    body::Bytes,
+    extract::{DefaultBodyLimit, Path},
+    http::StatusCode,
+    routing::post,
+    serve::ListenerExt,
+};
+use futures_util::future::try_join_all;
+use rand::distr::{Alphanumeric, SampleString};
+use reqwest::RequestBuilder;
+use tokio::{net::TcpSocket, sync::watch};
+
+/// Each request's event number and endpoint number, and when it came.
+type Arrivals = Vec<(usize, usize, Instant)>;
+
+/// A receiver. `/ok/N` answers, `/flaky/N` fails one event in fifty, and `/hang` never answers.
+pub struct Sink {
+    pub port: u16,
+    arrivals: watch::Receiver<Arrivals>,
+}
+
+impl Sink {
+    pub fn start(delay: Duration) -> Result<Self> {
+        let socket = TcpSocket::new_v4()?;
+        socket.bind(([127, 0, 0, 1], 0).into())?;
+        let (port, (ledger, arrivals)) = (socket.local_addr()?.port(), watch::channel(Arrivals::new()));
+        let accept = async move |Path(endpoint): Path<usize>, body: Bytes| {
+            ledger.send_modify(|all| all.extend(number_of(&body).map(|event| (event, endpoint, Instant::now()))));
+            if !delay.is_zero() {
+                tokio::time::sleep(delay).await;
+            }
+        };
+        let flaky = async |body: Bytes| if number_of(&body).is_some_and(|n| n % 50 == 7) { StatusCode::BAD_GATEWAY } else { StatusCode::OK };
+        let router = Router::new()
+            .route("/ok/{endpoint}", post(accept))
+            .route("/flaky/{endpoint}", post(flaky))
+            .route("/hang", post(async |_: Bytes| std::future::pending::<()>().await))
+            .layer(DefaultBodyLimit::disable());
+        let listener = socket.listen(4096)?.tap_io(|stream| _ = stream.set_nodelay(true));
+        tokio::spawn(axum::serve(listener, router.into_make_service()).into_future());
+        Ok(Self { port, arrivals })
+    }
+
+    pub fn url(&self, path: &str) -> String {
+        format!("http://127.0.0.1:{}/{path}", self.port)
+    }
+
+    /// Waits for every delivery of the published events, and fails if one came twice.
+    pub async fn measure(mut self, published: &[Instant], fan_out: usize) -> Result<Figures> {
+        let expected = published.len() * fan_out;
+        let arrived = tokio::time::timeout(Duration::from_secs(600), self.arrivals.wait_for(|all| all.len() >= expected));
+        let arrivals = arrived.await.context("deliveries are missing")??;
+        let distinct: HashSet<_> = arrivals.iter().map(|(event, endpoint, _)| (event, endpoint)).collect();
+        ensure!(distinct.len() == arrivals.len(), "some deliveries were repeated");
+        let mut waits: Vec<_> = arrivals.iter().map(|(event, _, at)| *at - published[*event]).collect();
+        waits.sort_unstable();
+        let took = arrivals[expected - 1].2 - published[0];
+        Ok(Figures { per_second: expected as f64 / took.as_secs_f64(), p50: waits[expected / 2], p99: waits[expected * 99 / 100] })
+    }
+}
+
+fn number_of(body: &[u8]) -> Option<usize> {
+    let start = str::from_utf8(&body[..body.len().min(250)]).ok()?;
+    start.split_once(r#""number":"#)?.1.split(',').next()?.parse().ok()
+}
+
+pub struct Figures {
+    pub per_second: f64,
+    /// From the start of the publish to arrival.
+    pub p50: Duration,
+    pub p99: Duration,
+}
+
+#[derive(Clone, Copy)]
+pub struct Traffic {
+    pub events: usize,
+    pub bytes: usize,
+    pub publishers: usize,
+    /// Above 1, this many events go in each request, as a batch.
+    pub batch: usize,
+    /// Without one, as fast as they are taken.
+    pub per_second: Option<u32>,
+}
+
+impl Traffic {
+    pub const fn flood(events: usize) -> Self {
+        Self { events, bytes: 1000, publishers: 64, batch: 1, per_second: None }
+    }
+
+    pub const fn batches(events: usize, batch: usize) -> Self {
+        Self { publishers: 4, batch, ..Self::flood(events) }
+    }
+
+    pub const fn trickle(events: usize) -> Self {
+        Self { per_second: Some(50), ..Self::flood(events) }
+    }
+
+    /// Gives the moment at which each event's publish began. A 503 is waited out, as a publisher would.
+    pub async fn publish(
+        self,
+        type_of: impl Fn(usize) -> String,
+        request_for: impl Fn(usize) -> Result<RequestBuilder>,
+    ) -> Result<Vec<Instant>> {
+        // Text that differs from event to event, so that no store gains by compressing it.
+        let noise = Alphanumeric.sample_string(&mut rand::rng(), self.bytes + (1 << 20));
+        let event = |number: usize| {
+            let filler = &noise[number * 7919 % (1 << 20)..][..self.bytes];
+            format!(r#"{{"type":"{}","data":{{"number":{number},"filler":"{filler}"}}}}"#, type_of(number))
+        };
+        let (next, start) = (Cell::new(0), Instant::now());
+        let began = vec![Cell::new(start); self.events];
+        let publisher = async || -> Result<()> {
+            loop {
+                let first = next.replace(next.get() + self.batch);
+                if first >= self.events {
+                    return Ok(());
+                }
+                if let Some(rate) = self.per_second {
+                    tokio::time::sleep_until((start + Duration::from_secs(first as u64) / rate).into()).await;
+                }
+                let numbers = first..self.events.min(first + self.batch);
+                let body = numbers.clone().map(&event).collect::<Vec<_>>().join(",");
+                let body = Bytes::from(if self.batch > 1 { format!(r#"{{"events":[{body}]}}"#) } else { body });
+                began[numbers].iter().for_each(|moment| moment.set(Instant::now()));
+                send_until_taken(|| Ok(request_for(first)?.body(body.clone()))).await?;
+            }
+        };
+        try_join_all((0..self.publishers).map(|_| publisher())).await?;
+        Ok(began.into_iter().map(Cell::into_inner).collect())
+    }
+}
+
+async fn send_until_taken(request: impl Fn() -> Result<RequestBuilder>) -> Result<()> {
+    for _ in 0..100 {
+        let response = request()?.send().await?;
+        if response.status() != StatusCode::SERVICE_UNAVAILABLE {
+            response.error_for_status()?.bytes().await?;
+            return Ok(());
+        }
+        tokio::time::sleep(Duration::from_secs(1)).await;
+    }
+    anyhow::bail!("a publish was refused a hundred times")
+}

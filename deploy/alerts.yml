@@ -1,0 +1,23 @@
+# Prometheus rules. The gauges describe the whole store, so every process reports the same values.
+groups:
+  - name: hookpost
+    rules:
+      - alert: HookpostDown
+        expr: up{job="hookpost"} == 0
+        for: 2m
+        annotations:
+          summary: A Hookpost process, or its database, is not answering.
+      - alert: HookpostFallingBehind
+        expr: max(hookpost_oldest_due_seconds) > 300
+        for: 10m
+        annotations:
+          summary: A delivery has been due for five minutes. An endpoint is slow or rate-limited, or Hookpost is.
+      - alert: HookpostMostAttemptsFail
+        expr: sum(rate(hookpost_attempts_total{outcome!="success"}[10m])) / sum(rate(hookpost_attempts_total[10m])) > 0.5
+        for: 15m
+        annotations:
+          summary: Over half of all attempts fail. Check this machine's DNS, network and proxy first.
+      - alert: HookpostEndpointSwitchedOff
+        expr: delta(hookpost_endpoints_off{reason="failures"}[15m]) > 0
+        annotations:
+          summary: Failures switched an endpoint off. The console's Overview lists it.
