@@ -51,7 +51,16 @@ pub struct Console {
 impl Console {
     pub fn provide(scope: Scope) -> Self {
         let scope = StoredValue::new(scope);
-        let visit = Remote::new(Refresh::AfterChanges, move |_| calls::read_visit(scope.get_value()));
+        let path = leptos_router::hooks::use_location().pathname;
+        let visit = Remote::new(Refresh::AfterChanges, move |_| {
+            path.track();
+            calls::read_visit(scope.get_value())
+        });
+        Effect::new(move || {
+            if let (Scope::Portal(None), Some(shown)) = (scope.get_value(), visit.with(|visit| visit.application.id)) {
+                scope.set_value(Scope::Portal(Some(shown)));
+            }
+        });
         let (ticking, destination) = (RwSignal::new(None), RwSignal::new(None::<String>));
         let ahead = Memo::new(move |_| visit.with(|visit| visit.now.millis() - browser::now().millis()));
         Effect::new(move || _ = ahead.get());

@@ -1,12 +1,12 @@
 use std::str::FromStr;
 
 use hookpost_model::{Number, Problem, Result, Secret, Timestamp, json::RawJson};
-use web_sys::FormData;
+use web_sys::{FormData, HtmlFormElement};
 
 use crate::{browser, words};
 
 /// What was typed into a form. A field that is left empty reads as `None`.
-pub struct Fields(pub FormData);
+pub struct Fields(pub FormData, pub HtmlFormElement);
 
 impl Fields {
     pub fn exact(&self, name: &str) -> String {
@@ -51,7 +51,12 @@ impl Fields {
     }
 
     pub fn time(&self, name: &str) -> Result<Option<Timestamp>> {
-        self.read(name, "Pick a date and a time.", browser::from_time_input)
+        let advice = "Pick both a date and a time, or neither.";
+        // One that is half filled in has no value, just like an empty one.
+        if let Ok(Some(_)) = self.1.query_selector(&format!("[name='{name}']:invalid")) {
+            return Err(Problem::invalid(name, advice));
+        }
+        self.read(name, advice, browser::from_time_input)
     }
 
     pub fn choice<T: FromStr>(&self, name: &str) -> Result<T> {

@@ -10,7 +10,8 @@ use crate::{calls::Visit, pages::LogQuery, prelude::*};
 
 #[component]
 pub fn Layout() -> impl IntoView {
-    let console = Console::provide(use_params_map().read_untracked().get("app").map_or(Scope::Portal, Scope::App));
+    let console =
+        Console::provide(use_params_map().read_untracked().get_str("app").map_or(Scope::Portal(None), Scope::of_path));
     let sidebar = console.visit.view_or(|visit| view! { <Sidebar visit /> }.into_any(), |_| ().into_any());
     view! {
         <a href="#screen" class="button primary absolute top-2 left-2 z-10 not-focus:sr-only" rel="external">"Skip to content"</a>
@@ -35,7 +36,7 @@ fn Sidebar(visit: Memo<Visit>) -> impl IntoView {
     let console = Console::get();
     let Visit { name, standing, sample, delivers, .. } = visit.get_untracked();
     let application = move || visit.read().application.name.clone();
-    let is_portal = console.scope() == Scope::Portal;
+    let is_portal = console.scope().is_portal();
     let standing = match standing {
         Standing::User(role) => role.as_str(),
         Standing::Portal { read_only: true } => "read only",

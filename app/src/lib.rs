@@ -12,6 +12,7 @@ mod failure;
 mod fields;
 mod layout;
 mod pages;
+mod query;
 mod remote;
 mod routes;
 #[cfg(feature = "ssr")]
@@ -36,6 +37,7 @@ mod prelude {
         console::Console,
         failure::{Failure, Outcome},
         fields::Fields,
+        query::{Query, query_parameter},
         remote::{Refresh, Remote},
         words,
     };

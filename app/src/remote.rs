@@ -18,6 +18,9 @@ pub trait Data: Clone + PartialEq + Serialize + DeserializeOwned + Send + Sync +
 
 impl<T: Clone + PartialEq + Serialize + DeserializeOwned + Send + Sync + 'static> Data for T {}
 
+/// A reading that takes longer is given up, and asked for again.
+const PATIENCE_SECONDS: u8 = 10;
+
 type Reading<T> = Pin<Box<dyn Future<Output = Outcome<T>> + Send>>;
 
 /// Only the first reading is a `Resource`. Later ones set a signal, so a screen is built once and keeps its focus,
@@ -49,16 +52,17 @@ impl<T: Data> Remote<T> {
         let first = Resource::new(|| (), move |()| untrack(|| read.get_value()(true)));
         let remote = Self { first, value: RwSignal::new(None), problem: RwSignal::new(None), tab: Tab::get() };
 
-        // Numbered, so that a slow answer never replaces a newer one, and a slow server is not asked again and again.
-        let (asked, answered) = (StoredValue::new(0), StoredValue::new(0));
+        // Numbered, so that a slow answer never replaces a newer one.
+        let (asked, seconds_waited) = (StoredValue::new(0), StoredValue::new(None::<u8>));
         let next = move || read.get_value()(remote.value.with_untracked(Option::is_none));
         let ask = move |reading: Reading<T>| {
             asked.update_value(|asked| *asked += 1);
+            seconds_waited.set_value(Some(0));
             let number = asked.get_value();
             spawn_local(async move {
                 let outcome = reading.await;
                 if asked.try_get_value() == Some(number) {
-                    answered.set_value(number);
+                    seconds_waited.set_value(None);
                     remote.accept(outcome);
                 }
             });
@@ -70,14 +74,23 @@ impl<T: Data> Remote<T> {
                 ran_before.map(|()| ask(reading)).unwrap_or_default()
             });
         }
-        if refresh == Refresh::EverySecond {
-            browser::every_second(move || {
-                let may_mend = remote.problem.with_untracked(|problem| problem.as_ref().is_none_or(is_passing));
-                if may_mend && asked.get_value() == answered.get_value() {
+        browser::every_second(move || {
+            let is_wanted = match &*remote.problem.read_untracked() {
+                Some(problem) => is_passing(problem),
+                None => {
+                    refresh == Refresh::EverySecond || (refresh != Refresh::Never && remote.tab.offline.get_untracked())
+                }
+            };
+            match seconds_waited.get_value() {
+                None if !is_wanted => {}
+                None => ask(untrack(next)),
+                Some(waited @ ..PATIENCE_SECONDS) => seconds_waited.set_value(Some(waited + 1)),
+                Some(_) => {
+                    set_if_changed(remote.tab.offline, true);
                     ask(untrack(next));
                 }
-            });
-        }
+            }
+        });
         remote
     }
 
@@ -114,12 +127,14 @@ impl<T: Data> Remote<T> {
         failed: fn(Problem) -> AnyView,
     ) -> AnyView {
         let screen: Box<dyn Fn(Memo<T>) -> AnyView + Send + Sync> = Box::new(screen);
-        let (console, has_value) = (use_context::<Console>(), Memo::new(move |_| self.value.with(Option::is_some)));
+        let console = use_context::<Console>();
+        let has_visit = move || console.is_none_or(|console| console.visit.value.with(Option::is_some));
+        let has_value = Memo::new(move |_| self.value.with(Option::is_some) && has_visit());
         let value = Memo::new(move |_| self.value.get().expect("no screen is built before there is a value"));
         let shown = move || match self.problem.get() {
             Some(problem) => failed(problem),
             None if has_value.get() => untrack(|| screen(value)),
-            None => ().into_any(),
+            None => view! { <Loading /> }.into_any(),
         };
         suspended(Box::pin(async move {
             if let Some(console) = console {
@@ -139,7 +154,7 @@ fn is_passing(problem: &Problem) -> bool {
     problem.status >= 500
 }
 
-pub fn set_if_changed<T: PartialEq + Send + Sync + 'static>(signal: RwSignal<T>, value: T) {
+fn set_if_changed<T: PartialEq + Send + Sync + 'static>(signal: RwSignal<T>, value: T) {
     if signal.try_with_untracked(|held| *held != value) == Some(true) {
         signal.set(value);
     }

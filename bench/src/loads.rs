@@ -44,7 +44,8 @@ impl Load {
             }
         }
         let route = if self.traffic.batch > 1 { "POST /events/batch" } else { "POST /events" };
-        let published = self.traffic.publish(|_| "load".into(), |number| sender.request(route, &application(number))).await?;
+        let published =
+            self.traffic.publish(|_| "load".into(), |number| sender.request(route, &application(number))).await?;
         sink.measure(&published, self.fan_out).await
     }
 }
@@ -62,7 +63,10 @@ pub async fn floods(subject: &Subject) -> Result<()> {
         ("One endpoint", one),
         ("The same, ten times the events", Load::of(Traffic::flood(300_000))),
         ("The same, over TLS", Load { over_tls: true, ..one }),
-        ("1,000 applications, answering in 50 ms", Load { applications: 1000, answer_after: Duration::from_millis(50), ..one }),
+        (
+            "1,000 applications, answering in 50 ms",
+            Load { applications: 1000, answer_after: Duration::from_millis(50), ..one },
+        ),
         ("Fan-out of 10", Load { fan_out: 10, ..Load::of(Traffic::flood(6000)) }),
         ("Batches of 100", Load::of(Traffic::batches(60_000, 100))),
         ("Events of 1 MiB", Load::of(Traffic { bytes: (1 << 20) - 100, ..Traffic::flood(500) })),
@@ -97,12 +101,17 @@ pub async fn latency(subject: &Subject) -> Result<()> {
     }
     Traffic::flood(1000).publish(|_| "load".into(), |_| sender.request("POST /events", "default")).await?;
     let beside = load.run(&mut sender).await?;
-    print_latency("Beside 100 hanging endpoints with 100,000 waiting", &beside, &format!("{} MB", sender.peak_megabytes()?));
+    print_latency(
+        "Beside 100 hanging endpoints with 100,000 waiting",
+        &beside,
+        &format!("{} MB", sender.peak_megabytes()?),
+    );
     Ok(())
 }
 
 pub async fn idle(subject: &Subject) -> Result<()> {
-    let (sender, sink, window) = (Sender::start(subject, &[]).await?, Sink::start(Duration::ZERO)?, Duration::from_secs(35));
+    let (sender, sink, window) =
+        (Sender::start(subject, &[]).await?, Sink::start(Duration::ZERO)?, Duration::from_secs(35));
     for name in (0..100).map(|number| format!("idle{number}")) {
         sender.add_application(&name).await?;
         for _ in 0..100 {
@@ -114,7 +123,11 @@ pub async fn idle(subject: &Subject) -> Result<()> {
     let before = sender.cpu_time()?;
     tokio::time::sleep(window).await;
     let share = (sender.cpu_time()? - before).div_duration_f64(window);
-    println!("Idle with 10,000 endpoints: {:.2}% of a core, {} MB at its peak.", share * 100.0, sender.peak_megabytes()?);
+    println!(
+        "Idle with 10,000 endpoints: {:.2}% of a core, {} MB at its peak.",
+        share * 100.0,
+        sender.peak_megabytes()?
+    );
     Ok(())
 }
 
@@ -129,6 +142,10 @@ pub async fn expiry(subject: &Subject) -> Result<()> {
     let during = Load::of(Traffic::trickle(500)).run(&mut sender).await?;
     sender.wait_until_none(&format!("events WHERE id <= {last}")).await?;
     println!("{LATENCY_HEAD}");
-    print_latency("While 500,000 events expire", &during, &format!("gone in {:.0?}, {} MB", started.elapsed(), sender.peak_megabytes()?));
+    print_latency(
+        "While 500,000 events expire",
+        &during,
+        &format!("gone in {:.0?}, {} MB", started.elapsed(), sender.peak_megabytes()?),
+    );
     Ok(())
 }

@@ -35,14 +35,17 @@ async fn fill(sender: &Sender, sink: &Sink, deliveries: usize) -> Result<()> {
     let other = |number: usize| format!("customer{}", number % 999);
     for number in 0..1000 {
         let url = sink.url(&format!("flaky/{number}"));
-        sender.call("POST /webhooks", "default", json!({ "url": url, "events": [format!("kind{}", number / 10)] })).await?;
+        sender
+            .call("POST /webhooks", "default", json!({ "url": url, "events": [format!("kind{}", number / 10)] }))
+            .await?;
         if number < 999 {
             sender.add_application(&other(number)).await?;
             sender.call("POST /webhooks", &other(number), json!({ "url": url })).await?;
         }
     }
     // 101 and 50 share no factor, so that every endpoint has its share of the failures.
-    let (kind, batch) = (|number| format!("kind{}", number % 101 % 100), |name: &str| sender.request("POST /events/batch", name));
+    let (kind, batch) =
+        (|number| format!("kind{}", number % 101 % 100), |name: &str| sender.request("POST /events/batch", name));
     Traffic::batches(deliveries / 20, 100).publish(kind, |_| batch("default")).await?;
     Traffic::batches(deliveries / 2, 50).publish(kind, |first| batch(&other(first / 50))).await?;
     sender.wait_until_none("deliveries WHERE due_at IS NOT NULL").await
@@ -52,7 +55,10 @@ async fn timings(subject: &Subject, deliveries: usize) -> Result<Vec<Duration>> 
     let (sender, sink) = (Sender::start(subject, &[]).await?, Sink::start(Duration::ZERO)?);
     fill(&sender, &sink, deliveries).await?;
     let newest = sender.call("GET /deliveries?limit=1", "default", json!({})).await?[0].take();
-    let last = sender.store.sql("SELECT CAST(id AS TEXT) FROM events WHERE application_id = 1 ORDER BY events.id LIMIT 1 OFFSET 50").await;
+    let last = sender
+        .store
+        .sql("SELECT CAST(id AS TEXT) FROM events WHERE application_id = 1 ORDER BY events.id LIMIT 1 OFFSET 50")
+        .await;
     let cookie = sign_in(&sender).await?;
 
     let mut timings = vec![median(sender.client.get(format!("{}/healthz", sender.url))).await?];

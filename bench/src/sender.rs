@@ -24,8 +24,10 @@ pub struct Sender {
 
 impl Sender {
     pub async fn start(subject: &Subject, settings: &[(&str, &str)]) -> Result<Self> {
-        let (store, client) = (Store::new(subject.kind).await, Client::builder().no_proxy().timeout(Duration::from_secs(60)).build()?);
-        let mut sender = Self { subject: subject.clone(), store, url: String::new(), client, key: String::new(), process: None };
+        let (store, client) =
+            (Store::new(subject.kind).await, Client::builder().no_proxy().timeout(Duration::from_secs(60)).build()?);
+        let mut sender =
+            Self { subject: subject.clone(), store, url: String::new(), client, key: String::new(), process: None };
         sender.key = sender.run(&["keys", "create", "--scope", "admin"], "").await?;
         sender.restart(settings).await?;
         // An endpoint that was switched off would stop being work.
@@ -35,13 +37,19 @@ impl Sender {
 
     fn command(&self) -> Command {
         let mut command = Command::new(&self.subject.binary);
-        command.env_clear().kill_on_drop(true).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).envs([
-            ("HOOKPOST_DATABASE_URL", &*self.store.url),
-            ("HOOKPOST_MASTER_KEY", Store::MASTER_KEY),
-            ("HOOKPOST_LISTEN", "127.0.0.1:0"),
-            ("HOOKPOST_ALLOW_HTTP", "true"),
-            ("HOOKPOST_ALLOW_NETWORKS", "127.0.0.1/32"),
-        ]);
+        command
+            .env_clear()
+            .kill_on_drop(true)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .envs([
+                ("HOOKPOST_DATABASE_URL", &*self.store.url),
+                ("HOOKPOST_MASTER_KEY", Store::MASTER_KEY),
+                ("HOOKPOST_LISTEN", "127.0.0.1:0"),
+                ("HOOKPOST_ALLOW_HTTP", "true"),
+                ("HOOKPOST_ALLOW_NETWORKS", "127.0.0.1/32"),
+            ]);
         command
     }
 
@@ -57,7 +65,8 @@ impl Sender {
         if let Some(mut process) = self.process.take() {
             process.kill().await?;
         }
-        let mut process = self.command().arg("serve").env("HOOKPOST_LOG_FORMAT", "json").envs(settings.iter().copied()).spawn()?;
+        let mut process =
+            self.command().arg("serve").env("HOOKPOST_LOG_FORMAT", "json").envs(settings.iter().copied()).spawn()?;
         let mut log = BufReader::new(process.stderr.take().context("no log")?).lines();
         let first = log.next_line().await?.unwrap_or_default();
         let started: Value = serde_json::from_str(&first).context(first)?;
@@ -80,7 +89,9 @@ impl Sender {
     }
 
     pub async fn add_application(&self, name: &str) -> Result<()> {
-        self.call("POST /applications", name, json!({ "name": name, "client_id": name, "trusted": true })).await.map(drop)
+        self.call("POST /applications", name, json!({ "name": name, "client_id": name, "trusted": true }))
+            .await
+            .map(drop)
     }
 
     pub async fn wait_until_none(&self, rows: &str) -> Result<()> {
@@ -94,16 +105,21 @@ impl Sender {
     }
 
     fn about_process(&self, file: &str) -> Result<String> {
-        Ok(fs::read_to_string(format!("/proc/{}/{file}", self.process.as_ref().and_then(Child::id).context("it has ended")?))?)
+        Ok(fs::read_to_string(format!(
+            "/proc/{}/{file}",
+            self.process.as_ref().and_then(Child::id).context("it has ended")?
+        ))?)
     }
 
     pub fn peak_megabytes(&self) -> Result<u64> {
         let status = self.about_process("status")?;
-        Ok(status.split_whitespace().skip_while(|word| *word != "VmHWM:").nth(1).context("no VmHWM")?.parse::<u64>()? / 1024)
+        Ok(status.split_whitespace().skip_while(|word| *word != "VmHWM:").nth(1).context("no VmHWM")?.parse::<u64>()?
+            / 1024)
     }
 
     pub fn cpu_time(&self) -> Result<Duration> {
-        let ticks = self.about_process("stat")?.split(' ').skip(13).take(2).map(str::parse::<u64>).sum::<Result<u64, _>>()?;
+        let ticks =
+            self.about_process("stat")?.split(' ').skip(13).take(2).map(str::parse::<u64>).sum::<Result<u64, _>>()?;
         Ok(Duration::from_millis(ticks * 10))
     }
 

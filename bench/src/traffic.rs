@@ -40,7 +40,9 @@ impl Sink {
                 tokio::time::sleep(delay).await;
             }
         };
-        let flaky = async |body: Bytes| if number_of(&body).is_some_and(|n| n % 50 == 7) { StatusCode::BAD_GATEWAY } else { StatusCode::OK };
+        let flaky = async |body: Bytes| {
+            if number_of(&body).is_some_and(|n| n % 50 == 7) { StatusCode::BAD_GATEWAY } else { StatusCode::OK }
+        };
         let router = Router::new()
             .route("/ok/{endpoint}", post(accept))
             .route("/flaky/{endpoint}", post(flaky))
@@ -58,14 +60,19 @@ impl Sink {
     /// Waits for every delivery of the published events, and fails if one came twice.
     pub async fn measure(mut self, published: &[Instant], fan_out: usize) -> Result<Figures> {
         let expected = published.len() * fan_out;
-        let arrived = tokio::time::timeout(Duration::from_secs(600), self.arrivals.wait_for(|all| all.len() >= expected));
+        let arrived =
+            tokio::time::timeout(Duration::from_secs(600), self.arrivals.wait_for(|all| all.len() >= expected));
         let arrivals = arrived.await.context("deliveries are missing")??;
         let distinct: HashSet<_> = arrivals.iter().map(|(event, endpoint, _)| (event, endpoint)).collect();
         ensure!(distinct.len() == arrivals.len(), "some deliveries were repeated");
         let mut waits: Vec<_> = arrivals.iter().map(|(event, _, at)| *at - published[*event]).collect();
         waits.sort_unstable();
         let took = arrivals[expected - 1].2 - published[0];
-        Ok(Figures { per_second: expected as f64 / took.as_secs_f64(), p50: waits[expected / 2], p99: waits[expected * 99 / 100] })
+        Ok(Figures {
+            per_second: expected as f64 / took.as_secs_f64(),
+            p50: waits[expected / 2],
+            p99: waits[expected * 99 / 100],
+        })
     }
 }
 

@@ -60,7 +60,7 @@ test("filters live in the URL, and a pasted id jumps", async ({ hookpost, receiv
   await field(page, "From").fill("2020-01-01T05:30");
   await field(page, "Status").selectOption("pending");
   await expect(page).toHaveURL(/log\?status=pending&type=User.Created&since=2020-01-01T00%3A00%3A00.000Z$/);
-  await expect(rows).toHaveText([/missing.*Retrying.*404/]);
+  await expect(rows).toHaveText([/missing.*Retrying.*404/s]);
 
   await page.reload();
   await hydrated(page);
@@ -84,7 +84,7 @@ test("statuses change and rows arrive without moving what is read or typed", asy
   await hookpost.publish("order.shipped", 60);
   await hookpost.api("PATCH", `/webhooks/${webhook.id}`, { active: true });
   await hookpost.api("POST", `/webhooks/${webhook.id}/recover`);
-  await expect(row).toHaveText([/order\.paid.*Delivered/]);
+  await expect(row).toHaveText([/order\.paid.*Delivered/s]);
   expect(await row.boundingBox()).toEqual(place);
   await expect(field(page, "Subject")).toBeFocused();
   await expect(field(page, "Subject")).toHaveValue("half-ty");
@@ -121,4 +121,20 @@ test("a redirect is explained, and the overview shows the trouble", async ({ hoo
   await page.getByRole("region", { name: "Endpoints that need attention" }).getByRole("link").click();
   await link(page, "order.paid").first().click();
   await expect(page.getByText("It redirects to https://example.com/moved", { exact: true })).toBeVisible();
+});
+
+test("a search is literal, and polling outlives a request that hangs", async ({ hookpost, open, page }) => {
+  await hookpost.api("POST", "/events", { type: "user.created", data: { link: "a%40b+c" } });
+  await open("log?view=events");
+  await field(page, "Search").fill("a%40b+c");
+  await page.keyboard.press("Enter");
+  await expect(page).toHaveURL(/q=a%2540b%2Bc$/);
+  await page.reload();
+  await hydrated(page);
+  await expect(link(page, "user.created")).toBeVisible();
+
+  await page.route("**/read_log", () => {});
+  await expect(page.getByText("Hookpost is not answering")).toBeVisible();
+  await page.unroute("**/read_log");
+  await expect(page.getByText("Hookpost is not answering")).toBeHidden();
 });

@@ -69,6 +69,9 @@ test("a key is made with an expiry and revoked, by keyboard alone", async ({ hoo
   await button(page, "Create key").press("Enter");
   await expect(field(page, "Name")).toBeFocused();
   await page.keyboard.type("Shop");
+  await field(page, "Expires").pressSequentially("01012099");
+  await field(page, "Name").press("Enter");
+  await expect(field(page, "Expires")).toHaveAccessibleDescription(/both a date and a time/);
   await field(page, "Expires").fill("2099-01-01T05:30");
   await field(page, "Name").press("Enter");
   const key = await saveSecret(page);

@@ -6,7 +6,7 @@ import { button, expect, expectAccessible, field, hydrated, link, saveSecret, te
 /** The buttons on screen that could change something. */
 async function controls(page: Page): Promise<string[]> {
   const names = await page.getByRole("main").getByRole("button").allTextContents();
-  return names.filter((name) => !/^(Copy|Indent|Search|Download|Look further back|Change password)/.test(name));
+  return names.filter((name) => !/^(Copy|Indent|Search|Download|Look further back|Change password)/.test(name.trim()));
 }
 
 test("an owner invites a viewer, who can change nothing", async ({ hookpost, receiver, open, page, context }) => {

@@ -6,7 +6,7 @@ use hookpost_model::*;
 use crate::{
     Can, Engine, can,
     change::Change,
-    db::{Batch, Conn, Query},
+    db::{Batch, Conn, Db, Query},
     deliveries::{LOST, RESTART, endpoint_is_off},
     pace::Pace,
 };
@@ -14,42 +14,60 @@ use crate::{
 /// The most that one step replays for one endpoint.
 const STEP: i64 = 1000;
 
-/// Which of an endpoint's lost deliveries a recovery covers.
-#[derive(Clone, Copy, sqlx::FromRow)]
+/// Which of an endpoint's lost deliveries a recovery covers. The table `recoveries` explains the fields.
+#[derive(Clone, Copy, PartialEq, sqlx::FromRow)]
 struct Reach {
     endpoint_id: EndpointId,
     from_event: i64,
     before_event: i64,
-    tried_since: Timestamp,
+    asked_from: i64,
+    asked_before: i64,
+    tried_since: Option<Timestamp>,
 }
 
 impl Reach {
+    fn asked(endpoint_id: EndpointId, from_event: i64, before_event: i64) -> Self {
+        Self {
+            endpoint_id,
+            from_event,
+            before_event,
+            asked_from: from_event,
+            asked_before: before_event,
+            tried_since: None,
+        }
+    }
+
     fn select(self, columns: &str) -> Query {
         let select = format!(
             "SELECT {columns} FROM deliveries WHERE endpoint_id = $1 AND {LOST} AND event_id >= $2 AND event_id < $3"
         );
-        let tried_since = (self.tried_since.millis() > 0).then_some(self.tried_since);
-        sql!(select, self.endpoint_id, self.from_event, self.before_event)
-            .and("COALESCE(last_attempt_at, id >> 21) >= ?", tried_since)
+        let select = sql!(select, self.endpoint_id, self.from_event, self.before_event);
+        let Some(tried_since) = self.tried_since else { return select };
+        select
+            .with("AND (COALESCE(last_attempt_at, id >> 21) >= ?", tried_since)
+            .with("OR event_id + 0 >= ?", self.asked_from)
+            .with("AND event_id + 0 < ?)", self.asked_before)
     }
 
-    /// How many it covers now, and the same reach closed off, so that what is lost later is left alone.
-    async fn measure(self, conn: Conn<'_>) -> sqlx::Result<(i64, Self)> {
-        let (count, last): (i64, i64) = self.select("count(*), COALESCE(max(event_id), 0)").one(conn).await?;
-        Ok((count, Self { before_event: last + 1, ..self }))
+    /// How many it covers now, and the same reach drawn tight, so that what is lost later is left alone. There may be
+    /// millions, so this never runs in a transaction.
+    async fn measure(self, db: &Db) -> sqlx::Result<(i64, Self)> {
+        let summary = self.select("count(*), COALESCE(min(event_id), 0), COALESCE(max(event_id) + 1, 0)");
+        let (count, from_event, before_event) = summary.one(db.read()).await?;
+        Ok((count, Self { from_event, before_event, asked_before: self.asked_before.min(before_event), ..self }))
     }
 
-    async fn begin(self, conn: Conn<'_>, count: i64, rate: Number) -> sqlx::Result<()> {
-        let upsert = "INSERT INTO recoveries
-                (endpoint_id, from_event, before_event, tried_since, rate, count, running, replayed, paced_until_micros)
-            VALUES ($1, $2, $3, $4, $5, $6, $7, 0, 0)
-            ON CONFLICT (endpoint_id) DO UPDATE SET from_event = $2, before_event = $3, tried_since = $4, rate = $5,
-                count = $6, running = $7, replayed = 0, paced_until_micros = 0";
-        let Self { endpoint_id, from_event, before_event, tried_since } = self;
-        sql!(upsert, endpoint_id, from_event, before_event, tried_since, rate, count, count > 0)
-            .run(conn)
-            .await
-            .map(drop)
+    async fn begin(self, conn: Conn<'_>, count: Option<i64>, rate: Number) -> sqlx::Result<()> {
+        let upsert = "INSERT INTO recoveries (endpoint_id, from_event, before_event, asked_from, asked_before, tried_since,
+                rate, count, running, replayed, paced_until_micros)
+            VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, 0, 0)
+            ON CONFLICT (endpoint_id) DO UPDATE SET from_event = $2, before_event = $3, asked_from = $4, asked_before = $5,
+                tried_since = $6, rate = $7, count = $8, running = $9, replayed = 0, paced_until_micros = 0";
+        let Self { endpoint_id: id, from_event: from, before_event: before, asked_from, asked_before, tried_since } =
+            self;
+        let upsert =
+            sql!(upsert, id, from, before, asked_from, asked_before, tried_since, rate, count, count != Some(0));
+        upsert.run(conn).await.map(drop)
     }
 }
 
@@ -57,6 +75,7 @@ impl Reach {
 struct Running {
     #[sqlx(flatten)]
     reach: Reach,
+    count: Option<i64>,
     rate: Number,
     paced_until_micros: i64,
     application_id: AppId,
@@ -74,15 +93,19 @@ pub(crate) async fn begin_after_healing(
     endpoint_id: EndpointId,
     since: Timestamp,
 ) -> sqlx::Result<()> {
-    let unfinished = "SELECT from_event, tried_since, rate FROM recoveries WHERE endpoint_id = $1 AND running";
-    let (tried_since, rate) =
-        match sql!(unfinished, endpoint_id).optional::<(i64, Timestamp, Number)>(conn.again()).await? {
-            Some((from_event, tried_since, rate)) => (since.min(tried_since.max(time_of_id(from_event))), rate),
-            None => (since, DEFAULT_RECOVERY_RATE),
-        };
-    let (count, reach) =
-        Reach { endpoint_id, from_event: 0, before_event: i64::MAX, tried_since }.measure(conn.again()).await?;
-    reach.begin(conn, count, rate).await
+    let last_lost = format!("SELECT COALESCE(max(event_id) + 1, 0) FROM deliveries WHERE endpoint_id = $1 AND {LOST}");
+    let before_event = sql!(last_lost, endpoint_id).value(conn.again()).await?;
+    let mut reach = Reach { before_event, tried_since: Some(since), ..Reach::asked(endpoint_id, 0, 0) };
+    let mut rate = DEFAULT_RECOVERY_RATE;
+    let unfinished = "SELECT from_event, asked_from, asked_before, tried_since, rate FROM recoveries
+        WHERE endpoint_id = $1 AND running";
+    let unfinished: Option<(i64, i64, i64, Option<Timestamp>, Number)> =
+        sql!(unfinished, endpoint_id).optional(conn.again()).await?;
+    if let Some((reached, asked_from, asked_before, tried_since, its_rate)) = unfinished {
+        (reach.asked_from, reach.asked_before, rate) = (asked_from.max(reached), asked_before, its_rate);
+        reach.tried_since = Some(tried_since.map_or(since, |earlier| earlier.min(since)));
+    }
+    reach.begin(conn, None, rate).await
 }
 
 impl Engine {
@@ -91,15 +114,13 @@ impl Engine {
         self.find_endpoint(self.db.read(), can.app(), id).await?;
         let rate = Number(text::within("rate", new.rate.unwrap_or(DEFAULT_RECOVERY_RATE).0, limits::RATE)?);
         let (from_event, before_event) = (new.since.map_or(0, first_id_at), new.until.map_or(i64::MAX, first_id_at));
-        let reach = Reach { endpoint_id: id, from_event, before_event, tried_since: Timestamp::default() };
-        // Counted outside the transaction, since there may be millions.
-        let (count, reach) = reach.measure(self.db.read()).await?;
+        let (count, reach) = Reach::asked(id, from_event, before_event).measure(&self.db).await?;
         if !new.dry_run {
             let mut change = self.begin_change().await?;
             if !change.lane(can.app(), id).await?.is_on() {
                 return Err(endpoint_is_off());
             }
-            reach.begin(change.conn(), count, rate).await?;
+            reach.begin(change.conn(), Some(count), rate).await?;
             change.commit(can.caller(), "recovery.started", id, Some(can.app())).await?;
             self.bells.recover.notify_one();
         }
@@ -108,7 +129,8 @@ impl Engine {
 
     pub async fn recovery(&self, can: &Can<can::Read>, id: EndpointId) -> Result<Recovery> {
         self.endpoint(can, id).await?;
-        let select = sql!("SELECT count, replayed, running FROM recoveries WHERE endpoint_id = $1", id);
+        let select =
+            sql!("SELECT COALESCE(count, 0) AS count, replayed, running FROM recoveries WHERE endpoint_id = $1", id);
         let none_yet = || Problem::new(Code::NotFound, "This webhook has had no recovery yet.");
         select.optional(self.db.read()).await?.ok_or_else(none_yet)
     }
@@ -125,16 +147,25 @@ impl Engine {
         let running: Vec<Running> = sql!(RUNNING).all(self.db.read()).await?;
         let mut moved = 0;
         for recovery in &running {
-            if self.allowance(self.db.read(), recovery).await? == 0 {
-                continue;
-            }
+            let measured = match recovery.count {
+                None => Some(recovery.reach.measure(&self.db).await?),
+                Some(_) if self.allowance(self.db.read(), recovery).await? == 0 => continue,
+                Some(_) => None,
+            };
             // Read again under the lock, since another process may have taken this step.
             let mut change = self.begin_change().await?;
             let select = sql!(RUNNING).with("AND r.endpoint_id = ?", recovery.reach.endpoint_id);
-            if let Some(recovery) = select.optional(change.conn()).await? {
-                moved += usize::from(self.step(&mut change, &recovery).await?);
-                change.commit_unaudited().await?;
+            match (select.optional::<Running>(change.conn()).await?, measured) {
+                (Some(current @ Running { count: Some(_), .. }), _) => {
+                    moved += usize::from(self.step(&mut change, &current).await?)
+                }
+                (Some(current), Some((count, reach))) if current.reach == recovery.reach => {
+                    reach.begin(change.conn(), Some(count), current.rate).await?;
+                    moved += 1;
+                }
+                _ => {}
             }
+            change.commit_unaudited().await?;
         }
         Ok((running.len(), moved))
     }

@@ -137,10 +137,12 @@ CREATE TABLE recoveries (
     endpoint_id BIGINT PRIMARY KEY REFERENCES endpoints ON DELETE CASCADE,
     from_event BIGINT NOT NULL,
     before_event BIGINT NOT NULL,
-    tried_since BIGINT NOT NULL,
+    asked_from BIGINT NOT NULL,
+    asked_before BIGINT NOT NULL,
+    tried_since BIGINT,
     rate DOUBLE PRECISION NOT NULL,
     paced_until_micros BIGINT NOT NULL,
-    count BIGINT NOT NULL,
+    count BIGINT,
     replayed BIGINT NOT NULL,
     running BOOLEAN NOT NULL
 );

@@ -139,7 +139,7 @@ CREATE TABLE attempts (
     response_headers TEXT,
     response_body BLOB,
     PRIMARY KEY (delivery_id, number)
-) WITHOUT ROWID;
+);
 
 -- Each attempt counts once for its endpoint and once for its application. The hour leads the key, so that a
 -- commit writes a few neighbouring pages however long the history.
@@ -154,13 +154,18 @@ CREATE TABLE hourly_stats (
 
 CREATE TABLE recoveries (
     endpoint_id INTEGER PRIMARY KEY REFERENCES endpoints ON DELETE CASCADE,
-    -- What is left to do: lost deliveries of these events, last tried or made no earlier than tried_since.
+    -- The events that are left to look at.
     from_event INTEGER NOT NULL,
     before_event INTEGER NOT NULL,
-    tried_since INTEGER NOT NULL,
+    -- Of their lost deliveries, it replays those in the range that someone asked for and, after healing, those
+    -- last tried or made no earlier than tried_since.
+    asked_from INTEGER NOT NULL,
+    asked_before INTEGER NOT NULL,
+    tried_since INTEGER,
     rate REAL NOT NULL,
     paced_until_micros INTEGER NOT NULL,
-    count INTEGER NOT NULL,
+    -- Null until it has been counted.
+    count INTEGER,
     replayed INTEGER NOT NULL,
     running BOOLEAN NOT NULL
 );

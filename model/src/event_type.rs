@@ -34,13 +34,17 @@ pub fn subscriptions(entries: &[String]) -> Result<Names> {
     Ok(Names(kept))
 }
 
+/// The entries that subscribe to this type, in lower case: `*`, each pattern above it, and its name.
+pub fn entries_covering(name: &str) -> Vec<String> {
+    let name = name.to_ascii_lowercase();
+    let patterns = name.match_indices('.').map(|(dot, _)| format!("{}.*", &name[..dot]));
+    patterns.chain(["*".into(), name.clone()]).collect()
+}
+
 /// Whether an endpoint with these subscriptions gets events of this type.
 pub fn is_subscribed(subscriptions: &[String], name: &str) -> bool {
-    let matches = |entry: &String| match entry.strip_suffix('*') {
-        Some(prefix) => name.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix)),
-        None => entry.eq_ignore_ascii_case(name),
-    };
-    subscriptions.is_empty() || subscriptions.iter().any(matches)
+    let covering = entries_covering(name);
+    subscriptions.is_empty() || subscriptions.iter().any(|entry| covering.contains(&entry.to_ascii_lowercase()))
 }
 
 #[cfg(test)]

@@ -13,6 +13,7 @@ use std::fmt::Display;
 
 pub use access::*;
 pub use endpoints::*;
+use hookpost_model::{AppId, client_id};
 pub use log::*;
 pub use sample::*;
 use serde::{Deserialize, Serialize};
@@ -24,14 +25,25 @@ pub use settings::*;
 pub enum Scope {
     /// An id or a client id.
     App(String),
-    Portal,
+    /// With the application that the page shows, once it knows: another tab may have replaced the cookie since.
+    Portal(Option<AppId>),
 }
 
 impl Scope {
+    /// What cannot be an application's name becomes one that no application has, so that it is safe in a URL.
+    pub fn of_path(name: &str) -> Self {
+        let name = name.parse::<AppId>().map(|id| id.to_string()).or_else(|_| client_id(name));
+        Self::App(name.unwrap_or_else(|_| AppId::PREFIX.into()))
+    }
+
+    pub fn is_portal(&self) -> bool {
+        matches!(self, Self::Portal(_))
+    }
+
     pub fn href(&self, screen: impl Display) -> String {
         match self {
             Self::App(name) => format!("/apps/{name}/{screen}"),
-            Self::Portal => format!("/portal/{screen}"),
+            Self::Portal(_) => format!("/portal/{screen}"),
         }
     }
 }

@@ -33,7 +33,8 @@ fn Bars(stats: Stats, days: u8) -> impl IntoView {
         ..=7 => (6, "6 hours"),
         _ => (24, "day"),
     };
-    let (now, mut bars) = (untrack(|| Console::get().now()).start_of_hour(), vec![(0, 0); usize::from(days) * 24 / hours_per_bar]);
+    let (now, mut bars) =
+        (untrack(|| Console::get().now()).start_of_hour(), vec![(0, 0); usize::from(days) * 24 / hours_per_bar]);
     for hour in &stats.hours {
         if let Some((good, bad)) = bars.get_mut(now.since(hour.hour).as_secs() as usize / 3600 / hours_per_bar) {
             (*good, *bad) = (*good + hour.succeeded, *bad + hour.failed);

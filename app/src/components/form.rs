@@ -85,8 +85,8 @@ pub fn Form(
 
 /// The fields of the form in which something happened.
 pub fn fields_of(event: &web_sys::Event) -> Option<Fields> {
-    let form = event_target::<web_sys::Element>(event).closest("form").ok()??;
-    FormData::new_with_form(form.unchecked_ref()).ok().map(Fields)
+    let form = event_target::<web_sys::Element>(event).closest("form").ok()??.unchecked_into();
+    Some(Fields(FormData::new_with_form(&form).ok()?, form))
 }
 
 fn point_at_field(form: &HtmlFormElement, problem: Problem) -> Problem {

@@ -40,7 +40,6 @@ pub fn Field(
     let id = format!("{}-{name}", if use_context::<OpenDialog>().is_some() { "dialog" } else { "field" });
     let (id_again, notes) = (id.clone(), format!("{id}-notes"));
     let (described_by, invalid) = (notes.clone(), move || refusal.read().is_some().then_some("true"));
-    let value = Memo::new(move |_| value.get());
     // Setting the value while hydrating would wipe what was typed before that.
     let line: NodeRef<leptos::html::Input> = NodeRef::new();
     Effect::watch(
@@ -48,6 +47,9 @@ pub fn Field(
         move |value, _, _| line.get_untracked().map(|line| line.set_value(value)),
         false,
     );
+
+    let lines: NodeRef<leptos::html::Textarea> = NodeRef::new();
+    Effect::new(move || lines.get().into_iter().for_each(|lines| lines.set_value(&value.get())));
 
     let control = match control {
         Control::Line(kind) => view! {
@@ -57,7 +59,7 @@ pub fn Field(
         .into_any(),
         // The server does not escape the text inside a <textarea>, so only the browser fills it.
         Control::Lines(rows) => view! {
-            <textarea class="input" id=id name=name rows=rows prop:value=value placeholder=placeholder spellcheck="false"
+            <textarea class="input" id=id name=name rows=rows node_ref=lines placeholder=placeholder spellcheck="false"
                 disabled=move || !hydrated.get() aria-describedby=described_by aria-invalid=invalid></textarea>
         }
         .into_any(),

@@ -1,6 +1,6 @@
 use std::hash::Hash;
 
-use leptos_router::hooks::{use_location, use_query_map};
+use leptos_router::hooks::use_location;
 
 use crate::prelude::*;
 
@@ -40,21 +40,12 @@ pub fn Table(headings: &'static [&'static str], children: Children) -> impl Into
     }
 }
 
-/// One parameter of the URL's query.
-pub fn query_parameter(name: &'static str) -> Memo<Option<String>> {
-    let query = use_query_map();
-    Memo::new(move |_| query.read().get(name).filter(|value| !value.trim().is_empty()))
-}
-
 /// Pages through a list by the `cursor` in the URL.
 #[component]
 pub fn Pager(#[prop(into)] next: Signal<Option<String>>) -> impl IntoView {
-    let (path, query) = (use_location().pathname.get_untracked(), use_query_map());
+    let (path, query) = (use_location().pathname.get_untracked(), Query::of_screen());
     let link = move |label: &'static str, cursor: Option<String>| {
-        let mut query = query.get();
-        query.remove("cursor");
-        cursor.into_iter().for_each(|cursor| query.insert("cursor", cursor));
-        view! { <a class="button small" data-noscroll href=format!("{path}{}", query.to_query_string())>{label}</a> }
+        view! { <a class="button small" data-noscroll href=query.get().with("cursor", cursor).after(&path)>{label}</a> }
     };
     move || {
         let newest = query.read().get("cursor").map(|_| link("Newest", None));

@@ -25,11 +25,12 @@ pub fn RevealDialog() -> impl IntoView {
         Some(Reveal::Link(_)) => "Your one-time link",
         _ => "Your signing secret",
     };
+    // The policy may have changed since it was last read, and is being read again just now.
+    let policy = Memo::new(move |_| console.visit.with(|visit| visit.policy.clone()).unwrap_or_default());
+    let verifying = move |until| move || view! { <Verifying until policy=policy.get() /> };
     let content = move || {
         let (secret, advice) = match console.reveal.get()? {
-            Reveal::Endpoint(made) => {
-                (made.secret, view! { <Verifying until=made.webhook.previous_secret_expires_at /> }.into_any())
-            }
+            Reveal::Endpoint(made) => (made.secret, verifying(made.webhook.previous_secret_expires_at).into_any()),
             Reveal::Key(key) => {
                 (key, view! { <p>"Send it in the header "<code>"Authorization: Bearer …"</code>"."</p> }.into_any())
             }
@@ -60,8 +61,8 @@ pub fn RevealDialog() -> impl IntoView {
 }
 
 #[component]
-fn Verifying(until: Option<Timestamp>) -> impl IntoView {
-    let (policy, chosen) = (Console::get().policy(), RwSignal::new(0));
+fn Verifying(until: Option<Timestamp>, policy: Policy) -> impl IntoView {
+    let chosen = RwSignal::new(0);
     let header = format!("{}-Signature", policy.header_prefix);
     let overlap = until.map(|until| {
         view! {

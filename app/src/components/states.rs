@@ -2,7 +2,7 @@
 
 use icondata_core::Icon as IconData;
 use leptos_meta::Title;
-use leptos_router::{NavigateOptions, components::Redirect, hooks::use_location, location::Url};
+use leptos_router::{NavigateOptions, components::Redirect, hooks::use_location};
 
 use crate::{console::Tab, prelude::*};
 
@@ -37,12 +37,12 @@ pub fn EmptyState(
 #[component]
 pub fn ErrorState(problem: Problem) -> impl IntoView {
     let console = use_context::<Console>();
-    let is_portal = console.is_some_and(|console| console.scope() == Scope::Portal);
+    let is_portal = console.is_some_and(|console| console.scope().is_portal());
     if problem.code == Code::Unauthenticated && !is_portal {
-        let location = use_location();
-        let here = format!("{}{}", location.pathname.get_untracked(), location.query.get_untracked().to_query_string());
+        let here = Query::of_screen().read_untracked().after(&use_location().pathname.read_untracked());
         let options = NavigateOptions { replace: true, ..Default::default() };
-        return view! { <Redirect path=format!("/sign-in?next={}", Url::escape(&here)) options /> }.into_any();
+        return view! { <Redirect path=Query::default().with("next", Some(here)).after("/sign-in") options /> }
+            .into_any();
     }
     let way_on = match problem.status {
         401 | 410 => None,

@@ -39,8 +39,10 @@ pub fn CodeBlock(#[prop(into)] text: Signal<String>, what: &'static str) -> impl
 pub fn EventBody(body: String) -> impl IntoView {
     let is_indented = RwSignal::new(false);
     let text = Signal::derive(move || if is_indented.get() { indented(&body) } else { body.clone() });
-    let actions = move || view! {
-        <Toggle flag=is_indented class="small">{move || if is_indented.get() { "Show the exact bytes" } else { "Indent" }}</Toggle>
+    let actions = move || {
+        view! {
+            <Toggle flag=is_indented class="small">{move || if is_indented.get() { "Show the exact bytes" } else { "Indent" }}</Toggle>
+        }
     };
     view! { <Section title="Body" lead="What receivers get, the same in every attempt." actions><CodeBlock text what="body" /></Section> }
 }

@@ -81,7 +81,7 @@ pub fn EnterPortalPage() -> impl IntoView {
     let name = Remote::new(Refresh::Never, move |_| calls::read_portal_link(token.get_value()));
     let enter = async move |_: Fields| {
         calls::enter_portal(token.get_value()).await?;
-        browser::load(&Scope::Portal.href("endpoints"));
+        browser::load(&Scope::Portal(None).href("endpoints"));
         Ok(())
     };
     let content = move |name: Memo<String>| {

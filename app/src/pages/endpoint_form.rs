@@ -47,7 +47,7 @@ fn EndpointForm(endpoint: Option<Endpoint>, catalogue: Vec<EventType>) -> impl I
         <div class="card max-w-3xl p-4 sm:p-5">
             <Form action cancel_href run=async move |fields: Fields| save(console, id, &fields).await>
                 <Field name="url" label="URL" control=Control::Line("url") value=url placeholder="https://example.com/webhooks" />
-                <Field name="description" label="Description" value=description hint="Optional. What it is for, or who looks after it." />
+                <Field name="description" label="Description" control=Control::Lines(2) value=description hint="Optional. What it is for, or who looks after it." />
                 <EventPicker catalogue subscribed />
                 <details class="border-t pt-3">
                     <summary class="font-medium">"Advanced"</summary>

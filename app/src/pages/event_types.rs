@@ -66,7 +66,7 @@ fn Editor(entry: Signal<Option<EventType>>) -> impl IntoView {
         <Dialog open title wide=true>
             <Form action="Save" run=save>
                 {is_new.then(|| view! { <Field name="name" label="Name" placeholder="order.paid" hint="A name that is already listed is replaced." /> })}
-                <Field name="description" label="Description" value=text(|entry| Some(entry.description)) />
+                <Field name="description" label="Description" control=Control::Lines(2) value=text(|entry| Some(entry.description)) />
                 <div class="grid gap-4 sm:grid-cols-2">
                     <Field name="example" label="Example" control=Control::Lines(10) hint="Optional. A JSON object."
                         value=text(|entry| Some(indented(entry.example?.as_str()))) />

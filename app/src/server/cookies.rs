@@ -19,7 +19,7 @@ pub(crate) enum Cookie {
 
 impl Cookie {
     pub fn of(scope: &Scope) -> Self {
-        if *scope == Scope::Portal { Self::Portal } else { Self::Console }
+        if scope.is_portal() { Self::Portal } else { Self::Console }
     }
 
     /// Empty if the browser sent none.

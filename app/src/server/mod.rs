@@ -35,7 +35,7 @@ pub(crate) async fn visitor(scope: Scope) -> Result<Visitor> {
     let (engine, token) = (engine(), Cookie::of(&scope).token());
     let (caller, application) = match scope {
         Scope::App(name) => (engine.authenticate_session(&token).await?, Some(name)),
-        Scope::Portal => (engine.authenticate_portal(&token).await?, None),
+        Scope::Portal(shown) => (engine.authenticate_portal(&token).await?, shown.map(|id| id.to_string())),
     };
     Ok(Visitor { engine, caller, application })
 }

@@ -137,7 +137,12 @@ impl Engine {
             // Whether the other application exists is none of this caller's business.
             (Some(name), Some(own)) => {
                 self.application_named(name).await?.filter(|app| *app == own).ok_or_else(|| {
-                    Problem::forbidden("This access is for another application. Leave out Hookpost-Application.")
+                    Problem::forbidden(match caller.standing {
+                        Standing::Portal { .. } => {
+                            "Another portal link has been opened in this browser. Reload the page."
+                        }
+                        _ => "This key is for another application. Leave out Hookpost-Application.",
+                    })
                 })?
             }
             (Some(name), None) => self.existing_application(name).await?,

@@ -155,7 +155,8 @@ impl Db {
             .clone()
             .journal_mode(SqliteJournalMode::Wal)
             .synchronous(SqliteSynchronous::Full)
-            .pragma("secure_delete", "fast")
+            // Deleted payloads are overwritten, since they name people.
+            .pragma("secure_delete", "on")
             .pragma("cache_size", "-8000")
             // Rarer checkpoints copy each busy page into the file fewer times.
             .pragma("wal_autocheckpoint", "8000")

@@ -67,7 +67,9 @@ impl Engine {
         }
         let update = match delivery.status {
             DeliveryStatus::Abandoned | DeliveryStatus::Missed => format!("{RESTART} FROM batch WHERE"),
-            _ => "due_at = batch.now, next_trigger = 'replay' FROM batch WHERE leased_at IS NULL AND".into(),
+            _ => "due_at = CASE WHEN due_at < batch.now THEN due_at ELSE batch.now END, next_trigger = 'replay'
+                FROM batch WHERE leased_at IS NULL AND"
+                .into(),
         };
         let update = format!("UPDATE deliveries SET {update} deliveries.id = batch.id");
         Batch::of("id, now", [row![id, now]]).run(&update, change.conn()).await?;

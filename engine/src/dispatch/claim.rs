@@ -40,7 +40,11 @@ impl Round<'_> {
             let mut lease_ends = None;
             for _ in 0..allowance {
                 let route = &self.lanes[&endpoint].route;
-                let may_go = |next: &Candidate| next.due_at <= Some(self.now) && self.slots.has_room(route);
+                let may_go = |next: &Candidate| {
+                    // If this round was held up, a lease that ran out meanwhile may be ours, with its outcome waiting.
+                    let now = if next.leased_at.is_some() { self.gathered_at } else { self.now };
+                    next.due_at <= Some(now) && self.slots.has_room(route, next.size as usize)
+                };
                 let Some(candidate) = queue.next_if(may_go) else { break };
                 lease_ends = Some(lease_expiry(route, self.now));
                 self.lease(candidate, false);

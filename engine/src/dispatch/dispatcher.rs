@@ -127,6 +127,7 @@ impl Dispatcher {
     }
 
     async fn work(&mut self) -> sqlx::Result<()> {
+        let gathered_at = self.engine.now();
         let may_be_idle = self.is_at_rest() && !self.idle_watchers.is_empty();
         let is_time = may_be_idle || self.engine.now() >= self.next_scan;
         let due = if self.sending && is_time { self.scan().await? } else { Vec::new() };
@@ -140,7 +141,7 @@ impl Dispatcher {
         let mut tries_left = 3;
         loop {
             let (publishes, outcomes) = (&*self.publishes.make_contiguous(), &self.outcomes);
-            let work = Work { due: &due, outcomes, publishes, sending: self.sending };
+            let work = Work { due: &due, outcomes, publishes, gathered_at, sending: self.sending };
             let mut jobs = Vec::new();
             match Round::run(&self.engine, &mut self.routes, &mut self.slots, &mut jobs, work).await {
                 Ok(committed) => {

@@ -3,8 +3,7 @@
 use std::{collections::HashMap, sync::Arc};
 
 use hookpost_model::{
-    AppId, Code, DeliveryId, DeliveryStatus, EndpointId, Event, EventId, ID_STEP, NewEvent, Problem, Trigger,
-    event_type, limits,
+    AppId, Code, DeliveryId, DeliveryStatus, EndpointId, Event, EventId, ID_STEP, NewEvent, Problem, Trigger, limits,
 };
 use sha2::{Digest, Sha256};
 
@@ -108,7 +107,7 @@ impl Round<'_> {
         }
         let (mut endpoints, mut deliveries) = (Vec::new(), 0);
         for event in publish.events.iter() {
-            let subscribed = self.subscribers(publish.app, &event.event_type);
+            let subscribed = app.subscribers(&event.event_type);
             deliveries += subscribed.len();
             if deliveries > limits::BATCH_DELIVERIES {
                 let detail = format!("A batch may make at most {} deliveries. Split it.", limits::BATCH_DELIVERIES);
@@ -117,11 +116,6 @@ impl Round<'_> {
             endpoints.push(subscribed);
         }
         Ok(Routed { app: app.settings.clone(), endpoints })
-    }
-
-    fn subscribers(&self, app: AppId, name: &str) -> Vec<EndpointId> {
-        let routes = self.routes.app(app).into_iter().flat_map(|app| &app.routes);
-        routes.filter(|route| event_type::is_subscribed(&route.events, name)).map(|route| route.id).collect()
     }
 
     /// Answers the routed publishes, and counts the events that are new.
@@ -178,10 +172,11 @@ impl Round<'_> {
     /// Publishes alerts as events of `system`, and queues their mail.
     pub(super) async fn raise(&mut self, raised: &[Alert]) -> sqlx::Result<()> {
         let Some(system) = self.routes.app(AppId::SYSTEM).filter(|_| !raised.is_empty()) else { return Ok(()) };
-        let system = system.settings.clone();
+        let routed = raised.iter().map(Alert::event).map(|event| (system.subscribers(&event.event_type), event));
+        let (routed, system) = (routed.collect::<Vec<_>>(), system.settings.clone());
         self.lock(self.system_lanes()).await?;
-        for event in raised.iter().map(Alert::event) {
-            self.enqueue(&system, &event, &self.subscribers(AppId::SYSTEM, &event.event_type), None);
+        for (endpoints, event) in routed {
+            self.enqueue(&system, &event, &endpoints, None);
         }
         self.has_chores |= alerts::queue_mail(self.engine, self.tx.conn(), raised).await?;
         Ok(())
@@ -221,7 +216,7 @@ impl Round<'_> {
             let Some(held) = self.lanes.get_mut(endpoint) else { continue };
             let (delivery, lane, route) = (DeliveryId(id.0 + place * ID_STEP), &mut held.lane, &held.route);
             let is_idle = !lane.has_due(now) && lane.allowance(route.rate_limit, now) > 0;
-            let goes_now = is_test || (self.sending && is_idle && self.slots.has_room(route));
+            let goes_now = is_test || (self.sending && is_idle && self.slots.has_room(route, payload.size));
             let (status, due_at) = match (goes_now, lane.is_on()) {
                 (true, _) => (DeliveryStatus::Pending, Some(lease_expiry(route, now))),
                 (false, true) => (DeliveryStatus::Pending, Some(now)),

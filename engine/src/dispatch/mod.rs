@@ -34,6 +34,7 @@ pub(crate) struct Publish {
     pub allowed_at_version: Option<i64>,
     /// For a test: the one endpoint that gets it. The answer then waits for the attempt.
     pub test_of: Option<EndpointId>,
+    pub _admission: Option<crate::Admission>,
 }
 
 pub(crate) enum Unstored {

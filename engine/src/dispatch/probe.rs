@@ -17,7 +17,7 @@ impl Round<'_> {
         let is_time = |time| time <= self.now;
         let due = self.lanes.values().filter(|held| held.lane.next_probe(&held.route.app.policy).is_some_and(is_time));
         for route in due.map(|held| held.route.clone()).collect::<Vec<_>>() {
-            if !self.slots.has_room(&route) {
+            if !self.slots.has_room(&route, 0) {
                 continue;
             }
             match self.least_recently_tried(route.id).await? {

@@ -21,6 +21,8 @@ pub(super) struct Work<'a> {
     pub due: &'a [(EndpointId, AppId)],
     pub outcomes: &'a [Outcome],
     pub publishes: &'a [Publish],
+    /// Every attempt that had ended by then is among the outcomes.
+    pub gathered_at: Timestamp,
     pub sending: bool,
 }
 
@@ -45,6 +47,7 @@ pub(super) struct Round<'a> {
     pub engine: &'a Engine,
     pub tx: Tx,
     pub now: Timestamp,
+    pub gathered_at: Timestamp,
     pub sending: bool,
     pub routes: &'a mut Routes,
     pub slots: &'a mut Slots,
@@ -65,8 +68,10 @@ impl<'a> Round<'a> {
     ) -> sqlx::Result<Committed> {
         let mut tx = engine.db.round().await?;
         routes.refresh(tx.conn()).await?;
-        let (now, sending, lanes, rows) = (engine.now(), work.sending, BTreeMap::new(), NewRows::default());
-        let mut round = Self { engine, tx, now, sending, routes, slots, jobs, lanes, rows, has_chores: false };
+        let Work { gathered_at, sending, .. } = work;
+        let (now, lanes, rows) = (engine.now(), BTreeMap::new(), NewRows::default());
+        let mut round =
+            Self { engine, tx, now, gathered_at, sending, routes, slots, jobs, lanes, rows, has_chores: false };
 
         let mut touched: Vec<_> = work.due.to_vec();
         touched.extend(work.outcomes.iter().map(|outcome| (outcome.job.route.id, outcome.job.route.app.id)));

@@ -5,7 +5,7 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use hookpost_model::{AppId, EndpointId, Names, Number, Overrides, Policy, Secret, Timestamp};
+use hookpost_model::{AppId, EndpointId, Names, Number, Overrides, Policy, Secret, Timestamp, event_type};
 use url::Url;
 
 use crate::{
@@ -48,7 +48,6 @@ pub(crate) struct Route {
     pub id: EndpointId,
     pub app: Arc<AppSettings>,
     pub url: Url,
-    pub events: Names,
     pub max_in_flight: usize,
     pub rate_limit: Option<Number>,
     /// Missing if another process sealed them under a master key that this one lacks.
@@ -85,7 +84,6 @@ impl Route {
             id: row.id,
             app,
             url: Url::parse(&row.url).map_err(sqlx::Error::decode)?,
-            events: row.events,
             max_in_flight: row.max_in_flight as usize,
             rate_limit: row.rate_limit,
             credentials: vault.open(row.id, &row.sealed),
@@ -105,6 +103,28 @@ pub(super) struct AppRoutes {
     pub settings: Arc<AppSettings>,
     /// In the order of their ids.
     pub routes: Vec<Arc<Route>>,
+    /// By each name or pattern, in lower case, so that routing costs no more with more subscriptions.
+    subscribed: HashMap<String, Vec<EndpointId>>,
+}
+
+impl AppRoutes {
+    fn add(&mut self, row: RouteRow, vault: &Vault) -> sqlx::Result<()> {
+        let all = row.events.is_empty().then_some("*");
+        for entry in row.events.iter().map(String::as_str).chain(all) {
+            self.subscribed.entry(entry.to_ascii_lowercase()).or_default().push(row.id);
+        }
+        self.routes.push(Route::new(row, self.settings.clone(), vault)?.into());
+        Ok(())
+    }
+
+    pub fn subscribers(&self, name: &str) -> Vec<EndpointId> {
+        let entries = event_type::entries_covering(name);
+        let mut found: Vec<_> =
+            entries.iter().filter_map(|entry| self.subscribed.get(entry)).flatten().copied().collect();
+        found.sort_unstable();
+        found.dedup();
+        found
+    }
 }
 
 #[derive(Default)]
@@ -148,7 +168,9 @@ impl Routes {
         apps.retain(|app| !self.apps.contains_key(app));
         apps.sort_unstable();
         apps.dedup();
-        let of_app = |settings: AppSettings| (settings.id, AppRoutes { settings: settings.into(), routes: Vec::new() });
+        let of_app = |settings: AppSettings| {
+            (settings.id, AppRoutes { settings: settings.into(), routes: Vec::new(), subscribed: HashMap::new() })
+        };
         let mut found: HashMap<_, _> =
             AppSettings::load(conn.again(), apps.iter().copied()).await?.into_iter().map(of_app).collect();
         let select = "SELECT e.* FROM batch CROSS JOIN endpoints e WHERE e.application_id = batch.id ORDER BY e.id";
@@ -156,7 +178,7 @@ impl Routes {
         self.loaded += found.len() + rows.len();
         for row in rows {
             if let Some(app) = found.get_mut(&row.application_id) {
-                app.routes.push(Route::new(row, app.settings.clone(), vault)?.into());
+                app.add(row, vault)?;
             }
         }
         self.apps.extend(found);

@@ -1,7 +1,7 @@
 //! How this process shares its requests in flight among endpoints.
 //!
-//! The last slots go only to endpoints that hold few, and an endpoint that is not answering stays in the first
-//! half. So hanging receivers, however many, leave room for the healthy ones.
+//! The last slots go only to small requests of endpoints that hold few, and an endpoint that is not known to answer
+//! stays in the first half. So hanging receivers leave room for the healthy ones.
 
 use std::collections::HashMap;
 
@@ -30,10 +30,20 @@ struct Load {
     cap: usize,
     /// Halved by a timeout, and doubled by an answer.
     window: usize,
-    is_answering: bool,
+    manner: Manner,
+    /// Whether the request that it last asked room for takes several slots.
+    is_heavy: bool,
 }
 
-const UNKNOWN: Load = Load { requests: 0, cap: usize::MAX, window: usize::MAX, is_answering: false };
+#[derive(Clone, Copy)]
+enum Manner {
+    Unknown,
+    Answering,
+    TimingOut,
+}
+
+const UNKNOWN: Load =
+    Load { requests: 0, cap: usize::MAX, window: usize::MAX, manner: Manner::Unknown, is_heavy: false };
 
 pub(super) struct Slots {
     total: usize,
@@ -50,7 +60,7 @@ impl Slots {
         self.room_for(self.load(endpoint), self.used)
     }
 
-    /// How many small requests the endpoint could start, with `promised` slots already meant for others.
+    /// How many requests the endpoint could start, with `promised` slots already meant for others.
     pub fn available(&mut self, route: &Route, promised: usize) -> usize {
         let load = self.loads.entry(route.id).or_insert(UNKNOWN);
         load.cap = route.max_in_flight;
@@ -61,8 +71,9 @@ impl Slots {
         (0..).take_while(fits).count()
     }
 
-    pub fn has_room(&mut self, route: &Route) -> bool {
-        self.loads.entry(route.id).or_insert(UNKNOWN).cap = route.max_in_flight;
+    pub fn has_room(&mut self, route: &Route, body_bytes: usize) -> bool {
+        let load = self.loads.entry(route.id).or_insert(UNKNOWN);
+        (load.cap, load.is_heavy) = (route.max_in_flight, weight(body_bytes) > 1);
         self.room(route.id) == Room::Free
     }
 
@@ -82,9 +93,9 @@ impl Slots {
     pub fn learn(&mut self, endpoint: EndpointId, exchange: &Exchange) {
         let Some(load) = self.loads.get_mut(&endpoint) else { return };
         if exchange.error() == Some(AttemptError::Timeout) {
-            (load.window, load.is_answering) = ((load.window.min(load.cap).min(self.total) / 2).max(1), false);
+            (load.window, load.manner) = ((load.window.min(load.cap).min(self.total) / 2).max(1), Manner::TimingOut);
         } else if exchange.response.is_some() {
-            (load.window, load.is_answering) = (load.window.saturating_mul(2), true);
+            (load.window, load.manner) = (load.window.saturating_mul(2), Manner::Answering);
         }
     }
 
@@ -103,9 +114,11 @@ impl Slots {
 
     fn room_for(&self, load: Load, used: usize) -> Room {
         let sixteenths = match load {
-            Load { requests: 0, .. } => 16,
-            Load { is_answering: false, .. } => 8,
-            Load { requests: ..MODEST, .. } => 15,
+            Load { requests: 0, manner: Manner::TimingOut, .. } => 10,
+            Load { requests: 0, manner: Manner::Unknown, is_heavy: true, .. } => 12,
+            Load { requests: 0, is_heavy: false, .. } => 16,
+            Load { manner: Manner::Unknown | Manner::TimingOut, .. } => 8,
+            Load { requests: ..MODEST, is_heavy: false, .. } => 15,
             _ => 14,
         };
         if load.requests >= load.cap.min(load.window) {

@@ -31,9 +31,10 @@ struct Condition {
 }
 
 impl Engine {
-    /// Those in trouble first. Pages count from 1.
+    /// Those in trouble first, which catching up still is. Pages count from 1.
     pub async fn endpoint_board(&self, can: &Can<can::Read>, page: i64) -> Result<EndpointBoard> {
         let order = "ORDER BY CASE WHEN off_reason = 'manual' THEN 2 WHEN off_reason IS NOT NULL THEN 0
+            WHEN endpoint_id IN (SELECT endpoint_id FROM recoveries WHERE running) THEN 0
             WHEN failures > 0 THEN 1 ELSE 3 END, endpoint_id DESC";
         let skipped = (page.clamp(1, limits::ENDPOINTS) - 1) * CARDS_PER_PAGE;
         let ids = format!("SELECT endpoint_id FROM lanes WHERE application_id = $1 {order} LIMIT $2 OFFSET $3");

@@ -29,7 +29,8 @@ impl Engine {
         };
         change.commit(can.caller(), "webhook.tested", id, Some(app)).await?;
 
-        let publish = Publish { app, events: [event].into(), allowed_at_version: None, test_of: Some(id) };
+        let publish =
+            Publish { app, events: [event].into(), allowed_at_version: None, test_of: Some(id), _admission: None };
         let event = self.dispatcher.publish(publish).await?.pop().map(|event| event.id);
         let select = sql!(DELIVERY).with("AND d.endpoint_id = ?", id).with("AND d.event_id = ?", event);
         select.optional(self.db.read()).await?.ok_or_else(|| Problem::not_found("webhook"))

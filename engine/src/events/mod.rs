@@ -1,12 +1,14 @@
 //! Events: publishing, finding and removing them.
 
+mod admission;
 mod publish;
 mod removal;
 mod story;
 
+pub use admission::Admission;
 use hookpost_model::*;
 pub(crate) use publish::Intake;
-pub use publish::{Admission, Publisher};
+pub use publish::Publisher;
 pub(crate) use removal::{Doomed, delete_deliveries, delete_some};
 
 use crate::{

@@ -1,4 +1,4 @@
-//! The way in for events: who may publish, how much may wait, and the hand-over to the dispatcher.
+//! The way in for events: who may publish, and the hand-over to the dispatcher.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -6,8 +6,8 @@ use std::{
 };
 
 use hookpost_model::*;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
+use super::admission::{Admission, Room};
 use crate::{
     Can, Engine,
     access::digest,
@@ -16,24 +16,15 @@ use crate::{
     lock,
 };
 
-/// Bytes of publishes that may be on their way to the database. Each is copied a few times on that way.
-const WAITING_BYTES: usize = 16 << 20;
-/// What the smallest publish counts as, which bounds their number too.
-const LEAST_BYTES: usize = 4 << 10;
 const REMEMBERED_GRANTS: usize = 20_000;
 
 /// A key's digest, and the application that the request named.
 type Credentials = (Vec<u8>, Option<String>);
 
+#[derive(Default)]
 pub(crate) struct Intake {
-    room: Arc<Semaphore>,
+    pub(super) room: Room,
     grants: Mutex<HashMap<Credentials, Grant>>,
-}
-
-impl Default for Intake {
-    fn default() -> Self {
-        Self { room: Arc::new(Semaphore::new(WAITING_BYTES)), grants: Mutex::default() }
-    }
 }
 
 #[derive(Clone, Copy)]
@@ -44,16 +35,19 @@ struct Grant {
     until: Timestamp,
 }
 
-/// Room for one request, held until it is answered.
-pub struct Admission {
-    _room: OwnedSemaphorePermit,
-}
-
 /// A key that may publish, perhaps only as far as this process remembers. The round that stores its events checks
 /// that nothing has changed since, so a busy key costs no look-up and a revoked one still stops at once.
 pub struct Publisher {
     app: AppId,
     remembered: Option<Remembered>,
+    admission: Option<Admission>,
+}
+
+impl Publisher {
+    #[must_use]
+    pub fn holding(self, admission: Admission) -> Self {
+        Self { admission: Some(admission), ..self }
+    }
 }
 
 struct Remembered {
@@ -64,7 +58,7 @@ struct Remembered {
 
 impl From<Can<can::Publish>> for Publisher {
     fn from(can: Can<can::Publish>) -> Self {
-        Self { app: can.app(), remembered: None }
+        Self { app: can.app(), remembered: None, admission: None }
     }
 }
 
@@ -78,19 +72,13 @@ impl From<Unstored> for Problem {
 }
 
 impl Engine {
-    /// Asked before a request's body is read, so that memory stays flat under any flood.
-    pub fn admit(&self, bytes: usize) -> Result<Admission> {
-        let room = self.intake.room.clone().try_acquire_many_owned(bytes.clamp(LEAST_BYTES, WAITING_BYTES) as u32);
-        let detail = "Nothing was stored. Send it again after the time in Retry-After.";
-        room.map(|_room| Admission { _room }).map_err(|_| Problem::new(Code::Overloaded, detail))
-    }
-
     pub async fn publisher(&self, key: Secret, application: Option<&str>) -> Result<Publisher> {
         let credentials = (digest(&key), application.map(String::from));
         let (version, now) = (self.dispatcher.settings_version(), self.now());
         let known = lock(&self.intake.grants).get(&credentials).copied();
         if let Some(Grant { app, .. }) = known.filter(|grant| grant.version == version && now < grant.until) {
-            return Ok(Publisher { app, remembered: Some(Remembered { version, key, application: credentials.1 }) });
+            let remembered = Some(Remembered { version, key, application: credentials.1 });
+            return Ok(Publisher { app, remembered, admission: None });
         }
 
         // `version` was read first, so a change during these look-ups outdates the grant.
@@ -150,12 +138,18 @@ impl Engine {
 
     async fn store(&self, publisher: &Publisher, events: Arc<[NewEvent]>) -> Result<Vec<Event>> {
         let allowed_at_version = publisher.remembered.as_ref().map(|remembered| remembered.version);
-        let publish = Publish { app: publisher.app, events: events.clone(), allowed_at_version, test_of: None };
-        match self.dispatcher.publish(publish).await {
-            Err(Unstored::Outdated) => {
-                let app = self.confirm(publisher).await?;
-                Ok(self.dispatcher.publish(Publish { app, events, allowed_at_version: None, test_of: None }).await?)
-            }
+        let publish = |app, allowed_at_version| {
+            let _admission = publisher.admission.clone();
+            self.dispatcher.publish(Publish {
+                app,
+                events: events.clone(),
+                allowed_at_version,
+                test_of: None,
+                _admission,
+            })
+        };
+        match publish(publisher.app, allowed_at_version).await {
+            Err(Unstored::Outdated) => Ok(publish(self.confirm(publisher).await?, None).await?),
             answer => Ok(answer?),
         }
     }

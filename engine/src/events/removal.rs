@@ -52,7 +52,9 @@ impl Engine {
     pub async fn erase(&self, can: &Can<can::Erase>, erasure: &Erasure) -> Result<Erased> {
         let app = (!erasure.all_applications).then_some(can.app());
         let Doomed(of_subject) = Doomed::with("e.subject = ?", text::line("subject", erasure.subject.trim())?);
-        let mut doomed = Doomed(of_subject.and("e.application_id = ?", app));
+        // What is published from here on is not part of it, or a busy subject would keep it going for ever.
+        let newest: i64 = sql!("SELECT COALESCE(max(id), 0) FROM events").value(self.db.read()).await?;
+        let mut doomed = Doomed(of_subject.with("AND e.id + 0 <= ?", newest).and("e.application_id = ?", app));
         if erasure.keep_pending {
             let on_its_way = format!(
                 "SELECT 1 FROM deliveries d CROSS JOIN lanes l

@@ -9,6 +9,7 @@ on_both_stores!(
     under_the_hands_off_profile_an_outage_costs_no_event_and_needs_no_person,
     probes_double_their_gap_up_to_sixty_times_and_use_no_schedule,
     a_paused_endpoint_is_never_probed,
+    healing_keeps_to_the_range_of_a_recovery_that_the_outage_interrupted,
 );
 
 async fn under_the_hands_off_profile_an_outage_costs_no_event_and_needs_no_person(kind: Kind) {
@@ -93,4 +94,25 @@ async fn two_processes_heal_and_recover_once() {
     eventually("all are delivered", async || one.count("delivered").await == 301).await;
     assert_eq!(one.receiver.count(), 302);
     assert_eq!(one.alerts().await, ["endpoint.deactivated", "endpoint.recovered"]);
+}
+
+async fn healing_keeps_to_the_range_of_a_recovery_that_the_outage_interrupted(kind: Kind) {
+    let world = World::new(kind).await;
+    world.set_policy(json!({ "auto_recover_seconds": 10, "deactivate_after": 1 })).await;
+    let id = world.add_endpoint_with(json!({ "active": false })).await.webhook.id;
+    world.publish_many(3).await;
+    world.advance(SECOND).await;
+    let until = world.engine.now();
+    world.publish_many(5).await;
+    world.advance(SECOND).await;
+    world.switch(id, true).await;
+    world.receiver.answer(500);
+    assert_eq!(world.recover(id, json!({ "until": until, "rate": 1 })).await, Ok(3));
+    world.publish_many(2).await;
+
+    world.receiver.answer(200);
+    for _ in 0..10 {
+        world.advance(10 * SECOND).await;
+    }
+    assert_eq!((world.count("delivered").await, world.count("missed").await), (3 + 2, 5));
 }

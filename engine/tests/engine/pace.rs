@@ -2,6 +2,7 @@ use crate::prelude::*;
 
 on_both_stores!(
     max_in_flight_is_a_ceiling_and_uses_no_attempts,
+    large_bodies_for_hanging_endpoints_leave_room_too,
     a_rate_limit_holds_across_processes,
     hanging_endpoints_with_backlogs_leave_room_for_a_healthy_one,
     publishes_past_the_bound_are_refused_until_there_is_room,
@@ -57,4 +58,19 @@ async fn publishes_past_the_bound_are_refused_until_there_is_room(kind: Kind) {
         assert_eq!(admitted.len(), bound);
         assert_eq!(world.engine.admit(bytes).err().map(|problem| problem.status), Some(503));
     }
+}
+
+async fn large_bodies_for_hanging_endpoints_leave_room_too(kind: Kind) {
+    let (world, hanging) = (World::configured(kind, |config| config.slots = 64).await, Receiver::start().await);
+    world.set_policy(json!({ "timeout_seconds": 60 })).await;
+    hanging.answer(Answer::held(200));
+    for _ in 0..20 {
+        world.add_endpoint_with(json!({ "url": hanging.url, "events": ["large"] })).await;
+    }
+    world.add_endpoint_with(json!({ "events": ["quick"] })).await;
+    world.store_events(vec![NewEvent::new("large", json!({ "text": "x".repeat(100_000) }).into())]).await;
+
+    world.store_many("quick", 20).await;
+    world.receiver.wait_for(20).await;
+    assert_eq!(world.store.count("attempts WHERE error IS NOT NULL").await, 0, "none had to time out first");
 }

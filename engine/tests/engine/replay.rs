@@ -4,6 +4,7 @@ on_both_stores!(
     replay_hurries_a_pending_delivery_and_restarts_an_abandoned_one,
     a_delivered_one_is_sent_again_only_by_force_and_stays_delivered,
     replay_of_a_request_in_flight_changes_nothing,
+    replay_never_sends_a_due_delivery_to_the_back,
     recovery_sends_exactly_its_endpoints_losses_once_at_its_rate_across_a_restart,
     recovery_keeps_to_its_range_and_can_be_cancelled,
 );
@@ -90,4 +91,14 @@ async fn recovery_keeps_to_its_range_and_can_be_cancelled(kind: Kind) {
     world.advance(HOUR).await;
     let progress = world.engine.recovery(&world.can().await, id).await.unwrap();
     assert_eq!((progress, world.count("missed").await), (Recovery { count: 8, replayed: 2, running: false }, 11));
+}
+
+async fn replay_never_sends_a_due_delivery_to_the_back(kind: Kind) {
+    let world = World::new(kind).await;
+    world.add_endpoint_with(json!({ "rate_limit": 0.1 })).await;
+    let events = world.publish_many(4).await;
+    world.advance(SECOND).await;
+    world.replay(world.deliveries(json!({ "q": events[1].id })).await[0].id, false).await.unwrap();
+    world.advance(9 * SECOND).await;
+    assert_eq!(world.receiver.requests()[1].event_id(), events[1].id.to_string());
 }

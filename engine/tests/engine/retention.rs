@@ -65,3 +65,16 @@ async fn a_deleted_application_leaves_no_event_behind(kind: Kind) {
     world.settle().await;
     assert_eq!((world.store.holds("Quentin").await, world.store.holds(&world.receiver.url).await), (false, false));
 }
+
+#[tokio::test]
+async fn an_erased_payload_is_overwritten_in_the_sqlite_file() {
+    let mut world = World::new(Kind::Sqlite).await;
+    world
+        .store_events(vec![from(json!({ "type": "a", "subject": "s", "data": { "text": "Quentin ".repeat(5000) } }))])
+        .await;
+    world.engine.erase(&world.can().await, &from(json!({ "subject": "s" }))).await.unwrap();
+    world.stop().await;
+    world.engine.close().await;
+    let file = std::fs::read(world.store.folder().join("hookpost.db")).unwrap();
+    assert!(file.len() > 40_000 && !String::from_utf8_lossy(&file).contains("Quentin"));
+}

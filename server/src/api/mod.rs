@@ -20,7 +20,6 @@ use hookpost_model::{Code, Problem};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
-use utoipa_swagger_ui::{Config, SwaggerUi};
 
 use crate::http::{Refusal, Reply};
 
@@ -61,10 +60,10 @@ pub fn router(engine: Engine) -> Router {
     let (router, paths) = OpenApiRouter::new().nest(PREFIX, routes).split_for_parts();
 
     let refuse = |code, detail| move || async move { Refusal(Problem::new(code, detail)) };
-    let reference = SwaggerUi::new("/docs").url("/openapi.json", openapi::complete(paths));
+    let reference = openapi::reference(paths);
     router
         .method_not_allowed_fallback(refuse(Code::MethodNotAllowed, "This route takes other methods. See /docs."))
         .route("/v1/{*rest}", any(refuse(Code::NotFound, "There is no such route. See /docs.")))
-        .merge(reference.config(Config::default().use_base_layout().validator_url("none")))
+        .merge(reference)
         .with_state(engine)
 }

@@ -1,5 +1,7 @@
-//! What the OpenAPI document says of every route alike.
+//! The OpenAPI document: what it says of every route alike, and where it is served.
 
+use axum::{Router, http::header, middleware::map_response, response::Response};
+use hookpost_engine::Engine;
 use hookpost_model::{DeliveryStatus, Problem};
 use utoipa::{
     OpenApi as _,
@@ -9,6 +11,7 @@ use utoipa::{
         security::{Http, HttpAuthScheme, SecurityScheme},
     },
 };
+use utoipa_swagger_ui::{Config, SwaggerUi};
 
 use super::APPLICATION_HEADER;
 
@@ -42,7 +45,16 @@ pub fn add_application_header(document: &mut OpenApi) {
     }
 }
 
-pub fn complete(paths: OpenApi) -> OpenApi {
+/// `/openapi.json`, and the page at `/docs` that shows it.
+pub fn reference(paths: OpenApi) -> Router<Engine> {
+    let policy = "default-src 'self'; img-src 'self' data:; style-src 'self' 'unsafe-inline'; frame-ancestors 'none'";
+    let headers = [(header::CONTENT_SECURITY_POLICY, policy), (header::X_CONTENT_TYPE_OPTIONS, "nosniff")];
+    let page = SwaggerUi::new("/docs").url("/openapi.json", complete(paths));
+    Router::from(page.config(Config::default().use_base_layout().validator_url("none")))
+        .layer(map_response(move |response: Response| std::future::ready((headers.clone(), response))))
+}
+
+fn complete(paths: OpenApi) -> OpenApi {
     let mut document = Frame::openapi().merge_from(paths);
     document.info.license = None;
     let key = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));

@@ -61,8 +61,10 @@ async fn take_in<In: DeserializeOwned, Out>(
     publish: impl AsyncFnOnce(&Publisher, In) -> Result<Out>,
 ) -> Result<Out> {
     let publisher = engine.publisher(bearer(headers)?, header_text(headers, APPLICATION_HEADER)?).await?;
-    let _admission = engine.admit(body::size(&content, limit))?;
-    let published = match body::read(content, limit).await.and_then(|bytes| parse::json(&bytes)) {
+    let mut admission = engine.admit(body::announced(&content, limit))?;
+    let bytes = body::read_asking(content, limit, |size| engine.widen(&mut admission, size)).await;
+    let publisher = publisher.holding(admission);
+    let published = match bytes.and_then(|bytes| parse::json(&bytes)) {
         Ok(input) => publish(&publisher, input).await,
         Err(problem) => Err(problem),
     };

@@ -9,12 +9,21 @@ use tokio::time::timeout;
 
 const PATIENCE: Duration = Duration::from_secs(30);
 
-/// The most that the body can turn out to be.
-pub fn size(body: &Body, limit: usize) -> usize {
-    body.size_hint().upper().map_or(limit, |announced| announced.min(limit as u64) as usize)
+/// Zero for a body that is sent in chunks.
+pub fn announced(body: &Body, limit: usize) -> usize {
+    body.size_hint().lower().min(limit as u64) as usize
 }
 
 pub async fn read(body: Body, limit: usize) -> Result<Vec<u8>> {
+    read_asking(body, limit, |_| Ok(())).await
+}
+
+/// Asks `may_grow_to` before it keeps each part.
+pub async fn read_asking(
+    body: Body,
+    limit: usize,
+    mut may_grow_to: impl FnMut(usize) -> Result<()>,
+) -> Result<Vec<u8>> {
     let too_large = || Problem::new(Code::TooLarge, format!("This request's body may be at most {} KiB.", limit >> 10));
     let incomplete =
         || Problem::new(Code::RequestTimeout, "The body broke off or took over 30 seconds. Send it again.");
@@ -29,6 +38,7 @@ pub async fn read(body: Body, limit: usize) -> Result<Vec<u8>> {
             if bytes.len() + chunk.len() > limit {
                 return Err(too_large());
             }
+            may_grow_to(bytes.len() + chunk.len())?;
             bytes.extend_from_slice(&chunk);
         }
         Ok(bytes)

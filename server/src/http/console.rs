@@ -10,9 +10,10 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use hookpost_app::{App, ClientAddress, Host, SEND_EVENT_PATH, SampleReceiver, shell};
-use hookpost_model::{Problem, limits};
+use hookpost_model::{Code, Problem, limits};
 use leptos::prelude::{LeptosOptions, provide_context};
 use leptos_axum::{LeptosRoutes, generate_route_list, render_app_async_with_context};
+use tokio::sync::Semaphore;
 
 use super::{Front, Reply, body, client_address::client_address};
 
@@ -22,6 +23,9 @@ const HEADERS: [(HeaderName, &str); 3] = [
     (header::REFERRER_POLICY, "same-origin"),
     (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
 ];
+
+/// Bodies are read before anyone is authenticated, so they take none of the room that publishers have.
+static LARGE_BODIES: Semaphore = Semaphore::const_new(4);
 
 pub fn router(front: Front, sample: Option<SampleReceiver>) -> Router {
     let options = LeptosOptions::builder().output_name("hookpost").build();
@@ -45,7 +49,7 @@ async fn guard(
     next: Next,
 ) -> Reply<Response> {
     let (mut parts, mut content) = request.into_parts();
-    let mut _admission = None;
+    let mut _turn = None;
     if !parts.method.is_safe() {
         if !is_same_origin(&parts.headers, front.origin.as_deref()) {
             let detail =
@@ -53,10 +57,9 @@ async fn guard(
             return Err(Problem::forbidden(detail).into());
         }
         let mut limit = limits::REQUEST_BYTES;
-        if parts.uri.path() == SEND_EVENT_PATH {
-            // An event's data travels inside a JSON string, where escapes may double it.
-            limit += 2 * limits::EVENT_BYTES;
-            _admission = Some(front.engine.admit(body::size(&content, limit))?);
+        if parts.uri.path() == SEND_EVENT_PATH && body::announced(&content, usize::MAX) > limit {
+            limit += limits::EVENT_BYTES;
+            _turn = Some(LARGE_BODIES.try_acquire().map_err(|_| Problem::new(Code::Overloaded, "Try again shortly."))?);
         }
         content = body::read(content, limit).await?.into();
     }

@@ -136,7 +136,7 @@ async fn a_flood_is_refused_quickly_with_retry_after(kind: Kind) {
         "POST /v1/api/events/batch HTTP/1.1\r\nhost: x\r\nauthorization: Bearer {}\r\ncontent-length: 8388608\r\n\r\n",
         api.key
     );
-    // Two of the largest bodies take all the room. Nothing else is sent meanwhile, or it might take theirs.
+    // Two of the largest bodies take all the room for large ones. "100 Continue" says that each has its share.
     let mut answer = [0; 12];
     for _ in 0..2 {
         let mut stream = TcpStream::connect(&api.url["http://".len()..]).await.unwrap();
@@ -145,11 +145,19 @@ async fn a_flood_is_refused_quickly_with_retry_after(kind: Kind) {
         unfinished.push(stream);
     }
     assert_eq!(&answer, b"HTTP/1.1 100");
-    let refused = api.try_to_publish().await.unwrap();
+    let large = async || {
+        Reply::to(
+            api.request("POST /events").body(format!(r#"{{"type": "a", "data": {{"a": "{}"}}}}"#, "a".repeat(70_000))),
+        )
+        .await
+    };
+    let refused = large().await;
     assert_eq!((refused.status, refused.header("retry-after"), server.site.store.count("events").await), (503, "1", 0));
 
+    assert_eq!(api.try_to_publish().await.unwrap().status, 202, "small ones have room of their own");
+
     drop(unfinished);
-    eventually("there is room again", async || api.try_to_publish().await.unwrap().status == 202).await;
+    eventually("there is room again", async || large().await.status == 202).await;
 }
 
 #[tokio::test]

@@ -57,6 +57,10 @@ async fn pages_have_a_fresh_nonce_and_no_file_of_the_working_folder_is_served() 
     for path in ["/data/master.key", "/data/hookpost.db", "/pkg/..%2Fdata%2Fmaster.key"] {
         assert_eq!(page(&server.api, path, "").await.status, 404, "{path}");
     }
+    for path in ["/apps/a%0Ab", "/apps/..%2F..%2Fdocs%3F"] {
+        assert!(page(&server.api, path, "").await.header("location").starts_with("/apps/app_/"), "{path}");
+    }
+    assert!(page(&server.api, "/docs/", "").await.header("content-security-policy").contains("frame-ancestors 'none'"));
     let stranger = page(&server.api, "/apps/default/log", "").await;
     assert_eq!((stranger.status, stranger.header("location")), (302, "/sign-in?next=%2Fapps%2Fdefault%2Flog"));
 }
@@ -91,8 +95,12 @@ async fn the_portal_holds_no_trace_of_another_application(kind: Kind) {
             assert_eq!(traces.find(|trace| reply.text.contains(trace)), None, "{screen}");
         }
     }
-    let watching =
-        json!({ "scope": "Portal", "search": { "of_events": true, "filter": {} }, "watched": [delivery, theirs[3]] });
+    let stale_tab = json!({ "scope": { "Portal": theirs[0] }, "addresses": ["dev@example.com"] });
+    assert_eq!(
+        Reply::to(api.server_function("set_alert_addresses", &stale_tab).header("cookie", &cookie)).await.status,
+        403
+    );
+    let watching = json!({ "scope": { "Portal": null }, "search": { "of_events": true, "filter": {} }, "watched": [delivery, theirs[3]] });
     let reading = Reply::to(api.server_function("read_log", &watching).header("cookie", &cookie)).await.json();
     assert_eq!(
         reading["watched"].as_array().unwrap().iter().map(|row| &row["delivery"]["id"]).collect::<Vec<_>>(),

@@ -213,7 +213,7 @@ impl Stage {
         } else {
             let mut arguments: Value = serde_json::from_str(body).unwrap();
             let is_portal = caller.name.starts_with("portal") && application == "own";
-            arguments["scope"] = if is_portal { json!("Portal") } else { json!({ "App": application }) };
+            arguments["scope"] = if is_portal { json!({ "Portal": null }) } else { json!({ "App": application }) };
             api.server_function(target, &arguments)
         };
         Reply::to(request.header(caller.header, &caller.credentials)).await

@@ -4,14 +4,13 @@ mod listing;
 mod query;
 mod results;
 
-use leptos_router::hooks::use_query_map;
 pub use query::LogQuery;
 
 use crate::prelude::*;
 
 #[component]
 pub fn LogPage() -> impl IntoView {
-    let (console, url) = (Console::get(), use_query_map());
+    let (console, url) = (Console::get(), Query::of_screen());
     let query = Memo::new(move |_| LogQuery::of_url(&url.read()));
     let endpoints = Remote::new(Refresh::Never, move |_| calls::read_endpoint_urls(console.scope()));
     let watched = StoredValue::new(Vec::new());
@@ -36,7 +35,13 @@ fn Filters(query: Memo<LogQuery>, endpoints: Vec<(EndpointId, String)>) -> impl 
     let console = Console::get();
     let value =
         move |pick: fn(LogQuery) -> Option<String>| Signal::derive(move || pick(query.get()).unwrap_or_default());
-    let apply = move |event: &web_sys::Event| fields_of(event).map(|fields| LogQuery::of_form(&fields).open(console));
+    let apply = move |event: &web_sys::Event| {
+        let Some(fields) = fields_of(event) else { return };
+        match fields.time("since").and(fields.time("until")) {
+            Ok(_) => LogQuery::of_form(&fields).open(console),
+            Err(problem) => console.tab.announce(Tone::Bad, problem.detail),
+        }
+    };
     let apply_choice = move |event: web_sys::Event| {
         if event_target::<web_sys::Element>(&event).tag_name() == "SELECT" {
             apply(&event);

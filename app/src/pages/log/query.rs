@@ -1,5 +1,3 @@
-use leptos_router::{location::Url, params::ParamsMap};
-
 use crate::{calls::LogSearch, prelude::*};
 
 /// The log's filters, as they stand in the URL.
@@ -17,8 +15,8 @@ pub struct LogQuery {
 }
 
 impl LogQuery {
-    pub fn of_url(query: &ParamsMap) -> Self {
-        Self::read(|name| query.get(name).map(|value| value.trim().to_owned()).filter(|value| !value.is_empty()))
+    pub fn of_url(query: &Query) -> Self {
+        Self::read(|name| query.get(name))
     }
 
     pub fn of_form(fields: &Fields) -> Self {
@@ -49,9 +47,7 @@ impl LogQuery {
         let view = &of_events.then(|| "events".into());
         let names = ["view", "q", "status", "endpoint", "type", "code", "subject", "since", "until"];
         let pairs = names.into_iter().zip([view, q, status, endpoint, event_type, code, subject, since, until]);
-        let pairs: Vec<_> =
-            pairs.filter_map(|(name, value)| Some(format!("{name}={}", Url::escape(value.as_ref()?)))).collect();
-        if pairs.is_empty() { "log".into() } else { format!("log?{}", pairs.join("&")) }
+        pairs.fold(Query::default(), |query, (name, value)| query.with(name, value.clone())).after("log")
     }
 
     pub fn cleared(&self) -> Self {

@@ -86,7 +86,13 @@ fn row(row: Memo<LogRow>) -> AnyView {
 fn Footer(query: Memo<LogQuery>, listing: RwSignal<Listing>) -> impl IntoView {
     let state =
         Memo::new(move |_| listing.with(|it| (it.cursor.is_some(), it.searching_at().is_some(), it.rows.is_empty())));
-    let reach = move || listing.read().looked_back_to().filter(|_| query.with(|query| *query != query.cleared())).map(|at| view! { "Looked back to "<Time at />"." });
+    let reach = move || {
+        listing
+            .read()
+            .looked_back_to()
+            .filter(|_| query.with(|query| *query != query.cleared()))
+            .map(|at| view! { "Looked back to "<Time at />"." })
+    };
     move || {
         let (has_more, is_searching, is_empty) = state.get();
         if !has_more {

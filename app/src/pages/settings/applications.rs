@@ -1,5 +1,3 @@
-use leptos_router::location::Url;
-
 use crate::prelude::*;
 
 #[component]
@@ -10,8 +8,8 @@ pub fn ApplicationsPage() -> impl IntoView {
     });
     let find = move |event: leptos::ev::SubmitEvent| {
         event.prevent_default();
-        let text = fields_of(&event).map(|fields| fields.text("search")).unwrap_or_default();
-        console.go_to(format!("settings/applications?search={}", Url::escape(&text)));
+        let text = fields_of(&event).and_then(|fields| fields.optional("search"));
+        console.go_to(Query::default().with("search", text).after("settings/applications"));
     };
     found.view(move |found| {
         let actions = move || view! {

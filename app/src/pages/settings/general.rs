@@ -3,7 +3,7 @@ use crate::{calls::Visit, prelude::*};
 #[component]
 pub fn GeneralPage() -> impl IntoView {
     let console = Console::get();
-    console.visit.view(move |visit: Memo<Visit>| {
+    Remote::new(Refresh::Never, move |_| calls::read_visit(console.scope())).view(move |visit: Memo<Visit>| {
         let app = visit.get().application;
         let is_deletable = console.may(Permission::Administer) && !app.id.is_built_in();
         view! {
@@ -21,10 +21,14 @@ pub fn GeneralPage() -> impl IntoView {
 #[component]
 fn Identity(app: Application) -> impl IntoView {
     let (console, Application { id, name, client_id, trusted, .. }) = (Console::get(), app);
+    let shown_as_trusted = StoredValue::new(trusted);
     let save = async move |fields: Fields| {
-        let (name, trusted) = (Some(fields.text("name")), Some(fields.is_checked("trusted")));
+        // Renaming must not undo what someone else has done to this meanwhile.
+        let trusted = Some(fields.is_checked("trusted")).filter(|checked| *checked != shown_as_trusted.get_value());
+        let name = Some(fields.text("name"));
         calls::change_application(console.scope(), id, ApplicationChange { name, trusted, ..Default::default() })
             .await?;
+        shown_as_trusted.try_set_value(fields.is_checked("trusted"));
         console.done("The application is saved.");
         Ok(())
     };

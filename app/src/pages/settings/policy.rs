@@ -44,12 +44,7 @@ static SETTINGS: [Setting; 12] = [
         Kind::Flag,
         "A receiver's way of saying that it is gone for good.",
     ),
-    setting(
-        "auto_recover_seconds",
-        "Healing",
-        Kind::Seconds,
-        "How soon a switched-off endpoint is probed. 0: never.",
-    ),
+    setting("auto_recover_seconds", "Healing", Kind::Seconds, "How soon a switched-off endpoint is probed. 0: never."),
     setting("alert_link", "Link in alert mails", Kind::Text, "Your own page about webhooks. Otherwise, this console."),
     setting("header_prefix", "Header prefix", Kind::Text, "As in Hookpost-Signature. Receivers read these names."),
     setting("signature", "Signature", Kind::Signature, "Body only is for receivers that were built that way."),
