@@ -2,12 +2,16 @@
 
 use std::time::Duration;
 
+use hookpost_model::Timestamp;
 use tokio::{
     sync::{Mutex, Notify},
     task::{JoinError, JoinHandle, JoinSet},
 };
 
-use crate::{Engine, dispatch::Dispatcher};
+use crate::{
+    Engine,
+    dispatch::{Dispatcher, RESCUE_AFTER},
+};
 
 const POLL: Duration = Duration::from_secs(1);
 const RECOVERY_STEP: Duration = Duration::from_millis(50);
@@ -82,6 +86,14 @@ impl Engine {
         });
         let engine = self.clone();
         chores.spawn(async move {
+            let mut looked_until = Timestamp::default();
+            loop {
+                looked_until = engine.rescue_leases(looked_until).await.unwrap_or(looked_until);
+                engine.rest(RESCUE_AFTER, &Notify::new()).await;
+            }
+        });
+        let engine = self.clone();
+        chores.spawn(async move {
             loop {
                 _ = engine.sweep().await;
                 engine.rest(engine.sweep_interval(), &engine.bells.sweep).await;
@@ -118,6 +130,7 @@ impl Engine {
             quiet_turns = if self.step_recoveries().await?.1 == 0 { quiet_turns + 1 } else { 0 };
         }
         self.dispatcher.idle().await;
+        self.rescue_leases(Timestamp::default()).await?;
         self.record_key_uses().await?;
         self.sweep().await?;
         self.send_mail_in_turn().await

@@ -9,6 +9,7 @@ mod enqueue;
 mod job;
 mod lane;
 mod probe;
+mod rescue;
 mod round;
 mod routes;
 mod settle;
@@ -23,6 +24,7 @@ use std::sync::{
 pub(crate) use dispatcher::Dispatcher;
 use hookpost_model::{AppId, Code, EndpointId, Event, NewEvent, Problem};
 pub(crate) use lane::Lane;
+pub(crate) use rescue::RESCUE_AFTER;
 pub(crate) use routes::{AppSettings, Route};
 use tokio::sync::{mpsc, oneshot};
 

@@ -7,6 +7,7 @@ on_both_stores!(
     retry_after_lengthens_a_wait_up_to_an_hour,
     a_429_holds_the_endpoints_other_deliveries,
     an_attempt_cut_off_by_a_crash_is_made_again_and_costs_nothing,
+    an_attempt_cut_off_by_a_crash_goes_before_the_backlog,
     a_late_outcome_changes_nothing,
     an_application_overrides_the_instance_until_it_inherits_again,
 );
@@ -116,6 +117,24 @@ async fn an_attempt_cut_off_by_a_crash_is_made_again_and_costs_nothing(kind: Kin
     let errors: Vec<_> = world.attempts(delivery.id).await.iter().map(|attempt| attempt.error.unwrap()).collect();
     assert_eq!(errors, [AttemptError::Interrupted, AttemptError::Status]);
     assert_eq!((delivery.status, world.endpoint(endpoint).await.consecutive_failures), (DeliveryStatus::Pending, 1));
+}
+
+async fn an_attempt_cut_off_by_a_crash_goes_before_the_backlog(kind: Kind) {
+    let mut world = World::new(kind).await;
+    world.add_endpoint_with(json!({ "rate_limit": 0.1 })).await;
+    world.receiver.answer(Answer::held(200));
+    world.store_many("order.paid", 50).await;
+    world.receiver.wait_for(1).await;
+
+    world.crash_and_restart().await;
+    world.receiver.answer(200);
+    for _ in 0..4 {
+        world.advance(10 * SECOND).await;
+    }
+
+    let first = world.deliveries(json!({})).await.pop().unwrap();
+    assert_eq!((first.status, first.attempts), (DeliveryStatus::Delivered, 2));
+    assert_eq!(world.count("pending").await, 46);
 }
 
 async fn a_late_outcome_changes_nothing(kind: Kind) {
