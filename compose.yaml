@@ -5,10 +5,10 @@ services:
     restart: unless-stopped
     stop_grace_period: 100s
     ports: ["127.0.0.1:3000:3000"]
+    env_file: .env
     environment:
       HOOKPOST_DATABASE_URL: postgres://hookpost:${POSTGRES_PASSWORD:?}@postgres/hookpost
       HOOKPOST_MASTER_KEY: ${HOOKPOST_MASTER_KEY:?}
-      HOOKPOST_PUBLIC_URL: ${HOOKPOST_PUBLIC_URL:-}
     depends_on:
       postgres: { condition: service_healthy }
 

@@ -90,10 +90,11 @@ impl Engine {
 
     pub async fn export(&self, can: &Can<can::Read>) -> Result<Export> {
         let webhooks = sql!(ENDPOINT).with("WHERE w.application_id = ? ORDER BY w.id DESC", can.app());
+        let webhooks: Vec<Endpoint> = webhooks.all(self.db.read()).await?;
         Ok(Export {
             application: self.application(can).await?,
             policy: self.policy_in_effect(can).await?,
-            webhooks: webhooks.all(self.db.read()).await?,
+            webhooks: webhooks.into_iter().map(|endpoint| self.as_of_now(endpoint)).collect(),
         })
     }
 

@@ -26,9 +26,12 @@ pub(crate) fn count_attempt(exchange: &Exchange) {
 }
 
 impl Engine {
-    /// Whether the database answers and, unless delivery is switched off, the dispatcher is running.
+    /// Whether the database answers, its secrets can be read and, unless delivery is switched off, the dispatcher is running.
     pub async fn check_ready(&self) -> Result<()> {
-        sql!("SELECT 1 FROM instance").finds_a_row(self.db.read()).await?;
+        let key_id: String = sql!("SELECT master_key_id FROM instance").value(self.db.read()).await?;
+        if self.vault.key(&key_id).is_none() {
+            return Err(Problem::new(Code::Unavailable, "The master key has changed. Restart with the new one."));
+        }
         if self.config.deliver && !self.dispatcher.is_running() {
             return Err(Problem::new(Code::Unavailable, "The dispatcher is not running. See the server's log."));
         }

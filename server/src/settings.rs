@@ -102,7 +102,7 @@ pub struct DeliverySettings {
     /// Let trusted applications' endpoints use plain http
     #[arg(long, env = "HOOKPOST_ALLOW_HTTP", value_name = "BOOL", num_args = 0..=1, default_missing_value = "true")]
     allow_http: Option<String>,
-    /// Roots trusted beside the system's, as PEM
+    /// Roots that endpoints' certificates may have beside the system's, as PEM
     #[arg(long, env = "HOOKPOST_CA_FILE", value_name = "FILE")]
     ca_file: Option<String>,
     /// An egress proxy. It resolves names again, so it must enforce the address rules too
@@ -152,8 +152,9 @@ impl LogSettings {
             "text" => Ok(false),
             _ => Err("use text or json"),
         })?;
-        // Libraries stay quiet below warnings, since theirs may quote URLs and values.
-        let filter = EnvFilter::new(format!("{},hookpost={level}", level.min(LevelFilter::WARN)));
+        // Libraries stay quiet below warnings, since theirs may quote URLs and values. One warning does too.
+        let libraries = level.min(LevelFilter::WARN);
+        let filter = EnvFilter::new(format!("{libraries},sqlx_postgres::options=off,hookpost={level}"));
         let logger = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr);
         match is_json {
             Some(true) => logger.json().flatten_event(true).with_span_list(false).init(),
@@ -189,7 +190,8 @@ fn networks(list: &str) -> Result<Vec<IpNet>> {
 }
 
 fn retention(text: &str) -> Result<Duration> {
-    let duration = humantime::parse_duration(text).ok().filter(|duration| duration.as_secs() > 0);
+    ensure!(!text.ends_with('M'), "M could be minutes or months. Use min, or days such as 180d");
+    let duration = humantime::parse_duration(&text.to_lowercase()).ok().filter(|duration| duration.as_secs() > 0);
     duration.ok_or_else(|| anyhow!("use a duration of at least a second, such as 30d or 12h"))
 }
 

@@ -132,8 +132,9 @@ impl Engine {
             return Err(Problem::forbidden("Metrics cover every application. Use an unbound read key."));
         }
         let Some(named) = named else { return Ok(AppId::DEFAULT) };
-        let app = match (named.map(str::trim).filter(|name| !name.is_empty()), caller.bound_to) {
-            (None, Some(own)) => own,
+        // A blank name is most likely an unset variable, and must not fall back on the operator's own application.
+        let app = match (named.map(str::trim), caller.bound_to) {
+            (None | Some(""), Some(own)) => own,
             // Whether the other application exists is none of this caller's business.
             (Some(name), Some(own)) => {
                 self.application_named(name).await?.filter(|app| *app == own).ok_or_else(|| {

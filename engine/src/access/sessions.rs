@@ -108,8 +108,9 @@ impl Engine {
     }
 }
 
+/// Ends the user's sessions, and every link that someone who knew the old password could have made.
 pub(super) async fn set_password(change: &mut Change<'_>, user: UserId, hash: String) -> Result<()> {
     sql!("UPDATE users SET password_hash = $1 WHERE id = $2", hash, user).run(change.conn()).await?;
-    sql!("DELETE FROM tokens WHERE user_id = $1 AND kind = $2", user, Kind::Session.name()).run(change.conn()).await?;
+    sql!("DELETE FROM tokens WHERE user_id = $1", user).run(change.conn()).await?;
     Ok(())
 }

@@ -80,7 +80,8 @@ impl FromStr for Database {
         let url = url.trim();
         match url.split_once(':').map(|(scheme, rest)| (scheme.to_ascii_lowercase(), rest)) {
             Some((scheme, _)) if scheme == "postgres" || scheme == "postgresql" => {
-                let options = PgConnectOptions::from_str(url).map_err(|error| error.to_string())?;
+                let options = PgConnectOptions::from_str(url)
+                    .map_err(|error| format!("{error}. Percent-encode any / # ? or @ in the password"))?;
                 Ok(Self::Postgres(Box::new(options.application_name("hookpost").disable_statement_logging())))
             }
             Some((scheme, path)) if scheme == "sqlite" => Ok(Self::Sqlite(path.trim_start_matches("//").into())),
@@ -172,7 +173,7 @@ impl Db {
 
     async fn open_postgres(options: &PgConnectOptions) -> Result<Self, StoreError> {
         // On a connection of its own, which has none of the time limits below and reports why it cannot connect.
-        let mut migrating = PgConnection::connect_with(options).await?;
+        let mut migrating = super::query::patiently(PgConnection::connect_with(options)).await?;
         POSTGRES_MIGRATIONS.run_direct(None, &mut migrating, false).await?;
         migrating.close().await?;
 

@@ -1,6 +1,6 @@
 //! Copies of a whole SQLite store: to a file, or into PostgreSQL.
 
-use std::path::Path;
+use std::{fs, path::Path};
 
 use futures_util::TryStreamExt;
 use sqlx::{AssertSqlSafe, Connection, PgConnection, Row, SqlitePool, sqlite::SqliteRow};
@@ -15,23 +15,27 @@ const PART_BYTES: usize = 8 << 20;
 impl Engine {
     /// Writes a consistent copy of a SQLite store, which may be in use, to a new file.
     pub async fn back_up(&self, destination: &Path) -> Result<(), StoreError> {
-        let readers = self.sqlite_readers("backup is for SQLite. Back up PostgreSQL with pg_dump")?;
-        let name = destination.to_str().ok_or_else(|| StoreError::Refused("the file's name must be UTF-8".into()))?;
-        let file = Db::create_private_file(destination)?;
+        let readers = self.sqlite_readers()?;
+        if destination.exists() {
+            return Err(StoreError::Refused(format!("{} exists, and is never overwritten", destination.display())));
+        }
+        // Half a backup must not pass for a whole one, even if this process is killed.
+        let partial = destination.with_added_extension(format!("{}.partial", std::process::id()));
+        let name = partial.to_str().ok_or_else(|| StoreError::Refused("the file's name must be UTF-8".into()))?;
+        let file = Db::create_private_file(&partial)?;
         let written = async {
             let mut connection = readers.acquire().await?.detach();
             sql!("PRAGMA query_only = off").run(Conn::Sqlite(&mut connection)).await?;
             sql!("VACUUM INTO $1", name).run(Conn::Sqlite(&mut connection)).await?;
-            file.sync_all().map_err(StoreError::at(destination))
+            file.sync_all().and_then(|()| fs::rename(&partial, destination)).map_err(StoreError::at(destination))
         };
-        // Half a backup must not pass for a whole one.
-        written.await.inspect_err(|_| _ = std::fs::remove_file(destination))
+        written.await.inspect_err(|_| _ = fs::remove_file(&partial))
     }
 
     /// Copies a SQLite store that nothing is serving into an unused PostgreSQL database, all or nothing.
     /// `progress` hears each table's name and the rows copied so far. Returns the rows copied.
     pub async fn copy_to(&self, target: &Database, progress: impl Fn(&str, u64)) -> Result<u64, StoreError> {
-        let readers = self.sqlite_readers("copy reads a SQLite store. Unset HOOKPOST_DATABASE_URL")?;
+        let readers = self.sqlite_readers()?;
         let Database::Postgres(options) = target else {
             return Err(StoreError::Refused("--to must be a postgres:// URL".into()));
         };
@@ -72,10 +76,10 @@ impl Engine {
         Ok(copied)
     }
 
-    fn sqlite_readers(&self, otherwise: &str) -> Result<&SqlitePool, StoreError> {
+    fn sqlite_readers(&self) -> Result<&SqlitePool, StoreError> {
         match &self.db {
             Db::Sqlite { readers, .. } => Ok(readers),
-            Db::Postgres { .. } => Err(StoreError::Refused(otherwise.into())),
+            Db::Postgres { .. } => Err(StoreError::Refused("this store is not SQLite".into())),
         }
     }
 }

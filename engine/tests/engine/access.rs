@@ -9,6 +9,7 @@ on_both_stores!(
     a_portal_visit_lasts_twelve_hours_and_ends_with_its_maker,
     sign_in_is_throttled_by_origin_and_tells_no_address_apart,
     sessions_end_at_once_on_every_process,
+    a_new_password_ends_the_links_that_the_user_made,
     the_last_owner_stays,
     a_key_expires_and_its_use_is_noted_at_most_once_a_minute,
     every_change_is_audited_without_secret_or_payload,
@@ -112,6 +113,21 @@ async fn sessions_end_at_once_on_every_process(kind: Kind) {
     assert_eq!((is_in(&phone).await, is_in(&renewed).await), (false, true));
     engine.remove_user(&world.can().await, user).await.unwrap();
     assert!(!is_in(&renewed).await);
+}
+
+async fn a_new_password_ends_the_links_that_the_user_made(kind: Kind) {
+    let world = World::new(kind).await;
+    let engine = &world.engine;
+    add_user(&world, "owner@example.com", Role::Owner).await;
+    let session = engine.sign_in("owner@example.com", PASSWORD.into(), HERE).await.unwrap();
+    let intruder = engine.authenticate_session(&session.token).await.unwrap();
+    let as_owner = engine.permit(&intruder, None).await.unwrap();
+    let invitation = token(engine.invite(&as_owner, "other@example.com", Role::Owner).await.unwrap());
+    let portal = engine.enter_portal(&portal_token(&world, &intruder).await).await.unwrap();
+
+    engine.reset_password(&world.can().await, "owner@example.com", "quite another password".into()).await.unwrap();
+    assert!(engine.join(&invitation, "other@example.com", PASSWORD.into()).await.is_err());
+    assert!(engine.authenticate_portal(&portal.token).await.is_err());
 }
 
 async fn the_last_owner_stays(kind: Kind) {

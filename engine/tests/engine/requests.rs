@@ -81,6 +81,7 @@ async fn both_secrets_sign_during_an_overlap_and_only_the_new_one_after_it(kind:
     assert_eq!(signed_by(&old.secret), [vec![true], vec![false, true], vec![false]]);
     assert_eq!(signed_by(&new.secret), [vec![false], vec![true, false], vec![true]]);
     assert_eq!(world.endpoint(old.webhook.id).await.previous_secret_expires_at, None);
+    assert_eq!(world.engine.export(&world.can().await).await.unwrap().webhooks[0].previous_secret_expires_at, None);
 }
 
 async fn custom_headers_are_sent_and_never_stored_or_shown(kind: Kind) {

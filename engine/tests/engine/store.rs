@@ -42,6 +42,7 @@ async fn an_interrupted_rewrap_is_finished_by_the_next(kind: Kind) {
     assert!(open(&only_new).await.is_err() && open(&|_| {}).await.is_err(), "half-way, each key alone is refused");
     let again = open(&both).await.unwrap();
     assert_eq!((again.rewrap_some().await.unwrap(), again.rewrap_some().await.unwrap()), (50, 0));
+    assert!(world.engine.check_ready().await.unwrap_err().detail.contains("master key"));
 
     let engine = open(&only_new).await.unwrap();
     (world.workers, world.engine) = (Some(engine.start()), engine);

@@ -30,7 +30,8 @@ impl Server {
         let url = url.as_ref().map_or("http://127.0.0.1:3000", |url| url.as_str().trim_end_matches('/'));
         let key = given(exposed(&self.api_key)).context("set HOOKPOST_API_KEY. `hookpost keys create` makes a key")?;
         let client = reqwest::Client::builder().redirect(redirect::Policy::none()).timeout(Duration::from_secs(60));
-        let request = client.build()?.request(method, format!("{url}{}{path}", api::PREFIX));
+        // A proxy from the environment would see the key.
+        let request = client.no_proxy().build()?.request(method, format!("{url}{}{path}", api::PREFIX));
         Ok(request.bearer_auth(key).body(serde_json::to_vec(body)?))
     }
 }

@@ -43,7 +43,7 @@ impl Send {
         let event = NewEvent { subject, idempotency_key, ..NewEvent::new(event_type, RawJson::parse("data", &data)?) };
         let mut request = server.request(Method::POST, "/events", &event)?;
         if let Some(application) = application {
-            request = request.header(APPLICATION_HEADER, application);
+            request = request.header(APPLICATION_HEADER, application.trim());
         }
         println!("{}", answer::<Event>(request).await?.id);
         Ok(())

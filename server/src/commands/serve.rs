@@ -1,5 +1,6 @@
 use std::{
     net::{Ipv4Addr, Ipv6Addr, SocketAddr},
+    pin::pin,
     time::Duration,
 };
 
@@ -51,6 +52,12 @@ impl Serve {
         ensure!(!self.dev || address.ip().is_loopback(), "--dev listens on loopback only. Change HOOKPOST_LISTEN");
         let mut config = self.config()?;
         let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+        let mut told_to_stop = pin!(async {
+            tokio::select! {
+                _ = terminate.recv() => {}
+                _ = interrupt.recv() => {}
+            }
+        });
         // Unheard, this signal would end the process at a file-size limit, where a failed write is what we want.
         let _file_too_large = signal(SignalKind::from_raw(Signal::SIGXFSZ as i32))?;
 
@@ -58,7 +65,11 @@ impl Serve {
         let listener = listen(address).with_context(|| format!("cannot listen on {address} (HOOKPOST_LISTEN)"))?;
         let own_url = own_url(listener.local_addr()?);
         config.public_url = origin.clone().unwrap_or_else(|| own_url.clone());
-        let engine = Engine::open(config).await?;
+        let retention = humantime::format_duration(config.retention);
+        let engine = tokio::select! {
+            engine = Engine::open(config) => engine?,
+            () = &mut told_to_stop => bail!("stopped before the store had opened"),
+        };
         let router = http::router(Front {
             engine: engine.clone(),
             origin,
@@ -67,7 +78,7 @@ impl Serve {
         })?;
         let mut workers = engine.start();
 
-        tracing::info!(address = %listener.local_addr()?, "Hookpost is running at {}", engine.config().public_url);
+        tracing::info!(address = %listener.local_addr()?, %retention, "Hookpost is running at {}", engine.config().public_url);
         if let Some(link) = engine.first_owner_link().await? {
             println!("\nCreate the owner by opening this link, which works once:\n\n  {}\n", link.url.expose());
         }
@@ -77,8 +88,7 @@ impl Serve {
         let serving = tokio::spawn(serving.with_graceful_shutdown(stop.clone().cancelled_owned()).into_future());
         tokio::select! {
             failure = workers.failure() => bail!(failure),
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
+            () = told_to_stop => {}
         }
 
         tracing::info!("finishing the requests in flight");

@@ -22,7 +22,9 @@ pub struct Backup {
 
 impl Backup {
     pub async fn run(self) -> Result<()> {
-        let engine = open_existing(self.store.config()?).await?;
+        let config = self.store.config()?;
+        ensure!(is_sqlite(&config), "backup is for SQLite. Back up PostgreSQL with pg_dump");
+        let engine = open_existing(config).await?;
         let spinner = spinner("Copying the store");
         engine.back_up(&self.file).await?;
         drop(spinner);
@@ -47,6 +49,8 @@ impl Copy {
     pub async fn run(self) -> Result<()> {
         let target: Database = self.to.expose().parse().map_err(|reason| anyhow!("--to: {reason}"))?;
         let config = self.store.config()?;
+        // Opening the target as the store would claim it.
+        ensure!(is_sqlite(&config), "copy reads a SQLite store. Unset HOOKPOST_DATABASE_URL");
         let _stopped = config.database.lock_for_serving().context("copy needs a stopped store")?;
         let engine = open_existing(config).await?;
         let spinner = spinner("Preparing the target");
@@ -72,7 +76,7 @@ enum Action {
     /// Print a new key
     #[command(after_help = "Example:\n  hookpost master-key generate > new.key")]
     Generate,
-    /// Re-encrypt everything under the current key. Safe beside running servers, and to interrupt
+    /// Re-encrypt everything under the current key. Restart every server with both keys first. Safe to interrupt
     #[command(
         after_help = "Example:\n  HOOKPOST_MASTER_KEY=$NEW HOOKPOST_MASTER_KEY_PREVIOUS=$OLD hookpost master-key rewrap"
     )]
@@ -85,7 +89,12 @@ impl MasterKeys {
             println!("{}", MasterKey::generate().expose());
             return Ok(());
         };
-        let engine = open_existing(store.config()?).await?;
+        let config = store.config()?;
+        ensure!(
+            config.previous_master_key.is_some(),
+            "set HOOKPOST_MASTER_KEY to the new key, and HOOKPOST_MASTER_KEY_PREVIOUS to the old one"
+        );
+        let engine = open_existing(config).await?;
         let (spinner, mut done) = (spinner("Re-encrypting"), 0);
         while let count @ 1.. = engine.rewrap_some().await? {
             done += count;
@@ -96,6 +105,10 @@ impl MasterKeys {
         println!("Re-encrypted {done} endpoints. HOOKPOST_MASTER_KEY_PREVIOUS is no longer needed.");
         Ok(())
     }
+}
+
+fn is_sqlite(config: &Config) -> bool {
+    matches!(config.database, Database::Sqlite(_))
 }
 
 /// Run in the wrong folder, these commands would otherwise make an empty store and report success.

@@ -2,6 +2,7 @@ use crate::prelude::*;
 
 on_both_stores!(
     a_refusal_is_a_problem_that_names_its_field_and_changes_nothing,
+    a_blank_application_is_not_the_default_one,
     bodies_are_read_as_people_send_them,
     a_body_one_byte_past_its_limit_is_refused,
     a_batch_is_all_or_none,
@@ -53,6 +54,16 @@ async fn a_refusal_is_a_problem_that_names_its_field_and_changes_nothing(kind: K
         assert_eq!((reply.header("content-type"), &problem["status"]), ("application/problem+json", &json!(status)));
     }
     assert_eq!((server.site.store.count("events").await, server.site.store.count("audit").await), (0, 1));
+}
+
+async fn a_blank_application_is_not_the_default_one(kind: Kind) {
+    let server = Server::start(kind).await;
+    let api = &server.api;
+    for route in ["POST /applications//portal-links", "DELETE /applications/%20/portal-links"] {
+        assert_eq!(Reply::to(api.request(route)).await.status, 404, "{route}");
+    }
+    let publish = api.request("POST /events").header("hookpost-application", "").body(r#"{"type": "a", "data": {}}"#);
+    assert_eq!(Reply::to(publish).await.status, 404);
 }
 
 async fn bodies_are_read_as_people_send_them(kind: Kind) {

@@ -28,6 +28,7 @@ async fn a_wrong_setting_is_named_and_never_quoted_if_it_is_secret() {
         assert!(complaint.contains(&format!("HOOKPOST_{name}:")), "{complaint}");
         assert!(place >= 5 || !complaint.contains("hush"), "{complaint}");
     }
+    assert!(site.with("RETENTION", "6M").complaint(&["serve"]).await.contains("minutes or months"));
     assert!(site.with("LISTEN", "0.0.0.0:0").complaint(&["serve", "--dev"]).await.contains("loopback"));
     assert!(site.with("PUBLIC_URL", "https://example.com/hooks").complaint(&["serve"]).await.contains("sub-path"));
 }
@@ -38,7 +39,8 @@ async fn send_takes_an_argument_a_file_or_standard_input() {
     let saved = "\u{feff} {\"a\": 1.10,\r\n \"b\": \"é\"}\r\n";
     fs::write(server.site.store.folder().join("data.json"), saved).unwrap();
     for source in [saved, "@data.json", "-"] {
-        let id = server.site.run(&["send", "order.paid", source], saved.as_bytes()).await.out;
+        let id =
+            server.site.run(&["send", "order.paid", source, "--application", "default\r"], saved.as_bytes()).await.out;
         let body = text(&server.api.get(&format!("/events/{id}")).await["body"]);
         assert!(body.ends_with("\"data\":{\"a\": 1.10,\r\n \"b\": \"é\"}}"), "{body}");
     }

@@ -57,6 +57,7 @@ async fn copy_moves_only_a_stopped_store() {
     let (site, event) = (server.site.clone(), server.api.publish(1).await.remove(0));
     assert!(site.complaint(&["copy", "--to", &target.store.url]).await.contains("stopped"));
     server.end(Signal::SIGTERM).await;
+    assert!(target.complaint(&["copy", "--to", &target.store.url]).await.contains("Unset HOOKPOST_DATABASE_URL"));
     site.output(&["copy", "--to", &target.store.url]).await;
     assert_eq!(target.serve().await.api.get("/events").await[0]["id"], event);
 }
@@ -65,6 +66,7 @@ async fn the_master_key_is_changed_beside_a_running_server(kind: Kind) {
     let (old, receiver) = (Server::start(kind).await, Receiver::start().await);
     let (_, secret) = old.api.add_endpoint(json!({ "url": receiver.url })).await;
     let only_new = old.site.with("MASTER_KEY", &old.site.output(&["master-key", "generate"]).await);
+    assert!(old.site.complaint(&["master-key", "rewrap"]).await.contains("HOOKPOST_MASTER_KEY_PREVIOUS"));
     old.end(Signal::SIGTERM).await;
 
     let both = only_new.with("MASTER_KEY_PREVIOUS", Store::MASTER_KEY).serve().await;
@@ -104,4 +106,17 @@ async fn metrics_and_logs_tell_the_state_and_no_secret(kind: Kind) {
     let log = server.log();
     assert!(log.lines().all(|line| serde_json::from_str::<Value>(line).is_ok()));
     assert_eq!([&*secret, &api.key, "hush"].map(|private| log.contains(private)), [false; 3]);
+}
+
+#[tokio::test]
+async fn serve_can_be_stopped_while_its_database_is_silent_and_logs_no_part_of_its_url() {
+    let silent = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("postgres://hookpost@{}/hookpost?sslpassword=hush", silent.local_addr().unwrap());
+    let site = Site::new(Kind::Sqlite).await.with("DATABASE_URL", &url);
+    let serve = site.command(&["serve"]).spawn().unwrap();
+    let _connection = silent.accept().await.unwrap();
+
+    nix::sys::signal::kill(nix::unistd::Pid::from_raw(serve.id().unwrap() as i32), Signal::SIGTERM).unwrap();
+    let said = String::from_utf8(serve.wait_with_output().await.unwrap().stderr).unwrap();
+    assert!(said.contains("stopped before") && !said.contains("hush"), "{said}");
 }
