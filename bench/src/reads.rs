@@ -12,12 +12,14 @@ use crate::{
     traffic::{Sink, Traffic},
 };
 
-/// Routes start with `/`, and the rest are screens. `$…` stands for an id, or the cursor of a list's last page.
+/// Routes start with `/`, and the rest are screens. `$…` stands for an id, or a cursor near the end of a list.
 const READS: &str = "/events /events?cursor=$last /events?q=nothing-at-all /events?type=none /events?subject=none /events/$event \
     /deliveries /deliveries?cursor=$last /deliveries?status=missed /deliveries?status=abandoned /deliveries?q=nothing-at-all \
-    /deliveries/$delivery/attempts /webhooks /webhooks/$webhook/deliveries /applications /stats /audit /keys /event-types \
-    endpoints endpoints?page=50 endpoints/$webhook log log?view=events log?view=events&q=nothing-at-all events/$event \
-    deliveries/$delivery overview overview?days=30 settings/applications settings/audit";
+    /deliveries/$delivery/attempts /webhooks /webhooks?cursor=$earliest /webhooks/$webhook/deliveries \
+    /webhooks/$webhook/deliveries?cursor=$last /applications /applications?cursor=$earliest /audit?cursor=$earliest /stats /audit /keys /event-types \
+    endpoints endpoints?page=50 endpoints/$webhook log log?q=nothing-at-all log?view=events log?view=events&q=nothing-at-all events/$event \
+    deliveries/$delivery overview overview?days=30 send event-types settings/applications \
+    settings/applications?search=nothing-at-all settings/audit settings/keys settings/users";
 
 pub async fn reads(subject: &Subject) -> Result<()> {
     let (small, large) = (timings(subject, 100_000).await?, timings(subject, 1_000_000).await?);
@@ -59,11 +61,12 @@ async fn timings(subject: &Subject, deliveries: usize) -> Result<Vec<Duration>> 
         .store
         .sql("SELECT CAST(id AS TEXT) FROM events WHERE application_id = 1 ORDER BY events.id LIMIT 1 OFFSET 50")
         .await;
+    let earliest = sender.store.sql("SELECT CAST(id AS TEXT) FROM audit ORDER BY audit.id LIMIT 1 OFFSET 150").await;
     let cookie = sign_in(&sender).await?;
 
     let mut timings = vec![median(sender.client.get(format!("{}/healthz", sender.url))).await?];
     for read in READS.split(' ') {
-        let mut path = read.replace("$last", &last[0]);
+        let mut path = read.replace("$last", &last[0]).replace("$earliest", &earliest[0]);
         for (name, field) in [("$event", "event_id"), ("$webhook", "webhook_id"), ("$delivery", "id")] {
             path = path.replace(name, newest[field].as_str().context("no delivery")?);
         }

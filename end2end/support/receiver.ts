@@ -7,6 +7,7 @@ import Stripe from "stripe";
 
 export interface Received {
   path: string;
+  headers: IncomingHttpHeaders;
   body: string;
   status: number;
 }
@@ -23,7 +24,7 @@ export class Receiver {
     const body = await buffer(request);
     const path = request.url ?? "";
     const status = path.startsWith("/missing") ? 404 : this.verifies(body, request.headers) ? this.status : 400;
-    this.requests.push({ path, body: body.toString(), status });
+    this.requests.push({ path, headers: request.headers, body: body.toString(), status });
     response.writeHead(status, this.responseHeaders).end(this.responseBody);
   });
 

@@ -3,6 +3,9 @@ import type { Hookpost } from "./hookpost.ts";
 import type { Receiver } from "./receiver.ts";
 import { expect } from "./test.ts";
 
+/** For some screens, a button that opens a dialog. */
+export const DIALOGS = { endpoint: "Rotate secret", keys: "Create key", users: "Invite someone", applications: "Create application", "event-types": "Add event type" };
+
 /** Fills a store with a little of everything, and gives each screen's name and path. */
 export async function setScene(hookpost: Hookpost, receiver: Receiver): Promise<Record<string, string>> {
   hookpost.command(["apply", join(import.meta.dirname, "../../examples/eauth.json")]);

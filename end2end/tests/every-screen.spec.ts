@@ -1,6 +1,7 @@
 import { execFileSync } from "node:child_process";
-import { setScene } from "../support/scene.ts";
-import { button, expect, expectAccessible, expectUnbrokenLayout, field, test } from "../support/test.ts";
+import type { Locator } from "@playwright/test";
+import { DIALOGS, setScene } from "../support/scene.ts";
+import { button, expect, expectAccessible, expectUnbrokenLayout, field, test, visit } from "../support/test.ts";
 
 test("every screen passes axe in light and dark, and fits 375 px", async ({ hookpost, receiver, open, page }) => {
   for (const screen of Object.values(await setScene(hookpost, receiver))) {
@@ -11,6 +12,31 @@ test("every screen passes axe in light and dark, and fits 375 px", async ({ hook
     await page.setViewportSize({ width: 375, height: 800 });
     await expectUnbrokenLayout(page);
   }
+});
+
+test("so do the doors, the portal and the dialogs", async ({ hookpost, receiver, open, page, context }) => {
+  const check = async (): Promise<void> => {
+    await expectAccessible(page);
+    await expectUnbrokenLayout(page);
+  };
+  const screens = await setScene(hookpost, receiver);
+  await page.setViewportSize({ width: 375, height: 800 });
+  for (const [screen, opener] of Object.entries(DIALOGS)) {
+    await open(screens[screen] ?? "");
+    await button(page, opener).first().click();
+    await expect(page.getByRole("dialog")).toBeVisible();
+    await check();
+  }
+
+  await context.clearCookies();
+  const portal = await hookpost.api<{ url: string }>("POST", "/applications/default/portal-links");
+  for (const url of [`${hookpost.url}/sign-in`, hookpost.ownerLink, portal.url]) {
+    await visit(page, url);
+    await check();
+  }
+  await button(page, "Continue").click();
+  await page.waitForURL(/portal\/endpoints/);
+  await check();
 });
 
 test.describe("without scripts", () => {
@@ -43,19 +69,31 @@ test("strangers' text stays text on every screen, in an unbroken layout", async 
   await expect.poll(() => hookpost.api("GET", `/webhooks/${webhook.id}`)).toMatchObject({ consecutive_failures: 6 });
   const [delivery] = await hookpost.api<{ id: string }[]>("GET", `/deliveries?q=${event.id}`);
 
-  const start = HOSTILE.slice(0, 67);
   const showing = ["endpoints", `endpoints/${webhook.id}`, `endpoints/${webhook.id}/edit`, `events/${event.id}`, `deliveries/${delivery?.id}`,
     "log?view=events", "overview", "send", "event-types", "settings/applications", "settings/keys", "settings/audit"];
-  for (const screen of [...showing, "log", `log?q=${encodeURIComponent(line)}`, "settings"]) {
-    await open(screen);
-    await expect(page.getByRole(showing.includes(screen) ? "main" : "banner"), screen).toContainText(start);
+  const expectAsText = async (within: Locator): Promise<void> => {
+    // In JSON, its quote is escaped.
+    const asText = (text: string): Locator => within.getByText(text);
+    await expect(asText(HOSTILE).or(asText(JSON.stringify(HOSTILE))).first(), page.url()).toBeAttached();
     await expect(page.locator("#injected")).toHaveCount(0);
     for (const width of [375, 1280]) {
       await page.setViewportSize({ width, height: 800 });
       await expectUnbrokenLayout(page);
     }
+  };
+  for (const screen of [...showing, "log", `log?q=${encodeURIComponent(line)}`, "settings/policy", "settings/users", "settings"]) {
+    await open(screen);
+    await expectAsText(page.getByRole(showing.includes(screen) ? "main" : "banner"));
   }
   await expect(field(page, "Name")).toHaveValue(line);
+  await page.getByRole("banner").getByRole("button", { name: HOSTILE }).click();
+  await expectAsText(page.getByRole("dialog"));
+
+  await visit(page, (await hookpost.api<{ url: string }>("POST", "/applications/default/portal-links")).url);
+  await expectAsText(page.getByRole("main"));
+  await button(page, "Continue").click();
+  await page.waitForURL(/portal\/endpoints/);
+  await expectAsText(page.getByRole("main"));
 });
 
 test("the copied curl command publishes exactly the payload shown", async ({ hookpost, open, page }) => {

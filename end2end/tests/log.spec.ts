@@ -1,4 +1,4 @@
-import { button, expect, field, hydrated, link, test } from "../support/test.ts";
+import { button, expect, field, hydrated, link, test, visit } from "../support/test.ts";
 
 test("an order under 50,000 newer events is found, explained and mended in three clicks", async ({ hookpost, receiver, open, page }) => {
   await hookpost.api("PATCH", "/policy", { retry_waits: [] });
@@ -92,6 +92,14 @@ test("statuses change and rows arrive without moving what is read or typed", asy
   await expect(row).toHaveCount(50);
   await button(page, "Look further back").click();
   await expect(row).toHaveCount(61);
+});
+
+test("ten open tabs all show a delivery", async ({ hookpost, receiver, open, page, context }) => {
+  await hookpost.addEndpoint({ url: receiver.url });
+  await open("endpoints");
+  for (let more = 0; more < 9; more++) await visit(await context.newPage(), page.url());
+  await hookpost.publish("order.paid");
+  for (const tab of context.pages()) await expect(tab.getByRole("row", { name: /Delivered/ })).toBeVisible();
 });
 
 test("a hidden tab asks for nothing", async ({ open, page }) => {

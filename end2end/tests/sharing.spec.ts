@@ -3,10 +3,11 @@ import { OWNER } from "../support/hookpost.ts";
 import { setScene } from "../support/scene.ts";
 import { button, expect, expectAccessible, field, hydrated, link, saveSecret, test, visit } from "../support/test.ts";
 
-/** The buttons on screen that could change something. */
+/** The buttons on screen that could change something, and the links to forms that could. */
 async function controls(page: Page): Promise<string[]> {
   const names = await page.getByRole("main").getByRole("button").allTextContents();
-  return names.filter((name) => !/^(Copy|Indent|Search|Download|Look further back|Change password)/.test(name.trim()));
+  const forms = await page.locator("a[href$='/new'], a[href$='/edit'], a[href$='/send']").allTextContents();
+  return [...forms, ...names.filter((name) => !/^(Copy|Indent|Search|Download|Look further back|Change password)/.test(name.trim()))];
 }
 
 test("an owner invites a viewer, who can change nothing", async ({ hookpost, receiver, open, page, context }) => {
@@ -33,6 +34,18 @@ test("an owner invites a viewer, who can change nothing", async ({ hookpost, rec
   }
   await visit(page, invitation);
   await expect(page.getByText("This link no longer works")).toBeVisible();
+});
+
+test("a read-only portal shows no control", async ({ hookpost, receiver, page }) => {
+  const screens = await setScene(hookpost, receiver);
+  await visit(page, (await hookpost.api<{ url: string }>("POST", "/applications/default/portal-links", { read_only: true })).url);
+  await button(page, "Continue").click();
+  await page.waitForURL(/portal\/endpoints/);
+  for (const name of ["endpoints", "endpoint", "log", "event", "delivery", "overview", "event-types", "settings"]) {
+    await visit(page, `${hookpost.url}/portal/${screens[name]}`);
+    await expect(page.getByRole("heading", { name: /^Not / }), name).toHaveCount(0);
+    expect(await controls(page), name).toEqual([]);
+  }
 });
 
 test("a changed password signs out the other browser at once", async ({ hookpost, open, page, context }) => {

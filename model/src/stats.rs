@@ -69,3 +69,19 @@ impl Histogram {
         None
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_percentile_falls_in_the_bucket_of_the_true_one() {
+        let mut histogram = Histogram::default();
+        assert_eq!(histogram.latency().p50, None);
+        for (millis, count) in [(20, 90), (300, 8), (7000, 2)] {
+            histogram.add(Histogram::bucket_of(millis), count);
+        }
+        let Latency { p50, p95, p99 } = histogram.latency();
+        assert!(matches!((p50, p95, p99), (Some(10..=25), Some(250..=500), Some(5000..=10_000))));
+    }
+}

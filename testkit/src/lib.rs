@@ -14,7 +14,7 @@ use std::time::Duration;
 
 pub use link::Link;
 use proptest::test_runner::{Config, RngSeed};
-pub use receiver::{Answer, Receiver, raw_receiver};
+pub use receiver::{Answer, Receiver, raw_receiver, trickling_receiver};
 pub use request::Received;
 pub use smtp::MailServer;
 pub use store::{Kind, Store};

@@ -2,6 +2,7 @@ use std::{
     collections::HashSet,
     net::SocketAddr,
     sync::{Arc, Mutex},
+    time::Duration,
 };
 
 use axum::{
@@ -129,4 +130,21 @@ pub async fn raw_receiver(bytes: &'static [u8], hangs_up: bool) -> (String, watc
         }
     });
     (format!("http://127.0.0.1:{port}/"), closed)
+}
+
+/// A server that answers one request with 200, and then with a byte every half second for a minute.
+pub async fn trickling_receiver() -> String {
+    let (listener, port) = loopback().await;
+    tokio::spawn(async move {
+        let (mut stream, _) = listener.accept().await?;
+        stream.read_u8().await?;
+        stream.write_all(b"HTTP/1.1 200 OK\r\ncontent-length: 120\r\n\r\n").await?;
+        let mut beat = tokio::time::interval(Duration::from_millis(500));
+        for _ in 0..120 {
+            beat.tick().await;
+            stream.write_u8(b'.').await?;
+        }
+        std::io::Result::Ok(())
+    });
+    format!("http://127.0.0.1:{port}/")
 }

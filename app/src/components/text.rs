@@ -21,7 +21,7 @@ pub fn Id(
         Some(screen) => view! { <a class="link" href=Console::get().href(screen)>{text.clone()}</a> }.into_any(),
         None => view! { <bdi>{text.clone()}</bdi> }.into_any(),
     };
-    view! { <span class="inline-flex max-w-full items-center gap-1"><code class="min-w-0">{shown}</code><CopyButton text what="id" /></span> }
+    view! { <span class="inline-flex max-w-full items-center gap-1"><code class="min-w-0 overflow-hidden text-ellipsis">{shown}</code><CopyButton text what="id" /></span> }
 }
 
 /// Text exactly as it is, with a button to copy it.

@@ -79,3 +79,21 @@ fn of_tls(fault: Option<CertificateFault>) -> Cause {
     };
     Cause { what: fault.map_or("No secure connection could be made.", CertificateFault::as_str).into(), next }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use super::*;
+
+    #[test]
+    fn every_error_and_every_certificate_fault_has_a_cause_and_a_next_step_of_its_own() {
+        let errors = AttemptError::ALL.iter().map(|error| cause(*error, Some(500), None, None));
+        let faults =
+            CertificateFault::ALL.iter().map(|fault| cause(AttemptError::Tls, None, Some(fault.as_str()), None));
+        let (causes, steps): (HashSet<_>, HashSet<_>) =
+            errors.chain(faults).map(|cause| (cause.what, cause.next)).unzip();
+        assert_eq!([causes.len(), steps.len()], [AttemptError::ALL.len() + CertificateFault::ALL.len(); 2]);
+        assert!(causes.iter().any(|what| what.contains("certificate has expired")));
+    }
+}

@@ -24,6 +24,7 @@ struct Condition {
     lane: Lane,
     missed: i64,
     lost: i64,
+    first_missed: Option<EventId>,
     waiting: i64,
     count: Option<i64>,
     replayed: Option<i64>,
@@ -78,8 +79,10 @@ impl Engine {
 
     async fn conditions(&self, endpoints: &[Endpoint]) -> sqlx::Result<Vec<Condition>> {
         let most = limits::COUNTED + 1;
-        let lost = format!(
-            "(SELECT status FROM deliveries WHERE endpoint_id = batch.id AND {LOST} ORDER BY event_id DESC LIMIT {most})"
+        let lost = format!("SELECT event_id, status FROM deliveries WHERE endpoint_id = batch.id AND {LOST}");
+        let (oldest, lost) = (
+            format!("({lost} ORDER BY event_id LIMIT {most})"),
+            format!("({lost} ORDER BY event_id DESC LIMIT {most})"),
         );
         let owed =
             format!("(SELECT 1 FROM deliveries WHERE endpoint_id = batch.id AND due_at IS NOT NULL LIMIT {most})");
@@ -87,6 +90,7 @@ impl Engine {
             "SELECT l.*, r.count, r.replayed, r.running,
                 (SELECT count(*) FROM {lost} AS capped) AS lost,
                 (SELECT count(*) FILTER (WHERE status = 'missed') FROM {lost} AS capped) AS missed,
+                (SELECT event_id FROM {oldest} AS capped WHERE status = 'missed' ORDER BY event_id LIMIT 1) AS first_missed,
                 CASE WHEN off_reason IS NULL THEN 0 ELSE (SELECT count(*) FROM {owed} AS capped) END AS waiting
             FROM batch CROSS JOIN lanes l LEFT JOIN recoveries r ON r.endpoint_id = l.endpoint_id
             WHERE l.endpoint_id = batch.id"
@@ -94,11 +98,15 @@ impl Engine {
         Batch::of_ids(endpoints.iter().map(|endpoint| endpoint.id)).all(&select, self.db.read()).await
     }
 
-    /// Looks back from now, and from the last switch-off, so that no number of missed events hides the failures.
+    /// Looks back from now, from the last switch-off and from the first missed event, so that no number of missed
+    /// events hides the failures.
     async fn last_deliveries(&self, conditions: &[Condition]) -> sqlx::Result<Vec<Delivery>> {
         let mut starts = Batch::new("lane, below");
-        for Condition { lane, missed, .. } in conditions {
+        for Condition { lane, missed, first_missed, .. } in conditions {
             starts.push(row![lane.endpoint_id, i64::MAX]);
+            if let Some(first_missed) = first_missed {
+                starts.push(row![lane.endpoint_id, *first_missed]);
+            }
             if let Some(last_off_at) = lane.last_off_at.filter(|_| *missed > 0) {
                 starts.push(row![lane.endpoint_id, first_id_at(last_off_at) + first_id_at(Timestamp::from_millis(1))]);
             }

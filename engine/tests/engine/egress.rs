@@ -89,6 +89,10 @@ async fn each_way_of_failing_is_named_and_retried(kind: Kind) {
         let (delivery, attempt) = attempt_at(&world, &url).await;
         assert_eq!((attempt.error, delivery.status), (Some(error), DeliveryStatus::Pending), "{url}");
         assert!(!attempt.error_detail.unwrap().contains("127.0.0.1"));
+        world.advance(30 * SECOND).await;
+        world.switch(delivery.webhook_id, true).await;
+        assert_eq!(world.delivery(delivery.id).await.attempts, 2, "{url}");
+        world.switch(delivery.webhook_id, false).await;
     }
 }
 
@@ -108,9 +112,9 @@ async fn any_response_after_a_2xx_is_a_success_and_is_kept_short(kind: Kind) {
     }
 
     world.set_policy(json!({ "timeout_seconds": 2 })).await;
-    let (endless, _) = raw_receiver(b"HTTP/1.1 200 OK\r\ncontent-length: 99\r\n\r\nso far", false).await;
-    let (delivery, attempt) = attempt_at(&world, &endless).await;
-    assert_eq!((delivery.status, attempt.response_body.as_deref()), (DeliveryStatus::Delivered, Some("so far")));
+    let (delivery, attempt) = attempt_at(&world, &trickling_receiver().await).await;
+    assert_eq!(delivery.status, DeliveryStatus::Delivered);
+    assert!((1..=5).contains(&attempt.response_body.unwrap().len()), "the deadline covers the body too");
 }
 
 async fn a_connection_that_the_receiver_closed_is_not_used_again(kind: Kind) {

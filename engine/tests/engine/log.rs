@@ -102,6 +102,7 @@ async fn statistics_count_attempts_by_the_hour_and_leave_tests_out(kind: Kind) {
         HourStats { hour: start + 2 * HOUR, succeeded: 0, failed: 1 },
     ];
     assert_eq!((all.success_rate, &all.hours[..]), (Some(0.75), &hours[..]));
+    assert!(all.latency_ms.p50.is_some() && all.latency_ms.p50 <= all.latency_ms.p99);
     assert_eq!(stats(json!({ "webhook_id": id })).await, all);
     assert_eq!(stats(json!({ "since": start + HOUR })).await.hours, hours[1..]);
 }
@@ -113,6 +114,10 @@ async fn missed_events_never_push_failures_off_a_card(kind: Kind) {
     world.publish_many(25).await;
     world.advance(SECOND).await;
     world.publish_many(500).await;
+    world.advance(SECOND).await;
+    world.switch(troubled, true).await;
+    world.advance(30 * SECOND).await;
+    assert!(!world.endpoint(troubled).await.active, "its retries switched it off again");
 
     let cards = world.engine.endpoint_board(&world.can().await, 1).await.unwrap().cards;
     assert_eq!(cards.iter().map(|card| card.endpoint.id).collect::<Vec<_>>(), [troubled, healthy.webhook.id]);

@@ -74,3 +74,17 @@ async fn large_bodies_for_hanging_endpoints_leave_room_too(kind: Kind) {
     world.receiver.wait_for(20).await;
     assert_eq!(world.store.count("attempts WHERE error IS NOT NULL").await, 0, "none had to time out first");
 }
+
+#[tokio::test]
+async fn a_publish_wakes_another_process_while_the_clock_stands_still() {
+    let taking = World::new(Kind::Postgres).await;
+    taking.add_endpoint().await;
+    taking.workers.as_ref().unwrap().stop_sending();
+    let sending = taking.twin().await;
+    let listeners = "pg_stat_activity WHERE datname = current_database() AND state = 'idle' AND query LIKE 'LISTEN%'";
+    eventually("both listen", async || taking.store.count(listeners).await == 2).await;
+    sending.settle().await;
+
+    taking.store_many("order.paid", 1).await;
+    sending.receiver.wait_for(1).await;
+}

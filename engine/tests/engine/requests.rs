@@ -9,6 +9,8 @@ on_both_stores!(
     data_arrives_byte_for_byte_and_signed_on_every_try,
     both_secrets_sign_during_an_overlap_and_only_the_new_one_after_it,
     custom_headers_are_sent_and_never_stored_or_shown,
+    without_the_envelope_the_body_is_the_data_alone,
+    those_who_only_read_see_no_signature,
     bad_custom_headers_are_refused_on_save,
     a_change_applies_to_the_very_next_publish,
     an_idempotency_key_gives_the_first_event_again,
@@ -92,9 +94,41 @@ async fn custom_headers_are_sent_and_never_stored_or_shown(kind: Kind) {
     assert_eq!(world.receiver.requests()[0].header("authorization"), "Bearer hush-hush");
     assert_eq!(world.attempts(delivery.id).await[0].request_headers["authorization"], HIDDEN);
     assert!(!world.store.holds("hush-hush").await);
+    let export = json!(world.engine.export(&world.can().await).await.unwrap()).to_string();
+    assert!(export.contains("uthorization") && !export.contains("hush-hush") && !export.contains("whsec_"), "{export}");
     let moved =
         world.engine.change_endpoint(&world.can().await, id, from(json!({ "url": "https://example.com/" }))).await;
     assert_eq!(moved.unwrap_err().field.as_deref(), Some("headers"));
+}
+
+async fn without_the_envelope_the_body_is_the_data_alone(kind: Kind) {
+    let world = World::new(kind).await;
+    world.set_policy(json!({ "envelope": false })).await;
+    let made = world.add_endpoint_with(json!({})).await;
+    world.publish().await;
+    let request = world.receiver.requests().remove(0);
+    assert_eq!(request.body, r#"{"n":0}"#);
+    assert_eq!(request.signed_by(SIGNATURE, made.secret.expose()), [true]);
+
+    let test = world.engine.send_test(&world.can().await, made.webhook.id, from(json!({ "type": "order.paid" }))).await;
+    assert_eq!(test.unwrap_err().field.as_deref(), Some("type"), "nothing signed would mark it as a test");
+}
+
+async fn those_who_only_read_see_no_signature(kind: Kind) {
+    let world = World::new(kind).await;
+    let engine = &world.engine;
+    world.add_endpoint().await;
+    let delivery = world.publish().await.id;
+    let sent = world.receiver.requests().remove(0);
+    for scope in ["read", "manage"] {
+        let new = from(json!({ "name": scope, "scope": scope, "application": "default" }));
+        let key = engine.create_key(&world.can().await, new).await.unwrap().secret;
+        let can = engine.permit(&engine.authenticate_key(&key).await.unwrap(), None).await.unwrap();
+        let shown = engine.attempts(&can, delivery, &Paging::default()).await.unwrap().data.remove(0).request_headers;
+        for name in [SIGNATURE, "webhook-signature"] {
+            assert_eq!(shown[name], if scope == "read" { HIDDEN } else { sent.header(name) });
+        }
+    }
 }
 
 async fn bad_custom_headers_are_refused_on_save(kind: Kind) {

@@ -3,6 +3,7 @@ use crate::prelude::*;
 on_both_stores!(
     events_are_deleted_30_days_after_publish_whatever_their_status,
     after_an_erasure_no_table_holds_the_payload_or_a_response_to_it,
+    an_erasure_reaches_other_applications_only_if_asked,
     a_deleted_application_leaves_no_event_behind,
 );
 
@@ -46,6 +47,18 @@ async fn after_an_erasure_no_table_holds_the_payload_or_a_response_to_it(kind: K
     assert_eq!(erase(json!({ "subject": "user-7" })).await, 1);
     assert_eq!((world.store.holds("Quirine").await, world.store.holds("user-7").await), (false, false));
     assert!(world.store.holds("Zebedee").await);
+}
+
+async fn an_erasure_reaches_other_applications_only_if_asked(kind: Kind) {
+    let world = World::new(kind).await;
+    let new = from(json!({ "name": "Acme", "client_id": "acme" }));
+    world.engine.create_application(&world.can().await, new).await.unwrap();
+    let event = from(json!({ "type": "a", "subject": "user-7", "data": {} }));
+    world.engine.publish(&world.can_in("acme").await.into(), event).await.unwrap();
+    for (all_applications, deleted) in [(false, 0), (true, 1)] {
+        let erasure = from(json!({ "subject": "user-7", "all_applications": all_applications }));
+        assert_eq!(world.engine.erase(&world.can().await, &erasure).await.unwrap().deleted, deleted);
+    }
 }
 
 async fn a_deleted_application_leaves_no_event_behind(kind: Kind) {

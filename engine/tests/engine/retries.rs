@@ -148,7 +148,9 @@ async fn a_late_outcome_changes_nothing(kind: Kind) {
 
     let other = slow.twin().await;
     other.receiver.answer(200);
-    other.advance(2 * MINUTE).await;
+    other.advance(MINUTE).await;
+    assert_eq!(other.receiver.count(), 1, "the lease outlasts the longest timeout");
+    other.advance(MINUTE).await;
     let before = other.store.dump().await;
     slow.receiver.release();
     slow.stop().await;

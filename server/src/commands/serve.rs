@@ -5,19 +5,15 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use axum::serve::ListenerExt;
 use clap::Args;
 use hookpost_engine::{Config, Engine};
 use ipnet::IpNet;
 use nix::sys::signal::Signal;
-use tokio::{
-    net::{TcpListener, TcpSocket},
-    signal::unix::{SignalKind, signal},
-};
+use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    http::{self, Front},
+    http::{self, Front, connections},
     settings::{DeliverySettings, LogSettings, NetworkSettings, StoreSettings},
 };
 
@@ -51,6 +47,9 @@ impl Serve {
         let trusted_proxies = self.network.trusted_proxies()?;
         ensure!(!self.dev || address.ip().is_loopback(), "--dev listens on loopback only. Change HOOKPOST_LISTEN");
         let mut config = self.config()?;
+        // Half go to clients and a quarter to requests in flight. The rest is for idle connections and the store.
+        let descriptors = raise_open_file_limit()?;
+        config.slots = config.slots.min(descriptors as usize / 4).max(16);
         let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
         let mut told_to_stop = pin!(async {
             tokio::select! {
@@ -62,7 +61,8 @@ impl Serve {
         let _file_too_large = signal(SignalKind::from_raw(Signal::SIGXFSZ as i32))?;
 
         let _serving = config.database.lock_for_serving()?;
-        let listener = listen(address).with_context(|| format!("cannot listen on {address} (HOOKPOST_LISTEN)"))?;
+        let listener =
+            connections::listen(address).with_context(|| format!("cannot listen on {address} (HOOKPOST_LISTEN)"))?;
         let own_url = own_url(listener.local_addr()?);
         config.public_url = origin.clone().unwrap_or_else(|| own_url.clone());
         let retention = humantime::format_duration(config.retention);
@@ -83,9 +83,7 @@ impl Serve {
             println!("\nCreate the owner by opening this link, which works once:\n\n  {}\n", link.url.expose());
         }
         let stop = CancellationToken::new();
-        let listener = listener.tap_io(|stream| _ = stream.set_nodelay(true));
-        let serving = axum::serve(listener, router.into_make_service_with_connect_info::<SocketAddr>());
-        let serving = tokio::spawn(serving.with_graceful_shutdown(stop.clone().cancelled_owned()).into_future());
+        let serving = tokio::spawn(connections::serve(listener, router, descriptors / 2, stop.clone()));
         tokio::select! {
             failure = workers.failure() => bail!(failure),
             () = told_to_stop => {}
@@ -104,9 +102,6 @@ impl Serve {
         let mut config = self.store.config()?;
         self.delivery.apply_to(&mut config)?;
         config.deliver = !self.no_deliver;
-        // A quarter for requests in flight leaves room for idle connections, publishers and the store.
-        let descriptors = rlimit::increase_nofile_limit(1 << 20).context("cannot raise the open-file limit")?;
-        config.slots = config.slots.min(descriptors as usize / 4).max(16);
         if self.dev {
             let allowances = &mut config.egress.allowances;
             allowances.http = true;
@@ -117,11 +112,9 @@ impl Serve {
     }
 }
 
-fn listen(address: SocketAddr) -> std::io::Result<TcpListener> {
-    let socket = if address.is_ipv4() { TcpSocket::new_v4()? } else { TcpSocket::new_v6()? };
-    socket.set_reuseaddr(true)?;
-    socket.bind(address)?;
-    socket.listen(4096)
+fn raise_open_file_limit() -> Result<u32> {
+    const ENOUGH: u64 = 1 << 20;
+    Ok(rlimit::increase_nofile_limit(ENOUGH).context("cannot raise the open-file limit")?.min(ENOUGH) as u32)
 }
 
 fn own_url(mut address: SocketAddr) -> String {

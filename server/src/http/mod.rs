@@ -3,6 +3,7 @@
 mod assets;
 pub mod body;
 mod client_address;
+pub mod connections;
 mod console;
 mod monitoring;
 mod refusal;

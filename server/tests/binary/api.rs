@@ -32,7 +32,6 @@ async fn a_refusal_is_a_problem_that_names_its_field_and_changes_nothing(kind: K
         ("POST /applications", r#"{"name": "A", "policy": {"jitter": 2}}"#, 422, "policy.jitter"),
         ("POST /applications", r#"{"name": "A", "client_id": "default"}"#, 409, "client_id"),
         ("PUT /event-types/a", r#"{"description": "", "schema": {"type": 7}}"#, 422, "schema"),
-        ("PUT /event-types/a", r#"{"description": "", "schema": {"$ref": "file:///schema.json"}}"#, 422, "schema"),
         ("DELETE /applications/system", "", 409, ""),
         ("DELETE /events", "", 422, "subject"),
         ("GET /events?limit=251", "", 422, "limit"),
@@ -184,4 +183,17 @@ async fn a_refusal_that_comes_before_the_body_keeps_the_connection() {
 async fn the_openapi_document_changes_only_on_purpose() {
     let server = Server::start(Kind::Sqlite).await;
     insta::assert_snapshot!("openapi", format!("{:#}", Reply::to(server.api.bare("GET /openapi.json")).await.json()));
+}
+
+#[tokio::test]
+async fn a_schema_never_fetches_a_reference() {
+    let (server, host) = (Server::start(Kind::Sqlite).await, Receiver::start().await);
+    let file = server.site.store.folder().join("schema.json");
+    std::fs::write(&file, "{}").unwrap();
+    host.answer(Answer { body: "{}".into(), ..200.into() });
+    for reference in [host.url.clone(), format!("file://{}", file.display())] {
+        let entry = json!({ "description": "", "schema": { "$ref": reference } });
+        assert_eq!(Reply::to(server.api.request("PUT /event-types/a").body(entry.to_string())).await.status, 422);
+    }
+    assert_eq!(host.count(), 0);
 }

@@ -199,14 +199,14 @@ async fn mass_work_beside_32_publishers_causes_no_error(kind: Kind) {
     for _ in 0..10 {
         filling.api.publish(1000).await;
     }
+    filling.api.call(&format!("PATCH /webhooks/{recovered}"), json!({ "active": true })).await;
+    let running = filling.api.call(&format!("POST /webhooks/{recovered}/recover"), json!({ "rate": 100 })).await;
+    assert_eq!(running["count"], 10_000);
     filling.end(Signal::SIGTERM).await;
 
     let server = site.with("RETENTION", "2s").serve().await;
     let api = &server.api;
-    let recover = async {
-        api.call(&format!("PATCH /webhooks/{recovered}"), json!({ "active": true })).await;
-        api.call(&format!("POST /webhooks/{recovered}/recover"), json!({ "rate": 5000 })).await
-    };
+    let recover = async { api.call(&format!("POST /webhooks/{recovered}/recover"), json!({ "rate": 5000 })).await };
     let delete = async { api.call(&format!("DELETE /webhooks/{deleted}"), json!({})).await };
     let (acknowledged, ..) =
         tokio::join!(api.flood(32, 40), recover, delete, site.output(&["keys", "create", "--scope", "read"]));
@@ -235,4 +235,25 @@ async fn running_out_of_descriptors_is_no_failure_of_the_receiver(kind: Kind) {
     rlimit::prlimit(server.pid(), Resource::NOFILE, Some((soft, hard)), None).unwrap();
     server.wait_until_nothing_is_owed().await;
     assert_eq!(receiver.count(), 48);
+}
+
+#[tokio::test]
+async fn the_open_file_limit_is_raised_and_idle_clients_cannot_use_it_up() {
+    let mut site = Site::new(Kind::Sqlite).await;
+    site.limit = Some("--nofile=64:200");
+    let (server, receiver) = with_endpoint(&site).await;
+    let (mut soft, mut hard) = (0, 0);
+    rlimit::prlimit(server.pid(), Resource::NOFILE, None, Some((&mut soft, &mut hard))).unwrap();
+    assert_eq!(soft, 200);
+
+    let address = server.api.url.trim_start_matches("http://");
+    let idle: Vec<_> = (0..300).map(|_| std::net::TcpStream::connect(address).unwrap()).collect();
+    let open = || std::fs::read_dir(format!("/proc/{}/fd", server.pid())).unwrap().count();
+    eventually("clients have their half", async || open() > 100).await;
+    server.api.publish(30).await;
+    receiver.wait_for(30).await;
+    assert_eq!(site.store.count("attempts WHERE error IS NOT NULL").await, 0);
+
+    drop(idle);
+    assert_eq!(server.api.flood(8, 1).await.len(), 8);
 }

@@ -20,6 +20,8 @@ pub const EXAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../examples");
 pub struct Site {
     pub store: Arc<Store>,
     settings: Vec<(String, String)>,
+    /// An option of `prlimit`, under which the binary then starts.
+    pub limit: Option<&'static str>,
 }
 
 pub struct Ran {
@@ -31,7 +33,7 @@ pub struct Ran {
 impl Site {
     pub async fn new(kind: Kind) -> Self {
         let store = Arc::new(Store::new(kind).await);
-        Self { store: store.clone(), settings: Vec::new() }
+        Self { store: store.clone(), settings: Vec::new(), limit: None }
             .with("DATABASE_URL", &store.url)
             .with("MASTER_KEY", Store::MASTER_KEY)
             .with("LISTEN", "127.0.0.1:0")
@@ -47,7 +49,9 @@ impl Site {
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_hookpost"));
+        let binary = env!("CARGO_BIN_EXE_hookpost");
+        let mut command = Command::new(self.limit.map_or(binary, |_| "prlimit"));
+        command.args(self.limit.iter().flat_map(|limit| [limit, binary]));
         command.args(arguments).env_clear().envs(self.settings.clone()).current_dir(self.store.folder());
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
         command

@@ -93,6 +93,7 @@ async fn metrics_and_logs_tell_the_state_and_no_secret(kind: Kind) {
         "hookpost_attempts_total{outcome=\"status\"} 1",
         "hookpost_attempt_duration_seconds_count 1",
         "hookpost_backlog_deliveries 1",
+        "hookpost_oldest_due_seconds 0",
         "hookpost_endpoints_off{reason=\"failures\"} 1",
     ];
     eventually("the metrics show the failure", async || {
@@ -100,6 +101,8 @@ async fn metrics_and_logs_tell_the_state_and_no_secret(kind: Kind) {
         expected.iter().all(|line| metrics.lines().any(|sample| sample == *line))
     })
     .await;
+    let bound = server.site.output(&["keys", "create", "--scope", "read"]).await;
+    assert_eq!(Reply::to(api.bare("GET /metrics").bearer_auth(bound)).await.status, 403);
     let refused = Reply::to(api.bare("GET /metrics")).await;
     assert_eq!(refused.status, 401);
     eventually("the refusal is logged by its id", async || server.log().contains(refused.header("x-request-id"))).await;
@@ -119,4 +122,33 @@ async fn serve_can_be_stopped_while_its_database_is_silent_and_logs_no_part_of_i
     nix::sys::signal::kill(nix::unistd::Pid::from_raw(serve.id().unwrap() as i32), Signal::SIGTERM).unwrap();
     let said = String::from_utf8(serve.wait_with_output().await.unwrap().stderr).unwrap();
     assert!(said.contains("stopped before") && !said.contains("hush"), "{said}");
+}
+
+#[tokio::test]
+async fn the_settings_for_a_private_authority_and_for_mail_take_effect() {
+    let (authority, receiver, mail) = (Authority::named("Tests"), Receiver::start().await, MailServer::start().await);
+    let site = Site::new(Kind::Sqlite).await.with("SMTP_URL", &mail.url).with("MAIL_FROM", "hookpost@example.com");
+    fs::write(site.store.folder().join("roots.pem"), format!("\u{feff}{}", authority.pem().replace('\n', "\r\n")))
+        .unwrap();
+    let server = site.with("CA_FILE", "roots.pem").serve().await;
+    let change = json!({ "alert_emails": ["dev@example.com"], "policy": { "deactivate_after": 1 } });
+    server.api.call("PATCH /applications/default", change).await;
+    server.api.add_endpoint(json!({ "url": authority.front(receiver.port, None).await })).await;
+    receiver.answer(500);
+
+    server.api.publish(1).await;
+    receiver.wait_for(1).await;
+    eventually("the alert is mailed", async || mail.mails().concat().contains("To: dev@example.com")).await;
+}
+
+#[tokio::test]
+async fn the_age_of_the_oldest_due_delivery_grows_behind_a_rate_limit() {
+    let (server, receiver) = (Server::start(Kind::Sqlite).await, Receiver::start().await);
+    server.api.add_endpoint(json!({ "url": receiver.url, "rate_limit": 0.01 })).await;
+    server.api.publish(2).await;
+    eventually("it is above zero", async || {
+        let metrics = Reply::to(server.api.bare("GET /metrics").bearer_auth(&server.api.key)).await.text;
+        metrics.lines().any(|line| line.strip_prefix("hookpost_oldest_due_seconds ").is_some_and(|age| age != "0"))
+    })
+    .await;
 }

@@ -119,6 +119,9 @@ const FUNCTIONS: &[(&str, &str, &str)] = &[
     ("sign_out", ANYONE, "{}"),
 ];
 
+/// How the calls begin that change nothing, or only publish or sign in and out.
+const UNAUDITED: &[&str] = &["GET ", "read_", "export", "POST /events", "send_event", "sign_", "simulate_outage"];
+
 struct Caller {
     name: &'static str,
     header: &'static str,
@@ -253,10 +256,18 @@ impl Stage {
         assert!(self.state().await == before, "a refused {target} changed the store");
 
         for caller in self.callers.iter().filter(is_allowed) {
-            let reply = self.send(caller, &self.fill(&template, "own").await, "own").await;
+            let (call, store) = (self.fill(&template, "own").await, &self.server.site.store);
+            let entries = store.count("audit").await;
+            let reply = self.send(caller, &call, "own").await;
             assert!(reply.status < 300, "{}, {target}: {reply:?}", caller.name);
+            let added = store.count("audit").await - entries;
+            assert_eq!(added, usize::from(is_audited(target)), "audit entries of {target} by {}", caller.name);
         }
     }
+}
+
+fn is_audited(target: &str) -> bool {
+    !UNAUDITED.iter().any(|start| target.starts_with(start))
 }
 
 fn is_bound(caller: &str) -> bool {

@@ -65,6 +65,10 @@ impl LogQuery {
             console.go_to(format!("endpoints/{id}"));
         } else if let (Ok(id), true) = (q.parse::<AppId>(), console.may(Permission::ListApplications)) {
             browser::load(&Scope::App(id.to_string()).href("endpoints"));
+        } else if q.parse::<KeyId>().is_ok() && console.may(Permission::Administer) {
+            console.go_to("settings/keys");
+        } else if q.parse::<UserId>().is_ok() && console.may(Permission::Administer) {
+            console.go_to("settings/users");
         } else {
             console.go_to(self.screen());
         }

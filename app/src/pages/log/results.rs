@@ -72,7 +72,7 @@ fn row(row: Memo<LogRow>) -> AnyView {
             <tr>
                 <td class="elastic"><a class="link font-mono" href=Console::get().href(format!("events/{id}"))>{event_type}</a></td>
                 <td class="elastic"><bdi>{subject}</bdi></td>
-                <td class="snug font-mono text-muted">{id.to_string()}</td>
+                <td class="snug text-muted"><Id text=id.to_string() /></td>
                 <td class="snug" data-label="Endpoints">{delivery_count}</td>
                 <td class="snug text-muted md:min-w-33"><Time at=created_at /></td>
             </tr>

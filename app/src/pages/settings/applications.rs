@@ -36,7 +36,7 @@ fn row(app: Application) -> impl IntoView {
     view! {
         <tr>
             <td class="elastic"><a class="link" rel="external" href=Scope::App(app.id.to_string()).href("endpoints")><bdi>{app.name}</bdi></a></td>
-            <td class="elastic font-mono">{app.client_id}</td>
+            <td class="elastic"><Id text=app.client_id /></td>
             <td class="snug">{if app.trusted { "Trusted" } else { "Public only" }}</td>
             <td class="snug text-muted"><Time at=app.created_at /></td>
         </tr>

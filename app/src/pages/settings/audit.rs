@@ -26,7 +26,7 @@ fn row(AuditEntry { actor, actor_name, action, target, application_id, created_a
             <td class="elastic"><a class="link" href=theirs title=actor><bdi>{actor_name}</bdi></a></td>
             <td class="snug font-medium">{action}</td>
             <td class="elastic font-mono" title=target.clone()>{target.clone()}</td>
-            <td class="snug font-mono text-muted">{application_id.map(|id| id.to_string())}</td>
+            <td class="snug text-muted">{application_id.map(|id| view! { <Id text=id.to_string() /> })}</td>
             <td class="snug text-muted"><Time at=created_at /></td>
         </tr>
     }

@@ -43,7 +43,7 @@ fn row(Key { id, name, scope, application, hint, last_used_at, expires_at, .. }:
     view! {
         <tr>
             <td class="elastic font-medium" title=name.clone()><bdi>{name.clone()}</bdi></td>
-            <td class="snug font-mono text-muted">{id.to_string()}</td>
+            <td class="snug text-muted"><Id text=id.to_string() /></td>
             <td class="snug font-mono">"…"{hint}</td>
             <td class="snug"><span class="chip">{scope.as_str()}</span></td>
             <td class="snug" data-label="Application">{application}</td>
