@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use hookpost_model::Timestamp;
 use tokio::{
-    sync::{Mutex, Notify},
+    sync::{Mutex, Notify, oneshot},
     task::{JoinError, JoinHandle, JoinSet},
 };
 
@@ -49,6 +49,7 @@ pub enum WorkerFailure {
 pub struct Workers {
     engine: Engine,
     dispatcher: JoinHandle<()>,
+    _halts_dispatcher: oneshot::Sender<()>,
     chores: JoinSet<()>,
 }
 
@@ -58,7 +59,8 @@ impl Engine {
     /// # Panics
     /// If this engine was started before.
     pub fn start(&self) -> Workers {
-        let dispatcher = tokio::spawn(Dispatcher::new(self).expect("an engine is started once").run());
+        let (_halts_dispatcher, halt) = oneshot::channel();
+        let dispatcher = Dispatcher::new(self).expect("an engine is started once").spawn(halt);
         let mut chores = JoinSet::new();
         // A chore's error is logged where it arises, and the next turn tries again.
         let engine = self.clone();
@@ -71,7 +73,7 @@ impl Engine {
         if self.config.deliver {
             self.start_delivery_chores(&mut chores);
         }
-        Workers { engine: self.clone(), dispatcher, chores }
+        Workers { engine: self.clone(), dispatcher, _halts_dispatcher, chores }
     }
 
     fn start_delivery_chores(&self, chores: &mut JoinSet<()>) {
@@ -144,7 +146,6 @@ impl Workers {
             ended = &mut self.dispatcher => ended,
             Some(ended) = self.chores.join_next() => ended,
         };
-        self.dispatcher.abort();
         ended.map_or_else(WorkerFailure::Died, |()| WorkerFailure::Ended)
     }
 
@@ -159,11 +160,5 @@ impl Workers {
         self.engine.dispatcher.finish();
         let finished = tokio::time::timeout(SHUTDOWN_PATIENCE, &mut self.dispatcher).await;
         Ok(finished.map_err(|_| WorkerFailure::Unrecorded)??)
-    }
-}
-
-impl Drop for Workers {
-    fn drop(&mut self) {
-        self.dispatcher.abort();
     }
 }

@@ -6,8 +6,9 @@ use std::{
 
 use hookpost_model::{AppId, EndpointId, EventId, Problem, Timestamp};
 use tokio::{
+    runtime,
     sync::{mpsc, oneshot},
-    task::{JoinError, JoinSet},
+    task::{self, JoinError, JoinHandle, JoinSet},
 };
 
 use super::{
@@ -17,7 +18,11 @@ use super::{
     routes::Routes,
     slots::{Room, Slots},
 };
-use crate::{Engine, db, lock, monitoring};
+use crate::{
+    Engine,
+    db::{self, Db},
+    lock, monitoring,
+};
 
 /// The longest that a due lane goes unnoticed when no hint arrives.
 pub(super) const POLL: Duration = Duration::from_secs(1);
@@ -32,6 +37,8 @@ pub(crate) struct Dispatcher {
     routes: Routes,
     slots: Slots,
     in_flight: JoinSet<Outcome>,
+    /// Where requests are sent from, wherever the dispatcher itself runs.
+    senders: runtime::Handle,
     /// Kept until a round has recorded them, however long the database is away.
     outcomes: Vec<Outcome>,
     publishes: VecDeque<Publish>,
@@ -54,6 +61,7 @@ impl Dispatcher {
             routes: Routes::default(),
             slots: Slots::new(engine.config.slots),
             in_flight: JoinSet::new(),
+            senders: runtime::Handle::current(),
             outcomes: Vec::new(),
             publishes: VecDeque::new(),
             replies: VecDeque::new(),
@@ -65,7 +73,28 @@ impl Dispatcher {
         })
     }
 
-    pub async fn run(mut self) {
+    /// Runs until it has finished, or until the other end of `halt` is dropped.
+    ///
+    /// On PostgreSQL it gets a thread of its own, so that the database works on the next round while this round's
+    /// requests are sent. SQLite does that work in this process, where smaller rounds cost more than they gain.
+    pub fn spawn(self, halt: oneshot::Receiver<()>) -> JoinHandle<()> {
+        let is_sqlite = matches!(self.engine.db, Db::Sqlite { .. });
+        let running = async {
+            tokio::select! {
+                () = self.run() => {}
+                _ = halt => {}
+            }
+        };
+        if is_sqlite {
+            return task::spawn(running);
+        }
+        task::spawn_blocking(|| {
+            let own = runtime::Builder::new_current_thread().enable_all().build();
+            own.expect("a process that has just started can make a runtime").block_on(running);
+        })
+    }
+
+    async fn run(mut self) {
         while !(self.finishing && self.is_at_rest()) {
             self.gather().await;
             if let Err(error) = self.work().await {
@@ -146,7 +175,7 @@ impl Dispatcher {
             match Round::run(&self.engine, &mut self.routes, &mut self.slots, &mut jobs, work).await {
                 Ok(committed) => {
                     for job in jobs {
-                        self.in_flight.spawn(job.send(self.engine.clone()));
+                        self.in_flight.spawn_on(job.send(self.engine.clone()), &self.senders);
                     }
                     self.conclude(committed);
                     return Ok(());
