@@ -61,6 +61,14 @@ impl Db {
         }
     }
 
+    /// The dispatcher's reads. A connection dies with the runtime that opened it, so it never opens a shared one.
+    pub fn read_between_rounds(&self) -> Conn<'_> {
+        match self {
+            Self::Sqlite { readers, .. } => Conn::SqlitePool(readers),
+            Self::Postgres { rounds, .. } => Conn::PostgresPool(rounds),
+        }
+    }
+
     /// A transaction that runs alone: beside no other of its kind and no round, in any process.
     ///
     /// So nothing but a round has to think about lock order, on either database. Keep these short.

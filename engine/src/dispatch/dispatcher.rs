@@ -198,7 +198,7 @@ impl Dispatcher {
         let line =
             "SELECT endpoint_id, application_id, wake_at FROM lanes WHERE wake_at <= $1 ORDER BY wake_at LIMIT $2";
         let line: Vec<(EndpointId, AppId, Timestamp)> =
-            sql!(line, now + POLL, limit).all(self.engine.db.read()).await?;
+            sql!(line, now + POLL, limit).all(self.engine.db.read_between_rounds()).await?;
         self.next_scan = now + POLL;
         let mut due = Vec::new();
         for (endpoint, app, wake_at) in line {

@@ -222,13 +222,16 @@ impl Stage {
         Reply::to(request.header(caller.header, &caller.credentials)).await
     }
 
-    /// The whole store once it is at rest, but for when keys were last used.
-    async fn state(&self) -> (Vec<String>, usize) {
+    /// The whole store once it is at rest, but for what changes by itself: when keys were used, and when lanes wake.
+    async fn state(&self) -> BTreeSet<String> {
         let store = &self.server.site.store;
         self.server.wait_until_nothing_is_owed().await;
         eventually("deleted things are swept", async || store.count("purges").await == 0).await;
-        let is_steady = |row: &String| !row.starts_with("api_keys") && !row.starts_with("throttles");
-        (store.dump().await.into_iter().filter(is_steady).collect(), store.count("api_keys").await)
+        eventually("recoveries end", async || store.count("recoveries WHERE running").await == 0).await;
+        let is_steady = |row: &String| !["api_keys", "lanes", "throttles"].iter().any(|table| row.starts_with(table));
+        let steady_parts = "SELECT 'key ' || id FROM api_keys
+            UNION ALL SELECT 'lane ' || endpoint_id || ' ' || epoch || ' ' || failures FROM lanes";
+        store.dump().await.into_iter().filter(is_steady).chain(store.sql(steady_parts).await).collect()
     }
 
     async fn check(&self, (target, allowed, body): (&str, &str, &str)) {
@@ -253,7 +256,8 @@ impl Stage {
                 expect(&foreign, "other", &[401, 403]).await;
             }
         }
-        assert!(self.state().await == before, "a refused {target} changed the store");
+        let changed = &self.state().await ^ &before;
+        assert!(changed.is_empty(), "a refused {target} changed {changed:#?}");
 
         for caller in self.callers.iter().filter(is_allowed) {
             let (call, store) = (self.fill(&template, "own").await, &self.server.site.store);
