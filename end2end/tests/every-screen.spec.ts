@@ -72,9 +72,8 @@ test("strangers' text stays text on every screen, in an unbroken layout", async 
   const showing = ["endpoints", `endpoints/${webhook.id}`, `endpoints/${webhook.id}/edit`, `events/${event.id}`, `deliveries/${delivery?.id}`,
     "log?view=events", "overview", "send", "event-types", "settings/applications", "settings/keys", "settings/audit"];
   const expectAsText = async (within: Locator): Promise<void> => {
-    // In JSON, its quote is escaped.
-    const asText = (text: string): Locator => within.getByText(text);
-    await expect(asText(HOSTILE).or(asText(JSON.stringify(HOSTILE))).first(), page.url()).toBeAttached();
+    // JSON and the curl command escape the quotes, each in its own way.
+    for (const part of HOSTILE.split(`"'`)) await expect(within, page.url()).toContainText(part);
     await expect(page.locator("#injected")).toHaveCount(0);
     for (const width of [375, 1280]) {
       await page.setViewportSize({ width, height: 800 });
