@@ -29,8 +29,8 @@ pub(crate) async fn unlock(db: &Db, config: &Config) -> Result<Vault, StoreError
     let mut needed: Vec<(String,)> = sql!("SELECT DISTINCT master_key_id FROM endpoints").all(tx.conn()).await?;
     needed.extend(store_key.map(|id| (id,)));
     if needed.iter().any(|(id,)| vault.key(id).is_none()) {
-        let advice = "this store's secrets are encrypted under another master key. Set HOOKPOST_MASTER_KEY to that \
-            key. While changing keys, keep the old one in HOOKPOST_MASTER_KEY_PREVIOUS until \
+        let advice = "this store's secrets are encrypted under another master key. Put that key in HOOKPOST_MASTER_KEY, or in \
+            master.key while that variable is unset. While changing keys, keep the old one in HOOKPOST_MASTER_KEY_PREVIOUS until \
             `hookpost master-key rewrap` has finished";
         return Err(StoreError::Refused(advice.into()));
     }

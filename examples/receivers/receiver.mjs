@@ -16,6 +16,7 @@ mkdirSync("inbox", { recursive: true });
 function store(body) {
   // The id in the body is signed; the one in the header is not.
   const { id } = JSON.parse(body.toString());
+  if (!id) throw new Error("This receiver needs the envelope, which holds the id.");
   if (existsSync(`inbox/${id}.json`)) return;
   writeFileSync("inbox/partial", body, { flush: true });
   renameSync("inbox/partial", `inbox/${id}.json`);

@@ -13,7 +13,7 @@ use std::{
 
 use anyhow::{Result, anyhow, bail, ensure};
 use clap::Args;
-use hookpost_engine::{Config, Engine, Mailer};
+use hookpost_engine::{Config, Mailer};
 use hookpost_model::Secret;
 use ipnet::IpNet;
 use tracing_subscriber::{EnvFilter, filter::LevelFilter};
@@ -46,10 +46,6 @@ impl StoreSettings {
             previous_master_key: read("MASTER_KEY_PREVIOUS", exposed(&self.master_key_previous), str::parse)?,
             ..defaults
         })
-    }
-
-    pub async fn open(&self) -> Result<Engine> {
-        Ok(Engine::open(self.config()?).await?)
     }
 }
 

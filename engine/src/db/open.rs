@@ -30,7 +30,7 @@ const POSTGRES_SESSION: &str = "
 pub enum StoreError {
     #[error("cannot use {path}: {error}")]
     File { path: PathBuf, error: io::Error },
-    #[error("cannot use the database: {0}")]
+    #[error("cannot use the database: {}", .0.as_database_error().map_or(.0.to_string(), |said| said.message().into()))]
     Database(sqlx::Error),
     #[error("cannot migrate the store: {0}")]
     Migration(MigrateError),

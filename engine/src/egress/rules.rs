@@ -30,7 +30,9 @@ impl Rules {
         match (Self::default().check(&url), self.check(&url)) {
             (Ok(()), _) => Ok(url),
             (Err(_), Ok(())) if is_trusted => Ok(url),
-            (Err(reason), Ok(())) => Err(refuse(format!("{reason} Only applications marked as trusted may use it."))),
+            (Err(reason), Ok(())) => {
+                Err(refuse(format!("{reason} This URL is allowed only to applications that are marked as trusted.")))
+            }
             (_, Err(reason)) => Err(refuse(reason)),
         }
     }

@@ -41,10 +41,13 @@ impl EventSearch {
     }
 
     pub fn apply(&self, engine: &Engine, query: Query) -> Query {
+        let query = match self.event_type.as_deref().and_then(|pattern| pattern.strip_suffix('*')) {
+            Some(start) => query.with(&format!("AND substr(lower(e.event_type), 1, {}) = ?", start.len()), start),
+            None => query.and("lower(e.event_type) = ?", self.event_type.as_ref()),
+        };
         query
             .and("e.id = ?", self.event)
             .and("e.subject = ?", self.subject.as_ref())
-            .and("lower(e.event_type) = ?", self.event_type.as_ref())
             .and(&engine.db.contains("e.body"), self.text.clone())
     }
 }

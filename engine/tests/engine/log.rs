@@ -35,6 +35,7 @@ async fn filters_find_exactly_their_deliveries(kind: Kind) {
         (json!({ "status": "pending" }), 1),
         (json!({ "response_code": 200 }), 6),
         (json!({ "type": " USER.created " }), 6),
+        (json!({ "type": "Order.*" }), 1),
         (json!({ "webhook_id": users }), 3),
         (json!({ "webhook_id": users, "subject": "o-1" }), 0),
         (json!({ "subject": "o-1" }), 1),

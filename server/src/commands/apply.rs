@@ -17,7 +17,7 @@ use super::{
 #[derive(Args)]
 #[command(after_help = "Example:\n  hookpost apply examples/hands-off.json")]
 pub struct Apply {
-    /// {"policy": {…}, "event_types": [{"name": …}, …]}
+    /// {"policy": {…}, "event_types": [{"name": …}, …]}. Either part may be left out
     file: PathBuf,
     #[command(flatten)]
     server: Server,
@@ -26,8 +26,7 @@ pub struct Apply {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Profile {
-    #[serde(default)]
-    policy: Overrides,
+    policy: Option<Overrides>,
     #[serde(default)]
     event_types: Vec<ProfileType>,
 }
@@ -42,23 +41,34 @@ struct ProfileType {
     example: Option<RawJson>,
 }
 
+type Entries = Vec<(String, EventTypeEntry)>;
+
 impl Apply {
     pub async fn run(self) -> Result<()> {
         let (policy, event_types) = check(&read_file(&self.file)?).with_context(|| self.file.display().to_string())?;
-        answer::<Policy>(self.server.request(Method::PATCH, "/policy", &policy)?).await?;
+        if let Some(policy) = policy {
+            let before =
+                answer::<Policy>(self.server.request(Method::GET, "/policy", &Overrides::default())?).await?.fields();
+            let after = answer::<Policy>(self.server.request(Method::PATCH, "/policy", &policy)?).await?.fields();
+            for (field, value) in after.iter().filter(|(field, value)| before.get(*field) != Some(value)) {
+                println!("{field} is now {value}");
+            }
+        }
         for (name, entry) in &event_types {
             answer::<EventType>(self.server.request(Method::PUT, &format!("/event-types/{name}"), entry)?).await?;
         }
-        println!("Applied the policy and {} event types.", event_types.len());
+        println!("Applied it, with {} event types.", event_types.len());
         Ok(())
     }
 }
 
 /// Checks all that the server would, so that a broken file changes nothing.
-fn check(text: &str) -> Result<(Overrides, Vec<(String, EventTypeEntry)>)> {
+fn check(text: &str) -> Result<(Option<Overrides>, Entries)> {
     let Profile { mut policy, event_types } = serde_json::from_str(&text.replace("\r\n", "\n"))?;
-    for field in Policy::default().with(&policy).map_err(|problem| problem.within("policy"))?.fields().keys() {
-        policy.0.entry(field).or_insert(Value::Null);
+    if let Some(policy) = &mut policy {
+        for field in Policy::default().with(policy).map_err(|problem| problem.within("policy"))?.fields().keys() {
+            policy.0.entry(field).or_insert(Value::Null);
+        }
     }
     let check_type = |ProfileType { name, description, schema, example }| {
         let entry = EventTypeEntry { description, schema, example };

@@ -27,7 +27,11 @@ pub struct Server {
 impl Server {
     pub fn request(&self, method: Method, path: &str, body: &impl Serialize) -> Result<RequestBuilder> {
         let url = read("URL", self.url.as_deref(), web_url)?;
-        let url = url.as_ref().map_or("http://127.0.0.1:3000", |url| url.as_str().trim_end_matches('/'));
+        let url = url
+            .as_ref()
+            .map_or("http://127.0.0.1:3000", |url| url.as_str())
+            .trim_end_matches('/')
+            .trim_end_matches(api::PREFIX);
         let key = given(exposed(&self.api_key)).context("set HOOKPOST_API_KEY. `hookpost keys create` makes a key")?;
         let client = reqwest::Client::builder().redirect(redirect::Policy::none()).timeout(Duration::from_secs(60));
         // A proxy from the environment would see the key.

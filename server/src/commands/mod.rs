@@ -13,7 +13,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use clap::{Parser, Subcommand};
-use hookpost_engine::{Caller, Can, Engine, can};
+use hookpost_engine::{Caller, Can, Database, Engine, can};
 
 use crate::settings::StoreSettings;
 
@@ -59,7 +59,13 @@ async fn administer(
     store: &StoreSettings,
     work: impl AsyncFnOnce(&Engine, &Can<can::Administer>) -> Result<()>,
 ) -> Result<()> {
-    let engine = store.open().await?;
+    let config = store.config()?;
+    if let Database::Sqlite(path) = &config.database
+        && !path.exists()
+    {
+        eprintln!("Making a new store at {}. For a server's store, set HOOKPOST_DATA_DIR.", path.display());
+    }
+    let engine = Engine::open(config).await?;
     let done = work(&engine, &engine.permit(&Caller::command(), None).await?).await;
     engine.close().await;
     done

@@ -24,7 +24,7 @@ const CLIENT_PATIENCE: Duration = Duration::from_secs(15);
 #[derive(Args)]
 #[command(after_help = "Example:\n  hookpost serve --listen 0.0.0.0:3000 --public-url https://hooks.example.com")]
 pub struct Serve {
-    /// Allow http and loopback endpoints, and run a sample receiver. Listens on loopback only
+    /// Allow http and loopback endpoints to trusted applications, and run a sample receiver. Listens on loopback only
     #[arg(long)]
     dev: bool,
     /// Send nothing and delete nothing: for looking at a restored backup

@@ -44,6 +44,7 @@ async fn send_takes_an_argument_a_file_or_standard_input() {
         let body = text(&server.api.get(&format!("/events/{id}")).await["body"]);
         assert!(body.ends_with("\"data\":{\"a\": 1.10,\r\n \"b\": \"é\"}}"), "{body}");
     }
+    server.site.with("URL", &format!("{}/v1/api/", server.api.url)).output(&["send", "a"]).await;
     assert!(server.site.complaint(&["send", "a", "{"]).await.contains("not JSON"));
     assert!(server.site.with("API_KEY", "hpk_wrong").complaint(&["send", "a"]).await.contains("unknown"));
 }
@@ -60,9 +61,12 @@ async fn apply_reads_a_file_however_it_was_saved_and_a_broken_one_changes_nothin
     ];
     for (jitter, bytes) in encodings {
         fs::write(&path, bytes).unwrap();
-        server.site.output(&["apply", "profile.json"]).await;
+        assert!(server.site.output(&["apply", "profile.json"]).await.starts_with(&format!("jitter is now {jitter}\n")));
         assert_eq!(server.api.get("/policy").await["jitter"], jitter);
     }
+    // A file without a policy leaves it alone.
+    fs::write(&path, r#"{"event_types": []}"#).unwrap();
+    server.site.output(&["apply", "profile.json"]).await;
     let broken = [
         ("{\r\n\"policy\": {},\r\n  oops}", "line 3 column 3"),
         (r#"{"policy": {}, "event_types": [{"name": "a"}, {"name": "b c"}]}"#, "event_types[1].name"),

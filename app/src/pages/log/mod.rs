@@ -78,7 +78,7 @@ fn Filters(query: Memo<LogQuery>, endpoints: Vec<(EndpointId, String)>) -> impl 
     };
     view! {
         <form aria-label="Filters" class="grid grid-cols-2 items-end gap-x-3 gap-y-1.5 md:grid-cols-5" on:submit=submit on:change=apply_choice>
-            <div class="col-span-2">
+            <div class=move || if of_events.get() { "col-span-full" } else { "col-span-2" }>
                 <Field name="q" label="Search" control=Control::Line("search") placeholder="Text in the payload, or any id" value=value(|query| query.q) />
             </div>
             {by_view}
