@@ -25,6 +25,7 @@ wire! {
         /// If false, a 4xx other than 429 abandons a delivery at once.
         pub retry_client_errors: bool,
         /// Failed attempts in a row that switch an endpoint off. 0: never.
+        #[cfg_attr(feature = "server", schema(format = Int64, maximum = 4_294_967_295_u32))]
         pub deactivate_after: u32,
         /// Whether a 410 switches an endpoint off at once.
         pub deactivate_on_gone: bool,

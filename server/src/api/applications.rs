@@ -48,7 +48,7 @@ async fn get_application(
 
 /// Change an application
 #[utoipa::path(patch, path = "/applications/{id}", tag = "Applications", params(("id" = String, Path, example = "acme")),
-    request_body = ApplicationChange, responses((status = 200, description = "The application", body = Data<Application>)))]
+    request_body = Option<ApplicationChange>, responses((status = 200, description = "The application", body = Data<Application>)))]
 async fn change_application(
     State(engine): State<Engine>,
     can: Allowed<can::Administer>,

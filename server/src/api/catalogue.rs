@@ -22,7 +22,7 @@ async fn get_policy(State(engine): State<Engine>, can: Allowed<can::ReadPolicy>)
 }
 
 /// Change the instance's policy
-#[utoipa::path(patch, path = "/policy", tag = "Policy", request_body = Overrides,
+#[utoipa::path(patch, path = "/policy", tag = "Policy", request_body = Option<Overrides>,
     responses((status = 200, description = "The policy", body = Data<Policy>)))]
 async fn change_policy(
     State(engine): State<Engine>,

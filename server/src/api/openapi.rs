@@ -6,8 +6,8 @@ use hookpost_model::{DeliveryStatus, Problem};
 use utoipa::{
     OpenApi as _,
     openapi::{
-        ContentBuilder, ObjectBuilder, OpenApi, Ref, ResponseBuilder, Type,
-        path::{Operation, ParameterBuilder, ParameterIn},
+        Content, ContentBuilder, ObjectBuilder, OpenApi, Ref, RefOr, Required, ResponseBuilder, Schema, Type,
+        path::{Operation, Parameter, ParameterBuilder, ParameterIn},
         security::{Http, HttpAuthScheme, SecurityScheme},
     },
 };
@@ -61,6 +61,8 @@ fn complete(paths: OpenApi) -> OpenApi {
     document.components.get_or_insert_default().add_security_scheme("key", key);
     let problem = ContentBuilder::new().schema(Some(Ref::from_schema_name("Problem"))).build();
     for operation in operations(&mut document) {
+        allow_empty_parameters(operation);
+        forbid_null_body(operation);
         for (status, description) in [("4XX", "Refused. `code` says why."), ("503", "Try again after `Retry-After`.")] {
             let response = ResponseBuilder::new().description(description);
             let response = response.content("application/problem+json", problem.clone()).build();
@@ -68,4 +70,27 @@ fn complete(paths: OpenApi) -> OpenApi {
         }
     }
     document
+}
+
+/// A parameter without a value counts as absent. utoipa has no field for saying so.
+fn allow_empty_parameters(operation: &mut Operation) {
+    for parameter in operation.parameters.iter_mut().flatten() {
+        if let RefOr::T(Parameter { parameter_in: ParameterIn::Query, required: Required::False, extensions, .. }) =
+            parameter
+        {
+            extensions.get_or_insert_default().insert("allowEmptyValue".into(), true.into());
+        }
+    }
+}
+
+/// utoipa describes a body that may be left out as one that may also be `null`.
+fn forbid_null_body(operation: &mut Operation) {
+    let Some(RefOr::T(body)) = &mut operation.request_body else { return };
+    for content in body.content.values_mut() {
+        if let RefOr::T(Content { schema, .. }) = content
+            && let Some(RefOr::T(Schema::OneOf(choice))) = schema
+        {
+            *schema = choice.items.first().cloned();
+        }
+    }
 }

@@ -47,7 +47,7 @@ async fn get_webhook(State(engine): State<Engine>, can: Allowed<can::Read>, Id(i
 
 /// Change, pause or reactivate a webhook
 #[utoipa::path(patch, path = "/webhooks/{id}", tag = "Webhooks", params(("id" = EndpointId, Path)),
-    request_body = EndpointChange, responses((status = 200, description = "The webhook", body = Data<Endpoint>)))]
+    request_body = Option<EndpointChange>, responses((status = 200, description = "The webhook", body = Data<Endpoint>)))]
 async fn change_webhook(
     State(engine): State<Engine>,
     can: Allowed<can::Manage>,

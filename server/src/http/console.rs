@@ -15,7 +15,7 @@ use leptos::prelude::{LeptosOptions, provide_context};
 use leptos_axum::{LeptosRoutes, generate_route_list, render_app_async_with_context};
 use tokio::sync::Semaphore;
 
-use super::{Front, Reply, body, client_address::client_address};
+use super::{Front, Reply, body, client_address::client_address, rendering};
 
 /// Each page adds its own Content-Security-Policy, which holds a nonce.
 const HEADERS: [(HeaderName, &str); 3] = [
@@ -50,7 +50,8 @@ async fn guard(
 ) -> Reply<Response> {
     let (mut parts, mut content) = request.into_parts();
     let mut _turn = None;
-    if !parts.method.is_safe() {
+    let is_page = parts.method.is_safe();
+    if !is_page {
         if !is_same_origin(&parts.headers, front.origin.as_deref()) {
             let detail =
                 "This request came from another origin. If the address is right, set HOOKPOST_PUBLIC_URL to it.";
@@ -64,7 +65,9 @@ async fn guard(
         content = body::read(content, limit).await?.into();
     }
     parts.extensions.insert(ClientAddress(client_address(peer.ip(), &parts.headers, &front.trusted_proxies)));
-    Ok((HEADERS, next.run(Request::from_parts(parts, content)).await).into_response())
+    let request = Request::from_parts(parts, content);
+    let response = if is_page { rendering::on_one_thread(request, next).await? } else { next.run(request).await };
+    Ok((HEADERS, response).into_response())
 }
 
 fn is_same_origin(headers: &HeaderMap, public_url: Option<&str>) -> bool {

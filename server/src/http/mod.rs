@@ -7,6 +7,7 @@ pub mod connections;
 mod console;
 mod monitoring;
 mod refusal;
+mod rendering;
 mod request_log;
 mod sample_receiver;
 mod unread;

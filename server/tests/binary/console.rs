@@ -125,3 +125,19 @@ async fn only_owners_and_admin_keys_reach_system(kind: Kind) {
     let publish = server.api.request("POST /events").header("hookpost-application", "system");
     assert_eq!(Reply::to(publish.body(r#"{"type": "a", "data": {}}"#)).await.status, 403);
 }
+
+#[tokio::test]
+async fn every_one_of_many_page_loads_ends() {
+    let server = Server::start(Kind::Sqlite).await;
+    server.site.add_user("owner@example.com", "owner").await;
+    let cookie = server.api.sign_in("owner@example.com").await;
+    let visitor = async |screen: &str| {
+        for _ in 0..250 {
+            let page =
+                Reply::to(server.api.bare(&format!("GET /apps/default/{screen}")).header("cookie", &cookie)).await;
+            assert!(page.status == 200 && page.text.contains("Sign out"), "{page:?}");
+        }
+    };
+    tokio::join!(visitor("log"), visitor("settings/audit"));
+    assert!(!server.log().contains("panicked"), "{}", server.log());
+}
