@@ -14,7 +14,7 @@ use crate::{
 
 /// Routes start with `/`, and the rest are screens. `$…` stands for an id, or a cursor near the end of a list.
 const READS: &str = "/events /events?cursor=$last /events?q=nothing-at-all /events?type=none /events?subject=none /events/$event \
-    /deliveries /deliveries?cursor=$last /deliveries?status=missed /deliveries?status=abandoned /deliveries?q=nothing-at-all \
+    /deliveries /deliveries?cursor=$last /deliveries?status=missed /deliveries?subject=none /deliveries?status=abandoned /deliveries?q=nothing-at-all \
     /deliveries/$delivery/attempts /webhooks /webhooks?cursor=$earliest /webhooks/$webhook/deliveries \
     /webhooks/$webhook/deliveries?cursor=$last /applications /applications?cursor=$earliest /audit?cursor=$earliest /stats /audit /keys /event-types \
     endpoints endpoints?page=50 endpoints/$webhook log log?q=nothing-at-all log?view=events log?view=events&q=nothing-at-all events/$event \

@@ -94,6 +94,18 @@ test("statuses change and rows arrive without moving what is read or typed", asy
   await expect(row).toHaveCount(61);
 });
 
+test("an event with many endpoints shows the failure first, and the rest on request", async ({ hookpost, receiver, open, page }) => {
+  await hookpost.addEndpoint({ url: `${receiver.url}/missing` });
+  for (let number = 0; number < 59; number++) await hookpost.addEndpoint({ url: receiver.url, events: ["other"] });
+  const [event] = await hookpost.publish("order.paid");
+  await open(`events/${event?.id}`);
+  const verdicts = page.getByRole("region", { name: "Who got it" }).getByRole("listitem");
+  await expect(verdicts).toHaveCount(50);
+  await expect(verdicts.first()).toContainText("/missing");
+  await button(page, "Show all 60").click();
+  await expect(verdicts).toHaveCount(60);
+});
+
 test("ten open tabs all show a delivery", async ({ hookpost, receiver, open, page, context }) => {
   await hookpost.addEndpoint({ url: receiver.url });
   await open("endpoints");

@@ -7,7 +7,7 @@ use crate::{
     Can, Engine, can,
     change::Change,
     db::{Batch, Conn, Db, Query},
-    deliveries::{LOST, RESTART, endpoint_is_off},
+    deliveries::{RESTART, endpoint_is_off, lost},
     pace::Pace,
 };
 
@@ -37,10 +37,9 @@ impl Reach {
         }
     }
 
-    fn select(self, columns: &str) -> Query {
-        let select = format!(
-            "SELECT {columns} FROM deliveries WHERE endpoint_id = $1 AND {LOST} AND event_id >= $2 AND event_id < $3"
-        );
+    fn select(self, db: &Db, columns: &str) -> Query {
+        let select =
+            format!("SELECT {columns} FROM {} AND endpoint_id = $1 AND event_id >= $2 AND event_id < $3", lost(db));
         let select = sql!(select, self.endpoint_id, self.from_event, self.before_event);
         let Some(tried_since) = self.tried_since else { return select };
         select
@@ -52,7 +51,7 @@ impl Reach {
     /// How many it covers now, and the same reach drawn tight, so that what is lost later is left alone. There may be
     /// millions, so this never runs in a transaction.
     async fn measure(self, db: &Db) -> sqlx::Result<(i64, Self)> {
-        let summary = self.select("count(*), COALESCE(min(event_id), 0), COALESCE(max(event_id) + 1, 0)");
+        let summary = self.select(db, "count(*), COALESCE(min(event_id), 0), COALESCE(max(event_id) + 1, 0)");
         let (count, from_event, before_event) = summary.one(db.read()).await?;
         Ok((count, Self { from_event, before_event, asked_before: self.asked_before.min(before_event), ..self }))
     }
@@ -89,11 +88,12 @@ const RUNNING: &str = "SELECT r.*, w.application_id, w.max_in_flight, w.rate_lim
 
 /// Recovers what was lost since the failures began, and what a recovery that they interrupted still had to do.
 pub(crate) async fn begin_after_healing(
+    db: &Db,
     mut conn: Conn<'_>,
     endpoint_id: EndpointId,
     since: Timestamp,
 ) -> sqlx::Result<()> {
-    let last_lost = format!("SELECT COALESCE(max(event_id) + 1, 0) FROM deliveries WHERE endpoint_id = $1 AND {LOST}");
+    let last_lost = format!("SELECT COALESCE(max(event_id) + 1, 0) FROM {} AND endpoint_id = $1", lost(db));
     let before_event = sql!(last_lost, endpoint_id).value(conn.again()).await?;
     let mut reach = Reach { before_event, tried_since: Some(since), ..Reach::asked(endpoint_id, 0, 0) };
     let mut rate = DEFAULT_RECOVERY_RATE;
@@ -185,7 +185,7 @@ impl Engine {
     async fn step(&self, change: &mut Change<'_>, recovery: &Running) -> Result<bool> {
         let (now, reach) = (self.now(), recovery.reach);
         let allowance = self.allowance(change.conn(), recovery).await?;
-        let select = reach.select("id, event_id").with("ORDER BY event_id LIMIT ?", allowance + 1);
+        let select = reach.select(&self.db, "id, event_id").with("ORDER BY event_id LIMIT ?", allowance + 1);
         let mut next: Vec<(DeliveryId, i64)> = select.all(change.conn()).await?;
         let resume_at = next.get(allowance as usize).map(|(_, event)| *event);
         next.truncate(allowance as usize);

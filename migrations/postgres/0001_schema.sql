@@ -79,8 +79,10 @@ CREATE TABLE events (
     body BYTEA NOT NULL
 );
 
-CREATE INDEX events_by_application ON events (application_id, id);
-CREATE INDEX events_by_subject ON events (subject, application_id, id) WHERE subject IS NOT NULL;
+-- Lists are ordered by `id + 0`, which the primary key cannot serve. Otherwise the planner may walk that key, through
+-- the rows of every other application.
+CREATE INDEX events_by_application ON events (application_id, (id + 0));
+CREATE INDEX events_by_subject ON events (subject, application_id, (id + 0)) WHERE subject IS NOT NULL;
 CREATE UNIQUE INDEX events_by_idempotency_key ON events (idempotency_key, application_id)
     WHERE idempotency_key IS NOT NULL;
 
@@ -103,7 +105,7 @@ CREATE TABLE deliveries (
 );
 
 CREATE UNIQUE INDEX deliveries_by_endpoint ON deliveries (endpoint_id, event_id);
-CREATE INDEX deliveries_by_application ON deliveries (application_id, id);
+CREATE INDEX deliveries_by_application ON deliveries (application_id, (id + 0));
 CREATE INDEX deliveries_due ON deliveries (endpoint_id, due_at, id) WHERE due_at IS NOT NULL;
 CREATE INDEX deliveries_lost ON deliveries (endpoint_id, event_id, status)
     WHERE status IN ('abandoned', 'missed') AND NOT test;
@@ -237,4 +239,4 @@ CREATE TABLE audit (
     application_id BIGINT
 );
 
-CREATE INDEX audit_by_actor ON audit (actor, id);
+CREATE INDEX audit_by_actor ON audit (actor, (id + 0));

@@ -1,7 +1,12 @@
+use std::collections::HashMap;
+
 use hookpost_model::views::{EndpointVerdict, EventStory, Verdict};
 
 use super::{LogQuery, explain};
 use crate::prelude::*;
+
+/// Those in trouble come first, and an application may have 1,000 endpoints.
+const SHOWN_AT_FIRST: usize = 50;
 
 pub fn event_page(id: EventId) -> AnyView {
     let console = Console::get();
@@ -18,19 +23,26 @@ fn Story(story: Memo<EventStory>, body: String) -> impl IntoView {
         view! { <Fact label="Subject"><a class="link" href=console.href(screen)><bdi>{subject}</bdi></a></Fact> }
     });
     // The order is the first reading's, so that a row does not jump away when it is mended.
-    let order: Vec<_> = story.read_untracked().verdicts.iter().map(|verdict| verdict.endpoint).collect();
+    let order: HashMap<_, _> =
+        story.read_untracked().verdicts.iter().map(|verdict| verdict.endpoint).zip(0..).collect();
+    let shows_all = RwSignal::new(false);
     let verdicts = move || {
         let mut verdicts = story.get().verdicts;
-        verdicts
-            .sort_by_cached_key(|verdict| order.iter().position(|id| *id == verdict.endpoint).unwrap_or(usize::MAX));
+        verdicts.sort_by_cached_key(|verdict| order.get(&verdict.endpoint).copied().unwrap_or(usize::MAX));
+        verdicts.truncate(if shows_all.get() { usize::MAX } else { SHOWN_AT_FIRST });
         verdicts
     };
-    let none =
-        move || {
-            story.read().verdicts.is_empty().then(|| view! {
-        <EmptyState icon=icons::LuWebhook title="It went nowhere" text="This application has no endpoints." />
-    })
-        };
+    let count = Memo::new(move |_| story.read().verdicts.len());
+    let below = move || {
+        match count.get() {
+        0 => view! { <EmptyState icon=icons::LuWebhook title="It went nowhere" text="This application has no endpoints." /> }.into_any(),
+        count if count <= SHOWN_AT_FIRST => ().into_any(),
+        count => {
+            let label = move || if shows_all.get() { "Show fewer".into() } else { format!("Show all {count}") };
+            view! { <div class="border-t px-4 py-3"><Toggle flag=shows_all class="small">{label}</Toggle></div> }.into_any()
+        }
+    }
+    };
     view! {
         <PageHeader title="Event" back=("Log", "log?view=events".into()) />
         <div class="card stack p-4">
@@ -43,8 +55,8 @@ fn Story(story: Memo<EventStory>, body: String) -> impl IntoView {
             </Facts>
         </div>
         <Section title="Who got it" lead="Each of this application's endpoints, and why." flush=true>
-            {none}
             <ul class="divide-y">{keyed(verdicts, |verdict| verdict.endpoint, |verdict| view! { <VerdictItem verdict /> }.into_any())}</ul>
+            {below}
         </Section>
         <EventBody body />
     }

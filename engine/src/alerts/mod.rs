@@ -45,9 +45,11 @@ impl Alert {
 impl Engine {
     pub(crate) async fn recent_alerts(&self, app: AppId, limit: i64) -> sqlx::Result<Vec<RecentAlert>> {
         let about = (app != AppId::SYSTEM).then(|| app.to_string());
-        let select = sql!("SELECT id, event_type, body FROM events WHERE application_id = $1", AppId::SYSTEM);
-        let events =
-            select.and("subject = ?", about).with("ORDER BY id DESC LIMIT ?", limit).all(self.db.read()).await?;
+        let index = about.as_ref().map(|_| self.db.through("events_by_subject")).unwrap_or_default();
+        let select =
+            sql!(format!("SELECT id, event_type, body FROM events {index} WHERE application_id = $1"), AppId::SYSTEM);
+        let newest = format!("ORDER BY {} DESC LIMIT ?", self.db.list_key("id"));
+        let events = select.and("subject = ?", about).with(&newest, limit).all(self.db.read()).await?;
         let read = |(id, name, body): (EventId, String, Vec<u8>)| {
             // The system application's policy may do without the envelope.
             let body: serde_json::Value = serde_json::from_slice(&body).ok()?;

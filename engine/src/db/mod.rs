@@ -115,6 +115,17 @@ impl Db {
         self.pick(format!("{column} IN ({subquery})"), format!("{column} = ANY(ARRAY({subquery}))"))
     }
 
+    /// What follows a table's name to keep a query to a partial index. Lacking statistics, SQLite would rather
+    /// scan a whole one that also fits.
+    pub fn through(&self, index: &str) -> String {
+        self.pick(format!("INDEXED BY {index}"), String::new())
+    }
+
+    /// An id as it stands at the end of the indexes that order events, deliveries and audit entries by their owner.
+    pub fn list_key(&self, id: &str) -> String {
+        self.pick(id.into(), format!("({id} + 0)"))
+    }
+
     /// What ends a `SELECT` that locks lanes. On SQLite the transaction already holds the only write lock.
     pub fn locking_lanes(&self) -> &'static str {
         self.pick("", "FOR NO KEY UPDATE OF lanes")

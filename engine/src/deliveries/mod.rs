@@ -7,7 +7,7 @@ use hookpost_model::{views::LoggedDelivery, *};
 
 use crate::{
     Can, Engine, can,
-    db::{Batch, Conn},
+    db::{Batch, Conn, Db},
 };
 
 macro_rules! delivery_columns {
@@ -34,8 +34,10 @@ pub(crate) const DELIVERY: &str = concat!(
     WHERE e.id = d.event_id AND w.id = d.endpoint_id AND l.endpoint_id = w.id"
 );
 
-/// A condition: what a recovery would replay. It is spelt as in the index `deliveries_lost`, which SQLite needs.
-pub(crate) const LOST: &str = "status IN ('abandoned', 'missed') AND NOT test";
+/// What follows `FROM` to select what a recovery would replay, up to where further conditions go.
+pub(crate) fn lost(db: &Db) -> String {
+    format!("deliveries {} WHERE status IN ('abandoned', 'missed') AND NOT test", db.through("deliveries_lost"))
+}
 
 /// Assignments that start a lost delivery's schedule again at `batch.now`. A probe in flight keeps its lease.
 pub(crate) const RESTART: &str = "status = 'pending', step = 0, next_trigger = 'replay',

@@ -7,7 +7,7 @@ use super::{
     job::lease_expiry,
     round::Round,
 };
-use crate::{deliveries::LOST, endpoints};
+use crate::{deliveries, endpoints};
 
 /// How many of the oldest lost deliveries, and of the pending ones due first, a probe chooses among.
 const CONSIDERED: i64 = 500;
@@ -38,9 +38,10 @@ impl Round<'_> {
     }
 
     async fn least_recently_tried(&mut self, endpoint: EndpointId) -> sqlx::Result<Option<Candidate>> {
+        let lost = deliveries::lost(&self.engine.db);
         let select = format!(
             "{CANDIDATE} FROM (
-                SELECT * FROM (SELECT id FROM deliveries WHERE endpoint_id = $1 AND {LOST} ORDER BY event_id LIMIT $2) AS lost
+                SELECT * FROM (SELECT id FROM {lost} AND endpoint_id = $1 ORDER BY event_id LIMIT $2) AS lost
                 UNION ALL
                 SELECT * FROM (
                     SELECT id FROM deliveries WHERE endpoint_id = $1 AND due_at IS NOT NULL ORDER BY due_at LIMIT $2

@@ -118,7 +118,7 @@ impl Round<'_> {
             if succeeded {
                 let failing_since = lane.failing_since.unwrap_or_default();
                 lane.switch_on();
-                recovery::begin_after_healing(self.tx.conn(), lane.endpoint_id, failing_since).await?;
+                recovery::begin_after_healing(&self.engine.db, self.tx.conn(), lane.endpoint_id, failing_since).await?;
                 raised.push(AlertKind::Recovered);
                 self.has_chores = true;
             }

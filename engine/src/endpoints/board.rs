@@ -11,7 +11,7 @@ use super::ENDPOINT;
 use crate::{
     Can, Engine, can,
     db::Batch,
-    deliveries::{DELIVERY_COLUMNS, LOST},
+    deliveries::{self, DELIVERY_COLUMNS},
     dispatch::Lane,
 };
 
@@ -79,7 +79,7 @@ impl Engine {
 
     async fn conditions(&self, endpoints: &[Endpoint]) -> sqlx::Result<Vec<Condition>> {
         let most = limits::COUNTED + 1;
-        let lost = format!("SELECT event_id, status FROM deliveries WHERE endpoint_id = batch.id AND {LOST}");
+        let lost = format!("SELECT event_id, status FROM {} AND endpoint_id = batch.id", deliveries::lost(&self.db));
         let (oldest, lost) = (
             format!("({lost} ORDER BY event_id LIMIT {most})"),
             format!("({lost} ORDER BY event_id DESC LIMIT {most})"),

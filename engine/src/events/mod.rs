@@ -13,7 +13,7 @@ pub(crate) use removal::{Doomed, delete_deliveries, delete_some};
 
 use crate::{
     Can, Engine, can,
-    db::Query,
+    db::{Db, Query},
     deliveries::DELIVERY,
     paging::{Cursor, Span},
 };
@@ -38,6 +38,12 @@ pub(crate) struct EventSearch {
 impl EventSearch {
     pub fn is_empty(&self) -> bool {
         self.event_type.is_none() && self.subject.is_none() && self.event.is_none() && self.text.is_none()
+    }
+
+    /// `events e`, by way of the index that serves this search.
+    pub fn table(&self, db: &Db) -> String {
+        let is_by_subject = self.subject.is_some() && self.event.is_none();
+        format!("events e {}", if is_by_subject { db.through("events_by_subject") } else { String::new() })
     }
 
     pub fn apply(&self, engine: &Engine, query: Query) -> Query {
@@ -79,15 +85,16 @@ impl Engine {
     pub async fn events(&self, can: &Can<can::Read>, filter: &EventFilter, paging: &Paging) -> Result<Page<Event>> {
         let mut span = Span::of(paging)?.between(filter.since, filter.until);
         let search = self.event_search(can.app(), filter).await?;
+        let (events, key) = (search.table(&self.db), self.db.list_key("e.id"));
         let of_app =
-            |columns: &str| sql!(format!("SELECT {columns} FROM events e WHERE e.application_id = $1"), can.app());
+            |columns: &str| sql!(format!("SELECT {columns} FROM {events} WHERE e.application_id = $1"), can.app());
         if search.event.is_none() && (search.text.is_some() || search.event_type.is_some()) {
             let weight = if search.text.is_some() { "e.size" } else { "0" };
             let rows =
                 of_app(&format!("e.id AS key, {weight} AS weight")).and("e.subject = ?", search.subject.as_ref());
-            span.narrow(&self.db, rows, "e.id").await?;
+            span.narrow(&self.db, rows, &key).await?;
         }
-        let events = span.select(search.apply(self, of_app(EVENT_COLUMNS)), "e.id").all(self.db.read()).await?;
+        let events = span.select(search.apply(self, of_app(EVENT_COLUMNS)), &key).all(self.db.read()).await?;
         Ok(span.page(events, |event: &Event| Cursor::below(event.id.0)))
     }
 
