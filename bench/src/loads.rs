@@ -120,14 +120,14 @@ pub async fn idle(subject: &Subject) -> Result<()> {
         sender.call("POST /events", &name, json!({ "type": "load", "data": {} })).await?;
     }
     sender.wait_until_none("deliveries WHERE due_at IS NOT NULL").await?;
-    let before = sender.cpu_time()?;
-    tokio::time::sleep(window).await;
-    let share = (sender.cpu_time()? - before).div_duration_f64(window);
-    println!(
-        "Idle with 10,000 endpoints: {:.2}% of a core, {} MB at its peak.",
-        share * 100.0,
-        sender.peak_megabytes()?
-    );
+    let share_of_a_core = async || -> Result<f64> {
+        let before = sender.cpu_time()?;
+        tokio::time::sleep(window).await;
+        Ok((sender.cpu_time()? - before).div_duration_f64(window) * 100.0)
+    };
+    // Each lane wakes once more, when its last lease would have ended.
+    let (settling, idle) = (share_of_a_core().await?, share_of_a_core().await?);
+    println!("Idle with 10,000 endpoints: {idle:.2}% of a core, after {settling:.2}% in the first {window:?}.");
     Ok(())
 }
 
