@@ -97,11 +97,7 @@ impl Console {
     }
 
     pub fn may(self, permission: Permission) -> bool {
-        let is_refused_by_system = matches!(permission, Permission::Publish | Permission::LinkPortal);
-        let may = |visit: &Visit| {
-            visit.standing.may(permission) && !(is_refused_by_system && visit.application.id == AppId::SYSTEM)
-        };
-        self.peek(may)
+        self.peek(|visit| visit.standing.may(permission) && permission.applies_to(visit.application.id))
     }
 
     pub fn policy(self) -> Policy {

@@ -103,6 +103,15 @@ test("an endpoint is edited, paused and deleted", async ({ hookpost, receiver, o
   await expect(page.getByText("No endpoints yet")).toBeVisible();
 });
 
+test("an endpoint whose URL is no longer allowed can still be edited", async ({ hookpost, receiver, open, page }) => {
+  const { webhook } = await hookpost.addEndpoint({ url: receiver.url });
+  await hookpost.api("PATCH", "/applications/default", { trusted: false });
+  await open(`endpoints/${webhook.id}/edit`);
+  await field(page, "Description").fill("To be moved");
+  await button(page, "Save").click();
+  await expect(page.getByText("The endpoint is saved.")).toBeVisible();
+});
+
 test("endpoints are paged", async ({ hookpost, receiver, open, page }) => {
   for (let n = 0; n < 21; n++) await hookpost.addEndpoint({ url: `${receiver.url}/${n}` });
   await open("endpoints");

@@ -42,6 +42,14 @@ test("a search shows how far it has looked, stops, and says no match only at the
   await expect(page.getByText("No match")).toBeVisible();
 });
 
+test("text that is only an event's subject is one click from found", async ({ hookpost, open, page }) => {
+  await hookpost.api("POST", "/events", { type: "order.paid", subject: "order-4711", data: {} });
+  await open("log?view=events&q=order-4711");
+  await link(page, "Look for it as a subject").click();
+  await expect(link(page, "order.paid")).toBeVisible();
+  await expect(field(page, "Subject")).toHaveValue("order-4711");
+});
+
 function resolvers(): { promise: Promise<void>; resolve: () => void } {
   let resolve = (): void => {};
   const promise = new Promise<void>((settle) => (resolve = settle));

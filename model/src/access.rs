@@ -56,6 +56,13 @@ pub enum Permission {
     Administer,
 }
 
+impl Permission {
+    /// `system` carries alerts, and takes no events or portal links from anyone.
+    pub fn applies_to(self, app: AppId) -> bool {
+        app != AppId::SYSTEM || !matches!(self, Self::Publish | Self::LinkPortal)
+    }
+}
+
 impl Standing {
     pub fn may(self, permission: Permission) -> bool {
         use Permission::*;

@@ -87,7 +87,7 @@ fn Verifying(until: Option<Timestamp>, policy: Policy) -> impl IntoView {
     view! {
         {overlap}
         <div class="stack gap-2 [&_pre]:max-h-64">
-            <p>"Verify each request with it. The Stripe and Standard Webhooks libraries work too."</p>
+            <p>"Verify each request with it. Stripe's libraries work too, and those of Standard Webhooks if Hookpost made the secret."</p>
             <div class="tabs">{VERIFIERS.into_iter().enumerate().map(tab).collect_view()}</div>
             <CodeBlock text=snippet what="verifier" />
         </div>

@@ -30,6 +30,7 @@ fn EndpointForm(endpoint: Option<Endpoint>, catalogue: Vec<EventType>) -> impl I
     };
     let text = |pick: fn(&Endpoint) -> String| endpoint.as_ref().map(pick).unwrap_or_default();
     let (url, description) = (text(|it| it.url.clone()), text(|it| it.description.clone()));
+    let saved_url = StoredValue::new(url.clone());
     let max_in_flight = text(|it| it.max_in_flight.to_string());
     let rate_limit = text(|it| it.rate_limit.map(|rate| rate.0.to_string()).unwrap_or_default());
     let header_names = text(|it| it.header_names.join(", "));
@@ -45,7 +46,7 @@ fn EndpointForm(endpoint: Option<Endpoint>, catalogue: Vec<EventType>) -> impl I
     view! {
         <PageHeader title back />
         <div class="card max-w-3xl p-4 sm:p-5">
-            <Form action cancel_href run=async move |fields: Fields| save(console, id, &fields).await>
+            <Form action cancel_href run=async move |fields: Fields| save(console, id, &saved_url.get_value(), &fields).await>
                 <Field name="url" label="URL" control=Control::Line("url") value=url placeholder="https://example.com/webhooks" />
                 <Field name="description" label="Description" control=Control::Lines(2) value=description hint="Optional. What it is for, or who looks after it." />
                 <EventPicker catalogue subscribed />
@@ -68,7 +69,7 @@ fn EndpointForm(endpoint: Option<Endpoint>, catalogue: Vec<EventType>) -> impl I
     }
 }
 
-async fn save(console: Console, id: Option<EndpointId>, fields: &Fields) -> Outcome {
+async fn save(console: Console, id: Option<EndpointId>, saved_url: &str, fields: &Fields) -> Outcome {
     let (url, description, events) =
         (fields.text("url"), Some(fields.text("description")), Some(fields.list("events")));
     let headers = fields.read("headers", "Write each header once, on a line of its own, as Name: value.", headers)?;
@@ -76,7 +77,8 @@ async fn save(console: Console, id: Option<EndpointId>, fields: &Fields) -> Outc
     let max_in_flight = Some(fields.number("max_in_flight")?.unwrap_or(DEFAULT_MAX_IN_FLIGHT));
     let rate_limit = fields.fraction("rate_limit")?;
     if let Some(id) = id {
-        let (url, rate_limit) = (Some(url), Some(rate_limit));
+        // The rules may no longer allow the saved URL, and that must not block other changes.
+        let (url, rate_limit) = (Some(url).filter(|url| url != saved_url), Some(rate_limit));
         let change = EndpointChange { url, events, description, headers, max_in_flight, rate_limit, active: None };
         calls::change_endpoint(console.scope(), id, change).await?;
         console.done("The endpoint is saved.");

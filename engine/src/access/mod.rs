@@ -156,7 +156,7 @@ impl Engine {
         if app == AppId::SYSTEM && !caller.may(Permission::Administer) {
             return Err(Problem::forbidden("Only admin keys and owners reach the system application."));
         }
-        if app == AppId::SYSTEM && matches!(permission, Permission::Publish | Permission::LinkPortal) {
+        if !permission.applies_to(app) {
             return Err(Problem::forbidden(
                 "The system application carries alerts. It takes no events or portal links.",
             ));

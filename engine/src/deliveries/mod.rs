@@ -16,21 +16,22 @@ macro_rules! delivery_columns {
         d.test, CASE WHEN d.status = 'pending' THEN COALESCE(d.leased_at, d.due_at) END AS next_retry_at,
         d.last_attempt_at, d.id >> 21 AS created_at"
     };
+    (logged) => {
+        concat!(delivery_columns!(), ", w.url, l.off_reason IS NULL AS endpoint_active, e.subject")
+    };
 }
 
 /// The columns of a [`Delivery`], from `deliveries d` and `events e`.
 pub(crate) const DELIVERY_COLUMNS: &str = delivery_columns!();
 
 /// The columns of a [`LoggedDelivery`], which also needs `endpoints w` and `lanes l`.
-const LOGGED_COLUMNS: &str =
-    concat!(delivery_columns!(), ", w.url, l.off_reason IS NULL AS endpoint_active, e.subject");
+const LOGGED_COLUMNS: &str = delivery_columns!(logged);
 
 /// Selects deliveries, up to where further conditions go. Those of a deleted endpoint drop out of the join.
 pub(crate) const DELIVERY: &str = concat!(
     "SELECT ",
-    delivery_columns!(),
-    ", w.url, l.off_reason IS NULL AS endpoint_active, e.subject
-    FROM deliveries d CROSS JOIN events e CROSS JOIN endpoints w CROSS JOIN lanes l
+    delivery_columns!(logged),
+    " FROM deliveries d CROSS JOIN events e CROSS JOIN endpoints w CROSS JOIN lanes l
     WHERE e.id = d.event_id AND w.id = d.endpoint_id AND l.endpoint_id = w.id"
 );
 
@@ -89,5 +90,5 @@ async fn find(conn: Conn<'_>, app: AppId, id: DeliveryId) -> Result<LoggedDelive
 }
 
 pub(crate) fn endpoint_is_off() -> Problem {
-    Problem::new(Code::EndpointInactive, "Switch the endpoint on first, by setting active to true.")
+    Problem::new(Code::EndpointInactive, "The endpoint is off. Reactivate it in the console, or set active to true.")
 }

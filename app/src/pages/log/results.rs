@@ -132,8 +132,14 @@ fn nothing(query: &LogQuery) -> AnyView {
         ),
     };
     let of_events = query.of_events;
+    // A subject is no part of the payload, so a search for text does not find one.
+    let as_subject = query.q.clone().filter(|_| query.subject.is_none()).map(|text| {
+        let screen = LogQuery { q: None, subject: Some(text), ..query.clone() }.screen();
+        view! { <a class="button" href=console.href(screen)>"Look for it as a subject"</a> }
+    });
     view! {
         <EmptyState icon title text>
+            {as_subject}
             {(!of_events).then(|| view! { <a class="button" href=console.href(as_events)>"Look among the events"</a> })}
             {console.may(Permission::Publish).then(|| view! { <a class="button" href=console.href("send")>"Send an event"</a> })}
         </EmptyState>
