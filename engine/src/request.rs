@@ -116,10 +116,10 @@ impl Stamp {
     }
 
     fn for_each_own(&self, facts: &Facts<'_>, header: &mut dyn FnMut(&str, &str)) {
-        let prefixed = |suffix| format!("{}-{suffix}", self.prefix);
+        let prefixed = |suffix| [&self.prefix, "-", suffix].concat();
         let event = facts.event.to_string();
         header("content-type", "application/json");
-        header("user-agent", &format!("Hookpost/{}", self.version));
+        header("user-agent", &["Hookpost/", &self.version].concat());
         header(&prefixed("signature"), &self.signature);
         header(&prefixed("event-id"), &event);
         header(&prefixed("event"), facts.event_type);

@@ -1,4 +1,4 @@
-use crate::{Delivery, EventId, Result, Timestamp, event_type, json::RawJson, text};
+use crate::{Code, Delivery, EventId, Problem, Result, Timestamp, event_type, json::RawJson, limits, text};
 
 record! {
     pub struct Event {
@@ -57,6 +57,9 @@ impl NewEvent {
     /// The event as it is stored, or the first thing wrong with it.
     pub fn checked(self) -> Result<Self> {
         let event_type = event_type::name("type", &self.event_type)?;
+        if self.data.as_str().len() > limits::EVENT_BYTES {
+            return Err(Problem::new(Code::TooLarge, "One event may be at most 1 MiB.").at("data"));
+        }
         self.data.check_object("data")?;
         Ok(Self {
             event_type,

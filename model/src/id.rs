@@ -3,12 +3,12 @@
 //! The integer is 42 bits of Unix milliseconds, 11 of sequence and 10 naming the process that made it. So ids sort
 //! by time, and a range of time is a range of ids.
 
-use std::{fmt, str::FromStr};
+use std::{array, fmt, str::FromStr};
 
 use crate::Timestamp;
 
 const DIGITS: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
-const LENGTH: u32 = 13;
+const LENGTH: usize = 13;
 const TIME_SHIFT: u32 = 21;
 
 /// The distance between two ids that one process makes in a row, and so the number of processes told apart.
@@ -25,14 +25,14 @@ pub fn time_of_id(id: i64) -> Timestamp {
 }
 
 fn write(formatter: &mut fmt::Formatter<'_>, prefix: &str, id: i64) -> fmt::Result {
-    let digit = |place: u32| char::from(DIGITS[(id >> (5 * place)) as usize & 31]);
+    let digits: [u8; LENGTH] = array::from_fn(|index| DIGITS[(id >> (5 * (LENGTH - 1 - index))) as usize & 31]);
     formatter.write_str(prefix)?;
-    formatter.write_str(&(0..LENGTH).rev().map(digit).collect::<String>())
+    formatter.write_str(str::from_utf8(&digits).map_err(|_| fmt::Error)?)
 }
 
 fn read(text: &str, prefix: &str) -> Option<i64> {
     let text = text.trim().to_ascii_lowercase();
-    let digits = text.strip_prefix(prefix).filter(|digits| digits.len() == LENGTH as usize)?;
+    let digits = text.strip_prefix(prefix).filter(|digits| digits.len() == LENGTH)?;
     digits.bytes().try_fold(0i64, |id, digit| {
         let value = DIGITS.iter().position(|known| *known == digit)?;
         id.checked_mul(32)?.checked_add(value as i64)

@@ -33,7 +33,9 @@ impl RawJson {
     }
 
     pub fn check_depth(&self, field: &str) -> Result<()> {
-        if depth(self.as_str()) > limits::JSON_DEPTH {
+        // Counting is many times quicker, and settles it for most payloads.
+        let brackets = self.as_str().bytes().filter(|byte| matches!(byte, b'{' | b'[')).count();
+        if brackets > limits::JSON_DEPTH && depth(self.as_str()) > limits::JSON_DEPTH {
             return Err(Problem::invalid(field, format!("Nest JSON at most {} levels deep.", limits::JSON_DEPTH)));
         }
         Ok(())

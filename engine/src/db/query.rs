@@ -99,7 +99,8 @@ pub(super) enum Bound {
 macro_rules! binder {
     ($name:ident, $variant:ident, $arguments:ty) => {
         pub(super) fn $name(values: impl IntoIterator<Item = Value>) -> Result<Bound, BoxDynError> {
-            let mut arguments = <$arguments>::default();
+            let (values, mut arguments) = (values.into_iter(), <$arguments>::default());
+            arguments.reserve(values.size_hint().0, 0);
             for value in values {
                 match value {
                     Value::Integer(value) => arguments.add(value),

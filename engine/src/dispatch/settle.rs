@@ -23,8 +23,12 @@ const SETTLE: &str = "UPDATE deliveries SET
         due_at = CASE WHEN status = 'pending' OR NOT batch.if_pending THEN batch.new_due_at END,
         next_trigger = COALESCE(batch.new_trigger, next_trigger), leased_at = NULL, attempts = batch.attempt,
         response_code = batch.code, error = batch.new_error, last_attempt_at = batch.started_at
-    FROM batch WHERE id = batch.delivery_id AND leased_at = batch.granted_at AND attempts = batch.attempt - 1
-    RETURNING id, attempts";
+    FROM batch WHERE id = batch.delivery_id AND leased_at = batch.granted_at AND attempts = batch.attempt - 1";
+
+/// The attempts that [`SETTLE`] has just accepted. Whoever takes over a lease records its attempt as interrupted.
+const ACCEPTED: &str = "SELECT d.id, d.attempts FROM batch CROSS JOIN deliveries d
+    WHERE d.id = batch.id AND d.attempts = batch.attempt
+    AND NOT EXISTS (SELECT 1 FROM attempts a WHERE a.delivery_id = d.id AND a.number = d.attempts)";
 
 #[derive(Default)]
 pub(super) struct Settled {
@@ -65,14 +69,19 @@ impl Round<'_> {
             ]);
             judged.push((outcome, verdict, due_at));
         }
-        let accepted: HashSet<(DeliveryId, i64)> = changes.all(SETTLE, self.tx.conn()).await?.into_iter().collect();
+        // Nearly always every lease still holds, and reading rows back costs more than changing them.
+        if changes.run(SETTLE, self.tx.conn()).await? < judged.len() as i64 {
+            let leases = judged.iter().map(|(outcome, ..)| &outcome.job.lease);
+            let attempts = Batch::of("id, attempt", leases.map(|lease| row![lease.delivery, lease.attempt]));
+            let accepted: HashSet<(DeliveryId, i64)> =
+                attempts.all(ACCEPTED, self.tx.conn()).await?.into_iter().collect();
+            judged.retain(|(Outcome { job, .. }, ..)| accepted.contains(&(job.lease.delivery, job.lease.attempt)));
+        }
 
         let mut settled = Settled::default();
         for (outcome, verdict, due_at) in judged {
-            if accepted.contains(&(outcome.job.lease.delivery, outcome.job.lease.attempt)) {
-                self.add_attempt(outcome);
-                self.apply_to_lane(outcome, verdict, due_at, &mut settled).await?;
-            }
+            self.add_attempt(outcome);
+            self.apply_to_lane(outcome, verdict, due_at, &mut settled).await?;
         }
         Ok(settled)
     }

@@ -93,7 +93,8 @@ impl Engine {
     }
 
     async fn look_up_publisher(&self, key: &Secret, application: Option<&str>) -> Result<Can<can::Publish>> {
-        self.permit(&self.authenticate_key(key).await?, application).await
+        // Boxed, since it is large and rare, and every publish would otherwise carry it.
+        Box::pin(async { self.permit(&self.authenticate_key(key).await?, application).await }).await
     }
 
     /// Checks a remembered key against the store. A request that fails before its round needs this, or a revoked key
@@ -123,9 +124,6 @@ impl Engine {
         let mut keys = HashSet::new();
         let mut check = |event: NewEvent| {
             let event = event.checked()?;
-            if event.data.as_str().len() > limits::EVENT_BYTES {
-                return Err(Problem::new(Code::TooLarge, "One event may be at most 1 MiB, also in a batch.").at("data"));
-            }
             if event.idempotency_key.clone().is_some_and(|key| !keys.insert(key)) {
                 return Err(Problem::invalid("idempotency_key", "An earlier event of this batch has the same key."));
             }

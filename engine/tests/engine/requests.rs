@@ -1,5 +1,6 @@
 //! What a receiver gets: the bytes, the headers and the signatures.
 
+use hookpost_engine::can;
 use hookpost_model::json::RawJson;
 use proptest::{prelude::*, strategy::ValueTree, test_runner::TestRunner};
 
@@ -14,6 +15,7 @@ on_both_stores!(
     bad_custom_headers_are_refused_on_save,
     a_change_applies_to_the_very_next_publish,
     an_idempotency_key_gives_the_first_event_again,
+    an_event_over_the_limit_is_refused_alone_and_in_a_batch,
 );
 
 const SIGNATURE: &str = "hookpost-signature";
@@ -163,4 +165,16 @@ async fn an_idempotency_key_gives_the_first_event_again(kind: Kind) {
 
     let conflict = one.engine.publish(&one.can().await.into(), event(2)).await.unwrap_err();
     assert_eq!(conflict.code, Code::IdempotencyConflict);
+}
+
+async fn an_event_over_the_limit_is_refused_alone_and_in_a_batch(kind: Kind) {
+    let world = World::new(kind).await;
+    let publisher = world.can::<can::Publish>().await.into();
+    let large = || NewEvent::new("order.paid", json!({ "text": "x".repeat(limits::EVENT_BYTES) }).into());
+
+    let alone = world.engine.publish(&publisher, large()).await.unwrap_err();
+    let in_a_batch = world.engine.publish_batch(&publisher, NewEvents { events: vec![large()] }).await.unwrap_err();
+
+    assert_eq!((alone.code, in_a_batch.code), (Code::TooLarge, Code::TooLarge));
+    assert_eq!(world.store.count("events").await, 0);
 }

@@ -9,6 +9,7 @@ on_both_stores!(
     an_attempt_cut_off_by_a_crash_is_made_again_and_costs_nothing,
     an_attempt_cut_off_by_a_crash_goes_before_the_backlog,
     a_late_outcome_changes_nothing,
+    an_outcome_in_time_is_recorded_beside_a_late_one,
     an_application_overrides_the_instance_until_it_inherits_again,
 );
 
@@ -157,6 +158,30 @@ async fn a_late_outcome_changes_nothing(kind: Kind) {
 
     assert_eq!(other.store.dump().await, before);
     assert_eq!((other.count("delivered").await, other.endpoint(endpoint).await.consecutive_failures), (1, 0));
+}
+
+async fn an_outcome_in_time_is_recorded_beside_a_late_one(kind: Kind) {
+    let mut slow = World::new(kind).await;
+    slow.set_policy(json!({ "timeout_seconds": 60 })).await;
+    slow.add_endpoint().await;
+    slow.receiver.answer(Answer::held(500));
+    slow.store_many("order.paid", 1).await;
+    slow.clock.advance(MINUTE);
+    slow.store_many("order.paid", 1).await;
+    slow.receiver.wait_for(2).await;
+    slow.workers.as_ref().unwrap().stop_sending();
+
+    let other = slow.twin().await;
+    other.receiver.answer(200);
+    other.advance(MINUTE).await;
+    slow.receiver.release();
+    slow.stop().await;
+
+    let mut codes = Vec::new();
+    for delivery in other.deliveries(json!({})).await {
+        codes.push(Vec::from_iter(other.attempts(delivery.id).await.iter().map(|attempt| attempt.response_code)));
+    }
+    assert_eq!(codes, [vec![Some(500)], vec![None, Some(200)]]);
 }
 
 async fn an_application_overrides_the_instance_until_it_inherits_again(kind: Kind) {

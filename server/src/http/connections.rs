@@ -18,6 +18,8 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
+use super::unread;
+
 /// Longer than proxies and clients keep an idle connection, so that no request of theirs meets one that is closing.
 const IDLE_PATIENCE: Duration = Duration::from_secs(120);
 
@@ -51,7 +53,8 @@ async fn converse(stream: TcpStream, peer: SocketAddr, router: Router, stop: Can
     let router = TowerToHyperService::new(router);
     let answer = service_fn(move |mut request: Request<_>| {
         request.extensions_mut().insert(ConnectInfo(peer));
-        router.call(request)
+        let router = router.clone();
+        unread::drain(request, move |request| router.call(request))
     });
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(IDLE_PATIENCE);

@@ -37,6 +37,5 @@ pub fn router(front: Front) -> anyhow::Result<Router> {
         .merge(assets::router())
         .merge(sample.clone().map(sample_receiver::router).unwrap_or_default())
         .merge(console::router(front, sample))
-        .layer(middleware::from_fn(unread::drain))
         .layer(middleware::from_fn(request_log::log)))
 }

@@ -9,21 +9,17 @@ use std::{
     time::Duration,
 };
 
-use axum::{
-    body::{Body, Bytes, HttpBody},
-    extract::Request,
-    middleware::Next,
-    response::Response,
-};
+use axum::body::{Body, Bytes, HttpBody};
 use futures_util::StreamExt;
 use http_body::{Frame, SizeHint};
+use hyper::{Request, body::Incoming};
 use tokio::sync::oneshot;
 
 const PATIENCE: Duration = Duration::from_secs(2);
 
-pub async fn drain(request: Request, next: Next) -> Response {
+pub async fn drain<F: Future>(request: Request<Incoming>, answer: impl FnOnce(Request<Lent>) -> F) -> F::Output {
     let (lender, mut returned) = oneshot::channel();
-    let response = next.run(request.map(|body| Body::new(Lent { body, lender: Some(lender) }))).await;
+    let response = answer(request.map(|body| Lent { body: Body::new(body), lender: Some(lender) })).await;
     if let Ok(rest) = returned.try_recv() {
         let mut chunks = rest.into_data_stream();
         _ = tokio::time::timeout(PATIENCE, async { while let Some(Ok(_)) = chunks.next().await {} }).await;
@@ -32,7 +28,7 @@ pub async fn drain(request: Request, next: Next) -> Response {
 }
 
 /// A body that goes back to its lender if it is dropped before its end.
-struct Lent {
+pub struct Lent {
     body: Body,
     lender: Option<oneshot::Sender<Body>>,
 }
