@@ -65,6 +65,10 @@ impl Engine {
     /// Re-encrypts a few endpoints under the current master key, and returns how many. At none, the store no longer
     /// needs any other key. Each call is one transaction, so stopping between calls or within one is safe.
     pub async fn rewrap_some(&self) -> Result<usize, StoreError> {
+        if !self.vault.has_two_keys() {
+            let advice = "set HOOKPOST_MASTER_KEY to the new key, and HOOKPOST_MASTER_KEY_PREVIOUS to the old one";
+            return Err(StoreError::Refused(advice.into()));
+        }
         let key_id = self.vault.current_key_id();
         let mut change = self.begin_change().await?;
         let stale = "SELECT id, master_key_id, sealed FROM endpoints WHERE master_key_id <> $1 LIMIT $2";

@@ -66,6 +66,10 @@ impl Vault {
         &self.current.id
     }
 
+    pub fn has_two_keys(&self) -> bool {
+        self.previous.as_ref().is_some_and(|previous| previous.id != self.current.id)
+    }
+
     pub fn key(&self, id: &str) -> Option<&MasterKey> {
         std::iter::once(&self.current).chain(&self.previous).find(|key| key.id == id)
     }

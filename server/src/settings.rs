@@ -16,6 +16,7 @@ use clap::Args;
 use hookpost_engine::{Config, Mailer};
 use hookpost_model::Secret;
 use ipnet::IpNet;
+use rustls::pki_types::{CertificateDer, pem::PemObject};
 use tracing_subscriber::{EnvFilter, filter::LevelFilter};
 use url::Url;
 
@@ -98,7 +99,7 @@ pub struct DeliverySettings {
     /// Let trusted applications' endpoints use plain http
     #[arg(long, env = "HOOKPOST_ALLOW_HTTP", value_name = "BOOL", num_args = 0..=1, default_missing_value = "true")]
     allow_http: Option<String>,
-    /// Roots that endpoints' certificates may have beside the system's, as PEM
+    /// Roots to trust beside the system's, for endpoints and for mail, as PEM
     #[arg(long, env = "HOOKPOST_CA_FILE", value_name = "FILE")]
     ca_file: Option<String>,
     /// An egress proxy. It resolves names again, so it must enforce the address rules too
@@ -123,7 +124,7 @@ impl DeliverySettings {
         egress.proxy = read("PROXY_URL", exposed(&self.proxy_url), web_url)?;
         if let Some(url) = given(exposed(&self.smtp_url)) {
             let from = self.mail_from.as_deref().unwrap_or_default();
-            config.mailer = Some(Mailer::new(url, from).map_err(anyhow::Error::msg)?);
+            config.mailer = Some(Mailer::new(url, from, &egress.roots).map_err(anyhow::Error::msg)?);
         }
         Ok(())
     }
@@ -186,7 +187,8 @@ fn networks(list: &str) -> Result<Vec<IpNet>> {
 }
 
 fn retention(text: &str) -> Result<Duration> {
-    ensure!(!text.ends_with('M'), "M could be minutes or months. Use min, or days such as 180d");
+    let mut units = text.split(|letter: char| !letter.is_alphabetic());
+    ensure!(units.all(|unit| unit != "M"), "M could be minutes or months. Use min, or days such as 180d");
     let duration = humantime::parse_duration(&text.to_lowercase()).ok().filter(|duration| duration.as_secs() > 0);
     duration.ok_or_else(|| anyhow!("use a duration of at least a second, such as 30d or 12h"))
 }
@@ -199,9 +201,10 @@ fn flag(text: &str) -> Result<bool> {
     }
 }
 
-fn roots(path: &str) -> Result<Vec<reqwest::Certificate>> {
+fn roots(path: &str) -> Result<Vec<CertificateDer<'static>>> {
     let pem = std::fs::read(path).map_err(|error| anyhow!("cannot read {path}: {error}"))?;
-    let roots = reqwest::Certificate::from_pem_bundle(crate::commands::decode(&pem)?.as_bytes()).unwrap_or_default();
+    let pem = crate::commands::decode(&pem)?;
+    let roots = CertificateDer::pem_slice_iter(pem.as_bytes()).collect::<Result<Vec<_>, _>>().unwrap_or_default();
     ensure!(!roots.is_empty(), "{path} holds no PEM certificate");
     Ok(roots)
 }

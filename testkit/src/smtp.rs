@@ -14,6 +14,7 @@ use crate::loopback;
 #[derive(Clone)]
 pub struct MailServer {
     pub url: String,
+    pub port: u16,
     is_down: Arc<AtomicBool>,
     mails: Arc<Mutex<Vec<String>>>,
 }
@@ -21,7 +22,8 @@ pub struct MailServer {
 impl MailServer {
     pub async fn start() -> Self {
         let (listener, port) = loopback().await;
-        let server = Self { url: format!("smtp://127.0.0.1:{port}"), is_down: Arc::default(), mails: Arc::default() };
+        let server =
+            Self { url: format!("smtp://127.0.0.1:{port}"), port, is_down: Arc::default(), mails: Arc::default() };
         let own = server.clone();
         tokio::spawn(async move {
             while let Ok((stream, _)) = listener.accept().await {

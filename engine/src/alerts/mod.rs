@@ -1,12 +1,13 @@
 //! Alerts: events of the `system` application, and the mail that goes with them.
 
 mod letters;
+mod mailer;
 mod outbox;
 
 use std::sync::Arc;
 
 use hookpost_model::{views::RecentAlert, *};
-pub use outbox::Mailer;
+pub use mailer::Mailer;
 pub(crate) use outbox::queue_mail;
 
 use crate::{

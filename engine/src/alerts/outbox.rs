@@ -1,12 +1,8 @@
 //! Mail goes through a table: queued with its alert, and sent by a task of its own.
 
-use std::{collections::BTreeMap, error::Error, time::Duration};
+use std::{collections::BTreeMap, time::Duration};
 
 use hookpost_model::{AppId, DAY, HOUR, MINUTE, Result, time_of_id};
-use lettre::{
-    AsyncSmtpTransport, AsyncTransport, Message, Tokio1Executor,
-    message::{Mailbox, header::ContentType},
-};
 
 use super::{
     Alert,
@@ -18,32 +14,7 @@ use crate::{
     dispatch::AppSettings,
 };
 
-const SEND_TIMEOUT: Duration = Duration::from_secs(30);
 const GIVE_UP_AFTER: Duration = DAY.saturating_mul(3);
-
-#[derive(Clone)]
-pub struct Mailer {
-    transport: AsyncSmtpTransport<Tokio1Executor>,
-    from: Mailbox,
-}
-
-impl Mailer {
-    /// The error names the setting at fault, and never quotes the URL, which may hold a password.
-    pub fn new(smtp_url: &str, from: &str) -> Result<Self, String> {
-        let builder = AsyncSmtpTransport::<Tokio1Executor>::from_url(smtp_url.trim())
-            .map_err(|_| "HOOKPOST_SMTP_URL: use smtps://user:password@host, or smtp://host:port?tls=required")?;
-        let from =
-            from.trim().parse().map_err(|_| "HOOKPOST_MAIL_FROM: use an address such as hookpost@example.com")?;
-        Ok(Self { transport: builder.build(), from })
-    }
-
-    async fn send(&self, mail: Mail) -> Result<(), Box<dyn Error + Send + Sync>> {
-        let message = Message::builder().from(self.from.clone()).to(mail.recipient.parse()?).subject(mail.subject);
-        let message = message.message_id(None).header(ContentType::TEXT_PLAIN).body(mail.body)?;
-        tokio::time::timeout(SEND_TIMEOUT, self.transport.send(message)).await??;
-        Ok(())
-    }
-}
 
 #[derive(sqlx::FromRow)]
 struct Mail {
@@ -89,8 +60,8 @@ impl Engine {
         self.queue_digests().await?;
         while let Some(mail) = self.claim_mail().await? {
             let (id, tries) = (mail.id, mail.tries);
-            let sent =
-                mailer.send(mail).await.inspect_err(|error| tracing::warn!(%error, tries, "an alert mail failed"));
+            let sent = mailer.send(&mail.recipient, Letter { subject: mail.subject, body: mail.body }).await;
+            let sent = sent.inspect_err(|error| tracing::warn!(%error, tries, "an alert mail failed"));
             let record = if sent.is_ok() || time_of_id(id) + GIVE_UP_AFTER < self.now() {
                 sql!("DELETE FROM mails WHERE id = $1", id)
             } else {

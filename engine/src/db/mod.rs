@@ -14,6 +14,7 @@ macro_rules! row {
     };
 }
 
+mod backup;
 mod batch;
 mod notify;
 mod open;

@@ -1,4 +1,6 @@
 use std::{
+    error::Error,
+    fmt,
     fs::{self, File, TryLockError},
     io,
     os::unix::fs::{DirBuilderExt, OpenOptionsExt},
@@ -14,7 +16,7 @@ use sqlx::{
     sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous},
 };
 
-use super::Db;
+use super::{Conn, Db, query::patiently};
 
 static SQLITE_MIGRATIONS: Migrator = sqlx::migrate!("../migrations/sqlite");
 static POSTGRES_MIGRATIONS: Migrator = sqlx::migrate!("../migrations/postgres");
@@ -38,8 +40,8 @@ pub enum StoreError {
     TooNew(i64),
     #[error("`hookpost serve` is already running on {0}. Stop it first; several servers need PostgreSQL")]
     AlreadyServed(PathBuf),
-    #[error("cannot set up HTTP. Are the system's CA certificates installed? {0:?}")]
-    HttpClient(reqwest::Error),
+    #[error("cannot set up HTTP. Are the system's CA certificates installed? {0}")]
+    HttpClient(Box<dyn Error + Send + Sync>),
     #[error("{0}")]
     Refused(String),
 }
@@ -90,7 +92,38 @@ impl FromStr for Database {
     }
 }
 
+/// Names the store, without the user or password.
+impl fmt::Display for Database {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Sqlite(path) => path.display().fmt(formatter),
+            Self::Postgres(options) => {
+                let (host, port) = (options.get_host(), options.get_port());
+                write!(formatter, "postgres://{host}:{port}/{}", options.get_database().unwrap_or_default())
+            }
+        }
+    }
+}
+
 impl Database {
+    pub fn is_sqlite(&self) -> bool {
+        matches!(self, Self::Sqlite(_))
+    }
+
+    /// Whether there is a store to open. Opening makes one otherwise.
+    pub async fn holds_a_store(&self) -> Result<bool, StoreError> {
+        match self {
+            Self::Sqlite(path) => path.try_exists().map_err(StoreError::at(path)),
+            Self::Postgres(options) => {
+                let mut connection = patiently(PgConnection::connect_with(options)).await?;
+                let found =
+                    sql!("SELECT to_regclass('lanes') IS NOT NULL").value(Conn::Postgres(&mut connection)).await?;
+                connection.close().await?;
+                Ok(found)
+            }
+        }
+    }
+
     /// Makes processes that start together on one SQLite file migrate it in turn. PostgreSQL has a lock for that.
     pub(crate) async fn lock_for_opening(&self) -> Result<Option<File>, StoreError> {
         let Self::Sqlite(path) = self else { return Ok(None) };
@@ -114,7 +147,7 @@ impl Database {
     }
 }
 
-fn make_folder_of(path: &Path) -> Result<&Path, StoreError> {
+pub(super) fn make_folder_of(path: &Path) -> Result<&Path, StoreError> {
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     fs::DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(StoreError::at(folder))?;
     Ok(folder)
@@ -173,7 +206,7 @@ impl Db {
 
     async fn open_postgres(options: &PgConnectOptions) -> Result<Self, StoreError> {
         // On a connection of its own, which has none of the time limits below and reports why it cannot connect.
-        let mut migrating = super::query::patiently(PgConnection::connect_with(options)).await?;
+        let mut migrating = patiently(PgConnection::connect_with(options)).await?;
         POSTGRES_MIGRATIONS.run_direct(None, &mut migrating, false).await?;
         migrating.close().await?;
 

@@ -1,9 +1,7 @@
-//! Copies of a whole SQLite store: to a file, or into PostgreSQL.
-
-use std::{fs, path::Path};
+//! Moving a whole SQLite store into PostgreSQL.
 
 use futures_util::TryStreamExt;
-use sqlx::{AssertSqlSafe, Connection, PgConnection, Row, SqlitePool, sqlite::SqliteRow};
+use sqlx::{AssertSqlSafe, Connection, PgConnection, Row, sqlite::SqliteRow};
 
 use super::{Batch, Conn, Database, Db, StoreError, Value};
 use crate::Engine;
@@ -13,29 +11,12 @@ const PART_ROWS: usize = 2000;
 const PART_BYTES: usize = 8 << 20;
 
 impl Engine {
-    /// Writes a consistent copy of a SQLite store, which may be in use, to a new file.
-    pub async fn back_up(&self, destination: &Path) -> Result<(), StoreError> {
-        let readers = self.sqlite_readers()?;
-        if destination.exists() {
-            return Err(StoreError::Refused(format!("{} exists, and is never overwritten", destination.display())));
-        }
-        // Half a backup must not pass for a whole one, even if this process is killed.
-        let partial = destination.with_added_extension(format!("{}.partial", std::process::id()));
-        let name = partial.to_str().ok_or_else(|| StoreError::Refused("the file's name must be UTF-8".into()))?;
-        let file = Db::create_private_file(&partial)?;
-        let written = async {
-            let mut connection = readers.acquire().await?.detach();
-            sql!("PRAGMA query_only = off").run(Conn::Sqlite(&mut connection)).await?;
-            sql!("VACUUM INTO $1", name).run(Conn::Sqlite(&mut connection)).await?;
-            file.sync_all().and_then(|()| fs::rename(&partial, destination)).map_err(StoreError::at(destination))
-        };
-        written.await.inspect_err(|_| _ = fs::remove_file(&partial))
-    }
-
     /// Copies a SQLite store that nothing is serving into an unused PostgreSQL database, all or nothing.
     /// `progress` hears each table's name and the rows copied so far. Returns the rows copied.
     pub async fn copy_to(&self, target: &Database, progress: impl Fn(&str, u64)) -> Result<u64, StoreError> {
-        let readers = self.sqlite_readers()?;
+        let Db::Sqlite { readers, .. } = &self.db else {
+            return Err(StoreError::Refused("only a SQLite store can be copied".into()));
+        };
         let Database::Postgres(options) = target else {
             return Err(StoreError::Refused("--to must be a postgres:// URL".into()));
         };
@@ -74,13 +55,6 @@ impl Engine {
         }
         destination.commit().await?;
         Ok(copied)
-    }
-
-    fn sqlite_readers(&self) -> Result<&SqlitePool, StoreError> {
-        match &self.db {
-            Db::Sqlite { readers, .. } => Ok(readers),
-            Db::Postgres { .. } => Err(StoreError::Refused("this store is not SQLite".into())),
-        }
     }
 }
 

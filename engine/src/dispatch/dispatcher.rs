@@ -18,11 +18,7 @@ use super::{
     routes::Routes,
     slots::{Room, Slots},
 };
-use crate::{
-    Engine,
-    db::{self, Db},
-    lock, monitoring,
-};
+use crate::{Engine, db, lock, monitoring};
 
 /// The longest that a due lane goes unnoticed when no hint arrives.
 pub(super) const POLL: Duration = Duration::from_secs(1);
@@ -78,7 +74,7 @@ impl Dispatcher {
     /// On PostgreSQL it gets a thread of its own, so that the database works on the next round while this round's
     /// requests are sent. SQLite does that work in this process, where smaller rounds cost more than they gain.
     pub fn spawn(self, halt: oneshot::Receiver<()>) -> JoinHandle<()> {
-        let is_sqlite = matches!(self.engine.db, Db::Sqlite { .. });
+        let is_sqlite = self.engine.config.database.is_sqlite();
         let running = async {
             tokio::select! {
                 () = self.run() => {}

@@ -1,17 +1,20 @@
 //! The way out: which addresses may be reached, and one HTTP exchange with one of them.
 
 mod addresses;
+mod client;
 mod exchange;
+mod failure;
 mod resolver;
 mod rules;
 
-use std::{sync::Arc, time::Duration};
+use std::{error::Error, sync::Arc};
 
+use client::Client;
 pub(crate) use exchange::{Exchange, Outgoing};
-use reqwest::{Certificate, Client, Proxy, redirect};
 pub use resolver::Lookup;
 use resolver::{CheckedResolver, SystemLookup};
 pub use rules::Rules;
+use rustls::pki_types::CertificateDer;
 use url::Url;
 
 #[derive(Clone)]
@@ -19,7 +22,7 @@ pub struct EgressConfig {
     /// What the operator allows to trusted applications.
     pub allowances: Rules,
     /// Roots trusted beside the system's.
-    pub roots: Vec<Certificate>,
+    pub roots: Vec<CertificateDer<'static>>,
     pub proxy: Option<Url>,
     pub lookup: Arc<dyn Lookup>,
 }
@@ -40,34 +43,19 @@ pub(crate) struct Egress {
 struct Gate {
     client: Client,
     resolver: CheckedResolver,
-    is_proxied: bool,
 }
 
 impl Egress {
-    pub fn new(config: &EgressConfig) -> reqwest::Result<Self> {
-        Ok(Self {
-            strict: Gate::new(config, Rules::default())?,
-            trusted: Gate::new(config, config.allowances.clone())?,
-        })
-    }
-}
-
-impl Gate {
-    fn new(config: &EgressConfig, rules: Rules) -> reqwest::Result<Self> {
-        let resolver = CheckedResolver { rules: Arc::new(rules), lookup: config.lookup.clone() };
-        let builder = Client::builder()
-            .no_proxy()
-            .redirect(redirect::Policy::none())
-            .retry(reqwest::retry::never())
-            .http1_only()
-            // Many receivers close an idle connection after five seconds, and a request racing that would fail.
-            .pool_idle_timeout(Duration::from_secs(4))
-            .tls_certs_merge(config.roots.clone());
-        let builder = match &config.proxy {
-            // The client then resolves only the proxy's name, which the operator chose.
-            Some(proxy) => builder.proxy(Proxy::all(proxy.clone())?),
-            None => builder.dns_resolver(resolver.clone()),
+    pub fn new(config: &EgressConfig) -> Result<Self, Box<dyn Error + Send + Sync>> {
+        let tls = client::tls(&config.roots)?;
+        let gate = |rules: Rules| {
+            let resolver = CheckedResolver { rules: Arc::new(rules), lookup: config.lookup.clone() };
+            let client = match &config.proxy {
+                Some(proxy) => Client::proxied(tls.clone(), proxy)?,
+                None => Client::direct(tls.clone(), resolver.clone()),
+            };
+            reqwest::Result::Ok(Gate { client, resolver })
         };
-        Ok(Self { client: builder.build()?, resolver, is_proxied: config.proxy.is_some() })
+        Ok(Self { strict: gate(Rules::default())?, trusted: gate(config.allowances.clone())? })
     }
 }

@@ -10,7 +10,7 @@ on_both_stores!(
 
 async fn with_mail(kind: Kind) -> (World, MailServer) {
     let server = MailServer::start().await;
-    let mailer = Mailer::new(&server.url, "hookpost@example.com").unwrap();
+    let mailer = Mailer::new(&server.url, "hookpost@example.com", &[]).unwrap();
     let world = World::configured(kind, move |config| config.mailer = Some(mailer.clone())).await;
     world.engine.set_alert_addresses(&world.can().await, vec![" Dev@Example.com ".into()]).await.unwrap();
     world.add_endpoint_with(json!({ "url": format!("{}?token=hush", world.receiver.url) })).await;

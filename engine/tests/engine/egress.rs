@@ -48,7 +48,7 @@ async fn attempt_at(world: &World, url: &str) -> (Delivery, Attempt) {
 
 async fn a_connection_of_a_trusted_application_is_never_lent_to_another(kind: Kind) {
     let authority = Authority::named("Tests");
-    let root = reqwest::Certificate::from_pem(authority.pem().as_bytes()).unwrap();
+    let root = authority.root();
     let world = World::configured(kind, move |config| {
         (config.egress.lookup, config.egress.roots) = (Arc::new(Names), vec![root.clone()]);
     })
@@ -130,7 +130,7 @@ async fn a_connection_that_the_receiver_closed_is_not_used_again(kind: Kind) {
 
 async fn a_private_authority_can_be_trusted_and_tls_failures_are_told_apart(kind: Kind) {
     let (known, unknown) = (Authority::named("Known"), Authority::named("Unknown"));
-    let root = reqwest::Certificate::from_pem(known.pem().as_bytes()).unwrap();
+    let root = known.root();
     let world = World::configured(kind, move |config| config.egress.roots = vec![root.clone()]).await;
     let cases = [
         (&known, None, None),

@@ -2,7 +2,7 @@
 
 use std::{fs, path::Path, process::Command};
 
-use hookpost_engine::{Config, Mailer, can};
+use hookpost_engine::{Config, Database, Mailer, can};
 
 use crate::prelude::*;
 
@@ -13,7 +13,7 @@ const SECRET: &str = "whsec_dGhlIGZpeHR1cmUncyBzZWNyZXQ=";
 const PASSWORD: &str = "the fixture's password";
 
 fn mailing_to(server: &MailServer) -> impl Fn(&mut Config) + 'static {
-    let mailer = Mailer::new(&server.url, "hookpost@example.com").unwrap();
+    let mailer = Mailer::new(&server.url, "hookpost@example.com", &[]).unwrap();
     move |config| config.mailer = Some(mailer.clone())
 }
 
@@ -57,7 +57,8 @@ async fn the_sample_store_has_something_in_every_table(kind: Kind) {
 async fn save(world: &World, folder: &Path) {
     fs::create_dir_all(folder).unwrap();
     if world.store.kind == Kind::Sqlite {
-        return world.engine.back_up(&folder.join("hookpost.db")).await.unwrap();
+        let database: Database = world.store.url.parse().unwrap();
+        return database.back_up(&folder.join("hookpost.db")).await.unwrap();
     }
     let dump = Command::new("pg_dump").args(["--inserts", "--no-owner", &world.store.url]).output().unwrap().stdout;
     // Without the commands that only psql understands.

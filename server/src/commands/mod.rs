@@ -13,9 +13,11 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use clap::{Parser, Subcommand};
-use hookpost_engine::{Caller, Can, Database, Engine, can};
+use hookpost_engine::{Caller, Can, Engine, can};
 
 use crate::settings::StoreSettings;
+
+const USE_THE_SERVERS_STORE: &str = "For a server's store, set its HOOKPOST_DATA_DIR or HOOKPOST_DATABASE_URL";
 
 /// Hookpost signs, sends and retries your product's webhooks.
 #[derive(Parser)]
@@ -60,10 +62,8 @@ async fn administer(
     work: impl AsyncFnOnce(&Engine, &Can<can::Administer>) -> Result<()>,
 ) -> Result<()> {
     let config = store.config()?;
-    if let Database::Sqlite(path) = &config.database
-        && !path.exists()
-    {
-        eprintln!("Making a new store at {}. For a server's store, set HOOKPOST_DATA_DIR.", path.display());
+    if !config.database.holds_a_store().await? {
+        eprintln!("Making a new store at {}. {USE_THE_SERVERS_STORE}.", config.database);
     }
     let engine = Engine::open(config).await?;
     let done = work(&engine, &engine.permit(&Caller::command(), None).await?).await;

@@ -8,11 +8,12 @@ use hookpost_engine::{Config, Database, Engine, MasterKey};
 use hookpost_model::Secret;
 use indicatif::{ProgressBar, ProgressFinish};
 
+use super::USE_THE_SERVERS_STORE;
 use crate::settings::StoreSettings;
 
 /// Write a consistent copy of a SQLite store, also while it is in use
 #[derive(Args)]
-#[command(after_help = "Example:\n  hookpost backup /var/backups/hookpost-$(date +%F).db")]
+#[command(after_help = "Example:\n  hookpost backup /var/backups/hookpost/$(date +%F).db")]
 pub struct Backup {
     /// Where to write it. An existing file is never overwritten
     file: PathBuf,
@@ -22,14 +23,15 @@ pub struct Backup {
 
 impl Backup {
     pub async fn run(self) -> Result<()> {
-        let config = self.store.config()?;
-        ensure!(is_sqlite(&config), "backup is for SQLite. Back up PostgreSQL with pg_dump");
-        let engine = open_existing(config).await?;
+        let database = self.store.config()?.database;
+        if database.is_sqlite() {
+            require_store(&database).await?;
+        }
         let spinner = spinner("Copying the store");
-        engine.back_up(&self.file).await?;
+        database.back_up(&self.file).await?;
         drop(spinner);
-        engine.close().await;
-        println!("Wrote {}. The master key is not in it: keep a copy of that key elsewhere.", self.file.display());
+        let file = self.file.display();
+        println!("Copied {database} to {file}. The master key is not in it: keep a copy of that key elsewhere.");
         Ok(())
     }
 }
@@ -50,7 +52,7 @@ impl Copy {
         let target: Database = self.to.expose().parse().map_err(|reason| anyhow!("--to: {reason}"))?;
         let config = self.store.config()?;
         // Opening the target as the store would claim it.
-        ensure!(is_sqlite(&config), "copy reads a SQLite store. Unset HOOKPOST_DATABASE_URL");
+        ensure!(config.database.is_sqlite(), "copy reads a SQLite store. Unset HOOKPOST_DATABASE_URL");
         let _stopped = config.database.lock_for_serving().context("copy needs a stopped store")?;
         let engine = open_existing(config).await?;
         let spinner = spinner("Preparing the target");
@@ -90,11 +92,7 @@ impl MasterKeys {
             return Ok(());
         };
         let config = store.config()?;
-        ensure!(
-            config.previous_master_key.is_some(),
-            "set HOOKPOST_MASTER_KEY to the new key, and HOOKPOST_MASTER_KEY_PREVIOUS to the old one"
-        );
-        let engine = open_existing(config).await?;
+        let (database, engine) = (config.database.clone(), open_existing(config).await?);
         let (spinner, mut done) = (spinner("Re-encrypting"), 0);
         while let count @ 1.. = engine.rewrap_some().await? {
             done += count;
@@ -102,20 +100,21 @@ impl MasterKeys {
         }
         drop(spinner);
         engine.close().await;
-        println!("Re-encrypted {done} endpoints. HOOKPOST_MASTER_KEY_PREVIOUS is no longer needed.");
+        println!(
+            "Re-encrypted {done} endpoints. The store at {database} no longer needs HOOKPOST_MASTER_KEY_PREVIOUS."
+        );
         Ok(())
     }
 }
 
-fn is_sqlite(config: &Config) -> bool {
-    matches!(config.database, Database::Sqlite(_))
+/// Run with the wrong settings, these commands would otherwise make an empty store and report success.
+async fn require_store(database: &Database) -> Result<()> {
+    ensure!(database.holds_a_store().await?, "there is no store at {database}. {USE_THE_SERVERS_STORE}");
+    Ok(())
 }
 
-/// Run in the wrong folder, these commands would otherwise make an empty store and report success.
 async fn open_existing(config: Config) -> Result<Engine> {
-    if let Database::Sqlite(path) = &config.database {
-        ensure!(path.exists(), "there is no store at {}. Set HOOKPOST_DATA_DIR", path.display());
-    }
+    require_store(&config.database).await?;
     Ok(Engine::open(config).await?)
 }
 

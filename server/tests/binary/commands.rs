@@ -28,7 +28,9 @@ async fn a_wrong_setting_is_named_and_never_quoted_if_it_is_secret() {
         assert!(complaint.contains(&format!("HOOKPOST_{name}:")), "{complaint}");
         assert!(place >= 5 || !complaint.contains("hush"), "{complaint}");
     }
-    assert!(site.with("RETENTION", "6M").complaint(&["serve"]).await.contains("minutes or months"));
+    for ambiguous in ["6M", "1M 15d", "1M15d"] {
+        assert!(site.with("RETENTION", ambiguous).complaint(&["serve"]).await.contains("minutes or months"));
+    }
     assert!(site.with("LISTEN", "0.0.0.0:0").complaint(&["serve", "--dev"]).await.contains("loopback"));
     assert!(site.with("PUBLIC_URL", "https://example.com/hooks").complaint(&["serve"]).await.contains("sub-path"));
 }

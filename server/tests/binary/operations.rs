@@ -52,6 +52,20 @@ async fn a_backup_taken_under_load_is_restored_and_finishes_its_deliveries() {
 }
 
 #[tokio::test]
+async fn a_backup_migrates_nothing_and_needs_no_key() {
+    let site = Site::new(Kind::Sqlite).await;
+    site.output(&["keys", "create", "--scope", "admin"]).await;
+    // As if the binary had a migration that the store has yet to get.
+    site.store.sql("DELETE FROM _sqlx_migrations").await;
+    let restored = Site::new(Kind::Sqlite).await;
+    let file = restored.store.folder().join("hookpost.db");
+    site.with("MASTER_KEY", "").output(&["backup", file.to_str().unwrap()]).await;
+
+    assert_eq!(fs::metadata(file).unwrap().permissions().mode() & 0o077, 0);
+    assert_eq!((restored.store.count("api_keys").await, restored.store.count("_sqlx_migrations").await), (1, 0));
+}
+
+#[tokio::test]
 async fn copy_moves_only_a_stopped_store() {
     let (server, target) = (Server::start(Kind::Sqlite).await, Site::new(Kind::Postgres).await);
     let (site, event) = (server.site.clone(), server.api.publish(1).await.remove(0));
@@ -67,6 +81,9 @@ async fn the_master_key_is_changed_beside_a_running_server(kind: Kind) {
     let (_, secret) = old.api.add_endpoint(json!({ "url": receiver.url })).await;
     let only_new = old.site.with("MASTER_KEY", &old.site.output(&["master-key", "generate"]).await);
     assert!(old.site.complaint(&["master-key", "rewrap"]).await.contains("HOOKPOST_MASTER_KEY_PREVIOUS"));
+    let twice = old.site.with("MASTER_KEY_PREVIOUS", Store::MASTER_KEY);
+    assert!(twice.complaint(&["master-key", "rewrap"]).await.contains("to the new key"));
+    assert!(Site::new(kind).await.complaint(&["master-key", "rewrap"]).await.contains("there is no store at"));
     old.end(Signal::SIGTERM).await;
 
     let both = only_new.with("MASTER_KEY_PREVIOUS", Store::MASTER_KEY).serve().await;
@@ -127,7 +144,8 @@ async fn serve_can_be_stopped_while_its_database_is_silent_and_logs_no_part_of_i
 #[tokio::test]
 async fn the_settings_for_a_private_authority_and_for_mail_take_effect() {
     let (authority, receiver, mail) = (Authority::named("Tests"), Receiver::start().await, MailServer::start().await);
-    let site = Site::new(Kind::Sqlite).await.with("SMTP_URL", &mail.url).with("MAIL_FROM", "hookpost@example.com");
+    let smtp_url = authority.front(mail.port, None).await.replace("https", "smtps");
+    let site = Site::new(Kind::Sqlite).await.with("SMTP_URL", &smtp_url).with("MAIL_FROM", "hookpost@example.com");
     fs::write(site.store.folder().join("roots.pem"), format!("\u{feff}{}", authority.pem().replace('\n', "\r\n")))
         .unwrap();
     let server = site.with("CA_FILE", "roots.pem").serve().await;
