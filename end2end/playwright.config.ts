@@ -2,7 +2,7 @@ import { execSync } from "node:child_process";
 import { defineConfig } from "@playwright/test";
 
 const chromium =
-  process.env.CHROMIUM ??
+  process.env.CHROMIUM ||
   execSync("command -v chromium || command -v chromium-browser || command -v google-chrome").toString().trim();
 
 export default defineConfig({
