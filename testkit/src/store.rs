@@ -57,6 +57,14 @@ impl Store {
         }
     }
 
+    /// Makes writes to a PostgreSQL table wait until the connection is dropped.
+    pub async fn block_writes_to(&self, table: &str) -> PgConnection {
+        let mut connection = PgConnection::connect(&self.url).await.unwrap();
+        let lock = AssertSqlSafe(format!("BEGIN; LOCK TABLE {table} IN SHARE MODE"));
+        sqlx::raw_sql(lock).execute(&mut connection).await.unwrap();
+        connection
+    }
+
     /// `rows` is what follows `FROM`.
     pub async fn count(&self, rows: &str) -> usize {
         self.sql(&format!("SELECT CAST(count(*) AS TEXT) FROM {rows}")).await[0].parse().unwrap()

@@ -26,6 +26,7 @@ async fn filters_find_exactly_their_deliveries(kind: Kind) {
     let order = world
         .store_events(vec![from(json!({ "type": "order.paid", "subject": "o-1", "data": { "note": "100%_" } }))])
         .await;
+    world.settle().await;
     world.advance(SECOND).await;
     world.store_many("user.created", 3).await;
     world.settle().await;

@@ -166,6 +166,7 @@ async fn an_outcome_in_time_is_recorded_beside_a_late_one(kind: Kind) {
     slow.add_endpoint().await;
     slow.receiver.answer(Answer::held(500));
     slow.store_many("order.paid", 1).await;
+    slow.receiver.wait_for(1).await;
     slow.clock.advance(MINUTE);
     slow.store_many("order.paid", 1).await;
     slow.receiver.wait_for(2).await;
@@ -182,6 +183,27 @@ async fn an_outcome_in_time_is_recorded_beside_a_late_one(kind: Kind) {
         codes.push(Vec::from_iter(other.attempts(delivery.id).await.iter().map(|attempt| attempt.response_code)));
     }
     assert_eq!(codes, [vec![Some(500)], vec![None, Some(200)]]);
+}
+
+#[tokio::test]
+async fn a_claim_that_was_held_up_sends_nothing_and_costs_nothing() {
+    let world = World::new(Kind::Postgres).await;
+    let endpoint = world.add_endpoint().await;
+    let blocker = world.store.block_writes_to("deliveries").await;
+    let hold_up = async {
+        let waiting = "pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'
+            AND query LIKE '%INSERT INTO deliveries%'";
+        eventually("the claim waits", async || world.store.count(waiting).await == 1).await;
+        // The lease has not ended, but a whole timeout no longer fits in it.
+        world.clock.advance(16 * SECOND);
+        drop(blocker);
+    };
+    let (delivery, ()) = tokio::join!(world.publish(), hold_up);
+    assert_eq!((world.receiver.count(), delivery.error), (0, Some(AttemptError::Interrupted)));
+    assert_eq!(world.endpoint(endpoint).await.consecutive_failures, 0);
+
+    world.advance(5 * SECOND).await;
+    assert_eq!((world.receiver.count(), world.count("delivered").await), (1, 1));
 }
 
 async fn an_application_overrides_the_instance_until_it_inherits_again(kind: Kind) {

@@ -121,7 +121,8 @@ impl World {
         self.settle().await;
     }
 
-    /// Returns as soon as they are stored.
+    /// Returns as soon as they are stored. Wait for their requests before moving the clock: to the engine, a jump
+    /// between a claim and its request is a pause, after which it sends nothing.
     pub async fn store_events(&self, events: Vec<NewEvent>) -> Vec<Event> {
         self.engine.publish_batch(&self.can::<can::Publish>().await.into(), NewEvents { events }).await.unwrap()
     }
