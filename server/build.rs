@@ -20,18 +20,17 @@ fn variable(name: &str) -> Result<PathBuf, String> {
 }
 
 fn site() -> Result<PathBuf, String> {
-    let workspace = variable("CARGO_MANIFEST_DIR")?.join("..");
     let given = variable("HOOKPOST_SITE");
     if variable("PROFILE")? == Path::new("debug") {
-        // A debug binary reads the folder as it runs.
-        return Ok(given.unwrap_or_else(|_| workspace.join("target/site")));
+        // A debug binary reads the folder as it runs. Relative, since cargo keeps this answer if the checkout moves.
+        return Ok(given.unwrap_or_else(|_| "../target/site".into()));
     }
     let site = match given {
         Ok(site) => {
             println!("cargo::rerun-if-changed={}", site.display());
             site
         }
-        Err(_) => build_console(&workspace, &variable("OUT_DIR")?)?,
+        Err(_) => build_console(&variable("CARGO_MANIFEST_DIR")?.join(".."), &variable("OUT_DIR")?)?,
     };
     let is_whole = ["wasm", "js", "css"].iter().all(|kind| site.join(format!("pkg/hookpost.{kind}")).exists());
     is_whole.then_some(site).ok_or_else(|| "the console is not built. Run `make build`".into())
