@@ -84,8 +84,10 @@ fn Filters(query: Memo<LogQuery>, endpoints: Vec<(EndpointId, String)>) -> impl 
             {by_view}
             <Field name="type" label="Event type" placeholder="order.paid" value=value(|query| query.event_type) />
             <Field name="subject" label="Subject" value=value(|query| query.subject) />
-            <Field name="since" label="From" control=Control::Time value=value(|query| query.since) />
-            <Field name="until" label="Until" control=Control::Time value=value(|query| query.until) />
+            <div class="contents max-sm:*:col-span-full">
+                <Field name="since" label="From" control=Control::Time value=value(|query| query.since) />
+                <Field name="until" label="Until" control=Control::Time value=value(|query| query.until) />
+            </div>
             <div class="cluster pb-1"><button class="button primary">"Search"</button>{clear}</div>
         </form>
     }
