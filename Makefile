@@ -8,7 +8,7 @@ ARCHIVE = hookpost-$(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)-$(she
 .NOTPARALLEL:
 
 run: debug
-	target/debug/hookpost serve --dev
+	env -u HOOKPOST_CACHE target/debug/hookpost serve --dev
 
 test: lint debug
 	scripts/with-postgres cargo test --locked --no-fail-fast -- --test-threads 4

@@ -19,9 +19,12 @@ pub(crate) async fn unlock(db: &Db, config: &Config) -> Result<Vault, StoreError
         (Some(key), _) => key.clone(),
         (None, Database::Sqlite(_)) => key_from_file(&config.data_dir.join("master.key"), store_key.is_none())?,
         (None, Database::Postgres(_)) => {
-            let advice = "PostgreSQL needs HOOKPOST_MASTER_KEY, the same for every process. \
-                For a new store, `hookpost master-key generate` makes a key";
-            return Err(StoreError::Refused(advice.into()));
+            let source = match store_key {
+                Some(_) => "If this store was copied from SQLite, its key is in that data folder's master.key",
+                None => "`hookpost master-key generate` makes a key",
+            };
+            let advice = format!("PostgreSQL needs HOOKPOST_MASTER_KEY, the same for every process. {source}");
+            return Err(StoreError::Refused(advice));
         }
     };
     let vault = Vault { current, previous: config.previous_master_key.clone() };
@@ -41,17 +44,23 @@ pub(crate) async fn unlock(db: &Db, config: &Config) -> Result<Vault, StoreError
 }
 
 fn key_from_file(path: &Path, store_is_new: bool) -> Result<MasterKey, StoreError> {
+    let lost = |state: &str| {
+        let advice = "Put the original back, or set HOOKPOST_MASTER_KEY: the store's secrets cannot be read without it";
+        StoreError::Refused(format!("the master key {} is {state}. {advice}", path.display()))
+    };
     if !path.exists() {
         if !store_is_new {
-            let advice = "Put it back, or set HOOKPOST_MASTER_KEY: the store's secrets cannot be read without it";
-            return Err(StoreError::Refused(format!("the master key {} is missing. {advice}", path.display())));
+            return Err(lost("missing"));
         }
         let mut file = Db::create_private_file(path)?;
         let written = writeln!(file, "{}", MasterKey::generate().expose());
         written.and_then(|()| file.sync_all()).map_err(StoreError::at(path))?;
     }
     let text = fs::read_to_string(path).map_err(StoreError::at(path))?;
-    text.parse().map_err(|problem| StoreError::Refused(format!("{}: {problem}", path.display())))
+    text.parse().map_err(|problem| match store_is_new {
+        true => StoreError::Refused(format!("{}: {problem}", path.display())),
+        false => lost("damaged"),
+    })
 }
 
 #[derive(sqlx::FromRow)]

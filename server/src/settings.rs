@@ -4,6 +4,7 @@
 //! variable without quoting a value that may be secret.
 
 use std::{
+    ffi::OsStr,
     fmt::Display,
     io::IsTerminal,
     net::{IpAddr, SocketAddr, ToSocketAddrs},
@@ -12,7 +13,7 @@ use std::{
 };
 
 use anyhow::{Result, anyhow, bail, ensure};
-use clap::Args;
+use clap::{Args, Command};
 use hookpost_engine::{Config, Mailer};
 use hookpost_model::Secret;
 use ipnet::IpNet;
@@ -39,7 +40,7 @@ pub struct StoreSettings {
 
 impl StoreSettings {
     pub fn config(&self) -> Result<Config> {
-        let data_dir = read("DATA_DIR", self.data_dir.as_deref(), str::parse::<PathBuf>)?;
+        let data_dir = read("DATA_DIR", self.data_dir.as_deref(), folder)?;
         let defaults = Config::new(data_dir.unwrap_or_else(|| "./data".into()));
         Ok(Config {
             database: read("DATABASE_URL", exposed(&self.database_url), str::parse)?.unwrap_or(defaults.database),
@@ -161,12 +162,24 @@ impl LogSettings {
     }
 }
 
+/// The variables that look like settings, but that no command reads.
+pub fn unknown_variables(program: &Command) -> Vec<String> {
+    fn reads(command: &Command, name: &OsStr) -> bool {
+        command.get_arguments().any(|argument| argument.get_env() == Some(name))
+            || command.get_subcommands().any(|inner| reads(inner, name))
+    }
+    let unread = std::env::vars_os().map(|(name, _)| name).filter(|name| !reads(program, name));
+    let names = unread.map(|name| name.to_string_lossy().into_owned());
+    names.filter(|name| name.to_ascii_uppercase().starts_with("HOOKPOST_")).collect()
+}
+
 pub fn exposed(secret: &Option<Secret>) -> Option<&str> {
     secret.as_ref().map(Secret::expose)
 }
 
 pub fn given(text: Option<&str>) -> Option<&str> {
-    text.map(str::trim).filter(|text| !text.is_empty())
+    // A value that was read from a file may have brought its byte-order mark along.
+    text.map(|text| text.trim_start_matches('\u{feff}').trim()).filter(|text| !text.is_empty())
 }
 
 pub fn read<T, E: Display>(name: &str, text: Option<&str>, parse: impl Fn(&str) -> Result<T, E>) -> Result<Option<T>> {
@@ -176,6 +189,12 @@ pub fn read<T, E: Display>(name: &str, text: Option<&str>, parse: impl Fn(&str) 
 pub fn web_url(text: &str) -> Result<Url> {
     let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
     url.ok_or_else(|| anyhow!("use a URL that starts with http:// or https://"))
+}
+
+fn folder(text: &str) -> Result<PathBuf> {
+    let path = PathBuf::from(text);
+    ensure!(!path.is_file(), "{text} is a file. Name the folder that holds hookpost.db");
+    Ok(path)
 }
 
 fn networks(list: &str) -> Result<Vec<IpNet>> {

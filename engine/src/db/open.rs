@@ -16,7 +16,7 @@ use sqlx::{
     sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous},
 };
 
-use super::{Conn, Db, query::patiently};
+use super::{Conn, Db, backup::refuse_foreign_log, query::patiently};
 
 static SQLITE_MIGRATIONS: Migrator = sqlx::migrate!("../migrations/sqlite");
 static POSTGRES_MIGRATIONS: Migrator = sqlx::migrate!("../migrations/postgres");
@@ -113,7 +113,7 @@ impl Database {
     /// Whether there is a store to open. Opening makes one otherwise.
     pub async fn holds_a_store(&self) -> Result<bool, StoreError> {
         match self {
-            Self::Sqlite(path) => path.try_exists().map_err(StoreError::at(path)),
+            Self::Sqlite(path) => is_filled(path),
             Self::Postgres(options) => {
                 let mut connection = patiently(PgConnection::connect_with(options)).await?;
                 let found =
@@ -147,6 +147,13 @@ impl Database {
     }
 }
 
+pub(super) fn is_filled(path: &Path) -> Result<bool, StoreError> {
+    match path.metadata() {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(false),
+        found => found.map(|file| file.len() > 0).map_err(StoreError::at(path)),
+    }
+}
+
 pub(super) fn make_folder_of(path: &Path) -> Result<&Path, StoreError> {
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     fs::DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(StoreError::at(folder))?;
@@ -177,6 +184,7 @@ impl Db {
         if !path.exists() {
             Self::create_private_file(path)?;
         }
+        refuse_foreign_log(path)?;
         let options = SqliteConnectOptions::new()
             .filename(path)
             .busy_timeout(Duration::from_secs(10))

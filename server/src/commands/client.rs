@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use hookpost_model::{Problem, Secret};
 use reqwest::{Method, RequestBuilder, redirect};
@@ -33,6 +33,7 @@ impl Server {
             .trim_end_matches('/')
             .trim_end_matches(api::PREFIX);
         let key = given(exposed(&self.api_key)).context("set HOOKPOST_API_KEY. `hookpost keys create` makes a key")?;
+        ensure!(key.bytes().all(|byte| byte.is_ascii_graphic()), "HOOKPOST_API_KEY: give the key alone, from hpk_ on");
         let client = reqwest::Client::builder().redirect(redirect::Policy::none()).timeout(Duration::from_secs(60));
         // A proxy from the environment would see the key.
         let request = client.no_proxy().build()?.request(method, format!("{url}{}{path}", api::PREFIX));

@@ -13,7 +13,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use clap::{Parser, Subcommand};
-use hookpost_engine::{Caller, Can, Engine, can};
+use hookpost_engine::{Caller, Can, Config, Database, Engine, can};
 
 use crate::settings::StoreSettings;
 
@@ -56,16 +56,27 @@ impl Cli {
     }
 }
 
+/// `if_absent` speaks up or refuses before a new store is made, since wrong settings lead there too.
+async fn open(config: Config, if_absent: impl FnOnce(&Database) -> Result<()>) -> Result<Engine> {
+    let database = config.database.clone();
+    let failed = || format!("cannot open the store at {database}");
+    if !database.holds_a_store().await.with_context(failed)? {
+        if_absent(&database)?;
+    }
+    Engine::open(config).await.with_context(failed)
+}
+
 /// Runs a command's work on the store, with the rights that access to the store implies.
 async fn administer(
     store: &StoreSettings,
     work: impl AsyncFnOnce(&Engine, &Can<can::Administer>) -> Result<()>,
 ) -> Result<()> {
     let config = store.config()?;
-    if !config.database.holds_a_store().await? {
-        eprintln!("Making a new store at {}. {USE_THE_SERVERS_STORE}.", config.database);
-    }
-    let engine = Engine::open(config).await?;
+    let engine = open(config, |database| {
+        eprintln!("Making a new store at {database}. {USE_THE_SERVERS_STORE}.");
+        Ok(())
+    })
+    .await?;
     let done = work(&engine, &engine.permit(&Caller::command(), None).await?).await;
     engine.close().await;
     done

@@ -1,4 +1,6 @@
-use anyhow::Result;
+use std::path::Path;
+
+use anyhow::{Result, bail};
 use clap::Args;
 use hookpost_model::{Event, NewEvent, json::RawJson};
 use reqwest::Method;
@@ -38,6 +40,7 @@ impl Send {
         let data = match data.strip_prefix('@') {
             Some(path) => read_file(path.as_ref())?,
             None if data == "-" => read_standard_input()?,
+            None if Path::new(&data).is_file() => bail!("to send that file's content, write @{data}"),
             None => data,
         };
         let event = NewEvent { subject, idempotency_key, ..NewEvent::new(event_type, RawJson::parse("data", &data)?) };

@@ -5,16 +5,17 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use clap::Args;
-use hookpost_engine::{Config, Engine};
+use clap::{Args, CommandFactory};
+use hookpost_engine::{Config, Database};
 use ipnet::IpNet;
 use nix::sys::signal::Signal;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
+use super::{Cli, open};
 use crate::{
     http::{self, Front, connections},
-    settings::{DeliverySettings, LogSettings, NetworkSettings, StoreSettings},
+    settings::{DeliverySettings, LogSettings, NetworkSettings, StoreSettings, unknown_variables},
 };
 
 /// How long a shutdown waits for clients that are still being answered.
@@ -43,6 +44,9 @@ pub struct Serve {
 impl Serve {
     pub async fn run(self) -> Result<()> {
         self.log.start_logging()?;
+        for name in unknown_variables(&Cli::command()) {
+            tracing::warn!("{name:?} is not a setting, and is ignored. `hookpost serve --help` lists them");
+        }
         let (address, origin) = (self.network.listen()?, self.network.public_url()?);
         let trusted_proxies = self.network.trusted_proxies()?;
         ensure!(!self.dev || address.ip().is_loopback(), "--dev listens on loopback only. Change HOOKPOST_LISTEN");
@@ -66,8 +70,13 @@ impl Serve {
         let own_url = own_url(listener.local_addr()?);
         config.public_url = origin.clone().unwrap_or_else(|| own_url.clone());
         let retention = humantime::format_duration(config.retention);
+        let store = config.database.to_string();
+        let announce = |_: &Database| {
+            tracing::warn!("making a new store at {store}");
+            Ok(())
+        };
         let engine = tokio::select! {
-            engine = Engine::open(config) => engine?,
+            engine = open(config, announce) => engine?,
             () = &mut told_to_stop => bail!("stopped before the store had opened"),
         };
         let router = http::router(Front {
@@ -78,7 +87,10 @@ impl Serve {
         })?;
         let mut workers = engine.start();
 
-        tracing::info!(address = %listener.local_addr()?, %retention, "Hookpost is running at {}", engine.config().public_url);
+        tracing::info!(address = %listener.local_addr()?, %store, %retention, "Hookpost is running at {}", engine.config().public_url);
+        if self.no_deliver {
+            tracing::warn!("--no-deliver is on: nothing is sent, and publishes stay pending");
+        }
         if let Some(link) = engine.first_owner_link().await? {
             println!("\nCreate the owner by opening this link, which works once:\n\n  {}\n", link.url.expose());
         }

@@ -2,13 +2,13 @@
 
 use std::{path::PathBuf, time::Duration};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::{Args, Subcommand};
-use hookpost_engine::{Config, Database, Engine, MasterKey};
+use hookpost_engine::{Database, MasterKey};
 use hookpost_model::Secret;
 use indicatif::{ProgressBar, ProgressFinish};
 
-use super::USE_THE_SERVERS_STORE;
+use super::{USE_THE_SERVERS_STORE, open};
 use crate::settings::StoreSettings;
 
 /// Write a consistent copy of a SQLite store, also while it is in use
@@ -24,8 +24,8 @@ pub struct Backup {
 impl Backup {
     pub async fn run(self) -> Result<()> {
         let database = self.store.config()?.database;
-        if database.is_sqlite() {
-            require_store(&database).await?;
+        if database.is_sqlite() && !database.holds_a_store().await? {
+            return refuse_absent(&database);
         }
         let spinner = spinner("Copying the store");
         database.back_up(&self.file).await?;
@@ -54,13 +54,14 @@ impl Copy {
         // Opening the target as the store would claim it.
         ensure!(config.database.is_sqlite(), "copy reads a SQLite store. Unset HOOKPOST_DATABASE_URL");
         let _stopped = config.database.lock_for_serving().context("copy needs a stopped store")?;
-        let engine = open_existing(config).await?;
+        let engine = open(config, refuse_absent).await?;
         let spinner = spinner("Preparing the target");
         let rows =
             engine.copy_to(&target, |table, rows| spinner.set_message(format!("{rows} rows, now {table}"))).await?;
         drop(spinner);
         engine.close().await;
         println!("Copied {rows} rows. Set HOOKPOST_DATABASE_URL, and HOOKPOST_MASTER_KEY to this store's master key.");
+        println!("Then move {} away: serving it again would repeat what is pending.", engine.config().database);
         Ok(())
     }
 }
@@ -76,7 +77,7 @@ pub struct MasterKeys {
 #[derive(Subcommand)]
 enum Action {
     /// Print a new key
-    #[command(after_help = "Example:\n  hookpost master-key generate > new.key")]
+    #[command(after_help = "Example:\n  (umask 077; hookpost master-key generate > new.key)")]
     Generate,
     /// Re-encrypt everything under the current key. Restart every server with both keys first. Safe to interrupt
     #[command(
@@ -92,7 +93,7 @@ impl MasterKeys {
             return Ok(());
         };
         let config = store.config()?;
-        let (database, engine) = (config.database.clone(), open_existing(config).await?);
+        let (database, engine) = (config.database.clone(), open(config, refuse_absent).await?);
         let (spinner, mut done) = (spinner("Re-encrypting"), 0);
         while let count @ 1.. = engine.rewrap_some().await? {
             done += count;
@@ -101,21 +102,16 @@ impl MasterKeys {
         drop(spinner);
         engine.close().await;
         println!(
-            "Re-encrypted {done} endpoints. The store at {database} no longer needs HOOKPOST_MASTER_KEY_PREVIOUS."
+            "Re-encrypted {done} endpoints. The store at {database} now needs only the key in HOOKPOST_MASTER_KEY."
         );
+        println!("Check that it is the new one, and if there is a master.key, write it there.");
         Ok(())
     }
 }
 
 /// Run with the wrong settings, these commands would otherwise make an empty store and report success.
-async fn require_store(database: &Database) -> Result<()> {
-    ensure!(database.holds_a_store().await?, "there is no store at {database}. {USE_THE_SERVERS_STORE}");
-    Ok(())
-}
-
-async fn open_existing(config: Config) -> Result<Engine> {
-    require_store(&config.database).await?;
-    Ok(Engine::open(config).await?)
+fn refuse_absent(database: &Database) -> Result<()> {
+    bail!("there is no store at {database}. {USE_THE_SERVERS_STORE}")
 }
 
 /// Shown on a terminal only.

@@ -47,6 +47,10 @@ async fn send_takes_an_argument_a_file_or_standard_input() {
         assert!(body.ends_with("\"data\":{\"a\": 1.10,\r\n \"b\": \"é\"}}"), "{body}");
     }
     server.site.with("URL", &format!("{}/v1/api/", server.api.url)).output(&["send", "a"]).await;
+    server.site.with("API_KEY", &format!("\u{feff}{}\r", server.api.key)).output(&["send", "a"]).await;
+    let prefixed = server.site.with("API_KEY", &format!("Bearer {}", server.api.key));
+    assert!(prefixed.complaint(&["send", "a"]).await.contains("the key alone"));
+    assert!(server.site.complaint(&["send", "a", "data.json"]).await.contains("@data.json"));
     assert!(server.site.complaint(&["send", "a", "{"]).await.contains("not JSON"));
     assert!(server.site.with("API_KEY", "hpk_wrong").complaint(&["send", "a"]).await.contains("unknown"));
 }

@@ -2,6 +2,8 @@
 
 use std::{fs, os::unix::fs::PermissionsExt};
 
+use tokio::io::{AsyncBufReadExt, BufReader};
+
 use crate::prelude::*;
 
 on_both_stores!(the_master_key_is_changed_beside_a_running_server, metrics_and_logs_tell_the_state_and_no_secret);
@@ -18,6 +20,8 @@ async fn the_data_folder_is_private_served_once_and_useless_without_its_key() {
     server.end(Signal::SIGTERM).await;
 
     assert!(site.with("MASTER_KEY", Store::MASTER_KEY).complaint(&["serve"]).await.contains("another master key"));
+    fs::write(data.join("master.key"), "").unwrap();
+    assert!(site.complaint(&["serve"]).await.contains("Put the original back"));
     fs::remove_file(data.join("master.key")).unwrap();
     assert!(site.complaint(&["serve"]).await.contains("is missing"));
 }
@@ -52,6 +56,45 @@ async fn a_backup_taken_under_load_is_restored_and_finishes_its_deliveries() {
 }
 
 #[tokio::test]
+async fn a_backup_put_beside_a_crashed_stores_log_is_refused_unharmed() {
+    let server = Server::start(Kind::Sqlite).await;
+    let (site, folder) = (server.site.clone(), server.site.store.folder().to_owned());
+    server.api.publish(10).await;
+    site.output(&["backup", "backup.db"]).await;
+    server.api.publish(30).await;
+    server.end(Signal::SIGKILL).await;
+
+    fs::copy(folder.join("backup.db"), folder.join("hookpost.db")).unwrap();
+    for command in [&["serve"][..], &["backup", "again.db"], &["keys", "create", "--scope", "read"]] {
+        assert!(site.complaint(command).await.contains("hookpost.db-wal is left from"), "{command:?}");
+    }
+    fs::remove_file(folder.join("hookpost.db-wal")).unwrap();
+    assert_eq!(site.serve().await.api.get("/events").await.as_array().unwrap().len(), 10);
+    assert_eq!(site.store.sql("PRAGMA integrity_check").await, ["ok"]);
+}
+
+#[tokio::test]
+async fn serve_warns_of_a_misspelt_setting_a_new_store_and_not_delivering() {
+    let site = Site::new(Kind::Sqlite).await.with("RETENSION", "hush").with("API_KEY", "for other commands");
+    fs::write(site.store.folder().join("hookpost.db"), "").unwrap();
+    let mut serve = site.command(&["serve", "--no-deliver"]).spawn().unwrap();
+    let (mut errors, mut log) = (BufReader::new(serve.stderr.take().unwrap()), String::new());
+    while !log.contains("--no-deliver is on") {
+        assert!(tokio::time::timeout(PATIENCE, errors.read_line(&mut log)).await.unwrap().unwrap() > 0, "{log}");
+    }
+    let said = ["HOOKPOST_RETENSION", "making a new store", "HOOKPOST_API_KEY", "hush"].map(|text| log.contains(text));
+    assert_eq!(said, [true, true, false, false], "{log}");
+}
+
+#[tokio::test]
+async fn a_store_that_does_not_open_is_named() {
+    let site = Site::new(Kind::Sqlite).await;
+    fs::write(site.store.folder().join("hookpost.db"), "not a database").unwrap();
+    assert!(site.complaint(&["serve"]).await.contains("hookpost.db: cannot use the database"));
+    assert!(site.with("DATA_DIR", "hookpost.db").complaint(&["serve"]).await.contains("HOOKPOST_DATA_DIR:"));
+}
+
+#[tokio::test]
 async fn a_backup_migrates_nothing_and_needs_no_key() {
     let site = Site::new(Kind::Sqlite).await;
     site.output(&["keys", "create", "--scope", "admin"]).await;
@@ -73,6 +116,7 @@ async fn copy_moves_only_a_stopped_store() {
     server.end(Signal::SIGTERM).await;
     assert!(target.complaint(&["copy", "--to", &target.store.url]).await.contains("Unset HOOKPOST_DATABASE_URL"));
     site.output(&["copy", "--to", &target.store.url]).await;
+    assert!(target.with("MASTER_KEY", "").complaint(&["serve"]).await.contains("copied from SQLite"));
     assert_eq!(target.serve().await.api.get("/events").await[0]["id"], event);
 }
 
