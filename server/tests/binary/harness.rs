@@ -89,16 +89,21 @@ impl Site {
 
     pub async fn serve_with(&self, flags: &[&str]) -> Server {
         let key = self.output(&["keys", "create", "--scope", "admin"]).await;
+        self.serve_with_key(key, flags).await
+    }
+
+    /// Runs no other command on the store first.
+    pub async fn serve_with_key(&self, key: String, flags: &[&str]) -> Server {
         let mut process = self.command(&["serve"]).args(flags).spawn().unwrap();
         let (mut lines, mut log) = (BufReader::new(process.stderr.take().unwrap()).lines(), String::new());
         let url = loop {
             let line = lines.next_line().await.unwrap().unwrap_or_else(|| panic!("serve ended: {log}"));
+            log.extend([&line, "\n"]);
             if let Some(address) = serde_json::from_str::<Value>(&line).unwrap_or_default()["address"].as_str() {
                 break format!("http://{address}");
             }
-            log += &line;
         };
-        let log = Arc::new(Mutex::new(String::new()));
+        let log = Arc::new(Mutex::new(log));
         let writer = log.clone();
         tokio::spawn(async move {
             while let Ok(Some(line)) = lines.next_line().await {

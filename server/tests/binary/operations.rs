@@ -2,8 +2,6 @@
 
 use std::{fs, os::unix::fs::PermissionsExt};
 
-use tokio::io::{AsyncBufReadExt, BufReader};
-
 use crate::prelude::*;
 
 on_both_stores!(the_master_key_is_changed_beside_a_running_server, metrics_and_logs_tell_the_state_and_no_secret);
@@ -77,11 +75,9 @@ async fn a_backup_put_beside_a_crashed_stores_log_is_refused_unharmed() {
 async fn serve_warns_of_a_misspelt_setting_a_new_store_and_not_delivering() {
     let site = Site::new(Kind::Sqlite).await.with("RETENSION", "hush").with("API_KEY", "for other commands");
     fs::write(site.store.folder().join("hookpost.db"), "").unwrap();
-    let mut serve = site.command(&["serve", "--no-deliver"]).spawn().unwrap();
-    let (mut errors, mut log) = (BufReader::new(serve.stderr.take().unwrap()), String::new());
-    while !log.contains("--no-deliver is on") {
-        assert!(tokio::time::timeout(PATIENCE, errors.read_line(&mut log)).await.unwrap().unwrap() > 0, "{log}");
-    }
+    let server = site.serve_with_key(String::new(), &["--no-deliver"]).await;
+    eventually("it warns of not delivering", async || server.log().contains("--no-deliver is on")).await;
+    let log = server.log();
     let said = ["HOOKPOST_RETENSION", "making a new store", "HOOKPOST_API_KEY", "hush"].map(|text| log.contains(text));
     assert_eq!(said, [true, true, false, false], "{log}");
 }
