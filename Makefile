@@ -7,6 +7,7 @@ ARCHIVE = hookpost-$(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)-$(she
 .PHONY: run test lint build dist bench drills screenshots debug tools test-tools
 .NOTPARALLEL:
 
+# HOOKPOST_CACHE is no setting, so `serve` would warn of it.
 run: debug
 	env -u HOOKPOST_CACHE target/debug/hookpost serve --dev
 

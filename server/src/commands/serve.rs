@@ -70,8 +70,7 @@ impl Serve {
         let own_url = own_url(listener.local_addr()?);
         config.public_url = origin.clone().unwrap_or_else(|| own_url.clone());
         let retention = humantime::format_duration(config.retention);
-        let store = config.database.to_string();
-        let announce = |_: &Database| {
+        let announce = |store: &Database| {
             tracing::warn!("making a new store at {store}");
             Ok(())
         };
@@ -87,7 +86,8 @@ impl Serve {
         })?;
         let mut workers = engine.start();
 
-        tracing::info!(address = %listener.local_addr()?, %store, %retention, "Hookpost is running at {}", engine.config().public_url);
+        let Config { database: store, public_url, .. } = engine.config();
+        tracing::info!(address = %listener.local_addr()?, %store, %retention, "Hookpost is running at {public_url}");
         if self.no_deliver {
             tracing::warn!("--no-deliver is on: nothing is sent, and publishes stay pending");
         }

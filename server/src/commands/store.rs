@@ -92,8 +92,8 @@ impl MasterKeys {
             println!("{}", MasterKey::generate().expose());
             return Ok(());
         };
-        let config = store.config()?;
-        let (database, engine) = (config.database.clone(), open(config, refuse_absent).await?);
+        let engine = open(store.config()?, refuse_absent).await?;
+        let database = &engine.config().database;
         let (spinner, mut done) = (spinner("Re-encrypting"), 0);
         while let count @ 1.. = engine.rewrap_some().await? {
             done += count;
