@@ -4,7 +4,7 @@ export PATH := $(HOOKPOST_CACHE)/tools/bin:$(CURDIR)/node_modules/.bin:$(PATH)
 PYTHON_TOOLS := $(HOOKPOST_CACHE)/python/bin
 ARCHIVE = hookpost-$(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)-$(shell rustc --print host-tuple)
 
-.PHONY: run test lint build dist bench drills screenshots debug tools test-tools
+.PHONY: run test lint format build dist bench drills screenshots debug tools test-tools
 .NOTPARALLEL:
 
 # HOOKPOST_CACHE is no setting, so `serve` would warn of it.
@@ -16,7 +16,9 @@ test: lint debug
 	playwright test --config end2end
 
 lint: tools test-tools
+	scripts/tools --lint
 	cargo fmt --all --check
+	leptosfmt --check --quiet app/src
 	cargo clippy --locked --all-targets -- --deny warnings
 	cargo clippy --locked --package hookpost-frontend --target wasm32-unknown-unknown -- --deny warnings
 	eslint --max-warnings 0
@@ -24,6 +26,11 @@ lint: tools test-tools
 	$(PYTHON_TOOLS)/ruff check --no-cache examples
 	$(PYTHON_TOOLS)/mypy --strict --cache-dir target/mypy examples
 	shellcheck .ci/run $$(grep -l '^#!/usr/bin/env bash' scripts/* drills/*)
+
+format: tools
+	scripts/tools --lint
+	leptosfmt --quiet app/src
+	cargo fmt --all
 
 # The console comes first, since the binary embeds it.
 build: tools

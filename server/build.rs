@@ -16,7 +16,9 @@ fn main() {
 }
 
 fn variable(name: &str) -> Result<PathBuf, String> {
-    env::var_os(name).map(PathBuf::from).ok_or_else(|| format!("{name} is not set"))
+    env::var_os(name)
+        .map(PathBuf::from)
+        .ok_or_else(|| format!("{name} is not set"))
 }
 
 fn site() -> Result<PathBuf, String> {
@@ -30,10 +32,17 @@ fn site() -> Result<PathBuf, String> {
             println!("cargo::rerun-if-changed={}", site.display());
             site
         }
-        Err(_) => build_console(&variable("CARGO_MANIFEST_DIR")?.join(".."), &variable("OUT_DIR")?)?,
+        Err(_) => build_console(
+            &variable("CARGO_MANIFEST_DIR")?.join(".."),
+            &variable("OUT_DIR")?,
+        )?,
     };
-    let is_whole = ["wasm", "js", "css"].iter().all(|kind| site.join(format!("pkg/hookpost.{kind}")).exists());
-    is_whole.then_some(site).ok_or_else(|| "the console is not built. Run `make build`".into())
+    let is_whole = ["wasm", "js", "css"]
+        .iter()
+        .all(|kind| site.join(format!("pkg/hookpost.{kind}")).exists());
+    is_whole
+        .then_some(site)
+        .ok_or_else(|| "the console is not built. Run `make build`".into())
 }
 
 fn build_console(workspace: &Path, out: &Path) -> Result<PathBuf, String> {
@@ -41,7 +50,10 @@ fn build_console(workspace: &Path, out: &Path) -> Result<PathBuf, String> {
         println!("cargo::rerun-if-changed=../{source}");
     }
     let run = |command: &mut Command| {
-        let output = command.current_dir(workspace).output().map_err(|error| format!("{command:?}: {error}"))?;
+        let output = command
+            .current_dir(workspace)
+            .output()
+            .map_err(|error| format!("{command:?}: {error}"))?;
         let said = String::from_utf8_lossy(&output.stderr).replace('\n', "\ncargo::error=");
         output.status.success().then_some(()).ok_or(said)
     };
@@ -50,10 +62,20 @@ fn build_console(workspace: &Path, out: &Path) -> Result<PathBuf, String> {
         run(Command::new("npm").args(["ci"]))?;
     }
     // `cargo install` skips `.cargo/config.toml`, and the two halves must agree on this flag to hydrate.
-    let flags = if env::var_os("CARGO_CFG_ERASE_COMPONENTS").is_some() { "--cfg\x1ferase_components" } else { "" };
+    let flags = if env::var_os("CARGO_CFG_ERASE_COMPONENTS").is_some() {
+        "--cfg\x1ferase_components"
+    } else {
+        ""
+    };
     let site = out.join("site");
     run(Command::new("cargo")
-        .args(["leptos", "build", "--release", "--frontend-only", "--precompress"])
+        .args([
+            "leptos",
+            "build",
+            "--release",
+            "--frontend-only",
+            "--precompress",
+        ])
         .env("CARGO_TARGET_DIR", out.join("target"))
         .env("LEPTOS_SITE_ROOT", &site)
         .env("CARGO_ENCODED_RUSTFLAGS", flags))?;

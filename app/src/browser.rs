@@ -11,8 +11,11 @@ use wasm_bindgen::{JsCast, JsValue};
 pub fn every_second(tick: impl Fn() + Clone + 'static) {
     Effect::new(move || {
         let tick = tick.clone();
-        let timer =
-            set_interval_with_handle(move || _ = (!document().hidden()).then(&tick), Duration::from_secs(1)).ok();
+        let timer = set_interval_with_handle(
+            move || _ = (!document().hidden()).then(&tick),
+            Duration::from_secs(1),
+        )
+        .ok();
         on_cleanup(move || timer.into_iter().for_each(|timer| timer.clear()));
     });
 }
@@ -33,11 +36,17 @@ pub fn local_time(time: Timestamp) -> String {
 /// The value of a `datetime-local` input.
 pub fn to_time_input(time: Timestamp) -> String {
     let shifted = time.millis() - date(time).get_timezone_offset() as i64 * 60_000;
-    Timestamp::from_millis(shifted).to_string().chars().take("2026-01-02T03:04".len()).collect()
+    Timestamp::from_millis(shifted)
+        .to_string()
+        .chars()
+        .take("2026-01-02T03:04".len())
+        .collect()
 }
 
 pub fn from_time_input(value: &str) -> Option<Timestamp> {
-    Some(Date::parse(value)).filter(|millis| millis.is_finite()).map(|millis| Timestamp::from_millis(millis as i64))
+    Some(Date::parse(value))
+        .filter(|millis| millis.is_finite())
+        .map(|millis| Timestamp::from_millis(millis as i64))
 }
 
 /// Loads a page afresh. Whatever changes who is signed in, or which application is shown, goes this way.
@@ -47,13 +56,24 @@ pub fn load(url: &str) {
 
 /// Whether it worked. Browsers offer no clipboard to a page on plain `http`, unless it is on loopback.
 pub async fn copy(text: &str) -> bool {
-    window().is_secure_context() && window().navigator().clipboard().write_text(text).await.is_ok()
+    window().is_secure_context()
+        && window()
+            .navigator()
+            .clipboard()
+            .write_text(text)
+            .await
+            .is_ok()
 }
 
 pub fn download_json(file_name: &str, json: &str) {
-    let Ok(link) = document().create_element("a") else { return };
+    let Ok(link) = document().create_element("a") else {
+        return;
+    };
     let link: web_sys::HtmlAnchorElement = link.unchecked_into();
-    link.set_href(&format!("data:application/json,{}", js_sys::encode_uri_component(json)));
+    link.set_href(&format!(
+        "data:application/json,{}",
+        js_sys::encode_uri_component(json)
+    ));
     link.set_download(file_name);
     link.click();
 }

@@ -20,7 +20,12 @@ impl Tab {
     pub fn provide() {
         let (hydrated, offline) = (RwSignal::new(false), RwSignal::new(false));
         Effect::new(move || hydrated.set(true));
-        provide_context(Self { hydrated, changed: Trigger::new(), notice: RwSignal::new(None), offline });
+        provide_context(Self {
+            hydrated,
+            changed: Trigger::new(),
+            notice: RwSignal::new(None),
+            offline,
+        });
     }
 
     pub fn get() -> Self {
@@ -30,8 +35,15 @@ impl Tab {
     pub fn announce(self, tone: Tone, message: impl Into<String>) {
         let notice = Some((tone, message.into()));
         self.notice.set(notice.clone());
-        let clear = move || _ = self.notice.try_maybe_update(|shown| (*shown == notice && shown.take().is_some(), ()));
-        set_timeout(clear, Duration::from_secs(if tone == Tone::Bad { 10 } else { 4 }));
+        let clear = move || {
+            _ = self
+                .notice
+                .try_maybe_update(|shown| (*shown == notice && shown.take().is_some(), ()))
+        };
+        set_timeout(
+            clear,
+            Duration::from_secs(if tone == Tone::Bad { 10 } else { 4 }),
+        );
     }
 }
 
@@ -57,20 +69,39 @@ impl Console {
             calls::read_visit(scope.get_value())
         });
         Effect::new(move || {
-            if let (Scope::Portal(None), Some(shown)) = (scope.get_value(), visit.with(|visit| visit.application.id)) {
+            if let (Scope::Portal(None), Some(shown)) =
+                (scope.get_value(), visit.with(|visit| visit.application.id))
+            {
                 scope.set_value(Scope::Portal(Some(shown)));
             }
         });
         let (ticking, destination) = (RwSignal::new(None), RwSignal::new(None::<String>));
-        let ahead = Memo::new(move |_| visit.with(|visit| visit.now.millis() - browser::now().millis()));
+        let ahead =
+            Memo::new(move |_| visit.with(|visit| visit.now.millis() - browser::now().millis()));
         Effect::new(move || _ = ahead.get());
         browser::every_second(move || {
-            ticking.set(ahead.get_untracked().map(|ahead| Timestamp::from_millis(browser::now().millis() + ahead)));
+            ticking.set(
+                ahead
+                    .get_untracked()
+                    .map(|ahead| Timestamp::from_millis(browser::now().millis() + ahead)),
+            );
         });
         let navigate = leptos_router::hooks::use_navigate();
-        Effect::new(move || destination.get().into_iter().for_each(|url| navigate(&url, Default::default())));
+        Effect::new(move || {
+            destination
+                .get()
+                .into_iter()
+                .for_each(|url| navigate(&url, Default::default()))
+        });
 
-        let console = Self { tab: Tab::get(), visit, reveal: RwSignal::new(None), scope, ticking, destination };
+        let console = Self {
+            tab: Tab::get(),
+            visit,
+            reveal: RwSignal::new(None),
+            scope,
+            ticking,
+            destination,
+        };
         provide_context(console);
         console
     }
@@ -97,7 +128,9 @@ impl Console {
     }
 
     pub fn may(self, permission: Permission) -> bool {
-        self.peek(|visit| visit.standing.may(permission) && permission.applies_to(visit.application.id))
+        self.peek(|visit| {
+            visit.standing.may(permission) && permission.applies_to(visit.application.id)
+        })
     }
 
     pub fn policy(self) -> Policy {
@@ -105,7 +138,8 @@ impl Console {
     }
 
     pub fn application_id(self) -> AppId {
-        self.peek(|visit| Some(visit.application.id)).unwrap_or(AppId::DEFAULT)
+        self.peek(|visit| Some(visit.application.id))
+            .unwrap_or(AppId::DEFAULT)
     }
 
     /// Looks at the visit as it is now, without following it.
@@ -115,6 +149,9 @@ impl Console {
 
     /// The server's time, so that both sides render alike and a wrong clock here misleads nobody.
     pub fn now(self) -> Timestamp {
-        self.ticking.get().max(self.visit.with(|visit| visit.now)).unwrap_or_default()
+        self.ticking
+            .get()
+            .max(self.visit.with(|visit| visit.now))
+            .unwrap_or_default()
     }
 }

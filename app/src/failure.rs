@@ -30,8 +30,13 @@ impl FromServerFnError for Failure {
     fn from_server_fn_error(error: ServerFnErrorErr) -> Self {
         use ServerFnErrorErr::{Args, MissingArg};
         Self::from(match error {
-            Args(_) | MissingArg(_) => Problem::new(Code::Invalid, "This page is out of date. Reload it."),
-            _ => Problem::new(Code::Unavailable, "Hookpost did not answer. Check your connection, and try again."),
+            Args(_) | MissingArg(_) => {
+                Problem::new(Code::Invalid, "This page is out of date. Reload it.")
+            }
+            _ => Problem::new(
+                Code::Unavailable,
+                "Hookpost did not answer. Check your connection, and try again.",
+            ),
         })
     }
 }

@@ -31,9 +31,19 @@ impl Fields {
 
     /// The words of all the fields with this name, however they are separated.
     pub fn list(&self, name: &str) -> Vec<String> {
-        let values: Vec<String> = self.0.get_all(name).iter().filter_map(|value| value.as_string()).collect();
-        let words = values.iter().flat_map(|value| value.split(|c: char| c.is_whitespace() || ",;".contains(c)));
-        words.filter(|word| !word.is_empty()).map(String::from).collect()
+        let values: Vec<String> = self
+            .0
+            .get_all(name)
+            .iter()
+            .filter_map(|value| value.as_string())
+            .collect();
+        let words = values
+            .iter()
+            .flat_map(|value| value.split(|c: char| c.is_whitespace() || ",;".contains(c)));
+        words
+            .filter(|word| !word.is_empty())
+            .map(String::from)
+            .collect()
     }
 
     pub fn number<T: FromStr>(&self, name: &str) -> Result<Option<T>> {
@@ -42,12 +52,19 @@ impl Fields {
 
     pub fn fraction(&self, name: &str) -> Result<Option<Number>> {
         self.read(name, "Type a number, such as 0.5.", |text| {
-            text.parse().ok().filter(|n: &f64| n.is_finite()).map(Number)
+            text.parse()
+                .ok()
+                .filter(|n: &f64| n.is_finite())
+                .map(Number)
         })
     }
 
     pub fn seconds(&self, name: &str) -> Result<Option<Number>> {
-        self.read(name, "Type a length of time, such as 30s, 10m, 2h or 1d.", words::read_seconds)
+        self.read(
+            name,
+            "Type a length of time, such as 30s, 10m, 2h or 1d.",
+            words::read_seconds,
+        )
     }
 
     pub fn time(&self, name: &str) -> Result<Option<Timestamp>> {
@@ -60,14 +77,25 @@ impl Fields {
     }
 
     pub fn choice<T: FromStr>(&self, name: &str) -> Result<T> {
-        self.text(name).parse().map_err(|_| Problem::invalid(name, "Pick one."))
+        self.text(name)
+            .parse()
+            .map_err(|_| Problem::invalid(name, "Pick one."))
     }
 
     pub fn json(&self, name: &str) -> Result<Option<RawJson>> {
-        self.optional(name).map(|text| RawJson::parse(name, &text)).transpose()
+        self.optional(name)
+            .map(|text| RawJson::parse(name, &text))
+            .transpose()
     }
 
-    pub fn read<T>(&self, name: &str, advice: &str, parse: impl Fn(&str) -> Option<T>) -> Result<Option<T>> {
-        self.optional(name).map(|text| parse(&text).ok_or_else(|| Problem::invalid(name, advice))).transpose()
+    pub fn read<T>(
+        &self,
+        name: &str,
+        advice: &str,
+        parse: impl Fn(&str) -> Option<T>,
+    ) -> Result<Option<T>> {
+        self.optional(name)
+            .map(|text| parse(&text).ok_or_else(|| Problem::invalid(name, advice)))
+            .transpose()
     }
 }

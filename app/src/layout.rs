@@ -10,11 +10,24 @@ use crate::{calls::Visit, pages::LogQuery, prelude::*};
 
 #[component]
 pub fn Layout() -> impl IntoView {
-    let console =
-        Console::provide(use_params_map().read_untracked().get_str("app").map_or(Scope::Portal(None), Scope::of_path));
-    let sidebar = console.visit.view_or(|visit| view! { <Sidebar visit /> }.into_any(), |_| ().into_any());
+    let console = Console::provide(
+        use_params_map()
+            .read_untracked()
+            .get_str("app")
+            .map_or(Scope::Portal(None), Scope::of_path),
+    );
+    let sidebar = console.visit.view_or(
+        |visit| view! { <Sidebar visit /> }.into_any(),
+        |_| ().into_any(),
+    );
     view! {
-        <a href="#screen" class="button primary absolute top-2 left-2 z-10 not-focus:sr-only" rel="external">"Skip to content"</a>
+        <a
+            href="#screen"
+            class="button primary absolute top-2 left-2 z-10 not-focus:sr-only"
+            rel="external"
+        >
+            "Skip to content"
+        </a>
         <div class="min-h-dvh lg:flex">
             <header class="flex shrink-0 flex-col gap-3 border-b bg-surface p-3 lg:sticky lg:top-0 lg:h-dvh lg:w-60 lg:border-r lg:border-b-0">
                 <div class="flex items-center gap-2 px-1 py-1 text-lg font-semibold max-lg:hidden">
@@ -34,7 +47,13 @@ pub fn Layout() -> impl IntoView {
 #[component]
 fn Sidebar(visit: Memo<Visit>) -> impl IntoView {
     let console = Console::get();
-    let Visit { name, standing, sample, delivers, .. } = visit.get_untracked();
+    let Visit {
+        name,
+        standing,
+        sample,
+        delivers,
+        ..
+    } = visit.get_untracked();
     let application = move || visit.read().application.name.clone();
     let is_portal = console.scope().is_portal();
     let standing = match standing {
@@ -44,45 +63,91 @@ fn Sidebar(visit: Memo<Visit>) -> impl IntoView {
     };
     let sign_out = async move || {
         calls::sign_out(console.scope()).await?;
-        browser::load(&if is_portal { console.href("endpoints") } else { "/sign-in".into() });
+        browser::load(&if is_portal {
+            console.href("endpoints")
+        } else {
+            "/sign-in".into()
+        });
         Ok(())
     };
     let find = move |event: leptos::ev::SubmitEvent| {
         event.prevent_default();
         let q = fields_of(&event).and_then(|fields| fields.optional("q"));
-        LogQuery { of_events: true, q, ..LogQuery::default() }.open(console);
+        LogQuery {
+            of_events: true,
+            q,
+            ..LogQuery::default()
+        }
+        .open(console);
     };
     view! {
         <div class="grid grid-cols-2 items-center gap-2 lg:grid-cols-1">
             {if is_portal {
-                view! { <p class="truncate px-1 font-semibold"><bdi>{application}</bdi></p> }.into_any()
+                view! {
+                    <p class="truncate px-1 font-semibold">
+                        <bdi>{application}</bdi>
+                    </p>
+                }
+                    .into_any()
             } else {
                 view! { <Switcher current=Signal::derive(application) /> }.into_any()
-            }}
-            <form role="search" action=console.href("log") on:submit=find>
+            }} <form role="search" action=console.href("log") on:submit=find>
                 <input type="hidden" name="view" value="events" />
-                <input type="search" name="q" class="input" aria-label="Find an event" placeholder="Find by id or text" />
+                <input
+                    type="search"
+                    name="q"
+                    class="input"
+                    aria-label="Find an event"
+                    placeholder="Find by id or text"
+                />
             </form>
         </div>
-        <nav aria-label="Main" class="navigation flex flex-wrap gap-0.5 max-sm:[&_svg]:hidden lg:flex-col">
+        <nav
+            aria-label="Main"
+            class="navigation flex flex-wrap gap-0.5 max-sm:[&_svg]:hidden lg:flex-col"
+        >
             <NavigationLink screen="endpoints" label="Endpoints" icon=icons::LuWebhook />
             <NavigationLink screen="log" label="Log" icon=icons::LuScrollText />
             <NavigationLink screen="overview" label="Overview" icon=icons::LuChartColumn />
-            {console.may(Permission::Publish).then(|| view! { <NavigationLink screen="send" label="Send event" icon=icons::LuSend /> })}
+            {console
+                .may(Permission::Publish)
+                .then(|| {
+                    view! { <NavigationLink screen="send" label="Send event" icon=icons::LuSend /> }
+                })}
             <NavigationLink screen="event-types" label="Event types" icon=icons::LuTags />
             <NavigationLink screen="settings" label="Settings" icon=icons::LuSettings />
-            <a href="/docs/" rel="external"><Icon icon=icons::LuBookOpen />"API reference"</a>
+            <a href="/docs/" rel="external">
+                <Icon icon=icons::LuBookOpen />
+                "API reference"
+            </a>
         </nav>
         <div class="stack mt-auto gap-2 text-xs">
-            {sample.map(|_| view! {
-                <Callout tone=Tone::Info><b>"Development mode."</b>" Endpoints may use http and loopback."</Callout>
-            })}
-            {(!delivers).then(|| view! {
-                <Callout tone=Tone::Warn><b>"Not delivering."</b>" This server was started with --no-deliver."</Callout>
-            })}
-            <div class="flex items-center gap-2 px-1">
-                <p class="min-w-0 grow truncate"><span class="font-medium">{name}</span>" "<span class="text-muted lg:block">{standing}</span></p>
-                <Button class="small" run=sign_out>"Sign out"</Button>
+            {sample
+                .map(|_| {
+                    view! {
+                        <Callout tone=Tone::Info>
+                            <b>"Development mode."</b>
+                            " Endpoints may use http and loopback."
+                        </Callout>
+                    }
+                })}
+            {(!delivers)
+                .then(|| {
+                    view! {
+                        <Callout tone=Tone::Warn>
+                            <b>"Not delivering."</b>
+                            " This server was started with --no-deliver."
+                        </Callout>
+                    }
+                })} <div class="flex items-center gap-2 px-1">
+                <p class="min-w-0 grow truncate">
+                    <span class="font-medium">{name}</span>
+                    " "
+                    <span class="text-muted lg:block">{standing}</span>
+                </p>
+                <Button class="small" run=sign_out>
+                    "Sign out"
+                </Button>
             </div>
         </div>
     }
@@ -92,6 +157,13 @@ fn Sidebar(visit: Memo<Visit>) -> impl IntoView {
 fn NavigationLink(screen: &'static str, label: &'static str, icon: IconData) -> impl IntoView {
     let (console, path) = (Console::get(), use_location().pathname);
     let is_under = move |screen: &str| path.read().starts_with(&console.href(screen));
-    let is_current = move || is_under(screen) || screen == "log" && (is_under("events/") || is_under("deliveries/"));
-    view! { <a href=console.href(screen) aria-current=move || is_current().then_some("page")><Icon icon />{label}</a> }
+    let is_current = move || {
+        is_under(screen) || screen == "log" && (is_under("events/") || is_under("deliveries/"))
+    };
+    view! {
+        <a href=console.href(screen) aria-current=move || is_current().then_some("page")>
+            <Icon icon />
+            {label}
+        </a>
+    }
 }

@@ -13,7 +13,11 @@ impl Query {
         let own_path = location.pathname.get_untracked();
         Memo::new(move |last: Option<&Self>| match last {
             Some(last) if location.pathname.get() != own_path => last.clone(),
-            _ => Self(form_urlencoded::parse(location.search.read().as_bytes()).into_owned().collect()),
+            _ => Self(
+                form_urlencoded::parse(location.search.read().as_bytes())
+                    .into_owned()
+                    .collect(),
+            ),
         })
     }
 
@@ -31,7 +35,10 @@ impl Query {
     }
 
     pub fn after(&self, path: &str) -> String {
-        match form_urlencoded::Serializer::new(String::new()).extend_pairs(&self.0).finish() {
+        match form_urlencoded::Serializer::new(String::new())
+            .extend_pairs(&self.0)
+            .finish()
+        {
             none if none.is_empty() => path.into(),
             query => format!("{path}?{query}"),
         }

@@ -47,10 +47,16 @@ impl<T: Data> Remote<T> {
     where
         F: Future<Output = Outcome<T>> + Send + 'static,
     {
-        let read: Arc<dyn Fn(bool) -> Reading<T> + Send + Sync> = Arc::new(move |is_first| Box::pin(read(is_first)));
+        let read: Arc<dyn Fn(bool) -> Reading<T> + Send + Sync> =
+            Arc::new(move |is_first| Box::pin(read(is_first)));
         let read = StoredValue::new(read);
         let first = Resource::new(|| (), move |()| untrack(|| read.get_value()(true)));
-        let remote = Self { first, value: RwSignal::new(None), problem: RwSignal::new(None), tab: Tab::get() };
+        let remote = Self {
+            first,
+            value: RwSignal::new(None),
+            problem: RwSignal::new(None),
+            tab: Tab::get(),
+        };
 
         // Numbered, so that a slow answer never replaces a newer one.
         let (asked, seconds_waited) = (StoredValue::new(0), StoredValue::new(None::<u8>));
@@ -78,7 +84,8 @@ impl<T: Data> Remote<T> {
             let is_wanted = match &*remote.problem.read_untracked() {
                 Some(problem) => is_passing(problem),
                 None => {
-                    refresh == Refresh::EverySecond || (refresh != Refresh::Never && remote.tab.offline.get_untracked())
+                    refresh == Refresh::EverySecond
+                        || (refresh != Refresh::Never && remote.tab.offline.get_untracked())
                 }
             };
             match seconds_waited.get_value() {
@@ -100,10 +107,19 @@ impl<T: Data> Remote<T> {
 
     fn accept(self, outcome: Outcome<T>) {
         // What is on screen stays there while the server is away.
-        let is_offline = outcome.as_ref().is_err_and(|Failure(problem)| is_passing(problem))
+        let is_offline = outcome
+            .as_ref()
+            .is_err_and(|Failure(problem)| is_passing(problem))
             && self.value.with_untracked(Option::is_some);
         set_if_changed(self.tab.offline, is_offline);
-        set_if_changed(self.problem, outcome.as_ref().err().filter(|_| !is_offline).map(|failure| failure.0.clone()));
+        set_if_changed(
+            self.problem,
+            outcome
+                .as_ref()
+                .err()
+                .filter(|_| !is_offline)
+                .map(|failure| failure.0.clone()),
+        );
         if let Ok(value) = outcome {
             set_if_changed(self.value, Some(value));
         }
@@ -118,7 +134,9 @@ impl<T: Data> Remote<T> {
 
     /// The loading state, then the failure or the screen.
     pub fn view(self, screen: impl Fn(Memo<T>) -> AnyView + Send + Sync + 'static) -> AnyView {
-        self.view_or(screen, |problem| view! { <ErrorState problem /> }.into_any())
+        self.view_or(screen, |problem| {
+            view! { <ErrorState problem /> }.into_any()
+        })
     }
 
     pub fn view_or(
@@ -128,9 +146,14 @@ impl<T: Data> Remote<T> {
     ) -> AnyView {
         let screen: Box<dyn Fn(Memo<T>) -> AnyView + Send + Sync> = Box::new(screen);
         let console = use_context::<Console>();
-        let has_visit = move || console.is_none_or(|console| console.visit.value.with(Option::is_some));
+        let has_visit =
+            move || console.is_none_or(|console| console.visit.value.with(Option::is_some));
         let has_value = Memo::new(move |_| self.value.with(Option::is_some) && has_visit());
-        let value = Memo::new(move |_| self.value.get().expect("no screen is built before there is a value"));
+        let value = Memo::new(move |_| {
+            self.value
+                .get()
+                .expect("no screen is built before there is a value")
+        });
         let shown = move || match self.problem.get() {
             Some(problem) => failed(problem),
             None if has_value.get() => untrack(|| screen(value)),

@@ -17,7 +17,8 @@ use crate::{
 pub fn App() -> impl IntoView {
     provide_meta_context();
     Tab::provide();
-    let home = || view! { <Redirect path=Scope::App(AppId::DEFAULT.to_string()).href("endpoints") /> };
+    let home =
+        || view! { <Redirect path=Scope::App(AppId::DEFAULT.to_string()).href("endpoints") /> };
     // Pages are sent whole, so that their status is right and they can be read before the WASM loads.
     view! {
         <Title formatter=|screen| format!("{screen} · Hookpost") />
@@ -28,8 +29,12 @@ pub fn App() -> impl IntoView {
                     <Route path=path!("sign-in") view=SignInPage />
                     <Route path=path!("join/:token") view=JoinPage />
                     <Route path=path!("portal/enter/:token") view=EnterPortalPage />
-                    <ParentRoute path=path!("portal") view=Layout><Screens /></ParentRoute>
-                    <ParentRoute path=path!("apps/:app") view=Layout><Screens /></ParentRoute>
+                    <ParentRoute path=path!("portal") view=Layout>
+                        <Screens />
+                    </ParentRoute>
+                    <ParentRoute path=path!("apps/:app") view=Layout>
+                        <Screens />
+                    </ParentRoute>
                 </ParentRoute>
             </Routes>
         </Router>
@@ -42,7 +47,10 @@ pub fn App() -> impl IntoView {
 fn Screens() -> impl leptos_router::MatchNestedRoutes + Clone {
     view! {
         <ParentRoute path=path!("") view=Outlet>
-            <Route path=path!("") view=|| view! { <Redirect path=Console::get().href("endpoints") /> } />
+            <Route
+                path=path!("")
+                view=|| view! { <Redirect path=Console::get().href("endpoints") /> }
+            />
             <Route path=path!("endpoints") view=EndpointsPage />
             <Route path=path!("endpoints/new") view=NewEndpointPage />
             <Route path=path!("endpoints/:id") view=|| by_id(endpoint_page) />
@@ -56,7 +64,10 @@ fn Screens() -> impl leptos_router::MatchNestedRoutes + Clone {
             <ParentRoute path=path!("settings") view=SettingsFrame>
                 <Route path=path!("") view=GeneralPage />
                 <Route path=path!("policy") view=|| view! { <PolicyPage of_instance=false /> } />
-                <Route path=path!("instance-policy") view=|| view! { <PolicyPage of_instance=true /> } />
+                <Route
+                    path=path!("instance-policy")
+                    view=|| view! { <PolicyPage of_instance=true /> }
+                />
                 <Route path=path!("applications") view=ApplicationsPage />
                 <Route path=path!("keys") view=KeysPage />
                 <Route path=path!("users") view=UsersPage />
@@ -74,7 +85,9 @@ fn by_id<Id: std::str::FromStr + 'static>(screen: fn(Id) -> AnyView) -> impl Int
     let params = leptos_router::hooks::use_params_map();
     let build = move |text: String| match text.parse() {
         Ok(id) => screen(id),
-        Err(_) => view! { <ErrorState problem=Failure::from(Problem::not_found("page")).0 /> }.into_any(),
+        Err(_) => {
+            view! { <ErrorState problem=Failure::from(Problem::not_found("page")).0 /> }.into_any()
+        }
     };
     view! { <For each=move || params.read().get("id") key=String::clone children=build /> }
 }

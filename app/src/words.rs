@@ -4,16 +4,28 @@ use std::time::Duration;
 
 use hookpost_model::{Number, Timestamp, limits};
 
-const UNITS: [(&str, &str, u64); 4] =
-    [("day", "d", 86_400), ("hour", "h", 3600), ("minute", "m", 60), ("second", "s", 1)];
+const UNITS: [(&str, &str, u64); 4] = [
+    ("day", "d", 86_400),
+    ("hour", "h", 3600),
+    ("minute", "m", 60),
+    ("second", "s", 1),
+];
 
 pub fn number(count: i64) -> String {
-    if count < 1000 { count.to_string() } else { format!("{},{:03}", number(count / 1000), count % 1000) }
+    if count < 1000 {
+        count.to_string()
+    } else {
+        format!("{},{:03}", number(count / 1000), count % 1000)
+    }
 }
 
 /// A count that was stopped just past [`limits::COUNTED`].
 pub fn capped(count: i64) -> String {
-    if count > limits::COUNTED { number(limits::COUNTED) + "+" } else { number(count) }
+    if count > limits::COUNTED {
+        number(limits::COUNTED) + "+"
+    } else {
+        number(count)
+    }
 }
 
 /// `noun` is singular.
@@ -32,7 +44,10 @@ pub fn count(count: i64, noun: &str) -> String {
 /// To the nearest of its largest unit.
 pub fn roughly(duration: Duration) -> String {
     let seconds = duration.as_secs();
-    let (name, _, size) = UNITS.into_iter().find(|(.., size)| seconds + size / 120 >= *size).unwrap_or(UNITS[3]);
+    let (name, _, size) = UNITS
+        .into_iter()
+        .find(|(.., size)| seconds + size / 120 >= *size)
+        .unwrap_or(UNITS[3]);
     count(((seconds + size / 2) / size) as i64, name)
 }
 
@@ -45,7 +60,11 @@ pub fn relative(time: Timestamp, now: Timestamp) -> String {
 }
 
 pub fn milliseconds(millis: i64) -> String {
-    if millis < 1000 { format!("{millis} ms") } else { format!("{}.{} s", millis / 1000, millis % 1000 / 100) }
+    if millis < 1000 {
+        format!("{millis} ms")
+    } else {
+        format!("{}.{} s", millis / 1000, millis % 1000 / 100)
+    }
 }
 
 /// Exactly, in the largest unit that divides it: `90s`, `2m`. [`read_seconds`] reads it back.
@@ -58,11 +77,19 @@ pub fn seconds(Number(seconds): Number) -> String {
 /// A number of seconds, or a number and the start of a unit's name.
 pub fn read_seconds(text: &str) -> Option<Number> {
     let text = text.trim().to_ascii_lowercase();
-    let (amount, unit) = text.split_at(text.find(|c: char| c.is_ascii_alphabetic()).unwrap_or(text.len()));
+    let (amount, unit) = text.split_at(
+        text.find(|c: char| c.is_ascii_alphabetic())
+            .unwrap_or(text.len()),
+    );
     let size = match unit {
         "" | "s" => 1,
         "ms" => return None,
-        _ => UNITS.into_iter().find(|(name, ..)| name.starts_with(unit.strip_suffix('s').unwrap_or(unit)))?.2,
+        _ => {
+            UNITS
+                .into_iter()
+                .find(|(name, ..)| name.starts_with(unit.strip_suffix('s').unwrap_or(unit)))?
+                .2
+        }
     };
     Some(Number(amount.trim().parse::<f64>().ok()? * size as f64))
 }
@@ -86,8 +113,18 @@ mod tests {
 
     #[test]
     fn times_are_rounded_to_their_largest_unit() {
-        let at = |seconds: i64| relative(Timestamp::from_millis(seconds * 1000), Timestamp::default());
+        let at =
+            |seconds: i64| relative(Timestamp::from_millis(seconds * 1000), Timestamp::default());
         let said = [-2, -59, -3590, 30, 86_399].map(at);
-        assert_eq!(said, ["just now", "59 seconds ago", "1 hour ago", "in 30 seconds", "in 1 day"]);
+        assert_eq!(
+            said,
+            [
+                "just now",
+                "59 seconds ago",
+                "1 hour ago",
+                "in 30 seconds",
+                "in 1 day"
+            ]
+        );
     }
 }

@@ -23,19 +23,31 @@ struct Load {
 
 impl Load {
     const fn of(traffic: Traffic) -> Self {
-        Self { traffic, applications: 1, fan_out: 1, answer_after: Duration::ZERO, over_tls: false }
+        Self {
+            traffic,
+            applications: 1,
+            fan_out: 1,
+            answer_after: Duration::ZERO,
+            over_tls: false,
+        }
     }
 
     async fn run(self, sender: &mut Sender) -> Result<Figures> {
         let sink = Sink::start(self.answer_after)?;
         let mut base = sink.url("");
         if self.over_tls {
-            let (authority, roots) = (Authority::named("Benchmark"), sender.store.folder().join("roots.pem"));
+            let (authority, roots) = (
+                Authority::named("Benchmark"),
+                sender.store.folder().join("roots.pem"),
+            );
             std::fs::write(&roots, authority.pem())?;
-            sender.restart(&[("HOOKPOST_CA_FILE", &roots.to_string_lossy())]).await?;
+            sender
+                .restart(&[("HOOKPOST_CA_FILE", &roots.to_string_lossy())])
+                .await?;
             base = authority.front(sink.port, None).await;
         }
-        let application = |number: usize| format!("load{}-{}", sink.port, number % self.applications);
+        let application =
+            |number: usize| format!("load{}-{}", sink.port, number % self.applications);
         for name in (0..self.applications).map(application) {
             sender.add_application(&name).await?;
             for endpoint in 0..self.fan_out {
@@ -43,17 +55,31 @@ impl Load {
                 sender.call("POST /webhooks", &name, new).await?;
             }
         }
-        let route = if self.traffic.batch > 1 { "POST /events/batch" } else { "POST /events" };
-        let published =
-            self.traffic.publish(|_| "load".into(), |number| sender.request(route, &application(number))).await?;
+        let route = if self.traffic.batch > 1 {
+            "POST /events/batch"
+        } else {
+            "POST /events"
+        };
+        let published = self
+            .traffic
+            .publish(
+                |_| "load".into(),
+                |number| sender.request(route, &application(number)),
+            )
+            .await?;
         sink.measure(&published, self.fan_out).await
     }
 }
 
 /// The same events posted straight to the receiver: the ceiling of this machine and this program.
 async fn without_a_sender(traffic: Traffic) -> Result<Figures> {
-    let (sink, client) = (Sink::start(Duration::ZERO)?, reqwest::Client::builder().no_proxy().build()?);
-    let published = traffic.publish(|_| "load".into(), |_| Ok(client.post(sink.url("ok/0")))).await?;
+    let (sink, client) = (
+        Sink::start(Duration::ZERO)?,
+        reqwest::Client::builder().no_proxy().build()?,
+    );
+    let published = traffic
+        .publish(|_| "load".into(), |_| Ok(client.post(sink.url("ok/0"))))
+        .await?;
     sink.measure(&published, 1).await
 }
 
@@ -61,24 +87,59 @@ pub async fn floods(subject: &Subject) -> Result<()> {
     let one = Load::of(Traffic::flood(30_000));
     let loads = [
         ("One endpoint", one),
-        ("The same, ten times the events", Load::of(Traffic::flood(300_000))),
-        ("The same, over TLS", Load { over_tls: true, ..one }),
+        (
+            "The same, ten times the events",
+            Load::of(Traffic::flood(300_000)),
+        ),
+        (
+            "The same, over TLS",
+            Load {
+                over_tls: true,
+                ..one
+            },
+        ),
         (
             "1,000 applications, answering in 50 ms",
-            Load { applications: 1000, answer_after: Duration::from_millis(50), ..one },
+            Load {
+                applications: 1000,
+                answer_after: Duration::from_millis(50),
+                ..one
+            },
         ),
-        ("Fan-out of 10", Load { fan_out: 10, ..Load::of(Traffic::flood(6000)) }),
+        (
+            "Fan-out of 10",
+            Load {
+                fan_out: 10,
+                ..Load::of(Traffic::flood(6000))
+            },
+        ),
         ("Batches of 100", Load::of(Traffic::batches(60_000, 100))),
-        ("Events of 1 MiB", Load::of(Traffic { bytes: (1 << 20) - 100, ..Traffic::flood(500) })),
+        (
+            "Events of 1 MiB",
+            Load::of(Traffic {
+                bytes: (1 << 20) - 100,
+                ..Traffic::flood(500)
+            }),
+        ),
     ];
-    println!("| Load | Deliveries a second | Peak MB | Bytes stored a delivery |\n|---|---|---|---|");
-    println!("| No sender | {:.0} | | |", without_a_sender(Traffic::flood(60_000)).await?.per_second);
+    println!(
+        "| Load | Deliveries a second | Peak MB | Bytes stored a delivery |\n|---|---|---|---|"
+    );
+    println!(
+        "| No sender | {:.0} | | |",
+        without_a_sender(Traffic::flood(60_000)).await?.per_second
+    );
     for (name, load) in loads {
         let mut sender = Sender::start(subject, &[]).await?;
         let rate = load.run(&mut sender).await?.per_second;
-        sender.wait_until_none("deliveries WHERE due_at IS NOT NULL").await?;
+        sender
+            .wait_until_none("deliveries WHERE due_at IS NOT NULL")
+            .await?;
         let bytes = sender.stored_bytes().await? / (load.traffic.events * load.fan_out);
-        println!("| {name} | {rate:.0} | {} | {bytes} |", sender.peak_megabytes()?);
+        println!(
+            "| {name} | {rate:.0} | {} | {bytes} |",
+            sender.peak_megabytes()?
+        );
     }
     Ok(())
 }
@@ -87,19 +148,38 @@ fn print_latency(name: &str, Figures { p50, p99, .. }: &Figures, note: &str) {
     println!("| {name} | {p50:.2?} | {p99:.2?} | {note} |");
 }
 
-const LATENCY_HEAD: &str = "| Publish to arrival, at 50 a second | p50 | p99 | |\n|---|---|---|---|";
+const LATENCY_HEAD: &str =
+    "| Publish to arrival, at 50 a second | p50 | p99 | |\n|---|---|---|---|";
 
 pub async fn latency(subject: &Subject) -> Result<()> {
-    let (load, mut sender) = (Load::of(Traffic::trickle(750)), Sender::start(subject, &[]).await?);
+    let (load, mut sender) = (
+        Load::of(Traffic::trickle(750)),
+        Sender::start(subject, &[]).await?,
+    );
     println!("{LATENCY_HEAD}");
-    print_latency("No sender", &without_a_sender(Traffic::trickle(250)).await?, "");
+    print_latency(
+        "No sender",
+        &without_a_sender(Traffic::trickle(250)).await?,
+        "",
+    );
     print_latency("Calm", &load.run(&mut sender).await?, "");
 
     let hanging = Sink::start(Duration::ZERO)?;
     for _ in 0..100 {
-        sender.call("POST /webhooks", "default", json!({ "url": hanging.url("hang") })).await?;
+        sender
+            .call(
+                "POST /webhooks",
+                "default",
+                json!({ "url": hanging.url("hang") }),
+            )
+            .await?;
     }
-    Traffic::flood(1000).publish(|_| "load".into(), |_| sender.request("POST /events", "default")).await?;
+    Traffic::flood(1000)
+        .publish(
+            |_| "load".into(),
+            |_| sender.request("POST /events", "default"),
+        )
+        .await?;
     let beside = load.run(&mut sender).await?;
     print_latency(
         "Beside 100 hanging endpoints with 100,000 waiting",
@@ -110,16 +190,25 @@ pub async fn latency(subject: &Subject) -> Result<()> {
 }
 
 pub async fn idle(subject: &Subject) -> Result<()> {
-    let (sender, sink, window) =
-        (Sender::start(subject, &[]).await?, Sink::start(Duration::ZERO)?, Duration::from_secs(35));
+    let (sender, sink, window) = (
+        Sender::start(subject, &[]).await?,
+        Sink::start(Duration::ZERO)?,
+        Duration::from_secs(35),
+    );
     for name in (0..100).map(|number| format!("idle{number}")) {
         sender.add_application(&name).await?;
         for _ in 0..100 {
-            sender.call("POST /webhooks", &name, json!({ "url": sink.url("ok/0") })).await?;
+            sender
+                .call("POST /webhooks", &name, json!({ "url": sink.url("ok/0") }))
+                .await?;
         }
-        sender.call("POST /events", &name, json!({ "type": "load", "data": {} })).await?;
+        sender
+            .call("POST /events", &name, json!({ "type": "load", "data": {} }))
+            .await?;
     }
-    sender.wait_until_none("deliveries WHERE due_at IS NOT NULL").await?;
+    sender
+        .wait_until_none("deliveries WHERE due_at IS NOT NULL")
+        .await?;
     let share_of_a_core = async || -> Result<f64> {
         let before = sender.cpu_time()?;
         tokio::time::sleep(window).await;
@@ -127,25 +216,41 @@ pub async fn idle(subject: &Subject) -> Result<()> {
     };
     // Each lane wakes once more, when its last lease would have ended.
     let (settling, idle) = (share_of_a_core().await?, share_of_a_core().await?);
-    println!("Idle with 10,000 endpoints: {idle:.2}% of a core, after {settling:.2}% in the first {window:?}.");
+    println!(
+        "Idle with 10,000 endpoints: {idle:.2}% of a core, after {settling:.2}% in the first {window:?}."
+    );
     Ok(())
 }
 
 pub async fn expiry(subject: &Subject) -> Result<()> {
     let mut sender = Sender::start(subject, &[]).await?;
-    Load::of(Traffic::batches(500_000, 500)).run(&mut sender).await?;
-    sender.wait_until_none("deliveries WHERE due_at IS NOT NULL").await?;
-    let last = sender.store.sql("SELECT CAST(max(id) AS TEXT) FROM events").await.remove(0);
+    Load::of(Traffic::batches(500_000, 500))
+        .run(&mut sender)
+        .await?;
+    sender
+        .wait_until_none("deliveries WHERE due_at IS NOT NULL")
+        .await?;
+    let last = sender
+        .store
+        .sql("SELECT CAST(max(id) AS TEXT) FROM events")
+        .await
+        .remove(0);
 
     sender.restart(&[("HOOKPOST_RETENTION", "5s")]).await?;
     let started = Instant::now();
     let during = Load::of(Traffic::trickle(500)).run(&mut sender).await?;
-    sender.wait_until_none(&format!("events WHERE id <= {last}")).await?;
+    sender
+        .wait_until_none(&format!("events WHERE id <= {last}"))
+        .await?;
     println!("{LATENCY_HEAD}");
     print_latency(
         "While 500,000 events expire",
         &during,
-        &format!("gone in {:.0?}, {} MB", started.elapsed(), sender.peak_megabytes()?),
+        &format!(
+            "gone in {:.0?}, {} MB",
+            started.elapsed(),
+            sender.peak_megabytes()?
+        ),
     );
     Ok(())
 }

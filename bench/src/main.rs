@@ -39,14 +39,25 @@ pub struct Subject {
 // One thread, which leaves the other cores to what is being measured.
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
-    let Arguments { binary, parts, only } = Arguments::parse();
+    let Arguments {
+        binary,
+        parts,
+        only,
+    } = Arguments::parse();
     rlimit::increase_nofile_limit(1 << 20)?;
     for (name, kind) in [("sqlite", Kind::Sqlite), ("postgres", Kind::Postgres)] {
         if only.as_ref().is_some_and(|only| only != name) {
             continue;
         }
-        let subject = Subject { binary: binary.canonicalize()?, kind };
-        for part in if parts.is_empty() { Part::value_variants() } else { &parts } {
+        let subject = Subject {
+            binary: binary.canonicalize()?,
+            kind,
+        };
+        for part in if parts.is_empty() {
+            Part::value_variants()
+        } else {
+            &parts
+        } {
             println!("\n## {name}\n");
             match part {
                 Part::Floods => loads::floods(&subject).await?,

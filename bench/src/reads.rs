@@ -22,10 +22,22 @@ const READS: &str = "/events /events?cursor=$last /events?q=nothing-at-all /even
     settings/applications?search=nothing-at-all settings/audit settings/keys settings/users";
 
 pub async fn reads(subject: &Subject) -> Result<()> {
-    let (small, large) = (timings(subject, 100_000).await?, timings(subject, 1_000_000).await?);
-    println!("| Read | 1,000,000 deliveries | Times /healthz | Times its own on 100,000 |\n|---|---|---|---|");
-    for (name, (on_small, on_large)) in ["/healthz"].into_iter().chain(READS.split(' ')).zip(small.iter().zip(&large)) {
-        let (over_health, growth) = (on_large.div_duration_f64(large[0]), on_large.div_duration_f64(*on_small));
+    let (small, large) = (
+        timings(subject, 100_000).await?,
+        timings(subject, 1_000_000).await?,
+    );
+    println!(
+        "| Read | 1,000,000 deliveries | Times /healthz | Times its own on 100,000 |\n|---|---|---|---|"
+    );
+    for (name, (on_small, on_large)) in ["/healthz"]
+        .into_iter()
+        .chain(READS.split(' '))
+        .zip(small.iter().zip(&large))
+    {
+        let (over_health, growth) = (
+            on_large.div_duration_f64(large[0]),
+            on_large.div_duration_f64(*on_small),
+        );
         println!("| `{name}` | {on_large:.2?} | {over_health:.0} | {growth:.1} |");
     }
     Ok(())
@@ -33,46 +45,80 @@ pub async fn reads(subject: &Subject) -> Result<()> {
 
 /// Half of the deliveries go to the 1,000 endpoints of `default`, ten an event. The rest go to 999 other applications.
 async fn fill(sender: &Sender, sink: &Sink, deliveries: usize) -> Result<()> {
-    sender.call("PATCH /policy", "default", json!({ "retry_waits": [] })).await?;
+    sender
+        .call("PATCH /policy", "default", json!({ "retry_waits": [] }))
+        .await?;
     let other = |number: usize| format!("customer{}", number % 999);
     for number in 0..1000 {
         let url = sink.url(&format!("flaky/{number}"));
         sender
-            .call("POST /webhooks", "default", json!({ "url": url, "events": [format!("kind{}", number / 10)] }))
+            .call(
+                "POST /webhooks",
+                "default",
+                json!({ "url": url, "events": [format!("kind{}", number / 10)] }),
+            )
             .await?;
         if number < 999 {
             sender.add_application(&other(number)).await?;
-            sender.call("POST /webhooks", &other(number), json!({ "url": url })).await?;
+            sender
+                .call("POST /webhooks", &other(number), json!({ "url": url }))
+                .await?;
         }
     }
     // 101 and 50 share no factor, so that every endpoint has its share of the failures.
-    let (kind, batch) =
-        (|number| format!("kind{}", number % 101 % 100), |name: &str| sender.request("POST /events/batch", name));
-    Traffic::batches(deliveries / 20, 100).publish(kind, |_| batch("default")).await?;
-    Traffic::batches(deliveries / 2, 50).publish(kind, |first| batch(&other(first / 50))).await?;
-    sender.wait_until_none("deliveries WHERE due_at IS NOT NULL").await
+    let (kind, batch) = (
+        |number| format!("kind{}", number % 101 % 100),
+        |name: &str| sender.request("POST /events/batch", name),
+    );
+    Traffic::batches(deliveries / 20, 100)
+        .publish(kind, |_| batch("default"))
+        .await?;
+    Traffic::batches(deliveries / 2, 50)
+        .publish(kind, |first| batch(&other(first / 50)))
+        .await?;
+    sender
+        .wait_until_none("deliveries WHERE due_at IS NOT NULL")
+        .await
 }
 
 async fn timings(subject: &Subject, deliveries: usize) -> Result<Vec<Duration>> {
-    let (sender, sink) = (Sender::start(subject, &[]).await?, Sink::start(Duration::ZERO)?);
+    let (sender, sink) = (
+        Sender::start(subject, &[]).await?,
+        Sink::start(Duration::ZERO)?,
+    );
     fill(&sender, &sink, deliveries).await?;
-    let newest = sender.call("GET /deliveries?limit=1", "default", json!({})).await?[0].take();
+    let newest = sender
+        .call("GET /deliveries?limit=1", "default", json!({}))
+        .await?[0]
+        .take();
     let last = sender
         .store
         .sql("SELECT CAST(id AS TEXT) FROM events WHERE application_id = 1 ORDER BY events.id LIMIT 1 OFFSET 50")
         .await;
-    let earliest = sender.store.sql("SELECT CAST(id AS TEXT) FROM audit ORDER BY audit.id LIMIT 1 OFFSET 150").await;
+    let earliest = sender
+        .store
+        .sql("SELECT CAST(id AS TEXT) FROM audit ORDER BY audit.id LIMIT 1 OFFSET 150")
+        .await;
     let cookie = sign_in(&sender).await?;
 
     let mut timings = vec![median(sender.client.get(format!("{}/healthz", sender.url))).await?];
     for read in READS.split(' ') {
-        let mut path = read.replace("$last", &last[0]).replace("$earliest", &earliest[0]);
-        for (name, field) in [("$event", "event_id"), ("$webhook", "webhook_id"), ("$delivery", "id")] {
+        let mut path = read
+            .replace("$last", &last[0])
+            .replace("$earliest", &earliest[0]);
+        for (name, field) in [
+            ("$event", "event_id"),
+            ("$webhook", "webhook_id"),
+            ("$delivery", "id"),
+        ] {
             path = path.replace(name, newest[field].as_str().context("no delivery")?);
         }
         let request = match path.starts_with('/') {
             true => sender.request(&format!("GET {path}"), "default")?,
-            false => sender.client.get(format!("{}/apps/default/{path}", sender.url)).header("cookie", &cookie),
+            false => sender
+                .client
+                .get(format!("{}/apps/default/{path}", sender.url))
+                .header("cookie", &cookie),
         };
         timings.push(median(request).await?);
     }
@@ -81,17 +127,50 @@ async fn timings(subject: &Subject, deliveries: usize) -> Result<Vec<Duration>> 
 
 async fn sign_in(sender: &Sender) -> Result<String> {
     let (email, password) = ("owner@example.com", "only for the benchmark");
-    sender.run(&["users", "create", "--email", email, "--role", "owner", "--password-stdin"], password).await?;
-    let request = sender.client.post(format!("{}/console/sign_in", sender.url)).header("origin", &sender.url);
-    let response = request.body(json!({ "email": email, "password": password }).to_string()).send().await?;
-    Ok(response.headers().get("set-cookie").context("no cookie")?.to_str()?.split(';').take(1).collect())
+    sender
+        .run(
+            &[
+                "users",
+                "create",
+                "--email",
+                email,
+                "--role",
+                "owner",
+                "--password-stdin",
+            ],
+            password,
+        )
+        .await?;
+    let request = sender
+        .client
+        .post(format!("{}/console/sign_in", sender.url))
+        .header("origin", &sender.url);
+    let response = request
+        .body(json!({ "email": email, "password": password }).to_string())
+        .send()
+        .await?;
+    Ok(response
+        .headers()
+        .get("set-cookie")
+        .context("no cookie")?
+        .to_str()?
+        .split(';')
+        .take(1)
+        .collect())
 }
 
 async fn median(request: RequestBuilder) -> Result<Duration> {
     let mut times = Vec::new();
     for _ in 0..51 {
         let started = Instant::now();
-        request.try_clone().context("a streamed body")?.send().await?.error_for_status()?.bytes().await?;
+        request
+            .try_clone()
+            .context("a streamed body")?
+            .send()
+            .await?
+            .error_for_status()?
+            .bytes()
+            .await?;
         times.push(started.elapsed());
     }
     times.sort_unstable();

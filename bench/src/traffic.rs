@@ -33,22 +33,34 @@ impl Sink {
     pub fn start(delay: Duration) -> Result<Self> {
         let socket = TcpSocket::new_v4()?;
         socket.bind(([127, 0, 0, 1], 0).into())?;
-        let (port, (ledger, arrivals)) = (socket.local_addr()?.port(), watch::channel(Arrivals::new()));
+        let (port, (ledger, arrivals)) =
+            (socket.local_addr()?.port(), watch::channel(Arrivals::new()));
         let accept = async move |Path(endpoint): Path<usize>, body: Bytes| {
-            ledger.send_modify(|all| all.extend(number_of(&body).map(|event| (event, endpoint, Instant::now()))));
+            ledger.send_modify(|all| {
+                all.extend(number_of(&body).map(|event| (event, endpoint, Instant::now())))
+            });
             if !delay.is_zero() {
                 tokio::time::sleep(delay).await;
             }
         };
         let flaky = async |body: Bytes| {
-            if number_of(&body).is_some_and(|n| n % 50 == 7) { StatusCode::BAD_GATEWAY } else { StatusCode::OK }
+            if number_of(&body).is_some_and(|n| n % 50 == 7) {
+                StatusCode::BAD_GATEWAY
+            } else {
+                StatusCode::OK
+            }
         };
         let router = Router::new()
             .route("/ok/{endpoint}", post(accept))
             .route("/flaky/{endpoint}", post(flaky))
-            .route("/hang", post(async |_: Bytes| std::future::pending::<()>().await))
+            .route(
+                "/hang",
+                post(async |_: Bytes| std::future::pending::<()>().await),
+            )
             .layer(DefaultBodyLimit::disable());
-        let listener = socket.listen(4096)?.tap_io(|stream| _ = stream.set_nodelay(true));
+        let listener = socket
+            .listen(4096)?
+            .tap_io(|stream| _ = stream.set_nodelay(true));
         tokio::spawn(axum::serve(listener, router.into_make_service()).into_future());
         Ok(Self { port, arrivals })
     }
@@ -60,12 +72,23 @@ impl Sink {
     /// Waits for every delivery of the published events, and fails if one came twice.
     pub async fn measure(mut self, published: &[Instant], fan_out: usize) -> Result<Figures> {
         let expected = published.len() * fan_out;
-        let arrived =
-            tokio::time::timeout(Duration::from_secs(600), self.arrivals.wait_for(|all| all.len() >= expected));
+        let arrived = tokio::time::timeout(
+            Duration::from_secs(600),
+            self.arrivals.wait_for(|all| all.len() >= expected),
+        );
         let arrivals = arrived.await.context("deliveries are missing")??;
-        let distinct: HashSet<_> = arrivals.iter().map(|(event, endpoint, _)| (event, endpoint)).collect();
-        ensure!(distinct.len() == arrivals.len(), "some deliveries were repeated");
-        let mut waits: Vec<_> = arrivals.iter().map(|(event, _, at)| *at - published[*event]).collect();
+        let distinct: HashSet<_> = arrivals
+            .iter()
+            .map(|(event, endpoint, _)| (event, endpoint))
+            .collect();
+        ensure!(
+            distinct.len() == arrivals.len(),
+            "some deliveries were repeated"
+        );
+        let mut waits: Vec<_> = arrivals
+            .iter()
+            .map(|(event, _, at)| *at - published[*event])
+            .collect();
         waits.sort_unstable();
         let took = arrivals[expected - 1].2 - published[0];
         Ok(Figures {
@@ -78,7 +101,13 @@ impl Sink {
 
 fn number_of(body: &[u8]) -> Option<usize> {
     let start = str::from_utf8(&body[..body.len().min(250)]).ok()?;
-    start.split_once(r#""number":"#)?.1.split(',').next()?.parse().ok()
+    start
+        .split_once(r#""number":"#)?
+        .1
+        .split(',')
+        .next()?
+        .parse()
+        .ok()
 }
 
 pub struct Figures {
@@ -101,15 +130,28 @@ pub struct Traffic {
 
 impl Traffic {
     pub const fn flood(events: usize) -> Self {
-        Self { events, bytes: 1000, publishers: 64, batch: 1, per_second: None }
+        Self {
+            events,
+            bytes: 1000,
+            publishers: 64,
+            batch: 1,
+            per_second: None,
+        }
     }
 
     pub const fn batches(events: usize, batch: usize) -> Self {
-        Self { publishers: 4, batch, ..Self::flood(events) }
+        Self {
+            publishers: 4,
+            batch,
+            ..Self::flood(events)
+        }
     }
 
     pub const fn trickle(events: usize) -> Self {
-        Self { per_second: Some(50), ..Self::flood(events) }
+        Self {
+            per_second: Some(50),
+            ..Self::flood(events)
+        }
     }
 
     /// Gives the moment at which each event's publish began. A 503 is waited out, as a publisher would.
@@ -122,7 +164,10 @@ impl Traffic {
         let noise = Alphanumeric.sample_string(&mut rand::rng(), self.bytes + (1 << 20));
         let event = |number: usize| {
             let filler = &noise[number * 7919 % (1 << 20)..][..self.bytes];
-            format!(r#"{{"type":"{}","data":{{"number":{number},"filler":"{filler}"}}}}"#, type_of(number))
+            format!(
+                r#"{{"type":"{}","data":{{"number":{number},"filler":"{filler}"}}}}"#,
+                type_of(number)
+            )
         };
         let (next, start) = (Cell::new(0), Instant::now());
         let began = vec![Cell::new(start); self.events];
@@ -133,12 +178,21 @@ impl Traffic {
                     return Ok(());
                 }
                 if let Some(rate) = self.per_second {
-                    tokio::time::sleep_until((start + Duration::from_secs(first as u64) / rate).into()).await;
+                    tokio::time::sleep_until(
+                        (start + Duration::from_secs(first as u64) / rate).into(),
+                    )
+                    .await;
                 }
                 let numbers = first..self.events.min(first + self.batch);
                 let body = numbers.clone().map(&event).collect::<Vec<_>>().join(",");
-                let body = Bytes::from(if self.batch > 1 { format!(r#"{{"events":[{body}]}}"#) } else { body });
-                began[numbers].iter().for_each(|moment| moment.set(Instant::now()));
+                let body = Bytes::from(if self.batch > 1 {
+                    format!(r#"{{"events":[{body}]}}"#)
+                } else {
+                    body
+                });
+                began[numbers]
+                    .iter()
+                    .for_each(|moment| moment.set(Instant::now()));
                 send_until_taken(|| Ok(request_for(first)?.body(body.clone()))).await?;
             }
         };

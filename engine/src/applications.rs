@@ -21,7 +21,9 @@ impl Engine {
 
     pub(crate) async fn existing_application(&self, name: &str) -> Result<AppId> {
         let detail = "No application has this id or client id. Client ids are case-sensitive.";
-        self.application_named(name).await?.ok_or_else(|| Problem::new(Code::NotFound, detail))
+        self.application_named(name)
+            .await?
+            .ok_or_else(|| Problem::new(Code::NotFound, detail))
     }
 
     pub async fn create_application(
@@ -30,14 +32,23 @@ impl Engine {
         new: NewApplication,
     ) -> Result<Application> {
         if new.policy.is_some() || new.trusted.is_some() {
-            let field = if new.policy.is_some() { "policy" } else { "trusted" };
-            can.caller().require(Permission::Administer).map_err(|refusal| refusal.at(field))?;
+            let field = if new.policy.is_some() {
+                "policy"
+            } else {
+                "trusted"
+            };
+            can.caller()
+                .require(Permission::Administer)
+                .map_err(|refusal| refusal.at(field))?;
         }
         let id = AppId(self.new_id());
         let app = Application {
             id,
             name: text::line("name", &new.name)?,
-            client_id: new.client_id.as_deref().map_or_else(|| Ok(id.to_string()), client_id)?,
+            client_id: new
+                .client_id
+                .as_deref()
+                .map_or_else(|| Ok(id.to_string()), client_id)?,
             policy: changed_policy(Overrides::default(), &new.policy.unwrap_or_default())?,
             alert_emails: alert_emails(&new.alert_emails.unwrap_or_default())?,
             trusted: new.trusted.unwrap_or(false),
@@ -48,12 +59,36 @@ impl Engine {
         let insert =
             "INSERT INTO applications (id, name, client_id, search_text, policy, alert_emails, trusted, created_at)
             VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT (client_id) DO NOTHING";
-        let Application { name, client_id, policy, alert_emails, trusted, created_at, .. } = &app;
-        let insert = sql!(insert, id, name, client_id, search_text(&app), policy, alert_emails, *trusted, *created_at);
+        let Application {
+            name,
+            client_id,
+            policy,
+            alert_emails,
+            trusted,
+            created_at,
+            ..
+        } = &app;
+        let insert = sql!(
+            insert,
+            id,
+            name,
+            client_id,
+            search_text(&app),
+            policy,
+            alert_emails,
+            *trusted,
+            *created_at
+        );
         if insert.run(change.conn()).await? == 0 {
-            return Err(Problem::new(Code::AlreadyExists, "Another application has this client id.").at("client_id"));
+            return Err(Problem::new(
+                Code::AlreadyExists,
+                "Another application has this client id.",
+            )
+            .at("client_id"));
         }
-        change.commit(can.caller(), "application.created", id, Some(id)).await?;
+        change
+            .commit(can.caller(), "application.created", id, Some(id))
+            .await?;
         Ok(app)
     }
 
@@ -76,7 +111,11 @@ impl Engine {
         Ok(span.page(found, |app: &Application| Cursor::below(app.id.0)))
     }
 
-    pub async fn find_application(&self, can: &Can<can::ListApplications>, name: &str) -> Result<Application> {
+    pub async fn find_application(
+        &self,
+        can: &Can<can::ListApplications>,
+        name: &str,
+    ) -> Result<Application> {
         let id = self.existing_application(name).await?;
         if id == AppId::SYSTEM {
             can.caller().require(Permission::Administer)?;
@@ -89,12 +128,16 @@ impl Engine {
     }
 
     pub async fn export(&self, can: &Can<can::Read>) -> Result<Export> {
-        let webhooks = sql!(ENDPOINT).with("WHERE w.application_id = ? ORDER BY w.id DESC", can.app());
+        let webhooks =
+            sql!(ENDPOINT).with("WHERE w.application_id = ? ORDER BY w.id DESC", can.app());
         let webhooks: Vec<Endpoint> = webhooks.all(self.db.read()).await?;
         Ok(Export {
             application: self.application(can).await?,
             policy: self.policy_in_effect(can).await?,
-            webhooks: webhooks.into_iter().map(|endpoint| self.as_of_now(endpoint)).collect(),
+            webhooks: webhooks
+                .into_iter()
+                .map(|endpoint| self.as_of_now(endpoint))
+                .collect(),
         })
     }
 
@@ -104,12 +147,22 @@ impl Engine {
         name: &str,
         fields: ApplicationChange,
     ) -> Result<Application> {
-        self.store_application_change(can.caller(), self.existing_application(name).await?, fields).await
+        self.store_application_change(can.caller(), self.existing_application(name).await?, fields)
+            .await
     }
 
-    pub async fn set_alert_addresses(&self, can: &Can<can::SetAlertAddresses>, addresses: Vec<String>) -> Result<()> {
-        let fields = ApplicationChange { alert_emails: Some(addresses), ..ApplicationChange::default() };
-        self.store_application_change(can.caller(), can.app(), fields).await.map(drop)
+    pub async fn set_alert_addresses(
+        &self,
+        can: &Can<can::SetAlertAddresses>,
+        addresses: Vec<String>,
+    ) -> Result<()> {
+        let fields = ApplicationChange {
+            alert_emails: Some(addresses),
+            ..ApplicationChange::default()
+        };
+        self.store_application_change(can.caller(), can.app(), fields)
+            .await
+            .map(drop)
     }
 
     async fn store_application_change(
@@ -125,7 +178,9 @@ impl Engine {
             app.name = text::line("name", name)?;
         }
         if let Some(overrides) = &fields.policy {
-            app.policy = overrides.as_ref().map_or(Ok(Overrides::default()), |new| changed_policy(app.policy, new))?;
+            app.policy = overrides.as_ref().map_or(Ok(Overrides::default()), |new| {
+                changed_policy(app.policy, new)
+            })?;
             change.reschedule_probes(Some(id)).await?;
         }
         if let Some(addresses) = &fields.alert_emails {
@@ -134,10 +189,20 @@ impl Engine {
         app.trusted = fields.trusted.unwrap_or(app.trusted);
         let update = "UPDATE applications SET name = $2, search_text = $3, policy = $4, alert_emails = $5, trusted = $6
             WHERE id = $1";
-        sql!(update, id, &app.name, search_text(&app), &app.policy, &app.alert_emails, app.trusted)
-            .run(change.conn())
+        sql!(
+            update,
+            id,
+            &app.name,
+            search_text(&app),
+            &app.policy,
+            &app.alert_emails,
+            app.trusted
+        )
+        .run(change.conn())
+        .await?;
+        change
+            .commit(caller, "application.changed", id, Some(id))
             .await?;
-        change.commit(caller, "application.changed", id, Some(id)).await?;
         Ok(app)
     }
 
@@ -151,12 +216,23 @@ impl Engine {
             ));
         }
         let mut change = self.begin_change().await?;
-        if sql!("DELETE FROM applications WHERE id = $1", id).run(change.conn()).await? == 0 {
+        if sql!("DELETE FROM applications WHERE id = $1", id)
+            .run(change.conn())
+            .await?
+            == 0
+        {
             return Err(Problem::not_found("application"));
         }
-        sql!("INSERT INTO purges (owner_id, is_application) VALUES ($1, TRUE)", id).run(change.conn()).await?;
+        sql!(
+            "INSERT INTO purges (owner_id, is_application) VALUES ($1, TRUE)",
+            id
+        )
+        .run(change.conn())
+        .await?;
         change.outdate_everything().await?;
-        change.commit(can.caller(), "application.deleted", id, Some(id)).await?;
+        change
+            .commit(can.caller(), "application.deleted", id, Some(id))
+            .await?;
         self.bells.sweep.notify_one();
         Ok(())
     }
@@ -164,11 +240,16 @@ impl Engine {
 
 async fn find(conn: Conn<'_>, id: AppId) -> Result<Application> {
     let select = sql!("SELECT * FROM applications WHERE id = $1", id);
-    select.optional(conn).await?.ok_or_else(|| Problem::not_found("application"))
+    select
+        .optional(conn)
+        .await?
+        .ok_or_else(|| Problem::not_found("application"))
 }
 
 fn changed_policy(overrides: Overrides, change: &Overrides) -> Result<Overrides> {
-    overrides.changed_by(change).map_err(|problem| problem.within("policy"))
+    overrides
+        .changed_by(change)
+        .map_err(|problem| problem.within("policy"))
 }
 
 fn alert_emails(given: &[String]) -> Result<Names> {

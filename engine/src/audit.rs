@@ -15,9 +15,15 @@ impl Engine {
         paging: &Paging,
     ) -> Result<Page<AuditEntry>> {
         let span = Span::of(paging)?.between(filter.since, filter.until);
-        let actor = text::optional_line("actor", filter.actor.as_deref())?.map(|actor| actor.to_lowercase());
-        let key = if actor.is_some() { self.db.list_key("id") } else { "id".into() };
-        let select = sql!("SELECT *, id >> 21 AS created_at FROM audit WHERE TRUE").and("actor = ?", actor);
+        let actor = text::optional_line("actor", filter.actor.as_deref())?
+            .map(|actor| actor.to_lowercase());
+        let key = if actor.is_some() {
+            self.db.list_key("id")
+        } else {
+            "id".into()
+        };
+        let select =
+            sql!("SELECT *, id >> 21 AS created_at FROM audit WHERE TRUE").and("actor = ?", actor);
         let entries = span.select(select, &key).all(self.db.read()).await?;
         Ok(span.page(entries, |entry: &AuditEntry| Cursor::below(entry.id.0)))
     }

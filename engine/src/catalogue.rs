@@ -19,21 +19,47 @@ struct Listed {
 /// An entry as it is stored, or the first thing wrong with it. No `$ref` is ever fetched: the validator is built
 /// without the means.
 pub fn check_entry(name: &str, entry: EventTypeEntry) -> Result<EventType> {
-    let (name, description) = (event_type::name("name", name)?, text::description("description", &entry.description)?);
-    let example = entry.example.as_ref().map(|example| object("example", example)).transpose()?;
+    let (name, description) = (
+        event_type::name("name", name)?,
+        text::description("description", &entry.description)?,
+    );
+    let example = entry
+        .example
+        .as_ref()
+        .map(|example| object("example", example))
+        .transpose()?;
     if let Some(schema) = &entry.schema {
         let refusal = |field: &str, lead: &str, error: jsonschema::ValidationError<'_>| {
             let place = error.instance_path().to_string();
-            let place = if place.is_empty() { "the top level" } else { &place };
-            Problem::invalid(field, format!("{lead} at {place}: {}.", text::excerpt(&error.to_string(), 300)))
+            let place = if place.is_empty() {
+                "the top level"
+            } else {
+                &place
+            };
+            Problem::invalid(
+                field,
+                format!(
+                    "{lead} at {place}: {}.",
+                    text::excerpt(&error.to_string(), 300)
+                ),
+            )
         };
         let validator = jsonschema::validator_for(&object("schema", schema)?)
             .map_err(|error| refusal("schema", "The schema is not valid", error))?;
         if let Some(Err(error)) = example.as_ref().map(|example| validator.validate(example)) {
-            return Err(refusal("example", "The example does not fit the schema", error));
+            return Err(refusal(
+                "example",
+                "The example does not fit the schema",
+                error,
+            ));
         }
     }
-    Ok(EventType { name, description, schema: entry.schema, example: entry.example })
+    Ok(EventType {
+        name,
+        description,
+        schema: entry.schema,
+        example: entry.example,
+    })
 }
 
 fn object(field: &str, json: &RawJson) -> Result<Value> {
@@ -43,19 +69,35 @@ fn object(field: &str, json: &RawJson) -> Result<Value> {
 }
 
 pub(crate) async fn find(conn: Conn<'_>, name: &str) -> sqlx::Result<Option<EventType>> {
-    sql!("SELECT * FROM event_types WHERE lower_name = $1", name.to_ascii_lowercase()).optional(conn).await
+    sql!(
+        "SELECT * FROM event_types WHERE lower_name = $1",
+        name.to_ascii_lowercase()
+    )
+    .optional(conn)
+    .await
 }
 
 impl Engine {
-    pub async fn event_types(&self, _: &Can<can::ReadCatalogue>, paging: &Paging) -> Result<Page<EventType>> {
+    pub async fn event_types(
+        &self,
+        _: &Can<can::ReadCatalogue>,
+        paging: &Paging,
+    ) -> Result<Page<EventType>> {
         let span = Span::of(paging)?;
-        let rows = span.select(sql!("SELECT * FROM event_types WHERE TRUE"), "id").all(self.db.read()).await?;
-        Ok(span.page(rows, |listed: &Listed| Cursor::below(listed.id)).map(|listed| listed.entry))
+        let rows = span
+            .select(sql!("SELECT * FROM event_types WHERE TRUE"), "id")
+            .all(self.db.read())
+            .await?;
+        Ok(span
+            .page(rows, |listed: &Listed| Cursor::below(listed.id))
+            .map(|listed| listed.entry))
     }
 
     /// The whole catalogue, by name.
     pub async fn catalogue(&self, _: &Can<can::ReadCatalogue>) -> Result<Vec<EventType>> {
-        Ok(sql!("SELECT * FROM event_types ORDER BY lower_name").all(self.db.read()).await?)
+        Ok(sql!("SELECT * FROM event_types ORDER BY lower_name")
+            .all(self.db.read())
+            .await?)
     }
 
     pub async fn put_event_type(
@@ -72,22 +114,45 @@ impl Engine {
         let upsert = "INSERT INTO event_types (lower_name, id, name, description, schema, example)
             VALUES ($1, $2, $3, $4, $5, $6)
             ON CONFLICT (lower_name) DO UPDATE SET name = $3, description = $4, schema = $5, example = $6";
-        let EventType { name, description, schema, example } = &entry;
-        let (schema, example) = (schema.as_ref().map(RawJson::as_str), example.as_ref().map(RawJson::as_str));
-        sql!(upsert, name.to_ascii_lowercase(), self.new_id(), name, description, schema, example)
-            .run(change.conn())
+        let EventType {
+            name,
+            description,
+            schema,
+            example,
+        } = &entry;
+        let (schema, example) = (
+            schema.as_ref().map(RawJson::as_str),
+            example.as_ref().map(RawJson::as_str),
+        );
+        sql!(
+            upsert,
+            name.to_ascii_lowercase(),
+            self.new_id(),
+            name,
+            description,
+            schema,
+            example
+        )
+        .run(change.conn())
+        .await?;
+        change
+            .commit(can.caller(), "event_type.saved", name, None)
             .await?;
-        change.commit(can.caller(), "event_type.saved", name, None).await?;
         Ok(entry)
     }
 
     pub async fn delete_event_type(&self, can: &Can<can::Administer>, name: &str) -> Result<()> {
         let name = event_type::name("name", name).map_err(|_| Problem::not_found("event type"))?;
         let mut change = self.begin_change().await?;
-        let delete = sql!("DELETE FROM event_types WHERE lower_name = $1", name.to_ascii_lowercase());
+        let delete = sql!(
+            "DELETE FROM event_types WHERE lower_name = $1",
+            name.to_ascii_lowercase()
+        );
         if delete.run(change.conn()).await? == 0 {
             return Err(Problem::not_found("event type"));
         }
-        Ok(change.commit(can.caller(), "event_type.deleted", name, None).await?)
+        Ok(change
+            .commit(can.caller(), "event_type.deleted", name, None)
+            .await?)
     }
 }

@@ -17,7 +17,11 @@ pub(crate) struct Change<'a> {
 
 impl Engine {
     pub(crate) async fn begin_change(&self) -> sqlx::Result<Change<'_>> {
-        Ok(Change { engine: self, tx: self.db.write().await?, wakes: false })
+        Ok(Change {
+            engine: self,
+            tx: self.db.write().await?,
+            wakes: false,
+        })
     }
 }
 
@@ -28,25 +32,44 @@ impl Change<'_> {
 
     /// Makes every process look keys up again.
     pub async fn outdate_keys(&mut self) -> sqlx::Result<i64> {
-        sql!("UPDATE instance SET version = version + 1 RETURNING version").value(self.conn()).await
+        sql!("UPDATE instance SET version = version + 1 RETURNING version")
+            .value(self.conn())
+            .await
     }
 
     /// Makes every process read this application and its endpoints again.
     pub async fn outdate(&mut self, app: AppId) -> Result<()> {
         let version = self.outdate_keys().await?;
-        match sql!("UPDATE applications SET version = $1 WHERE id = $2", version, app).run(self.conn()).await? {
+        match sql!(
+            "UPDATE applications SET version = $1 WHERE id = $2",
+            version,
+            app
+        )
+        .run(self.conn())
+        .await?
+        {
             0 => Err(Problem::not_found("application")),
             _ => Ok(()),
         }
     }
 
     pub async fn outdate_everything(&mut self) -> sqlx::Result<()> {
-        sql!("UPDATE instance SET version = version + 1, reset_version = version + 1").run(self.conn()).await.map(drop)
+        sql!("UPDATE instance SET version = version + 1, reset_version = version + 1")
+            .run(self.conn())
+            .await
+            .map(drop)
     }
 
     pub async fn lane(&mut self, app: AppId, endpoint: EndpointId) -> Result<Lane> {
-        let select = sql!("SELECT * FROM lanes WHERE endpoint_id = $1 AND application_id = $2", endpoint, app);
-        select.optional(self.conn()).await?.ok_or_else(|| Problem::not_found("webhook"))
+        let select = sql!(
+            "SELECT * FROM lanes WHERE endpoint_id = $1 AND application_id = $2",
+            endpoint,
+            app
+        );
+        select
+            .optional(self.conn())
+            .await?
+            .ok_or_else(|| Problem::not_found("webhook"))
     }
 
     /// Stores a lane, and has a dispatcher look at it, which works out when it is really due.
@@ -74,7 +97,15 @@ impl Change<'_> {
     ) -> sqlx::Result<()> {
         let insert = "INSERT INTO audit (id, actor, actor_name, action, target, application_id)
             VALUES ($1, $2, $3, $4, $5, $6)";
-        let entry = sql!(insert, self.engine.new_id(), caller.actor(), caller.name(), action, target.to_string(), app);
+        let entry = sql!(
+            insert,
+            self.engine.new_id(),
+            caller.actor(),
+            caller.name(),
+            action,
+            target.to_string(),
+            app
+        );
         entry.run(self.conn()).await?;
         self.commit_unaudited().await
     }

@@ -18,25 +18,38 @@ const ODD_DATA: &str = "{ \"test\" :true,  \"z\": 1.10,\n\t\"a\": \"Grüße Пр
 
 impl Engine {
     /// Records no delivery, and never touches the failure count.
-    pub async fn check_receiver(&self, can: &Can<can::Manage>, id: EndpointId) -> Result<CheckReport> {
+    pub async fn check_receiver(
+        &self,
+        can: &Can<can::Manage>,
+        id: EndpointId,
+    ) -> Result<CheckReport> {
         let mut change = self.begin_trial(can.app(), id).await?;
         let app = settings_of(change.conn(), can.app()).await?;
         let route = Route::load(change.conn(), &self.vault, app.into(), id).await?;
         let route = route.ok_or_else(|| Problem::not_found("webhook"))?;
-        let headers = &route.credentials.as_ref().ok_or_else(undecryptable)?.headers;
-        change.commit(can.caller(), "webhook.checked", id, Some(can.app())).await?;
+        let headers = &route
+            .credentials
+            .as_ref()
+            .ok_or_else(undecryptable)?
+            .headers;
+        change
+            .commit(can.caller(), "webhook.checked", id, Some(can.app()))
+            .await?;
 
         let policy = &route.app.policy;
         let (first_event, decoy) = (EventId(self.new_id()), signing::new_secret());
         let mut first: Option<Exchange> = None;
         let mut checks = Vec::new();
         for &name in CheckName::ALL {
-            let applies =
-                policy.signature == SignatureScheme::Timestamped || !matches!(name, AcceptsRotation | RejectsStale);
+            let applies = policy.signature == SignatureScheme::Timestamped
+                || !matches!(name, AcceptsRotation | RejectsStale);
             let check = match &first {
-                Some(first) if first.failure.is_some() || !applies => {
-                    Check { name, passed: None, response_code: None, advice: None }
-                }
+                Some(first) if first.failure.is_some() || !applies => Check {
+                    name,
+                    passed: None,
+                    response_code: None,
+                    advice: None,
+                },
                 Some(first) if name == AnswersQuickly => judge(name, first, policy),
                 _ => {
                     let event = if matches!(name, AcceptsValid | AcceptsDuplicate) {
@@ -44,7 +57,10 @@ impl Engine {
                     } else {
                         EventId(self.new_id())
                     };
-                    let exchange = self.egress.exchange(self.trial(name, &route, headers, event, &decoy)).await;
+                    let exchange = self
+                        .egress
+                        .exchange(self.trial(name, &route, headers, event, &decoy))
+                        .await;
                     let check = judge(name, &exchange, policy);
                     first.get_or_insert(exchange);
                     check
@@ -52,7 +68,10 @@ impl Engine {
             };
             checks.push(check);
         }
-        Ok(CheckReport { passed: checks.iter().all(|check| check.passed != Some(false)), checks })
+        Ok(CheckReport {
+            passed: checks.iter().all(|check| check.passed != Some(false)),
+            checks,
+        })
     }
 
     fn trial<'a>(
@@ -71,32 +90,66 @@ impl Engine {
             client_id: &route.app.client_id,
             test: true,
         };
-        let body = envelope.body(if name == VerifiesRawBody { ODD_DATA } else { PLAIN_DATA }, policy);
+        let body = envelope.body(
+            if name == VerifiesRawBody {
+                ODD_DATA
+            } else {
+                PLAIN_DATA
+            },
+            policy,
+        );
         let mut secrets = route.secrets(now);
         match name {
             AcceptsRotation => secrets.push(decoy),
             RejectsBadSignature => secrets = vec![decoy],
             _ => {}
         }
-        let signed_at = if name == RejectsStale { now - 10 * MINUTE } else { now };
+        let signed_at = if name == RejectsStale {
+            now - 10 * MINUTE
+        } else {
+            now
+        };
         let attempt = if name == AcceptsDuplicate { 2 } else { 1 };
-        let facts = Facts { event, event_type, delivery: DeliveryId(event.0), attempt, test: true };
-        let headers = Stamp::sign(policy, &secrets, event, &body, signed_at).headers(&facts, custom);
-        Outgoing { url: &route.url, is_trusted: route.app.trusted, headers, body, timeout: policy.timeout() }
+        let facts = Facts {
+            event,
+            event_type,
+            delivery: DeliveryId(event.0),
+            attempt,
+            test: true,
+        };
+        let headers =
+            Stamp::sign(policy, &secrets, event, &body, signed_at).headers(&facts, custom);
+        Outgoing {
+            url: &route.url,
+            is_trusted: route.app.trusted,
+            headers,
+            body,
+            timeout: policy.timeout(),
+        }
     }
 }
 
 fn judge(name: CheckName, exchange: &Exchange, policy: &Policy) -> Check {
     let passed = match name {
-        RejectsBadSignature | RejectsStale => exchange.response.is_some() && exchange.failure.is_some(),
+        RejectsBadSignature | RejectsStale => {
+            exchange.response.is_some() && exchange.failure.is_some()
+        }
         AnswersQuickly => exchange.duration <= policy.timeout() / 5,
         _ => exchange.failure.is_none(),
     };
     let advice = (!passed).then(|| {
-        let observed = exchange.failure.as_ref().map(|failure| format!("{} ", failure.detail));
+        let observed = exchange
+            .failure
+            .as_ref()
+            .map(|failure| format!("{} ", failure.detail));
         observed.unwrap_or_default() + &cure(name, exchange, policy)
     });
-    Check { name, passed: Some(passed), response_code: exchange.code().map(i64::from), advice }
+    Check {
+        name,
+        passed: Some(passed),
+        response_code: exchange.code().map(i64::from),
+        advice,
+    }
 }
 
 fn cure(name: CheckName, exchange: &Exchange, policy: &Policy) -> String {

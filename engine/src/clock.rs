@@ -16,7 +16,12 @@ pub enum Clock {
 impl Clock {
     pub fn now(&self) -> Timestamp {
         match self {
-            Self::System => Timestamp::default() + SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default(),
+            Self::System => {
+                Timestamp::default()
+                    + SystemTime::now()
+                        .duration_since(UNIX_EPOCH)
+                        .unwrap_or_default()
+            }
             Self::Manual(clock) => *clock.0.borrow(),
         }
     }

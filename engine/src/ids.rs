@@ -13,10 +13,15 @@ pub(crate) struct Ids {
 impl Ids {
     pub async fn for_new_process(db: &Db) -> sqlx::Result<Self> {
         let mut tx = db.write().await?;
-        let count = sql!("UPDATE instance SET processes_started = processes_started + 1 RETURNING processes_started");
+        let count = sql!(
+            "UPDATE instance SET processes_started = processes_started + 1 RETURNING processes_started"
+        );
         let started: i64 = count.value(tx.conn()).await?;
         tx.commit().await?;
-        Ok(Self { process: started % ID_STEP, next: Mutex::new(0) })
+        Ok(Self {
+            process: started % ID_STEP,
+            next: Mutex::new(0),
+        })
     }
 
     pub fn process(&self) -> i64 {

@@ -28,12 +28,20 @@ pub(crate) fn count_attempt(exchange: &Exchange) {
 impl Engine {
     /// Whether the database answers, its secrets can be read and, unless delivery is switched off, the dispatcher is running.
     pub async fn check_ready(&self) -> Result<()> {
-        let key_id: String = sql!("SELECT master_key_id FROM instance").value(self.db.read()).await?;
+        let key_id: String = sql!("SELECT master_key_id FROM instance")
+            .value(self.db.read())
+            .await?;
         if self.vault.key(&key_id).is_none() {
-            return Err(Problem::new(Code::Unavailable, "The master key has changed. Restart with the new one."));
+            return Err(Problem::new(
+                Code::Unavailable,
+                "The master key has changed. Restart with the new one.",
+            ));
         }
         if self.config.deliver && !self.dispatcher.is_running() {
-            return Err(Problem::new(Code::Unavailable, "The dispatcher is not running. See the server's log."));
+            return Err(Problem::new(
+                Code::Unavailable,
+                "The dispatcher is not running. See the server's log.",
+            ));
         }
         Ok(())
     }
@@ -43,7 +51,9 @@ impl Engine {
         let oldest = "SELECT min((SELECT min(due_at) FROM deliveries d WHERE d.endpoint_id = l.endpoint_id AND due_at IS NOT NULL))
             FROM lanes l WHERE off_reason IS NULL AND next_due <= $1";
         let oldest: Option<Timestamp> = sql!(oldest, self.now()).value(self.db.read()).await?;
-        let off = sql!("SELECT off_reason, count(*) FROM lanes WHERE off_reason IS NOT NULL GROUP BY off_reason");
+        let off = sql!(
+            "SELECT off_reason, count(*) FROM lanes WHERE off_reason IS NOT NULL GROUP BY off_reason"
+        );
         Ok(Gauges {
             backlog: backlog.value(self.db.read()).await?,
             oldest_due: oldest.map_or(Duration::ZERO, |due_at| self.now().since(due_at)),

@@ -16,11 +16,25 @@ impl Engine {
             WHERE l.failures > 0 AND COALESCE(l.off_reason, '') <> 'manual' AND w.id = l.endpoint_id AND a.id = l.application_id";
         let unless = |permission, app| (!can.caller().may(permission)).then_some(app);
         let troubled = sql!(troubled)
-            .and("l.application_id = ?", unless(Permission::ListApplications, can.app()))
-            .and("l.application_id <> ?", unless(Permission::Administer, AppId::SYSTEM))
+            .and(
+                "l.application_id = ?",
+                unless(Permission::ListApplications, can.app()),
+            )
+            .and(
+                "l.application_id <> ?",
+                unless(Permission::Administer, AppId::SYSTEM),
+            )
             .with("ORDER BY l.failures DESC LIMIT ?", ROWS_SHOWN);
         Ok(Overview {
-            stats: self.stats(can, &StatsFilter { since: Some(since), ..StatsFilter::default() }).await?,
+            stats: self
+                .stats(
+                    can,
+                    &StatsFilter {
+                        since: Some(since),
+                        ..StatsFilter::default()
+                    },
+                )
+                .await?,
             backlog: backlog.value(self.db.read()).await?,
             troubled: troubled.all(self.db.read()).await?,
             alerts: self.recent_alerts(can.app(), ROWS_SHOWN).await?,

@@ -12,7 +12,10 @@ pub(crate) struct Pace {
 
 impl Pace {
     pub fn of(Number(per_second): Number) -> Self {
-        Self { interval_micros: (1e6 / per_second).ceil() as i64, burst: (per_second as i64).max(1) }
+        Self {
+            interval_micros: (1e6 / per_second).ceil() as i64,
+            burst: (per_second as i64).max(1),
+        }
     }
 
     /// How many requests may start now.
@@ -28,7 +31,9 @@ impl Pace {
 
     /// The first moment with an allowance.
     pub fn next_free(self, paced_until: i64) -> Timestamp {
-        Timestamp::from_millis((paced_until - (self.burst - 1) * self.interval_micros + 999).div_euclid(1000))
+        Timestamp::from_millis(
+            (paced_until - (self.burst - 1) * self.interval_micros + 999).div_euclid(1000),
+        )
     }
 }
 
@@ -38,7 +43,13 @@ mod tests {
 
     #[test]
     fn a_greedy_sender_gets_one_burst_and_then_the_rate() {
-        for (rate, expected) in [(0.01, 3), (0.5, 101), (3.0, 602), (100.0, 20_100), (100_000.0, 20_100_000)] {
+        for (rate, expected) in [
+            (0.01, 3),
+            (0.5, 101),
+            (3.0, 602),
+            (100.0, 20_100),
+            (100_000.0, 20_100_000),
+        ] {
             let pace = Pace::of(Number(rate));
             let (mut now, mut state, mut sent) = (Timestamp::from_millis(1_000_000), 0, 0);
             while now.millis() <= 1_200_000 {

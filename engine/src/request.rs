@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashSet};
 
 use bytes::Bytes;
 use hookpost_model::{
-    CustomHeaders, DeliveryId, EventId, HIDDEN, Policy, Problem, Result, Secret, SignatureScheme, Timestamp, VERSION,
-    limits, text,
+    CustomHeaders, DeliveryId, EventId, HIDDEN, Policy, Problem, Result, Secret, SignatureScheme,
+    Timestamp, VERSION, limits, text,
 };
 use http::{HeaderMap, HeaderName, HeaderValue};
 use serde::{Deserialize, Serialize};
@@ -13,7 +13,14 @@ use serde::{Deserialize, Serialize};
 use crate::signing;
 
 /// What follows the prefix in the names of Hookpost's own headers.
-const OWN_SUFFIXES: [&str; 6] = ["signature", "event-id", "event", "delivery", "attempt", "test"];
+const OWN_SUFFIXES: [&str; 6] = [
+    "signature",
+    "event-id",
+    "event",
+    "delivery",
+    "attempt",
+    "test",
+];
 
 /// The other names that Hookpost, or HTTP itself, sets.
 const RESERVED: &str = "content-type user-agent webhook-id webhook-timestamp webhook-signature connection \
@@ -35,7 +42,13 @@ impl Envelope<'_> {
             return Bytes::copy_from_slice(data.as_bytes());
         }
         // Types and client ids are checked to hold nothing that JSON would escape.
-        let Self { id, event_type, timestamp, client_id, test } = self;
+        let Self {
+            id,
+            event_type,
+            timestamp,
+            client_id,
+            test,
+        } = self;
         let test = if *test { r#""test":true,"# } else { "" };
         let head = format!(
             r#"{{"id":"{id}","type":"{event_type}","timestamp":"{timestamp}","client_id":"{client_id}",{test}"data":"#
@@ -72,7 +85,13 @@ pub(crate) struct Stamp {
 
 impl Stamp {
     /// Signs a body. `secrets` is never empty, and has the oldest last.
-    pub fn sign(policy: &Policy, secrets: &[&Secret], event: EventId, body: &[u8], at: Timestamp) -> Self {
+    pub fn sign(
+        policy: &Policy,
+        secrets: &[&Secret],
+        event: EventId,
+        body: &[u8],
+        at: Timestamp,
+    ) -> Self {
         let seconds = at.seconds();
         let signature = match (policy.signature, secrets.last()) {
             (SignatureScheme::Body, Some(oldest)) => signing::of_body(oldest, body),
@@ -92,13 +111,18 @@ impl Stamp {
     pub fn headers(&mut self, facts: &Facts<'_>, custom: &CustomHeaders) -> HeaderMap {
         let mut headers = HeaderMap::with_capacity(12 + custom.len());
         let mut add = |name: &str, value: &str| {
-            if let (Ok(name), Ok(value)) = (HeaderName::try_from(name), HeaderValue::try_from(value)) {
+            if let (Ok(name), Ok(value)) =
+                (HeaderName::try_from(name), HeaderValue::try_from(value))
+            {
                 headers.insert(name, value);
             }
         };
         self.for_each_own(facts, &mut add);
         // A name that was free when it was saved may be ours under today's prefix.
-        for (name, value) in custom.iter().filter(|(name, _)| !is_reserved(name, &self.prefix)) {
+        for (name, value) in custom
+            .iter()
+            .filter(|(name, _)| !is_reserved(name, &self.prefix))
+        {
             add(name, value.expose());
             self.custom_names.push(name.to_ascii_lowercase());
         }
@@ -107,7 +131,11 @@ impl Stamp {
 
     /// The headers that were sent, as the log shows them.
     pub fn shown(&self, facts: &Facts<'_>, with_signatures: bool) -> BTreeMap<String, String> {
-        let mut shown: BTreeMap<_, _> = self.custom_names.iter().map(|name| (name.clone(), HIDDEN.into())).collect();
+        let mut shown: BTreeMap<_, _> = self
+            .custom_names
+            .iter()
+            .map(|name| (name.clone(), HIDDEN.into()))
+            .collect();
         self.for_each_own(facts, &mut |name, value| {
             let is_hidden = !with_signatures && name.ends_with("-signature");
             shown.insert(name.into(), if is_hidden { HIDDEN } else { value }.into());
@@ -138,8 +166,11 @@ impl Stamp {
 
 fn is_reserved(name: &str, prefix: &str) -> bool {
     let name = name.to_ascii_lowercase();
-    let suffix = name.strip_prefix(&prefix.to_ascii_lowercase()).and_then(|rest| rest.strip_prefix('-'));
-    RESERVED.split(' ').any(|reserved| reserved == name) || suffix.is_some_and(|suffix| OWN_SUFFIXES.contains(&suffix))
+    let suffix = name
+        .strip_prefix(&prefix.to_ascii_lowercase())
+        .and_then(|rest| rest.strip_prefix('-'));
+    RESERVED.split(' ').any(|reserved| reserved == name)
+        || suffix.is_some_and(|suffix| OWN_SUFFIXES.contains(&suffix))
 }
 
 /// Custom headers as they are stored, or the first thing wrong with them. No refusal quotes a value.
@@ -147,20 +178,28 @@ pub(crate) fn custom_headers(given: CustomHeaders, policy: &Policy) -> Result<Cu
     text::count_at_most("headers", given.len(), limits::HEADERS)?;
     let mut seen = HashSet::new();
     let check = |(name, value): (String, Secret)| {
-        let (name, value) = (name.trim_matches(' '), value.expose().trim_matches([' ', '\t']));
+        let (name, value) = (
+            name.trim_matches(' '),
+            value.expose().trim_matches([' ', '\t']),
+        );
         let fault = if name.len() > limits::NAME_CHARS || HeaderName::try_from(name).is_err() {
             "is not a valid header name"
         } else if is_reserved(name, &policy.header_prefix) {
             "is set by Hookpost or by HTTP itself"
         } else if !seen.insert(name.to_ascii_lowercase()) {
             "is given twice, in different letter case"
-        } else if value.len() > limits::HEADER_VALUE_CHARS || !value.is_ascii() || HeaderValue::try_from(value).is_err()
+        } else if value.len() > limits::HEADER_VALUE_CHARS
+            || !value.is_ascii()
+            || HeaderValue::try_from(value).is_err()
         {
             "needs a value of at most 4,096 printable ASCII characters, on one line"
         } else {
             return Ok((name.into(), value.into()));
         };
-        Err(Problem::invalid("headers", format!("{:?} {fault}.", text::excerpt(name, 60))))
+        Err(Problem::invalid(
+            "headers",
+            format!("{:?} {fault}.", text::excerpt(name, 60)),
+        ))
     };
     given.into_iter().map(check).collect()
 }

@@ -25,7 +25,10 @@ impl Chore {
     /// Rows of `table` whose `column` is below `limit`. `key` identifies a row.
     fn below(table: &str, key: &str, column: &str, limit: i64) -> Self {
         let some = format!("SELECT {key} FROM {table} WHERE {column} < $1 LIMIT {ROWS_AT_ONCE}");
-        Self::Rows(sql!(format!("DELETE FROM {table} WHERE ({key}) IN ({some})"), limit))
+        Self::Rows(sql!(
+            format!("DELETE FROM {table} WHERE ({key}) IN ({some})"),
+            limit
+        ))
     }
 
     async fn delete_some(&self, mut conn: Conn<'_>) -> sqlx::Result<i64> {
@@ -33,7 +36,11 @@ impl Chore {
             Self::Events(doomed) => events::delete_some(conn, doomed).await,
             Self::Rows(delete) => delete.clone().run(conn).await,
             Self::DeliveriesOf(endpoint) => {
-                let select = sql!("SELECT id FROM deliveries WHERE endpoint_id = $1 LIMIT $2", *endpoint, ROWS_AT_ONCE);
+                let select = sql!(
+                    "SELECT id FROM deliveries WHERE endpoint_id = $1 LIMIT $2",
+                    *endpoint,
+                    ROWS_AT_ONCE
+                );
                 let deliveries = select.all(conn.again()).await?;
                 events::delete_deliveries(conn, &deliveries).await?;
                 Ok(deliveries.len() as i64)
@@ -49,18 +56,32 @@ impl Engine {
 
     pub(crate) async fn sweep(&self) -> Result<()> {
         let now = self.now();
-        let purges: Vec<(i64, bool)> = sql!("SELECT owner_id, is_application FROM purges").all(self.db.read()).await?;
+        let purges: Vec<(i64, bool)> = sql!("SELECT owner_id, is_application FROM purges")
+            .all(self.db.read())
+            .await?;
         let mut chores = Vec::new();
         for (owner, is_application) in purges {
             let its_events = Chore::Events(Doomed::with("e.application_id = ?", owner));
-            chores.push(if is_application { its_events } else { Chore::DeliveriesOf(owner) });
-            chores.push(Chore::Rows(sql!("DELETE FROM purges WHERE owner_id = $1", owner)));
+            chores.push(if is_application {
+                its_events
+            } else {
+                Chore::DeliveriesOf(owner)
+            });
+            chores.push(Chore::Rows(sql!(
+                "DELETE FROM purges WHERE owner_id = $1",
+                owner
+            )));
         }
         let first_kept = first_id_at(now - self.config.retention + Duration::from_millis(1));
         chores.extend([
             Chore::Events(Doomed::with("e.id < ?", first_kept)),
             Chore::below("audit", "id", "id", first_id_at(now - HISTORY)),
-            Chore::below("hourly_stats", "hour, owner_id, bucket", "hour", (now - HISTORY).millis()),
+            Chore::below(
+                "hourly_stats",
+                "hour, owner_id, bucket",
+                "hour",
+                (now - HISTORY).millis(),
+            ),
             Chore::below("tokens", "digest", "expires_at", now.millis()),
             Chore::below("throttles", "digest", "expires_at", now.millis()),
         ]);

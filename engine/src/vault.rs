@@ -33,11 +33,19 @@ impl FromStr for MasterKey {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let problem = "a master key is 32 bytes in base64. `hookpost master-key generate` makes one";
-        let bytes = BASE64_STANDARD.decode(text.trim_start_matches('\u{feff}').trim()).map_err(|_| problem)?;
+        let problem =
+            "a master key is 32 bytes in base64. `hookpost master-key generate` makes one";
+        let bytes = BASE64_STANDARD
+            .decode(text.trim_start_matches('\u{feff}').trim())
+            .map_err(|_| problem)?;
         let cipher = Aes256Gcm::new_from_slice(&bytes).map_err(|_| problem)?;
-        let digest = Sha256::new_with_prefix("hookpost master key id").chain_update(&bytes).finalize();
-        Ok(Self { id: hex::encode(&digest[..8]), cipher })
+        let digest = Sha256::new_with_prefix("hookpost master key id")
+            .chain_update(&bytes)
+            .finalize();
+        Ok(Self {
+            id: hex::encode(&digest[..8]),
+            cipher,
+        })
     }
 }
 
@@ -67,26 +75,47 @@ impl Vault {
     }
 
     pub fn has_two_keys(&self) -> bool {
-        self.previous.as_ref().is_some_and(|previous| previous.id != self.current.id)
+        self.previous
+            .as_ref()
+            .is_some_and(|previous| previous.id != self.current.id)
     }
 
     pub fn key(&self, id: &str) -> Option<&MasterKey> {
-        std::iter::once(&self.current).chain(&self.previous).find(|key| key.id == id)
+        std::iter::once(&self.current)
+            .chain(&self.previous)
+            .find(|key| key.id == id)
     }
 
     /// Encrypts credentials so that they open for this endpoint only.
     pub fn seal(&self, endpoint: EndpointId, credentials: &Credentials) -> Sealed {
         let nonce: [u8; NONCE_BYTES] = rand::random();
         let plain = json(credentials);
-        let payload = Payload { msg: plain.as_bytes(), aad: &endpoint.0.to_be_bytes() };
-        let encrypted = self.current.cipher.encrypt(&Nonce::from(nonce), payload).expect("far below GCM's 64 GiB");
-        Sealed { master_key_id: self.current.id.clone(), sealed: [&nonce[..], &encrypted].concat() }
+        let payload = Payload {
+            msg: plain.as_bytes(),
+            aad: &endpoint.0.to_be_bytes(),
+        };
+        let encrypted = self
+            .current
+            .cipher
+            .encrypt(&Nonce::from(nonce), payload)
+            .expect("far below GCM's 64 GiB");
+        Sealed {
+            master_key_id: self.current.id.clone(),
+            sealed: [&nonce[..], &encrypted].concat(),
+        }
     }
 
     pub fn open(&self, endpoint: EndpointId, sealed: &Sealed) -> Option<Credentials> {
         let (nonce, encrypted) = sealed.sealed.split_first_chunk::<NONCE_BYTES>()?;
-        let payload = Payload { msg: encrypted, aad: &endpoint.0.to_be_bytes() };
-        let plain = self.key(&sealed.master_key_id)?.cipher.decrypt(&Nonce::from(*nonce), payload).ok()?;
+        let payload = Payload {
+            msg: encrypted,
+            aad: &endpoint.0.to_be_bytes(),
+        };
+        let plain = self
+            .key(&sealed.master_key_id)?
+            .cipher
+            .decrypt(&Nonce::from(*nonce), payload)
+            .ok()?;
         serde_json::from_slice(&plain).ok()
     }
 }
@@ -96,19 +125,30 @@ mod tests {
     use super::*;
 
     fn new_vault() -> Vault {
-        Vault { current: MasterKey::generate().expose().parse().unwrap(), previous: None }
+        Vault {
+            current: MasterKey::generate().expose().parse().unwrap(),
+            previous: None,
+        }
     }
 
     #[test]
     fn credentials_open_only_for_their_endpoint_and_under_their_key() {
         let (vault, endpoint) = (new_vault(), EndpointId(7));
-        let credentials = Credentials { secret: "a secret".into(), previous_secret: None, headers: [].into() };
+        let credentials = Credentials {
+            secret: "a secret".into(),
+            previous_secret: None,
+            headers: [].into(),
+        };
         let sealed = vault.seal(endpoint, &credentials);
 
         assert_eq!(vault.open(endpoint, &sealed), Some(credentials.clone()));
         assert_eq!(vault.open(EndpointId(8), &sealed), None);
         assert_eq!(new_vault().open(endpoint, &sealed), None);
-        assert_ne!(vault.seal(endpoint, &credentials).sealed, sealed.sealed, "each sealing has its own nonce");
+        assert_ne!(
+            vault.seal(endpoint, &credentials).sealed,
+            sealed.sealed,
+            "each sealing has its own nonce"
+        );
         assert!(!format!("{credentials:?}").contains("a secret"));
     }
 }

@@ -60,37 +60,63 @@ impl Engine {
     /// If this engine was started before.
     pub fn start(&self) -> Workers {
         let (_halts_dispatcher, halt) = oneshot::channel();
-        let dispatcher = Dispatcher::new(self).expect("an engine is started once").spawn(halt);
+        let dispatcher = Dispatcher::new(self)
+            .expect("an engine is started once")
+            .spawn(halt);
         let mut chores = JoinSet::new();
         // A chore's error is logged where it arises, and the next turn tries again.
         let engine = self.clone();
         chores.spawn(async move {
             loop {
                 engine.rest(POLL, &Notify::new()).await;
-                _ = engine.record_key_uses().await.map_err(hookpost_model::Problem::from);
+                _ = engine
+                    .record_key_uses()
+                    .await
+                    .map_err(hookpost_model::Problem::from);
             }
         });
         if self.config.deliver {
             self.start_delivery_chores(&mut chores);
         }
-        Workers { engine: self.clone(), dispatcher, _halts_dispatcher, chores }
+        Workers {
+            engine: self.clone(),
+            dispatcher,
+            _halts_dispatcher,
+            chores,
+        }
     }
 
     fn start_delivery_chores(&self, chores: &mut JoinSet<()>) {
         let engine = self.clone();
-        chores.spawn(async move { engine.db.listen(engine.ids.process(), || engine.dispatcher.wake()).await });
+        chores.spawn(async move {
+            engine
+                .db
+                .listen(engine.ids.process(), || engine.dispatcher.wake())
+                .await
+        });
         let engine = self.clone();
         chores.spawn(async move {
             loop {
-                let any_running = engine.step_recoveries().await.is_ok_and(|(running, _)| running > 0);
-                engine.rest(if any_running { RECOVERY_STEP } else { POLL }, &engine.bells.recover).await;
+                let any_running = engine
+                    .step_recoveries()
+                    .await
+                    .is_ok_and(|(running, _)| running > 0);
+                engine
+                    .rest(
+                        if any_running { RECOVERY_STEP } else { POLL },
+                        &engine.bells.recover,
+                    )
+                    .await;
             }
         });
         let engine = self.clone();
         chores.spawn(async move {
             let mut looked_until = Timestamp::default();
             loop {
-                looked_until = engine.rescue_leases(looked_until).await.unwrap_or(looked_until);
+                looked_until = engine
+                    .rescue_leases(looked_until)
+                    .await
+                    .unwrap_or(looked_until);
                 engine.rest(RESCUE_AFTER, &Notify::new()).await;
             }
         });
@@ -98,7 +124,9 @@ impl Engine {
         chores.spawn(async move {
             loop {
                 _ = engine.sweep().await;
-                engine.rest(engine.sweep_interval(), &engine.bells.sweep).await;
+                engine
+                    .rest(engine.sweep_interval(), &engine.bells.sweep)
+                    .await;
             }
         });
         let engine = self.clone();
@@ -129,7 +157,11 @@ impl Engine {
         let mut quiet_turns = 0;
         while quiet_turns < 2 {
             self.dispatcher.idle().await;
-            quiet_turns = if self.step_recoveries().await?.1 == 0 { quiet_turns + 1 } else { 0 };
+            quiet_turns = if self.step_recoveries().await?.1 == 0 {
+                quiet_turns + 1
+            } else {
+                0
+            };
         }
         self.dispatcher.idle().await;
         self.rescue_leases(Timestamp::default()).await?;

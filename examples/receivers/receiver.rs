@@ -29,11 +29,14 @@ fn store(body: &[u8]) -> Result<(), Box<dyn Error>> {
 // One thread, so that requests take turns with the inbox.
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), Box<dyn Error>> {
-    let secret = env::var("WEBHOOK_SECRET").map_err(|_| "set WEBHOOK_SECRET to the endpoint's secret")?;
+    let secret =
+        env::var("WEBHOOK_SECRET").map_err(|_| "set WEBHOOK_SECRET to the endpoint's secret")?;
     fs::create_dir_all("inbox")?;
     let receive = async move |headers: HeaderMap, body: Bytes| {
         verify::verify(&secret, &headers, &body).ok_or(StatusCode::BAD_REQUEST)?;
-        store(&body).inspect_err(|error| eprintln!("{error}")).map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)
+        store(&body)
+            .inspect_err(|error| eprintln!("{error}"))
+            .map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)
     };
     let port = env::var("PORT").map_or(Ok(4000), |port| port.parse())?;
     let listener = tokio::net::TcpListener::bind(("127.0.0.1", port)).await?;

@@ -7,7 +7,11 @@ use sha2::Sha256;
 /// `body` is the raw bytes, before any JSON parser.
 pub fn verify(secret: &str, headers: &HeaderMap, body: &[u8]) -> Option<()> {
     let header = headers.get("hookpost-signature")?.to_str().ok()?;
-    let values = |name| header.split(',').filter_map(move |part| part.strip_prefix(name));
+    let values = |name| {
+        header
+            .split(',')
+            .filter_map(move |part| part.strip_prefix(name))
+    };
     let sent: u64 = values("t=").next()?.parse().ok()?;
     if UNIX_EPOCH.elapsed().ok()?.as_secs().abs_diff(sent) > 300 {
         return None;

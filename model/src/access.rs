@@ -73,9 +73,15 @@ impl Standing {
             Self::Key(KeyScope::Manage) => &[Read, ReadCatalogue, Manage],
             Self::Key(KeyScope::Provision) => &[ListApplications, CreateApplications, LinkPortal],
             Self::User(Role::Viewer) => &[Read, ReadCatalogue, ReadPolicy, ListApplications],
-            Self::User(Role::Member) => {
-                &[Read, ReadCatalogue, ReadPolicy, ListApplications, Manage, Publish, LinkPortal]
-            }
+            Self::User(Role::Member) => &[
+                Read,
+                ReadCatalogue,
+                ReadPolicy,
+                ListApplications,
+                Manage,
+                Publish,
+                LinkPortal,
+            ],
             Self::Portal { read_only: true } => &[Read, ReadCatalogue],
             Self::Portal { read_only: false } => &[Read, ReadCatalogue, Manage, SetAlertAddresses],
         };

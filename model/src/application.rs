@@ -1,4 +1,7 @@
-use crate::{AppId, Endpoint, Names, Overrides, Policy, Problem, Result, Secret, Timestamp, json::present, text};
+use crate::{
+    AppId, Endpoint, Names, Overrides, Policy, Problem, Result, Secret, Timestamp, json::present,
+    text,
+};
 
 record! {
     /// One customer of whoever runs Hookpost. It owns endpoints and events.
@@ -65,12 +68,21 @@ wire! {
 pub fn client_id(text: &str) -> Result<String> {
     let id = text::line("client_id", text)?;
     // A name of dots alone would be read as a step in a URL's path.
-    if !id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._~".contains(&byte)) || id.bytes().all(|b| b == b'.')
+    if !id
+        .bytes()
+        .all(|byte| byte.is_ascii_alphanumeric() || b"-._~".contains(&byte))
+        || id.bytes().all(|b| b == b'.')
     {
-        return Err(Problem::invalid("client_id", "Use letters, digits and - . _ ~ only."));
+        return Err(Problem::invalid(
+            "client_id",
+            "Use letters, digits and - . _ ~ only.",
+        ));
     }
     if id.to_ascii_lowercase().starts_with(AppId::PREFIX) {
-        return Err(Problem::invalid("client_id", "A client id cannot start with app_, which marks Hookpost's ids."));
+        return Err(Problem::invalid(
+            "client_id",
+            "A client id cannot start with app_, which marks Hookpost's ids.",
+        ));
     }
     Ok(id)
 }

@@ -1,4 +1,6 @@
-use crate::{Code, Delivery, EventId, Problem, Result, Timestamp, event_type, json::RawJson, limits, text};
+use crate::{
+    Code, Delivery, EventId, Problem, Result, Timestamp, event_type, json::RawJson, limits, text,
+};
 
 record! {
     pub struct Event {
@@ -51,7 +53,13 @@ wire! {
 
 impl NewEvent {
     pub fn new(event_type: impl Into<String>, data: RawJson) -> Self {
-        Self { event_type: event_type.into(), data, subject: None, timestamp: None, idempotency_key: None }
+        Self {
+            event_type: event_type.into(),
+            data,
+            subject: None,
+            timestamp: None,
+            idempotency_key: None,
+        }
     }
 
     /// The event as it is stored, or the first thing wrong with it.
@@ -63,8 +71,14 @@ impl NewEvent {
         self.data.check_object("data")?;
         Ok(Self {
             event_type,
-            subject: self.subject.map(|subject| text::line("subject", &subject)).transpose()?,
-            idempotency_key: self.idempotency_key.map(|key| text::line("idempotency_key", &key)).transpose()?,
+            subject: self
+                .subject
+                .map(|subject| text::line("subject", &subject))
+                .transpose()?,
+            idempotency_key: self
+                .idempotency_key
+                .map(|key| text::line("idempotency_key", &key))
+                .transpose()?,
             ..self
         })
     }

@@ -6,13 +6,19 @@ pub const TEST: &str = "webhook.test";
 
 fn is_name(name: &str) -> bool {
     let allowed = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'-';
-    name.len() <= limits::NAME_CHARS && name.split('.').all(|part| !part.is_empty() && part.bytes().all(allowed))
+    name.len() <= limits::NAME_CHARS
+        && name
+            .split('.')
+            .all(|part| !part.is_empty() && part.bytes().all(allowed))
 }
 
 pub fn name(field: &str, text: &str) -> Result<String> {
     let name = text::line(field, text)?;
     if !is_name(&name) {
-        return Err(Problem::invalid(field, "Use names of letters, digits, _ and - joined by dots: user.created."));
+        return Err(Problem::invalid(
+            field,
+            "Use names of letters, digits, _ and - joined by dots: user.created.",
+        ));
     }
     Ok(name)
 }
@@ -24,10 +30,15 @@ pub fn subscriptions(entries: &[String]) -> Result<Names> {
     for entry in entries.iter().map(|entry| entry.trim()) {
         if entry != "*" && !is_name(entry.strip_suffix(".*").unwrap_or(entry)) {
             let entry = text::excerpt(entry, 60);
-            let detail = format!("{entry:?} is neither a name such as user.created nor a pattern such as user.*.");
+            let detail = format!(
+                "{entry:?} is neither a name such as user.created nor a pattern such as user.*."
+            );
             return Err(Problem::invalid("events", detail));
         }
-        if !kept.iter().any(|earlier| earlier.eq_ignore_ascii_case(entry)) {
+        if !kept
+            .iter()
+            .any(|earlier| earlier.eq_ignore_ascii_case(entry))
+        {
             kept.push(entry.into());
         }
     }
@@ -37,14 +48,19 @@ pub fn subscriptions(entries: &[String]) -> Result<Names> {
 /// The entries that subscribe to this type, in lower case: `*`, each pattern above it, and its name.
 pub fn entries_covering(name: &str) -> Vec<String> {
     let name = name.to_ascii_lowercase();
-    let patterns = name.match_indices('.').map(|(dot, _)| format!("{}.*", &name[..dot]));
+    let patterns = name
+        .match_indices('.')
+        .map(|(dot, _)| format!("{}.*", &name[..dot]));
     patterns.chain(["*".into(), name.clone()]).collect()
 }
 
 /// Whether an endpoint with these subscriptions gets events of this type.
 pub fn is_subscribed(subscriptions: &[String], name: &str) -> bool {
     let covering = entries_covering(name);
-    subscriptions.is_empty() || subscriptions.iter().any(|entry| covering.contains(&entry.to_ascii_lowercase()))
+    subscriptions.is_empty()
+        || subscriptions
+            .iter()
+            .any(|entry| covering.contains(&entry.to_ascii_lowercase()))
 }
 
 #[cfg(test)]
@@ -57,7 +73,8 @@ mod tests {
     /// The same rule told another way, part by part.
     fn covers(pattern: &str, name: &str) -> bool {
         let (pattern, name) = (pattern.to_lowercase(), name.to_lowercase());
-        let (pattern, name): (Vec<_>, Vec<_>) = (pattern.split('.').collect(), name.split('.').collect());
+        let (pattern, name): (Vec<_>, Vec<_>) =
+            (pattern.split('.').collect(), name.split('.').collect());
         match pattern.split_last() {
             Some((&"*", above)) => name.len() > above.len() && name.starts_with(above),
             _ => pattern == name,

@@ -25,14 +25,17 @@ pub fn time_of_id(id: i64) -> Timestamp {
 }
 
 fn write(formatter: &mut fmt::Formatter<'_>, prefix: &str, id: i64) -> fmt::Result {
-    let digits: [u8; LENGTH] = array::from_fn(|index| DIGITS[(id >> (5 * (LENGTH - 1 - index))) as usize & 31]);
+    let digits: [u8; LENGTH] =
+        array::from_fn(|index| DIGITS[(id >> (5 * (LENGTH - 1 - index))) as usize & 31]);
     formatter.write_str(prefix)?;
     formatter.write_str(str::from_utf8(&digits).map_err(|_| fmt::Error)?)
 }
 
 fn read(text: &str, prefix: &str) -> Option<i64> {
     let text = text.trim().to_ascii_lowercase();
-    let digits = text.strip_prefix(prefix).filter(|digits| digits.len() == LENGTH)?;
+    let digits = text
+        .strip_prefix(prefix)
+        .filter(|digits| digits.len() == LENGTH)?;
     digits.bytes().try_fold(0i64, |id, digit| {
         let value = DIGITS.iter().position(|known| *known == digit)?;
         id.checked_mul(32)?.checked_add(value as i64)

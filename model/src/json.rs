@@ -27,16 +27,26 @@ impl RawJson {
     /// Refuses anything but an object within the nesting limit.
     pub fn check_object(&self, field: &str) -> Result<()> {
         if !self.as_str().starts_with('{') {
-            return Err(Problem::invalid(field, "Use a JSON object, such as {\"id\": 7}."));
+            return Err(Problem::invalid(
+                field,
+                "Use a JSON object, such as {\"id\": 7}.",
+            ));
         }
         self.check_depth(field)
     }
 
     pub fn check_depth(&self, field: &str) -> Result<()> {
         // Counting is many times quicker, and settles it for most payloads.
-        let brackets = self.as_str().bytes().filter(|byte| matches!(byte, b'{' | b'[')).count();
+        let brackets = self
+            .as_str()
+            .bytes()
+            .filter(|byte| matches!(byte, b'{' | b'['))
+            .count();
         if brackets > limits::JSON_DEPTH && depth(self.as_str()) > limits::JSON_DEPTH {
-            return Err(Problem::invalid(field, format!("Nest JSON at most {} levels deep.", limits::JSON_DEPTH)));
+            return Err(Problem::invalid(
+                field,
+                format!("Nest JSON at most {} levels deep.", limits::JSON_DEPTH),
+            ));
         }
         Ok(())
     }
@@ -54,7 +64,9 @@ impl PartialEq for RawJson {
     }
 }
 
-column!(RawJson, String, |text| Ok(Self(RawValue::from_string(text)?)));
+column!(RawJson, String, |text| Ok(Self(RawValue::from_string(
+    text
+)?)));
 
 /// How deeply well-formed JSON nests.
 fn depth(json: &str) -> usize {
@@ -90,7 +102,11 @@ impl Number {
 impl Serialize for Number {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let whole = self.0 as i64;
-        if whole as f64 == self.0 { serializer.serialize_i64(whole) } else { serializer.serialize_f64(self.0) }
+        if whole as f64 == self.0 {
+            serializer.serialize_i64(whole)
+        } else {
+            serializer.serialize_f64(self.0)
+        }
     }
 }
 
@@ -112,6 +128,8 @@ impl Deref for Names {
 column!(Names, String, |text| Ok(serde_json::from_str(&text)?));
 
 /// For a field whose `null` means something other than its absence.
-pub(crate) fn present<'de, T: Deserialize<'de>, D: Deserializer<'de>>(deserializer: D) -> Result<Option<T>, D::Error> {
+pub(crate) fn present<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<T>, D::Error> {
     T::deserialize(deserializer).map(Some)
 }

@@ -13,11 +13,17 @@ impl<T> Page<T> {
     pub fn cut(mut rows: Vec<T>, limit: i64, cursor_of: impl Fn(&T) -> String) -> Self {
         let more = rows.len() as i64 > limit;
         rows.truncate(limit as usize);
-        Self { next_cursor: rows.last().filter(|_| more).map(cursor_of), data: rows }
+        Self {
+            next_cursor: rows.last().filter(|_| more).map(cursor_of),
+            data: rows,
+        }
     }
 
     pub fn map<U>(self, convert: impl FnMut(T) -> U) -> Page<U> {
-        Page { data: self.data.into_iter().map(convert).collect(), next_cursor: self.next_cursor }
+        Page {
+            data: self.data.into_iter().map(convert).collect(),
+            next_cursor: self.next_cursor,
+        }
     }
 }
 
@@ -33,7 +39,10 @@ parameters! {
 
 impl Paging {
     pub fn first(limit: i64) -> Self {
-        Self { limit: Some(limit), cursor: None }
+        Self {
+            limit: Some(limit),
+            cursor: None,
+        }
     }
 
     pub fn limit(&self) -> Result<i64> {

@@ -45,7 +45,9 @@ impl Default for Policy {
     fn default() -> Self {
         Self {
             header_prefix: "Hookpost".into(),
-            retry_waits: [30.0, 120.0, 600.0, 1800.0, 7200.0, 21_600.0, 43_200.0].map(Number).into(),
+            retry_waits: [30.0, 120.0, 600.0, 1800.0, 7200.0, 21_600.0, 43_200.0]
+                .map(Number)
+                .into(),
             jitter: Number(0.0),
             timeout_seconds: Number(10.0),
             retry_client_errors: true,
@@ -68,14 +70,19 @@ impl Policy {
     /// The wait before the next probe of an endpoint that has had `probes` of them, if healing is on.
     pub fn probe_gap(&self, probes: i64) -> Option<Duration> {
         let factor = (1u32 << probes.clamp(0, 6)).min(60);
-        (self.auto_recover_seconds.0 > 0.0).then(|| self.auto_recover_seconds.as_duration() * factor)
+        (self.auto_recover_seconds.0 > 0.0)
+            .then(|| self.auto_recover_seconds.as_duration() * factor)
     }
 
     /// This policy with other values for some fields. A null changes nothing, but must name a field.
     pub fn with(mut self, overrides: &Overrides) -> Result<Self> {
         let inherited = self.fields();
         for (field, value) in &overrides.0 {
-            let value = if value.is_null() { inherited.get(field).unwrap_or(value) } else { value };
+            let value = if value.is_null() {
+                inherited.get(field).unwrap_or(value)
+            } else {
+                value
+            };
             self.set(field, value)?;
         }
         Ok(self)
@@ -90,9 +97,13 @@ impl Policy {
     }
 
     fn set(&mut self, field: &str, value: &Value) -> Result<()> {
-        let number = |range: RangeInclusive<f64>| text::within(field, read(field, value)?, range).map(Number);
+        let number = |range: RangeInclusive<f64>| {
+            text::within(field, read(field, value)?, range).map(Number)
+        };
         match field {
-            "header_prefix" => self.header_prefix = header_prefix(field, &read::<String>(field, value)?)?,
+            "header_prefix" => {
+                self.header_prefix = header_prefix(field, &read::<String>(field, value)?)?
+            }
             "retry_waits" => self.retry_waits = retry_waits(field, read(field, value)?)?,
             "jitter" => self.jitter = number(0.0..=1.0)?,
             "timeout_seconds" => self.timeout_seconds = number(0.1..=60.0)?,
@@ -100,37 +111,56 @@ impl Policy {
             "deactivate_after" => self.deactivate_after = read(field, value)?,
             "deactivate_on_gone" => self.deactivate_on_gone = read(field, value)?,
             "auto_recover_seconds" => self.auto_recover_seconds = number(0.0..=DAY.as_secs_f64())?,
-            "rotation_overlap_seconds" => self.rotation_overlap_seconds = number(limits::OVERLAP_SECONDS)?,
+            "rotation_overlap_seconds" => {
+                self.rotation_overlap_seconds = number(limits::OVERLAP_SECONDS)?
+            }
             "signature" => self.signature = read(field, value)?,
             "envelope" => self.envelope = read(field, value)?,
             "alert_link" => self.alert_link = alert_link(field, &read::<String>(field, value)?)?,
-            _ => return Err(Problem::invalid(field, "The policy has no such field. Check its spelling.")),
+            _ => {
+                return Err(Problem::invalid(
+                    field,
+                    "The policy has no such field. Check its spelling.",
+                ));
+            }
         }
         Ok(())
     }
 }
 
 fn read<T: DeserializeOwned>(field: &str, value: &Value) -> Result<T> {
-    T::deserialize(value).map_err(|error| Problem::invalid(field, format!("This value does not fit: {error}.")))
+    T::deserialize(value)
+        .map_err(|error| Problem::invalid(field, format!("This value does not fit: {error}.")))
 }
 
 fn header_prefix(field: &str, text: &str) -> Result<String> {
     let prefix = text.trim();
     let well_formed = (1..=32).contains(&prefix.len())
-        && prefix.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
+        && prefix
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
         && prefix.trim_matches('-') == prefix;
     if !well_formed {
-        return Err(Problem::invalid(field, "Use 1 to 32 letters, digits and inner hyphens."));
+        return Err(Problem::invalid(
+            field,
+            "Use 1 to 32 letters, digits and inner hyphens.",
+        ));
     }
     if prefix.eq_ignore_ascii_case("webhook") {
-        return Err(Problem::invalid(field, "Webhook would collide with the Standard Webhooks headers. Pick another."));
+        return Err(Problem::invalid(
+            field,
+            "Webhook would collide with the Standard Webhooks headers. Pick another.",
+        ));
     }
     Ok(prefix.into())
 }
 
 fn retry_waits(field: &str, waits: Vec<f64>) -> Result<Vec<Number>> {
     text::count_at_most(field, waits.len(), limits::RETRY_WAITS)?;
-    waits.into_iter().map(|wait| text::within(field, wait, 0.0..=7.0 * DAY.as_secs_f64()).map(Number)).collect()
+    waits
+        .into_iter()
+        .map(|wait| text::within(field, wait, 0.0..=7.0 * DAY.as_secs_f64()).map(Number))
+        .collect()
 }
 
 fn alert_link(field: &str, text: &str) -> Result<String> {
@@ -138,11 +168,15 @@ fn alert_link(field: &str, text: &str) -> Result<String> {
     let is_web_link = link.split_once("://").is_some_and(|(scheme, rest)| {
         matches!(scheme.to_ascii_lowercase().as_str(), "http" | "https") && !rest.is_empty()
     });
-    let is_one_word = link.len() <= limits::URL_CHARS && !link.contains(|c: char| c.is_whitespace() || c.is_control());
+    let is_one_word = link.len() <= limits::URL_CHARS
+        && !link.contains(|c: char| c.is_whitespace() || c.is_control());
     if link.is_empty() || (is_web_link && is_one_word) {
         return Ok(link.into());
     }
-    Err(Problem::invalid(field, "Use an http or https URL without spaces, or leave it empty for the console."))
+    Err(Problem::invalid(
+        field,
+        "Use an http or https URL without spaces, or leave it empty for the console.",
+    ))
 }
 
 /// Some of a policy's fields. In a change, a null field goes back to what it inherits.
@@ -168,9 +202,13 @@ column!(Overrides, String, |text| Ok(serde_json::from_str(&text)?));
 #[cfg(feature = "server")]
 impl utoipa::PartialSchema for Overrides {
     fn schema() -> utoipa::openapi::RefOr<utoipa::openapi::Schema> {
-        use utoipa::openapi::{ObjectBuilder, OneOfBuilder, RefOr, Schema, Type, schema::AdditionalProperties};
+        use utoipa::openapi::{
+            ObjectBuilder, OneOfBuilder, RefOr, Schema, Type, schema::AdditionalProperties,
+        };
         let mut overrides = ObjectBuilder::new()
-            .description(Some("Some of a policy's fields. In a change, a null field inherits again."))
+            .description(Some(
+                "Some of a policy's fields. In a change, a null field inherits again.",
+            ))
             .additional_properties(Some(AdditionalProperties::FreeForm(false)))
             .examples([serde_json::json!({ "retry_waits": [5, 60, 600], "jitter": 0.1 })]);
         if let RefOr::T(Schema::Object(policy)) = <Policy as utoipa::PartialSchema>::schema() {

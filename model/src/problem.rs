@@ -76,7 +76,13 @@ pub type Result<T, E = Problem> = std::result::Result<T, E>;
 impl Problem {
     pub fn new(code: Code, detail: impl Into<String>) -> Self {
         let (status, title) = code.status_and_title();
-        Self { status, title: title.into(), code, detail: detail.into(), field: None }
+        Self {
+            status,
+            title: title.into(),
+            code,
+            detail: detail.into(),
+            field: None,
+        }
     }
 
     pub fn invalid(field: &str, detail: impl Into<String>) -> Self {
@@ -84,7 +90,10 @@ impl Problem {
     }
 
     pub fn not_found(noun: &str) -> Self {
-        Self::new(Code::NotFound, format!("There is no such {noun} here. Check its id; it may have been deleted."))
+        Self::new(
+            Code::NotFound,
+            format!("There is no such {noun} here. Check its id; it may have been deleted."),
+        )
     }
 
     pub fn forbidden(detail: impl Into<String>) -> Self {
@@ -93,13 +102,19 @@ impl Problem {
 
     #[must_use]
     pub fn at(self, field: &str) -> Self {
-        Self { field: Some(field.into()), ..self }
+        Self {
+            field: Some(field.into()),
+            ..self
+        }
     }
 
     /// Names the field by its place in `parent`.
     #[must_use]
     pub fn within(self, parent: &str) -> Self {
-        let field = self.field.as_ref().map_or_else(|| parent.into(), |field| format!("{parent}.{field}"));
+        let field = self
+            .field
+            .as_ref()
+            .map_or_else(|| parent.into(), |field| format!("{parent}.{field}"));
         self.at(&field)
     }
 }
@@ -122,10 +137,14 @@ impl From<sqlx::Error> for Problem {
         use sqlx::Error::{Database, Io, PoolClosed, PoolTimedOut, Protocol, Tls};
         tracing::error!(%error, "a database call failed");
         match error {
-            Database(_) | Io(_) | PoolClosed | PoolTimedOut | Protocol(_) | Tls(_) => {
-                Self::new(Code::Unavailable, "The database is out of reach or cannot be written. Try again shortly.")
-            }
-            _ => Self::new(Code::Internal, "Hookpost could not read its store. The server's log has the cause."),
+            Database(_) | Io(_) | PoolClosed | PoolTimedOut | Protocol(_) | Tls(_) => Self::new(
+                Code::Unavailable,
+                "The database is out of reach or cannot be written. Try again shortly.",
+            ),
+            _ => Self::new(
+                Code::Internal,
+                "Hookpost could not read its store. The server's log has the cause.",
+            ),
         }
     }
 }

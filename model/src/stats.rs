@@ -1,7 +1,9 @@
 use crate::{EndpointId, Timestamp};
 
 /// The upper ends of the latency buckets, in milliseconds. The store holds indexes into this list.
-const BUCKET_ENDS: [i64; 14] = [2, 5, 10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10_000, 30_000, 60_000];
+const BUCKET_ENDS: [i64; 14] = [
+    2, 5, 10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10_000, 30_000, 60_000,
+];
 
 wire! {
     /// Counts of attempts. Tests are left out.
@@ -45,7 +47,9 @@ pub struct Histogram([i64; BUCKET_ENDS.len()]);
 
 impl Histogram {
     pub fn bucket_of(duration_ms: i64) -> i64 {
-        BUCKET_ENDS.partition_point(|end| *end < duration_ms).min(BUCKET_ENDS.len() - 1) as i64
+        BUCKET_ENDS
+            .partition_point(|end| *end < duration_ms)
+            .min(BUCKET_ENDS.len() - 1) as i64
     }
 
     pub fn add(&mut self, bucket: i64, count: i64) {
@@ -53,7 +57,11 @@ impl Histogram {
     }
 
     pub fn latency(&self) -> Latency {
-        Latency { p50: self.percentile(0.5), p95: self.percentile(0.95), p99: self.percentile(0.99) }
+        Latency {
+            p50: self.percentile(0.5),
+            p95: self.percentile(0.95),
+            p99: self.percentile(0.99),
+        }
     }
 
     fn percentile(&self, share: f64) -> Option<i64> {
@@ -82,6 +90,9 @@ mod tests {
             histogram.add(Histogram::bucket_of(millis), count);
         }
         let Latency { p50, p95, p99 } = histogram.latency();
-        assert!(matches!((p50, p95, p99), (Some(10..=25), Some(250..=500), Some(5000..=10_000))));
+        assert!(matches!(
+            (p50, p95, p99),
+            (Some(10..=25), Some(250..=500), Some(5000..=10_000))
+        ));
     }
 }

@@ -7,7 +7,10 @@ use crate::{Problem, Result, limits};
 /// A name, subject or key: trimmed, not empty, on one line.
 pub fn line(field: &str, text: &str) -> Result<String> {
     if text.chars().any(char::is_control) {
-        return Err(Problem::invalid(field, "Leave out line breaks, tabs and other control characters."));
+        return Err(Problem::invalid(
+            field,
+            "Leave out line breaks, tabs and other control characters.",
+        ));
     }
     match text.trim() {
         "" => Err(Problem::invalid(field, "This cannot be empty.")),
@@ -17,7 +20,10 @@ pub fn line(field: &str, text: &str) -> Result<String> {
 
 /// A filter's value, where an empty one means no filter.
 pub fn optional_line(field: &str, text: Option<&str>) -> Result<Option<String>> {
-    text.map(str::trim).filter(|text| !text.is_empty()).map(|text| line(field, text)).transpose()
+    text.map(str::trim)
+        .filter(|text| !text.is_empty())
+        .map(|text| line(field, text))
+        .transpose()
 }
 
 pub fn description(field: &str, text: &str) -> Result<String> {
@@ -31,31 +37,54 @@ pub fn description(field: &str, text: &str) -> Result<String> {
 pub fn email(field: &str, text: &str) -> Result<String> {
     let address = line(field, text.trim())?.to_lowercase();
     let made_of = |part: &str, extra: &str| {
-        part.split('.').all(|atom| !atom.is_empty() && atom.chars().all(|c| c.is_alphanumeric() || extra.contains(c)))
+        part.split('.').all(|atom| {
+            !atom.is_empty()
+                && atom
+                    .chars()
+                    .all(|c| c.is_alphanumeric() || extra.contains(c))
+        })
     };
     match address.split_once('@') {
-        Some((user, domain)) if made_of(user, "!#$%&'*+-/=?^_`{|}~") && made_of(domain, "-") => Ok(address),
-        _ => Err(Problem::invalid(field, "Use one plain mail address, such as dev@example.com.")),
+        Some((user, domain)) if made_of(user, "!#$%&'*+-/=?^_`{|}~") && made_of(domain, "-") => {
+            Ok(address)
+        }
+        _ => Err(Problem::invalid(
+            field,
+            "Use one plain mail address, such as dev@example.com.",
+        )),
     }
 }
 
-pub fn within<T: PartialOrd + Display>(field: &str, value: T, range: RangeInclusive<T>) -> Result<T> {
+pub fn within<T: PartialOrd + Display>(
+    field: &str,
+    value: T,
+    range: RangeInclusive<T>,
+) -> Result<T> {
     if range.contains(&value) {
         return Ok(value);
     }
-    Err(Problem::invalid(field, format!("Use a number from {} to {}.", range.start(), range.end())))
+    Err(Problem::invalid(
+        field,
+        format!("Use a number from {} to {}.", range.start(), range.end()),
+    ))
 }
 
 pub fn count_at_most(field: &str, count: usize, most: usize) -> Result<()> {
     if count > most {
-        return Err(Problem::invalid(field, format!("There are {count} of these. The most allowed is {most}.")));
+        return Err(Problem::invalid(
+            field,
+            format!("There are {count} of these. The most allowed is {most}."),
+        ));
     }
     Ok(())
 }
 
 fn at_most(field: &str, text: &str, most: usize) -> Result<String> {
     if text.chars().nth(most).is_some() {
-        return Err(Problem::invalid(field, format!("Use at most {most} characters.")));
+        return Err(Problem::invalid(
+            field,
+            format!("Use at most {most} characters."),
+        ));
     }
     Ok(text.into())
 }

@@ -62,7 +62,11 @@ impl Sub<Duration> for Timestamp {
 impl fmt::Display for Timestamp {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let millis = self.0.clamp(*SPELLABLE.start(), *SPELLABLE.end());
-        write!(formatter, "{:.3}", jiff::Timestamp::from_millisecond(millis).unwrap_or_default())
+        write!(
+            formatter,
+            "{:.3}",
+            jiff::Timestamp::from_millisecond(millis).unwrap_or_default()
+        )
     }
 }
 
@@ -76,7 +80,11 @@ impl FromStr for Timestamp {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let millis = text.trim().parse().ok().map(jiff::Timestamp::as_millisecond);
+        let millis = text
+            .trim()
+            .parse()
+            .ok()
+            .map(jiff::Timestamp::as_millisecond);
         millis
             .filter(|millis| SPELLABLE.contains(millis))
             .map(Self)
@@ -86,6 +94,8 @@ impl FromStr for Timestamp {
 
 travels_as_text!(Timestamp, |schema| {
     use utoipa::openapi::{KnownFormat, SchemaFormat};
-    schema.format(Some(SchemaFormat::KnownFormat(KnownFormat::DateTime))).examples(["2026-01-02T03:04:05.678Z"])
+    schema
+        .format(Some(SchemaFormat::KnownFormat(KnownFormat::DateTime)))
+        .examples(["2026-01-02T03:04:05.678Z"])
 });
 column!(Timestamp, i64, |millis| Ok(Self(millis)));

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    AlertData, AlertKind, AppId, Attempt, DeactivatedReason, Delivery, Endpoint, EndpointId, Event, EventId, Recovery,
-    Role, Stats, Timestamp,
+    AlertData, AlertKind, AppId, Attempt, DeactivatedReason, Delivery, Endpoint, EndpointId, Event,
+    EventId, Recovery, Role, Stats, Timestamp,
 };
 
 pub const CARDS_PER_PAGE: i64 = 20;

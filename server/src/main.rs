@@ -27,6 +27,9 @@ fn main() -> ExitCode {
 fn run() -> anyhow::Result<()> {
     let cli = commands::Cli::parse();
     // SQLite answers from another thread, and so through the global queue, where a round should not wait long.
-    let runtime = tokio::runtime::Builder::new_multi_thread().global_queue_interval(4).enable_all().build()?;
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .global_queue_interval(4)
+        .enable_all()
+        .build()?;
     runtime.block_on(cli.run())
 }

@@ -1,7 +1,10 @@
 //! Databases and loopback listeners for Hookpost's tests. Nothing here depends on Hookpost, so that what it
 //! verifies is verified independently.
 
-#![allow(clippy::unwrap_used, reason = "a helper that fails should fail its test")]
+#![allow(
+    clippy::unwrap_used,
+    reason = "a helper that fails should fail its test"
+)]
 
 mod link;
 mod receiver;
@@ -26,7 +29,12 @@ pub const PATIENCE: Duration = Duration::from_secs(120);
 
 /// Property tests try the same cases on every run.
 pub fn seeded(cases: u32) -> Config {
-    Config { cases, rng_seed: RngSeed::Fixed(2026), failure_persistence: None, ..Config::default() }
+    Config {
+        cases,
+        rng_seed: RngSeed::Fixed(2026),
+        failure_persistence: None,
+        ..Config::default()
+    }
 }
 
 /// Asks until the answer is yes. For what another process does, which gives no signal to wait on.
@@ -37,7 +45,9 @@ pub async fn eventually(what: &str, holds: impl AsyncFn() -> bool) {
             turns.tick().await;
         }
     };
-    tokio::time::timeout(PATIENCE, asking).await.unwrap_or_else(|_| panic!("it never came true that {what}"));
+    tokio::time::timeout(PATIENCE, asking)
+        .await
+        .unwrap_or_else(|_| panic!("it never came true that {what}"));
 }
 
 async fn loopback() -> (TcpListener, u16) {

@@ -33,7 +33,10 @@ impl Link {
                 });
             }
         });
-        Self { url: url.into(), is_cut }
+        Self {
+            url: url.into(),
+            is_cut,
+        }
     }
 
     pub fn set_cut(&self, is_cut: bool) {

@@ -30,17 +30,26 @@ pub struct Answer {
 
 impl Answer {
     pub fn held(status: u16) -> Self {
-        Self { is_held: true, ..status.into() }
+        Self {
+            is_held: true,
+            ..status.into()
+        }
     }
 
     pub fn with_header(status: u16, name: &'static str, value: &str) -> Self {
-        Self { headers: vec![(name, value.into())], ..status.into() }
+        Self {
+            headers: vec![(name, value.into())],
+            ..status.into()
+        }
     }
 }
 
 impl From<u16> for Answer {
     fn from(status: u16) -> Self {
-        Self { status, ..Self::default() }
+        Self {
+            status,
+            ..Self::default()
+        }
     }
 }
 
@@ -61,20 +70,49 @@ impl Receiver {
         let (listener, port) = loopback().await;
         let rule: Arc<Mutex<Rule>> = Arc::new(Mutex::new(Box::new(|_| 200.into())));
         let (received, released) = Default::default();
-        let receiver = Self { url: format!("http://127.0.0.1:{port}/"), port, received, released, rule };
+        let receiver = Self {
+            url: format!("http://127.0.0.1:{port}/"),
+            port,
+            received,
+            released,
+            rule,
+        };
         let own = receiver.clone();
-        let receive =
-            async move |ConnectInfo(peer): ConnectInfo<SocketAddr>, uri: Uri, headers: HeaderMap, body: Bytes| {
-                let request = Received { path: uri.to_string(), headers, body, peer_port: peer.port() };
-                let answer = own.rule.lock().unwrap()(&request);
-                own.received.send_modify(|all| all.push(request));
-                if answer.is_held {
-                    _ = own.released.subscribe().wait_for(|released| *released).await;
-                }
-                (StatusCode::from_u16(answer.status).unwrap(), AppendHeaders(answer.headers), answer.body)
+        let receive = async move |ConnectInfo(peer): ConnectInfo<SocketAddr>,
+                                  uri: Uri,
+                                  headers: HeaderMap,
+                                  body: Bytes| {
+            let request = Received {
+                path: uri.to_string(),
+                headers,
+                body,
+                peer_port: peer.port(),
             };
-        let router = Router::new().fallback(receive).layer(DefaultBodyLimit::disable());
-        tokio::spawn(axum::serve(listener, router.into_make_service_with_connect_info::<SocketAddr>()).into_future());
+            let answer = own.rule.lock().unwrap()(&request);
+            own.received.send_modify(|all| all.push(request));
+            if answer.is_held {
+                _ = own
+                    .released
+                    .subscribe()
+                    .wait_for(|released| *released)
+                    .await;
+            }
+            (
+                StatusCode::from_u16(answer.status).unwrap(),
+                AppendHeaders(answer.headers),
+                answer.body,
+            )
+        };
+        let router = Router::new()
+            .fallback(receive)
+            .layer(DefaultBodyLimit::disable());
+        tokio::spawn(
+            axum::serve(
+                listener,
+                router.into_make_service_with_connect_info::<SocketAddr>(),
+            )
+            .into_future(),
+        );
         receiver
     }
 
@@ -83,7 +121,10 @@ impl Receiver {
         self.answer_by(move |_| answer.clone());
     }
 
-    pub fn answer_by<A: Into<Answer>>(&self, mut rule: impl FnMut(&Received) -> A + Send + 'static) {
+    pub fn answer_by<A: Into<Answer>>(
+        &self,
+        mut rule: impl FnMut(&Received) -> A + Send + 'static,
+    ) {
         *self.rule.lock().unwrap() = Box::new(move |request| rule(request).into());
     }
 
@@ -101,25 +142,39 @@ impl Receiver {
     }
 
     pub fn event_ids(&self) -> HashSet<String> {
-        self.received.borrow().iter().map(|request| request.event_id().into()).collect()
+        self.received
+            .borrow()
+            .iter()
+            .map(|request| request.event_id().into())
+            .collect()
     }
 
     pub async fn wait_for(&self, count: usize) {
         let mut received = self.received.subscribe();
-        let came = tokio::time::timeout(PATIENCE, received.wait_for(|all| all.len() >= count)).await.is_ok();
+        let came = tokio::time::timeout(PATIENCE, received.wait_for(|all| all.len() >= count))
+            .await
+            .is_ok();
         assert!(came, "{} requests came, not {count}", self.count());
     }
 }
 
 /// A server that answers one request on each connection with these bytes, and then hangs up or not. Gives its URL,
 /// and the count of connections that the client has closed.
-pub async fn raw_receiver(bytes: &'static [u8], hangs_up: bool) -> (String, watch::Receiver<usize>) {
+pub async fn raw_receiver(
+    bytes: &'static [u8],
+    hangs_up: bool,
+) -> (String, watch::Receiver<usize>) {
     let ((listener, port), (closing, closed)) = (loopback().await, watch::channel(0));
     tokio::spawn(async move {
         while let Ok((mut stream, _)) = listener.accept().await {
             let (closing, mut request) = (closing.clone(), Vec::new());
             tokio::spawn(async move {
-                while !request.ends_with(b"}") && stream.read_buf(&mut request).await.is_ok_and(|read| read > 0) {}
+                while !request.ends_with(b"}")
+                    && stream
+                        .read_buf(&mut request)
+                        .await
+                        .is_ok_and(|read| read > 0)
+                {}
                 _ = stream.write_all(bytes).await;
                 if hangs_up {
                     _ = stream.shutdown().await;
@@ -138,7 +193,9 @@ pub async fn trickling_receiver() -> String {
     tokio::spawn(async move {
         let (mut stream, _) = listener.accept().await?;
         stream.read_u8().await?;
-        stream.write_all(b"HTTP/1.1 200 OK\r\ncontent-length: 120\r\n\r\n").await?;
+        stream
+            .write_all(b"HTTP/1.1 200 OK\r\ncontent-length: 120\r\n\r\n")
+            .await?;
         let mut beat = tokio::time::interval(Duration::from_millis(500));
         for _ in 0..120 {
             beat.tick().await;

@@ -17,7 +17,9 @@ pub struct Received {
 impl Received {
     /// Empty if there is none.
     pub fn header(&self, name: &str) -> &str {
-        self.headers.get(name).map_or("", |value| value.to_str().unwrap())
+        self.headers
+            .get(name)
+            .map_or("", |value| value.to_str().unwrap())
     }
 
     pub fn event_id(&self) -> &str {
@@ -36,14 +38,26 @@ impl Received {
     /// For each `v1` of a Stripe-style header, whether this secret made it.
     pub fn signed_by(&self, header: &str, secret: &str) -> Vec<bool> {
         let mut parts = self.header(header).split(',');
-        let expected = self.hex_mac(secret, &format!("{}.", parts.next().unwrap().trim_start_matches("t=")));
-        parts.map(|part| part.strip_prefix("v1=") == Some(&expected)).collect()
+        let expected = self.hex_mac(
+            secret,
+            &format!("{}.", parts.next().unwrap().trim_start_matches("t=")),
+        );
+        parts
+            .map(|part| part.strip_prefix("v1=") == Some(&expected))
+            .collect()
     }
 
     pub fn is_standard_webhook_of(&self, secret: &str) -> bool {
-        let key = BASE64_STANDARD.decode(secret.strip_prefix("whsec_").unwrap()).unwrap();
-        let mac = self.mac(&key, &format!("{}.{}.", self.event_id(), self.header("webhook-timestamp")));
-        self.header("webhook-signature").split(' ').any(|given| given == format!("v1,{}", BASE64_STANDARD.encode(&mac)))
+        let key = BASE64_STANDARD
+            .decode(secret.strip_prefix("whsec_").unwrap())
+            .unwrap();
+        let mac = self.mac(
+            &key,
+            &format!("{}.{}.", self.event_id(), self.header("webhook-timestamp")),
+        );
+        self.header("webhook-signature")
+            .split(' ')
+            .any(|given| given == format!("v1,{}", BASE64_STANDARD.encode(&mac)))
     }
 
     fn mac(&self, key: &[u8], lead: &str) -> Vec<u8> {

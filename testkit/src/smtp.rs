@@ -22,8 +22,12 @@ pub struct MailServer {
 impl MailServer {
     pub async fn start() -> Self {
         let (listener, port) = loopback().await;
-        let server =
-            Self { url: format!("smtp://127.0.0.1:{port}"), port, is_down: Arc::default(), mails: Arc::default() };
+        let server = Self {
+            url: format!("smtp://127.0.0.1:{port}"),
+            port,
+            is_down: Arc::default(),
+            mails: Arc::default(),
+        };
         let own = server.clone();
         tokio::spawn(async move {
             while let Ok((stream, _)) = listener.accept().await {
@@ -57,7 +61,13 @@ impl MailServer {
                 }
                 self.mails.lock().unwrap().push(mail.replace("=\n", ""));
             }
-            writer.write_all(if command == "QUIT" { b"221 bye\r\n" } else { b"250 ok\r\n" }).await?;
+            writer
+                .write_all(if command == "QUIT" {
+                    b"221 bye\r\n"
+                } else {
+                    b"250 ok\r\n"
+                })
+                .await?;
         }
         Ok(())
     }

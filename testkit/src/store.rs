@@ -25,11 +25,14 @@ impl Store {
         let url = match kind {
             Kind::Sqlite => format!("sqlite:{}", folder.path().join("hookpost.db").display()),
             Kind::Postgres => {
-                let server =
-                    std::env::var("TEST_POSTGRES_URL").expect("run the tests with `scripts/with-postgres cargo test`");
+                let server = std::env::var("TEST_POSTGRES_URL")
+                    .expect("run the tests with `scripts/with-postgres cargo test`");
                 let name = format!("test_{:x}", rand::random::<u64>());
                 let mut connection = PgConnection::connect(&server).await.unwrap();
-                sqlx::raw_sql(AssertSqlSafe(format!("CREATE DATABASE {name}"))).execute(&mut connection).await.unwrap();
+                sqlx::raw_sql(AssertSqlSafe(format!("CREATE DATABASE {name}")))
+                    .execute(&mut connection)
+                    .await
+                    .unwrap();
                 Url::parse(&server).unwrap().join(&name).unwrap().into()
             }
         };
@@ -45,14 +48,22 @@ impl Store {
         let statements = sqlx::raw_sql(AssertSqlSafe(statements));
         match self.kind {
             Kind::Sqlite => {
-                let mut connection = SqliteConnection::connect(&format!("{}?mode=rwc", self.url)).await.unwrap();
+                let mut connection = SqliteConnection::connect(&format!("{}?mode=rwc", self.url))
+                    .await
+                    .unwrap();
                 let rows = statements.fetch_all(&mut connection).await.unwrap();
                 connection.close().await.unwrap();
                 rows.iter().filter_map(|row| row.get(0)).collect()
             }
             Kind::Postgres => {
                 let mut connection = PgConnection::connect(&self.url).await.unwrap();
-                statements.fetch_all(&mut connection).await.unwrap().iter().filter_map(|row| row.get(0)).collect()
+                statements
+                    .fetch_all(&mut connection)
+                    .await
+                    .unwrap()
+                    .iter()
+                    .filter_map(|row| row.get(0))
+                    .collect()
             }
         }
     }
@@ -67,15 +78,23 @@ impl Store {
 
     /// `rows` is what follows `FROM`.
     pub async fn count(&self, rows: &str) -> usize {
-        self.sql(&format!("SELECT CAST(count(*) AS TEXT) FROM {rows}")).await[0].parse().unwrap()
+        self.sql(&format!("SELECT CAST(count(*) AS TEXT) FROM {rows}"))
+            .await[0]
+            .parse()
+            .unwrap()
     }
 
     pub async fn tables(&self) -> Vec<String> {
         let all = match self.kind {
             Kind::Sqlite => "SELECT name FROM sqlite_schema WHERE type = 'table'",
-            Kind::Postgres => "SELECT CAST(tablename AS TEXT) AS name FROM pg_tables WHERE schemaname = 'public'",
+            Kind::Postgres => {
+                "SELECT CAST(tablename AS TEXT) AS name FROM pg_tables WHERE schemaname = 'public'"
+            }
         };
-        self.sql(&format!("SELECT name FROM ({all}) AS t WHERE name NOT LIKE '%sql%' ORDER BY name")).await
+        self.sql(&format!(
+            "SELECT name FROM ({all}) AS t WHERE name NOT LIKE '%sql%' ORDER BY name"
+        ))
+        .await
     }
 
     /// Every row of every table as text, in a fixed order. Bytes are in lower-case hex.
@@ -85,18 +104,23 @@ impl Store {
             let row = match self.kind {
                 Kind::Postgres => "CAST(t AS TEXT)".into(),
                 Kind::Sqlite => {
-                    let cell =
-                        "CASE type WHEN 'BLOB' THEN 'lower(hex(' || name || '))' ELSE 'quote(' || name || ')' END";
-                    self.sql(&format!("SELECT {cell} FROM pragma_table_info('{table}')")).await.join(" || ',' || ")
+                    let cell = "CASE type WHEN 'BLOB' THEN 'lower(hex(' || name || '))' ELSE 'quote(' || name || ')' END";
+                    self.sql(&format!("SELECT {cell} FROM pragma_table_info('{table}')"))
+                        .await
+                        .join(" || ',' || ")
                 }
             };
             selects.push(format!("SELECT '{table} ' || {row} FROM {table} AS t"));
         }
-        self.sql(&format!("{} ORDER BY 1", selects.join(" UNION ALL "))).await
+        self.sql(&format!("{} ORDER BY 1", selects.join(" UNION ALL ")))
+            .await
     }
 
     /// Whether any column of any table holds the text, as text or as bytes.
     pub async fn holds(&self, text: &str) -> bool {
-        self.dump().await.iter().any(|row| row.contains(text) || row.contains(&hex::encode(text)))
+        self.dump()
+            .await
+            .iter()
+            .any(|row| row.contains(text) || row.contains(&hex::encode(text)))
     }
 }

@@ -1,6 +1,8 @@
 use std::sync::Arc;
 
-use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair, date_time_ymd};
+use rcgen::{
+    BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair, date_time_ymd,
+};
 use rustls::{
     ServerConfig,
     crypto::aws_lc_rs,
@@ -38,9 +40,15 @@ impl Authority {
 
     /// Puts TLS in front of a loopback port, and gives the `https` URL. The certificate also names `one.test`.
     pub async fn front(&self, plain_port: u16, flaw: Option<Flaw>) -> String {
-        let names = if flaw == Some(Flaw::WrongName) { ["other.test"; 2] } else { ["127.0.0.1", "one.test"] };
-        let (mut params, key) =
-            (CertificateParams::new(names.map(String::from)).unwrap(), KeyPair::generate().unwrap());
+        let names = if flaw == Some(Flaw::WrongName) {
+            ["other.test"; 2]
+        } else {
+            ["127.0.0.1", "one.test"]
+        };
+        let (mut params, key) = (
+            CertificateParams::new(names.map(String::from)).unwrap(),
+            KeyPair::generate().unwrap(),
+        );
         if flaw == Some(Flaw::Expired) {
             params.not_after = date_time_ymd(2020, 1, 1);
         }
@@ -51,14 +59,19 @@ impl Authority {
             .unwrap()
             .with_no_client_auth()
             .with_single_cert(chain, PrivateKeyDer::from(key));
-        let (acceptor, (listener, port)) = (TlsAcceptor::from(Arc::new(config.unwrap())), loopback().await);
+        let (acceptor, (listener, port)) = (
+            TlsAcceptor::from(Arc::new(config.unwrap())),
+            loopback().await,
+        );
         tokio::spawn(async move {
             while let Ok((stream, _)) = listener.accept().await {
                 _ = stream.set_nodelay(true);
                 let handshake = acceptor.accept(stream);
                 tokio::spawn(async move {
-                    let (mut secure, mut plain) =
-                        (handshake.await?, TcpStream::connect(("127.0.0.1", plain_port)).await?);
+                    let (mut secure, mut plain) = (
+                        handshake.await?,
+                        TcpStream::connect(("127.0.0.1", plain_port)).await?,
+                    );
                     plain.set_nodelay(true)?;
                     copy_bidirectional(&mut secure, &mut plain).await
                 });

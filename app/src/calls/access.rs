@@ -5,7 +5,15 @@ use super::prelude::*;
 #[server(prefix = "/console", endpoint = "read_keys", input = Json)]
 pub async fn read_keys(scope: Scope, cursor: Option<String>) -> Outcome<Page<Key>> {
     let (engine, can) = allowed(scope).await?;
-    Ok(engine.keys(&can, &Paging { limit: None, cursor }).await?)
+    Ok(engine
+        .keys(
+            &can,
+            &Paging {
+                limit: None,
+                cursor,
+            },
+        )
+        .await?)
 }
 
 #[server(prefix = "/console", endpoint = "create_key", input = Json)]
@@ -53,7 +61,9 @@ pub async fn remove_user(scope: Scope, id: UserId) -> Outcome<()> {
 #[server(prefix = "/console", endpoint = "create_portal_link", input = Json)]
 pub async fn create_portal_link(scope: Scope, read_only: bool) -> Outcome<OneTimeLink> {
     let (engine, can) = allowed(scope).await?;
-    Ok(engine.create_portal_link(&can, NewPortalLink { read_only }).await?)
+    Ok(engine
+        .create_portal_link(&can, NewPortalLink { read_only })
+        .await?)
 }
 
 #[server(prefix = "/console", endpoint = "end_portal_access", input = Json)]
@@ -63,7 +73,23 @@ pub async fn end_portal_access(scope: Scope) -> Outcome<()> {
 }
 
 #[server(prefix = "/console", endpoint = "read_audit", input = Json)]
-pub async fn read_audit(scope: Scope, actor: Option<String>, cursor: Option<String>) -> Outcome<Page<AuditEntry>> {
+pub async fn read_audit(
+    scope: Scope,
+    actor: Option<String>,
+    cursor: Option<String>,
+) -> Outcome<Page<AuditEntry>> {
     let (engine, can) = allowed(scope).await?;
-    Ok(engine.audit(&can, &AuditFilter { actor, ..AuditFilter::default() }, &Paging { limit: None, cursor }).await?)
+    Ok(engine
+        .audit(
+            &can,
+            &AuditFilter {
+                actor,
+                ..AuditFilter::default()
+            },
+            &Paging {
+                limit: None,
+                cursor,
+            },
+        )
+        .await?)
 }

@@ -14,11 +14,31 @@ pub async fn read_endpoints(scope: Scope, page: i64) -> Outcome<EndpointBoard> {
 }
 
 #[server(prefix = "/console", endpoint = "read_endpoint", input = Json)]
-pub async fn read_endpoint(scope: Scope, id: EndpointId, cursor: Option<String>) -> Outcome<EndpointDetail> {
+pub async fn read_endpoint(
+    scope: Scope,
+    id: EndpointId,
+    cursor: Option<String>,
+) -> Outcome<EndpointDetail> {
     let (engine, can) = allowed(scope).await?;
-    let last_day = StatsFilter { webhook_id: Some(id), since: Some(engine.now() - DAY + HOUR), until: None };
-    let own = DeliveryFilter { webhook_id: Some(id), ..DeliveryFilter::default() };
-    let deliveries = engine.deliveries(&can, &own, &Paging { limit: Some(20), cursor }).await?;
+    let last_day = StatsFilter {
+        webhook_id: Some(id),
+        since: Some(engine.now() - DAY + HOUR),
+        until: None,
+    };
+    let own = DeliveryFilter {
+        webhook_id: Some(id),
+        ..DeliveryFilter::default()
+    };
+    let deliveries = engine
+        .deliveries(
+            &can,
+            &own,
+            &Paging {
+                limit: Some(20),
+                cursor,
+            },
+        )
+        .await?;
     Ok(EndpointDetail {
         card: engine.endpoint_card(&can, id).await?,
         stats: engine.stats(&can, &last_day).await?,
@@ -28,14 +48,20 @@ pub async fn read_endpoint(scope: Scope, id: EndpointId, cursor: Option<String>)
 
 /// The endpoint to edit, if any, and the catalogue to pick from.
 #[server(prefix = "/console", endpoint = "read_endpoint_form", input = Json)]
-pub async fn read_endpoint_form(scope: Scope, id: Option<EndpointId>) -> Outcome<(Option<Endpoint>, Vec<EventType>)> {
+pub async fn read_endpoint_form(
+    scope: Scope,
+    id: Option<EndpointId>,
+) -> Outcome<(Option<Endpoint>, Vec<EventType>)> {
     let visitor = visitor(scope).await?;
     visitor.can::<can::Manage>().await?;
     let endpoint = match id {
         Some(id) => Some(visitor.engine.endpoint(&visitor.can().await?, id).await?),
         None => None,
     };
-    Ok((endpoint, visitor.engine.catalogue(&visitor.can().await?).await?))
+    Ok((
+        endpoint,
+        visitor.engine.catalogue(&visitor.can().await?).await?,
+    ))
 }
 
 #[server(prefix = "/console", endpoint = "add_endpoint", input = Json)]
@@ -58,7 +84,11 @@ pub async fn delete_endpoint(scope: Scope, id: EndpointId) -> Outcome<()> {
 }
 
 #[server(prefix = "/console", endpoint = "rotate_secret", input = Json)]
-pub async fn rotate_secret(scope: Scope, id: EndpointId, rotation: Rotation) -> Outcome<EndpointWithSecret> {
+pub async fn rotate_secret(
+    scope: Scope,
+    id: EndpointId,
+    rotation: Rotation,
+) -> Outcome<EndpointWithSecret> {
     let (engine, can) = allowed(scope).await?;
     Ok(engine.rotate_secret(&can, id, rotation).await?)
 }
@@ -96,6 +126,15 @@ pub async fn cancel_recovery(scope: Scope, id: EndpointId) -> Outcome<()> {
 #[server(prefix = "/console", endpoint = "set_active", input = Json)]
 pub async fn set_active(scope: Scope, id: EndpointId, active: bool) -> Outcome<()> {
     let (engine, can) = allowed(scope).await?;
-    engine.change_endpoint(&can, id, EndpointChange { active: Some(active), ..EndpointChange::default() }).await?;
+    engine
+        .change_endpoint(
+            &can,
+            id,
+            EndpointChange {
+                active: Some(active),
+                ..EndpointChange::default()
+            },
+        )
+        .await?;
     Ok(())
 }

@@ -42,14 +42,44 @@ pub async fn read_log(
     watched: Vec<DeliveryId>,
 ) -> Outcome<LogReading> {
     let (engine, can) = allowed(scope).await?;
-    let paging = Paging { limit: None, cursor };
-    let page = if search.of_events {
-        let DeliveryFilter { event_type, subject, since, until, q, .. } = search.filter.clone();
-        engine.events(&can, &EventFilter { event_type, subject, since, until, q }, &paging).await?.map(LogRow::Event)
-    } else {
-        engine.deliveries(&can, &search.filter, &paging).await?.map(LogRow::Delivery)
+    let paging = Paging {
+        limit: None,
+        cursor,
     };
-    Ok(LogReading { search, page, watched: engine.deliveries_among(&can, &watched).await? })
+    let page = if search.of_events {
+        let DeliveryFilter {
+            event_type,
+            subject,
+            since,
+            until,
+            q,
+            ..
+        } = search.filter.clone();
+        engine
+            .events(
+                &can,
+                &EventFilter {
+                    event_type,
+                    subject,
+                    since,
+                    until,
+                    q,
+                },
+                &paging,
+            )
+            .await?
+            .map(LogRow::Event)
+    } else {
+        engine
+            .deliveries(&can, &search.filter, &paging)
+            .await?
+            .map(LogRow::Delivery)
+    };
+    Ok(LogReading {
+        search,
+        page,
+        watched: engine.deliveries_among(&can, &watched).await?,
+    })
 }
 
 #[server(prefix = "/console", endpoint = "read_endpoint_urls", input = Json)]
@@ -60,17 +90,35 @@ pub async fn read_endpoint_urls(scope: Scope) -> Outcome<Vec<(EndpointId, String
 
 /// The body never changes and may be a megabyte, so a screen asks for it once.
 #[server(prefix = "/console", endpoint = "read_event", input = Json)]
-pub async fn read_event(scope: Scope, id: EventId, with_body: bool) -> Outcome<(EventStory, String)> {
+pub async fn read_event(
+    scope: Scope,
+    id: EventId,
+    with_body: bool,
+) -> Outcome<(EventStory, String)> {
     let (engine, can) = allowed(scope).await?;
-    let body = if with_body { engine.event_body(&can, id).await? } else { String::new() };
+    let body = if with_body {
+        engine.event_body(&can, id).await?
+    } else {
+        String::new()
+    };
     Ok((engine.event_story(&can, id).await?, body))
 }
 
 #[server(prefix = "/console", endpoint = "read_delivery", input = Json)]
-pub async fn read_delivery(scope: Scope, id: DeliveryId, with_body: bool) -> Outcome<(DeliveryStory, String)> {
+pub async fn read_delivery(
+    scope: Scope,
+    id: DeliveryId,
+    with_body: bool,
+) -> Outcome<(DeliveryStory, String)> {
     let (engine, can) = allowed(scope).await?;
     let story = engine.delivery_story(&can, id).await?;
-    let body = if with_body { engine.event_body(&can, story.logged.delivery.event_id).await? } else { String::new() };
+    let body = if with_body {
+        engine
+            .event_body(&can, story.logged.delivery.event_id)
+            .await?
+    } else {
+        String::new()
+    };
     Ok((story, body))
 }
 
@@ -90,5 +138,10 @@ pub async fn send_event(scope: Scope, event: NewEvent) -> Outcome<Event> {
 #[server(prefix = "/console", endpoint = "read_overview", input = Json)]
 pub async fn read_overview(scope: Scope, days: u8) -> Outcome<(u8, Overview)> {
     let (engine, can) = allowed(scope).await?;
-    Ok((days, engine.overview(&can, engine.now() - DAY * days.into() + HOUR).await?))
+    Ok((
+        days,
+        engine
+            .overview(&can, engine.now() - DAY * days.into() + HOUR)
+            .await?,
+    ))
 }

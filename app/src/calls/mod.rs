@@ -32,7 +32,10 @@ pub enum Scope {
 impl Scope {
     /// What cannot be an application's name becomes one that no application has, so that it is safe in a URL.
     pub fn of_path(name: &str) -> Self {
-        let name = name.parse::<AppId>().map(|id| id.to_string()).or_else(|_| client_id(name));
+        let name = name
+            .parse::<AppId>()
+            .map(|id| id.to_string())
+            .or_else(|_| client_id(name));
         Self::App(name.unwrap_or_else(|_| AppId::PREFIX.into()))
     }
 

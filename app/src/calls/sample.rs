@@ -7,8 +7,11 @@ pub async fn add_sample_endpoint(scope: Scope) -> Outcome<()> {
     let visitor = visitor(scope).await?;
     visitor.can::<can::Publish>().await?;
     let can = visitor.can().await?;
-    let new =
-        NewEndpoint { url: tour::receiver()?.url, description: Some("Sample receiver".into()), ..Default::default() };
+    let new = NewEndpoint {
+        url: tour::receiver()?.url,
+        description: Some("Sample receiver".into()),
+        ..Default::default()
+    };
     visitor.engine.create_endpoint(&can, new).await?;
     Ok(tour::publish(&visitor, 3).await?)
 }
@@ -21,7 +24,16 @@ pub async fn simulate_outage(scope: Scope, id: EndpointId, down: bool) -> Outcom
     visitor.engine.endpoint(&read, id).await?;
     tour::receiver()?.set_down(down);
     if down {
-        tour::publish(&visitor, visitor.engine.policy_in_effect(&read).await?.deactivate_after.clamp(1, 100)).await?;
+        tour::publish(
+            &visitor,
+            visitor
+                .engine
+                .policy_in_effect(&read)
+                .await?
+                .deactivate_after
+                .clamp(1, 100),
+        )
+        .await?;
         tour::wait_until_off(&visitor.engine, &read, id).await?;
         tour::publish(&visitor, 12).await?;
     }
@@ -39,22 +51,47 @@ mod tour {
 
     pub fn receiver() -> Result<SampleReceiver> {
         let sample = leptos::prelude::expect_context::<Host>().sample;
-        sample.ok_or_else(|| Problem::new(Code::NotFound, "The sample receiver runs only under serve --dev."))
+        sample.ok_or_else(|| {
+            Problem::new(
+                Code::NotFound,
+                "The sample receiver runs only under serve --dev.",
+            )
+        })
     }
 
     pub async fn publish(visitor: &Visitor, count: u32) -> Result<()> {
         let first = visitor.engine.now().millis() % 90_000 + 10_000;
         let event = |(order, name): (i64, &str)| NewEvent {
             subject: Some(format!("order-{order}")),
-            ..NewEvent::new(name, serde_json::json!({ "order": order, "total": "49.90", "currency": "EUR" }).into())
+            ..NewEvent::new(
+                name,
+                serde_json::json!({ "order": order, "total": "49.90", "currency": "EUR" }).into(),
+            )
         };
-        let names = ["order.created", "order.paid", "order.shipped"].into_iter().cycle();
-        let events = (first..).zip(names).take(count as usize).map(event).collect();
-        visitor.engine.publish_batch(&visitor.can::<can::Publish>().await?.into(), NewEvents { events }).await.map(drop)
+        let names = ["order.created", "order.paid", "order.shipped"]
+            .into_iter()
+            .cycle();
+        let events = (first..)
+            .zip(names)
+            .take(count as usize)
+            .map(event)
+            .collect();
+        visitor
+            .engine
+            .publish_batch(
+                &visitor.can::<can::Publish>().await?.into(),
+                NewEvents { events },
+            )
+            .await
+            .map(drop)
     }
 
     /// Gives up after a few seconds, since the policy may never switch it off.
-    pub async fn wait_until_off(engine: &Engine, can: &Can<can::Read>, id: EndpointId) -> Result<()> {
+    pub async fn wait_until_off(
+        engine: &Engine,
+        can: &Can<can::Read>,
+        id: EndpointId,
+    ) -> Result<()> {
         for _ in 0..100 {
             if !engine.endpoint(can, id).await?.active {
                 break;

@@ -34,7 +34,10 @@ pub async fn read_visit(scope: Scope) -> Outcome<Visit> {
         public_url: engine.config().public_url.clone(),
         delivers: engine.config().deliver,
         sends_mail: engine.config().mailer.is_some(),
-        sample: sample.map(|sample| Sample { is_down: sample.is_down(), url: sample.url }),
+        sample: sample.map(|sample| Sample {
+            is_down: sample.is_down(),
+            url: sample.url,
+        }),
         now: engine.now(),
     })
 }
@@ -46,7 +49,9 @@ pub async fn read_has_owner() -> Outcome<bool> {
 
 #[server(prefix = "/console", endpoint = "sign_in", input = Json)]
 pub async fn sign_in(email: String, password: Secret) -> Outcome<()> {
-    let from = leptos::prelude::with_context(|parts: &http::request::Parts| parts.extensions.get().copied());
+    let from = leptos::prelude::with_context(|parts: &http::request::Parts| {
+        parts.extensions.get().copied()
+    });
     let crate::ClientAddress(from) = from.flatten().expect("the server adds it to every request");
     Cookie::Console.keep(&engine().sign_in(&email, password, from).await?);
     Ok(())
@@ -85,6 +90,11 @@ pub async fn enter_portal(token: Secret) -> Outcome<()> {
 #[server(prefix = "/console", endpoint = "change_password", input = Json)]
 pub async fn change_password(scope: Scope, current: Secret, password: Secret) -> Outcome<()> {
     let visitor = visitor(scope).await?;
-    Cookie::Console.keep(&visitor.engine.change_password(&visitor.caller, current, password).await?);
+    Cookie::Console.keep(
+        &visitor
+            .engine
+            .change_password(&visitor.caller, current, password)
+            .await?,
+    );
     Ok(())
 }

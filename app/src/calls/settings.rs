@@ -9,19 +9,44 @@ pub async fn read_applications(
     cursor: Option<String>,
 ) -> Outcome<Page<Application>> {
     let (engine, can) = allowed(scope).await?;
-    Ok(engine.applications(&can, search.as_deref(), &Paging { limit: Some(25), cursor }).await?)
+    Ok(engine
+        .applications(
+            &can,
+            search.as_deref(),
+            &Paging {
+                limit: Some(25),
+                cursor,
+            },
+        )
+        .await?)
 }
 
 #[server(prefix = "/console", endpoint = "create_application", input = Json)]
-pub async fn create_application(scope: Scope, name: String, client_id: Option<String>) -> Outcome<AppId> {
+pub async fn create_application(
+    scope: Scope,
+    name: String,
+    client_id: Option<String>,
+) -> Outcome<AppId> {
     let (engine, can) = allowed(scope).await?;
-    Ok(engine.create_application(&can, NewApplication { name, client_id, ..NewApplication::default() }).await?.id)
+    Ok(engine
+        .create_application(
+            &can,
+            NewApplication {
+                name,
+                client_id,
+                ..NewApplication::default()
+            },
+        )
+        .await?
+        .id)
 }
 
 #[server(prefix = "/console", endpoint = "change_application", input = Json)]
 pub async fn change_application(scope: Scope, id: AppId, change: ApplicationChange) -> Outcome<()> {
     let (engine, can) = allowed(scope).await?;
-    engine.change_application(&can, &id.to_string(), change).await?;
+    engine
+        .change_application(&can, &id.to_string(), change)
+        .await?;
     Ok(())
 }
 
@@ -41,7 +66,10 @@ pub async fn set_alert_addresses(scope: Scope, addresses: Vec<String>) -> Outcom
 #[server(prefix = "/console", endpoint = "export", input = Json)]
 pub async fn export(scope: Scope) -> Outcome<String> {
     let (engine, can) = allowed(scope).await?;
-    Ok(format!("{:#}\n", serde_json::json!(engine.export(&can).await?)))
+    Ok(format!(
+        "{:#}\n",
+        serde_json::json!(engine.export(&can).await?)
+    ))
 }
 
 #[server(prefix = "/console", endpoint = "erase", input = Json)]

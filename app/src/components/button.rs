@@ -28,7 +28,12 @@ impl Task {
 }
 
 /// Runs one piece of work at a time, and has the screen read again after it.
-pub(super) fn run_once(tab: Tab, busy: RwSignal<bool>, work: Work, then: impl FnOnce(Outcome) + 'static) {
+pub(super) fn run_once(
+    tab: Tab,
+    busy: RwSignal<bool>,
+    work: Work,
+    then: impl FnOnce(Outcome) + 'static,
+) {
     if busy.get_untracked() {
         return;
     }
@@ -50,8 +55,9 @@ pub fn Button(
     children: Children,
 ) -> impl IntoView {
     let (tab, busy) = (Tab::get(), RwSignal::new(false));
-    let report =
-        move |outcome: Outcome| _ = outcome.map_err(|Failure(problem)| tab.announce(Tone::Bad, problem.detail));
+    let report = move |outcome: Outcome| {
+        _ = outcome.map_err(|Failure(problem)| tab.announce(Tone::Bad, problem.detail))
+    };
     let press = Box::new(move || run_once(tab, busy, run.start(), report));
     button(class, icon, busy.into(), press, children)
 }
@@ -64,7 +70,13 @@ pub fn Toggle(
     #[prop(optional)] icon: Option<IconData>,
     children: Children,
 ) -> impl IntoView {
-    button(class, icon, false.into(), Box::new(move || flag.update(|flag| *flag = !*flag)), children)
+    button(
+        class,
+        icon,
+        false.into(),
+        Box::new(move || flag.update(|flag| *flag = !*flag)),
+        children,
+    )
 }
 
 /// A busy button is not disabled, since that would drop the keyboard's focus.
@@ -103,18 +115,36 @@ pub fn CopyButton(
         spawn_local(async move {
             if browser::copy(&text).await {
                 copied.try_set(true);
-                set_timeout(move || _ = copied.try_set(false), std::time::Duration::from_secs(2));
+                set_timeout(
+                    move || _ = copied.try_set(false),
+                    std::time::Duration::from_secs(2),
+                );
             } else {
-                tab.announce(Tone::Bad, "The browser refused. Select the text, and copy it by hand.");
+                tab.announce(
+                    Tone::Bad,
+                    "The browser refused. Select the text, and copy it by hand.",
+                );
             }
         });
     };
     let content = move || {
-        let (icon, verb) = if copied.get() { (icons::LuCheck, "Copied") } else { (icons::LuCopy, "Copy") };
-        view! { <Icon icon /><span class=(!labelled).then_some("sr-only")>{verb}<span class="sr-only">" "{what}</span></span> }
+        let (icon, verb) = if copied.get() {
+            (icons::LuCheck, "Copied")
+        } else {
+            (icons::LuCopy, "Copy")
+        };
+        view! {
+            <Icon icon />
+            <span class=(!labelled)
+                .then_some("sr-only")>{verb}<span class="sr-only">" "{what}</span></span>
+        }
     };
     button(
-        if labelled { "relative" } else { "quiet relative" },
+        if labelled {
+            "relative"
+        } else {
+            "quiet relative"
+        },
         None,
         false.into(),
         Box::new(copy),

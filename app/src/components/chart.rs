@@ -7,17 +7,29 @@ const HEIGHT: i64 = 1000;
 pub fn Activity(stats: Stats, days: u8) -> impl IntoView {
     let total = stats.succeeded + stats.failed;
     // Rounded down, so that one failure never reads as 100%.
-    let rate = (stats.succeeded * 1000).checked_div(total).map(|rate| format!("{}.{}%", rate / 10, rate % 10));
+    let rate = (stats.succeeded * 1000)
+        .checked_div(total)
+        .map(|rate| format!("{}.{}%", rate / 10, rate % 10));
     let figures = [
         ("Success rate", rate),
         ("Attempts", Some(words::number(total))),
         ("Failed", Some(words::number(stats.failed))),
-        ("Median latency", stats.latency_ms.p50.map(words::milliseconds)),
-        ("95th percentile", stats.latency_ms.p95.map(words::milliseconds)),
+        (
+            "Median latency",
+            stats.latency_ms.p50.map(words::milliseconds),
+        ),
+        (
+            "95th percentile",
+            stats.latency_ms.p95.map(words::milliseconds),
+        ),
     ];
     let figure = |(label, value): (_, Option<String>)| {
         view! {
-            <Fact label><span class="text-xl font-semibold tabular-nums">{value.unwrap_or_else(|| "–".into())}</span></Fact>
+            <Fact label>
+                <span class="text-xl font-semibold tabular-nums">
+                    {value.unwrap_or_else(|| "–".into())}
+                </span>
+            </Fact>
         }
     };
     view! {
@@ -33,41 +45,99 @@ fn Bars(stats: Stats, days: u8) -> impl IntoView {
         ..=7 => (6, "6 hours"),
         _ => (24, "day"),
     };
-    let (now, mut bars) =
-        (untrack(|| Console::get().now()).start_of_hour(), vec![(0, 0); usize::from(days) * 24 / hours_per_bar]);
+    let (now, mut bars) = (
+        untrack(|| Console::get().now()).start_of_hour(),
+        vec![(0, 0); usize::from(days) * 24 / hours_per_bar],
+    );
     for hour in &stats.hours {
-        if let Some((good, bad)) = bars.get_mut(now.since(hour.hour).as_secs() as usize / 3600 / hours_per_bar) {
+        if let Some((good, bad)) =
+            bars.get_mut(now.since(hour.hour).as_secs() as usize / 3600 / hours_per_bar)
+        {
             (*good, *bad) = (*good + hour.succeeded, *bad + hour.failed);
         }
     }
-    let (count, peak) = (bars.len(), bars.iter().map(|(good, bad)| good + bad).max().unwrap_or(0));
-    let height = |attempts: i64| if attempts == 0 { 0 } else { (attempts * HEIGHT / peak).max(12) };
+    let (count, peak) = (
+        bars.len(),
+        bars.iter().map(|(good, bad)| good + bad).max().unwrap_or(0),
+    );
+    let height = |attempts: i64| {
+        if attempts == 0 {
+            0
+        } else {
+            (attempts * HEIGHT / peak).max(12)
+        }
+    };
     let bar = |(age, (good, bad)): (usize, (i64, i64))| {
         let x = (count - 1 - age) * 10 + 1;
-        let when = if age == 0 { "Now".into() } else { words::roughly(HOUR * (age * hours_per_bar) as u32) + " ago" };
+        let when = if age == 0 {
+            "Now".into()
+        } else {
+            words::roughly(HOUR * (age * hours_per_bar) as u32) + " ago"
+        };
         view! {
             <g>
-                <title>{format!("{when}: {} succeeded, {} failed", words::number(good), words::number(bad))}</title>
+                <title>
+                    {format!(
+                        "{when}: {} succeeded, {} failed",
+                        words::number(good),
+                        words::number(bad),
+                    )}
+                </title>
                 <rect class="fill-canvas" x=x y="0" width="8" height=HEIGHT />
-                <rect class="fill-plot" x=x y=HEIGHT - height(good) - height(bad) width="8" height=height(good) />
-                <rect class="fill-plot-bad" x=x y=HEIGHT - height(bad) width="8" height=height(bad) />
+                <rect
+                    class="fill-plot"
+                    x=x
+                    y=HEIGHT - height(good) - height(bad)
+                    width="8"
+                    height=height(good)
+                />
+                <rect
+                    class="fill-plot-bad"
+                    x=x
+                    y=HEIGHT - height(bad)
+                    width="8"
+                    height=height(bad)
+                />
             </g>
         }
     };
-    let span = if days == 1 { "24 hours".into() } else { format!("{days} days") };
-    let summary = format!("{} attempts succeeded and {} failed in the last {span}", stats.succeeded, stats.failed);
+    let span = if days == 1 {
+        "24 hours".into()
+    } else {
+        format!("{days} days")
+    };
+    let summary = format!(
+        "{} attempts succeeded and {} failed in the last {span}",
+        stats.succeeded, stats.failed
+    );
     view! {
         <figure class="flex flex-col gap-1.5 text-xs text-muted">
             <figcaption class="cluster gap-x-4">
-                <span class="grow">{format!("Attempts per {each}, at most {}", words::number(peak))}</span>
-                <span class="cluster gap-1.5"><span class="size-2 bg-plot"></span>"Succeeded"</span>
-                <span class="cluster gap-1.5"><span class="size-2 bg-plot-bad"></span>"Failed (lower part)"</span>
+                <span class="grow">
+                    {format!("Attempts per {each}, at most {}", words::number(peak))}
+                </span>
+                <span class="cluster gap-1.5">
+                    <span class="size-2 bg-plot"></span>
+                    "Succeeded"
+                </span>
+                <span class="cluster gap-1.5">
+                    <span class="size-2 bg-plot-bad"></span>
+                    "Failed (lower part)"
+                </span>
             </figcaption>
-            <svg class="h-28 w-full border-b border-edge" viewBox=format!("0 0 {} {HEIGHT}", count * 10) preserveAspectRatio="none"
-                role="img" aria-label=summary>
+            <svg
+                class="h-28 w-full border-b border-edge"
+                viewBox=format!("0 0 {} {HEIGHT}", count * 10)
+                preserveAspectRatio="none"
+                role="img"
+                aria-label=summary
+            >
                 {bars.iter().copied().enumerate().map(bar).collect_view()}
             </svg>
-            <div class="flex justify-between"><span>{span}" ago"</span><span>"Now"</span></div>
+            <div class="flex justify-between">
+                <span>{span}" ago"</span>
+                <span>"Now"</span>
+            </div>
         </figure>
     }
 }

@@ -21,10 +21,22 @@ pub fn Dialog(
     let show = move || element.get_untracked().map(|dialog| dialog.show_modal());
     // Opened a moment later, when its content is there to take the focus. Closing hands the focus back.
     let sync = move |is_open: &bool| match is_open {
-        true => request_animation_frame(move || _ = open.try_get_untracked().filter(|open| *open).and_then(|_| show())),
-        false => element.get_untracked().into_iter().for_each(|dialog| dialog.close()),
+        true => request_animation_frame(move || {
+            _ = open
+                .try_get_untracked()
+                .filter(|open| *open)
+                .and_then(|_| show())
+        }),
+        false => element
+            .get_untracked()
+            .into_iter()
+            .for_each(|dialog| dialog.close()),
     };
-    Effect::watch(move || open.get(), move |is_open, _, _| sync(is_open), false);
+    Effect::watch(
+        move || open.get(),
+        move |is_open, _, _| sync(is_open),
+        false,
+    );
     let closed = move |_| match open.try_get_untracked() {
         Some(true) if insists => _ = show(),
         Some(true) => open.set(false),
@@ -34,13 +46,27 @@ pub fn Dialog(
         let children = children.clone();
         open.get().then(|| {
             view! {
-                <Provider value=OpenDialog(open)><div class="stack"><h2>{title}</h2>{children()}</div></Provider>
+                <Provider value=OpenDialog(open)>
+                    <div class="stack">
+                        <h2>{title}</h2>
+                        {children()}
+                    </div>
+                </Provider>
             }
         })
     };
     view! {
-        <dialog node_ref=element class=if wide { "dialog wide" } else { "dialog" } aria-label=title on:close=closed
-            on:cancel=move |event: leptos::ev::Event| if insists { event.prevent_default() }>
+        <dialog
+            node_ref=element
+            class=if wide { "dialog wide" } else { "dialog" }
+            aria-label=title
+            on:close=closed
+            on:cancel=move |event: leptos::ev::Event| {
+                if insists {
+                    event.prevent_default()
+                }
+            }
+        >
             {content}
         </dialog>
     }
@@ -55,11 +81,21 @@ pub fn Confirm(
     #[prop(default = "danger")] class: &'static str,
     children: ChildrenFn,
 ) -> impl IntoView {
-    let (open, run, children) = (RwSignal::new(false), StoredValue::new(run), StoredValue::new(children));
+    let (open, run, children) = (
+        RwSignal::new(false),
+        StoredValue::new(run),
+        StoredValue::new(children),
+    );
     view! {
-        <Toggle flag=open class>{label}</Toggle>
+        <Toggle flag=open class>
+            {label}
+        </Toggle>
         <Dialog open title>
-            <Form action=label class="danger" run=async move |_: Fields| run.get_value().start().await>
+            <Form
+                action=label
+                class="danger"
+                run=async move |_: Fields| run.get_value().start().await
+            >
                 <p>{children.get_value()()}</p>
             </Form>
         </Dialog>

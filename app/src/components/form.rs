@@ -46,37 +46,70 @@ pub fn Form(
     #[prop(optional)] cancel_href: Option<String>,
     children: Children,
 ) -> impl IntoView {
-    let (tab, busy, refused, dialog) =
-        (Tab::get(), RwSignal::new(false), RwSignal::new(None), use_context::<OpenDialog>());
+    let (tab, busy, refused, dialog) = (
+        Tab::get(),
+        RwSignal::new(false),
+        RwSignal::new(None),
+        use_context::<OpenDialog>(),
+    );
     provide_context(Refused(refused));
     let submit = move |event: SubmitEvent| {
         event.prevent_default();
-        let (form, Some(fields)) = (event_target::<HtmlFormElement>(&event), fields_of(&event)) else { return };
+        let (form, Some(fields)) = (event_target::<HtmlFormElement>(&event), fields_of(&event))
+        else {
+            return;
+        };
         let is_last_step = is_last_step.get_untracked();
         run_once(tab, busy, run.0(fields), move |outcome| {
             if outcome.is_ok() && is_last_step {
                 resets.then(|| form.reset());
                 dialog.map(|OpenDialog(open)| open.try_set(false));
             }
-            refused.try_set(outcome.err().map(|Failure(problem)| point_at_field(&form, problem)));
+            refused.try_set(
+                outcome
+                    .err()
+                    .map(|Failure(problem)| point_at_field(&form, problem)),
+            );
         });
     };
     let general = move || {
-        let detail = refused.get().filter(|problem| problem.field.is_none())?.detail;
-        Some(view! { <div role="alert"><Callout tone=Tone::Bad>{detail}</Callout></div> })
+        let detail = refused
+            .get()
+            .filter(|problem| problem.field.is_none())?
+            .detail;
+        Some(view! {
+            <div role="alert">
+                <Callout tone=Tone::Bad>{detail}</Callout>
+            </div>
+        })
     };
-    let buttons = (!read_only).then(|| view! {
-        <div class="cluster">
-            <button class=format!("button {class}") disabled=move || !tab.hydrated.get() aria-busy=move || busy.get().then_some("true")>
-                {action}
-            </button>
-            {dialog.map(|OpenDialog(flag)| view! { <Toggle flag>"Cancel"</Toggle> })}
-            {cancel_href.map(|href| view! { <a class="button" href=href>"Cancel"</a> })}
-        </div>
+    let buttons = (!read_only).then(|| {
+        view! {
+            <div class="cluster">
+                <button
+                    class=format!("button {class}")
+                    disabled=move || !tab.hydrated.get()
+                    aria-busy=move || busy.get().then_some("true")
+                >
+                    {action}
+                </button>
+                {dialog.map(|OpenDialog(flag)| view! { <Toggle flag>"Cancel"</Toggle> })}
+                {cancel_href
+                    .map(|href| {
+                        view! {
+                            <a class="button" href=href>
+                                "Cancel"
+                            </a>
+                        }
+                    })}
+            </div>
+        }
     });
     view! {
         <form method="post" novalidate class="stack" on:submit=submit>
-            <fieldset class="stack" disabled=read_only>{children()}</fieldset>
+            <fieldset class="stack" disabled=read_only>
+                {children()}
+            </fieldset>
             {general}
             {buttons}
         </form>
@@ -85,19 +118,30 @@ pub fn Form(
 
 /// The fields of the form in which something happened.
 pub fn fields_of(event: &web_sys::Event) -> Option<Fields> {
-    let form = event_target::<web_sys::Element>(event).closest("form").ok()??.unchecked_into();
+    let form = event_target::<web_sys::Element>(event)
+        .closest("form")
+        .ok()??
+        .unchecked_into();
     Some(Fields(FormData::new_with_form(&form).ok()?, form))
 }
 
 fn point_at_field(form: &HtmlFormElement, problem: Problem) -> Problem {
-    let name = problem.field.as_deref().map(|field| field.trim_start_matches("policy.").to_owned());
-    let input =
-        name.as_ref().and_then(|name| form.query_selector(&format!("[name='{name}']:not([type=checkbox])")).ok()?);
+    let name = problem
+        .field
+        .as_deref()
+        .map(|field| field.trim_start_matches("policy.").to_owned());
+    let input = name.as_ref().and_then(|name| {
+        form.query_selector(&format!("[name='{name}']:not([type=checkbox])"))
+            .ok()?
+    });
     if let Some(input) = &input {
         if let Ok(Some(folded)) = input.closest("details") {
             _ = folded.set_attribute("open", "");
         }
         _ = input.unchecked_ref::<HtmlElement>().focus();
     }
-    Problem { field: input.and(name), ..problem }
+    Problem {
+        field: input.and(name),
+        ..problem
+    }
 }

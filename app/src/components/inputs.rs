@@ -15,7 +15,12 @@ pub enum Control {
 
 impl Control {
     pub fn choice<'a>(options: impl IntoIterator<Item = (&'a str, &'a str)>) -> Self {
-        Self::Choice(options.into_iter().map(|(value, label)| (value.into(), label.into())).collect())
+        Self::Choice(
+            options
+                .into_iter()
+                .map(|(value, label)| (value.into(), label.into()))
+                .collect(),
+        )
     }
 }
 
@@ -34,12 +39,25 @@ pub fn Field(
 ) -> impl IntoView {
     let (hydrated, refused) = (Tab::get().hydrated, use_context::<Refused>());
     let refusal = Memo::new(move |_| {
-        refused?.0.get().filter(|problem| problem.field.as_deref() == Some(name)).map(|problem| problem.detail)
+        refused?
+            .0
+            .get()
+            .filter(|problem| problem.field.as_deref() == Some(name))
+            .map(|problem| problem.detail)
     });
     // One screen may have the same name in a dialog and behind it.
-    let id = format!("{}-{name}", if use_context::<OpenDialog>().is_some() { "dialog" } else { "field" });
+    let id = format!(
+        "{}-{name}",
+        if use_context::<OpenDialog>().is_some() {
+            "dialog"
+        } else {
+            "field"
+        }
+    );
     let (id_again, notes) = (id.clone(), format!("{id}-notes"));
-    let (described_by, invalid) = (notes.clone(), move || refusal.read().is_some().then_some("true"));
+    let (described_by, invalid) = (notes.clone(), move || {
+        refusal.read().is_some().then_some("true")
+    });
     // Setting the value while hydrating would wipe what was typed before that.
     let line: NodeRef<leptos::html::Input> = NodeRef::new();
     Effect::watch(
@@ -49,45 +67,115 @@ pub fn Field(
     );
 
     let lines: NodeRef<leptos::html::Textarea> = NodeRef::new();
-    Effect::new(move || lines.get().into_iter().for_each(|lines| lines.set_value(&value.get())));
+    Effect::new(move || {
+        lines
+            .get()
+            .into_iter()
+            .for_each(|lines| lines.set_value(&value.get()))
+    });
 
     let control = match control {
         Control::Line(kind) => view! {
-            <input class="input" id=id name=name type=kind value=value.get_untracked() node_ref=line placeholder=placeholder
-                autocomplete=autocomplete spellcheck="false" aria-describedby=described_by aria-invalid=invalid />
+            <input
+                class="input"
+                id=id
+                name=name
+                type=kind
+                value=value.get_untracked()
+                node_ref=line
+                placeholder=placeholder
+                autocomplete=autocomplete
+                spellcheck="false"
+                aria-describedby=described_by
+                aria-invalid=invalid
+            />
         }
         .into_any(),
         // The server does not escape the text inside a <textarea>, so only the browser fills it.
         Control::Lines(rows) => view! {
-            <textarea class="input" id=id name=name rows=rows node_ref=lines placeholder=placeholder spellcheck="false"
-                disabled=move || !hydrated.get() aria-describedby=described_by aria-invalid=invalid></textarea>
+            <textarea
+                class="input"
+                id=id
+                name=name
+                rows=rows
+                node_ref=lines
+                placeholder=placeholder
+                spellcheck="false"
+                disabled=move || !hydrated.get()
+                aria-describedby=described_by
+                aria-invalid=invalid
+            ></textarea>
         }
         .into_any(),
         Control::Choice(options) => {
             let option = |(own, label): (String, String)| {
-                view! { <option value=own.clone() selected=own == value.get_untracked()>{label}</option> }
+                view! {
+                    <option value=own.clone() selected=own == value.get_untracked()>
+                        {label}
+                    </option>
+                }
             };
             let options = options.into_iter().map(option).collect_view();
             view! {
-                <select class="input" id=id name=name prop:value=value aria-describedby=described_by aria-invalid=invalid>{options}</select>
+                <select
+                    class="input"
+                    id=id
+                    name=name
+                    prop:value=value
+                    aria-describedby=described_by
+                    aria-invalid=invalid
+                >
+                    {options}
+                </select>
             }
             .into_any()
         }
         Control::Time => {
-            let local = move || value.get().parse().ok().filter(|_| hydrated.get()).map(browser::to_time_input).unwrap_or_default();
+            let local = move || {
+                value
+                    .get()
+                    .parse()
+                    .ok()
+                    .filter(|_| hydrated.get())
+                    .map(browser::to_time_input)
+                    .unwrap_or_default()
+            };
             view! {
-                <input class="input" id=id name=name type="datetime-local" prop:value=local disabled=move || !hydrated.get()
-                    aria-describedby=described_by aria-invalid=invalid />
+                <input
+                    class="input"
+                    id=id
+                    name=name
+                    type="datetime-local"
+                    prop:value=local
+                    disabled=move || !hydrated.get()
+                    aria-describedby=described_by
+                    aria-invalid=invalid
+                />
             }
             .into_any()
         }
     };
     view! {
         <div class="flex min-w-0 flex-col gap-1">
-            <div class="cluster"><label for=id_again class="text-sm font-medium">{label}</label>{children.map(|beside| beside())}</div>
+            <div class="cluster">
+                <label for=id_again class="text-sm font-medium">
+                    {label}
+                </label>
+                {children.map(|beside| beside())}
+            </div>
             {control}
             <div id=notes class="hint">
-                {move || refusal.get().map(|detail| view! { <p role="alert" class="font-medium text-bad">{detail}</p> })}
+                {move || {
+                    refusal
+                        .get()
+                        .map(|detail| {
+                            view! {
+                                <p role="alert" class="font-medium text-bad">
+                                    {detail}
+                                </p>
+                            }
+                        })
+                }}
                 {(!hint.is_empty()).then_some(hint)}
             </div>
         </div>
@@ -107,7 +195,14 @@ pub fn Checkbox(
             <input type="checkbox" name=name value=value checked=checked />
             <span class="min-w-0 text-sm">
                 <span class="font-medium">{label}</span>
-                {(!hint.is_empty()).then(|| view! { <span class="block text-muted" dir="auto">{hint}</span> })}
+                {(!hint.is_empty())
+                    .then(|| {
+                        view! {
+                            <span class="block text-muted" dir="auto">
+                                {hint}
+                            </span>
+                        }
+                    })}
             </span>
         </label>
     }

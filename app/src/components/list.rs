@@ -19,7 +19,13 @@ where
         let own = key(&first);
         // A row that has left the list keeps its last value until it is removed.
         view(Memo::new(move |last| {
-            items.read().iter().find(|item| key(item) == own).or(last).unwrap_or(&first).clone()
+            items
+                .read()
+                .iter()
+                .find(|item| key(item) == own)
+                .or(last)
+                .unwrap_or(&first)
+                .clone()
         }))
     };
     view! { <For each=move || items.get() key children=row /> }.into_any()
@@ -29,12 +35,19 @@ where
 #[component]
 pub fn Table(headings: &'static [&'static str], children: Children) -> impl IntoView {
     let heading = |text: &&'static str| match *text {
-        "" => view! { <th class="relative"><span class="sr-only">"Actions"</span></th> }.into_any(),
+        "" => view! {
+            <th class="relative">
+                <span class="sr-only">"Actions"</span>
+            </th>
+        }
+        .into_any(),
         text => view! { <th>{text}</th> }.into_any(),
     };
     view! {
         <table class="rows">
-            <thead><tr>{headings.iter().map(heading).collect_view()}</tr></thead>
+            <thead>
+                <tr>{headings.iter().map(heading).collect_view()}</tr>
+            </thead>
             <tbody>{children()}</tbody>
         </table>
     }
@@ -45,12 +58,21 @@ pub fn Table(headings: &'static [&'static str], children: Children) -> impl Into
 pub fn Pager(#[prop(into)] next: Signal<Option<String>>) -> impl IntoView {
     let (path, query) = (use_location().pathname.get_untracked(), Query::of_screen());
     let link = move |label: &'static str, cursor: Option<String>| {
-        view! { <a class="button small" data-noscroll href=query.get().with("cursor", cursor).after(&path)>{label}</a> }
+        view! {
+            <a
+                class="button small"
+                data-noscroll
+                href=query.get().with("cursor", cursor).after(&path)
+            >
+                {label}
+            </a>
+        }
     };
     move || {
         let newest = query.read().get("cursor").map(|_| link("Newest", None));
         let older = next.get().map(|cursor| link("Older", Some(cursor)));
-        (newest.is_some() || older.is_some())
-            .then(|| view! { <div class="cluster justify-end border-t px-4 py-2">{newest}{older}</div> })
+        (newest.is_some() || older.is_some()).then(
+            || view! { <div class="cluster justify-end border-t px-4 py-2">{newest}{older}</div> },
+        )
     }
 }

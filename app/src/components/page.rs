@@ -12,15 +12,19 @@ pub fn PageHeader(
     back: Option<(&'static str, String)>,
     #[prop(optional)] children: Option<Children>,
 ) -> impl IntoView {
-    let back = back.map(|(label, screen)| view! {
-        <a class="link inline-flex items-center gap-1 text-sm" href=Console::get().href(screen)><Icon icon=icons::LuArrowLeft />{label}</a>
+    let back = back.map(|(label, screen)| {
+        view! {
+            <a class="link inline-flex items-center gap-1 text-sm" href=Console::get().href(screen)>
+                <Icon icon=icons::LuArrowLeft />
+                {label}
+            </a>
+        }
     });
     view! {
         <Title text=title />
         <div class="flex flex-wrap items-end justify-between gap-3">
             <div class="min-w-0">
-                {back}
-                <h1>{title}</h1>
+                {back} <h1>{title}</h1>
                 {(!lead.is_empty()).then(|| view! { <p class="text-muted">{lead}</p> })}
             </div>
             {children.map(|actions| view! { <div class="cluster">{actions()}</div> })}
@@ -48,7 +52,16 @@ pub fn Section(
                 </div>
                 <div class="cluster">{actions.run()}</div>
             </div>
-            {children.map(|content| view! { <div class=if flush { "border-t" } else { "stack px-4 pb-4" }>{content()}</div> })}
+            {children
+                .map(|content| {
+                    view! {
+                        <div class=if flush {
+                            "border-t"
+                        } else {
+                            "stack px-4 pb-4"
+                        }>{content()}</div>
+                    }
+                })}
         </section>
     }
 }
@@ -60,7 +73,12 @@ pub fn Facts(children: Children) -> impl IntoView {
 
 #[component]
 pub fn Fact(label: &'static str, children: Children) -> impl IntoView {
-    view! { <div class="min-w-0"><dt class="text-xs text-muted">{label}</dt><dd class="mt-0.5">{children()}</dd></div> }
+    view! {
+        <div class="min-w-0">
+            <dt class="text-xs text-muted">{label}</dt>
+            <dd class="mt-0.5">{children()}</dd>
+        </div>
+    }
 }
 
 /// A page for someone who is not signed in.
@@ -69,8 +87,14 @@ pub fn Doorway(title: &'static str, children: Children) -> impl IntoView {
     view! {
         <Title text=title />
         <main class="stack mx-auto min-h-dvh max-w-md justify-center p-4 pb-24">
-            <div class="flex items-center justify-center gap-2 text-xl font-semibold"><img src="/favicon.svg" alt="" class="size-8" />"Hookpost"</div>
-            <div class="card stack p-6"><h1>{title}</h1>{children()}</div>
+            <div class="flex items-center justify-center gap-2 text-xl font-semibold">
+                <img src="/favicon.svg" alt="" class="size-8" />
+                "Hookpost"
+            </div>
+            <div class="card stack p-6">
+                <h1>{title}</h1>
+                {children()}
+            </div>
         </main>
     }
 }

@@ -4,9 +4,18 @@ use crate::prelude::*;
 
 /// The very files that the tests run as receivers.
 const VERIFIERS: [(&str, &str); 3] = [
-    ("Node", include_str!("../../../examples/receivers/verify.mjs")),
-    ("Python", include_str!("../../../examples/receivers/verify.py")),
-    ("Rust", include_str!("../../../examples/receivers/verify.rs")),
+    (
+        "Node",
+        include_str!("../../../examples/receivers/verify.mjs"),
+    ),
+    (
+        "Python",
+        include_str!("../../../examples/receivers/verify.py"),
+    ),
+    (
+        "Rust",
+        include_str!("../../../examples/receivers/verify.rs"),
+    ),
 ];
 
 #[derive(Clone, PartialEq)]
@@ -19,32 +28,53 @@ pub enum Reveal {
 #[component]
 pub fn RevealDialog() -> impl IntoView {
     let (console, open) = (Console::get(), RwSignal::new(false));
-    Effect::watch(move || console.reveal.read().is_some(), move |is_shown, _, _| open.set(*is_shown), false);
+    Effect::watch(
+        move || console.reveal.read().is_some(),
+        move |is_shown, _, _| open.set(*is_shown),
+        false,
+    );
     let title = move || match *console.reveal.read() {
         Some(Reveal::Key(_)) => "Your API key",
         Some(Reveal::Link(_)) => "Your one-time link",
         _ => "Your signing secret",
     };
     // The policy may have changed since it was last read, and is being read again just now.
-    let policy = Memo::new(move |_| console.visit.with(|visit| visit.policy.clone()).unwrap_or_default());
+    let policy = Memo::new(move |_| {
+        console
+            .visit
+            .with(|visit| visit.policy.clone())
+            .unwrap_or_default()
+    });
     let verifying = move |until| move || view! { <Verifying until policy=policy.get() /> };
     let content = move || {
         let (secret, advice) = match console.reveal.get()? {
-            Reveal::Endpoint(made) => (made.secret, verifying(made.webhook.previous_secret_expires_at).into_any()),
-            Reveal::Key(key) => {
-                (key, view! { <p>"Send it in the header "<code>"Authorization: Bearer …"</code>"."</p> }.into_any())
-            }
-            Reveal::Link(link) => {
-                (link.url, view! { <p>"It works once, and expires "<Time at=link.expires_at />"."</p> }.into_any())
-            }
+            Reveal::Endpoint(made) => (
+                made.secret,
+                verifying(made.webhook.previous_secret_expires_at).into_any(),
+            ),
+            Reveal::Key(key) => (
+                key,
+                view! { <p>"Send it in the header "<code>"Authorization: Bearer …"</code>"."</p> }
+                    .into_any(),
+            ),
+            Reveal::Link(link) => (
+                link.url,
+                view! { <p>"It works once, and expires "<Time at=link.expires_at />"."</p> }
+                    .into_any(),
+            ),
         };
         let secret = secret.expose().to_owned();
         Some(view! {
             <div class="flex items-center gap-2 rounded-control border border-edge p-2 pl-3">
-                <code class="min-w-0 grow select-all" data-testid="secret">{secret.clone()}</code>
+                <code class="min-w-0 grow select-all" data-testid="secret">
+                    {secret.clone()}
+                </code>
                 <CopyButton text=secret what="secret" labelled=true />
             </div>
-            <Callout tone=Tone::Warn><b>"You will not see this again."</b>" Copy it to a safe place now."</Callout>
+            <Callout tone=Tone::Warn>
+                <b>"You will not see this again."</b>
+                " Copy it to a safe place now."
+            </Callout>
             {advice}
         })
     };
@@ -55,7 +85,11 @@ pub fn RevealDialog() -> impl IntoView {
     view! {
         <Dialog open title=Signal::derive(move || title().to_owned()) wide=true insists=true>
             {content}
-            <div><Button class="primary" run=forget>"I have saved it"</Button></div>
+            <div>
+                <Button class="primary" run=forget>
+                    "I have saved it"
+                </Button>
+            </div>
         </Dialog>
     }
 }
@@ -74,20 +108,34 @@ fn Verifying(until: Option<Timestamp>, policy: Policy) -> impl IntoView {
     });
     if policy.signature == SignatureScheme::Body {
         let how = " with the hex HMAC-SHA256 of the raw body, keyed with the whole secret, in constant time.";
-        return view! { {overlap}<p>"This application signs the body alone. Compare "<code>{header}</code>{how}</p> }
-            .into_any();
+        return view! {
+            {overlap}
+            <p>"This application signs the body alone. Compare "<code>{header}</code>{how}</p>
+        }
+        .into_any();
     }
-    let snippet =
-        Signal::derive(move || VERIFIERS[chosen.get()].1.replace("hookpost-signature", &header.to_lowercase()));
+    let snippet = Signal::derive(move || {
+        VERIFIERS[chosen.get()]
+            .1
+            .replace("hookpost-signature", &header.to_lowercase())
+    });
     let tab = |(index, (language, _))| {
         view! {
-            <button type="button" aria-current=move || (chosen.get() == index).then_some("true") on:click=move |_| chosen.set(index)>{language}</button>
+            <button
+                type="button"
+                aria-current=move || (chosen.get() == index).then_some("true")
+                on:click=move |_| chosen.set(index)
+            >
+                {language}
+            </button>
         }
     };
     view! {
         {overlap}
         <div class="stack gap-2 [&_pre]:max-h-64">
-            <p>"Verify each request with it. Stripe's libraries work too, and those of Standard Webhooks if Hookpost made the secret."</p>
+            <p>
+                "Verify each request with it. Stripe's libraries work too, and those of Standard Webhooks if Hookpost made the secret."
+            </p>
             <div class="tabs">{VERIFIERS.into_iter().enumerate().map(tab).collect_view()}</div>
             <CodeBlock text=snippet what="verifier" />
         </div>

@@ -26,10 +26,15 @@ pub fn EmptyState(
 ) -> impl IntoView {
     view! {
         <div class="flex flex-col items-center gap-2 px-4 py-10 text-center">
-            <div class="mb-1 rounded-full bg-accent-soft p-3 text-accent"><Icon icon /></div>
+            <div class="mb-1 rounded-full bg-accent-soft p-3 text-accent">
+                <Icon icon />
+            </div>
             <h2>{title}</h2>
             <p class="max-w-md text-muted">{text}</p>
-            {children.map(|actions| view! { <div class="cluster mt-2 justify-center">{actions()}</div> })}
+            {children
+                .map(|actions| {
+                    view! { <div class="cluster mt-2 justify-center">{actions()}</div> }
+                })}
         </div>
     }
 }
@@ -39,22 +44,41 @@ pub fn ErrorState(problem: Problem) -> impl IntoView {
     let console = use_context::<Console>();
     let is_portal = console.is_some_and(|console| console.scope().is_portal());
     if problem.code == Code::Unauthenticated && !is_portal {
-        let here = Query::of_screen().read_untracked().after(&use_location().pathname.read_untracked());
-        let options = NavigateOptions { replace: true, ..Default::default() };
+        let here = Query::of_screen()
+            .read_untracked()
+            .after(&use_location().pathname.read_untracked());
+        let options = NavigateOptions {
+            replace: true,
+            ..Default::default()
+        };
         return view! { <Redirect path=Query::default().with("next", Some(here)).after("/sign-in") options /> }
             .into_any();
     }
     let way_on = match problem.status {
         401 | 410 => None,
         500.. => Some(("", "Try again")),
-        _ => Some((if is_portal { "/portal" } else { "/" }, "Go to the endpoints")),
+        _ => Some((
+            if is_portal { "/portal" } else { "/" },
+            "Go to the endpoints",
+        )),
     };
-    let title = if problem.status == 401 { "You are signed out".into() } else { problem.title };
+    let title = if problem.status == 401 {
+        "You are signed out".into()
+    } else {
+        problem.title
+    };
     view! {
         <Title text=title.clone() />
         <div role="alert" class="card">
             <EmptyState icon=icons::LuCircleAlert title text=problem.detail>
-                {way_on.map(|(href, label)| view! { <a class="button" rel="external" href=href>{label}</a> })}
+                {way_on
+                    .map(|(href, label)| {
+                        view! {
+                            <a class="button" rel="external" href=href>
+                                {label}
+                            </a>
+                        }
+                    })}
             </EmptyState>
         </div>
     }
@@ -65,11 +89,28 @@ pub fn ErrorState(problem: Problem) -> impl IntoView {
 pub fn Toast() -> impl IntoView {
     let tab = Tab::get();
     let offline = move || {
-        tab.offline.get().then(|| (Tone::Warn, "Hookpost is not answering. This screen may be out of date.".into()))
+        tab.offline.get().then(|| {
+            (
+                Tone::Warn,
+                "Hookpost is not answering. This screen may be out of date.".into(),
+            )
+        })
     };
     let shown = move || {
         let (tone, message) = tab.notice.get().or_else(offline)?;
-        Some(view! { <div class="card max-w-md shadow-lg"><Callout tone>{message}</Callout></div> })
+        Some(view! {
+            <div class="card max-w-md shadow-lg">
+                <Callout tone>{message}</Callout>
+            </div>
+        })
     };
-    view! { <div role="status" data-hydrated=tab.hydrated class="pointer-events-none fixed inset-x-4 bottom-4 z-20 flex justify-center">{shown}</div> }
+    view! {
+        <div
+            role="status"
+            data-hydrated=tab.hydrated
+            class="pointer-events-none fixed inset-x-4 bottom-4 z-20 flex justify-center"
+        >
+            {shown}
+        </div>
+    }
 }

@@ -28,8 +28,17 @@ impl Tone {
 #[component]
 pub fn Icon(icon: IconData) -> impl IntoView {
     view! {
-        <svg class="size-4 shrink-0" viewBox="0 0 24 24" fill="none" stroke="currentColor" stroke-width="2"
-            stroke-linecap="round" stroke-linejoin="round" aria-hidden="true" inner_html=icon.data></svg>
+        <svg
+            class="size-4 shrink-0"
+            viewBox="0 0 24 24"
+            fill="none"
+            stroke="currentColor"
+            stroke-width="2"
+            stroke-linecap="round"
+            stroke-linejoin="round"
+            aria-hidden="true"
+            inner_html=icon.data
+        ></svg>
     }
 }
 
@@ -40,19 +49,33 @@ pub fn Badge(
     #[prop(optional_no_strip)] icon: Option<IconData>,
 ) -> impl IntoView {
     let (class, usual) = tone.class_and_icon();
-    view! { <span class=format!("badge {class}")><Icon icon=icon.unwrap_or(usual) />{text}</span> }
+    view! {
+        <span class=format!("badge {class}")>
+            <Icon icon=icon.unwrap_or(usual) />
+            {text}
+        </span>
+    }
 }
 
 #[component]
 pub fn Callout(tone: Tone, children: Children) -> impl IntoView {
     let (class, icon) = tone.class_and_icon();
-    view! { <div class=format!("callout {class}")><span class="mt-0.5"><Icon icon /></span><div class="min-w-0 grow">{children()}</div></div> }
+    view! {
+        <div class=format!("callout {class}")>
+            <span class="mt-0.5">
+                <Icon icon />
+            </span>
+            <div class="min-w-0 grow">{children()}</div>
+        </div>
+    }
 }
 
 pub fn delivery_badge(delivery: &Delivery) -> AnyView {
     let (tone, text, icon) = match delivery.status {
         DeliveryStatus::Delivered => (Tone::Good, "Delivered", None),
-        DeliveryStatus::Pending if delivery.attempts == 0 => (Tone::Info, "Pending", Some(icons::LuClock)),
+        DeliveryStatus::Pending if delivery.attempts == 0 => {
+            (Tone::Info, "Pending", Some(icons::LuClock))
+        }
         DeliveryStatus::Pending => (Tone::Warn, "Retrying", Some(icons::LuRotateCw)),
         DeliveryStatus::Abandoned if delivery.test => (Tone::Bad, "Failed", None),
         DeliveryStatus::Abandoned => (Tone::Bad, "Abandoned", None),
@@ -64,10 +87,16 @@ pub fn delivery_badge(delivery: &Delivery) -> AnyView {
 /// `limit` is the policy's `deactivate_after`, where that is known.
 pub fn endpoint_badge(off: Option<DeactivatedReason>, failures: i64, limit: u32) -> AnyView {
     let (tone, text, icon) = match (off, failures, limit) {
-        (Some(DeactivatedReason::Manual), ..) => (Tone::Plain, "Paused".into(), Some(icons::LuCirclePause)),
+        (Some(DeactivatedReason::Manual), ..) => {
+            (Tone::Plain, "Paused".into(), Some(icons::LuCirclePause))
+        }
         (Some(_), ..) => (Tone::Bad, "Deactivated".into(), None),
         (None, 0, _) => (Tone::Good, "Active".into(), None),
-        (None, _, 0) => (Tone::Warn, format!("Failing · {} in a row", words::number(failures)), None),
+        (None, _, 0) => (
+            Tone::Warn,
+            format!("Failing · {} in a row", words::number(failures)),
+            None,
+        ),
         (None, ..) => (Tone::Warn, format!("Failing · {failures} of {limit}"), None),
     };
     view! { <Badge tone text icon /> }.into_any()
@@ -75,5 +104,7 @@ pub fn endpoint_badge(off: Option<DeactivatedReason>, failures: i64, limit: u32)
 
 /// The status code, or else what went wrong before there was one.
 pub fn response_of(code: Option<i64>, error: Option<AttemptError>) -> String {
-    code.map(|code| code.to_string()).or(error.map(|error| error.to_string())).unwrap_or_else(|| "–".into())
+    code.map(|code| code.to_string())
+        .or(error.map(|error| error.to_string()))
+        .unwrap_or_else(|| "–".into())
 }

@@ -6,13 +6,22 @@ pub fn Switcher(current: Signal<String>) -> impl IntoView {
     let (console, open) = (Console::get(), RwSignal::new(false));
     view! {
         <Toggle flag=open class="relative min-w-0 justify-between">
-            <span class="truncate"><span class="sr-only">"Application: "</span><bdi>{current}</bdi></span>
+            <span class="truncate">
+                <span class="sr-only">"Application: "</span>
+                <bdi>{current}</bdi>
+            </span>
             <Icon icon=icons::LuChevronsUpDown />
         </Toggle>
         <Dialog open title="Switch application">
             <Matches />
             <div class="cluster">
-                <a class="button" href=console.href("settings/applications") on:click=move |_| open.set(false)>"All applications"</a>
+                <a
+                    class="button"
+                    href=console.href("settings/applications")
+                    on:click=move |_| open.set(false)
+                >
+                    "All applications"
+                </a>
                 <Toggle flag=open>"Close"</Toggle>
             </div>
         </Dialog>
@@ -35,18 +44,29 @@ fn Matches() -> impl IntoView {
     };
     let list = move |found: Memo<Page<Application>>| {
         let note = move || match &*found.read() {
-            Page { data, .. } if data.is_empty() => Some("No application has this in its name or client id."),
-            Page { next_cursor, .. } => next_cursor.as_ref().map(|_| "There are more. Type to narrow the list."),
+            Page { data, .. } if data.is_empty() => {
+                Some("No application has this in its name or client id.")
+            }
+            Page { next_cursor, .. } => next_cursor
+                .as_ref()
+                .map(|_| "There are more. Type to narrow the list."),
         };
         view! {
-            <div class="navigation flex max-h-80 flex-col overflow-y-auto">{move || found.get().data.into_iter().map(link).collect_view()}</div>
+            <div class="navigation flex max-h-80 flex-col overflow-y-auto">
+                {move || found.get().data.into_iter().map(link).collect_view()}
+            </div>
             <p class="hint">{note}</p>
         }
         .into_any()
     };
     view! {
-        <input type="search" class="input" aria-label="Search applications" placeholder="Name, client id or id"
-            on:input=move |event| search.set(event_target_value(&event)) />
+        <input
+            type="search"
+            class="input"
+            aria-label="Search applications"
+            placeholder="Name, client id or id"
+            on:input=move |event| search.set(event_target_value(&event))
+        />
         {found.view(list)}
     }
 }

@@ -6,8 +6,18 @@ use crate::prelude::*;
 #[component]
 pub fn Time(at: Timestamp) -> impl IntoView {
     let console = Console::get();
-    let exact = move || if console.tab.hydrated.get() { browser::local_time(at) } else { at.to_string() };
-    view! { <time datetime=at.to_string() title=exact class="whitespace-nowrap">{move || words::relative(at, console.now())}</time> }
+    let exact = move || {
+        if console.tab.hydrated.get() {
+            browser::local_time(at)
+        } else {
+            at.to_string()
+        }
+    };
+    view! {
+        <time datetime=at.to_string() title=exact class="whitespace-nowrap">
+            {move || words::relative(at, console.now())}
+        </time>
+    }
 }
 
 #[component]
@@ -18,10 +28,20 @@ pub fn Id(
     screen: Option<String>,
 ) -> impl IntoView {
     let shown = match screen {
-        Some(screen) => view! { <a class="link" href=Console::get().href(screen)>{text.clone()}</a> }.into_any(),
+        Some(screen) => view! {
+            <a class="link" href=Console::get().href(screen)>
+                {text.clone()}
+            </a>
+        }
+        .into_any(),
         None => view! { <bdi>{text.clone()}</bdi> }.into_any(),
     };
-    view! { <span class="inline-flex max-w-full items-center gap-1"><code class="min-w-0 overflow-hidden text-ellipsis">{shown}</code><CopyButton text what="id" /></span> }
+    view! {
+        <span class="inline-flex max-w-full items-center gap-1">
+            <code class="min-w-0 overflow-hidden text-ellipsis">{shown}</code>
+            <CopyButton text what="id" />
+        </span>
+    }
 }
 
 /// Text exactly as it is, with a button to copy it.
@@ -29,8 +49,12 @@ pub fn Id(
 pub fn CodeBlock(#[prop(into)] text: Signal<String>, what: &'static str) -> impl IntoView {
     view! {
         <div class="relative min-w-0">
-            <pre class="code" tabindex="0" role="group" aria-label=what dir="ltr"><code>{text}</code></pre>
-            <div class="absolute top-2 right-2"><CopyButton text what /></div>
+            <pre class="code" tabindex="0" role="group" aria-label=what dir="ltr">
+                <code>{text}</code>
+            </pre>
+            <div class="absolute top-2 right-2">
+                <CopyButton text what />
+            </div>
         </div>
     }
 }
@@ -38,13 +62,25 @@ pub fn CodeBlock(#[prop(into)] text: Signal<String>, what: &'static str) -> impl
 #[component]
 pub fn EventBody(body: String) -> impl IntoView {
     let is_indented = RwSignal::new(false);
-    let text = Signal::derive(move || if is_indented.get() { indented(&body) } else { body.clone() });
+    let text = Signal::derive(move || {
+        if is_indented.get() {
+            indented(&body)
+        } else {
+            body.clone()
+        }
+    });
     let actions = move || {
         view! {
-            <Toggle flag=is_indented class="small">{move || if is_indented.get() { "Show the exact bytes" } else { "Indent" }}</Toggle>
+            <Toggle flag=is_indented class="small">
+                {move || if is_indented.get() { "Show the exact bytes" } else { "Indent" }}
+            </Toggle>
         }
     };
-    view! { <Section title="Body" lead="What receivers get, the same in every attempt." actions><CodeBlock text what="body" /></Section> }
+    view! {
+        <Section title="Body" lead="What receivers get, the same in every attempt." actions>
+            <CodeBlock text what="body" />
+        </Section>
+    }
 }
 
 /// JSON laid out for reading. Only white space is changed, so that order and numbers stay as they were written.

@@ -7,8 +7,13 @@ use crate::prelude::*;
 
 pub fn delivery_page(id: DeliveryId) -> AnyView {
     let console = Console::get();
-    Remote::new(Refresh::EverySecond, move |is_first| calls::read_delivery(console.scope(), id, is_first))
-        .view(|read| view! { <Story story=Memo::new(move |_| read.read().0.clone()) body=read.get().1 /> }.into_any())
+    Remote::new(Refresh::EverySecond, move |is_first| {
+        calls::read_delivery(console.scope(), id, is_first)
+    })
+    .view(|read| {
+        view! { <Story story=Memo::new(move |_| read.read().0.clone()) body=read.get().1 /> }
+            .into_any()
+    })
 }
 
 #[component]
@@ -17,14 +22,22 @@ fn Story(story: Memo<DeliveryStory>, body: String) -> impl IntoView {
     let delivery = Memo::new(move |_| story.read().logged.delivery.clone());
     let active = Signal::from(Memo::new(move |_| story.read().logged.endpoint_active));
     let status = Memo::new(move |_| delivery.read().status);
-    let Delivery { id, event_id, event_type, webhook_id, created_at, .. } = delivery.get_untracked();
+    let Delivery {
+        id,
+        event_id,
+        event_type,
+        webhook_id,
+        created_at,
+        ..
+    } = delivery.get_untracked();
     let resend = async move || {
         calls::replay_delivery(console.scope(), id, true).await?;
         console.done("It is being sent once more.");
         Ok(())
     };
-    let may_resend =
-        move || status.get() == DeliveryStatus::Delivered && active.get() && console.may(Permission::Manage);
+    let may_resend = move || {
+        status.get() == DeliveryStatus::Delivered && active.get() && console.may(Permission::Manage)
+    };
     let unlisted = move || {
         let more = delivery.read().attempts - story.read().attempts.len() as i64;
         (more > 0).then(
@@ -37,26 +50,60 @@ fn Story(story: Memo<DeliveryStory>, body: String) -> impl IntoView {
             {move || may_resend().then(|| view! { <Button run=resend>"Send again"</Button> })}
         </PageHeader>
         <div class="card stack p-4">
-            <div class="cluster"><h2 class="min-w-0 font-mono">{event_type}</h2>{move || delivery_badge(&delivery.read())}</div>
+            <div class="cluster">
+                <h2 class="min-w-0 font-mono">{event_type}</h2>
+                {move || delivery_badge(&delivery.read())}
+            </div>
             {move || diagnosis(&story.read())}
             <Facts>
                 <Fact label="Endpoint">
-                    <a class="link line-clamp-2 font-mono text-sm" href=console.href(format!("endpoints/{webhook_id}"))>{move || story.read().logged.url.clone()}</a>
+                    <a
+                        class="link line-clamp-2 font-mono text-sm"
+                        href=console.href(format!("endpoints/{webhook_id}"))
+                    >
+                        {move || story.read().logged.url.clone()}
+                    </a>
                 </Fact>
-                <Fact label="Event"><Id text=event_id.to_string() screen=format!("events/{event_id}") /></Fact>
-                <Fact label="Delivery"><Id text=id.to_string() /></Fact>
-                <Fact label="Created"><Time at=created_at /></Fact>
+                <Fact label="Event">
+                    <Id text=event_id.to_string() screen=format!("events/{event_id}") />
+                </Fact>
+                <Fact label="Delivery">
+                    <Id text=id.to_string() />
+                </Fact>
+                <Fact label="Created">
+                    <Time at=created_at />
+                </Fact>
                 <Fact label="Attempts">{move || delivery.read().attempts}</Fact>
-                {move || (status.get() == DeliveryStatus::Pending).then(|| view! { <Fact label="Next try"><NextTry delivery active /></Fact> })}
+                {move || {
+                    (status.get() == DeliveryStatus::Pending)
+                        .then(|| {
+                            view! {
+                                <Fact label="Next try">
+                                    <NextTry delivery active />
+                                </Fact>
+                            }
+                        })
+                }}
             </Facts>
         </div>
         <Section title="Attempts" lead="Newest first.">
-            {move || story.read().attempts.is_empty().then(|| view! { <p class="text-muted">"No request has been made yet."</p> })}
+            {move || {
+                story
+                    .read()
+                    .attempts
+                    .is_empty()
+                    .then(|| view! { <p class="text-muted">"No request has been made yet."</p> })
+            }}
             <ol class="ml-1.5 border-l">
-                {keyed(move || story.get().attempts, |attempt| attempt.number, move |attempt| {
-                    let is_latest = attempt.read_untracked().number >= delivery.read_untracked().attempts;
-                    attempt_item(attempt.get_untracked(), is_latest).into_any()
-                })}
+                {keyed(
+                    move || story.get().attempts,
+                    |attempt| attempt.number,
+                    move |attempt| {
+                        let is_latest = attempt.read_untracked().number
+                            >= delivery.read_untracked().attempts;
+                        attempt_item(attempt.get_untracked(), is_latest).into_any()
+                    },
+                )}
             </ol>
             {unlisted}
         </Section>
@@ -66,7 +113,12 @@ fn Story(story: Memo<DeliveryStory>, body: String) -> impl IntoView {
 
 fn cause_of(attempt: &Attempt) -> Option<Cause> {
     let location = attempt.response_headers.get("location").map(String::as_str);
-    Some(explain::cause(attempt.error?, attempt.response_code, attempt.error_detail.as_deref(), location))
+    Some(explain::cause(
+        attempt.error?,
+        attempt.response_code,
+        attempt.error_detail.as_deref(),
+        location,
+    ))
 }
 
 /// Why it has not arrived, and what to do.
@@ -81,25 +133,53 @@ fn diagnosis(DeliveryStory { logged, attempts }: &DeliveryStory) -> Option<AnyVi
         DeliveryStatus::Pending => (Tone::Warn, cause_of(attempts.first()?)?),
         DeliveryStatus::Abandoned => (Tone::Bad, cause_of(attempts.first()?)?),
     };
-    Some(view! { <Callout tone><p class="font-semibold">{what}</p><p class="text-ink">{next}</p></Callout> }.into_any())
+    Some(
+        view! {
+            <Callout tone>
+                <p class="font-semibold">{what}</p>
+                <p class="text-ink">{next}</p>
+            </Callout>
+        }
+        .into_any(),
+    )
 }
 
 fn attempt_item(attempt: Attempt, is_open: bool) -> impl IntoView {
     let cause = cause_of(&attempt);
-    let Attempt { number, trigger, started_at, duration_ms, url, request_headers, response_code, error, .. } = attempt;
+    let Attempt {
+        number,
+        trigger,
+        started_at,
+        duration_ms,
+        url,
+        request_headers,
+        response_code,
+        error,
+        ..
+    } = attempt;
     let lines = |headers: BTreeMap<String, String>| {
-        headers.iter().map(|(name, value)| format!("\n{name}: {value}")).collect::<String>()
+        headers
+            .iter()
+            .map(|(name, value)| format!("\n{name}: {value}"))
+            .collect::<String>()
     };
     let request = format!("POST {url}{}", lines(request_headers));
     let response = match response_code {
         Some(code) => {
-            format!("HTTP {code}{}\n\n{}", lines(attempt.response_headers), attempt.response_body.unwrap_or_default())
+            format!(
+                "HTTP {code}{}\n\n{}",
+                lines(attempt.response_headers),
+                attempt.response_body.unwrap_or_default()
+            )
         }
         None => attempt.error_detail.unwrap_or_default(),
     };
     let side = |title: &'static str, text: String| {
         view! {
-            <div class="stack gap-1"><h3 class="text-xs font-medium text-muted">{title}</h3><CodeBlock text what=title /></div>
+            <div class="stack gap-1">
+                <h3 class="text-xs font-medium text-muted">{title}</h3>
+                <CodeBlock text what=title />
+            </div>
         }
     };
     view! {
@@ -108,11 +188,27 @@ fn attempt_item(attempt: Attempt, is_open: bool) -> impl IntoView {
             <details open=is_open>
                 <summary>
                     <b class="mr-2">"Attempt "{number}</b>
-                    <Badge tone=if error.is_some() { Tone::Bad } else { Tone::Good } text=response_of(response_code, error) />
-                    <span class="hint ml-2"><Time at=started_at />" · "{words::milliseconds(duration_ms)}" · "{trigger.as_str()}</span>
+                    <Badge
+                        tone=if error.is_some() { Tone::Bad } else { Tone::Good }
+                        text=response_of(response_code, error)
+                    />
+                    <span class="hint ml-2">
+                        <Time at=started_at />
+                        " · "
+                        {words::milliseconds(duration_ms)}
+                        " · "
+                        {trigger.as_str()}
+                    </span>
                 </summary>
-                {cause.map(|Cause { what, next }| view! { <p class="mt-2">{what}" "<span class="text-muted">{next}</span></p> })}
-                <div class="mt-2 grid gap-3 lg:grid-cols-2">{side("Request", request)}{side("Response", response)}</div>
+                {cause
+                    .map(|Cause { what, next }| {
+                        view! {
+                            <p class="mt-2">{what}" "<span class="text-muted">{next}</span></p>
+                        }
+                    })}
+                <div class="mt-2 grid gap-3 lg:grid-cols-2">
+                    {side("Request", request)}{side("Response", response)}
+                </div>
             </details>
         </li>
     }

@@ -5,9 +5,15 @@ use crate::prelude::*;
 #[component]
 pub fn EndpointsPage() -> impl IntoView {
     let (console, page) = (Console::get(), query_parameter("page"));
-    let page =
-        Memo::new(move |_| page.get().and_then(|page| page.parse().ok()).unwrap_or(1).clamp(1, limits::ENDPOINTS));
-    let board = Remote::new(Refresh::EverySecond, move |_| calls::read_endpoints(console.scope(), page.get()));
+    let page = Memo::new(move |_| {
+        page.get()
+            .and_then(|page| page.parse().ok())
+            .unwrap_or(1)
+            .clamp(1, limits::ENDPOINTS)
+    });
+    let board = Remote::new(Refresh::EverySecond, move |_| {
+        calls::read_endpoints(console.scope(), page.get())
+    });
     board.view(move |board| view! { <Board board page /> }.into_any())
 }
 
@@ -15,8 +21,17 @@ pub fn EndpointsPage() -> impl IntoView {
 fn Board(board: Memo<EndpointBoard>, page: Memo<i64>) -> impl IntoView {
     let (console, total) = (Console::get(), Memo::new(move |_| board.read().total));
     let pages = move || {
-        let (page, last) = (page.get(), (total.get() + CARDS_PER_PAGE - 1) / CARDS_PER_PAGE);
-        let link = |label: &'static str, to: i64| view! { <a class="button small" href=console.href(format!("endpoints?page={to}"))>{label}</a> };
+        let (page, last) = (
+            page.get(),
+            (total.get() + CARDS_PER_PAGE - 1) / CARDS_PER_PAGE,
+        );
+        let link = |label: &'static str, to: i64| {
+            view! {
+                <a class="button small" href=console.href(format!("endpoints?page={to}"))>
+                    {label}
+                </a>
+            }
+        };
         (last > 1 || page > 1).then(|| {
             view! {
                 <nav aria-label="Pages" class="cluster justify-end">
@@ -28,11 +43,18 @@ fn Board(board: Memo<EndpointBoard>, page: Memo<i64>) -> impl IntoView {
         })
     };
     view! {
-        <PageHeader title="Endpoints" lead="Where this application's events go. Those in trouble come first.">
+        <PageHeader
+            title="Endpoints"
+            lead="Where this application's events go. Those in trouble come first."
+        >
             {move || (total.get() > 0).then(|| view! { <AddLink /> })}
         </PageHeader>
         {move || (total.get() == 0).then(|| view! { <FirstStep /> })}
-        {keyed(move || board.get().cards, |card| card.endpoint.id, |card| view! { <Card card /> }.into_any())}
+        {keyed(
+            move || board.get().cards,
+            |card| card.endpoint.id,
+            |card| view! { <Card card /> }.into_any(),
+        )}
         {pages}
     }
 }
@@ -40,7 +62,14 @@ fn Board(board: Memo<EndpointBoard>, page: Memo<i64>) -> impl IntoView {
 #[component]
 fn AddLink() -> impl IntoView {
     let console = Console::get();
-    let link = || view! { <a class="button primary" href=console.href("endpoints/new")><Icon icon=icons::LuPlus />"Add endpoint"</a> };
+    let link = || {
+        view! {
+            <a class="button primary" href=console.href("endpoints/new")>
+                <Icon icon=icons::LuPlus />
+                "Add endpoint"
+            </a>
+        }
+    };
     console.may(Permission::Manage).then(link)
 }
 
@@ -51,11 +80,20 @@ fn FirstStep() -> impl IntoView {
     let add_sample = async move || calls::add_sample_endpoint(console.scope()).await;
     view! {
         <div class="card">
-            <EmptyState icon=icons::LuWebhook title="No endpoints yet"
-                text="An endpoint is a URL that gets your events, signed, and retried until they arrive.">
+            <EmptyState
+                icon=icons::LuWebhook
+                title="No endpoints yet"
+                text="An endpoint is a URL that gets your events, signed, and retried until they arrive."
+            >
                 <AddLink />
                 {(offers_sample && console.may(Permission::Publish))
-                    .then(|| view! { <Button icon=icons::LuFlaskConical run=add_sample>"Add the sample receiver"</Button> })}
+                    .then(|| {
+                        view! {
+                            <Button icon=icons::LuFlaskConical run=add_sample>
+                                "Add the sample receiver"
+                            </Button>
+                        }
+                    })}
             </EmptyState>
         </div>
     }
@@ -65,24 +103,35 @@ fn FirstStep() -> impl IntoView {
 fn Card(card: Memo<EndpointCard>) -> impl IntoView {
     let console = Console::get();
     let is_unused = Memo::new(move |_| card.read().recent.is_empty());
-    let rows = move || {
-        match is_unused.get() {
+    let rows = move || match is_unused.get() {
         true => view! {
             <p class="hint px-4 py-3">
                 "Nothing has been sent to it yet. "
-                {console.may(Permission::Publish).then(|| view! { <a class="link" href=console.href("send")>"Send an event"</a> })}
+                {console
+                    .may(Permission::Publish)
+                    .then(|| {
+                        view! {
+                            <a class="link" href=console.href("send")>
+                                "Send an event"
+                            </a>
+                        }
+                    })}
             </p>
         }
         .into_any(),
         false => view! {
-            <DeliveryTable deliveries=Signal::derive(move || card.get().recent) active=Memo::new(move |_| card.read().endpoint.active) />
+            <DeliveryTable
+                deliveries=Signal::derive(move || card.get().recent)
+                active=Memo::new(move |_| card.read().endpoint.active)
+            />
         }
         .into_any(),
-    }
     };
     view! {
         <article class="card">
-            <EndpointHead card linked=true><OutageSwitch card /></EndpointHead>
+            <EndpointHead card linked=true>
+                <OutageSwitch card />
+            </EndpointHead>
             <div class="border-t">{rows}</div>
         </article>
     }
@@ -93,9 +142,13 @@ fn Card(card: Memo<EndpointCard>) -> impl IntoView {
 fn OutageSwitch(card: Memo<EndpointCard>) -> impl IntoView {
     let (console, Endpoint { id, url, .. }) = (Console::get(), card.get_untracked().endpoint);
     let is_down = Memo::new(move |_| {
-        console
-            .visit
-            .with(|visit| visit.sample.as_ref().filter(|sample| sample.url == url).map(|sample| sample.is_down))?
+        console.visit.with(|visit| {
+            visit
+                .sample
+                .as_ref()
+                .filter(|sample| sample.url == url)
+                .map(|sample| sample.is_down)
+        })?
     });
     move || {
         let is_down = is_down.get().filter(|_| console.may(Permission::Publish))?;
@@ -108,8 +161,10 @@ fn OutageSwitch(card: Memo<EndpointCard>) -> impl IntoView {
             });
             Ok(())
         };
-        Some(
-            view! { <Button icon=icons::LuZap run=switch>{if is_down { "End the outage" } else { "Simulate an outage" }}</Button> },
-        )
+        Some(view! {
+            <Button icon=icons::LuZap run=switch>
+                {if is_down { "End the outage" } else { "Simulate an outage" }}
+            </Button>
+        })
     }
 }

@@ -10,52 +10,125 @@ const SHOWN_AT_FIRST: usize = 50;
 
 pub fn event_page(id: EventId) -> AnyView {
     let console = Console::get();
-    Remote::new(Refresh::EverySecond, move |is_first| calls::read_event(console.scope(), id, is_first))
-        .view(|read| view! { <Story story=Memo::new(move |_| read.read().0.clone()) body=read.get().1 /> }.into_any())
+    Remote::new(Refresh::EverySecond, move |is_first| {
+        calls::read_event(console.scope(), id, is_first)
+    })
+    .view(|read| {
+        view! { <Story story=Memo::new(move |_| read.read().0.clone()) body=read.get().1 /> }
+            .into_any()
+    })
 }
 
 #[component]
 fn Story(story: Memo<EventStory>, body: String) -> impl IntoView {
     let console = Console::get();
-    let Event { id, event_type, timestamp, subject, created_at, .. } = story.read_untracked().event.clone();
+    let Event {
+        id,
+        event_type,
+        timestamp,
+        subject,
+        created_at,
+        ..
+    } = story.read_untracked().event.clone();
     let subject = subject.map(|subject| {
-        let screen = LogQuery { of_events: true, subject: Some(subject.clone()), ..LogQuery::default() }.screen();
-        view! { <Fact label="Subject"><a class="link" href=console.href(screen)><bdi>{subject}</bdi></a></Fact> }
+        let screen = LogQuery {
+            of_events: true,
+            subject: Some(subject.clone()),
+            ..LogQuery::default()
+        }
+        .screen();
+        view! {
+            <Fact label="Subject">
+                <a class="link" href=console.href(screen)>
+                    <bdi>{subject}</bdi>
+                </a>
+            </Fact>
+        }
     });
     // The order is the first reading's, so that a row does not jump away when it is mended.
-    let order: HashMap<_, _> =
-        story.read_untracked().verdicts.iter().map(|verdict| verdict.endpoint).zip(0..).collect();
+    let order: HashMap<_, _> = story
+        .read_untracked()
+        .verdicts
+        .iter()
+        .map(|verdict| verdict.endpoint)
+        .zip(0..)
+        .collect();
     let shows_all = RwSignal::new(false);
     let verdicts = move || {
         let mut verdicts = story.get().verdicts;
-        verdicts.sort_by_cached_key(|verdict| order.get(&verdict.endpoint).copied().unwrap_or(usize::MAX));
-        verdicts.truncate(if shows_all.get() { usize::MAX } else { SHOWN_AT_FIRST });
+        verdicts.sort_by_cached_key(|verdict| {
+            order.get(&verdict.endpoint).copied().unwrap_or(usize::MAX)
+        });
+        verdicts.truncate(if shows_all.get() {
+            usize::MAX
+        } else {
+            SHOWN_AT_FIRST
+        });
         verdicts
     };
     let count = Memo::new(move |_| story.read().verdicts.len());
-    let below = move || {
-        match count.get() {
-        0 => view! { <EmptyState icon=icons::LuWebhook title="It went nowhere" text="This application has no endpoints." /> }.into_any(),
+    let below = move || match count.get() {
+        0 => view! {
+            <EmptyState
+                icon=icons::LuWebhook
+                title="It went nowhere"
+                text="This application has no endpoints."
+            />
+        }
+        .into_any(),
         count if count <= SHOWN_AT_FIRST => ().into_any(),
         count => {
-            let label = move || if shows_all.get() { "Show fewer".into() } else { format!("Show all {count}") };
-            view! { <div class="border-t px-4 py-3"><Toggle flag=shows_all class="small">{label}</Toggle></div> }.into_any()
+            let label = move || {
+                if shows_all.get() {
+                    "Show fewer".into()
+                } else {
+                    format!("Show all {count}")
+                }
+            };
+            view! {
+                <div class="border-t px-4 py-3">
+                    <Toggle flag=shows_all class="small">
+                        {label}
+                    </Toggle>
+                </div>
+            }
+            .into_any()
         }
-    }
     };
     view! {
         <PageHeader title="Event" back=("Log", "log?view=events".into()) />
         <div class="card stack p-4">
             <h2 class="font-mono">{event_type}</h2>
             <Facts>
-                <Fact label="Id"><Id text=id.to_string() /></Fact>
-                <Fact label="Published"><Time at=created_at /></Fact>
+                <Fact label="Id">
+                    <Id text=id.to_string() />
+                </Fact>
+                <Fact label="Published">
+                    <Time at=created_at />
+                </Fact>
                 {subject}
-                {(timestamp != created_at).then(|| view! { <Fact label="Happened"><Time at=timestamp /></Fact> })}
+                {(timestamp != created_at)
+                    .then(|| {
+                        view! {
+                            <Fact label="Happened">
+                                <Time at=timestamp />
+                            </Fact>
+                        }
+                    })}
             </Facts>
         </div>
-        <Section title="Who got it" lead="Each of this application's endpoints, and why." flush=true>
-            <ul class="divide-y">{keyed(verdicts, |verdict| verdict.endpoint, |verdict| view! { <VerdictItem verdict /> }.into_any())}</ul>
+        <Section
+            title="Who got it"
+            lead="Each of this application's endpoints, and why."
+            flush=true
+        >
+            <ul class="divide-y">
+                {keyed(
+                    verdicts,
+                    |verdict| verdict.endpoint,
+                    |verdict| view! { <VerdictItem verdict /> }.into_any(),
+                )}
+            </ul>
             {below}
         </Section>
         <EventBody body />
@@ -73,9 +146,12 @@ fn VerdictItem(verdict: Memo<EndpointVerdict>) -> impl IntoView {
                 Verdict::Routed(delivery) => delivery.clone(),
                 _ => first.clone(),
             });
-            Some(
-                view! { <a class="button small" href=href>"See attempts"</a><ReplayButton delivery active class="small" /> },
-            )
+            Some(view! {
+                <a class="button small" href=href>
+                    "See attempts"
+                </a>
+                <ReplayButton delivery active class="small" />
+            })
         }
         _ => None,
     };
@@ -83,7 +159,12 @@ fn VerdictItem(verdict: Memo<EndpointVerdict>) -> impl IntoView {
         <li class="flex flex-wrap items-start gap-x-3 gap-y-1 px-4 py-3">
             <span class="w-32 shrink-0">{move || badge(&verdict.read().verdict)}</span>
             <div class="min-w-0 grow basis-64">
-                <a class="link block truncate font-mono text-sm" href=console.href(format!("endpoints/{}", first.endpoint))>{first.url}</a>
+                <a
+                    class="link block truncate font-mono text-sm"
+                    href=console.href(format!("endpoints/{}", first.endpoint))
+                >
+                    {first.url}
+                </a>
                 <p class="hint">{move || reason(&verdict.read())}</p>
             </div>
             <div class="cluster">{actions}</div>
@@ -101,7 +182,11 @@ fn badge(verdict: &Verdict) -> AnyView {
     view! { <Badge tone=Tone::Plain text /> }.into_any()
 }
 
-fn reason(EndpointVerdict { verdict, active, .. }: &EndpointVerdict) -> String {
+fn reason(
+    EndpointVerdict {
+        verdict, active, ..
+    }: &EndpointVerdict,
+) -> String {
     let delivery = match verdict {
         Verdict::Routed(delivery) => delivery,
         Verdict::AddedLater => return "The endpoint did not exist yet.".into(),
@@ -112,13 +197,17 @@ fn reason(EndpointVerdict { verdict, active, .. }: &EndpointVerdict) -> String {
         Verdict::TestOfAnother => return "This was a test of another endpoint.".into(),
     };
     let attempts = words::count(delivery.attempts, "attempt");
-    let cause =
-        delivery.error.map(|error| explain::cause(error, delivery.response_code, None, None).what).unwrap_or_default();
+    let cause = delivery
+        .error
+        .map(|error| explain::cause(error, delivery.response_code, None, None).what)
+        .unwrap_or_default();
     match delivery.status {
         DeliveryStatus::Delivered => format!("It arrived, in {attempts}."),
         DeliveryStatus::Missed => "The endpoint was off when the event came.".into(),
         DeliveryStatus::Abandoned => format!("Given up after {attempts}. {cause}"),
-        DeliveryStatus::Pending if !active => format!("It waits for the endpoint to be switched on. {cause}"),
+        DeliveryStatus::Pending if !active => {
+            format!("It waits for the endpoint to be switched on. {cause}")
+        }
         DeliveryStatus::Pending if delivery.attempts == 0 => "It is on its way.".into(),
         DeliveryStatus::Pending => format!("It will be tried again. {cause}"),
     }

@@ -8,21 +8,30 @@ pub struct Cause {
 }
 
 /// `detail` is the attempt's `error_detail`, and `location` the header of that name.
-pub fn cause(error: AttemptError, code: Option<i64>, detail: Option<&str>, location: Option<&str>) -> Cause {
+pub fn cause(
+    error: AttemptError,
+    code: Option<i64>,
+    detail: Option<&str>,
+    location: Option<&str>,
+) -> Cause {
     let (what, next) = match error {
         AttemptError::Status => return of_status(code.unwrap_or_default()),
         AttemptError::Tls => return of_tls(detail.and_then(|detail| detail.parse().ok())),
         AttemptError::Redirect => {
             let what = format!("It redirects to {}", location.unwrap_or("another URL."));
-            return Cause { what, next: "Register that URL as the endpoint. Hookpost never follows a redirect." };
+            return Cause {
+                what,
+                next: "Register that URL as the endpoint. Hookpost never follows a redirect.",
+            };
         }
         AttemptError::Timeout => (
             "The receiver did not answer in time.",
             "Store the event, answer at once, and do the work afterwards. It may have been handled, so expect a duplicate.",
         ),
-        AttemptError::Dns => {
-            ("The host name was not found.", "Check its spelling, and that it has a public DNS record.")
-        }
+        AttemptError::Dns => (
+            "The host name was not found.",
+            "Check its spelling, and that it has a public DNS record.",
+        ),
         AttemptError::Connect => (
             "No connection could be made.",
             "Check that the receiver is running, that the port is right, and that its firewall lets Hookpost in.",
@@ -40,7 +49,10 @@ pub fn cause(error: AttemptError, code: Option<i64>, detail: Option<&str>, locat
             "Nothing needs doing: it is made again, and counts as no failure. The receiver may get the event twice.",
         ),
     };
-    Cause { what: what.into(), next }
+    Cause {
+        what: what.into(),
+        next,
+    }
 }
 
 fn of_status(code: i64) -> Cause {
@@ -53,31 +65,64 @@ fn of_status(code: i64) -> Cause {
             "denied access",
             "Check that it holds this endpoint's secret, and that no login or CSRF check guards the route.",
         ),
-        404 | 405 => ("has no such route", "Check the URL's path, and that the route takes POST."),
-        410 => ("says that this URL is gone", "Give the endpoint its new URL, or delete it."),
-        413 => ("finds the body too large", "Raise the body limit of the receiver, or of the proxy in front of it."),
-        429 => ("asks for fewer requests", "Set a rate limit on the endpoint, under Advanced."),
+        404 | 405 => (
+            "has no such route",
+            "Check the URL's path, and that the route takes POST.",
+        ),
+        410 => (
+            "says that this URL is gone",
+            "Give the endpoint its new URL, or delete it.",
+        ),
+        413 => (
+            "finds the body too large",
+            "Raise the body limit of the receiver, or of the proxy in front of it.",
+        ),
+        429 => (
+            "asks for fewer requests",
+            "Set a rate limit on the endpoint, under Advanced.",
+        ),
         502..=504 => (
             "is down or overloaded",
             "Check that the service behind its proxy is running. Then replay, or wait for the retry.",
         ),
-        500.. => ("ran into an error", "Look for this time in its log. Once it is mended, replay."),
-        _ => ("did not accept it", "Only a 2xx status counts as delivered. Read the response below."),
+        500.. => (
+            "ran into an error",
+            "Look for this time in its log. Once it is mended, replay.",
+        ),
+        _ => (
+            "did not accept it",
+            "Only a 2xx status counts as delivered. Read the response below.",
+        ),
     };
-    Cause { what: format!("The receiver {what} ({code})."), next }
+    Cause {
+        what: format!("The receiver {what} ({code})."),
+        next,
+    }
 }
 
 fn of_tls(fault: Option<CertificateFault>) -> Cause {
     let next = match fault {
         Some(CertificateFault::Expired) => "Renew it, and reload the server that presents it.",
-        Some(CertificateFault::NotYetValid) => "Check its start date, and the clock of the machine that issued it.",
-        Some(CertificateFault::WrongName) => "Use a host name that it lists, or get a certificate for this one.",
+        Some(CertificateFault::NotYetValid) => {
+            "Check its start date, and the clock of the machine that issued it."
+        }
+        Some(CertificateFault::WrongName) => {
+            "Use a host name that it lists, or get a certificate for this one."
+        }
         Some(CertificateFault::UnknownIssuer) => {
             "Serve the whole chain, from a public authority. For a private one, whoever runs Hookpost sets HOOKPOST_CA_FILE."
         }
         None => "Check that this port speaks https, with TLS 1.2 or later.",
     };
-    Cause { what: fault.map_or("No secure connection could be made.", CertificateFault::as_str).into(), next }
+    Cause {
+        what: fault
+            .map_or(
+                "No secure connection could be made.",
+                CertificateFault::as_str,
+            )
+            .into(),
+        next,
+    }
 }
 
 #[cfg(test)]
@@ -88,12 +133,24 @@ mod tests {
 
     #[test]
     fn every_error_and_every_certificate_fault_has_a_cause_and_a_next_step_of_its_own() {
-        let errors = AttemptError::ALL.iter().map(|error| cause(*error, Some(500), None, None));
-        let faults =
-            CertificateFault::ALL.iter().map(|fault| cause(AttemptError::Tls, None, Some(fault.as_str()), None));
-        let (causes, steps): (HashSet<_>, HashSet<_>) =
-            errors.chain(faults).map(|cause| (cause.what, cause.next)).unzip();
-        assert_eq!([causes.len(), steps.len()], [AttemptError::ALL.len() + CertificateFault::ALL.len(); 2]);
-        assert!(causes.iter().any(|what| what.contains("certificate has expired")));
+        let errors = AttemptError::ALL
+            .iter()
+            .map(|error| cause(*error, Some(500), None, None));
+        let faults = CertificateFault::ALL
+            .iter()
+            .map(|fault| cause(AttemptError::Tls, None, Some(fault.as_str()), None));
+        let (causes, steps): (HashSet<_>, HashSet<_>) = errors
+            .chain(faults)
+            .map(|cause| (cause.what, cause.next))
+            .unzip();
+        assert_eq!(
+            [causes.len(), steps.len()],
+            [AttemptError::ALL.len() + CertificateFault::ALL.len(); 2]
+        );
+        assert!(
+            causes
+                .iter()
+                .any(|what| what.contains("certificate has expired"))
+        );
     }
 }

@@ -19,13 +19,20 @@ pub(crate) enum Cookie {
 
 impl Cookie {
     pub fn of(scope: &Scope) -> Self {
-        if scope.is_portal() { Self::Portal } else { Self::Console }
+        if scope.is_portal() {
+            Self::Portal
+        } else {
+            Self::Console
+        }
     }
 
     /// Empty if the browser sent none.
     pub fn token(self) -> Secret {
-        let find =
-            |parts: &Parts| CookieJar::from_headers(&parts.headers).get(&self.name()).map(|found| found.value().into());
+        let find = |parts: &Parts| {
+            CookieJar::from_headers(&parts.headers)
+                .get(&self.name())
+                .map(|found| found.value().into())
+        };
         with_context(find).flatten().unwrap_or_default()
     }
 
@@ -43,12 +50,21 @@ impl Cookie {
             Self::Console => "hookpost_session",
             Self::Portal => "hookpost_portal",
         };
-        if is_secure() { format!("__Host-{name}") } else { name.into() }
+        if is_secure() {
+            format!("__Host-{name}")
+        } else {
+            name.into()
+        }
     }
 
     fn set(self, token: &str, lifetime: Duration) {
-        let (name, seconds, secure) = (self.name(), lifetime.as_secs(), if is_secure() { "; Secure" } else { "" });
-        let cookie = format!("{name}={token}; Path=/; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}");
+        let (name, seconds, secure) = (
+            self.name(),
+            lifetime.as_secs(),
+            if is_secure() { "; Secure" } else { "" },
+        );
+        let cookie =
+            format!("{name}={token}; Path=/; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}");
         let cookie = HeaderValue::try_from(cookie).expect("a token is letters and digits");
         expect_context::<ResponseOptions>().append_header(SET_COOKIE, cookie);
     }

@@ -35,9 +35,16 @@ pub(crate) async fn visitor(scope: Scope) -> Result<Visitor> {
     let (engine, token) = (engine(), Cookie::of(&scope).token());
     let (caller, application) = match scope {
         Scope::App(name) => (engine.authenticate_session(&token).await?, Some(name)),
-        Scope::Portal(shown) => (engine.authenticate_portal(&token).await?, shown.map(|id| id.to_string())),
+        Scope::Portal(shown) => (
+            engine.authenticate_portal(&token).await?,
+            shown.map(|id| id.to_string()),
+        ),
     };
-    Ok(Visitor { engine, caller, application })
+    Ok(Visitor {
+        engine,
+        caller,
+        application,
+    })
 }
 
 /// For a server function that needs one permission.
@@ -55,6 +62,8 @@ pub(crate) struct Visitor {
 
 impl Visitor {
     pub async fn can<P: Permit>(&self) -> Result<Can<P>> {
-        self.engine.permit(&self.caller, self.application.as_deref()).await
+        self.engine
+            .permit(&self.caller, self.application.as_deref())
+            .await
     }
 }

@@ -12,7 +12,10 @@ pub struct SampleReceiver {
 
 impl SampleReceiver {
     pub fn at(url: String) -> Self {
-        Self { url, down: Arc::default() }
+        Self {
+            url,
+            down: Arc::default(),
+        }
     }
 
     pub fn is_down(&self) -> bool {

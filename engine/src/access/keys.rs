@@ -13,7 +13,8 @@ use crate::{
     signing,
 };
 
-const KEY: &str = "SELECT id, name, scope, application_id AS application, hint, last_used_at, expires_at,
+const KEY: &str =
+    "SELECT id, name, scope, application_id AS application, hint, last_used_at, expires_at,
     id >> 21 AS created_at FROM api_keys";
 
 /// Uses of keys that are not written yet. A key is noted at most once a minute, and never while a request waits.
@@ -23,17 +24,35 @@ pub(crate) struct KeyUses(Mutex<HashMap<KeyId, Timestamp>>);
 impl Engine {
     pub async fn authenticate_key(&self, secret: &Secret) -> Result<Caller> {
         let now = self.now();
-        let found = sql!(KEY).with("WHERE digest = ?", digest(secret)).optional::<Key>(self.db.read()).await?;
+        let found = sql!(KEY)
+            .with("WHERE digest = ?", digest(secret))
+            .optional::<Key>(self.db.read())
+            .await?;
         let refuse = |detail| Problem::new(Code::Unauthenticated, detail);
-        let key = found.ok_or_else(|| refuse("This key is unknown or was revoked. Make a new one."))?;
+        let key =
+            found.ok_or_else(|| refuse("This key is unknown or was revoked. Make a new one."))?;
         if key.expires_at.is_some_and(|expires_at| expires_at <= now) {
             return Err(refuse("This key has expired. Make a new one."));
         }
         if key.last_used_at < Some(now - MINUTE) {
             lock(&self.key_uses.0).insert(key.id, now);
         }
-        let Key { id, name, scope, application: Binding(bound_to), expires_at, .. } = key;
-        Ok(Caller { standing: Standing::Key(scope), key: Some(id), user: None, name, bound_to, expires_at })
+        let Key {
+            id,
+            name,
+            scope,
+            application: Binding(bound_to),
+            expires_at,
+            ..
+        } = key;
+        Ok(Caller {
+            standing: Standing::Key(scope),
+            key: Some(id),
+            user: None,
+            name,
+            bound_to,
+            expires_at,
+        })
     }
 
     pub(crate) async fn record_key_uses(&self) -> sqlx::Result<()> {
@@ -42,26 +61,56 @@ impl Engine {
             return Ok(());
         }
         let mut tx = self.db.write().await?;
-        let uses = Batch::of("id, used_at", uses.into_iter().map(|(key, used_at)| row![key, used_at]));
+        let uses = Batch::of(
+            "id, used_at",
+            uses.into_iter().map(|(key, used_at)| row![key, used_at]),
+        );
         let update = "UPDATE api_keys SET last_used_at = batch.used_at FROM batch WHERE api_keys.id = batch.id";
         uses.run(update, tx.conn()).await?;
         tx.commit().await
     }
 
-    pub async fn create_key(&self, can: &Can<can::Administer>, new: NewKey) -> Result<KeyWithSecret> {
+    pub async fn create_key(
+        &self,
+        can: &Can<can::Administer>,
+        new: NewKey,
+    ) -> Result<KeyWithSecret> {
         let name = text::line("name", &new.name)?;
-        if new.expires_at.is_some_and(|expires_at| expires_at <= self.now()) {
-            return Err(Problem::invalid("expires_at", "This time has passed. Use a later one, or none."));
+        if new
+            .expires_at
+            .is_some_and(|expires_at| expires_at <= self.now())
+        {
+            return Err(Problem::invalid(
+                "expires_at",
+                "This time has passed. Use a later one, or none.",
+            ));
         }
-        let app = self.binding(new.scope, new.application.as_deref().map(str::trim)).await?;
+        let app = self
+            .binding(new.scope, new.application.as_deref().map(str::trim))
+            .await?;
         let (id, secret) = (KeyId(self.new_id()), signing::random_token("hpk_"));
         let hint = secret.expose()[secret.expose().len() - 4..].to_owned();
 
         let mut change = self.begin_change().await?;
-        let insert = "INSERT INTO api_keys (id, digest, name, scope, application_id, hint, expires_at)
+        let insert =
+            "INSERT INTO api_keys (id, digest, name, scope, application_id, hint, expires_at)
             VALUES ($1, $2, $3, $4, $5, $6, $7)";
-        sql!(insert, id, digest(&secret), name, new.scope, app, hint, new.expires_at).run(change.conn()).await?;
-        let key = sql!(KEY).with("WHERE id = ?", id).one(change.conn()).await?;
+        sql!(
+            insert,
+            id,
+            digest(&secret),
+            name,
+            new.scope,
+            app,
+            hint,
+            new.expires_at
+        )
+        .run(change.conn())
+        .await?;
+        let key = sql!(KEY)
+            .with("WHERE id = ?", id)
+            .one(change.conn())
+            .await?;
         change.commit(can.caller(), "key.created", id, app).await?;
         Ok(KeyWithSecret { key, secret })
     }
@@ -70,12 +119,19 @@ impl Engine {
         let refuse = |detail: String| Err(Problem::invalid("application", detail));
         match (application, scope.can_be_bound()) {
             (Some("*"), _) | (None, false) => Ok(None),
-            (Some(_), false) => refuse(format!("A key with the scope {scope} is never bound. Leave this out.")),
+            (Some(_), false) => refuse(format!(
+                "A key with the scope {scope} is never bound. Leave this out."
+            )),
             (None, true) => refuse("Name the key's application, or \"*\" for all of them.".into()),
-            (Some(name), true) => match self.existing_application(name).await.map_err(|no| no.at("application"))? {
-                AppId::SYSTEM => {
-                    Err(Problem::forbidden("The system application takes no bound keys.").at("application"))
-                }
+            (Some(name), true) => match self
+                .existing_application(name)
+                .await
+                .map_err(|no| no.at("application"))?
+            {
+                AppId::SYSTEM => Err(Problem::forbidden(
+                    "The system application takes no bound keys.",
+                )
+                .at("application")),
                 app => Ok(Some(app)),
             },
         }
@@ -83,15 +139,24 @@ impl Engine {
 
     pub async fn keys(&self, _: &Can<can::Administer>, paging: &Paging) -> Result<Page<Key>> {
         let span = Span::of(paging)?;
-        let keys = span.select(sql!(KEY).then("WHERE TRUE"), "id").all(self.db.read()).await?;
+        let keys = span
+            .select(sql!(KEY).then("WHERE TRUE"), "id")
+            .all(self.db.read())
+            .await?;
         Ok(span.page(keys, |key: &Key| Cursor::below(key.id.0)))
     }
 
     /// Also ends the portal links and sign-ins that the key made.
     pub async fn revoke_key(&self, can: &Can<can::Administer>, id: KeyId) -> Result<()> {
         let mut change = self.begin_change().await?;
-        let delete = sql!("DELETE FROM api_keys WHERE id = $1 RETURNING application_id", id);
-        let (app,) = delete.optional(change.conn()).await?.ok_or_else(|| Problem::not_found("key"))?;
+        let delete = sql!(
+            "DELETE FROM api_keys WHERE id = $1 RETURNING application_id",
+            id
+        );
+        let (app,) = delete
+            .optional(change.conn())
+            .await?
+            .ok_or_else(|| Problem::not_found("key"))?;
         change.outdate_keys().await?;
         Ok(change.commit(can.caller(), "key.revoked", id, app).await?)
     }

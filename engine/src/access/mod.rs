@@ -10,7 +10,9 @@ mod users;
 
 use std::marker::PhantomData;
 
-use hookpost_model::{AppId, KeyId, KeyScope, Permission, Problem, Result, Secret, Standing, Timestamp, UserId};
+use hookpost_model::{
+    AppId, KeyId, KeyScope, Permission, Problem, Result, Secret, Standing, Timestamp, UserId,
+};
 pub(crate) use keys::KeyUses;
 use sha2::{Digest, Sha256};
 pub(crate) use throttle::Throttle;
@@ -34,7 +36,14 @@ impl Caller {
     /// Whoever runs a command on the store's machine, and so could change the store anyway.
     pub fn command() -> Self {
         let standing = Standing::Key(KeyScope::Admin);
-        Self { standing, key: None, user: None, name: "Command line".into(), bound_to: None, expires_at: None }
+        Self {
+            standing,
+            key: None,
+            user: None,
+            name: "Command line".into(),
+            bound_to: None,
+            expires_at: None,
+        }
     }
 
     pub fn standing(&self) -> Standing {
@@ -51,18 +60,25 @@ impl Caller {
     }
 
     pub(crate) fn actor(&self) -> String {
-        let id = self.key.map(|key| key.to_string()).or(self.user.map(|user| user.to_string()));
+        let id = self
+            .key
+            .map(|key| key.to_string())
+            .or(self.user.map(|user| user.to_string()));
         id.unwrap_or_else(|| "command".into())
     }
 
     pub(crate) fn require(&self, permission: Permission) -> Result<()> {
         match self.standing {
             _ if self.may(permission) => Ok(()),
-            Standing::Key(scope) => {
-                Err(Problem::forbidden(format!("A {scope} key may not do this. Use a key with a wider scope.")))
+            Standing::Key(scope) => Err(Problem::forbidden(format!(
+                "A {scope} key may not do this. Use a key with a wider scope."
+            ))),
+            Standing::User(role) => Err(Problem::forbidden(format!(
+                "A {role} may not do this. Ask an owner."
+            ))),
+            Standing::Portal { .. } => {
+                Err(Problem::forbidden("This portal link does not allow that."))
             }
-            Standing::User(role) => Err(Problem::forbidden(format!("A {role} may not do this. Ask an owner."))),
-            Standing::Portal { .. } => Err(Problem::forbidden("This portal link does not allow that.")),
         }
     }
 }
@@ -121,31 +137,56 @@ pub mod can {
 
 impl Engine {
     /// Checks one permission. `application` is an id or a client id, and is ignored where `P` is about the instance.
-    pub async fn permit<P: Permit>(&self, caller: &Caller, application: Option<&str>) -> Result<Can<P>> {
-        let app = self.authorize(caller, P::PERMISSION, P::IS_ABOUT_APPLICATION.then_some(application)).await?;
-        Ok(Can { caller: caller.clone(), app, permission: PhantomData })
+    pub async fn permit<P: Permit>(
+        &self,
+        caller: &Caller,
+        application: Option<&str>,
+    ) -> Result<Can<P>> {
+        let app = self
+            .authorize(
+                caller,
+                P::PERMISSION,
+                P::IS_ABOUT_APPLICATION.then_some(application),
+            )
+            .await?;
+        Ok(Can {
+            caller: caller.clone(),
+            app,
+            permission: PhantomData,
+        })
     }
 
-    async fn authorize(&self, caller: &Caller, permission: Permission, named: Option<Option<&str>>) -> Result<AppId> {
+    async fn authorize(
+        &self,
+        caller: &Caller,
+        permission: Permission,
+        named: Option<Option<&str>>,
+    ) -> Result<AppId> {
         caller.require(permission)?;
         if permission == Permission::Monitor && caller.bound_to.is_some() {
-            return Err(Problem::forbidden("Metrics cover every application. Use an unbound read key."));
+            return Err(Problem::forbidden(
+                "Metrics cover every application. Use an unbound read key.",
+            ));
         }
-        let Some(named) = named else { return Ok(AppId::DEFAULT) };
+        let Some(named) = named else {
+            return Ok(AppId::DEFAULT);
+        };
         // A blank name is most likely an unset variable, and must not fall back on the operator's own application.
         let app = match (named.map(str::trim), caller.bound_to) {
             (None | Some(""), Some(own)) => own,
             // Whether the other application exists is none of this caller's business.
-            (Some(name), Some(own)) => {
-                self.application_named(name).await?.filter(|app| *app == own).ok_or_else(|| {
+            (Some(name), Some(own)) => self
+                .application_named(name)
+                .await?
+                .filter(|app| *app == own)
+                .ok_or_else(|| {
                     Problem::forbidden(match caller.standing {
                         Standing::Portal { .. } => {
                             "Another portal link has been opened in this browser. Reload the page."
                         }
                         _ => "This key is for another application. Leave out Hookpost-Application.",
                     })
-                })?
-            }
+                })?,
             (Some(name), None) => self.existing_application(name).await?,
             (None, None) if caller.may(Permission::Administer) => AppId::DEFAULT,
             (None, None) => {
@@ -154,7 +195,9 @@ impl Engine {
             }
         };
         if app == AppId::SYSTEM && !caller.may(Permission::Administer) {
-            return Err(Problem::forbidden("Only admin keys and owners reach the system application."));
+            return Err(Problem::forbidden(
+                "Only admin keys and owners reach the system application.",
+            ));
         }
         if !permission.applies_to(app) {
             return Err(Problem::forbidden(

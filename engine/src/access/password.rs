@@ -12,7 +12,10 @@ static TURN: Semaphore = Semaphore::const_new(1);
 pub(super) async fn hash_new(password: Secret) -> Result<String> {
     if !limits::PASSWORD_CHARS.contains(&password.expose().chars().count()) {
         let (least, most) = limits::PASSWORD_CHARS.into_inner();
-        return Err(Problem::invalid("password", format!("Use a password of {least} to {most} characters.")));
+        return Err(Problem::invalid(
+            "password",
+            format!("Use a password of {least} to {most} characters."),
+        ));
     }
     in_turn(move || hash(&password)).await?.ok_or_else(failed)
 }
@@ -20,7 +23,9 @@ pub(super) async fn hash_new(password: Secret) -> Result<String> {
 /// Takes as long without a stored hash as with one, so that timing does not tell which addresses are known.
 pub(super) async fn matches(password: Secret, stored: Option<String>) -> Result<bool> {
     in_turn(move || match stored.as_deref().map(PasswordHash::new) {
-        Some(Ok(stored)) => Argon2::default().verify_password(password.expose().as_bytes(), &stored).is_ok(),
+        Some(Ok(stored)) => Argon2::default()
+            .verify_password(password.expose().as_bytes(), &stored)
+            .is_ok(),
         _ => {
             std::hint::black_box(hash(&password));
             false
@@ -30,15 +35,22 @@ pub(super) async fn matches(password: Secret, stored: Option<String>) -> Result<
 }
 
 fn hash(password: &Secret) -> Option<String> {
-    let hashed: PasswordHash = Argon2::default().hash_password(password.expose().as_bytes()).ok()?;
+    let hashed: PasswordHash = Argon2::default()
+        .hash_password(password.expose().as_bytes())
+        .ok()?;
     Some(hashed.to_string())
 }
 
 async fn in_turn<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
     let turn = TURN.acquire().await;
-    tokio::task::spawn_blocking(move || (work(), turn).0).await.map_err(|_| failed())
+    tokio::task::spawn_blocking(move || (work(), turn).0)
+        .await
+        .map_err(|_| failed())
 }
 
 fn failed() -> Problem {
-    Problem::new(Code::Internal, "The password could not be hashed. Try again.")
+    Problem::new(
+        Code::Internal,
+        "The password could not be hashed. Try again.",
+    )
 }

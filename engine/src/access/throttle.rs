@@ -14,20 +14,31 @@ pub(crate) struct Throttle {
 
 impl Throttle {
     pub fn new(subject: String, most: i64, window: Duration) -> Self {
-        Self { digest: digest(&subject.into()), most, window }
+        Self {
+            digest: digest(&subject.into()),
+            most,
+            window,
+        }
     }
 
     /// Refuses if the tries are used up. It only reads, so a flood of refusals takes no lock.
     pub async fn check(&self, conn: Conn<'_>, now: Timestamp) -> Result<()> {
-        let select = "SELECT expires_at FROM throttles WHERE digest = $1 AND expires_at > $2 AND used >= $3";
-        match sql!(select, self.digest.clone(), now, self.most).optional::<(Timestamp,)>(conn).await? {
+        let select =
+            "SELECT expires_at FROM throttles WHERE digest = $1 AND expires_at > $2 AND used >= $3";
+        match sql!(select, self.digest.clone(), now, self.most)
+            .optional::<(Timestamp,)>(conn)
+            .await?
+        {
             None => Ok(()),
             Some((ends_at,)) => {
                 let wait = match ends_at.since(now).as_secs() + 1 {
                     seconds @ ..=90 => format!("{seconds} seconds"),
                     seconds => format!("{} minutes", seconds.div_ceil(60)),
                 };
-                Err(Problem::new(Code::RateLimited, format!("That was too many tries. Try again in {wait}.")))
+                Err(Problem::new(
+                    Code::RateLimited,
+                    format!("That was too many tries. Try again in {wait}."),
+                ))
             }
         }
     }
@@ -38,12 +49,19 @@ impl Throttle {
             ON CONFLICT (digest) DO UPDATE SET
                 used = CASE WHEN throttles.expires_at > $2 THEN throttles.used + 1 ELSE 1 END,
                 expires_at = CASE WHEN throttles.expires_at > $2 THEN throttles.expires_at ELSE $3 END";
-        sql!(upsert, self.digest.clone(), now, now + self.window).run(conn).await?;
+        sql!(upsert, self.digest.clone(), now, now + self.window)
+            .run(conn)
+            .await?;
         Ok(())
     }
 
     pub async fn refund(&self, conn: Conn<'_>) -> Result<()> {
-        sql!("UPDATE throttles SET used = used - 1 WHERE digest = $1", self.digest.clone()).run(conn).await?;
+        sql!(
+            "UPDATE throttles SET used = used - 1 WHERE digest = $1",
+            self.digest.clone()
+        )
+        .run(conn)
+        .await?;
         Ok(())
     }
 }

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use hookpost_model::{AppId, Code, DAY, HOUR, KeyId, OneTimeLink, Problem, Result, Role, Secret, Timestamp, UserId};
+use hookpost_model::{
+    AppId, Code, DAY, HOUR, KeyId, OneTimeLink, Problem, Result, Role, Secret, Timestamp, UserId,
+};
 
 use super::digest;
 use crate::{Engine, db::Conn, signing};
@@ -57,12 +59,22 @@ pub(super) struct Grant {
 impl Engine {
     pub(super) async fn issue(&self, conn: Conn<'_>, kind: Kind, grant: Grant) -> Result<Session> {
         let now = self.now();
-        let lifetime = grant.expires_at.map_or(kind.lifetime(), |end| end.since(now).min(kind.lifetime()));
+        let lifetime = grant
+            .expires_at
+            .map_or(kind.lifetime(), |end| end.since(now).min(kind.lifetime()));
         let token = signing::random_token("");
         let insert =
             "INSERT INTO tokens (digest, kind, user_id, key_id, application_id, read_only, email, role, expires_at)
             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)";
-        let Grant { user_id, key_id, application_id, read_only, email, role, .. } = grant;
+        let Grant {
+            user_id,
+            key_id,
+            application_id,
+            read_only,
+            email,
+            role,
+            ..
+        } = grant;
         sql!(
             insert,
             digest(&token),
@@ -82,21 +94,33 @@ impl Engine {
 
     pub(super) fn link_to(&self, path: &str, issued: &Session) -> OneTimeLink {
         let url = format!("{}{path}/{}", self.config.public_url, issued.token.expose());
-        OneTimeLink { url: url.into(), expires_at: self.now() + issued.lifetime }
+        OneTimeLink {
+            url: url.into(),
+            expires_at: self.now() + issued.lifetime,
+        }
     }
 
     pub(super) async fn peek(&self, kind: Kind, token: &Secret) -> Result<Option<Grant>> {
         let select = "SELECT * FROM tokens WHERE digest = $1 AND kind = $2 AND expires_at > $3";
-        Ok(sql!(select, digest(token), kind.name(), self.now()).optional(self.db.read()).await?)
+        Ok(sql!(select, digest(token), kind.name(), self.now())
+            .optional(self.db.read())
+            .await?)
     }
 
     /// Uses up a one-time link.
     pub(super) async fn redeem(&self, conn: Conn<'_>, kind: Kind, token: &Secret) -> Result<Grant> {
-        let delete = "DELETE FROM tokens WHERE digest = $1 AND kind = $2 AND expires_at > $3 RETURNING *";
-        sql!(delete, digest(token), kind.name(), self.now()).optional(conn).await?.ok_or_else(dead_link)
+        let delete =
+            "DELETE FROM tokens WHERE digest = $1 AND kind = $2 AND expires_at > $3 RETURNING *";
+        sql!(delete, digest(token), kind.name(), self.now())
+            .optional(conn)
+            .await?
+            .ok_or_else(dead_link)
     }
 }
 
 pub(super) fn dead_link() -> Problem {
-    Problem::new(Code::LinkExpired, "It was already used, has expired, or was withdrawn. Ask for a new one.")
+    Problem::new(
+        Code::LinkExpired,
+        "It was already used, has expired, or was withdrawn. Ask for a new one.",
+    )
 }

@@ -12,23 +12,35 @@ pub(super) struct Letter {
 
 /// Nothing for an abandoned delivery, which goes into a digest.
 pub(super) fn about(Alert { kind, app, data }: &Alert, public_url: &str) -> Option<Letter> {
-    let AlertData { url, consecutive_failures: failures, webhook_id, .. } = data;
+    let AlertData {
+        url,
+        consecutive_failures: failures,
+        webhook_id,
+        ..
+    } = data;
     let kept = "New events are recorded as missed, and can be sent later.";
     let (news, story) = match kind {
         AlertKind::Abandoned => return None,
-        AlertKind::Failing => {
-            ("is failing", format!("The last {failures} requests to it failed. They will be retried."))
-        }
+        AlertKind::Failing => (
+            "is failing",
+            format!("The last {failures} requests to it failed. They will be retried."),
+        ),
         AlertKind::Recovered => ("has recovered", "It is accepting webhooks again.".into()),
-        AlertKind::Deactivated if data.reason == Some(DeactivatedReason::Gone) => {
-            ("was switched off", format!("It answered 410 Gone. {kept} Reactivate it if it is still in use."))
-        }
+        AlertKind::Deactivated if data.reason == Some(DeactivatedReason::Gone) => (
+            "was switched off",
+            format!("It answered 410 Gone. {kept} Reactivate it if it is still in use."),
+        ),
         AlertKind::Deactivated => {
             let next = match app.policy.probe_gap(0) {
-                Some(_) => "It is being probed, and will be switched on and caught up by itself once it answers.",
+                Some(_) => {
+                    "It is being probed, and will be switched on and caught up by itself once it answers."
+                }
                 None => "Once it is mended, reactivate it and catch up.",
             };
-            ("was switched off", format!("{failures} requests in a row failed. {kept} {next}"))
+            (
+                "was switched off",
+                format!("{failures} requests in a row failed. {kept} {next}"),
+            )
         }
     };
     let link = link(app, public_url, &format!("/endpoints/{webhook_id}"));
@@ -39,12 +51,17 @@ pub(super) fn about(Alert { kind, app, data }: &Alert, public_url: &str) -> Opti
 }
 
 pub(super) fn digest(app: &AppSettings, abandoned: i64, public_url: &str) -> Letter {
-    let news =
-        if abandoned == 1 { "1 webhook was abandoned".into() } else { format!("{abandoned} webhooks were abandoned") };
+    let news = if abandoned == 1 {
+        "1 webhook was abandoned".into()
+    } else {
+        format!("{abandoned} webhooks were abandoned")
+    };
     let link = link(app, public_url, "/log?status=abandoned");
     Letter {
         subject: format!("{}: {news}", app.name),
-        body: format!("{news} after the last retry. Nothing is lost yet: each can be replayed.\n\n{link}\n"),
+        body: format!(
+            "{news} after the last retry. Nothing is lost yet: each can be replayed.\n\n{link}\n"
+        ),
     }
 }
 

@@ -22,26 +22,50 @@ pub struct Mailer {
 
 impl Mailer {
     /// The error names the setting at fault, and never quotes the URL, which may hold a password.
-    pub fn new(smtp_url: &str, from: &str, roots: &[CertificateDer<'_>]) -> Result<Self, &'static str> {
+    pub fn new(
+        smtp_url: &str,
+        from: &str,
+        roots: &[CertificateDer<'_>],
+    ) -> Result<Self, &'static str> {
         let transport = transport(smtp_url.trim(), roots)
             .map_err(|_| "HOOKPOST_SMTP_URL: use smtps://user:password@host, or smtp://host:port?tls=required")?;
-        let from =
-            from.trim().parse().map_err(|_| "HOOKPOST_MAIL_FROM: use an address such as hookpost@example.com")?;
+        let from = from
+            .trim()
+            .parse()
+            .map_err(|_| "HOOKPOST_MAIL_FROM: use an address such as hookpost@example.com")?;
         Ok(Self { transport, from })
     }
 
-    pub(super) async fn send(&self, recipient: &str, letter: Letter) -> Result<(), Box<dyn Error + Send + Sync>> {
-        let message = Message::builder().from(self.from.clone()).to(recipient.parse()?).subject(letter.subject);
-        let message = message.message_id(None).header(ContentType::TEXT_PLAIN).body(letter.body)?;
+    pub(super) async fn send(
+        &self,
+        recipient: &str,
+        letter: Letter,
+    ) -> Result<(), Box<dyn Error + Send + Sync>> {
+        let message = Message::builder()
+            .from(self.from.clone())
+            .to(recipient.parse()?)
+            .subject(letter.subject);
+        let message = message
+            .message_id(None)
+            .header(ContentType::TEXT_PLAIN)
+            .body(letter.body)?;
         tokio::time::timeout(SEND_TIMEOUT, self.transport.send(message)).await??;
         Ok(())
     }
 }
 
 /// lettre reads the URL, but takes further roots only together with the way that TLS begins.
-fn transport(url: &str, roots: &[CertificateDer<'_>]) -> Result<AsyncSmtpTransport<Tokio1Executor>, Box<dyn Error>> {
-    let (builder, url) = (AsyncSmtpTransport::<Tokio1Executor>::from_url(url)?, Url::parse(url)?);
-    let mode = url.query_pairs().find_map(|(name, value)| (name == "tls").then_some(value));
+fn transport(
+    url: &str,
+    roots: &[CertificateDer<'_>],
+) -> Result<AsyncSmtpTransport<Tokio1Executor>, Box<dyn Error>> {
+    let (builder, url) = (
+        AsyncSmtpTransport::<Tokio1Executor>::from_url(url)?,
+        Url::parse(url)?,
+    );
+    let mode = url
+        .query_pairs()
+        .find_map(|(name, value)| (name == "tls").then_some(value));
     let secure = match (url.scheme(), mode.as_deref()) {
         ("smtps", _) => Tls::Wrapper,
         (_, Some("opportunistic")) => Tls::Opportunistic,

@@ -23,7 +23,13 @@ pub(crate) struct Alert {
 }
 
 impl Alert {
-    pub fn new(kind: AlertKind, route: &Route, lane: &Lane, event_id: EventId, delivery_id: DeliveryId) -> Self {
+    pub fn new(
+        kind: AlertKind,
+        route: &Route,
+        lane: &Lane,
+        event_id: EventId,
+        delivery_id: DeliveryId,
+    ) -> Self {
         let data = AlertData {
             application_id: route.app.id,
             webhook_id: route.id,
@@ -33,29 +39,54 @@ impl Alert {
             delivery_id,
             event_id,
         };
-        Self { kind, app: route.app.clone(), data }
+        Self {
+            kind,
+            app: route.app.clone(),
+            data,
+        }
     }
 
     /// Its subject is the application's id, which is how that application's alerts are found.
     pub fn event(&self) -> NewEvent {
-        let data = json::RawJson::parse("data", &json(&self.data)).expect("we have just written this JSON");
-        NewEvent { subject: Some(self.app.id.to_string()), ..NewEvent::new(self.kind.as_str(), data) }
+        let data = json::RawJson::parse("data", &json(&self.data))
+            .expect("we have just written this JSON");
+        NewEvent {
+            subject: Some(self.app.id.to_string()),
+            ..NewEvent::new(self.kind.as_str(), data)
+        }
     }
 }
 
 impl Engine {
-    pub(crate) async fn recent_alerts(&self, app: AppId, limit: i64) -> sqlx::Result<Vec<RecentAlert>> {
+    pub(crate) async fn recent_alerts(
+        &self,
+        app: AppId,
+        limit: i64,
+    ) -> sqlx::Result<Vec<RecentAlert>> {
         let about = (app != AppId::SYSTEM).then(|| app.to_string());
-        let index = about.as_ref().map(|_| self.db.through("events_by_subject")).unwrap_or_default();
-        let select =
-            sql!(format!("SELECT id, event_type, body FROM events {index} WHERE application_id = $1"), AppId::SYSTEM);
+        let index = about
+            .as_ref()
+            .map(|_| self.db.through("events_by_subject"))
+            .unwrap_or_default();
+        let select = sql!(
+            format!("SELECT id, event_type, body FROM events {index} WHERE application_id = $1"),
+            AppId::SYSTEM
+        );
         let newest = format!("ORDER BY {} DESC LIMIT ?", self.db.list_key("id"));
-        let events = select.and("subject = ?", about).with(&newest, limit).all(self.db.read()).await?;
+        let events = select
+            .and("subject = ?", about)
+            .with(&newest, limit)
+            .all(self.db.read())
+            .await?;
         let read = |(id, name, body): (EventId, String, Vec<u8>)| {
             // The system application's policy may do without the envelope.
             let body: serde_json::Value = serde_json::from_slice(&body).ok()?;
             let data = serde::Deserialize::deserialize(body.get("data").unwrap_or(&body)).ok()?;
-            Some(RecentAlert { id, kind: name.parse().ok()?, data })
+            Some(RecentAlert {
+                id,
+                kind: name.parse().ok()?,
+                data,
+            })
         };
         Ok(events.into_iter().filter_map(read).collect())
     }

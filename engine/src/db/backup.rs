@@ -14,21 +14,36 @@ impl Database {
     /// the release that made the store.
     pub async fn back_up(&self, destination: &Path) -> Result<(), StoreError> {
         let Self::Sqlite(source) = self else {
-            return Err(StoreError::Refused("backup is for SQLite. Back up PostgreSQL with pg_dump".into()));
+            return Err(StoreError::Refused(
+                "backup is for SQLite. Back up PostgreSQL with pg_dump".into(),
+            ));
         };
         if destination.exists() {
-            return Err(StoreError::Refused(format!("{} exists, and is never overwritten", destination.display())));
+            return Err(StoreError::Refused(format!(
+                "{} exists, and is never overwritten",
+                destination.display()
+            )));
         }
         refuse_foreign_log(source)?;
         // Half a backup must not pass for a whole one, even if this process is killed.
         let folder = make_folder_of(destination)?;
-        let partial = tempfile::Builder::new().prefix("hookpost-").suffix(".partial").tempfile_in(folder);
+        let partial = tempfile::Builder::new()
+            .prefix("hookpost-")
+            .suffix(".partial")
+            .tempfile_in(folder);
         let partial = partial.map_err(StoreError::at(folder))?;
-        let name =
-            partial.path().to_str().ok_or_else(|| StoreError::Refused("the folder's name must be UTF-8".into()))?;
+        let name = partial
+            .path()
+            .to_str()
+            .ok_or_else(|| StoreError::Refused("the folder's name must be UTF-8".into()))?;
 
-        let mut connection = SqliteConnectOptions::new().filename(source).connect().await?;
-        sql!("VACUUM INTO $1", name).run(Conn::Sqlite(&mut connection)).await?;
+        let mut connection = SqliteConnectOptions::new()
+            .filename(source)
+            .connect()
+            .await?;
+        sql!("VACUUM INTO $1", name)
+            .run(Conn::Sqlite(&mut connection))
+            .await?;
         connection.close().await?;
         let keep = || {
             partial.as_file().sync_all()?;
@@ -54,7 +69,8 @@ pub(super) fn refuse_foreign_log(store: &Path) -> Result<(), StoreError> {
     let read = File::open(store).and_then(|file| file.read_at(&mut version, WRITE_VERSION_OFFSET));
     read.map_err(StoreError::at(store))?;
     if version == [WITHOUT_WAL] {
-        let advice = "is left from the store that this backup replaced, and would corrupt it. Move it away";
+        let advice =
+            "is left from the store that this backup replaced, and would corrupt it. Move it away";
         return Err(StoreError::Refused(format!("{log} {advice}")));
     }
     Ok(())

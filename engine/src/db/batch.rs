@@ -20,10 +20,17 @@ pub(crate) struct Batch {
 
 impl Batch {
     pub fn new(columns: &str) -> Self {
-        Self { columns: columns.into(), width: columns.split(',').count(), values: Vec::new() }
+        Self {
+            columns: columns.into(),
+            width: columns.split(',').count(),
+            values: Vec::new(),
+        }
     }
 
-    pub fn of<Row: IntoIterator<Item = Value>>(columns: &str, rows: impl IntoIterator<Item = Row>) -> Self {
+    pub fn of<Row: IntoIterator<Item = Value>>(
+        columns: &str,
+        rows: impl IntoIterator<Item = Row>,
+    ) -> Self {
         let mut batch = Self::new(columns);
         rows.into_iter().for_each(|row| batch.push(row));
         batch
@@ -37,7 +44,12 @@ impl Batch {
     pub fn push(&mut self, row: impl IntoIterator<Item = Value>) {
         let before = self.values.len();
         self.values.extend(row);
-        assert_eq!(self.values.len() - before, self.width, "a row of ({})", self.columns);
+        assert_eq!(
+            self.values.len() - before,
+            self.width,
+            "a row of ({})",
+            self.columns
+        );
     }
 
     pub async fn insert_into(self, table: &str, conn: Conn<'_>) -> sqlx::Result<()> {
@@ -47,7 +59,12 @@ impl Batch {
 
     /// Runs the statement, and returns how many rows it changed.
     pub async fn run(self, statement: &str, conn: Conn<'_>) -> sqlx::Result<i64> {
-        Ok(self.execute(statement, conn).await?.iter().map(|answer| answer.changed as i64).sum())
+        Ok(self
+            .execute(statement, conn)
+            .await?
+            .iter()
+            .map(|answer| answer.changed as i64)
+            .sum())
     }
 
     pub async fn all<T: Record>(self, statement: &str, conn: Conn<'_>) -> sqlx::Result<Vec<T>> {
@@ -59,19 +76,29 @@ impl Batch {
     }
 
     async fn execute(self, statement: &str, mut conn: Conn<'_>) -> sqlx::Result<Vec<Answer>> {
-        let Self { columns, width, values } = self;
+        let Self {
+            columns,
+            width,
+            values,
+        } = self;
         let mut answers = Vec::new();
         if conn.is_sqlite() {
             let mut values = values.into_iter();
             while values.len() > 0 {
                 let rows = (values.len() / width).min(SQLITE_ROWS);
-                let text = format!("WITH batch ({columns}) AS ({}) {statement}", sqlite_table(rows, width));
+                let text = format!(
+                    "WITH batch ({columns}) AS ({}) {statement}",
+                    sqlite_table(rows, width)
+                );
                 let arguments = sqlite_arguments(values.by_ref().take(rows * width));
                 answers.push(execute(conn.again(), text, arguments).await?);
             }
         } else if !values.is_empty() {
             let arrays: Vec<_> = (1..=width).map(|column| format!("${column}")).collect();
-            let text = format!("WITH batch ({columns}) AS (SELECT * FROM unnest({})) {statement}", arrays.join(", "));
+            let text = format!(
+                "WITH batch ({columns}) AS (SELECT * FROM unnest({})) {statement}",
+                arrays.join(", ")
+            );
             let arguments = postgres_arrays(&values, width);
             drop(values);
             answers.push(execute(conn, text, arguments).await?);
@@ -94,10 +121,13 @@ fn postgres_arrays(values: &[Value], width: usize) -> Result<Bound, BoxDynError>
     for column in 0..width {
         macro_rules! add {
             ($variant:ident, |$cell:ident| $borrow:expr) => {{
-                let cells = values[column..].iter().step_by(width).map(|cell| match cell {
-                    Value::$variant($cell) => Ok($borrow),
-                    _ => Err("a column of a batch holds values of two types"),
-                });
+                let cells = values[column..]
+                    .iter()
+                    .step_by(width)
+                    .map(|cell| match cell {
+                        Value::$variant($cell) => Ok($borrow),
+                        _ => Err("a column of a batch holds values of two types"),
+                    });
                 arguments.add(cells.collect::<Result<Vec<_>, _>>()?)?
             }};
         }

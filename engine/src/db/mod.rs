@@ -35,10 +35,7 @@ pub(crate) enum Db {
         writer: SqlitePool,
     },
     /// The dispatcher has a connection of its own, so that no crowd of requests can starve it.
-    Postgres {
-        general: PgPool,
-        rounds: PgPool,
-    },
+    Postgres { general: PgPool, rounds: PgPool },
 }
 
 /// Where a query runs: on any free connection, or in a transaction.
@@ -74,20 +71,25 @@ impl Db {
     ///
     /// So nothing but a round has to think about lock order, on either database. Keep these short.
     pub async fn write(&self) -> sqlx::Result<Tx> {
-        self.begin(false, "SELECT pg_advisory_xact_lock(4001)").await
+        self.begin(false, "SELECT pg_advisory_xact_lock(4001)")
+            .await
     }
 
     /// The dispatcher's transaction. Those of several processes run side by side, and lock the lanes they touch.
     pub async fn round(&self) -> sqlx::Result<Tx> {
-        self.begin(true, "SELECT pg_advisory_xact_lock_shared(4001)").await
+        self.begin(true, "SELECT pg_advisory_xact_lock_shared(4001)")
+            .await
     }
 
     async fn begin(&self, is_round: bool, on_postgres: &'static str) -> sqlx::Result<Tx> {
         match self {
-            Self::Sqlite { writer, .. } => writer.begin_with("BEGIN IMMEDIATE").await.map(Tx::Sqlite),
+            Self::Sqlite { writer, .. } => {
+                writer.begin_with("BEGIN IMMEDIATE").await.map(Tx::Sqlite)
+            }
             Self::Postgres { general, rounds } => {
                 // The lock is a second step: a transaction that is dropped while it waits must be rolled back.
-                let mut tx = query::patiently(if is_round { rounds } else { general }.begin()).await?;
+                let mut tx =
+                    query::patiently(if is_round { rounds } else { general }.begin()).await?;
                 query::patiently(sqlx::Executor::execute(&mut *tx, on_postgres)).await?;
                 Ok(Tx::Postgres(tx))
             }
@@ -103,17 +105,27 @@ impl Db {
     }
 
     fn pick<T>(&self, sqlite: T, postgres: T) -> T {
-        if matches!(self, Self::Sqlite { .. }) { sqlite } else { postgres }
+        if matches!(self, Self::Sqlite { .. }) {
+            sqlite
+        } else {
+            postgres
+        }
     }
 
     /// A condition: `column` holds the text or bytes bound to `?`.
     pub fn contains(&self, column: &str) -> String {
-        self.pick(format!("instr({column}, ?) > 0"), format!("position(? IN {column}) > 0"))
+        self.pick(
+            format!("instr({column}, ?) > 0"),
+            format!("position(? IN {column}) > 0"),
+        )
     }
 
     /// A condition: `column` is among the results of a subquery, which runs once for each outer row.
     pub fn among(&self, column: &str, subquery: &str) -> String {
-        self.pick(format!("{column} IN ({subquery})"), format!("{column} = ANY(ARRAY({subquery}))"))
+        self.pick(
+            format!("{column} IN ({subquery})"),
+            format!("{column} = ANY(ARRAY({subquery}))"),
+        )
     }
 
     /// What follows a table's name to keep a query to a partial index. Lacking statistics, SQLite would rather
@@ -168,7 +180,7 @@ impl Conn<'_> {
 /// Whether a transaction only lost a race with another process, so that running it again should succeed.
 pub(crate) fn lost_a_race(error: &sqlx::Error) -> bool {
     const DEADLOCK: &str = "40P01";
-    error
-        .as_database_error()
-        .is_some_and(|error| error.is_unique_violation() || error.code().as_deref() == Some(DEADLOCK))
+    error.as_database_error().is_some_and(|error| {
+        error.is_unique_violation() || error.code().as_deref() == Some(DEADLOCK)
+    })
 }

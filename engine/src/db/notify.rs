@@ -12,7 +12,9 @@ impl Tx {
     /// Wakes every process but `sender` when this transaction commits.
     pub async fn wake_others(&mut self, sender: i64) -> sqlx::Result<()> {
         if let Self::Postgres(_) = self {
-            sql!("SELECT pg_notify($1, $2)", CHANNEL, sender.to_string()).run(self.conn()).await?;
+            sql!("SELECT pg_notify($1, $2)", CHANNEL, sender.to_string())
+                .run(self.conn())
+                .await?;
         }
         Ok(())
     }
@@ -21,7 +23,9 @@ impl Tx {
 impl Db {
     /// Calls `wake` whenever a process other than `listener` says so, or may have. Never returns.
     pub async fn listen(&self, listener: i64, wake: impl Fn()) {
-        let Self::Postgres { general, .. } = self else { return std::future::pending().await };
+        let Self::Postgres { general, .. } = self else {
+            return std::future::pending().await;
+        };
         let own_name = listener.to_string();
         loop {
             let ended: sqlx::Result<()> = async {
@@ -29,7 +33,11 @@ impl Db {
                 connection.listen(CHANNEL).await?;
                 loop {
                     // Nothing means that it reconnected, and may have missed a hint meanwhile.
-                    if connection.try_recv().await?.is_none_or(|hint| hint.payload() != own_name) {
+                    if connection
+                        .try_recv()
+                        .await?
+                        .is_none_or(|hint| hint.payload() != own_name)
+                    {
                         wake();
                     }
                 }

@@ -36,9 +36,13 @@ pub enum StoreError {
     Database(sqlx::Error),
     #[error("cannot migrate the store: {0}")]
     Migration(MigrateError),
-    #[error("this store was migrated by a newer Hookpost (to schema {0}). Run that version, or restore a backup")]
+    #[error(
+        "this store was migrated by a newer Hookpost (to schema {0}). Run that version, or restore a backup"
+    )]
     TooNew(i64),
-    #[error("`hookpost serve` is already running on {0}. Stop it first; several servers need PostgreSQL")]
+    #[error(
+        "`hookpost serve` is already running on {0}. Stop it first; several servers need PostgreSQL"
+    )]
     AlreadyServed(PathBuf),
     #[error("cannot set up HTTP. Are the system's CA certificates installed? {0}")]
     HttpClient(Box<dyn Error + Send + Sync>),
@@ -80,13 +84,23 @@ impl FromStr for Database {
 
     fn from_str(url: &str) -> Result<Self, String> {
         let url = url.trim();
-        match url.split_once(':').map(|(scheme, rest)| (scheme.to_ascii_lowercase(), rest)) {
+        match url
+            .split_once(':')
+            .map(|(scheme, rest)| (scheme.to_ascii_lowercase(), rest))
+        {
             Some((scheme, _)) if scheme == "postgres" || scheme == "postgresql" => {
-                let options = PgConnectOptions::from_str(url)
-                    .map_err(|error| format!("{error}. Percent-encode any / # ? or @ in the password"))?;
-                Ok(Self::Postgres(Box::new(options.application_name("hookpost").disable_statement_logging())))
+                let options = PgConnectOptions::from_str(url).map_err(|error| {
+                    format!("{error}. Percent-encode any / # ? or @ in the password")
+                })?;
+                Ok(Self::Postgres(Box::new(
+                    options
+                        .application_name("hookpost")
+                        .disable_statement_logging(),
+                )))
             }
-            Some((scheme, path)) if scheme == "sqlite" => Ok(Self::Sqlite(path.trim_start_matches("//").into())),
+            Some((scheme, path)) if scheme == "sqlite" => {
+                Ok(Self::Sqlite(path.trim_start_matches("//").into()))
+            }
             _ => Err("use postgres://user:password@host/database, or sqlite:path/to/file".into()),
         }
     }
@@ -99,7 +113,11 @@ impl fmt::Display for Database {
             Self::Sqlite(path) => path.display().fmt(formatter),
             Self::Postgres(options) => {
                 let (host, port) = (options.get_host(), options.get_port());
-                write!(formatter, "postgres://{host}:{port}/{}", options.get_database().unwrap_or_default())
+                write!(
+                    formatter,
+                    "postgres://{host}:{port}/{}",
+                    options.get_database().unwrap_or_default()
+                )
             }
         }
     }
@@ -116,8 +134,9 @@ impl Database {
             Self::Sqlite(path) => is_filled(path),
             Self::Postgres(options) => {
                 let mut connection = patiently(PgConnection::connect_with(options)).await?;
-                let found =
-                    sql!("SELECT to_regclass('lanes') IS NOT NULL").value(Conn::Postgres(&mut connection)).await?;
+                let found = sql!("SELECT to_regclass('lanes') IS NOT NULL")
+                    .value(Conn::Postgres(&mut connection))
+                    .await?;
                 connection.close().await?;
                 Ok(found)
             }
@@ -126,23 +145,35 @@ impl Database {
 
     /// Makes processes that start together on one SQLite file migrate it in turn. PostgreSQL has a lock for that.
     pub(crate) async fn lock_for_opening(&self) -> Result<Option<File>, StoreError> {
-        let Self::Sqlite(path) = self else { return Ok(None) };
+        let Self::Sqlite(path) = self else {
+            return Ok(None);
+        };
         let folder = make_folder_of(path)?;
         let lock = File::open(folder).map_err(StoreError::at(folder))?;
-        let locked = tokio::task::spawn_blocking(|| lock.lock().map(|()| lock)).await.map_err(io::Error::from);
+        let locked = tokio::task::spawn_blocking(|| lock.lock().map(|()| lock))
+            .await
+            .map_err(io::Error::from);
         locked.flatten().map(Some).map_err(StoreError::at(folder))
     }
 
     /// Marks a SQLite store as served for as long as the returned file is open.
     pub fn lock_for_serving(&self) -> Result<Option<File>, StoreError> {
-        let Self::Sqlite(path) = self else { return Ok(None) };
+        let Self::Sqlite(path) = self else {
+            return Ok(None);
+        };
         make_folder_of(path)?;
         let lock_path = path.with_added_extension("lock");
-        let lock = private_file().create(true).open(&lock_path).map_err(StoreError::at(&lock_path))?;
+        let lock = private_file()
+            .create(true)
+            .open(&lock_path)
+            .map_err(StoreError::at(&lock_path))?;
         match lock.try_lock() {
             Ok(()) => Ok(Some(lock)),
             Err(TryLockError::WouldBlock) => Err(StoreError::AlreadyServed(path.clone())),
-            Err(TryLockError::Error(error)) => Err(StoreError::File { path: lock_path, error }),
+            Err(TryLockError::Error(error)) => Err(StoreError::File {
+                path: lock_path,
+                error,
+            }),
         }
     }
 }
@@ -150,13 +181,22 @@ impl Database {
 pub(super) fn is_filled(path: &Path) -> Result<bool, StoreError> {
     match path.metadata() {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(false),
-        found => found.map(|file| file.len() > 0).map_err(StoreError::at(path)),
+        found => found
+            .map(|file| file.len() > 0)
+            .map_err(StoreError::at(path)),
     }
 }
 
 pub(super) fn make_folder_of(path: &Path) -> Result<&Path, StoreError> {
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    fs::DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(StoreError::at(folder))?;
+    let folder = path
+        .parent()
+        .filter(|folder| !folder.as_os_str().is_empty())
+        .unwrap_or(Path::new("."));
+    fs::DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(folder)
+        .map_err(StoreError::at(folder))?;
     Ok(folder)
 }
 
@@ -170,7 +210,10 @@ impl Db {
     /// Makes a file that only its owner can read. It fails if there is one.
     pub fn create_private_file(path: &Path) -> Result<File, StoreError> {
         make_folder_of(path)?;
-        private_file().create_new(true).open(path).map_err(StoreError::at(path))
+        private_file()
+            .create_new(true)
+            .open(path)
+            .map_err(StoreError::at(path))
     }
 
     pub async fn open(database: &Database) -> Result<Self, StoreError> {
@@ -204,18 +247,27 @@ impl Db {
             .pragma("wal_autocheckpoint", "8000")
             .pragma("journal_size_limit", "67108864");
         let pool = |size| {
-            let pool = SqlitePoolOptions::new().max_connections(size).acquire_timeout(Duration::from_secs(15));
-            pool.test_before_acquire(false).idle_timeout(None).max_lifetime(None)
+            let pool = SqlitePoolOptions::new()
+                .max_connections(size)
+                .acquire_timeout(Duration::from_secs(15));
+            pool.test_before_acquire(false)
+                .idle_timeout(None)
+                .max_lifetime(None)
         };
         let writer = pool(1).connect_with(writing).await?;
         SQLITE_MIGRATIONS.run(&writer).await?;
-        Ok(Self::Sqlite { readers: pool(4).connect_lazy_with(options.pragma("query_only", "on")), writer })
+        Ok(Self::Sqlite {
+            readers: pool(4).connect_lazy_with(options.pragma("query_only", "on")),
+            writer,
+        })
     }
 
     async fn open_postgres(options: &PgConnectOptions) -> Result<Self, StoreError> {
         // On a connection of its own, which has none of the time limits below and reports why it cannot connect.
         let mut migrating = patiently(PgConnection::connect_with(options)).await?;
-        POSTGRES_MIGRATIONS.run_direct(None, &mut migrating, false).await?;
+        POSTGRES_MIGRATIONS
+            .run_direct(None, &mut migrating, false)
+            .await?;
         migrating.close().await?;
 
         let pool = |size| {
@@ -232,10 +284,17 @@ impl Db {
                     })
                 })
                 .after_connect(|connection, _| {
-                    Box::pin(async move { sqlx::Executor::execute(connection, POSTGRES_SESSION).await.map(drop) })
+                    Box::pin(async move {
+                        sqlx::Executor::execute(connection, POSTGRES_SESSION)
+                            .await
+                            .map(drop)
+                    })
                 })
                 .connect_lazy_with(options.clone())
         };
-        Ok(Self::Postgres { general: pool(8), rounds: pool(1) })
+        Ok(Self::Postgres {
+            general: pool(8),
+            rounds: pool(1),
+        })
     }
 }

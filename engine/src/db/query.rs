@@ -14,7 +14,10 @@ use super::{Conn, Value};
 const PATIENCE: Duration = Duration::from_secs(30);
 
 /// A type that can be read from a row of either database.
-pub(crate) trait Record: for<'r> FromRow<'r, SqliteRow> + for<'r> FromRow<'r, PgRow> {}
+pub(crate) trait Record:
+    for<'r> FromRow<'r, SqliteRow> + for<'r> FromRow<'r, PgRow>
+{
+}
 
 impl<T: for<'r> FromRow<'r, SqliteRow> + for<'r> FromRow<'r, PgRow>> Record for T {}
 
@@ -27,7 +30,10 @@ pub(crate) struct Query {
 
 impl Query {
     pub fn new(text: impl Into<Cow<'static, str>>, values: Vec<Value>) -> Self {
-        Self { text: text.into(), values }
+        Self {
+            text: text.into(),
+            values,
+        }
     }
 
     pub fn then(mut self, fragment: &str) -> Self {
@@ -52,7 +58,10 @@ impl Query {
 
     /// Makes this query the subquery that `outer` selects from.
     pub fn inside(self, outer: &str) -> Self {
-        Self { text: format!("{outer} FROM ({}) AS inside", self.text).into(), ..self }
+        Self {
+            text: format!("{outer} FROM ({}) AS inside", self.text).into(),
+            ..self
+        }
     }
 
     /// Runs the statement, and returns how many rows it changed.
@@ -86,7 +95,11 @@ impl Query {
     }
 
     fn execute(self, conn: Conn<'_>) -> BoxFuture<'_, sqlx::Result<Answer>> {
-        let bound = if conn.is_sqlite() { sqlite_arguments(self.values) } else { postgres_arguments(self.values) };
+        let bound = if conn.is_sqlite() {
+            sqlite_arguments(self.values)
+        } else {
+            postgres_arguments(self.values)
+        };
         execute(conn, self.text.into_owned(), bound)
     }
 }
@@ -128,7 +141,11 @@ pub(super) struct Answer {
 
 impl Answer {
     pub fn records<T: Record>(&self) -> sqlx::Result<Vec<T>> {
-        self.sqlite.iter().map(|row| T::from_row(row)).chain(self.postgres.iter().map(|row| T::from_row(row))).collect()
+        self.sqlite
+            .iter()
+            .map(|row| T::from_row(row))
+            .chain(self.postgres.iter().map(|row| T::from_row(row)))
+            .collect()
     }
 }
 
@@ -158,7 +175,10 @@ pub(super) fn execute(
                     Conn::Postgres(connection) => connection.fetch_many(query),
                     _ => unreachable!("values are bound for the connection they run on"),
                 };
-                patiently(drain(results, &mut answer.postgres, |done| done.rows_affected())).await?
+                patiently(drain(results, &mut answer.postgres, |done| {
+                    done.rows_affected()
+                }))
+                .await?
             }
         };
         Ok(answer)
@@ -182,5 +202,7 @@ async fn drain<Done, Row>(
 }
 
 pub(super) async fn patiently<T>(call: impl Future<Output = sqlx::Result<T>>) -> sqlx::Result<T> {
-    tokio::time::timeout(PATIENCE, call).await.map_err(io::Error::from)?
+    tokio::time::timeout(PATIENCE, call)
+        .await
+        .map_err(io::Error::from)?
 }

@@ -13,9 +13,15 @@ const PART_BYTES: usize = 8 << 20;
 impl Engine {
     /// Copies a SQLite store that nothing is serving into an unused PostgreSQL database, all or nothing.
     /// `progress` hears each table's name and the rows copied so far. Returns the rows copied.
-    pub async fn copy_to(&self, target: &Database, progress: impl Fn(&str, u64)) -> Result<u64, StoreError> {
+    pub async fn copy_to(
+        &self,
+        target: &Database,
+        progress: impl Fn(&str, u64),
+    ) -> Result<u64, StoreError> {
         let Db::Sqlite { readers, .. } = &self.db else {
-            return Err(StoreError::Refused("only a SQLite store can be copied".into()));
+            return Err(StoreError::Refused(
+                "only a SQLite store can be copied".into(),
+            ));
         };
         let Database::Postgres(options) = target else {
             return Err(StoreError::Refused("--to must be a postgres:// URL".into()));
@@ -23,22 +29,34 @@ impl Engine {
         Db::open(target).await?.close().await;
         let mut postgres = PgConnection::connect_with(options).await?;
         let mut destination = postgres.begin().await?;
-        let unused = sql!("DELETE FROM instance WHERE master_key_id IS NULL").run(Conn::Postgres(&mut destination));
+        let unused = sql!("DELETE FROM instance WHERE master_key_id IS NULL")
+            .run(Conn::Postgres(&mut destination));
         if unused.await? == 0 {
-            return Err(StoreError::Refused("the target already holds a Hookpost store. Use an empty database".into()));
+            return Err(StoreError::Refused(
+                "the target already holds a Hookpost store. Use an empty database".into(),
+            ));
         }
-        sql!("DELETE FROM applications").run(Conn::Postgres(&mut destination)).await?;
+        sql!("DELETE FROM applications")
+            .run(Conn::Postgres(&mut destination))
+            .await?;
 
         let mut source = readers.begin().await?;
         // In the order they were made, which puts each after the tables it refers to.
         let tables = "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT GLOB '*sql*' ORDER BY rowid";
         let mut copied = 0;
-        for (table,) in sql!(tables).all::<(String,)>(Conn::Sqlite(&mut source)).await? {
+        for (table,) in sql!(tables)
+            .all::<(String,)>(Conn::Sqlite(&mut source))
+            .await?
+        {
             let described = sql!("SELECT name, type FROM pragma_table_info($1)", &table);
-            let (names, types): (Vec<String>, Vec<String>) =
-                described.all::<(String, String)>(Conn::Sqlite(&mut source)).await?.into_iter().unzip();
+            let (names, types): (Vec<String>, Vec<String>) = described
+                .all::<(String, String)>(Conn::Sqlite(&mut source))
+                .await?
+                .into_iter()
+                .unzip();
             let columns = names.join(", ");
-            let mut rows = sqlx::query(AssertSqlSafe(format!("SELECT {columns} FROM {table}"))).fetch(&mut *source);
+            let mut rows = sqlx::query(AssertSqlSafe(format!("SELECT {columns} FROM {table}")))
+                .fetch(&mut *source);
             let mut is_last = false;
             while !is_last {
                 let (mut part, mut bytes) = (Vec::new(), 0);
@@ -49,7 +67,9 @@ impl Engine {
                     }
                 }
                 copied += part.len() as u64;
-                Batch::of(&columns, part).insert_into(&table, Conn::Postgres(&mut destination)).await?;
+                Batch::of(&columns, part)
+                    .insert_into(&table, Conn::Postgres(&mut destination))
+                    .await?;
                 progress(&table, copied);
             }
         }
@@ -64,7 +84,10 @@ fn values_of(row: &SqliteRow, types: &[String], bytes: &mut usize) -> sqlx::Resu
             "INTEGER" => Value::Integer(row.try_get(index)?),
             "REAL" => Value::Real(row.try_get(index)?),
             "BOOLEAN" => Value::Boolean(row.try_get(index)?),
-            "BLOB" => row.try_get::<Option<Vec<u8>>, _>(index)?.inspect(|blob| *bytes += blob.len()).into(),
+            "BLOB" => row
+                .try_get::<Option<Vec<u8>>, _>(index)?
+                .inspect(|blob| *bytes += blob.len())
+                .into(),
             _ => Value::Text(row.try_get(index)?),
         })
     };

@@ -37,7 +37,10 @@ pub(crate) const DELIVERY: &str = concat!(
 
 /// What follows `FROM` to select what a recovery would replay, up to where further conditions go.
 pub(crate) fn lost(db: &Db) -> String {
-    format!("deliveries {} WHERE status IN ('abandoned', 'missed') AND NOT test", db.through("deliveries_lost"))
+    format!(
+        "deliveries {} WHERE status IN ('abandoned', 'missed') AND NOT test",
+        db.through("deliveries_lost")
+    )
 }
 
 /// Assignments that start a lost delivery's schedule again at `batch.now`. A probe in flight keeps its lease.
@@ -50,20 +53,36 @@ impl Engine {
     }
 
     /// Those of the deliveries that still exist.
-    pub async fn deliveries_among(&self, can: &Can<can::Read>, ids: &[DeliveryId]) -> Result<Vec<LoggedDelivery>> {
+    pub async fn deliveries_among(
+        &self,
+        can: &Can<can::Read>,
+        ids: &[DeliveryId],
+    ) -> Result<Vec<LoggedDelivery>> {
         text::count_at_most("ids", ids.len(), *limits::PAGE.end() as usize)?;
         let select = DELIVERY.replacen("FROM", "FROM batch CROSS JOIN", 1);
         let select = format!("{select} AND d.id = batch.id AND d.application_id + 0 = batch.app");
-        Ok(Batch::of("id, app", ids.iter().map(|id| row![*id, can.app()])).all(&select, self.db.read()).await?)
+        Ok(
+            Batch::of("id, app", ids.iter().map(|id| row![*id, can.app()]))
+                .all(&select, self.db.read())
+                .await?,
+        )
     }
 
-    pub async fn replay(&self, can: &Can<can::Manage>, id: DeliveryId, Replay { force }: Replay) -> Result<Delivery> {
+    pub async fn replay(
+        &self,
+        can: &Can<can::Manage>,
+        id: DeliveryId,
+        Replay { force }: Replay,
+    ) -> Result<Delivery> {
         let (app, now) = (can.app(), self.now());
         let mut change = self.begin_change().await?;
         let delivery = find(change.conn(), app, id).await?.delivery;
         let mut lane = change.lane(app, delivery.webhook_id).await?;
         if delivery.status == DeliveryStatus::Delivered && !force {
-            return Err(Problem::new(Code::AlreadyDelivered, "To send it once more, replay with {\"force\": true}."));
+            return Err(Problem::new(
+                Code::AlreadyDelivered,
+                "To send it once more, replay with {\"force\": true}.",
+            ));
         }
         if !lane.is_on() {
             return Err(endpoint_is_off());
@@ -75,20 +94,32 @@ impl Engine {
                 .into(),
         };
         let update = format!("UPDATE deliveries SET {update} deliveries.id = batch.id");
-        Batch::of("id, now", [row![id, now]]).run(&update, change.conn()).await?;
+        Batch::of("id, now", [row![id, now]])
+            .run(&update, change.conn())
+            .await?;
         lane.owe(Some(now));
         change.save_and_wake(lane).await?;
         let replayed = find(change.conn(), app, id).await?.delivery;
-        change.commit(can.caller(), "delivery.replayed", id, Some(app)).await?;
+        change
+            .commit(can.caller(), "delivery.replayed", id, Some(app))
+            .await?;
         Ok(replayed)
     }
 }
 
 async fn find(conn: Conn<'_>, app: AppId, id: DeliveryId) -> Result<LoggedDelivery> {
-    let select = sql!(DELIVERY).with("AND d.id = ?", id).with("AND d.application_id = ?", app);
-    select.optional(conn).await?.ok_or_else(|| Problem::not_found("delivery"))
+    let select = sql!(DELIVERY)
+        .with("AND d.id = ?", id)
+        .with("AND d.application_id = ?", app);
+    select
+        .optional(conn)
+        .await?
+        .ok_or_else(|| Problem::not_found("delivery"))
 }
 
 pub(crate) fn endpoint_is_off() -> Problem {
-    Problem::new(Code::EndpointInactive, "The endpoint is off. Reactivate it in the console, or set active to true.")
+    Problem::new(
+        Code::EndpointInactive,
+        "The endpoint is off. Reactivate it in the console, or set active to true.",
+    )
 }

@@ -86,7 +86,8 @@ impl Dispatcher {
         }
         task::spawn_blocking(|| {
             let own = runtime::Builder::new_current_thread().enable_all().build();
-            own.expect("a process that has just started can make a runtime").block_on(running);
+            own.expect("a process that has just started can make a runtime")
+                .block_on(running);
         })
     }
 
@@ -96,7 +97,9 @@ impl Dispatcher {
             if let Err(error) = self.work().await {
                 let problem = Problem::from(error);
                 self.publishes.clear();
-                self.replies.drain(..).for_each(|reply| _ = reply.send(Err(problem.clone().into())));
+                self.replies
+                    .drain(..)
+                    .for_each(|reply| _ = reply.send(Err(problem.clone().into())));
                 self.next_scan = Timestamp::default();
                 tokio::time::sleep(PAUSE_AFTER_FAILURE).await;
             }
@@ -155,10 +158,16 @@ impl Dispatcher {
         let gathered_at = self.engine.now();
         let may_be_idle = self.is_at_rest() && !self.idle_watchers.is_empty();
         let is_time = may_be_idle || self.engine.now() >= self.next_scan;
-        let due = if self.sending && is_time { self.scan().await? } else { Vec::new() };
+        let due = if self.sending && is_time {
+            self.scan().await?
+        } else {
+            Vec::new()
+        };
         if due.is_empty() && self.outcomes.is_empty() && self.publishes.is_empty() {
             if may_be_idle {
-                self.idle_watchers.drain(..).for_each(|watcher| _ = watcher.send(()));
+                self.idle_watchers
+                    .drain(..)
+                    .for_each(|watcher| _ = watcher.send(()));
             }
             return Ok(());
         }
@@ -166,12 +175,27 @@ impl Dispatcher {
         let mut tries_left = 3;
         loop {
             let (publishes, outcomes) = (&*self.publishes.make_contiguous(), &self.outcomes);
-            let work = Work { due: &due, outcomes, publishes, gathered_at, sending: self.sending };
+            let work = Work {
+                due: &due,
+                outcomes,
+                publishes,
+                gathered_at,
+                sending: self.sending,
+            };
             let mut jobs = Vec::new();
-            match Round::run(&self.engine, &mut self.routes, &mut self.slots, &mut jobs, work).await {
+            match Round::run(
+                &self.engine,
+                &mut self.routes,
+                &mut self.slots,
+                &mut jobs,
+                work,
+            )
+            .await
+            {
                 Ok(committed) => {
                     for job in jobs {
-                        self.in_flight.spawn_on(job.send(self.engine.clone()), &self.senders);
+                        self.in_flight
+                            .spawn_on(job.send(self.engine.clone()), &self.senders);
                     }
                     self.conclude(committed);
                     return Ok(());
@@ -191,14 +215,17 @@ impl Dispatcher {
     async fn scan(&mut self) -> sqlx::Result<Vec<(EndpointId, AppId)>> {
         let now = self.engine.now();
         let limit = (LANES_PER_SCAN + self.slots.busy_lanes()) as i64;
-        let line =
-            "SELECT endpoint_id, application_id, wake_at FROM lanes WHERE wake_at <= $1 ORDER BY wake_at LIMIT $2";
-        let line: Vec<(EndpointId, AppId, Timestamp)> =
-            sql!(line, now + POLL, limit).all(self.engine.db.read_between_rounds()).await?;
+        let line = "SELECT endpoint_id, application_id, wake_at FROM lanes WHERE wake_at <= $1 ORDER BY wake_at LIMIT $2";
+        let line: Vec<(EndpointId, AppId, Timestamp)> = sql!(line, now + POLL, limit)
+            .all(self.engine.db.read_between_rounds())
+            .await?;
         self.next_scan = now + POLL;
         let mut due = Vec::new();
         for (endpoint, app, wake_at) in line {
-            if wake_at <= now && due.len() < LANES_PER_SCAN && self.slots.room(endpoint) == Room::Free {
+            if wake_at <= now
+                && due.len() < LANES_PER_SCAN
+                && self.slots.room(endpoint) == Room::Free
+            {
                 due.push((endpoint, app));
             } else {
                 self.expect(endpoint, wake_at, now);
@@ -214,13 +241,18 @@ impl Dispatcher {
     fn expect(&mut self, endpoint: EndpointId, wake_at: Timestamp, now: Timestamp) {
         match self.slots.room(endpoint) {
             Room::Free => self.next_scan = self.next_scan.min(wake_at),
-            Room::ProcessIsFull => self.next_scan = self.next_scan.min(wake_at.max(now + CROWDED_POLL)),
+            Room::ProcessIsFull => {
+                self.next_scan = self.next_scan.min(wake_at.max(now + CROWDED_POLL))
+            }
             Room::LaneIsFull => {}
         }
     }
 
     fn conclude(&mut self, committed: Committed) {
-        self.engine.dispatcher.settings_version.store(self.routes.version(), Relaxed);
+        self.engine
+            .dispatcher
+            .settings_version
+            .store(self.routes.version(), Relaxed);
         monitoring::count_publishes(committed.published);
         for outcome in self.outcomes.drain(..) {
             monitoring::count_attempt(&outcome.exchange);
@@ -229,10 +261,15 @@ impl Dispatcher {
             }
         }
         let answered = committed.answers.len();
-        let asked = self.publishes.drain(..answered).zip(self.replies.drain(..answered));
+        let asked = self
+            .publishes
+            .drain(..answered)
+            .zip(self.replies.drain(..answered));
         for ((publish, reply), answer) in asked.zip(committed.answers) {
             match answer.as_deref() {
-                Ok([event]) if publish.test_of.is_some() => _ = self.tests.insert(event.id, (reply, answer)),
+                Ok([event]) if publish.test_of.is_some() => {
+                    _ = self.tests.insert(event.id, (reply, answer))
+                }
                 _ => _ = reply.send(answer),
             }
         }

@@ -3,7 +3,8 @@
 use std::{collections::HashMap, sync::Arc};
 
 use hookpost_model::{
-    AppId, Code, DeliveryId, DeliveryStatus, EndpointId, Event, EventId, ID_STEP, NewEvent, Problem, Trigger, limits,
+    AppId, Code, DeliveryId, DeliveryStatus, EndpointId, Event, EventId, ID_STEP, NewEvent,
+    Problem, Trigger, limits,
 };
 use sha2::{Digest, Sha256};
 
@@ -64,7 +65,10 @@ pub(super) struct Routed {
 
 impl Routed {
     pub fn lanes(&self) -> impl Iterator<Item = (EndpointId, AppId)> {
-        self.endpoints.iter().flatten().map(|endpoint| (*endpoint, self.app.id))
+        self.endpoints
+            .iter()
+            .flatten()
+            .map(|endpoint| (*endpoint, self.app.id))
     }
 }
 
@@ -86,8 +90,13 @@ impl Round<'_> {
         let (mut taken, mut rows, mut bytes) = (Vec::new(), 0, 0);
         for publish in publishes {
             let routed = self.route_one(publish);
-            rows += publish.events.len() + routed.as_ref().map_or(0, |routed| routed.lanes().count());
-            bytes += publish.events.iter().map(|event| event.data.as_str().len()).sum::<usize>();
+            rows +=
+                publish.events.len() + routed.as_ref().map_or(0, |routed| routed.lanes().count());
+            bytes += publish
+                .events
+                .iter()
+                .map(|event| event.data.as_str().len())
+                .sum::<usize>();
             taken.push(routed);
             if rows >= ROUND_ROWS || bytes >= ROUND_BYTES {
                 break;
@@ -97,25 +106,42 @@ impl Round<'_> {
     }
 
     fn route_one(&self, publish: &Publish) -> Result<Routed, Unstored> {
-        if publish.allowed_at_version.is_some_and(|version| version != self.routes.version()) {
+        if publish
+            .allowed_at_version
+            .is_some_and(|version| version != self.routes.version())
+        {
             return Err(Unstored::Outdated);
         }
-        let app = self.routes.app(publish.app).ok_or_else(|| Problem::not_found("application"))?;
+        let app = self
+            .routes
+            .app(publish.app)
+            .ok_or_else(|| Problem::not_found("application"))?;
         if let Some(endpoint) = publish.test_of {
-            self.routes.route(publish.app, endpoint).ok_or_else(|| Problem::not_found("webhook"))?;
-            return Ok(Routed { app: app.settings.clone(), endpoints: vec![vec![endpoint]] });
+            self.routes
+                .route(publish.app, endpoint)
+                .ok_or_else(|| Problem::not_found("webhook"))?;
+            return Ok(Routed {
+                app: app.settings.clone(),
+                endpoints: vec![vec![endpoint]],
+            });
         }
         let (mut endpoints, mut deliveries) = (Vec::new(), 0);
         for event in publish.events.iter() {
             let subscribed = app.subscribers(&event.event_type);
             deliveries += subscribed.len();
             if deliveries > limits::BATCH_DELIVERIES {
-                let detail = format!("A batch may make at most {} deliveries. Split it.", limits::BATCH_DELIVERIES);
+                let detail = format!(
+                    "A batch may make at most {} deliveries. Split it.",
+                    limits::BATCH_DELIVERIES
+                );
                 return Err(Problem::invalid("events", detail).into());
             }
             endpoints.push(subscribed);
         }
-        Ok(Routed { app: app.settings.clone(), endpoints })
+        Ok(Routed {
+            app: app.settings.clone(),
+            endpoints,
+        })
     }
 
     /// Answers the routed publishes, and counts the events that are new.
@@ -130,11 +156,15 @@ impl Round<'_> {
             let Routed { app, endpoints } = routed?;
             let key_of = |event: &NewEvent| event.idempotency_key.clone().map(|key| (app.id, key));
             for (index, event) in publish.events.iter().enumerate() {
-                if key_of(event).and_then(|key| known.get(&key)).is_some_and(|(_, first)| *first != fingerprint(event))
+                if key_of(event)
+                    .and_then(|key| known.get(&key))
+                    .is_some_and(|(_, first)| *first != fingerprint(event))
                 {
                     let detail = "This idempotency key was used with another type, subject or data. Use a new key.";
                     let field = format!("events[{index}].idempotency_key");
-                    return Err(Problem::new(Code::IdempotencyConflict, detail).at(&field).into());
+                    return Err(Problem::new(Code::IdempotencyConflict, detail)
+                        .at(&field)
+                        .into());
                 }
             }
             let mut events = Vec::with_capacity(endpoints.len());
@@ -143,7 +173,12 @@ impl Round<'_> {
                     events.push(first.clone());
                     continue;
                 }
-                let stored = self.enqueue(&app, event, &endpoints, publish.test_of.and(Some(Trigger::Test)));
+                let stored = self.enqueue(
+                    &app,
+                    event,
+                    &endpoints,
+                    publish.test_of.and(Some(Trigger::Test)),
+                );
                 known.extend(key_of(event).map(|key| (key, (stored.clone(), fingerprint(event)))));
                 published += u64::from(publish.test_of.is_none());
                 events.push(stored);
@@ -157,7 +192,10 @@ impl Round<'_> {
     async fn known_keys(&mut self, publishes: &[Publish]) -> sqlx::Result<Known> {
         let mut keys = Batch::new("app, wanted");
         for publish in publishes {
-            let given = publish.events.iter().filter_map(|event| event.idempotency_key.as_ref());
+            let given = publish
+                .events
+                .iter()
+                .filter_map(|event| event.idempotency_key.as_ref());
             given.for_each(|key| keys.push(row![publish.app, key]));
         }
         let select = format!(
@@ -165,14 +203,28 @@ impl Round<'_> {
             WHERE idempotency_key = batch.wanted AND application_id = batch.app"
         );
         let found: Vec<Keyed> = keys.all(&select, self.tx.conn()).await?;
-        let entry = |keyed: Keyed| ((keyed.application_id, keyed.idempotency_key), (keyed.event, keyed.fingerprint));
+        let entry = |keyed: Keyed| {
+            (
+                (keyed.application_id, keyed.idempotency_key),
+                (keyed.event, keyed.fingerprint),
+            )
+        };
         Ok(found.into_iter().map(entry).collect())
     }
 
     /// Publishes alerts as events of `system`, and queues their mail.
     pub(super) async fn raise(&mut self, raised: &[Alert]) -> sqlx::Result<()> {
-        let Some(system) = self.routes.app(AppId::SYSTEM).filter(|_| !raised.is_empty()) else { return Ok(()) };
-        let routed = raised.iter().map(Alert::event).map(|event| (system.subscribers(&event.event_type), event));
+        let Some(system) = self
+            .routes
+            .app(AppId::SYSTEM)
+            .filter(|_| !raised.is_empty())
+        else {
+            return Ok(());
+        };
+        let routed = raised
+            .iter()
+            .map(Alert::event)
+            .map(|event| (system.subscribers(&event.event_type), event));
         let (routed, system) = (routed.collect::<Vec<_>>(), system.settings.clone());
         self.lock(self.system_lanes()).await?;
         for (endpoints, event) in routed {
@@ -194,10 +246,20 @@ impl Round<'_> {
         let (now, is_test, trigger) = (self.now, test.is_some(), test.unwrap_or(Trigger::Schedule));
         let id = EventId(self.engine.ids.reserve(now, 1 + endpoints.len()));
         let timestamp = new.timestamp.unwrap_or(id.created_at());
-        let envelope =
-            Envelope { id, event_type: &new.event_type, timestamp, client_id: &app.client_id, test: is_test };
+        let envelope = Envelope {
+            id,
+            event_type: &new.event_type,
+            timestamp,
+            client_id: &app.client_id,
+            test: is_test,
+        };
         let body = envelope.body(new.data.as_str(), &app.policy);
-        let payload = Payload { id, size: body.len(), event_type: new.event_type.as_str().into(), body };
+        let payload = Payload {
+            id,
+            size: body.len(),
+            event_type: new.event_type.as_str().into(),
+            body,
+        };
         let delivery_count = endpoints.len() as i64;
         self.rows.events.push(row![
             id,
@@ -213,10 +275,17 @@ impl Round<'_> {
         ]);
 
         for (place, endpoint) in (1..).zip(endpoints) {
-            let Some(held) = self.lanes.get_mut(endpoint) else { continue };
-            let (delivery, lane, route) = (DeliveryId(id.0 + place * ID_STEP), &mut held.lane, &held.route);
+            let Some(held) = self.lanes.get_mut(endpoint) else {
+                continue;
+            };
+            let (delivery, lane, route) = (
+                DeliveryId(id.0 + place * ID_STEP),
+                &mut held.lane,
+                &held.route,
+            );
             let is_idle = !lane.has_due(now) && lane.allowance(route.rate_limit, now) > 0;
-            let goes_now = is_test || (self.sending && is_idle && self.slots.has_room(route, payload.size));
+            let goes_now =
+                is_test || (self.sending && is_idle && self.slots.has_room(route, payload.size));
             let (status, due_at) = match (goes_now, lane.is_on()) {
                 (true, _) => (DeliveryStatus::Pending, Some(lease_expiry(route, now))),
                 (false, true) => (DeliveryStatus::Pending, Some(now)),
@@ -224,23 +293,46 @@ impl Round<'_> {
             };
             lane.owe(due_at);
             let leased_at = goes_now.then_some(now);
-            self.rows
-                .deliveries
-                .push(row![delivery, app.id, *endpoint, id, is_test, status, trigger, due_at, leased_at]);
+            self.rows.deliveries.push(row![
+                delivery, app.id, *endpoint, id, is_test, status, trigger, due_at, leased_at
+            ]);
             if goes_now {
                 let (granted_at, due_at, test, lane_epoch) = (now, now, is_test, lane.epoch);
-                let lease =
-                    Lease { delivery, granted_at, attempt: 1, trigger, test, status, step: 0, due_at, lane_epoch };
+                let lease = Lease {
+                    delivery,
+                    granted_at,
+                    attempt: 1,
+                    trigger,
+                    test,
+                    status,
+                    step: 0,
+                    due_at,
+                    lane_epoch,
+                };
                 self.start(*endpoint, payload.clone(), lease);
             }
         }
         let (event_type, subject) = (new.event_type.clone(), new.subject.clone());
-        Event { id, event_type, timestamp, subject, delivery_count, created_at: id.created_at() }
+        Event {
+            id,
+            event_type,
+            timestamp,
+            subject,
+            delivery_count,
+            created_at: id.created_at(),
+        }
     }
 }
 
 /// What must be the same for an idempotency key to stand for the same event. No part can hold a line break but the last.
 fn fingerprint(event: &NewEvent) -> Vec<u8> {
-    let head = format!("{}\n{}\n", event.event_type, event.subject.as_deref().unwrap_or_default());
-    Sha256::new_with_prefix(head).chain_update(event.data.as_str()).finalize().to_vec()
+    let head = format!(
+        "{}\n{}\n",
+        event.event_type,
+        event.subject.as_deref().unwrap_or_default()
+    );
+    Sha256::new_with_prefix(head)
+        .chain_update(event.data.as_str())
+        .finalize()
+        .to_vec()
 }

@@ -60,19 +60,35 @@ impl Job {
         let started_at = engine.now();
         let (stamp, exchange) = self.attempt(&engine, started_at).await;
         tracing::debug!(delivery = %self.lease.delivery, code = exchange.code(), error = ?exchange.error(), "attempted");
-        Outcome { job: self, stamp, exchange, started_at, finished_at: engine.now() }
+        Outcome {
+            job: self,
+            stamp,
+            exchange,
+            started_at,
+            finished_at: engine.now(),
+        }
     }
 
     async fn attempt(&self, engine: &Engine, now: Timestamp) -> (Option<Stamp>, Exchange) {
-        let Self { route, event, lease } = self;
+        let Self {
+            route,
+            event,
+            lease,
+        } = self;
         let policy = &route.app.policy;
         let Some(credentials) = &route.credentials else {
             tracing::error!(endpoint = %route.id, "this process lacks the master key that seals the endpoint's secret");
-            return (None, Exchange::interrupted("Hookpost could not decrypt the secret, and sent nothing."));
+            return (
+                None,
+                Exchange::interrupted("Hookpost could not decrypt the secret, and sent nothing."),
+            );
         };
         if now + policy.timeout() > lease_expiry(route, lease.granted_at) {
             // The process was paused after the claim, and another may be about to take over.
-            return (None, Exchange::interrupted("Hookpost was held up, and sent nothing."));
+            return (
+                None,
+                Exchange::interrupted("Hookpost was held up, and sent nothing."),
+            );
         }
         let facts = Facts {
             event: event.id,

@@ -1,6 +1,8 @@
 //! A lane is the part of an endpoint that changes as it is served. Its rules are pure functions.
 
-use hookpost_model::{AlertKind, AppId, DeactivatedReason, EndpointId, FAILING_AT, Number, Policy, Timestamp};
+use hookpost_model::{
+    AlertKind, AppId, DeactivatedReason, EndpointId, FAILING_AT, Number, Policy, Timestamp,
+};
 
 use crate::{
     db::{Batch, Conn},
@@ -75,7 +77,9 @@ impl Lane {
             self.switch_off(DeactivatedReason::Failures, now);
         }
         let failing = (self.failures == FAILING_AT).then_some(AlertKind::Failing);
-        failing.into_iter().chain((!self.is_on()).then_some(AlertKind::Deactivated))
+        failing
+            .into_iter()
+            .chain((!self.is_on()).then_some(AlertKind::Deactivated))
     }
 
     /// Notes that one of its deliveries is due then.
@@ -96,7 +100,9 @@ impl Lane {
         if !self.is_on() || self.held_until > Some(now) {
             return 0;
         }
-        rate_limit.map_or(usize::MAX, |rate| Pace::of(rate).allowance(self.paced_until_micros, now) as usize)
+        rate_limit.map_or(usize::MAX, |rate| {
+            Pace::of(rate).allowance(self.paced_until_micros, now) as usize
+        })
     }
 
     pub fn count_request(&mut self, rate_limit: Option<Number>, now: Timestamp) {
@@ -106,23 +112,39 @@ impl Lane {
     }
 
     pub fn next_probe(&self, policy: &Policy) -> Option<Timestamp> {
-        let last = self.probed_at.or(self.last_off_at).filter(|_| self.off_reason == Some(DeactivatedReason::Failures));
+        let last = self
+            .probed_at
+            .or(self.last_off_at)
+            .filter(|_| self.off_reason == Some(DeactivatedReason::Failures));
         Some(last? + policy.probe_gap(self.probes)?)
     }
 
     /// Sets `wake_at`. A lane that is ready keeps its place in the line, unless it was just served.
-    pub fn line_up(&mut self, policy: &Policy, rate_limit: Option<Number>, was_served: bool, now: Timestamp) {
+    pub fn line_up(
+        &mut self,
+        policy: &Policy,
+        rate_limit: Option<Number>,
+        was_served: bool,
+        now: Timestamp,
+    ) {
         let ready_at = if self.is_on() {
             let paced = rate_limit.map(|rate| Pace::of(rate).next_free(self.paced_until_micros));
-            self.next_due.and(self.next_due.max(self.held_until).max(paced))
+            self.next_due
+                .and(self.next_due.max(self.held_until).max(paced))
         } else {
             self.next_probe(policy)
         };
-        let place = self.wake_at.filter(|place| !was_served && *place <= now).unwrap_or(now);
+        let place = self
+            .wake_at
+            .filter(|place| !was_served && *place <= now)
+            .unwrap_or(now);
         self.wake_at = ready_at.map(|ready_at| if ready_at > now { ready_at } else { place });
     }
 
-    pub async fn save<'a>(conn: Conn<'_>, lanes: impl IntoIterator<Item = &'a Self>) -> sqlx::Result<()> {
+    pub async fn save<'a>(
+        conn: Conn<'_>,
+        lanes: impl IntoIterator<Item = &'a Self>,
+    ) -> sqlx::Result<()> {
         const COLUMNS: &str = "off_reason, last_off_at, failures, failing_since, epoch, next_due, wake_at, held_until, \
             paced_until_micros, probes, probed_at";
         let row = |lane: &Self| {
@@ -142,7 +164,9 @@ impl Lane {
             ]
         };
         let values = COLUMNS.replace(", ", ", batch.");
-        let update = format!("UPDATE lanes SET ({COLUMNS}) = (batch.{values}) FROM batch WHERE endpoint_id = batch.id");
+        let update = format!(
+            "UPDATE lanes SET ({COLUMNS}) = (batch.{values}) FROM batch WHERE endpoint_id = batch.id"
+        );
         let batch = Batch::of(&format!("id, {COLUMNS}"), lanes.into_iter().map(row));
         batch.run(&update, conn).await.map(drop)
     }

@@ -73,7 +73,12 @@ pub(crate) struct Handle {
 impl Default for Handle {
     fn default() -> Self {
         let (sender, receiver) = mpsc::unbounded_channel();
-        Self { sender, receiver: Some(receiver).into(), started: false.into(), settings_version: (-1).into() }
+        Self {
+            sender,
+            receiver: Some(receiver).into(),
+            started: false.into(),
+            settings_version: (-1).into(),
+        }
     }
 }
 
@@ -81,7 +86,12 @@ impl Handle {
     pub async fn publish(&self, publish: Publish) -> Answer {
         let (reply, answer) = oneshot::channel();
         self.tell(Message::Publish(publish, reply));
-        answer.await.map_err(|_| Problem::new(Code::Unavailable, "This server is not running its queue. Try again."))?
+        answer.await.map_err(|_| {
+            Problem::new(
+                Code::Unavailable,
+                "This server is not running its queue. Try again.",
+            )
+        })?
     }
 
     pub fn wake(&self) {

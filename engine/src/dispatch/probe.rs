@@ -15,7 +15,11 @@ const CONSIDERED: i64 = 500;
 impl Round<'_> {
     pub(super) async fn probe(&mut self) -> sqlx::Result<()> {
         let is_time = |time| time <= self.now;
-        let due = self.lanes.values().filter(|held| held.lane.next_probe(&held.route.app.policy).is_some_and(is_time));
+        let due = self.lanes.values().filter(|held| {
+            held.lane
+                .next_probe(&held.route.app.policy)
+                .is_some_and(is_time)
+        });
         for route in due.map(|held| held.route.clone()).collect::<Vec<_>>() {
             if !self.slots.has_room(&route, 0) {
                 continue;
@@ -26,7 +30,14 @@ impl Round<'_> {
                     self.lease(candidate, true);
                     self.store_leases(first_job).await?;
                 }
-                None => _ = self.enqueue(&route.app, &endpoints::plain_test(), &[route.id], Some(Trigger::Probe)),
+                None => {
+                    _ = self.enqueue(
+                        &route.app,
+                        &endpoints::plain_test(),
+                        &[route.id],
+                        Some(Trigger::Probe),
+                    )
+                }
             }
             if let Some(held) = self.lanes.get_mut(&route.id) {
                 held.lane.probes += 1;
@@ -37,7 +48,10 @@ impl Round<'_> {
         Ok(())
     }
 
-    async fn least_recently_tried(&mut self, endpoint: EndpointId) -> sqlx::Result<Option<Candidate>> {
+    async fn least_recently_tried(
+        &mut self,
+        endpoint: EndpointId,
+    ) -> sqlx::Result<Option<Candidate>> {
         let lost = deliveries::lost(&self.engine.db);
         let select = format!(
             "{CANDIDATE} FROM (
@@ -50,6 +64,8 @@ impl Round<'_> {
             WHERE d.id = undelivered.id AND d.status <> 'delivered' AND NOT d.test AND (d.leased_at IS NULL OR d.due_at <= $3)
             ORDER BY COALESCE(d.last_attempt_at, 0), d.id LIMIT 1"
         );
-        sql!(select, endpoint, CONSIDERED, self.now).optional(self.tx.conn()).await
+        sql!(select, endpoint, CONSIDERED, self.now)
+            .optional(self.tx.conn())
+            .await
     }
 }

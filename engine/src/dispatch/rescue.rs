@@ -16,12 +16,19 @@ impl Engine {
         let select = "SELECT d.id, d.leased_at FROM lanes l CROSS JOIN deliveries d
             WHERE l.wake_at IS NOT NULL AND l.next_due <= $2
             AND d.endpoint_id = l.endpoint_id AND d.due_at > $1 AND d.due_at <= $2 AND d.leased_at IS NOT NULL";
-        let expired: Vec<(DeliveryId, Timestamp)> = sql!(select, looked_until, until).all(self.db.read()).await?;
+        let expired: Vec<(DeliveryId, Timestamp)> = sql!(select, looked_until, until)
+            .all(self.db.read())
+            .await?;
         if !expired.is_empty() {
             let update = "UPDATE deliveries
                 SET due_at = COALESCE((SELECT next_due FROM lanes WHERE endpoint_id = deliveries.endpoint_id), due_at)
                 FROM batch WHERE deliveries.id = batch.id AND leased_at = batch.granted_at";
-            let leases = Batch::of("id, granted_at", expired.into_iter().map(|(id, granted_at)| row![id, granted_at]));
+            let leases = Batch::of(
+                "id, granted_at",
+                expired
+                    .into_iter()
+                    .map(|(id, granted_at)| row![id, granted_at]),
+            );
             let mut tx = self.db.write().await?;
             leases.run(update, tx.conn()).await?;
             tx.commit().await?;

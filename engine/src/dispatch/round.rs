@@ -68,15 +68,44 @@ impl<'a> Round<'a> {
     ) -> sqlx::Result<Committed> {
         let mut tx = engine.db.round().await?;
         routes.refresh(tx.conn()).await?;
-        let Work { gathered_at, sending, .. } = work;
+        let Work {
+            gathered_at,
+            sending,
+            ..
+        } = work;
         let (now, lanes, rows) = (engine.now(), BTreeMap::new(), NewRows::default());
-        let mut round =
-            Self { engine, tx, now, gathered_at, sending, routes, slots, jobs, lanes, rows, has_chores: false };
+        let mut round = Self {
+            engine,
+            tx,
+            now,
+            gathered_at,
+            sending,
+            routes,
+            slots,
+            jobs,
+            lanes,
+            rows,
+            has_chores: false,
+        };
 
         let mut touched: Vec<_> = work.due.to_vec();
-        touched.extend(work.outcomes.iter().map(|outcome| (outcome.job.route.id, outcome.job.route.app.id)));
-        let apps = touched.iter().map(|(_, app)| *app).chain(work.publishes.iter().map(|publish| publish.app));
-        round.routes.load(round.tx.conn(), &engine.vault, apps.chain([AppId::SYSTEM]).collect()).await?;
+        touched.extend(
+            work.outcomes
+                .iter()
+                .map(|outcome| (outcome.job.route.id, outcome.job.route.app.id)),
+        );
+        let apps = touched
+            .iter()
+            .map(|(_, app)| *app)
+            .chain(work.publishes.iter().map(|publish| publish.app));
+        round
+            .routes
+            .load(
+                round.tx.conn(),
+                &engine.vault,
+                apps.chain([AppId::SYSTEM]).collect(),
+            )
+            .await?;
         let routed = round.route(work.publishes);
         touched.extend(routed.iter().flatten().flat_map(Routed::lanes));
         round.lock(touched).await?;
@@ -109,8 +138,20 @@ impl<'a> Round<'a> {
         );
         let ids = Batch::of_ids(wanted.into_iter().map(|(endpoint, _)| endpoint));
         for lane in ids.all::<Lane>(&select, self.tx.conn()).await? {
-            if let Some(route) = self.routes.route(lane.application_id, lane.endpoint_id).cloned() {
-                self.lanes.insert(route.id, HeldLane { stored: lane.clone(), lane, route, was_served: false });
+            if let Some(route) = self
+                .routes
+                .route(lane.application_id, lane.endpoint_id)
+                .cloned()
+            {
+                self.lanes.insert(
+                    route.id,
+                    HeldLane {
+                        stored: lane.clone(),
+                        lane,
+                        route,
+                        was_served: false,
+                    },
+                );
             }
         }
         // Waiting for the locks may have taken a while, and leases count from here.
@@ -119,26 +160,55 @@ impl<'a> Round<'a> {
     }
 
     pub fn system_lanes(&self) -> Vec<(EndpointId, AppId)> {
-        let routes = self.routes.app(AppId::SYSTEM).into_iter().flat_map(|system| &system.routes);
+        let routes = self
+            .routes
+            .app(AppId::SYSTEM)
+            .into_iter()
+            .flat_map(|system| &system.routes);
         routes.map(|route| (route.id, AppId::SYSTEM)).collect()
     }
 
     async fn commit(mut self, answers: Vec<Answer>, published: u64) -> sqlx::Result<Committed> {
         self.rows.insert(&mut self.tx).await?;
-        for HeldLane { lane, route, was_served, .. } in self.lanes.values_mut() {
+        for HeldLane {
+            lane,
+            route,
+            was_served,
+            ..
+        } in self.lanes.values_mut()
+        {
             lane.line_up(&route.app.policy, route.rate_limit, *was_served, self.now);
         }
-        let changed: Vec<&HeldLane> = self.lanes.values().filter(|held| held.lane != held.stored).collect();
+        let changed: Vec<&HeldLane> = self
+            .lanes
+            .values()
+            .filter(|held| held.lane != held.stored)
+            .collect();
         let lanes: Vec<&Lane> = changed.iter().map(|held| &held.lane).collect();
         Lane::save(self.tx.conn(), lanes).await?;
 
         // Other processes find by polling whatever is further off.
-        let is_soon = |lane: &Lane| lane.wake_at.is_some_and(|wake_at| wake_at < self.now + POLL);
-        if changed.iter().any(|held| is_soon(&held.lane) && !is_soon(&held.stored)) {
+        let is_soon = |lane: &Lane| {
+            lane.wake_at
+                .is_some_and(|wake_at| wake_at < self.now + POLL)
+        };
+        if changed
+            .iter()
+            .any(|held| is_soon(&held.lane) && !is_soon(&held.stored))
+        {
             self.tx.wake_others(self.engine.ids.process()).await?;
         }
         self.tx.commit().await?;
-        let wakes = self.lanes.iter().filter_map(|(endpoint, held)| Some((*endpoint, held.lane.wake_at?))).collect();
-        Ok(Committed { answers, published, wakes, has_chores: self.has_chores })
+        let wakes = self
+            .lanes
+            .iter()
+            .filter_map(|(endpoint, held)| Some((*endpoint, held.lane.wake_at?)))
+            .collect();
+        Ok(Committed {
+            answers,
+            published,
+            wakes,
+            has_chores: self.has_chores,
+        })
     }
 }

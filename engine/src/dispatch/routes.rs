@@ -5,7 +5,9 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use hookpost_model::{AppId, EndpointId, Names, Number, Overrides, Policy, Secret, Timestamp, event_type};
+use hookpost_model::{
+    AppId, EndpointId, Names, Number, Overrides, Policy, Secret, Timestamp, event_type,
+};
 use url::Url;
 
 use crate::{
@@ -31,7 +33,10 @@ pub(crate) struct AppSettings {
 }
 
 impl AppSettings {
-    pub async fn load(conn: Conn<'_>, apps: impl IntoIterator<Item = AppId>) -> sqlx::Result<Vec<Self>> {
+    pub async fn load(
+        conn: Conn<'_>,
+        apps: impl IntoIterator<Item = AppId>,
+    ) -> sqlx::Result<Vec<Self>> {
         let select = "SELECT a.id, name, client_id, trusted, alert_emails, a.policy AS overrides,
                 (SELECT policy FROM instance) AS instance_overrides
             FROM batch CROSS JOIN applications a WHERE a.id = batch.id";
@@ -75,8 +80,16 @@ impl Route {
         app: Arc<AppSettings>,
         id: EndpointId,
     ) -> sqlx::Result<Option<Self>> {
-        let select = sql!("SELECT * FROM endpoints WHERE id = $1 AND application_id = $2", id, app.id);
-        select.optional(conn).await?.map(|row| Self::new(row, app, vault)).transpose()
+        let select = sql!(
+            "SELECT * FROM endpoints WHERE id = $1 AND application_id = $2",
+            id,
+            app.id
+        );
+        select
+            .optional(conn)
+            .await?
+            .map(|row| Self::new(row, app, vault))
+            .transpose()
     }
 
     fn new(row: RouteRow, app: Arc<AppSettings>, vault: &Vault) -> sqlx::Result<Self> {
@@ -93,9 +106,16 @@ impl Route {
 
     /// The secrets that sign at `now`, oldest last.
     pub fn secrets(&self, now: Timestamp) -> Vec<&Secret> {
-        let Some(credentials) = &self.credentials else { return Vec::new() };
-        let previous = credentials.previous_secret.as_ref().filter(|_| self.overlap_ends_at > Some(now));
-        std::iter::once(&credentials.secret).chain(previous).collect()
+        let Some(credentials) = &self.credentials else {
+            return Vec::new();
+        };
+        let previous = credentials
+            .previous_secret
+            .as_ref()
+            .filter(|_| self.overlap_ends_at > Some(now));
+        std::iter::once(&credentials.secret)
+            .chain(previous)
+            .collect()
     }
 }
 
@@ -111,16 +131,24 @@ impl AppRoutes {
     fn add(&mut self, row: RouteRow, vault: &Vault) -> sqlx::Result<()> {
         let all = row.events.is_empty().then_some("*");
         for entry in row.events.iter().map(String::as_str).chain(all) {
-            self.subscribed.entry(entry.to_ascii_lowercase()).or_default().push(row.id);
+            self.subscribed
+                .entry(entry.to_ascii_lowercase())
+                .or_default()
+                .push(row.id);
         }
-        self.routes.push(Route::new(row, self.settings.clone(), vault)?.into());
+        self.routes
+            .push(Route::new(row, self.settings.clone(), vault)?.into());
         Ok(())
     }
 
     pub fn subscribers(&self, name: &str) -> Vec<EndpointId> {
         let entries = event_type::entries_covering(name);
-        let mut found: Vec<_> =
-            entries.iter().filter_map(|entry| self.subscribed.get(entry)).flatten().copied().collect();
+        let mut found: Vec<_> = entries
+            .iter()
+            .filter_map(|entry| self.subscribed.get(entry))
+            .flatten()
+            .copied()
+            .collect();
         found.sort_unstable();
         found.dedup();
         found
@@ -145,18 +173,29 @@ impl Routes {
 
     pub fn route(&self, app: AppId, endpoint: EndpointId) -> Option<&Arc<Route>> {
         let routes = &self.app(app)?.routes;
-        routes.binary_search_by_key(&endpoint, |route| route.id).ok().map(|index| &routes[index])
+        routes
+            .binary_search_by_key(&endpoint, |route| route.id)
+            .ok()
+            .map(|index| &routes[index])
     }
 
     /// Forgets whatever has changed since the last round.
     pub async fn refresh(&mut self, mut conn: Conn<'_>) -> sqlx::Result<()> {
         let (version, reset_version): (i64, i64) =
-            sql!("SELECT version, reset_version FROM instance").one(conn.again()).await?;
+            sql!("SELECT version, reset_version FROM instance")
+                .one(conn.again())
+                .await?;
         // A version that went back means a restored database.
         if reset_version > self.version || version < self.version || self.loaded > CAPACITY {
             *self = Self::default();
         } else if version > self.version {
-            for (app,) in sql!("SELECT id FROM applications WHERE version > $1", self.version).all(conn).await? {
+            for (app,) in sql!(
+                "SELECT id FROM applications WHERE version > $1",
+                self.version
+            )
+            .all(conn)
+            .await?
+            {
                 self.apps.remove(&app);
             }
         }
@@ -164,15 +203,30 @@ impl Routes {
         Ok(())
     }
 
-    pub async fn load(&mut self, mut conn: Conn<'_>, vault: &Vault, mut apps: Vec<AppId>) -> sqlx::Result<()> {
+    pub async fn load(
+        &mut self,
+        mut conn: Conn<'_>,
+        vault: &Vault,
+        mut apps: Vec<AppId>,
+    ) -> sqlx::Result<()> {
         apps.retain(|app| !self.apps.contains_key(app));
         apps.sort_unstable();
         apps.dedup();
         let of_app = |settings: AppSettings| {
-            (settings.id, AppRoutes { settings: settings.into(), routes: Vec::new(), subscribed: HashMap::new() })
+            (
+                settings.id,
+                AppRoutes {
+                    settings: settings.into(),
+                    routes: Vec::new(),
+                    subscribed: HashMap::new(),
+                },
+            )
         };
-        let mut found: HashMap<_, _> =
-            AppSettings::load(conn.again(), apps.iter().copied()).await?.into_iter().map(of_app).collect();
+        let mut found: HashMap<_, _> = AppSettings::load(conn.again(), apps.iter().copied())
+            .await?
+            .into_iter()
+            .map(of_app)
+            .collect();
         let select = "SELECT e.* FROM batch CROSS JOIN endpoints e WHERE e.application_id = batch.id ORDER BY e.id";
         let rows: Vec<RouteRow> = Batch::of_ids(apps).all(select, conn).await?;
         self.loaded += found.len() + rows.len();

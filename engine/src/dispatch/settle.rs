@@ -2,7 +2,9 @@
 
 use std::collections::HashSet;
 
-use hookpost_model::{AlertKind, AppId, AttemptError, DeliveryId, DeliveryStatus, Timestamp, Trigger};
+use hookpost_model::{
+    AlertKind, AppId, AttemptError, DeliveryId, DeliveryStatus, Timestamp, Trigger,
+};
 
 use super::{
     job::Outcome,
@@ -43,10 +45,19 @@ impl Round<'_> {
             new_error, started_at",
         );
         let mut judged = Vec::with_capacity(outcomes.len());
-        for outcome in outcomes.iter().filter(|outcome| self.lanes.contains_key(&outcome.job.route.id)) {
+        for outcome in outcomes
+            .iter()
+            .filter(|outcome| self.lanes.contains_key(&outcome.job.route.id))
+        {
             let Outcome { job, exchange, .. } = outcome;
             let lease = &job.lease;
-            let verdict = verdict::decide(&job.route.app.policy, lease, exchange, outcome.finished_at, rand::random());
+            let verdict = verdict::decide(
+                &job.route.app.policy,
+                lease,
+                exchange,
+                outcome.finished_at,
+                rand::random(),
+            );
             let (status, step, due_at) = match verdict {
                 Verdict::Delivered => (Some(DeliveryStatus::Delivered), None, None),
                 Verdict::Abandoned => (Some(DeliveryStatus::Abandoned), None, None),
@@ -72,21 +83,39 @@ impl Round<'_> {
         // Nearly always every lease still holds, and reading rows back costs more than changing them.
         if changes.run(SETTLE, self.tx.conn()).await? < judged.len() as i64 {
             let leases = judged.iter().map(|(outcome, ..)| &outcome.job.lease);
-            let attempts = Batch::of("id, attempt", leases.map(|lease| row![lease.delivery, lease.attempt]));
-            let accepted: HashSet<(DeliveryId, i64)> =
-                attempts.all(ACCEPTED, self.tx.conn()).await?.into_iter().collect();
-            judged.retain(|(Outcome { job, .. }, ..)| accepted.contains(&(job.lease.delivery, job.lease.attempt)));
+            let attempts = Batch::of(
+                "id, attempt",
+                leases.map(|lease| row![lease.delivery, lease.attempt]),
+            );
+            let accepted: HashSet<(DeliveryId, i64)> = attempts
+                .all(ACCEPTED, self.tx.conn())
+                .await?
+                .into_iter()
+                .collect();
+            judged.retain(|(Outcome { job, .. }, ..)| {
+                accepted.contains(&(job.lease.delivery, job.lease.attempt))
+            });
         }
 
         let mut settled = Settled::default();
         for (outcome, verdict, due_at) in judged {
             self.add_attempt(outcome);
-            self.apply_to_lane(outcome, verdict, due_at, &mut settled).await?;
+            self.apply_to_lane(outcome, verdict, due_at, &mut settled)
+                .await?;
         }
         Ok(settled)
     }
 
-    fn add_attempt(&mut self, Outcome { job, stamp, exchange, started_at, .. }: &Outcome) {
+    fn add_attempt(
+        &mut self,
+        Outcome {
+            job,
+            stamp,
+            exchange,
+            started_at,
+            ..
+        }: &Outcome,
+    ) {
         let response = exchange.response.as_ref();
         self.rows.attempts.push(row![
             job.lease.delivery,
@@ -111,31 +140,64 @@ impl Round<'_> {
         due_at: Option<Timestamp>,
         settled: &mut Settled,
     ) -> sqlx::Result<()> {
-        let Outcome { job, exchange, started_at, finished_at, .. } = outcome;
-        let Some(held) = self.lanes.get_mut(&job.route.id) else { return Ok(()) };
+        let Outcome {
+            job,
+            exchange,
+            started_at,
+            finished_at,
+            ..
+        } = outcome;
+        let Some(held) = self.lanes.get_mut(&job.route.id) else {
+            return Ok(());
+        };
         let (lane, lease) = (&mut held.lane, &job.lease);
-        let (is_current, succeeded) = (lease.lane_epoch == lane.epoch, verdict == Verdict::Delivered);
+        let (is_current, succeeded) = (
+            lease.lane_epoch == lane.epoch,
+            verdict == Verdict::Delivered,
+        );
         let counts = !lease.test && exchange.error() != Some(AttemptError::Interrupted);
         lane.owe(due_at);
         if counts {
-            settled.tally.count(lane.application_id, lane.endpoint_id, *started_at, exchange.duration, succeeded);
+            settled.tally.count(
+                lane.application_id,
+                lane.endpoint_id,
+                *started_at,
+                exchange.duration,
+                succeeded,
+            );
         }
 
-        let mut raised = Vec::from_iter((counts && verdict == Verdict::Abandoned).then_some(AlertKind::Abandoned));
+        let mut raised = Vec::from_iter(
+            (counts && verdict == Verdict::Abandoned).then_some(AlertKind::Abandoned),
+        );
         if is_current && lease.trigger == Trigger::Probe && !lane.is_on() {
             lane.probed_at = Some(*finished_at);
             if succeeded {
                 let failing_since = lane.failing_since.unwrap_or_default();
                 lane.switch_on();
-                recovery::begin_after_healing(&self.engine.db, self.tx.conn(), lane.endpoint_id, failing_since).await?;
+                recovery::begin_after_healing(
+                    &self.engine.db,
+                    self.tx.conn(),
+                    lane.endpoint_id,
+                    failing_since,
+                )
+                .await?;
                 raised.push(AlertKind::Recovered);
                 self.has_chores = true;
             }
         } else if is_current && counts && succeeded {
             raised.extend(lane.count_success());
         } else if is_current && counts {
-            lane.hold_until(verdict::retry_after(exchange, *finished_at).filter(|_| exchange.code() == Some(429)));
-            raised.extend(lane.count_failure(&job.route.app.policy, exchange.code(), *started_at, self.now));
+            lane.hold_until(
+                verdict::retry_after(exchange, *finished_at)
+                    .filter(|_| exchange.code() == Some(429)),
+            );
+            raised.extend(lane.count_failure(
+                &job.route.app.policy,
+                exchange.code(),
+                *started_at,
+                self.now,
+            ));
         }
         if lane.application_id != AppId::SYSTEM {
             let alert = |kind| Alert::new(kind, &held.route, lane, job.event.id, lease.delivery);

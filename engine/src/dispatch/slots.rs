@@ -42,8 +42,13 @@ enum Manner {
     TimingOut,
 }
 
-const UNKNOWN: Load =
-    Load { requests: 0, cap: usize::MAX, window: usize::MAX, manner: Manner::Unknown, is_heavy: false };
+const UNKNOWN: Load = Load {
+    requests: 0,
+    cap: usize::MAX,
+    window: usize::MAX,
+    manner: Manner::Unknown,
+    is_heavy: false,
+};
 
 pub(super) struct Slots {
     total: usize,
@@ -53,7 +58,11 @@ pub(super) struct Slots {
 
 impl Slots {
     pub fn new(total: usize) -> Self {
-        Self { total, used: 0, loads: HashMap::new() }
+        Self {
+            total,
+            used: 0,
+            loads: HashMap::new(),
+        }
     }
 
     pub fn room(&self, endpoint: EndpointId) -> Room {
@@ -66,7 +75,13 @@ impl Slots {
         load.cap = route.max_in_flight;
         let load = *load;
         let fits = |more: &usize| {
-            self.room_for(Load { requests: load.requests + more, ..load }, self.used + promised + more) == Room::Free
+            self.room_for(
+                Load {
+                    requests: load.requests + more,
+                    ..load
+                },
+                self.used + promised + more,
+            ) == Room::Free
         };
         (0..).take_while(fits).count()
     }
@@ -84,16 +99,23 @@ impl Slots {
 
     pub fn release(&mut self, job: &Job) {
         self.used -= weight(job.event.size);
-        self.loads.entry(job.route.id).and_modify(|load| load.requests -= 1);
+        self.loads
+            .entry(job.route.id)
+            .and_modify(|load| load.requests -= 1);
         if self.loads.len() > REMEMBERED_ENDPOINTS {
             self.loads.retain(|_, load| load.requests > 0);
         }
     }
 
     pub fn learn(&mut self, endpoint: EndpointId, exchange: &Exchange) {
-        let Some(load) = self.loads.get_mut(&endpoint) else { return };
+        let Some(load) = self.loads.get_mut(&endpoint) else {
+            return;
+        };
         if exchange.error() == Some(AttemptError::Timeout) {
-            (load.window, load.manner) = ((load.window.min(load.cap).min(self.total) / 2).max(1), Manner::TimingOut);
+            (load.window, load.manner) = (
+                (load.window.min(load.cap).min(self.total) / 2).max(1),
+                Manner::TimingOut,
+            );
         } else if exchange.response.is_some() {
             (load.window, load.manner) = (load.window.saturating_mul(2), Manner::Answering);
         }
@@ -101,7 +123,9 @@ impl Slots {
 
     /// After a change of settings, no endpoint counts as full until it has been looked at again.
     pub fn forget_caps(&mut self) {
-        self.loads.values_mut().for_each(|load| load.cap = usize::MAX);
+        self.loads
+            .values_mut()
+            .for_each(|load| load.cap = usize::MAX);
     }
 
     pub fn busy_lanes(&self) -> usize {
@@ -114,11 +138,31 @@ impl Slots {
 
     fn room_for(&self, load: Load, used: usize) -> Room {
         let sixteenths = match load {
-            Load { requests: 0, manner: Manner::TimingOut, .. } => 10,
-            Load { requests: 0, manner: Manner::Unknown, is_heavy: true, .. } => 12,
-            Load { requests: 0, is_heavy: false, .. } => 16,
-            Load { manner: Manner::Unknown | Manner::TimingOut, .. } => 8,
-            Load { requests: ..MODEST, is_heavy: false, .. } => 15,
+            Load {
+                requests: 0,
+                manner: Manner::TimingOut,
+                ..
+            } => 10,
+            Load {
+                requests: 0,
+                manner: Manner::Unknown,
+                is_heavy: true,
+                ..
+            } => 12,
+            Load {
+                requests: 0,
+                is_heavy: false,
+                ..
+            } => 16,
+            Load {
+                manner: Manner::Unknown | Manner::TimingOut,
+                ..
+            } => 8,
+            Load {
+                requests: ..MODEST,
+                is_heavy: false,
+                ..
+            } => 15,
             _ => 14,
         };
         if load.requests >= load.cap.min(load.window) {

@@ -23,8 +23,16 @@ pub(super) enum Verdict {
 }
 
 /// `chance` is a random number from 0 to 1, for the jitter.
-pub(super) fn decide(policy: &Policy, lease: &Lease, exchange: &Exchange, now: Timestamp, chance: f64) -> Verdict {
-    let Some(error) = exchange.error() else { return Verdict::Delivered };
+pub(super) fn decide(
+    policy: &Policy,
+    lease: &Lease,
+    exchange: &Exchange,
+    now: Timestamp,
+    chance: f64,
+) -> Verdict {
+    let Some(error) = exchange.error() else {
+        return Verdict::Delivered;
+    };
     if lease.trigger == Trigger::Probe && !lease.test {
         return Verdict::Unchanged;
     }
@@ -34,7 +42,9 @@ pub(super) fn decide(policy: &Policy, lease: &Lease, exchange: &Exchange, now: T
     if lease.status == DeliveryStatus::Delivered {
         return Verdict::Unchanged;
     }
-    let is_client_error = exchange.code().is_some_and(|code| (400..500).contains(&code) && code != 429);
+    let is_client_error = exchange
+        .code()
+        .is_some_and(|code| (400..500).contains(&code) && code != 429);
     let may_retry = !lease.test && (policy.retry_client_errors || !is_client_error);
     match policy.retry_waits.get(lease.step as usize) {
         Some(wait) if may_retry => {
@@ -47,7 +57,10 @@ pub(super) fn decide(policy: &Policy, lease: &Lease, exchange: &Exchange, now: T
 
 /// Until when the receiver asked to be left alone.
 pub(super) fn retry_after(exchange: &Exchange, now: Timestamp) -> Option<Timestamp> {
-    let response = exchange.response.as_ref().filter(|response| matches!(response.code, 429 | 503))?;
+    let response = exchange
+        .response
+        .as_ref()
+        .filter(|response| matches!(response.code, 429 | 503))?;
     Some(now + asked_wait(response.retry_after.as_deref()?.trim(), now)?.min(HOUR))
 }
 
@@ -55,6 +68,9 @@ fn asked_wait(header: &str, now: Timestamp) -> Option<Duration> {
     if !header.is_empty() && header.bytes().all(|byte| byte.is_ascii_digit()) {
         return Some(header.parse().map_or(HOUR, Duration::from_secs));
     }
-    let date = httpdate::parse_http_date(header).ok()?.duration_since(UNIX_EPOCH).ok()?;
+    let date = httpdate::parse_http_date(header)
+        .ok()?
+        .duration_since(UNIX_EPOCH)
+        .ok()?;
     Some((Timestamp::default() + date).since(now))
 }

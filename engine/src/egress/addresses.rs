@@ -58,8 +58,9 @@ const TABLE: [(&str, Option<Kind>); 26] = [
     ("::/0", Some(Kind::Reserved)),
 ];
 
-static RANGES: LazyLock<[(IpNet, Option<Kind>); TABLE.len()]> =
-    LazyLock::new(|| TABLE.map(|(range, kind)| (range.parse().expect("the table holds CIDRs"), kind)));
+static RANGES: LazyLock<[(IpNet, Option<Kind>); TABLE.len()]> = LazyLock::new(|| {
+    TABLE.map(|(range, kind)| (range.parse().expect("the table holds CIDRs"), kind))
+});
 
 /// The IPv4 address inside a mapped or NAT64 address, or else the address itself.
 pub(super) fn unwrapped(address: IpAddr) -> IpAddr {
@@ -74,7 +75,10 @@ pub(super) fn unwrapped(address: IpAddr) -> IpAddr {
 /// Why an address is not public, if it is not.
 pub(super) fn classify(address: IpAddr) -> Option<Kind> {
     let address = unwrapped(address);
-    RANGES.iter().find(|(range, _)| range.contains(&address)).and_then(|(_, kind)| *kind)
+    RANGES
+        .iter()
+        .find(|(range, _)| range.contains(&address))
+        .and_then(|(_, kind)| *kind)
 }
 
 #[cfg(test)]
@@ -108,8 +112,14 @@ mod tests {
         for (range, _) in RANGES.iter() {
             let IpNet::V4(range) = range else { continue };
             let (first, last) = (range.network().to_bits(), range.broadcast().to_bits());
-            for address in [first.wrapping_sub(1), first, last, last.wrapping_add(1)].map(Ipv4Addr::from_bits) {
-                assert_eq!(classify(address.into()).is_none(), is_public(address), "{address}");
+            for address in
+                [first.wrapping_sub(1), first, last, last.wrapping_add(1)].map(Ipv4Addr::from_bits)
+            {
+                assert_eq!(
+                    classify(address.into()).is_none(),
+                    is_public(address),
+                    "{address}"
+                );
             }
         }
     }
@@ -117,7 +127,15 @@ mod tests {
     #[test]
     fn only_global_unicast_ipv6_is_public() {
         let is_public = |text: &str| classify(text.parse().unwrap()).is_none();
-        for text in ["2000::", "2001:200::", "2001:db7:ffff::", "2001:db9::", "2003::", "3ffe::", "3fff:1000::"] {
+        for text in [
+            "2000::",
+            "2001:200::",
+            "2001:db7:ffff::",
+            "2001:db9::",
+            "2003::",
+            "3ffe::",
+            "3fff:1000::",
+        ] {
             assert!(is_public(text), "{text}");
         }
         let others = ":: ::1 ::8.8.8.8 1fff:: 2001:: 2001:1ff:: 2001:db8:: 2002:808:808:: 3fff:fff:: 4000:: \

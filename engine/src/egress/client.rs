@@ -31,8 +31,12 @@ pub(super) enum Client {
 pub(super) fn tls(roots: &[CertificateDer<'static>]) -> Result<ClientConfig, rustls::Error> {
     let provider = Arc::new(aws_lc_rs::default_provider());
     let verifier = Verifier::new_with_extra_roots(roots.to_vec(), provider.clone())?;
-    let builder = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
-    Ok(builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier)).with_no_client_auth())
+    let builder =
+        ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
+    Ok(builder
+        .dangerous()
+        .with_custom_certificate_verifier(Arc::new(verifier))
+        .with_no_client_auth())
 }
 
 impl Client {
@@ -40,10 +44,19 @@ impl Client {
         let mut tcp = HttpConnector::new_with_resolver(resolver);
         tcp.enforce_http(false);
         tcp.set_nodelay(true);
-        let connector =
-            HttpsConnectorBuilder::new().with_tls_config(tls).https_or_http().enable_http1().wrap_connector(tcp);
+        let connector = HttpsConnectorBuilder::new()
+            .with_tls_config(tls)
+            .https_or_http()
+            .enable_http1()
+            .wrap_connector(tcp);
         let mut builder = legacy::Client::builder(TokioExecutor::new());
-        Self::Direct(builder.pool_timer(TokioTimer::new()).pool_idle_timeout(IDLE_TIMEOUT).build(connector).into())
+        Self::Direct(
+            builder
+                .pool_timer(TokioTimer::new())
+                .pool_idle_timeout(IDLE_TIMEOUT)
+                .build(connector)
+                .into(),
+        )
     }
 
     pub fn proxied(tls: ClientConfig, proxy: &Url) -> reqwest::Result<Self> {
@@ -57,14 +70,28 @@ impl Client {
             .map(Self::Proxied)
     }
 
-    pub async fn post(&self, url: &Url, mut headers: HeaderMap, body: Bytes) -> Result<Response<Body>, Failure> {
-        let blame = |is_connect| if is_connect { AttemptError::Connect } else { AttemptError::Protocol };
+    pub async fn post(
+        &self,
+        url: &Url,
+        mut headers: HeaderMap,
+        body: Bytes,
+    ) -> Result<Response<Body>, Failure> {
+        let blame = |is_connect| {
+            if is_connect {
+                AttemptError::Connect
+            } else {
+                AttemptError::Protocol
+            }
+        };
         // Some firewalls turn away requests without it.
-        headers.entry(ACCEPT).or_insert(HeaderValue::from_static("*/*"));
+        headers
+            .entry(ACCEPT)
+            .or_insert(HeaderValue::from_static("*/*"));
         match self {
             Self::Direct(client) => {
                 let request = Request::post(url.as_str()).body(body.into());
-                let mut request = request.map_err(|error| Failure::of_error(&error, AttemptError::Protocol))?;
+                let mut request =
+                    request.map_err(|error| Failure::of_error(&error, AttemptError::Protocol))?;
                 *request.headers_mut() = headers;
                 match client.request(request).await {
                     Ok(response) => Ok(response.map(Body::wrap)),
@@ -74,7 +101,11 @@ impl Client {
             Self::Proxied(client) => {
                 let mut request = reqwest::Request::new(Method::POST, url.clone());
                 (*request.headers_mut(), *request.body_mut()) = (headers, Some(body.into()));
-                match client.execute(request).await.map_err(reqwest::Error::without_url) {
+                match client
+                    .execute(request)
+                    .await
+                    .map_err(reqwest::Error::without_url)
+                {
                     Ok(response) => Ok(response.into()),
                     Err(error) => Err(Failure::of_error(&error, blame(error.is_connect()))),
                 }

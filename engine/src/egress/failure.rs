@@ -19,14 +19,27 @@ pub(crate) struct Failure {
 
 impl Failure {
     pub fn new(error: AttemptError, detail: impl Into<String>) -> Self {
-        Self { error, detail: detail.into() }
+        Self {
+            error,
+            detail: detail.into(),
+        }
     }
 
     pub(super) fn of_status(status: StatusCode) -> Option<Self> {
         (!status.is_success()).then(|| {
-            let error = if status.is_redirection() { AttemptError::Redirect } else { AttemptError::Status };
-            let reason = status.canonical_reason().map(|reason| format!(" {reason}")).unwrap_or_default();
-            Self::new(error, format!("The receiver answered {}{reason}.", status.as_u16()))
+            let error = if status.is_redirection() {
+                AttemptError::Redirect
+            } else {
+                AttemptError::Status
+            };
+            let reason = status
+                .canonical_reason()
+                .map(|reason| format!(" {reason}"))
+                .unwrap_or_default();
+            Self::new(
+                error,
+                format!("The receiver answered {}{reason}.", status.as_u16()),
+            )
         })
     }
 
@@ -34,28 +47,50 @@ impl Failure {
     pub(super) fn of_error(error: &(dyn Error + 'static), otherwise: AttemptError) -> Self {
         // An `io::Error` leaves what it wraps out of the chain.
         let causes: Vec<&(dyn Error + 'static)> = std::iter::successors(Some(error), |&error| {
-            match error.downcast_ref::<io::Error>().and_then(io::Error::get_ref) {
+            match error
+                .downcast_ref::<io::Error>()
+                .and_then(io::Error::get_ref)
+            {
                 Some(wrapped) => Some(wrapped as &(dyn Error + 'static)),
                 None => error.source(),
             }
         })
         .collect();
-        let mut os_errors = causes.iter().filter_map(|cause| cause.downcast_ref::<io::Error>()?.raw_os_error());
+        let mut os_errors = causes
+            .iter()
+            .filter_map(|cause| cause.downcast_ref::<io::Error>()?.raw_os_error());
         if os_errors.any(|code| OUT_OF_DESCRIPTORS.contains(&code)) {
-            return Self::new(AttemptError::Interrupted, "Hookpost ran out of file descriptors, and sent nothing.");
+            return Self::new(
+                AttemptError::Interrupted,
+                "Hookpost ran out of file descriptors, and sent nothing.",
+            );
         }
-        if let Some(unresolved) = causes.iter().find_map(|cause| cause.downcast_ref::<Unresolved>()) {
-            let error =
-                if matches!(unresolved, Unresolved::Forbidden) { AttemptError::Blocked } else { AttemptError::Dns };
+        if let Some(unresolved) = causes
+            .iter()
+            .find_map(|cause| cause.downcast_ref::<Unresolved>())
+        {
+            let error = if matches!(unresolved, Unresolved::Forbidden) {
+                AttemptError::Blocked
+            } else {
+                AttemptError::Dns
+            };
             return Self::new(error, unresolved.to_string());
         }
-        if let Some(tls) = causes.iter().find_map(|cause| cause.downcast_ref::<rustls::Error>()) {
+        if let Some(tls) = causes
+            .iter()
+            .find_map(|cause| cause.downcast_ref::<rustls::Error>())
+        {
             let named = certificate_fault(tls).map(|fault| fault.as_str().to_owned());
-            return Self::new(AttemptError::Tls, named.unwrap_or_else(|| format!("The TLS handshake failed: {tls}.")));
+            return Self::new(
+                AttemptError::Tls,
+                named.unwrap_or_else(|| format!("The TLS handshake failed: {tls}.")),
+            );
         }
         let cause = causes.last().unwrap_or(&error);
         match otherwise {
-            AttemptError::Connect => Self::new(otherwise, format!("No connection could be made: {cause}.")),
+            AttemptError::Connect => {
+                Self::new(otherwise, format!("No connection could be made: {cause}."))
+            }
             _ => Self::new(otherwise, format!("No valid HTTP answer came: {cause}.")),
         }
     }
@@ -63,7 +98,9 @@ impl Failure {
 
 fn certificate_fault(error: &rustls::Error) -> Option<CertificateFault> {
     use CertificateError::*;
-    let rustls::Error::InvalidCertificate(error) = error else { return None };
+    let rustls::Error::InvalidCertificate(error) = error else {
+        return None;
+    };
     match error {
         Expired | ExpiredContext { .. } => Some(CertificateFault::Expired),
         NotValidYet | NotValidYetContext { .. } => Some(CertificateFault::NotYetValid),
@@ -80,7 +117,10 @@ mod tests {
     #[test]
     fn running_out_of_descriptors_is_not_the_receivers_failure() {
         let exhausted = || io::Error::from_raw_os_error(24);
-        assert_eq!(Failure::of_error(&exhausted(), AttemptError::Connect).error, AttemptError::Interrupted);
+        assert_eq!(
+            Failure::of_error(&exhausted(), AttemptError::Connect).error,
+            AttemptError::Interrupted
+        );
         assert_eq!(
             Failure::of_error(&Unresolved::Unknown(exhausted()), AttemptError::Dns).error,
             AttemptError::Interrupted

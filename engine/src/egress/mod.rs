@@ -29,7 +29,12 @@ pub struct EgressConfig {
 
 impl Default for EgressConfig {
     fn default() -> Self {
-        Self { allowances: Rules::default(), roots: Vec::new(), proxy: None, lookup: Arc::new(SystemLookup) }
+        Self {
+            allowances: Rules::default(),
+            roots: Vec::new(),
+            proxy: None,
+            lookup: Arc::new(SystemLookup),
+        }
     }
 }
 
@@ -49,13 +54,19 @@ impl Egress {
     pub fn new(config: &EgressConfig) -> Result<Self, Box<dyn Error + Send + Sync>> {
         let tls = client::tls(&config.roots)?;
         let gate = |rules: Rules| {
-            let resolver = CheckedResolver { rules: Arc::new(rules), lookup: config.lookup.clone() };
+            let resolver = CheckedResolver {
+                rules: Arc::new(rules),
+                lookup: config.lookup.clone(),
+            };
             let client = match &config.proxy {
                 Some(proxy) => Client::proxied(tls.clone(), proxy)?,
                 None => Client::direct(tls.clone(), resolver.clone()),
             };
             reqwest::Result::Ok(Gate { client, resolver })
         };
-        Ok(Self { strict: gate(Rules::default())?, trusted: gate(config.allowances.clone())? })
+        Ok(Self {
+            strict: gate(Rules::default())?,
+            trusted: gate(config.allowances.clone())?,
+        })
     }
 }

@@ -21,7 +21,12 @@ pub(super) struct SystemLookup;
 
 impl Lookup for SystemLookup {
     fn addresses<'a>(&'a self, name: &'a str) -> BoxFuture<'a, io::Result<Vec<IpAddr>>> {
-        Box::pin(async move { Ok(tokio::net::lookup_host((name, 0)).await?.map(|found| found.ip()).collect()) })
+        Box::pin(async move {
+            Ok(tokio::net::lookup_host((name, 0))
+                .await?
+                .map(|found| found.ip())
+                .collect())
+        })
     }
 }
 
@@ -42,8 +47,14 @@ pub(super) struct CheckedResolver {
 
 impl CheckedResolver {
     pub async fn dialable(&self, name: &str) -> Result<Vec<IpAddr>, Unresolved> {
-        let found = self.lookup.addresses(name).await.map_err(Unresolved::Unknown)?;
-        self.rules.dialable(name, found).ok_or(Unresolved::Forbidden)
+        let found = self
+            .lookup
+            .addresses(name)
+            .await
+            .map_err(Unresolved::Unknown)?;
+        self.rules
+            .dialable(name, found)
+            .ok_or(Unresolved::Forbidden)
     }
 }
 
@@ -60,7 +71,12 @@ impl Service<Name> for CheckedResolver {
         let resolver = self.clone();
         Box::pin(async move {
             let addresses = resolver.dialable(name.as_str()).await?;
-            Ok(Vec::from_iter(addresses.into_iter().map(|address| SocketAddr::new(address, 0))).into_iter())
+            Ok(Vec::from_iter(
+                addresses
+                    .into_iter()
+                    .map(|address| SocketAddr::new(address, 0)),
+            )
+            .into_iter())
         })
     }
 }

@@ -17,22 +17,30 @@ impl Rules {
     /// An endpoint's URL as it is stored and sent. `self` holds the allowances of trusted applications.
     pub(crate) fn endpoint_url(&self, text: &str, is_trusted: bool) -> Result<Url> {
         let refuse = |detail: String| Problem::new(Code::UrlNotAllowed, detail).at("url");
-        let too_long = || refuse(format!("Use a URL of at most {} characters.", limits::URL_CHARS));
+        let too_long = || {
+            refuse(format!(
+                "Use a URL of at most {} characters.",
+                limits::URL_CHARS
+            ))
+        };
         let text = text.trim_start_matches('\u{feff}').trim();
         if text.chars().nth(limits::URL_CHARS).is_some() {
             return Err(too_long());
         }
-        let url = Url::parse(text)
-            .map_err(|error| refuse(format!("This is not a URL ({error}). Use one like https://example.com/hooks.")))?;
+        let url = Url::parse(text).map_err(|error| {
+            refuse(format!(
+                "This is not a URL ({error}). Use one like https://example.com/hooks."
+            ))
+        })?;
         if url.as_str().len() > limits::URL_CHARS {
             return Err(too_long());
         }
         match (Self::default().check(&url), self.check(&url)) {
             (Ok(()), _) => Ok(url),
             (Err(_), Ok(())) if is_trusted => Ok(url),
-            (Err(reason), Ok(())) => {
-                Err(refuse(format!("{reason} This URL is allowed only to applications that are marked as trusted.")))
-            }
+            (Err(reason), Ok(())) => Err(refuse(format!(
+                "{reason} This URL is allowed only to applications that are marked as trusted."
+            ))),
             (_, Err(reason)) => Err(refuse(reason)),
         }
     }
@@ -43,18 +51,25 @@ impl Rules {
             return Err("The URL must use https.".into());
         }
         if !url.username().is_empty() || url.password().is_some() {
-            return Err("The URL cannot hold a user name or password. Send them in a custom header.".into());
+            return Err(
+                "The URL cannot hold a user name or password. Send them in a custom header.".into(),
+            );
         }
         let refusal = match url.host() {
             None => return Err("The URL has no host.".into()),
             Some(Host::Ipv4(address)) => self.refusal(address.into()),
             Some(Host::Ipv6(address)) => self.refusal(address.into()),
-            Some(Host::Domain(name)) if is_localhost(name) => {
-                self.refusal(Ipv4Addr::LOCALHOST.into()).and(self.refusal(Ipv6Addr::LOCALHOST.into()))
-            }
+            Some(Host::Domain(name)) if is_localhost(name) => self
+                .refusal(Ipv4Addr::LOCALHOST.into())
+                .and(self.refusal(Ipv6Addr::LOCALHOST.into())),
             Some(Host::Domain(_)) => None,
         };
-        refusal.map_or(Ok(()), |kind| Err(format!("The URL points at a {} address, not a public one.", kind.name())))
+        refusal.map_or(Ok(()), |kind| {
+            Err(format!(
+                "The URL points at a {} address, not a public one.",
+                kind.name()
+            ))
+        })
     }
 
     /// The addresses of `name` that may be dialled, or nothing if any of them forbids it.
@@ -62,12 +77,18 @@ impl Rules {
         if is_localhost(name) {
             found.retain(|address| self.refusal(*address) != Some(Kind::Loopback));
         }
-        (!found.is_empty() && found.iter().all(|address| self.refusal(*address).is_none())).then_some(found)
+        (!found.is_empty() && found.iter().all(|address| self.refusal(*address).is_none()))
+            .then_some(found)
     }
 
     fn refusal(&self, address: IpAddr) -> Option<Kind> {
         let address = addresses::unwrapped(address);
-        addresses::classify(address).filter(|_| !self.networks.iter().any(|network| network.contains(&address)))
+        addresses::classify(address).filter(|_| {
+            !self
+                .networks
+                .iter()
+                .any(|network| network.contains(&address))
+        })
     }
 }
 
@@ -80,7 +101,10 @@ mod tests {
     use super::*;
 
     fn allowing(network: &str) -> Rules {
-        Rules { networks: vec![network.parse().unwrap()], http: false }
+        Rules {
+            networks: vec![network.parse().unwrap()],
+            http: false,
+        }
     }
 
     #[test]
@@ -88,7 +112,9 @@ mod tests {
         let hosts = "localhost LOCALHOST. a.b.localhost 127.1 0x7f.0.0.1 2130706433 0177.0.0.1 ①②⑦.0.0.1 0 10.1.2.3 \
             169.254.169.254 %31%30.0.0.1 [::1] [::] [::ffff:10.0.0.1] [64:ff9b::a00:1] [fd00::1] 224.0.0.1";
         for host in hosts.split_whitespace() {
-            let refusal = Rules::default().endpoint_url(&format!("https://{host}/"), true).unwrap_err();
+            let refusal = Rules::default()
+                .endpoint_url(&format!("https://{host}/"), true)
+                .unwrap_err();
             assert_eq!(refusal.code, Code::UrlNotAllowed, "{host}");
             assert!(refusal.detail.contains("address"), "{host}: {refusal}");
         }
@@ -96,26 +122,56 @@ mod tests {
 
     #[test]
     fn a_url_is_trimmed_and_encoded_once() {
-        let url = Rules::default().endpoint_url(" HTTPS://Example.COM:443/a b/%20é?x=%26\r\n", false).unwrap();
+        let url = Rules::default()
+            .endpoint_url(" HTTPS://Example.COM:443/a b/%20é?x=%26\r\n", false)
+            .unwrap();
         assert_eq!(url.as_str(), "https://example.com/a%20b/%20%C3%A9?x=%26");
-        assert_eq!(Rules::default().endpoint_url(url.as_str(), false).unwrap(), url);
+        assert_eq!(
+            Rules::default().endpoint_url(url.as_str(), false).unwrap(),
+            url
+        );
     }
 
     #[test]
     fn an_allowance_is_for_trusted_applications_and_says_so() {
         let rules = allowing("10.0.0.0/24");
         assert!(rules.endpoint_url("https://10.0.0.9/", true).is_ok());
-        assert!(rules.endpoint_url("https://10.0.0.9/", false).unwrap_err().detail.contains("trusted"));
-        assert!(!rules.endpoint_url("https://10.0.1.9/", false).unwrap_err().detail.contains("trusted"));
+        assert!(
+            rules
+                .endpoint_url("https://10.0.0.9/", false)
+                .unwrap_err()
+                .detail
+                .contains("trusted")
+        );
+        assert!(
+            !rules
+                .endpoint_url("https://10.0.1.9/", false)
+                .unwrap_err()
+                .detail
+                .contains("trusted")
+        );
     }
 
     #[test]
     fn one_forbidden_address_blocks_a_name_but_localhost_skips_its_other_loopbacks() {
-        let addresses = |list: &str| list.split(' ').map(|text| text.parse().unwrap()).collect::<Vec<IpAddr>>();
+        let addresses = |list: &str| {
+            list.split(' ')
+                .map(|text| text.parse().unwrap())
+                .collect::<Vec<IpAddr>>()
+        };
         let rules = allowing("127.0.0.1/32");
-        assert_eq!(rules.dialable("example.com", addresses("8.8.8.8 10.0.0.1")), None);
-        assert_eq!(rules.dialable("example.com", addresses("::1 127.0.0.1")), None);
-        assert_eq!(rules.dialable("localhost", addresses("::1 127.0.0.1")), Some(addresses("127.0.0.1")));
+        assert_eq!(
+            rules.dialable("example.com", addresses("8.8.8.8 10.0.0.1")),
+            None
+        );
+        assert_eq!(
+            rules.dialable("example.com", addresses("::1 127.0.0.1")),
+            None
+        );
+        assert_eq!(
+            rules.dialable("localhost", addresses("::1 127.0.0.1")),
+            Some(addresses("127.0.0.1"))
+        );
         assert_eq!(rules.dialable("localhost", addresses("::1")), None);
     }
 }

@@ -34,39 +34,76 @@ struct Condition {
 impl Engine {
     /// Those in trouble first, which catching up still is. Pages count from 1.
     pub async fn endpoint_board(&self, can: &Can<can::Read>, page: i64) -> Result<EndpointBoard> {
-        let order = "ORDER BY CASE WHEN off_reason = 'manual' THEN 2 WHEN off_reason IS NOT NULL THEN 0
+        let order =
+            "ORDER BY CASE WHEN off_reason = 'manual' THEN 2 WHEN off_reason IS NOT NULL THEN 0
             WHEN endpoint_id IN (SELECT endpoint_id FROM recoveries WHERE running) THEN 0
             WHEN failures > 0 THEN 1 ELSE 3 END, endpoint_id DESC";
         let skipped = (page.clamp(1, limits::ENDPOINTS) - 1) * CARDS_PER_PAGE;
-        let ids = format!("SELECT endpoint_id FROM lanes WHERE application_id = $1 {order} LIMIT $2 OFFSET $3");
+        let ids = format!(
+            "SELECT endpoint_id FROM lanes WHERE application_id = $1 {order} LIMIT $2 OFFSET $3"
+        );
         let select = format!("{ENDPOINT} WHERE {} {order}", self.db.among("w.id", &ids));
-        let endpoints = sql!(select, can.app(), CARDS_PER_PAGE, skipped).all(self.db.read()).await?;
-        let total = sql!("SELECT count(*) FROM endpoints WHERE application_id = $1", can.app());
-        Ok(EndpointBoard { total: total.value(self.db.read()).await?, cards: self.cards(can, endpoints).await? })
+        let endpoints = sql!(select, can.app(), CARDS_PER_PAGE, skipped)
+            .all(self.db.read())
+            .await?;
+        let total = sql!(
+            "SELECT count(*) FROM endpoints WHERE application_id = $1",
+            can.app()
+        );
+        Ok(EndpointBoard {
+            total: total.value(self.db.read()).await?,
+            cards: self.cards(can, endpoints).await?,
+        })
     }
 
-    pub async fn endpoint_card(&self, can: &Can<can::Read>, id: EndpointId) -> Result<EndpointCard> {
+    pub async fn endpoint_card(
+        &self,
+        can: &Can<can::Read>,
+        id: EndpointId,
+    ) -> Result<EndpointCard> {
         let endpoint = self.endpoint(can, id).await?;
-        self.cards(can, vec![endpoint]).await?.pop().ok_or_else(|| Problem::not_found("webhook"))
+        self.cards(can, vec![endpoint])
+            .await?
+            .pop()
+            .ok_or_else(|| Problem::not_found("webhook"))
     }
 
-    async fn cards(&self, can: &Can<can::Read>, endpoints: Vec<Endpoint>) -> Result<Vec<EndpointCard>> {
+    async fn cards(
+        &self,
+        can: &Can<can::Read>,
+        endpoints: Vec<Endpoint>,
+    ) -> Result<Vec<EndpointCard>> {
         let policy = self.policy_in_effect(can).await?;
         let conditions = self.conditions(&endpoints).await?;
         let mut deliveries = self.last_deliveries(&conditions).await?;
         deliveries.sort_unstable_by_key(|delivery| Reverse(delivery.id));
         deliveries.dedup_by_key(|delivery| delivery.id);
         let card = |endpoint: Endpoint| {
-            let condition = conditions.iter().find(|condition| condition.lane.endpoint_id == endpoint.id)?;
-            let Condition { missed, lost, waiting, count, replayed, running, .. } = *condition;
-            let own = deliveries.iter().filter(|delivery| delivery.webhook_id == endpoint.id);
+            let condition = conditions
+                .iter()
+                .find(|condition| condition.lane.endpoint_id == endpoint.id)?;
+            let Condition {
+                missed,
+                lost,
+                waiting,
+                count,
+                replayed,
+                running,
+                ..
+            } = *condition;
+            let own = deliveries
+                .iter()
+                .filter(|delivery| delivery.webhook_id == endpoint.id);
             Some(EndpointCard {
                 recent: own.take(DELIVERIES_PER_CARD).cloned().collect(),
-                recovery: count.zip(replayed).zip(running).map(|((count, replayed), running)| Recovery {
-                    count,
-                    replayed,
-                    running,
-                }),
+                recovery: count
+                    .zip(replayed)
+                    .zip(running)
+                    .map(|((count, replayed), running)| Recovery {
+                        count,
+                        replayed,
+                        running,
+                    }),
                 next_probe_at: condition.lane.next_probe(&policy),
                 endpoint: self.as_of_now(endpoint),
                 missed,
@@ -79,13 +116,17 @@ impl Engine {
 
     async fn conditions(&self, endpoints: &[Endpoint]) -> sqlx::Result<Vec<Condition>> {
         let most = limits::COUNTED + 1;
-        let lost = format!("SELECT event_id, status FROM {} AND endpoint_id = batch.id", deliveries::lost(&self.db));
+        let lost = format!(
+            "SELECT event_id, status FROM {} AND endpoint_id = batch.id",
+            deliveries::lost(&self.db)
+        );
         let (oldest, lost) = (
             format!("({lost} ORDER BY event_id LIMIT {most})"),
             format!("({lost} ORDER BY event_id DESC LIMIT {most})"),
         );
-        let owed =
-            format!("(SELECT 1 FROM deliveries WHERE endpoint_id = batch.id AND due_at IS NOT NULL LIMIT {most})");
+        let owed = format!(
+            "(SELECT 1 FROM deliveries WHERE endpoint_id = batch.id AND due_at IS NOT NULL LIMIT {most})"
+        );
         let select = format!(
             "SELECT l.*, r.count, r.replayed, r.running,
                 (SELECT count(*) FROM {lost} AS capped) AS lost,
@@ -95,20 +136,31 @@ impl Engine {
             FROM batch CROSS JOIN lanes l LEFT JOIN recoveries r ON r.endpoint_id = l.endpoint_id
             WHERE l.endpoint_id = batch.id"
         );
-        Batch::of_ids(endpoints.iter().map(|endpoint| endpoint.id)).all(&select, self.db.read()).await
+        Batch::of_ids(endpoints.iter().map(|endpoint| endpoint.id))
+            .all(&select, self.db.read())
+            .await
     }
 
     /// Looks back from now, from the last switch-off and from the first missed event, so that no number of missed
     /// events hides the failures.
     async fn last_deliveries(&self, conditions: &[Condition]) -> sqlx::Result<Vec<Delivery>> {
         let mut starts = Batch::new("lane, below");
-        for Condition { lane, missed, first_missed, .. } in conditions {
+        for Condition {
+            lane,
+            missed,
+            first_missed,
+            ..
+        } in conditions
+        {
             starts.push(row![lane.endpoint_id, i64::MAX]);
             if let Some(first_missed) = first_missed {
                 starts.push(row![lane.endpoint_id, *first_missed]);
             }
             if let Some(last_off_at) = lane.last_off_at.filter(|_| *missed > 0) {
-                starts.push(row![lane.endpoint_id, first_id_at(last_off_at) + first_id_at(Timestamp::from_millis(1))]);
+                starts.push(row![
+                    lane.endpoint_id,
+                    first_id_at(last_off_at) + first_id_at(Timestamp::from_millis(1))
+                ]);
             }
         }
         let last = format!(

@@ -31,24 +31,43 @@ impl Engine {
         let span = Span::of(paging)?;
         let select = sql!(ENDPOINT).with("WHERE w.application_id = ?", can.app());
         let endpoints = span.select(select, "w.id").all(self.db.read()).await?;
-        let page = span.page(endpoints, |endpoint: &Endpoint| Cursor::below(endpoint.id.0));
+        let page = span.page(endpoints, |endpoint: &Endpoint| {
+            Cursor::below(endpoint.id.0)
+        });
         Ok(page.map(|endpoint| self.as_of_now(endpoint)))
     }
 
     /// The id and URL of each of the application's endpoints.
     pub async fn endpoint_urls(&self, can: &Can<can::Read>) -> Result<Vec<(EndpointId, String)>> {
-        let select = sql!("SELECT id, url FROM endpoints WHERE application_id = $1 ORDER BY id DESC", can.app());
+        let select = sql!(
+            "SELECT id, url FROM endpoints WHERE application_id = $1 ORDER BY id DESC",
+            can.app()
+        );
         Ok(select.all(self.db.read()).await?)
     }
 
-    pub(crate) async fn find_endpoint(&self, conn: Conn<'_>, app: AppId, id: EndpointId) -> Result<Endpoint> {
-        let select = sql!(ENDPOINT).with("WHERE w.id = ?", id).with("AND w.application_id = ?", app);
-        Ok(self.as_of_now(select.optional(conn).await?.ok_or_else(|| Problem::not_found("webhook"))?))
+    pub(crate) async fn find_endpoint(
+        &self,
+        conn: Conn<'_>,
+        app: AppId,
+        id: EndpointId,
+    ) -> Result<Endpoint> {
+        let select = sql!(ENDPOINT)
+            .with("WHERE w.id = ?", id)
+            .with("AND w.application_id = ?", app);
+        Ok(self.as_of_now(
+            select
+                .optional(conn)
+                .await?
+                .ok_or_else(|| Problem::not_found("webhook"))?,
+        ))
     }
 
     /// An overlap that has run out is no longer shown.
     pub(crate) fn as_of_now(&self, mut endpoint: Endpoint) -> Endpoint {
-        endpoint.previous_secret_expires_at.take_if(|ends_at| *ends_at <= self.now());
+        endpoint
+            .previous_secret_expires_at
+            .take_if(|ends_at| *ends_at <= self.now());
         endpoint
     }
 }

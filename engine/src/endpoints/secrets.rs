@@ -21,11 +21,23 @@ impl Engine {
         let mut change = self.begin_change().await?;
         let endpoint = self.find_endpoint(change.conn(), app, id).await?;
         let policy = settings_of(change.conn(), app).await?.policy;
-        let Number(seconds) = asked.overlap_seconds.unwrap_or(policy.rotation_overlap_seconds);
-        let overlap = Number(text::within("overlap_seconds", seconds, limits::OVERLAP_SECONDS)?).as_duration();
+        let Number(seconds) = asked
+            .overlap_seconds
+            .unwrap_or(policy.rotation_overlap_seconds);
+        let overlap = Number(text::within(
+            "overlap_seconds",
+            seconds,
+            limits::OVERLAP_SECONDS,
+        )?)
+        .as_duration();
         let secret = signing::brought_or_new(asked.secret)?;
-        if let Some(ends_at) = endpoint.previous_secret_expires_at.filter(|_| !overlap.is_zero()) {
-            let detail = format!("The last secret still signs until {ends_at}. End that overlap, or rotate with none.");
+        if let Some(ends_at) = endpoint
+            .previous_secret_expires_at
+            .filter(|_| !overlap.is_zero())
+        {
+            let detail = format!(
+                "The last secret still signs until {ends_at}. End that overlap, or rotate with none."
+            );
             return Err(Problem::new(Code::RotationInProgress, detail));
         }
 
@@ -36,16 +48,29 @@ impl Engine {
         };
         self.reseal(&mut change, id, rotate).await?;
         set_overlap(&mut change, app, id, overlap_ends_at).await?;
-        change.commit(can.caller(), "webhook.rotated", id, Some(app)).await?;
-        Ok(EndpointWithSecret { webhook: Endpoint { previous_secret_expires_at: overlap_ends_at, ..endpoint }, secret })
+        change
+            .commit(can.caller(), "webhook.rotated", id, Some(app))
+            .await?;
+        Ok(EndpointWithSecret {
+            webhook: Endpoint {
+                previous_secret_expires_at: overlap_ends_at,
+                ..endpoint
+            },
+            secret,
+        })
     }
 
     pub async fn end_overlap(&self, can: &Can<can::Manage>, id: EndpointId) -> Result<()> {
         let mut change = self.begin_change().await?;
         self.find_endpoint(change.conn(), can.app(), id).await?;
-        self.reseal(&mut change, id, |credentials| credentials.previous_secret = None).await?;
+        self.reseal(&mut change, id, |credentials| {
+            credentials.previous_secret = None
+        })
+        .await?;
         set_overlap(&mut change, can.app(), id, None).await?;
-        Ok(change.commit(can.caller(), "webhook.overlap_ended", id, Some(can.app())).await?)
+        Ok(change
+            .commit(can.caller(), "webhook.overlap_ended", id, Some(can.app()))
+            .await?)
     }
 
     pub(super) async fn reseal(
@@ -54,23 +79,48 @@ impl Engine {
         id: EndpointId,
         edit: impl FnOnce(&mut Credentials),
     ) -> Result<()> {
-        let stored: Sealed =
-            sql!("SELECT master_key_id, sealed FROM endpoints WHERE id = $1", id).one(change.conn()).await?;
+        let stored: Sealed = sql!(
+            "SELECT master_key_id, sealed FROM endpoints WHERE id = $1",
+            id
+        )
+        .one(change.conn())
+        .await?;
         let mut credentials = self.vault.open(id, &stored).ok_or_else(undecryptable)?;
         edit(&mut credentials);
-        let Sealed { master_key_id, sealed } = self.vault.seal(id, &credentials);
-        let update =
-            sql!("UPDATE endpoints SET master_key_id = $2, sealed = $3 WHERE id = $1", id, master_key_id, sealed);
+        let Sealed {
+            master_key_id,
+            sealed,
+        } = self.vault.seal(id, &credentials);
+        let update = sql!(
+            "UPDATE endpoints SET master_key_id = $2, sealed = $3 WHERE id = $1",
+            id,
+            master_key_id,
+            sealed
+        );
         update.run(change.conn()).await?;
         Ok(())
     }
 }
 
-async fn set_overlap(change: &mut Change<'_>, app: AppId, id: EndpointId, ends_at: Option<Timestamp>) -> Result<()> {
-    sql!("UPDATE endpoints SET previous_secret_expires_at = $2 WHERE id = $1", id, ends_at).run(change.conn()).await?;
+async fn set_overlap(
+    change: &mut Change<'_>,
+    app: AppId,
+    id: EndpointId,
+    ends_at: Option<Timestamp>,
+) -> Result<()> {
+    sql!(
+        "UPDATE endpoints SET previous_secret_expires_at = $2 WHERE id = $1",
+        id,
+        ends_at
+    )
+    .run(change.conn())
+    .await?;
     change.outdate(app).await
 }
 
 pub(crate) fn undecryptable() -> Problem {
-    Problem::new(Code::Unavailable, "This server lacks the master key of the endpoint's secret. Tell its operator.")
+    Problem::new(
+        Code::Unavailable,
+        "This server lacks the master key of the endpoint's secret. Tell its operator.",
+    )
 }

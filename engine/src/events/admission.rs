@@ -22,7 +22,10 @@ pub(super) struct Room {
 
 impl Default for Room {
     fn default() -> Self {
-        Self { small: Semaphore::new(ROOM_FOR_SMALL).into(), large: Semaphore::new(ROOM_FOR_LARGE).into() }
+        Self {
+            small: Semaphore::new(ROOM_FOR_SMALL).into(),
+            large: Semaphore::new(ROOM_FOR_LARGE).into(),
+        }
     }
 }
 
@@ -33,10 +36,18 @@ pub struct Admission(Arc<OwnedSemaphorePermit>);
 impl Engine {
     /// Ask before reading a request's body.
     pub fn admit(&self, bytes: usize) -> Result<Admission> {
-        let room = if bytes <= SMALL { &self.intake.room.small } else { &self.intake.room.large };
-        let taken = room.clone().try_acquire_many_owned(bytes.clamp(LEAST, limits::BATCH_BYTES) as u32);
+        let room = if bytes <= SMALL {
+            &self.intake.room.small
+        } else {
+            &self.intake.room.large
+        };
+        let taken = room
+            .clone()
+            .try_acquire_many_owned(bytes.clamp(LEAST, limits::BATCH_BYTES) as u32);
         let detail = "Nothing was stored. Send it again after the time in Retry-After.";
-        taken.map(|permit| Admission(permit.into())).map_err(|_| Problem::new(Code::Overloaded, detail))
+        taken
+            .map(|permit| Admission(permit.into()))
+            .map_err(|_| Problem::new(Code::Overloaded, detail))
     }
 
     /// For a body that did not announce its size, and has grown to `bytes`.

@@ -19,11 +19,11 @@ use crate::{
 };
 
 /// The columns of an [`Event`], from `events e`.
-pub(crate) const EVENT_COLUMNS: &str =
-    "e.id, e.event_type, e.occurred_at AS timestamp, e.subject, e.delivery_count, e.id >> 21 AS created_at";
+pub(crate) const EVENT_COLUMNS: &str = "e.id, e.event_type, e.occurred_at AS timestamp, e.subject, e.delivery_count, e.id >> 21 AS created_at";
 
 /// A condition: `deliveries d` belongs to `events e`. Its ids follow the event's, so this is a short range scan.
-pub(crate) const OF_EVENT: &str = "d.id > e.id AND d.id <= e.id + e.delivery_count * 1024 AND d.event_id = e.id";
+pub(crate) const OF_EVENT: &str =
+    "d.id > e.id AND d.id <= e.id + e.delivery_count * 1024 AND d.event_id = e.id";
 
 /// The filters that events and deliveries share, checked. They apply to `events e`.
 pub(crate) struct EventSearch {
@@ -37,18 +37,35 @@ pub(crate) struct EventSearch {
 
 impl EventSearch {
     pub fn is_empty(&self) -> bool {
-        self.event_type.is_none() && self.subject.is_none() && self.event.is_none() && self.text.is_none()
+        self.event_type.is_none()
+            && self.subject.is_none()
+            && self.event.is_none()
+            && self.text.is_none()
     }
 
     /// `events e`, by way of the index that serves this search.
     pub fn table(&self, db: &Db) -> String {
         let is_by_subject = self.subject.is_some() && self.event.is_none();
-        format!("events e {}", if is_by_subject { db.through("events_by_subject") } else { String::new() })
+        format!(
+            "events e {}",
+            if is_by_subject {
+                db.through("events_by_subject")
+            } else {
+                String::new()
+            }
+        )
     }
 
     pub fn apply(&self, engine: &Engine, query: Query) -> Query {
-        let query = match self.event_type.as_deref().and_then(|pattern| pattern.strip_suffix('*')) {
-            Some(start) => query.with(&format!("AND substr(lower(e.event_type), 1, {}) = ?", start.len()), start),
+        let query = match self
+            .event_type
+            .as_deref()
+            .and_then(|pattern| pattern.strip_suffix('*'))
+        {
+            Some(start) => query.with(
+                &format!("AND substr(lower(e.event_type), 1, {}) = ?", start.len()),
+                start,
+            ),
             None => query.and("lower(e.event_type) = ?", self.event_type.as_ref()),
         };
         query
@@ -59,14 +76,24 @@ impl EventSearch {
 }
 
 impl Engine {
-    pub(crate) async fn event_search(&self, app: AppId, filter: &EventFilter) -> Result<EventSearch> {
+    pub(crate) async fn event_search(
+        &self,
+        app: AppId,
+        filter: &EventFilter,
+    ) -> Result<EventSearch> {
         let q = filter.q.as_deref().map(str::trim).filter(|q| !q.is_empty());
         let delivery = q.and_then(|q| q.parse::<DeliveryId>().ok());
         let named = match (delivery, q.and_then(|q| q.parse::<EventId>().ok())) {
-            (Some(id), _) => {
-                Some(sql!("SELECT event_id FROM deliveries WHERE id = $1 AND application_id = $2", id, app))
-            }
-            (_, Some(id)) => Some(sql!("SELECT id FROM events WHERE id = $1 AND application_id = $2", id, app)),
+            (Some(id), _) => Some(sql!(
+                "SELECT event_id FROM deliveries WHERE id = $1 AND application_id = $2",
+                id,
+                app
+            )),
+            (_, Some(id)) => Some(sql!(
+                "SELECT id FROM events WHERE id = $1 AND application_id = $2",
+                id,
+                app
+            )),
             _ => None,
         };
         let event = match named {
@@ -74,7 +101,8 @@ impl Engine {
             None => None,
         };
         Ok(EventSearch {
-            event_type: text::optional_line("type", filter.event_type.as_deref())?.map(|name| name.to_lowercase()),
+            event_type: text::optional_line("type", filter.event_type.as_deref())?
+                .map(|name| name.to_lowercase()),
             subject: text::optional_line("subject", filter.subject.as_deref())?,
             event,
             delivery: delivery.filter(|_| event.is_some()),
@@ -82,44 +110,76 @@ impl Engine {
         })
     }
 
-    pub async fn events(&self, can: &Can<can::Read>, filter: &EventFilter, paging: &Paging) -> Result<Page<Event>> {
+    pub async fn events(
+        &self,
+        can: &Can<can::Read>,
+        filter: &EventFilter,
+        paging: &Paging,
+    ) -> Result<Page<Event>> {
         let mut span = Span::of(paging)?.between(filter.since, filter.until);
         let search = self.event_search(can.app(), filter).await?;
         let (events, key) = (search.table(&self.db), self.db.list_key("e.id"));
-        let of_app =
-            |columns: &str| sql!(format!("SELECT {columns} FROM {events} WHERE e.application_id = $1"), can.app());
+        let of_app = |columns: &str| {
+            sql!(
+                format!("SELECT {columns} FROM {events} WHERE e.application_id = $1"),
+                can.app()
+            )
+        };
         if search.event.is_none() && (search.text.is_some() || search.event_type.is_some()) {
             let weight = if search.text.is_some() { "e.size" } else { "0" };
-            let rows =
-                of_app(&format!("e.id AS key, {weight} AS weight")).and("e.subject = ?", search.subject.as_ref());
+            let rows = of_app(&format!("e.id AS key, {weight} AS weight"))
+                .and("e.subject = ?", search.subject.as_ref());
             span.narrow(&self.db, rows, &key).await?;
         }
-        let events = span.select(search.apply(self, of_app(EVENT_COLUMNS)), &key).all(self.db.read()).await?;
+        let events = span
+            .select(search.apply(self, of_app(EVENT_COLUMNS)), &key)
+            .all(self.db.read())
+            .await?;
         Ok(span.page(events, |event: &Event| Cursor::below(event.id.0)))
     }
 
     pub async fn event(&self, can: &Can<can::Read>, id: EventId) -> Result<EventDetail> {
         let event = self.find_event(can.app(), id).await?;
-        Ok(EventDetail { body: self.event_body(can, id).await?, deliveries: self.deliveries_of(&event).await?, event })
+        Ok(EventDetail {
+            body: self.event_body(can, id).await?,
+            deliveries: self.deliveries_of(&event).await?,
+            event,
+        })
     }
 
     /// The exact bytes that receivers get.
     pub async fn event_body(&self, can: &Can<can::Read>, id: EventId) -> Result<String> {
-        let select = sql!("SELECT body FROM events WHERE id = $1 AND application_id = $2", id, can.app());
-        let (body,): (Vec<u8>,) = select.optional(self.db.read()).await?.ok_or_else(|| Problem::not_found("event"))?;
+        let select = sql!(
+            "SELECT body FROM events WHERE id = $1 AND application_id = $2",
+            id,
+            can.app()
+        );
+        let (body,): (Vec<u8>,) = select
+            .optional(self.db.read())
+            .await?
+            .ok_or_else(|| Problem::not_found("event"))?;
         Ok(String::from_utf8_lossy(&body).into_owned())
     }
 
     async fn find_event(&self, app: AppId, id: EventId) -> Result<Event> {
-        let select =
-            sql!(format!("SELECT {EVENT_COLUMNS} FROM events e WHERE id = $1 AND application_id = $2"), id, app);
-        select.optional(self.db.read()).await?.ok_or_else(|| Problem::not_found("event"))
+        let select = sql!(
+            format!("SELECT {EVENT_COLUMNS} FROM events e WHERE id = $1 AND application_id = $2"),
+            id,
+            app
+        );
+        select
+            .optional(self.db.read())
+            .await?
+            .ok_or_else(|| Problem::not_found("event"))
     }
 
     async fn deliveries_of(&self, event: &Event) -> sqlx::Result<Vec<Delivery>> {
         let select = sql!(DELIVERY).with("AND d.event_id = ? AND d.id > ?", event.id);
         select
-            .with("AND d.id <= ? ORDER BY d.id", event.id.0 + event.delivery_count * ID_STEP)
+            .with(
+                "AND d.id <= ? ORDER BY d.id",
+                event.id.0 + event.delivery_count * ID_STEP,
+            )
             .all(self.db.read())
             .await
     }

@@ -46,7 +46,10 @@ pub struct Publisher {
 impl Publisher {
     #[must_use]
     pub fn holding(self, admission: Admission) -> Self {
-        Self { admission: Some(admission), ..self }
+        Self {
+            admission: Some(admission),
+            ..self
+        }
     }
 }
 
@@ -58,7 +61,11 @@ struct Remembered {
 
 impl From<Can<can::Publish>> for Publisher {
     fn from(can: Can<can::Publish>) -> Self {
-        Self { app: can.app(), remembered: None, admission: None }
+        Self {
+            app: can.app(),
+            remembered: None,
+            admission: None,
+        }
     }
 }
 
@@ -66,7 +73,9 @@ impl From<Unstored> for Problem {
     fn from(unstored: Unstored) -> Self {
         match unstored {
             Unstored::Refused(problem) => problem,
-            Unstored::Outdated => Self::new(Code::Unavailable, "Settings changed just now. Try again."),
+            Unstored::Outdated => {
+                Self::new(Code::Unavailable, "Settings changed just now. Try again.")
+            }
         }
     }
 }
@@ -76,34 +85,65 @@ impl Engine {
         let credentials = (digest(&key), application.map(String::from));
         let (version, now) = (self.dispatcher.settings_version(), self.now());
         let known = lock(&self.intake.grants).get(&credentials).copied();
-        if let Some(Grant { app, .. }) = known.filter(|grant| grant.version == version && now < grant.until) {
-            let remembered = Some(Remembered { version, key, application: credentials.1 });
-            return Ok(Publisher { app, remembered, admission: None });
+        if let Some(Grant { app, .. }) =
+            known.filter(|grant| grant.version == version && now < grant.until)
+        {
+            let remembered = Some(Remembered {
+                version,
+                key,
+                application: credentials.1,
+            });
+            return Ok(Publisher {
+                app,
+                remembered,
+                admission: None,
+            });
         }
 
         // `version` was read first, so a change during these look-ups outdates the grant.
         let can = self.look_up_publisher(&key, application).await?;
-        let until = can.caller().expires_at.map_or(now + MINUTE, |expires_at| expires_at.min(now + MINUTE));
+        let until = can
+            .caller()
+            .expires_at
+            .map_or(now + MINUTE, |expires_at| expires_at.min(now + MINUTE));
         let mut grants = lock(&self.intake.grants);
         if grants.len() >= REMEMBERED_GRANTS {
             grants.clear();
         }
-        grants.insert(credentials, Grant { app: can.app(), version, until });
+        grants.insert(
+            credentials,
+            Grant {
+                app: can.app(),
+                version,
+                until,
+            },
+        );
         Ok(can.into())
     }
 
-    async fn look_up_publisher(&self, key: &Secret, application: Option<&str>) -> Result<Can<can::Publish>> {
+    async fn look_up_publisher(
+        &self,
+        key: &Secret,
+        application: Option<&str>,
+    ) -> Result<Can<can::Publish>> {
         // Boxed, since it is large and rare, and every publish would otherwise carry it.
-        Box::pin(async { self.permit(&self.authenticate_key(key).await?, application).await }).await
+        Box::pin(async {
+            self.permit(&self.authenticate_key(key).await?, application)
+                .await
+        })
+        .await
     }
 
     /// Checks a remembered key against the store. A request that fails before its round needs this, or a revoked key
     /// would hear what is wrong with its body and not that it is revoked.
     pub async fn confirm(&self, publisher: &Publisher) -> Result<AppId> {
         match &publisher.remembered {
-            Some(Remembered { key, application, .. }) => {
-                Ok(self.look_up_publisher(key, application.as_deref()).await?.app())
-            }
+            Some(Remembered {
+                key, application, ..
+            }) => Ok(self
+                .look_up_publisher(key, application.as_deref())
+                .await?
+                .app()),
             None => Ok(publisher.app),
         }
     }
@@ -115,27 +155,52 @@ impl Engine {
             Code::IdempotencyConflict => problem.at("idempotency_key"),
             _ => problem,
         })?;
-        events.pop().ok_or_else(|| Problem::new(Code::Internal, "The event was stored, but its id is unknown."))
+        events.pop().ok_or_else(|| {
+            Problem::new(
+                Code::Internal,
+                "The event was stored, but its id is unknown.",
+            )
+        })
     }
 
     /// All or none.
-    pub async fn publish_batch(&self, publisher: &Publisher, NewEvents { events }: NewEvents) -> Result<Vec<Event>> {
+    pub async fn publish_batch(
+        &self,
+        publisher: &Publisher,
+        NewEvents { events }: NewEvents,
+    ) -> Result<Vec<Event>> {
         text::count_at_most("events", events.len(), limits::BATCH_EVENTS)?;
         let mut keys = HashSet::new();
         let mut check = |event: NewEvent| {
             let event = event.checked()?;
-            if event.idempotency_key.clone().is_some_and(|key| !keys.insert(key)) {
-                return Err(Problem::invalid("idempotency_key", "An earlier event of this batch has the same key."));
+            if event
+                .idempotency_key
+                .clone()
+                .is_some_and(|key| !keys.insert(key))
+            {
+                return Err(Problem::invalid(
+                    "idempotency_key",
+                    "An earlier event of this batch has the same key.",
+                ));
             }
             Ok(event)
         };
-        let placed = |(index, event)| check(event).map_err(|problem| problem.within(&format!("events[{index}]")));
-        let events = events.into_iter().enumerate().map(placed).collect::<Result<_>>()?;
+        let placed = |(index, event)| {
+            check(event).map_err(|problem| problem.within(&format!("events[{index}]")))
+        };
+        let events = events
+            .into_iter()
+            .enumerate()
+            .map(placed)
+            .collect::<Result<_>>()?;
         self.store(publisher, events).await
     }
 
     async fn store(&self, publisher: &Publisher, events: Arc<[NewEvent]>) -> Result<Vec<Event>> {
-        let allowed_at_version = publisher.remembered.as_ref().map(|remembered| remembered.version);
+        let allowed_at_version = publisher
+            .remembered
+            .as_ref()
+            .map(|remembered| remembered.version);
         let publish = |app, allowed_at_version| {
             let _admission = publisher.admission.clone();
             self.dispatcher.publish(Publish {

@@ -23,42 +23,86 @@ fn token(link: OneTimeLink) -> Secret {
 }
 
 async fn add_user(world: &World, email: &str, role: Role) -> UserId {
-    world.engine.create_user(&world.can().await, email, role, PASSWORD.into()).await.unwrap().id
+    world
+        .engine
+        .create_user(&world.can().await, email, role, PASSWORD.into())
+        .await
+        .unwrap()
+        .id
 }
 
 async fn portal_token(world: &World, maker: &Caller) -> Secret {
-    let can = world.engine.permit::<can::LinkPortal>(maker, Some("default")).await.unwrap();
-    token(world.engine.create_portal_link(&can, NewPortalLink::default()).await.unwrap())
+    let can = world
+        .engine
+        .permit::<can::LinkPortal>(maker, Some("default"))
+        .await
+        .unwrap();
+    token(
+        world
+            .engine
+            .create_portal_link(&can, NewPortalLink::default())
+            .await
+            .unwrap(),
+    )
 }
 
 async fn a_link_is_dead_once_used_expired_or_revoked(kind: Kind) {
     let world = World::new(kind).await;
     let (engine, admin, dead) = (&world.engine, world.can().await, Some(Code::LinkExpired));
-    let enter = async |token: &Secret| engine.enter_portal(token).await.err().map(|problem| problem.code);
+    let enter = async |token: &Secret| {
+        engine
+            .enter_portal(token)
+            .await
+            .err()
+            .map(|problem| problem.code)
+    };
     let join = async |token: &Secret| {
-        engine.join(token, "a@example.com", PASSWORD.into()).await.err().map(|problem| problem.code)
+        engine
+            .join(token, "a@example.com", PASSWORD.into())
+            .await
+            .err()
+            .map(|problem| problem.code)
     };
 
-    let (used, expired) = (portal_token(&world, admin.caller()).await, portal_token(&world, admin.caller()).await);
+    let (used, expired) = (
+        portal_token(&world, admin.caller()).await,
+        portal_token(&world, admin.caller()).await,
+    );
     world.advance(15 * MINUTE - MILLISECOND).await;
-    assert_eq!(engine.portal_link_opens(&used).await.as_deref(), Ok("Default"), "looking does not use it up");
+    assert_eq!(
+        engine.portal_link_opens(&used).await.as_deref(),
+        Ok("Default"),
+        "looking does not use it up"
+    );
     assert_eq!((enter(&used).await, enter(&used).await), (None, dead));
     world.advance(MILLISECOND).await;
     assert_eq!(enter(&expired).await, dead);
     let revoked = portal_token(&world, admin.caller()).await;
-    assert_eq!(join(&revoked).await, dead, "one kind of link is not another");
+    assert_eq!(
+        join(&revoked).await,
+        dead,
+        "one kind of link is not another"
+    );
     engine.end_portal_access(&world.can().await).await.unwrap();
     assert_eq!(enter(&revoked).await, dead);
 
     let first_owner = async || engine.first_owner_link().await.unwrap().map(token);
     let (used, spare) = (first_owner().await.unwrap(), first_owner().await.unwrap());
     assert_eq!(
-        (join(&used).await, join(&used).await, join(&spare).await, first_owner().await),
+        (
+            join(&used).await,
+            join(&used).await,
+            join(&spare).await,
+            first_owner().await
+        ),
         (None, dead, dead, None)
     );
     let invite = async |email| token(engine.invite(&admin, email, Role::Viewer).await.unwrap());
     let (withdrawn, expired) = (invite("b@example.com").await, invite("c@example.com").await);
-    engine.withdraw_invitation(&admin, "B@example.com").await.unwrap();
+    engine
+        .withdraw_invitation(&admin, "B@example.com")
+        .await
+        .unwrap();
     assert_eq!(join(&withdrawn).await, dead);
     world.advance(7 * DAY).await;
     assert_eq!(join(&expired).await, dead);
@@ -67,16 +111,33 @@ async fn a_link_is_dead_once_used_expired_or_revoked(kind: Kind) {
 async fn a_portal_visit_lasts_twelve_hours_and_ends_with_its_maker(kind: Kind) {
     let world = World::new(kind).await;
     let (engine, admin) = (&world.engine, world.can().await);
-    let key = engine.create_key(&admin, from(json!({ "name": "Site", "scope": "provision" }))).await.unwrap();
-    let visit = async |maker: &Caller| engine.enter_portal(&portal_token(&world, maker).await).await.unwrap().token;
-    let (by_key, by_command) =
-        (visit(&engine.authenticate_key(&key.secret).await.unwrap()).await, visit(admin.caller()).await);
+    let key = engine
+        .create_key(
+            &admin,
+            from(json!({ "name": "Site", "scope": "provision" })),
+        )
+        .await
+        .unwrap();
+    let visit = async |maker: &Caller| {
+        engine
+            .enter_portal(&portal_token(&world, maker).await)
+            .await
+            .unwrap()
+            .token
+    };
+    let (by_key, by_command) = (
+        visit(&engine.authenticate_key(&key.secret).await.unwrap()).await,
+        visit(admin.caller()).await,
+    );
     let is_in = async |token: &Secret| engine.authenticate_portal(token).await.is_ok();
 
     world.advance(12 * HOUR - MILLISECOND).await;
     assert!(is_in(&by_key).await && engine.authenticate_session(&by_key).await.is_err());
     engine.revoke_key(&admin, key.key.id).await.unwrap();
-    assert_eq!((is_in(&by_key).await, is_in(&by_command).await), (false, true));
+    assert_eq!(
+        (is_in(&by_key).await, is_in(&by_command).await),
+        (false, true)
+    );
     world.advance(MILLISECOND).await;
     assert!(!is_in(&by_command).await);
 }
@@ -84,15 +145,32 @@ async fn a_portal_visit_lasts_twelve_hours_and_ends_with_its_maker(kind: Kind) {
 async fn sign_in_is_throttled_by_origin_and_tells_no_address_apart(kind: Kind) {
     let world = World::new(kind).await;
     add_user(&world, "owner@example.com", Role::Owner).await;
-    let refusal = async |email, password: &str, from| world.engine.sign_in(email, password.into(), from).await.err();
+    let refusal = async |email, password: &str, from| {
+        world
+            .engine
+            .sign_in(email, password.into(), from)
+            .await
+            .err()
+    };
     let guesser = IpAddr::from([127, 0, 0, 2]);
 
     for expected in [401, 401, 401, 401, 401, 429] {
-        let known = refusal("owner@example.com", "a wrong guess", guesser).await.unwrap();
+        let known = refusal("owner@example.com", "a wrong guess", guesser)
+            .await
+            .unwrap();
         assert_eq!(known.status, expected);
-        assert_eq!(Some(known), refusal("nobody@example.com", "a wrong guess", guesser).await);
+        assert_eq!(
+            Some(known),
+            refusal("nobody@example.com", "a wrong guess", guesser).await
+        );
     }
-    assert_eq!(refusal("owner@example.com", PASSWORD, guesser).await.unwrap().status, 429);
+    assert_eq!(
+        refusal("owner@example.com", PASSWORD, guesser)
+            .await
+            .unwrap()
+            .status,
+        429
+    );
     assert_eq!(refusal(" Owner@Example.com ", PASSWORD, HERE).await, None);
     world.advance(15 * MINUTE).await;
     assert_eq!(refusal("owner@example.com", PASSWORD, guesser).await, None);
@@ -102,14 +180,24 @@ async fn sessions_end_at_once_on_every_process(kind: Kind) {
     let world = World::new(kind).await;
     let (engine, other) = (&world.engine, world.twin().await);
     let user = add_user(&world, "dev@example.com", Role::Member).await;
-    let sign_in = async || engine.sign_in("dev@example.com", PASSWORD.into(), HERE).await.unwrap().token;
+    let sign_in = async || {
+        engine
+            .sign_in("dev@example.com", PASSWORD.into(), HERE)
+            .await
+            .unwrap()
+            .token
+    };
     let is_in = async |token: &Secret| other.engine.authenticate_session(token).await.is_ok();
 
     let (laptop, phone) = (sign_in().await, sign_in().await);
     engine.sign_out(&laptop).await.unwrap();
     assert_eq!((is_in(&laptop).await, is_in(&phone).await), (false, true));
     let caller = engine.authenticate_session(&phone).await.unwrap();
-    let renewed = engine.change_password(&caller, PASSWORD.into(), "another long one".into()).await.unwrap().token;
+    let renewed = engine
+        .change_password(&caller, PASSWORD.into(), "another long one".into())
+        .await
+        .unwrap()
+        .token;
     assert_eq!((is_in(&phone).await, is_in(&renewed).await), (false, true));
     engine.remove_user(&world.can().await, user).await.unwrap();
     assert!(!is_in(&renewed).await);
@@ -119,25 +207,55 @@ async fn a_new_password_ends_the_links_that_the_user_made(kind: Kind) {
     let world = World::new(kind).await;
     let engine = &world.engine;
     add_user(&world, "owner@example.com", Role::Owner).await;
-    let session = engine.sign_in("owner@example.com", PASSWORD.into(), HERE).await.unwrap();
+    let session = engine
+        .sign_in("owner@example.com", PASSWORD.into(), HERE)
+        .await
+        .unwrap();
     let intruder = engine.authenticate_session(&session.token).await.unwrap();
     let as_owner = engine.permit(&intruder, None).await.unwrap();
-    let invitation = token(engine.invite(&as_owner, "other@example.com", Role::Owner).await.unwrap());
-    let portal = engine.enter_portal(&portal_token(&world, &intruder).await).await.unwrap();
+    let invitation = token(
+        engine
+            .invite(&as_owner, "other@example.com", Role::Owner)
+            .await
+            .unwrap(),
+    );
+    let portal = engine
+        .enter_portal(&portal_token(&world, &intruder).await)
+        .await
+        .unwrap();
 
-    engine.reset_password(&world.can().await, "owner@example.com", "quite another password".into()).await.unwrap();
-    assert!(engine.join(&invitation, "other@example.com", PASSWORD.into()).await.is_err());
+    engine
+        .reset_password(
+            &world.can().await,
+            "owner@example.com",
+            "quite another password".into(),
+        )
+        .await
+        .unwrap();
+    assert!(
+        engine
+            .join(&invitation, "other@example.com", PASSWORD.into())
+            .await
+            .is_err()
+    );
     assert!(engine.authenticate_portal(&portal.token).await.is_err());
 }
 
 async fn the_last_owner_stays(kind: Kind) {
     let world = World::new(kind).await;
     let (engine, admin) = (&world.engine, world.can().await);
-    let (one, other) =
-        (add_user(&world, "a@example.com", Role::Owner).await, add_user(&world, "b@example.com", Role::Owner).await);
-    let (removed, demoted) =
-        tokio::join!(engine.remove_user(&admin, one), engine.set_role(&admin, other, Role::Viewer));
-    let refusals: Vec<_> = [removed, demoted].into_iter().filter_map(|outcome| Some(outcome.err()?.code)).collect();
+    let (one, other) = (
+        add_user(&world, "a@example.com", Role::Owner).await,
+        add_user(&world, "b@example.com", Role::Owner).await,
+    );
+    let (removed, demoted) = tokio::join!(
+        engine.remove_user(&admin, one),
+        engine.set_role(&admin, other, Role::Viewer)
+    );
+    let refusals: Vec<_> = [removed, demoted]
+        .into_iter()
+        .filter_map(|outcome| Some(outcome.err()?.code))
+        .collect();
     assert_eq!(refusals, [Code::LastOwner]);
 }
 
@@ -151,28 +269,65 @@ async fn a_key_expires_and_its_use_is_noted_at_most_once_a_minute(kind: Kind) {
     for (wait, noted) in [(0, 0), (30, 0), (31, 61)] {
         world.advance(wait * SECOND).await;
         engine.authenticate_key(&secret).await.unwrap();
-        let last_use = async || engine.keys(&admin, &Paging::default()).await.unwrap().data[0].last_used_at;
+        let last_use =
+            async || engine.keys(&admin, &Paging::default()).await.unwrap().data[0].last_used_at;
         world.settle().await;
-        eventually("the use is noted", async || last_use().await == Some(start + noted * SECOND)).await;
+        eventually("the use is noted", async || {
+            last_use().await == Some(start + noted * SECOND)
+        })
+        .await;
     }
     assert!(engine.publisher(secret.clone(), None).await.is_ok());
     world.advance(29 * SECOND).await;
-    assert_eq!(engine.publisher(secret, None).await.err().map(|problem| problem.status), Some(401));
+    assert_eq!(
+        engine
+            .publisher(secret, None)
+            .await
+            .err()
+            .map(|problem| problem.status),
+        Some(401)
+    );
 }
 
 async fn every_change_is_audited_without_secret_or_payload(kind: Kind) {
     let world = World::new(kind).await;
     let made = world.add_endpoint_with(json!({})).await;
-    world.store_events(vec![from(json!({ "type": "a", "subject": "user-7", "data": {} }))]).await;
+    world
+        .store_events(vec![from(
+            json!({ "type": "a", "subject": "user-7", "data": {} }),
+        )])
+        .await;
     world.switch(made.webhook.id, false).await;
     world.recover(made.webhook.id, json!({})).await.unwrap_err();
-    world.engine.erase(&world.can().await, &from(json!({ "subject": "user-7" }))).await.unwrap();
+    world
+        .engine
+        .erase(&world.can().await, &from(json!({ "subject": "user-7" })))
+        .await
+        .unwrap();
 
-    let entries =
-        world.engine.audit(&world.can().await, &AuditFilter::default(), &Paging::default()).await.unwrap().data;
-    let said: Vec<_> =
-        entries.iter().rev().map(|entry| format!("{} {} {}", entry.actor, entry.action, entry.target)).collect();
+    let entries = world
+        .engine
+        .audit(
+            &world.can().await,
+            &AuditFilter::default(),
+            &Paging::default(),
+        )
+        .await
+        .unwrap()
+        .data;
+    let said: Vec<_> = entries
+        .iter()
+        .rev()
+        .map(|entry| format!("{} {} {}", entry.actor, entry.action, entry.target))
+        .collect();
     let id = made.webhook.id;
     let erased = format!("command subject.erased {}", AppId::DEFAULT);
-    assert_eq!(said, [format!("command webhook.created {id}"), format!("command webhook.paused {id}"), erased]);
+    assert_eq!(
+        said,
+        [
+            format!("command webhook.created {id}"),
+            format!("command webhook.paused {id}"),
+            erased
+        ]
+    );
 }

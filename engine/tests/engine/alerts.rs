@@ -12,8 +12,14 @@ async fn with_mail(kind: Kind) -> (World, MailServer) {
     let server = MailServer::start().await;
     let mailer = Mailer::new(&server.url, "hookpost@example.com", &[]).unwrap();
     let world = World::configured(kind, move |config| config.mailer = Some(mailer.clone())).await;
-    world.engine.set_alert_addresses(&world.can().await, vec![" Dev@Example.com ".into()]).await.unwrap();
-    world.add_endpoint_with(json!({ "url": format!("{}?token=hush", world.receiver.url) })).await;
+    world
+        .engine
+        .set_alert_addresses(&world.can().await, vec![" Dev@Example.com ".into()])
+        .await
+        .unwrap();
+    world
+        .add_endpoint_with(json!({ "url": format!("{}?token=hush", world.receiver.url) }))
+        .await;
     world.receiver.answer(500);
     (world, server)
 }
@@ -21,7 +27,14 @@ async fn with_mail(kind: Kind) -> (World, MailServer) {
 async fn alerts_are_events_of_system_whose_own_endpoints_raise_none(kind: Kind) {
     let (world, pager) = (World::new(kind).await, Receiver::start().await);
     world.set_policy(json!({ "retry_waits": [] })).await;
-    world.engine.create_endpoint(&world.can_in("system").await, from(json!({ "url": pager.url }))).await.unwrap();
+    world
+        .engine
+        .create_endpoint(
+            &world.can_in("system").await,
+            from(json!({ "url": pager.url })),
+        )
+        .await
+        .unwrap();
     let id = world.add_endpoint().await;
     pager.answer(500);
     world.receiver.answer(500);
@@ -38,7 +51,10 @@ async fn alerts_are_events_of_system_whose_own_endpoints_raise_none(kind: Kind) 
     expected.push("endpoint.recovered");
     assert_eq!(world.alerts().await, expected);
     let data = &pager.requests()[0].json()["data"];
-    assert_eq!((&data["application_id"], &data["webhook_id"]), (&json!(AppId::DEFAULT), &json!(id)));
+    assert_eq!(
+        (&data["application_id"], &data["webhook_id"]),
+        (&json!(AppId::DEFAULT), &json!(id))
+    );
     assert_eq!(pager.count(), expected.len());
 }
 
@@ -48,7 +64,10 @@ async fn a_mail_server_that_is_down_delays_mail_and_nothing_else(kind: Kind) {
     world.publish_many(5).await;
     world.receiver.answer(200);
     world.advance(MINUTE).await;
-    assert_eq!((world.count("delivered").await, server.mails().len()), (5, 0));
+    assert_eq!(
+        (world.count("delivered").await, server.mails().len()),
+        (5, 0)
+    );
 
     world.restart().await;
     let other = world.twin().await;
@@ -62,12 +81,18 @@ async fn a_mail_server_that_is_down_delays_mail_and_nothing_else(kind: Kind) {
     for news in ["is failing", "has recovered"] {
         assert!(mails.iter().any(|mail| mail.contains(news)), "{mails:?}");
     }
-    assert!(mails.iter().all(|mail| mail.contains("To: dev@example.com") && !mail.contains("hush")));
+    assert!(
+        mails
+            .iter()
+            .all(|mail| mail.contains("To: dev@example.com") && !mail.contains("hush"))
+    );
 }
 
 async fn abandoned_deliveries_are_mailed_as_one_digest_an_hour(kind: Kind) {
     let (world, server) = with_mail(kind).await;
-    world.set_policy(json!({ "retry_waits": [], "alert_link": "https://example.com/help" })).await;
+    world
+        .set_policy(json!({ "retry_waits": [], "alert_link": "https://example.com/help" }))
+        .await;
     for _ in 0..4 {
         world.publish().await;
     }
@@ -75,5 +100,8 @@ async fn abandoned_deliveries_are_mailed_as_one_digest_an_hour(kind: Kind) {
     assert_eq!(server.mails().len(), 1);
     world.advance(SECOND).await;
     let digest = &server.mails()[1];
-    assert!(digest.contains("3 webhooks were abandoned") && digest.contains("https://example.com/help"), "{digest}");
+    assert!(
+        digest.contains("3 webhooks were abandoned") && digest.contains("https://example.com/help"),
+        "{digest}"
+    );
 }

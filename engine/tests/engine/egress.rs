@@ -39,7 +39,11 @@ async fn with_names(kind: Kind) -> World {
 
 /// The first attempt of an event for a new endpoint.
 async fn attempt_at(world: &World, url: &str) -> (Delivery, Attempt) {
-    let id = world.add_endpoint_with(json!({ "url": url })).await.webhook.id;
+    let id = world
+        .add_endpoint_with(json!({ "url": url }))
+        .await
+        .webhook
+        .id;
     let delivery = world.publish().await;
     world.switch(id, false).await;
     let attempt = world.attempts(delivery.id).await.remove(0);
@@ -54,22 +58,44 @@ async fn a_connection_of_a_trusted_application_is_never_lent_to_another(kind: Ki
     })
     .await;
     // Public https by its looks, so that only the look-up can refuse it, and a pooled connection makes none.
-    let url = authority.front(world.receiver.port, None).await.replace("127.0.0.1", "one.test");
+    let url = authority
+        .front(world.receiver.port, None)
+        .await
+        .replace("127.0.0.1", "one.test");
     world.add_endpoint_with(json!({ "url": url })).await;
     world.publish().await;
     world.publish().await;
     let requests = world.receiver.requests();
-    assert_eq!(requests[0].peer_port, requests[1].peer_port, "the connection is open and reused");
+    assert_eq!(
+        requests[0].peer_port, requests[1].peer_port,
+        "the connection is open and reused"
+    );
 
     world
         .engine
-        .create_application(&world.can().await, from(json!({ "name": "Acme", "client_id": "acme" })))
+        .create_application(
+            &world.can().await,
+            from(json!({ "name": "Acme", "client_id": "acme" })),
+        )
         .await
         .unwrap();
     let can = world.can_in("acme").await;
-    let endpoint = world.engine.create_endpoint(&can, from(json!({ "url": url }))).await.unwrap().webhook.id;
-    let test = world.engine.send_test(&can, endpoint, TestRequest::default()).await.unwrap();
-    assert_eq!((test.error, world.receiver.count()), (Some(AttemptError::Blocked), 2));
+    let endpoint = world
+        .engine
+        .create_endpoint(&can, from(json!({ "url": url })))
+        .await
+        .unwrap()
+        .webhook
+        .id;
+    let test = world
+        .engine
+        .send_test(&can, endpoint, TestRequest::default())
+        .await
+        .unwrap();
+    assert_eq!(
+        (test.error, world.receiver.count()),
+        (Some(AttemptError::Blocked), 2)
+    );
 }
 
 async fn each_way_of_failing_is_named_and_retried(kind: Kind) {
@@ -79,15 +105,33 @@ async fn each_way_of_failing_is_named_and_retried(kind: Kind) {
     closed.bind(([127, 0, 0, 1], 0).into()).unwrap();
     let cases = [
         ("https://unknown.test/".into(), 10.0, AttemptError::Dns),
-        (format!("http://{}/", closed.local_addr().unwrap()), 10.0, AttemptError::Connect),
-        (raw_receiver(b"", true).await.0, 10.0, AttemptError::Protocol),
-        (raw_receiver(b"hello\r\n\r\n", false).await.0, 10.0, AttemptError::Protocol),
+        (
+            format!("http://{}/", closed.local_addr().unwrap()),
+            10.0,
+            AttemptError::Connect,
+        ),
+        (
+            raw_receiver(b"", true).await.0,
+            10.0,
+            AttemptError::Protocol,
+        ),
+        (
+            raw_receiver(b"hello\r\n\r\n", false).await.0,
+            10.0,
+            AttemptError::Protocol,
+        ),
         (raw_receiver(b"", false).await.0, 0.1, AttemptError::Timeout),
     ];
     for (url, timeout, error) in cases {
-        world.set_policy(json!({ "timeout_seconds": timeout })).await;
+        world
+            .set_policy(json!({ "timeout_seconds": timeout }))
+            .await;
         let (delivery, attempt) = attempt_at(&world, &url).await;
-        assert_eq!((attempt.error, delivery.status), (Some(error), DeliveryStatus::Pending), "{url}");
+        assert_eq!(
+            (attempt.error, delivery.status),
+            (Some(error), DeliveryStatus::Pending),
+            "{url}"
+        );
         assert!(!attempt.error_detail.unwrap().contains("127.0.0.1"));
         world.advance(30 * SECOND).await;
         world.switch(delivery.webhook_id, true).await;
@@ -98,32 +142,46 @@ async fn each_way_of_failing_is_named_and_retried(kind: Kind) {
 
 async fn a_name_is_reached_by_whichever_of_its_addresses_listens(kind: Kind) {
     let world = with_names(kind).await;
-    let (delivery, _) = attempt_at(&world, &format!("http://two.test:{}/", world.receiver.port)).await;
+    let (delivery, _) =
+        attempt_at(&world, &format!("http://two.test:{}/", world.receiver.port)).await;
     assert_eq!(delivery.status, DeliveryStatus::Delivered);
 }
 
 async fn any_response_after_a_2xx_is_a_success_and_is_kept_short(kind: Kind) {
     let world = World::new(kind).await;
-    let cases = [(vec![b'x'; 5 << 20], "x".repeat(8192)), (b"a\0b\xff".into(), "a\0b\u{fffd}".into())];
+    let cases = [
+        (vec![b'x'; 5 << 20], "x".repeat(8192)),
+        (b"a\0b\xff".into(), "a\0b\u{fffd}".into()),
+    ];
     for (body, kept) in cases {
         world.receiver.answer(Answer { body, ..200.into() });
         let (delivery, attempt) = attempt_at(&world, &world.receiver.url).await;
-        assert_eq!((delivery.status, attempt.response_body), (DeliveryStatus::Delivered, Some(kept)));
+        assert_eq!(
+            (delivery.status, attempt.response_body),
+            (DeliveryStatus::Delivered, Some(kept))
+        );
     }
 
     world.set_policy(json!({ "timeout_seconds": 2 })).await;
     let (delivery, attempt) = attempt_at(&world, &trickling_receiver().await).await;
     assert_eq!(delivery.status, DeliveryStatus::Delivered);
-    assert!((1..=5).contains(&attempt.response_body.unwrap().len()), "the deadline covers the body too");
+    assert!(
+        (1..=5).contains(&attempt.response_body.unwrap().len()),
+        "the deadline covers the body too"
+    );
 }
 
 async fn a_connection_that_the_receiver_closed_is_not_used_again(kind: Kind) {
     let world = World::new(kind).await;
-    let (url, mut closed) = raw_receiver(b"HTTP/1.1 200 OK\r\ncontent-length: 0\r\n\r\n", true).await;
+    let (url, mut closed) =
+        raw_receiver(b"HTTP/1.1 200 OK\r\ncontent-length: 0\r\n\r\n", true).await;
     world.add_endpoint_with(json!({ "url": url })).await;
     for sent in 1..=3 {
         let delivery = world.publish().await;
-        assert_eq!((delivery.status, delivery.attempts), (DeliveryStatus::Delivered, 1));
+        assert_eq!(
+            (delivery.status, delivery.attempts),
+            (DeliveryStatus::Delivered, 1)
+        );
         closed.wait_for(|count| *count == sent).await.unwrap();
     }
 }
@@ -131,25 +189,39 @@ async fn a_connection_that_the_receiver_closed_is_not_used_again(kind: Kind) {
 async fn a_private_authority_can_be_trusted_and_tls_failures_are_told_apart(kind: Kind) {
     let (known, unknown) = (Authority::named("Known"), Authority::named("Unknown"));
     let root = known.root();
-    let world = World::configured(kind, move |config| config.egress.roots = vec![root.clone()]).await;
+    let world =
+        World::configured(kind, move |config| config.egress.roots = vec![root.clone()]).await;
     let cases = [
         (&known, None, None),
         (&known, Some(Flaw::Expired), Some(CertificateFault::Expired)),
-        (&known, Some(Flaw::WrongName), Some(CertificateFault::WrongName)),
+        (
+            &known,
+            Some(Flaw::WrongName),
+            Some(CertificateFault::WrongName),
+        ),
         (&unknown, None, Some(CertificateFault::UnknownIssuer)),
     ];
     for (authority, flaw, fault) in cases {
-        let (_, attempt) = attempt_at(&world, &authority.front(world.receiver.port, flaw).await).await;
+        let (_, attempt) =
+            attempt_at(&world, &authority.front(world.receiver.port, flaw).await).await;
         assert_eq!(attempt.error, fault.and(Some(AttemptError::Tls)));
-        assert_eq!(attempt.error_detail.as_deref(), fault.map(CertificateFault::as_str));
+        assert_eq!(
+            attempt.error_detail.as_deref(),
+            fault.map(CertificateFault::as_str)
+        );
     }
 }
 
 async fn a_panic_in_the_background_is_noticed(kind: Kind) {
     let mut world = with_names(kind).await;
-    world.add_endpoint_with(json!({ "url": "https://panic.test/" })).await;
+    world
+        .add_endpoint_with(json!({ "url": "https://panic.test/" }))
+        .await;
     assert_eq!(world.engine.check_ready().await, Ok(()));
     world.store_many("order.paid", 1).await;
-    assert!(matches!(world.workers.as_mut().unwrap().failure().await, WorkerFailure::Died(_)));
+    assert!(matches!(
+        world.workers.as_mut().unwrap().failure().await,
+        WorkerFailure::Died(_)
+    ));
     assert_eq!(world.engine.check_ready().await.unwrap_err().status, 503);
 }

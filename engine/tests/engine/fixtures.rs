@@ -6,7 +6,10 @@ use hookpost_engine::{Config, Database, Mailer, can};
 
 use crate::prelude::*;
 
-on_both_stores!(every_released_store_opens_whole, the_sample_store_has_something_in_every_table);
+on_both_stores!(
+    every_released_store_opens_whole,
+    the_sample_store_has_something_in_every_table
+);
 
 const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
 const SECRET: &str = "whsec_dGhlIGZpeHR1cmUncyBzZWNyZXQ=";
@@ -23,31 +26,64 @@ async fn the_sample_store_has_something_in_every_table(kind: Kind) {
     mail.set_down(true);
     let mut world = World::configured(kind, mailing_to(&mail)).await;
     let (engine, admin) = (world.engine.clone(), world.can::<can::Administer>().await);
-    engine.create_user(&admin, "owner@example.com", Role::Owner, PASSWORD.into()).await.unwrap();
-    engine.sign_in("owner@example.com", PASSWORD.into(), [127, 0, 0, 1].into()).await.unwrap();
     engine
-        .create_key(&admin, from(json!({ "name": "Shop", "scope": "publish", "application": "default" })))
+        .create_user(&admin, "owner@example.com", Role::Owner, PASSWORD.into())
         .await
         .unwrap();
     engine
-        .put_event_type(&admin, "order.paid", from(json!({ "description": "Paid", "example": { "n": 1 } })))
+        .sign_in("owner@example.com", PASSWORD.into(), [127, 0, 0, 1].into())
         .await
         .unwrap();
-    engine.set_alert_addresses(&world.can().await, vec!["dev@example.com".into()]).await.unwrap();
-    let id = world.add_endpoint_with(json!({ "secret": SECRET, "headers": { "x-token": "kept" } })).await.webhook.id;
-    engine.rotate_secret(&world.can().await, id, Rotation::default()).await.unwrap();
+    engine
+        .create_key(
+            &admin,
+            from(json!({ "name": "Shop", "scope": "publish", "application": "default" })),
+        )
+        .await
+        .unwrap();
+    engine
+        .put_event_type(
+            &admin,
+            "order.paid",
+            from(json!({ "description": "Paid", "example": { "n": 1 } })),
+        )
+        .await
+        .unwrap();
+    engine
+        .set_alert_addresses(&world.can().await, vec!["dev@example.com".into()])
+        .await
+        .unwrap();
+    let id = world
+        .add_endpoint_with(json!({ "secret": SECRET, "headers": { "x-token": "kept" } }))
+        .await
+        .webhook
+        .id;
+    engine
+        .rotate_secret(&world.can().await, id, Rotation::default())
+        .await
+        .unwrap();
     world.receiver.answer(500);
     world.publish_many(2).await;
     world.set_policy(json!({ "retry_waits": [] })).await;
     world.publish_many(3).await;
     world.receiver.answer(200);
-    world.store_events(vec![from(json!({ "type": "a", "subject": "s", "idempotency_key": "k", "data": {} }))]).await;
+    world
+        .store_events(vec![from(
+            json!({ "type": "a", "subject": "s", "idempotency_key": "k", "data": {} }),
+        )])
+        .await;
     world.recover(id, json!({ "rate": 1 })).await.unwrap();
     world.stop().await;
-    engine.delete_endpoint(&world.can().await, world.add_endpoint().await).await.unwrap();
+    engine
+        .delete_endpoint(&world.can().await, world.add_endpoint().await)
+        .await
+        .unwrap();
 
     for table in world.store.tables().await {
-        assert!(world.store.count(&table).await > 0, "the sample store has nothing in {table}");
+        assert!(
+            world.store.count(&table).await > 0,
+            "the sample store has nothing in {table}"
+        );
     }
     if std::env::var_os("SAVE_FIXTURE").is_some() {
         save(&world, &Path::new(FIXTURES).join(VERSION)).await;
@@ -60,48 +96,118 @@ async fn save(world: &World, folder: &Path) {
         let database: Database = world.store.url.parse().unwrap();
         return database.back_up(&folder.join("hookpost.db")).await.unwrap();
     }
-    let dump = Command::new("pg_dump").args(["--inserts", "--no-owner", &world.store.url]).output().unwrap().stdout;
+    let dump = Command::new("pg_dump")
+        .args(["--inserts", "--no-owner", &world.store.url])
+        .output()
+        .unwrap()
+        .stdout;
     // Without the commands that only psql understands.
     let dump = String::from_utf8(dump).unwrap();
-    let statements: String =
-        dump.split_inclusive('\n').filter(|line| !line.starts_with('\\') && !line.starts_with("--")).collect();
-    fs::write(folder.join("postgres.sql"), statements.replace("\n\n\n", "\n")).unwrap();
+    let statements: String = dump
+        .split_inclusive('\n')
+        .filter(|line| !line.starts_with('\\') && !line.starts_with("--"))
+        .collect();
+    fs::write(
+        folder.join("postgres.sql"),
+        statements.replace("\n\n\n", "\n"),
+    )
+    .unwrap();
 }
 
 async fn every_released_store_opens_whole(kind: Kind) {
-    let releases: Vec<_> = fs::read_dir(FIXTURES).unwrap().map(|release| release.unwrap().path()).collect();
+    let releases: Vec<_> = fs::read_dir(FIXTURES)
+        .unwrap()
+        .map(|release| release.unwrap().path())
+        .collect();
     assert!(!releases.is_empty());
     for release in releases {
         let (store, mail) = (Store::new(kind).await, MailServer::start().await);
         match kind {
-            Kind::Sqlite => _ = fs::copy(release.join("hookpost.db"), store.folder().join("hookpost.db")).unwrap(),
-            Kind::Postgres => _ = store.sql(&fs::read_to_string(release.join("postgres.sql")).unwrap()).await,
+            Kind::Sqlite => {
+                _ = fs::copy(
+                    release.join("hookpost.db"),
+                    store.folder().join("hookpost.db"),
+                )
+                .unwrap()
+            }
+            Kind::Postgres => {
+                _ = store
+                    .sql(&fs::read_to_string(release.join("postgres.sql")).unwrap())
+                    .await
+            }
         }
         // Its receiver is long gone, and another program may have that port.
         let receiver = Receiver::start().await;
-        store.sql(&format!("UPDATE endpoints SET url = '{}'", receiver.url)).await;
-        let world = World::on(store, "2026-01-05T11:00:00Z".parse().unwrap(), mailing_to(&mail)).await;
+        store
+            .sql(&format!("UPDATE endpoints SET url = '{}'", receiver.url))
+            .await;
+        let world = World::on(
+            store,
+            "2026-01-05T11:00:00Z".parse().unwrap(),
+            mailing_to(&mail),
+        )
+        .await;
         for _ in 0..3 {
             world.advance(SECOND).await;
         }
 
         let (engine, requests) = (&world.engine, receiver.requests());
-        assert_eq!((world.count("delivered").await, requests.len()), (6, 4), "two retries, and the rest of a recovery");
+        assert_eq!(
+            (world.count("delivered").await, requests.len()),
+            (6, 4),
+            "two retries, and the rest of a recovery"
+        );
         assert!(
             requests
                 .iter()
-                .all(|request| request.is_standard_webhook_of(SECRET) && request.header("x-token") == "kept")
+                .all(|request| request.is_standard_webhook_of(SECRET)
+                    && request.header("x-token") == "kept")
         );
         let oldest = world.deliveries(json!({})).await.pop().unwrap();
-        assert_eq!(world.attempts(oldest.id).await[0].request_headers["hookpost-attempt"], "1");
+        assert_eq!(
+            world.attempts(oldest.id).await[0].request_headers["hookpost-attempt"],
+            "1"
+        );
         assert!(mail.mails().iter().any(|mail| mail.contains("is failing")));
-        assert!(engine.sign_in("owner@example.com", PASSWORD.into(), [127, 0, 0, 1].into()).await.is_ok());
-        assert_eq!(engine.keys(&world.can().await, &Paging::default()).await.unwrap().data[0].name, "Shop");
-        assert_eq!(engine.catalogue(&world.can().await).await.unwrap()[0].description, "Paid");
-        assert_eq!(engine.instance_policy(&world.can().await).await.unwrap().retry_waits, []);
-        assert_eq!(engine.stats(&world.can().await, &StatsFilter::default()).await.unwrap().failed, 5);
+        assert!(
+            engine
+                .sign_in("owner@example.com", PASSWORD.into(), [127, 0, 0, 1].into())
+                .await
+                .is_ok()
+        );
+        assert_eq!(
+            engine
+                .keys(&world.can().await, &Paging::default())
+                .await
+                .unwrap()
+                .data[0]
+                .name,
+            "Shop"
+        );
+        assert_eq!(
+            engine.catalogue(&world.can().await).await.unwrap()[0].description,
+            "Paid"
+        );
+        assert_eq!(
+            engine
+                .instance_policy(&world.can().await)
+                .await
+                .unwrap()
+                .retry_waits,
+            []
+        );
+        assert_eq!(
+            engine
+                .stats(&world.can().await, &StatsFilter::default())
+                .await
+                .unwrap()
+                .failed,
+            5
+        );
         let repeat = world
-            .store_events(vec![from(json!({ "type": "a", "subject": "s", "idempotency_key": "k", "data": {} }))])
+            .store_events(vec![from(
+                json!({ "type": "a", "subject": "s", "idempotency_key": "k", "data": {} }),
+            )])
             .await;
         assert!(repeat[0].created_at < engine.now() - HOUR);
     }

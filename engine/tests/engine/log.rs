@@ -21,10 +21,22 @@ on_both_stores!(
 async fn filters_find_exactly_their_deliveries(kind: Kind) {
     let world = World::new(kind).await;
     world.add_endpoint().await;
-    let users = world.add_endpoint_with(json!({ "events": ["user.*"] })).await.webhook.id;
-    world.receiver.answer_by(|request| if request.json()["type"] == "order.paid" { 503 } else { 200 });
+    let users = world
+        .add_endpoint_with(json!({ "events": ["user.*"] }))
+        .await
+        .webhook
+        .id;
+    world.receiver.answer_by(|request| {
+        if request.json()["type"] == "order.paid" {
+            503
+        } else {
+            200
+        }
+    });
     let order = world
-        .store_events(vec![from(json!({ "type": "order.paid", "subject": "o-1", "data": { "note": "100%_" } }))])
+        .store_events(vec![from(
+            json!({ "type": "order.paid", "subject": "o-1", "data": { "note": "100%_" } }),
+        )])
         .await;
     world.settle().await;
     world.advance(SECOND).await;
@@ -47,18 +59,30 @@ async fn filters_find_exactly_their_deliveries(kind: Kind) {
         (json!({ "until": world.engine.now() }), 1),
     ];
     for (filter, count) in cases {
-        assert_eq!(world.deliveries(filter.clone()).await.len(), count, "{filter}");
+        assert_eq!(
+            world.deliveries(filter.clone()).await.len(),
+            count,
+            "{filter}"
+        );
     }
 }
 
 async fn a_search_examines_a_bounded_part_and_goes_on_by_its_cursor(kind: Kind) {
     let world = World::new(kind).await;
-    let wanted = world.store_events(vec![from(json!({ "type": "a", "data": { "order": "A-4711" } }))]).await;
+    let wanted = world
+        .store_events(vec![from(
+            json!({ "type": "a", "data": { "order": "A-4711" } }),
+        )])
+        .await;
     for _ in 0..3 {
         world.store_many("noise", 900).await;
     }
-    let (can, filter, mut paging, mut pages) =
-        (world.can().await, from(json!({ "q": "A-4711" })), Paging::default(), Vec::new());
+    let (can, filter, mut paging, mut pages) = (
+        world.can().await,
+        from(json!({ "q": "A-4711" })),
+        Paging::default(),
+        Vec::new(),
+    );
     while pages.is_empty() || paging.cursor.is_some() {
         let page = world.engine.events(&can, &filter, &paging).await.unwrap();
         paging.cursor = page.next_cursor;
@@ -71,20 +95,51 @@ async fn an_event_tells_why_each_endpoint_did_or_did_not_get_it(kind: Kind) {
     let world = World::new(kind).await;
     let add = async |fields| world.add_endpoint_with(fields).await.webhook.id;
     let (got, was_off) = (add(json!({})).await, add(json!({ "active": false })).await);
-    let (other, changed) = (add(json!({ "events": ["x"] })).await, add(json!({ "events": ["x"] })).await);
+    let (other, changed) = (
+        add(json!({ "events": ["x"] })).await,
+        add(json!({ "events": ["x"] })).await,
+    );
     world.advance(SECOND).await;
     let event = world.publish_many(1).await[0].id;
     world.advance(SECOND).await;
     world.change(changed, json!({ "events": [] })).await;
     let later = add(json!({})).await;
 
-    let story = world.engine.event_story(&world.can().await, event).await.unwrap();
-    let verdict = |id| story.verdicts.iter().find(|verdict| verdict.endpoint == id).unwrap().verdict.clone();
-    assert!(matches!(verdict(got), Verdict::Routed(Delivery { status: DeliveryStatus::Delivered, .. })));
-    assert!(matches!(verdict(was_off), Verdict::Routed(Delivery { status: DeliveryStatus::Missed, .. })));
+    let story = world
+        .engine
+        .event_story(&world.can().await, event)
+        .await
+        .unwrap();
+    let verdict = |id| {
+        story
+            .verdicts
+            .iter()
+            .find(|verdict| verdict.endpoint == id)
+            .unwrap()
+            .verdict
+            .clone()
+    };
+    assert!(matches!(
+        verdict(got),
+        Verdict::Routed(Delivery {
+            status: DeliveryStatus::Delivered,
+            ..
+        })
+    ));
+    assert!(matches!(
+        verdict(was_off),
+        Verdict::Routed(Delivery {
+            status: DeliveryStatus::Missed,
+            ..
+        })
+    ));
     assert_eq!(
         [other, changed, later].map(verdict),
-        [Verdict::NotSubscribed, Verdict::SubscriptionsChanged, Verdict::AddedLater]
+        [
+            Verdict::NotSubscribed,
+            Verdict::SubscriptionsChanged,
+            Verdict::AddedLater
+        ]
     );
 }
 
@@ -95,23 +150,47 @@ async fn statistics_count_attempts_by_the_hour_and_leave_tests_out(kind: Kind) {
     world.advance(2 * HOUR).await;
     world.receiver.answer(500);
     world.publish().await;
-    world.engine.send_test(&world.can().await, id, TestRequest::default()).await.unwrap();
+    world
+        .engine
+        .send_test(&world.can().await, id, TestRequest::default())
+        .await
+        .unwrap();
 
-    let stats = async |filter| world.engine.stats(&world.can().await, &from(filter)).await.unwrap();
+    let stats = async |filter| {
+        world
+            .engine
+            .stats(&world.can().await, &from(filter))
+            .await
+            .unwrap()
+    };
     let all = stats(json!({})).await;
     let hours = [
-        HourStats { hour: start, succeeded: 3, failed: 0 },
-        HourStats { hour: start + 2 * HOUR, succeeded: 0, failed: 1 },
+        HourStats {
+            hour: start,
+            succeeded: 3,
+            failed: 0,
+        },
+        HourStats {
+            hour: start + 2 * HOUR,
+            succeeded: 0,
+            failed: 1,
+        },
     ];
     assert_eq!((all.success_rate, &all.hours[..]), (Some(0.75), &hours[..]));
     assert!(all.latency_ms.p50.is_some() && all.latency_ms.p50 <= all.latency_ms.p99);
     assert_eq!(stats(json!({ "webhook_id": id })).await, all);
-    assert_eq!(stats(json!({ "since": start + HOUR })).await.hours, hours[1..]);
+    assert_eq!(
+        stats(json!({ "since": start + HOUR })).await.hours,
+        hours[1..]
+    );
 }
 
 async fn missed_events_never_push_failures_off_a_card(kind: Kind) {
     let world = World::new(kind).await;
-    let (troubled, healthy) = (world.add_endpoint().await, world.add_endpoint_with(json!({ "events": ["x"] })).await);
+    let (troubled, healthy) = (
+        world.add_endpoint().await,
+        world.add_endpoint_with(json!({ "events": ["x"] })).await,
+    );
     world.receiver.answer(500);
     world.publish_many(25).await;
     world.advance(SECOND).await;
@@ -119,12 +198,33 @@ async fn missed_events_never_push_failures_off_a_card(kind: Kind) {
     world.advance(SECOND).await;
     world.switch(troubled, true).await;
     world.advance(30 * SECOND).await;
-    assert!(!world.endpoint(troubled).await.active, "its retries switched it off again");
+    assert!(
+        !world.endpoint(troubled).await.active,
+        "its retries switched it off again"
+    );
 
-    let cards = world.engine.endpoint_board(&world.can().await, 1).await.unwrap().cards;
-    assert_eq!(cards.iter().map(|card| card.endpoint.id).collect::<Vec<_>>(), [troubled, healthy.webhook.id]);
+    let cards = world
+        .engine
+        .endpoint_board(&world.can().await, 1)
+        .await
+        .unwrap()
+        .cards;
+    assert_eq!(
+        cards
+            .iter()
+            .map(|card| card.endpoint.id)
+            .collect::<Vec<_>>(),
+        [troubled, healthy.webhook.id]
+    );
     assert_eq!((cards[0].waiting, cards[0].missed), (25, 500));
-    assert_eq!(cards[0].recent.iter().map(|delivery| delivery.response_code).collect::<Vec<_>>(), [Some(500); 8]);
+    assert_eq!(
+        cards[0]
+            .recent
+            .iter()
+            .map(|delivery| delivery.response_code)
+            .collect::<Vec<_>>(),
+        [Some(500); 8]
+    );
 }
 
 async fn twenty_cards_take_as_many_queries_as_one(kind: Kind) {
@@ -141,8 +241,11 @@ async fn twenty_cards_take_as_many_queries_as_one(kind: Kind) {
             counter.fetch_add(event.target().ends_with("db::query").into(), Relaxed);
             false
         });
-        let board =
-            world.engine.endpoint_board(&can, 1).with_subscriber(tracing_subscriber::registry().with(count)).await;
+        let board = world
+            .engine
+            .endpoint_board(&can, 1)
+            .with_subscriber(tracing_subscriber::registry().with(count))
+            .await;
         assert_eq!(board.unwrap().cards.len(), cards);
         counts.push(queries.load(Relaxed));
     }

@@ -1,6 +1,9 @@
 //! The engine against real databases and sockets, on a clock that the tests move.
 
-#![allow(clippy::unwrap_used, reason = "a helper that fails should fail its test")]
+#![allow(
+    clippy::unwrap_used,
+    reason = "a helper that fails should fail its test"
+)]
 
 mod access;
 mod alerts;

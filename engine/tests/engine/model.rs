@@ -36,8 +36,13 @@ struct Modelled {
 impl Modelled {
     fn send_what_is_due(&mut self, now: Timestamp, is_healthy: bool) {
         while self.is_on {
-            let due = self.deliveries.iter_mut().filter(|owed| owed.status == Pending && owed.due_at <= now);
-            let Some(owed) = due.min_by_key(|owed| owed.due_at) else { return };
+            let due = self
+                .deliveries
+                .iter_mut()
+                .filter(|owed| owed.status == Pending && owed.due_at <= now);
+            let Some(owed) = due.min_by_key(|owed| owed.due_at) else {
+                return;
+            };
             owed.attempts += 1;
             match WAITS.get(owed.step) {
                 _ if is_healthy => owed.status = Delivered,
@@ -57,17 +62,34 @@ async fn every_delivery_ends_as_the_model_predicts(kind: Kind) {
 }
 
 async fn run_history(mut world: World, seed: u64) {
-    world.set_policy(json!({ "retry_waits": WAITS, "deactivate_after": OFF_AFTER })).await;
-    let (mut random, health, mut model) = (StdRng::seed_from_u64(seed), Arc::new(Mutex::new([true; 3])), Vec::new());
-    let seen = health.clone();
-    world.receiver.answer_by(
-        move |request| if seen.lock().unwrap()[request.path[1..].parse::<usize>().unwrap()] { 200 } else { 500 },
+    world
+        .set_policy(json!({ "retry_waits": WAITS, "deactivate_after": OFF_AFTER }))
+        .await;
+    let (mut random, health, mut model) = (
+        StdRng::seed_from_u64(seed),
+        Arc::new(Mutex::new([true; 3])),
+        Vec::new(),
     );
+    let seen = health.clone();
+    world.receiver.answer_by(move |request| {
+        if seen.lock().unwrap()[request.path[1..].parse::<usize>().unwrap()] {
+            200
+        } else {
+            500
+        }
+    });
     for index in 0..3 {
         let made = world
-            .add_endpoint_with(json!({ "url": format!("{}{index}", world.receiver.url), "max_in_flight": 1 }))
+            .add_endpoint_with(
+                json!({ "url": format!("{}{index}", world.receiver.url), "max_in_flight": 1 }),
+            )
             .await;
-        model.push(Modelled { id: made.webhook.id, is_on: true, failures: 0, deliveries: Vec::new() });
+        model.push(Modelled {
+            id: made.webhook.id,
+            is_on: true,
+            failures: 0,
+            deliveries: Vec::new(),
+        });
     }
 
     for turn in 0..120 {
@@ -78,7 +100,12 @@ async fn run_history(mut world: World, seed: u64) {
                 let count = world.publish_many(random.random_range(1..4)).await.len();
                 for endpoint in &mut model {
                     let status = if endpoint.is_on { Pending } else { Missed };
-                    endpoint.deliveries.extend((0..count).map(|_| Owed { status, attempts: 0, step: 0, due_at: now }));
+                    endpoint.deliveries.extend((0..count).map(|_| Owed {
+                        status,
+                        attempts: 0,
+                        step: 0,
+                        due_at: now,
+                    }));
                 }
             }
             4 | 5 => health.lock().unwrap()[index] ^= true,
@@ -94,7 +121,13 @@ async fn run_history(mut world: World, seed: u64) {
                 );
                 let owed = &mut endpoint.deliveries[place];
                 let is_allowed = endpoint.is_on && owed.status != Delivered;
-                assert_eq!(world.replay(real[real.len() - 1 - place].id, false).await.is_ok(), is_allowed);
+                assert_eq!(
+                    world
+                        .replay(real[real.len() - 1 - place].id, false)
+                        .await
+                        .is_ok(),
+                    is_allowed
+                );
                 match owed.status {
                     _ if !is_allowed => {}
                     Pending => owed.due_at = now,
@@ -102,9 +135,15 @@ async fn run_history(mut world: World, seed: u64) {
                 }
             }
             9 if endpoint.is_on => {
-                let lost: Vec<_> =
-                    endpoint.deliveries.iter_mut().filter(|owed| matches!(owed.status, Abandoned | Missed)).collect();
-                assert_eq!(world.recover(endpoint.id, json!({ "rate": 100_000 })).await, Ok(lost.len() as i64));
+                let lost: Vec<_> = endpoint
+                    .deliveries
+                    .iter_mut()
+                    .filter(|owed| matches!(owed.status, Abandoned | Missed))
+                    .collect();
+                assert_eq!(
+                    world.recover(endpoint.id, json!({ "rate": 100_000 })).await,
+                    Ok(lost.len() as i64)
+                );
                 lost.into_iter().for_each(|owed| owed.restart(now));
             }
             10 => {
@@ -112,7 +151,11 @@ async fn run_history(mut world: World, seed: u64) {
                 // Two processes' ids of one millisecond are in no order, and a real restart takes longer.
                 world.advance(MILLISECOND).await;
             }
-            _ => world.advance(SECOND * [1, 10, 100, 5000][random.random_range(0..4)]).await,
+            _ => {
+                world
+                    .advance(SECOND * [1, 10, 100, 5000][random.random_range(0..4)])
+                    .await
+            }
         }
         for (endpoint, is_healthy) in model.iter_mut().zip(*health.lock().unwrap()) {
             endpoint.send_what_is_due(world.engine.now(), is_healthy);
@@ -127,17 +170,34 @@ async fn run_history(mut world: World, seed: u64) {
         world.switch(endpoint.id, true).await;
     }
     world.advance(HOUR).await;
-    assert_eq!(world.count("pending").await, 0, "seed {seed}: something had nothing to wake it");
+    assert_eq!(
+        world.count("pending").await,
+        0,
+        "seed {seed}: something had nothing to wake it"
+    );
 }
 
 async fn compare(world: &World, model: &[Modelled], when: &str) {
     for endpoint in model {
         let real = world.endpoint(endpoint.id).await;
-        assert_eq!((real.active, real.consecutive_failures), (endpoint.is_on, endpoint.failures), "{when}");
+        assert_eq!(
+            (real.active, real.consecutive_failures),
+            (endpoint.is_on, endpoint.failures),
+            "{when}"
+        );
         let real = world.deliveries(json!({ "webhook_id": endpoint.id })).await;
-        let real: Vec<_> = real.iter().rev().map(|it| (it.status, it.attempts, it.next_retry_at)).collect();
-        let predicted =
-            endpoint.deliveries.iter().map(|it| (it.status, it.attempts, (it.status == Pending).then_some(it.due_at)));
+        let real: Vec<_> = real
+            .iter()
+            .rev()
+            .map(|it| (it.status, it.attempts, it.next_retry_at))
+            .collect();
+        let predicted = endpoint.deliveries.iter().map(|it| {
+            (
+                it.status,
+                it.attempts,
+                (it.status == Pending).then_some(it.due_at),
+            )
+        });
         assert_eq!(real, predicted.collect::<Vec<_>>(), "{when}");
     }
 }

@@ -14,7 +14,8 @@ on_both_stores!(
 
 async fn under_the_hands_off_profile_an_outage_costs_no_event_and_needs_no_person(kind: Kind) {
     let mut world = World::new(kind).await;
-    let profile: serde_json::Value = serde_json::from_str(include_str!("../../../examples/hands-off.json")).unwrap();
+    let profile: serde_json::Value =
+        serde_json::from_str(include_str!("../../../examples/hands-off.json")).unwrap();
     world.set_policy(profile["policy"].clone()).await;
     let id = world.add_endpoint().await;
     let accepted = Arc::new(Mutex::new(Vec::new()));
@@ -32,12 +33,21 @@ async fn under_the_hands_off_profile_an_outage_costs_no_event_and_needs_no_perso
             0 | 35 => world.receiver.answer_by(accept()),
             5 => world.receiver.answer(503),
             20 => {
-                assert_eq!(world.endpoint(id).await.deactivated_reason, Some(DeactivatedReason::Failures));
+                assert_eq!(
+                    world.endpoint(id).await.deactivated_reason,
+                    Some(DeactivatedReason::Failures)
+                );
                 world.restart().await;
             }
             _ => {}
         }
-        published.extend(world.publish_many(100).await.iter().map(|event| event.id.to_string()));
+        published.extend(
+            world
+                .publish_many(100)
+                .await
+                .iter()
+                .map(|event| event.id.to_string()),
+        );
         world.advance(MINUTE).await;
     }
     for _ in 0..60 {
@@ -45,13 +55,27 @@ async fn under_the_hands_off_profile_an_outage_costs_no_event_and_needs_no_perso
     }
 
     let accepted = accepted.lock().unwrap().clone();
-    assert_eq!((accepted.len(), HashSet::from_iter(accepted)), (5000, published));
-    assert_eq!(world.alerts().await, ["endpoint.failing", "endpoint.deactivated", "endpoint.recovered"]);
+    assert_eq!(
+        (accepted.len(), HashSet::from_iter(accepted)),
+        (5000, published)
+    );
+    assert_eq!(
+        world.alerts().await,
+        [
+            "endpoint.failing",
+            "endpoint.deactivated",
+            "endpoint.recovered"
+        ]
+    );
 }
 
 async fn probes_double_their_gap_up_to_sixty_times_and_use_no_schedule(kind: Kind) {
     let world = World::new(kind).await;
-    world.set_policy(json!({ "auto_recover_seconds": 10, "deactivate_after": 1, "retry_waits": [5, 5] })).await;
+    world
+        .set_policy(
+            json!({ "auto_recover_seconds": 10, "deactivate_after": 1, "retry_waits": [5, 5] }),
+        )
+        .await;
     world.add_endpoint().await;
     world.receiver.answer(500);
     let id = world.publish().await.id;
@@ -67,7 +91,9 @@ async fn probes_double_their_gap_up_to_sixty_times_and_use_no_schedule(kind: Kin
 
 async fn a_paused_endpoint_is_never_probed(kind: Kind) {
     let world = World::new(kind).await;
-    world.set_policy(json!({ "auto_recover_seconds": 10, "deactivate_after": 1 })).await;
+    world
+        .set_policy(json!({ "auto_recover_seconds": 10, "deactivate_after": 1 }))
+        .await;
     let id = world.add_endpoint().await;
     world.receiver.answer(500);
     world.publish().await;
@@ -80,7 +106,8 @@ async fn a_paused_endpoint_is_never_probed(kind: Kind) {
 async fn two_processes_heal_and_recover_once() {
     let one = World::new(Kind::Postgres).await;
     let other = one.twin().await;
-    one.set_policy(json!({ "auto_recover_seconds": 10, "deactivate_after": 1 })).await;
+    one.set_policy(json!({ "auto_recover_seconds": 10, "deactivate_after": 1 }))
+        .await;
     one.add_endpoint().await;
     one.receiver.answer(500);
     one.publish().await;
@@ -91,15 +118,27 @@ async fn two_processes_heal_and_recover_once() {
         one.clock.advance(10 * SECOND);
         tokio::join!(one.settle(), other.settle());
     }
-    eventually("all are delivered", async || one.count("delivered").await == 301).await;
+    eventually("all are delivered", async || {
+        one.count("delivered").await == 301
+    })
+    .await;
     assert_eq!(one.receiver.count(), 302);
-    assert_eq!(one.alerts().await, ["endpoint.deactivated", "endpoint.recovered"]);
+    assert_eq!(
+        one.alerts().await,
+        ["endpoint.deactivated", "endpoint.recovered"]
+    );
 }
 
 async fn healing_keeps_to_the_range_of_a_recovery_that_the_outage_interrupted(kind: Kind) {
     let world = World::new(kind).await;
-    world.set_policy(json!({ "auto_recover_seconds": 10, "deactivate_after": 1 })).await;
-    let id = world.add_endpoint_with(json!({ "active": false })).await.webhook.id;
+    world
+        .set_policy(json!({ "auto_recover_seconds": 10, "deactivate_after": 1 }))
+        .await;
+    let id = world
+        .add_endpoint_with(json!({ "active": false }))
+        .await
+        .webhook
+        .id;
     world.publish_many(3).await;
     world.advance(SECOND).await;
     let until = world.engine.now();
@@ -107,12 +146,20 @@ async fn healing_keeps_to_the_range_of_a_recovery_that_the_outage_interrupted(ki
     world.advance(SECOND).await;
     world.switch(id, true).await;
     world.receiver.answer(500);
-    assert_eq!(world.recover(id, json!({ "until": until, "rate": 1 })).await, Ok(3));
+    assert_eq!(
+        world
+            .recover(id, json!({ "until": until, "rate": 1 }))
+            .await,
+        Ok(3)
+    );
     world.publish_many(2).await;
 
     world.receiver.answer(200);
     for _ in 0..10 {
         world.advance(10 * SECOND).await;
     }
-    assert_eq!((world.count("delivered").await, world.count("missed").await), (3 + 2, 5));
+    assert_eq!(
+        (world.count("delivered").await, world.count("missed").await),
+        (3 + 2, 5)
+    );
 }

@@ -5,21 +5,34 @@ use crate::prelude::*;
 on_both_stores!(each_check_catches_the_receiver_that_has_its_fault);
 
 /// A receiver that is right in all but one way.
-fn faulty(fault: Option<CheckName>, secret: Secret, now: Timestamp) -> impl FnMut(&Received) -> u16 {
+fn faulty(
+    fault: Option<CheckName>,
+    secret: Secret,
+    now: Timestamp,
+) -> impl FnMut(&Received) -> u16 {
     let mut seen = HashSet::new();
     move |request| {
         let has = |name| fault == Some(name);
         let mut request = request.clone();
         if has(CheckName::VerifiesRawBody) {
-            request.body = request.body.iter().copied().filter(|byte| !byte.is_ascii_whitespace()).collect();
+            request.body = request
+                .body
+                .iter()
+                .copied()
+                .filter(|byte| !byte.is_ascii_whitespace())
+                .collect();
         }
         if has(CheckName::AnswersQuickly) && seen.is_empty() {
             std::thread::sleep(1100 * MILLISECOND);
         }
         let signatures = request.signed_by("hookpost-signature", secret.expose());
-        let is_signed =
-            if has(CheckName::AcceptsRotation) { signatures.ends_with(&[true]) } else { signatures.contains(&true) };
-        let is_fresh = now.seconds() - request.header("webhook-timestamp").parse::<i64>().unwrap() <= 300;
+        let is_signed = if has(CheckName::AcceptsRotation) {
+            signatures.ends_with(&[true])
+        } else {
+            signatures.contains(&true)
+        };
+        let is_fresh =
+            now.seconds() - request.header("webhook-timestamp").parse::<i64>().unwrap() <= 300;
         let is_new = seen.insert(request.event_id().to_owned());
         let accepts = !has(CheckName::AcceptsValid)
             && (is_signed || has(CheckName::RejectsBadSignature))
@@ -36,13 +49,32 @@ async fn each_check_catches_the_receiver_that_has_its_fault(kind: Kind) {
         world
             .set_policy(json!({ "timeout_seconds": if fault == Some(CheckName::AnswersQuickly) { 5 } else { 60 } }))
             .await;
-        world.receiver.answer_by(faulty(fault, secret.clone(), world.engine.now()));
-        let report = world.engine.check_receiver(&world.can().await, webhook.id).await.unwrap();
+        world
+            .receiver
+            .answer_by(faulty(fault, secret.clone(), world.engine.now()));
+        let report = world
+            .engine
+            .check_receiver(&world.can().await, webhook.id)
+            .await
+            .unwrap();
 
-        let failed: Vec<_> = report.checks.iter().filter(|check| check.passed == Some(false)).collect();
-        assert_eq!(failed.iter().map(|check| check.name).collect::<Vec<_>>(), Vec::from_iter(fault));
+        let failed: Vec<_> = report
+            .checks
+            .iter()
+            .filter(|check| check.passed == Some(false))
+            .collect();
+        assert_eq!(
+            failed.iter().map(|check| check.name).collect::<Vec<_>>(),
+            Vec::from_iter(fault)
+        );
         assert!(failed.iter().all(|check| check.advice.is_some()));
         assert_eq!(report.passed, fault.is_none());
     }
-    assert_eq!((world.store.count("deliveries").await, world.endpoint(webhook.id).await.consecutive_failures), (0, 0));
+    assert_eq!(
+        (
+            world.store.count("deliveries").await,
+            world.endpoint(webhook.id).await.consecutive_failures
+        ),
+        (0, 0)
+    );
 }

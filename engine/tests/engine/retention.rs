@@ -10,12 +10,22 @@ on_both_stores!(
 async fn events_are_deleted_30_days_after_publish_whatever_their_status(kind: Kind) {
     let world = World::new(kind).await;
     world.add_endpoint().await;
-    let failing = world.add_endpoint_with(json!({ "url": format!("{}failing", world.receiver.url) })).await.webhook.id;
-    world.receiver.answer_by(|request| if request.path == "/" { 200 } else { 500 });
+    let failing = world
+        .add_endpoint_with(json!({ "url": format!("{}failing", world.receiver.url) }))
+        .await
+        .webhook
+        .id;
+    world
+        .receiver
+        .answer_by(|request| if request.path == "/" { 200 } else { 500 });
     world.publish().await;
     world.switch(failing, false).await;
     let rows = async || {
-        [world.store.count("events").await, world.store.count("deliveries").await, world.store.count("attempts").await]
+        [
+            world.store.count("events").await,
+            world.store.count("deliveries").await,
+            world.store.count("attempts").await,
+        ]
     };
 
     world.advance(30 * DAY - MILLISECOND).await;
@@ -23,7 +33,12 @@ async fn events_are_deleted_30_days_after_publish_whatever_their_status(kind: Ki
     world.advance(MILLISECOND).await;
     assert_eq!(rows().await, [0, 0, 0]);
 
-    let history = async || (world.store.count("audit").await > 0, world.store.count("hourly_stats").await > 0);
+    let history = async || {
+        (
+            world.store.count("audit").await > 0,
+            world.store.count("hourly_stats").await > 0,
+        )
+    };
     world.advance(369 * DAY).await;
     assert_eq!(history().await, (true, true));
     world.advance(2 * DAY).await;
@@ -33,59 +48,134 @@ async fn events_are_deleted_30_days_after_publish_whatever_their_status(kind: Ki
 async fn after_an_erasure_no_table_holds_the_payload_or_a_response_to_it(kind: Kind) {
     let world = World::new(kind).await;
     world.add_endpoint().await;
-    for (subject, name, status) in [("user-7", "Quentin", 200), ("user-7", "Quirine", 500), ("user-8", "Zebedee", 200)]
-    {
-        world.receiver.answer(Answer { body: format!("echo of {name}").into(), ..status.into() });
-        world.store_events(vec![from(json!({ "type": "a", "subject": subject, "data": { "name": name } }))]).await;
+    for (subject, name, status) in [
+        ("user-7", "Quentin", 200),
+        ("user-7", "Quirine", 500),
+        ("user-8", "Zebedee", 200),
+    ] {
+        world.receiver.answer(Answer {
+            body: format!("echo of {name}").into(),
+            ..status.into()
+        });
+        world
+            .store_events(vec![from(
+                json!({ "type": "a", "subject": subject, "data": { "name": name } }),
+            )])
+            .await;
         world.settle().await;
     }
     assert!(world.store.holds("echo of Quentin").await);
 
-    let erase = async |fields| world.engine.erase(&world.can().await, &from(fields)).await.unwrap().deleted;
-    assert_eq!(erase(json!({ "subject": "user-7", "keep_pending": true })).await, 1);
-    assert_eq!((world.store.holds("Quentin").await, world.store.holds("Quirine").await), (false, true));
+    let erase = async |fields| {
+        world
+            .engine
+            .erase(&world.can().await, &from(fields))
+            .await
+            .unwrap()
+            .deleted
+    };
+    assert_eq!(
+        erase(json!({ "subject": "user-7", "keep_pending": true })).await,
+        1
+    );
+    assert_eq!(
+        (
+            world.store.holds("Quentin").await,
+            world.store.holds("Quirine").await
+        ),
+        (false, true)
+    );
     assert_eq!(erase(json!({ "subject": "user-7" })).await, 1);
-    assert_eq!((world.store.holds("Quirine").await, world.store.holds("user-7").await), (false, false));
+    assert_eq!(
+        (
+            world.store.holds("Quirine").await,
+            world.store.holds("user-7").await
+        ),
+        (false, false)
+    );
     assert!(world.store.holds("Zebedee").await);
 }
 
 async fn an_erasure_reaches_other_applications_only_if_asked(kind: Kind) {
     let world = World::new(kind).await;
     let new = from(json!({ "name": "Acme", "client_id": "acme" }));
-    world.engine.create_application(&world.can().await, new).await.unwrap();
+    world
+        .engine
+        .create_application(&world.can().await, new)
+        .await
+        .unwrap();
     let event = from(json!({ "type": "a", "subject": "user-7", "data": {} }));
-    world.engine.publish(&world.can_in("acme").await.into(), event).await.unwrap();
+    world
+        .engine
+        .publish(&world.can_in("acme").await.into(), event)
+        .await
+        .unwrap();
     for (all_applications, deleted) in [(false, 0), (true, 1)] {
         let erasure = from(json!({ "subject": "user-7", "all_applications": all_applications }));
-        assert_eq!(world.engine.erase(&world.can().await, &erasure).await.unwrap().deleted, deleted);
+        assert_eq!(
+            world
+                .engine
+                .erase(&world.can().await, &erasure)
+                .await
+                .unwrap()
+                .deleted,
+            deleted
+        );
     }
 }
 
 async fn a_deleted_application_leaves_no_event_behind(kind: Kind) {
     let world = World::new(kind).await;
     let new = from(json!({ "name": "Acme", "client_id": "acme", "trusted": true }));
-    world.engine.create_application(&world.can().await, new).await.unwrap();
     world
         .engine
-        .create_endpoint(&world.can_in("acme").await, from(json!({ "url": world.receiver.url })))
+        .create_application(&world.can().await, new)
+        .await
+        .unwrap();
+    world
+        .engine
+        .create_endpoint(
+            &world.can_in("acme").await,
+            from(json!({ "url": world.receiver.url })),
+        )
         .await
         .unwrap();
     let event = from(json!({ "type": "a", "data": { "name": "Quentin" } }));
-    world.engine.publish(&world.can_in("acme").await.into(), event).await.unwrap();
+    world
+        .engine
+        .publish(&world.can_in("acme").await.into(), event)
+        .await
+        .unwrap();
     world.settle().await;
 
-    world.engine.delete_application(&world.can().await, "acme").await.unwrap();
+    world
+        .engine
+        .delete_application(&world.can().await, "acme")
+        .await
+        .unwrap();
     world.settle().await;
-    assert_eq!((world.store.holds("Quentin").await, world.store.holds(&world.receiver.url).await), (false, false));
+    assert_eq!(
+        (
+            world.store.holds("Quentin").await,
+            world.store.holds(&world.receiver.url).await
+        ),
+        (false, false)
+    );
 }
 
 #[tokio::test]
 async fn an_erased_payload_is_overwritten_in_the_sqlite_file() {
     let mut world = World::new(Kind::Sqlite).await;
     world
-        .store_events(vec![from(json!({ "type": "a", "subject": "s", "data": { "text": "Quentin ".repeat(5000) } }))])
+        .store_events(vec![from(
+            json!({ "type": "a", "subject": "s", "data": { "text": "Quentin ".repeat(5000) } }),
+        )])
         .await;
-    world.engine.erase(&world.can().await, &from(json!({ "subject": "s" }))).await.unwrap();
+    world
+        .engine
+        .erase(&world.can().await, &from(json!({ "subject": "s" })))
+        .await
+        .unwrap();
     world.stop().await;
     world.engine.close().await;
     let file = std::fs::read(world.store.folder().join("hookpost.db")).unwrap();

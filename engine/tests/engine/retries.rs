@@ -20,7 +20,10 @@ async fn a_failing_delivery_gets_eight_attempts_at_the_published_waits(kind: Kin
     let id = world.publish().await.id;
 
     for (made, wait) in (1..).zip([30, 120, 600, 1800, 7200, 21_600, 43_200]) {
-        assert_eq!(world.delivery(id).await.next_retry_at, Some(world.engine.now() + SECOND * wait));
+        assert_eq!(
+            world.delivery(id).await.next_retry_at,
+            Some(world.engine.now() + SECOND * wait)
+        );
         world.advance(SECOND * wait - MILLISECOND).await;
         assert_eq!(world.receiver.count(), made);
         world.advance(MILLISECOND).await;
@@ -28,30 +31,48 @@ async fn a_failing_delivery_gets_eight_attempts_at_the_published_waits(kind: Kin
     }
     world.advance(7 * DAY).await;
     let delivery = world.delivery(id).await;
-    assert_eq!((delivery.status, delivery.attempts, delivery.next_retry_at), (DeliveryStatus::Abandoned, 8, None));
-    let numbers: Vec<_> =
-        world.receiver.requests().iter().map(|request| request.header("hookpost-attempt").to_owned()).collect();
+    assert_eq!(
+        (delivery.status, delivery.attempts, delivery.next_retry_at),
+        (DeliveryStatus::Abandoned, 8, None)
+    );
+    let numbers: Vec<_> = world
+        .receiver
+        .requests()
+        .iter()
+        .map(|request| request.header("hookpost-attempt").to_owned())
+        .collect();
     assert_eq!(numbers, ["1", "2", "3", "4", "5", "6", "7", "8"]);
 }
 
 async fn jitter_only_lengthens_a_wait(kind: Kind) {
     let world = World::new(kind).await;
-    world.set_policy(json!({ "retry_waits": [100], "jitter": 0.2, "deactivate_after": 0 })).await;
+    world
+        .set_policy(json!({ "retry_waits": [100], "jitter": 0.2, "deactivate_after": 0 }))
+        .await;
     world.add_endpoint().await;
     world.receiver.answer(500);
     world.publish_many(40).await;
 
     let deliveries = world.deliveries(json!({})).await;
-    let waits: Vec<_> =
-        deliveries.iter().map(|delivery| delivery.next_retry_at.unwrap().since(world.engine.now())).collect();
-    assert!(waits.iter().all(|wait| (100 * SECOND..=120 * SECOND).contains(wait)), "{waits:?}");
+    let waits: Vec<_> = deliveries
+        .iter()
+        .map(|delivery| delivery.next_retry_at.unwrap().since(world.engine.now()))
+        .collect();
+    assert!(
+        waits
+            .iter()
+            .all(|wait| (100 * SECOND..=120 * SECOND).contains(wait)),
+        "{waits:?}"
+    );
     assert_ne!(waits.iter().min(), waits.iter().max());
 }
 
 async fn the_status_decides_what_follows(kind: Kind) {
     use {AttemptError::*, DeliveryStatus::*};
     let world = World::new(kind).await;
-    world.set_policy(json!({ "retry_client_errors": false })).await;
+    world
+        .set_policy(json!({ "retry_client_errors": false }))
+        .await;
     world.add_endpoint().await;
     let cases = [
         (202, Delivered, None),
@@ -62,11 +83,23 @@ async fn the_status_decides_what_follows(kind: Kind) {
         (500, Pending, Some(Status)),
     ];
     for (code, status, error) in cases {
-        world.receiver.answer(Answer::with_header(code, "location", "/elsewhere"));
+        world
+            .receiver
+            .answer(Answer::with_header(code, "location", "/elsewhere"));
         let delivery = world.publish().await;
-        assert_eq!((delivery.status, delivery.error, delivery.response_code), (status, error, Some(code.into())));
+        assert_eq!(
+            (delivery.status, delivery.error, delivery.response_code),
+            (status, error, Some(code.into()))
+        );
     }
-    assert!(world.receiver.requests().iter().all(|request| request.path == "/"), "no redirect is followed");
+    assert!(
+        world
+            .receiver
+            .requests()
+            .iter()
+            .all(|request| request.path == "/"),
+        "no redirect is followed"
+    );
 }
 
 async fn retry_after_lengthens_a_wait_up_to_an_hour(kind: Kind) {
@@ -81,15 +114,23 @@ async fn retry_after_lengthens_a_wait_up_to_an_hour(kind: Kind) {
         (500, "90", 30),
     ];
     for (code, header, seconds) in cases {
-        world.receiver.answer(Answer::with_header(code, "retry-after", header));
-        assert_eq!(world.publish().await.next_retry_at, Some(world.engine.now() + SECOND * seconds), "{header}");
+        world
+            .receiver
+            .answer(Answer::with_header(code, "retry-after", header));
+        assert_eq!(
+            world.publish().await.next_retry_at,
+            Some(world.engine.now() + SECOND * seconds),
+            "{header}"
+        );
     }
 }
 
 async fn a_429_holds_the_endpoints_other_deliveries(kind: Kind) {
     let world = World::new(kind).await;
     world.add_endpoint().await;
-    world.receiver.answer(Answer::with_header(429, "retry-after", "120"));
+    world
+        .receiver
+        .answer(Answer::with_header(429, "retry-after", "120"));
     world.publish().await;
     world.receiver.answer(200);
 
@@ -111,13 +152,28 @@ async fn an_attempt_cut_off_by_a_crash_is_made_again_and_costs_nothing(kind: Kin
     world.crash_and_restart().await;
     world.receiver.answer(500);
     world.advance(10 * SECOND).await;
-    assert_eq!(world.receiver.count(), 1, "the first request may still be running");
+    assert_eq!(
+        world.receiver.count(),
+        1,
+        "the first request may still be running"
+    );
     world.advance(30 * SECOND).await;
 
     let delivery = world.deliveries(json!({})).await.remove(0);
-    let errors: Vec<_> = world.attempts(delivery.id).await.iter().map(|attempt| attempt.error.unwrap()).collect();
+    let errors: Vec<_> = world
+        .attempts(delivery.id)
+        .await
+        .iter()
+        .map(|attempt| attempt.error.unwrap())
+        .collect();
     assert_eq!(errors, [AttemptError::Interrupted, AttemptError::Status]);
-    assert_eq!((delivery.status, world.endpoint(endpoint).await.consecutive_failures), (DeliveryStatus::Pending, 1));
+    assert_eq!(
+        (
+            delivery.status,
+            world.endpoint(endpoint).await.consecutive_failures
+        ),
+        (DeliveryStatus::Pending, 1)
+    );
 }
 
 async fn an_attempt_cut_off_by_a_crash_goes_before_the_backlog(kind: Kind) {
@@ -134,7 +190,10 @@ async fn an_attempt_cut_off_by_a_crash_goes_before_the_backlog(kind: Kind) {
     }
 
     let first = world.deliveries(json!({})).await.pop().unwrap();
-    assert_eq!((first.status, first.attempts), (DeliveryStatus::Delivered, 2));
+    assert_eq!(
+        (first.status, first.attempts),
+        (DeliveryStatus::Delivered, 2)
+    );
     assert_eq!(world.count("pending").await, 46);
 }
 
@@ -150,14 +209,24 @@ async fn a_late_outcome_changes_nothing(kind: Kind) {
     let other = slow.twin().await;
     other.receiver.answer(200);
     other.advance(MINUTE).await;
-    assert_eq!(other.receiver.count(), 1, "the lease outlasts the longest timeout");
+    assert_eq!(
+        other.receiver.count(),
+        1,
+        "the lease outlasts the longest timeout"
+    );
     other.advance(MINUTE).await;
     let before = other.store.dump().await;
     slow.receiver.release();
     slow.stop().await;
 
     assert_eq!(other.store.dump().await, before);
-    assert_eq!((other.count("delivered").await, other.endpoint(endpoint).await.consecutive_failures), (1, 0));
+    assert_eq!(
+        (
+            other.count("delivered").await,
+            other.endpoint(endpoint).await.consecutive_failures
+        ),
+        (1, 0)
+    );
 }
 
 async fn an_outcome_in_time_is_recorded_beside_a_late_one(kind: Kind) {
@@ -180,7 +249,13 @@ async fn an_outcome_in_time_is_recorded_beside_a_late_one(kind: Kind) {
 
     let mut codes = Vec::new();
     for delivery in other.deliveries(json!({})).await {
-        codes.push(Vec::from_iter(other.attempts(delivery.id).await.iter().map(|attempt| attempt.response_code)));
+        codes.push(Vec::from_iter(
+            other
+                .attempts(delivery.id)
+                .await
+                .iter()
+                .map(|attempt| attempt.response_code),
+        ));
     }
     assert_eq!(codes, [vec![Some(500)], vec![None, Some(200)]]);
 }
@@ -191,19 +266,29 @@ async fn a_claim_that_was_held_up_sends_nothing_and_costs_nothing() {
     let endpoint = world.add_endpoint().await;
     let blocker = world.store.block_writes_to("deliveries").await;
     let hold_up = async {
-        let waiting = "pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'
+        let waiting =
+            "pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'
             AND query LIKE '%INSERT INTO deliveries%'";
-        eventually("the claim waits", async || world.store.count(waiting).await == 1).await;
+        eventually("the claim waits", async || {
+            world.store.count(waiting).await == 1
+        })
+        .await;
         // The lease has not ended, but a whole timeout no longer fits in it.
         world.clock.advance(16 * SECOND);
         drop(blocker);
     };
     let (delivery, ()) = tokio::join!(world.publish(), hold_up);
-    assert_eq!((world.receiver.count(), delivery.error), (0, Some(AttemptError::Interrupted)));
+    assert_eq!(
+        (world.receiver.count(), delivery.error),
+        (0, Some(AttemptError::Interrupted))
+    );
     assert_eq!(world.endpoint(endpoint).await.consecutive_failures, 0);
 
     world.advance(5 * SECOND).await;
-    assert_eq!((world.receiver.count(), world.count("delivered").await), (1, 1));
+    assert_eq!(
+        (world.receiver.count(), world.count("delivered").await),
+        (1, 1)
+    );
 }
 
 async fn an_application_overrides_the_instance_until_it_inherits_again(kind: Kind) {
@@ -213,7 +298,14 @@ async fn an_application_overrides_the_instance_until_it_inherits_again(kind: Kin
     world.receiver.answer(500);
     for (waits, expected) in [(json!([0.5]), 500), (json!(null), 7000)] {
         let change = from(json!({ "policy": { "retry_waits": waits } }));
-        world.engine.change_application(&world.can().await, "default", change).await.unwrap();
-        assert_eq!(world.publish().await.next_retry_at, Some(world.engine.now() + MILLISECOND * expected));
+        world
+            .engine
+            .change_application(&world.can().await, "default", change)
+            .await
+            .unwrap();
+        assert_eq!(
+            world.publish().await.next_retry_at,
+            Some(world.engine.now() + MILLISECOND * expected)
+        );
     }
 }

@@ -30,14 +30,30 @@ impl World {
     }
 
     pub async fn configured(kind: Kind, configure: impl Fn(&mut Config) + 'static) -> Self {
-        Self::on(Store::new(kind).await, "2026-01-05T09:00:00Z".parse().unwrap(), configure).await
+        Self::on(
+            Store::new(kind).await,
+            "2026-01-05T09:00:00Z".parse().unwrap(),
+            configure,
+        )
+        .await
     }
 
-    pub async fn on(store: Store, now: Timestamp, configure: impl Fn(&mut Config) + 'static) -> Self {
+    pub async fn on(
+        store: Store,
+        now: Timestamp,
+        configure: impl Fn(&mut Config) + 'static,
+    ) -> Self {
         let clock = ManualClock::starting_at(now);
         let engine = Self::open(&store, &clock, &configure).await.unwrap();
         let (workers, receiver) = (Some(engine.start()), Receiver::start().await);
-        Self { engine, workers, store: store.into(), receiver, clock, configure: Arc::new(configure) }
+        Self {
+            engine,
+            workers,
+            store: store.into(),
+            receiver,
+            clock,
+            configure: Arc::new(configure),
+        }
     }
 
     pub async fn open(
@@ -57,9 +73,22 @@ impl World {
 
     /// Another process on the same store, with the same clock and receiver.
     pub async fn twin(&self) -> Self {
-        let engine = Self::open(&self.store, &self.clock, &*self.configure).await.unwrap();
-        let (store, receiver, clock) = (self.store.clone(), self.receiver.clone(), self.clock.clone());
-        Self { workers: Some(engine.start()), engine, store, receiver, clock, configure: self.configure.clone() }
+        let engine = Self::open(&self.store, &self.clock, &*self.configure)
+            .await
+            .unwrap();
+        let (store, receiver, clock) = (
+            self.store.clone(),
+            self.receiver.clone(),
+            self.clock.clone(),
+        );
+        Self {
+            workers: Some(engine.start()),
+            engine,
+            store,
+            receiver,
+            clock,
+            configure: self.configure.clone(),
+        }
     }
 
     pub async fn stop(&mut self) {
@@ -78,7 +107,10 @@ impl World {
     }
 
     pub async fn settle(&self) {
-        tokio::time::timeout(PATIENCE, self.engine.run_until_idle()).await.unwrap().unwrap();
+        tokio::time::timeout(PATIENCE, self.engine.run_until_idle())
+            .await
+            .unwrap()
+            .unwrap();
     }
 
     pub async fn advance(&self, by: Duration) {
@@ -91,17 +123,30 @@ impl World {
     }
 
     pub async fn can_in<P: Permit>(&self, application: &str) -> Can<P> {
-        self.engine.permit(&Caller::command(), Some(application)).await.unwrap()
+        self.engine
+            .permit(&Caller::command(), Some(application))
+            .await
+            .unwrap()
     }
 
     pub async fn set_policy(&self, fields: Value) {
-        self.engine.change_instance_policy(&self.can().await, &from(fields)).await.unwrap();
+        self.engine
+            .change_instance_policy(&self.can().await, &from(fields))
+            .await
+            .unwrap();
     }
 
     /// Its URL is the receiver's, unless the fields name another.
     pub async fn add_endpoint_with(&self, mut fields: Value) -> EndpointWithSecret {
-        fields.as_object_mut().unwrap().entry("url").or_insert(json!(self.receiver.url));
-        self.engine.create_endpoint(&self.can().await, from(fields)).await.unwrap()
+        fields
+            .as_object_mut()
+            .unwrap()
+            .entry("url")
+            .or_insert(json!(self.receiver.url));
+        self.engine
+            .create_endpoint(&self.can().await, from(fields))
+            .await
+            .unwrap()
     }
 
     pub async fn add_endpoint(&self) -> EndpointId {
@@ -113,7 +158,10 @@ impl World {
     }
 
     pub async fn change(&self, id: EndpointId, fields: Value) {
-        self.engine.change_endpoint(&self.can().await, id, from(fields)).await.unwrap();
+        self.engine
+            .change_endpoint(&self.can().await, id, from(fields))
+            .await
+            .unwrap();
     }
 
     pub async fn switch(&self, id: EndpointId, active: bool) {
@@ -124,11 +172,22 @@ impl World {
     /// Returns as soon as they are stored. Wait for their requests before moving the clock: to the engine, a jump
     /// between a claim and its request is a pause, after which it sends nothing.
     pub async fn store_events(&self, events: Vec<NewEvent>) -> Vec<Event> {
-        self.engine.publish_batch(&self.can::<can::Publish>().await.into(), NewEvents { events }).await.unwrap()
+        self.engine
+            .publish_batch(
+                &self.can::<can::Publish>().await.into(),
+                NewEvents { events },
+            )
+            .await
+            .unwrap()
     }
 
     pub async fn store_many(&self, name: &str, count: usize) -> Vec<Event> {
-        self.store_events((0..count).map(|n| NewEvent::new(name, json!({ "n": n }).into())).collect()).await
+        self.store_events(
+            (0..count)
+                .map(|n| NewEvent::new(name, json!({ "n": n }).into()))
+                .collect(),
+        )
+        .await
     }
 
     pub async fn publish_many(&self, count: usize) -> Vec<Event> {
@@ -140,7 +199,13 @@ impl World {
     /// Publishes one event, lets it be attempted, and gives its delivery to the newest endpoint.
     pub async fn publish(&self) -> Delivery {
         let event = self.publish_many(1).await[0].id;
-        self.engine.event(&self.can().await, event).await.unwrap().deliveries.pop().unwrap()
+        self.engine
+            .event(&self.can().await, event)
+            .await
+            .unwrap()
+            .deliveries
+            .pop()
+            .unwrap()
     }
 
     pub async fn delivery(&self, id: DeliveryId) -> Delivery {
@@ -149,9 +214,18 @@ impl World {
 
     /// All that fit the filter, newest first.
     pub async fn deliveries(&self, filter: Value) -> Vec<Delivery> {
-        let (can, filter, mut paging, mut all) = (self.can().await, from(filter), Paging::first(250), Vec::new());
+        let (can, filter, mut paging, mut all) = (
+            self.can().await,
+            from(filter),
+            Paging::first(250),
+            Vec::new(),
+        );
         loop {
-            let page = self.engine.deliveries(&can, &filter, &paging).await.unwrap();
+            let page = self
+                .engine
+                .deliveries(&can, &filter, &paging)
+                .await
+                .unwrap();
             all.extend(page.data.into_iter().map(|logged| logged.delivery));
             paging.cursor = page.next_cursor;
             if paging.cursor.is_none() {
@@ -166,24 +240,49 @@ impl World {
 
     /// Oldest first.
     pub async fn attempts(&self, id: DeliveryId) -> Vec<Attempt> {
-        self.engine.attempts(&self.can().await, id, &Paging::default()).await.unwrap().data.into_iter().rev().collect()
+        self.engine
+            .attempts(&self.can().await, id, &Paging::default())
+            .await
+            .unwrap()
+            .data
+            .into_iter()
+            .rev()
+            .collect()
     }
 
     pub async fn replay(&self, id: DeliveryId, force: bool) -> Result<Delivery> {
-        self.engine.replay(&self.can().await, id, Replay { force }).await?;
+        self.engine
+            .replay(&self.can().await, id, Replay { force })
+            .await?;
         self.settle().await;
         Ok(self.delivery(id).await)
     }
 
     pub async fn recover(&self, id: EndpointId, fields: Value) -> Result<i64> {
-        let count = self.engine.recover(&self.can().await, id, from(fields)).await?.count;
+        let count = self
+            .engine
+            .recover(&self.can().await, id, from(fields))
+            .await?
+            .count;
         self.settle().await;
         Ok(count)
     }
 
     /// The types of the alerts raised so far, oldest first.
     pub async fn alerts(&self) -> Vec<String> {
-        let page = self.engine.events(&self.can_in("system").await, &EventFilter::default(), &Paging::first(250)).await;
-        page.unwrap().data.into_iter().rev().map(|event| event.event_type).collect()
+        let page = self
+            .engine
+            .events(
+                &self.can_in("system").await,
+                &EventFilter::default(),
+                &Paging::first(250),
+            )
+            .await;
+        page.unwrap()
+            .data
+            .into_iter()
+            .rev()
+            .map(|event| event.event_type)
+            .collect()
     }
 }

@@ -9,7 +9,11 @@ use crate::http::Reply;
 pub fn routes() -> OpenApiRouter<Engine> {
     OpenApiRouter::new()
         .routes(routes!(create_application, list_applications))
-        .routes(routes!(get_application, change_application, delete_application))
+        .routes(routes!(
+            get_application,
+            change_application,
+            delete_application
+        ))
         .routes(routes!(create_portal_link, end_portal_access))
 }
 
@@ -21,7 +25,10 @@ async fn create_application(
     can: Allowed<can::CreateApplications>,
     Input(new): Input<NewApplication>,
 ) -> One<Application> {
-    answer(StatusCode::CREATED, engine.create_application(&can, new).await?)
+    answer(
+        StatusCode::CREATED,
+        engine.create_application(&can, new).await?,
+    )
 }
 
 /// List applications
@@ -81,7 +88,12 @@ async fn create_portal_link(
     Id(name): Id<String>,
     Input(new): Input<NewPortalLink>,
 ) -> One<OneTimeLink> {
-    answer(StatusCode::CREATED, engine.create_portal_link(&engine.permit(&caller, Some(&name)).await?, new).await?)
+    answer(
+        StatusCode::CREATED,
+        engine
+            .create_portal_link(&engine.permit(&caller, Some(&name)).await?, new)
+            .await?,
+    )
 }
 
 /// End all of an application's portal links and sign-ins
@@ -92,5 +104,9 @@ async fn end_portal_access(
     Authenticated(caller): Authenticated,
     Id(name): Id<String>,
 ) -> Reply<StatusCode> {
-    no_content(engine.end_portal_access(&engine.permit(&caller, Some(&name)).await?).await?)
+    no_content(
+        engine
+            .end_portal_access(&engine.permit(&caller, Some(&name)).await?)
+            .await?,
+    )
 }

@@ -23,7 +23,12 @@ async fn list_deliveries(
     can: Allowed<can::Read>,
     Search(filter, paging): Search<DeliveryFilter>,
 ) -> Reply<Json<Page<Delivery>>> {
-    Ok(Json(engine.deliveries(&can, &filter, &paging).await?.map(|logged| logged.delivery)))
+    Ok(Json(
+        engine
+            .deliveries(&can, &filter, &paging)
+            .await?
+            .map(|logged| logged.delivery),
+    ))
 }
 
 /// List one webhook's deliveries
@@ -36,13 +41,28 @@ async fn list_deliveries_of_webhook(
     Id(id): Id<EndpointId>,
     Search(filter, paging): Search<DeliveryFilter>,
 ) -> Reply<Json<Page<Delivery>>> {
-    list_deliveries(engine, can, Search(DeliveryFilter { webhook_id: Some(id), ..filter }, paging)).await
+    list_deliveries(
+        engine,
+        can,
+        Search(
+            DeliveryFilter {
+                webhook_id: Some(id),
+                ..filter
+            },
+            paging,
+        ),
+    )
+    .await
 }
 
 /// Get a delivery
 #[utoipa::path(get, path = "/deliveries/{id}", tag = "Deliveries", params(("id" = DeliveryId, Path)),
     responses((status = 200, description = "The delivery", body = Data<Delivery>)))]
-async fn get_delivery(State(engine): State<Engine>, can: Allowed<can::Read>, Id(id): Id<DeliveryId>) -> One<Delivery> {
+async fn get_delivery(
+    State(engine): State<Engine>,
+    can: Allowed<can::Read>,
+    Id(id): Id<DeliveryId>,
+) -> One<Delivery> {
     ok(engine.delivery(&can, id).await?)
 }
 

@@ -7,7 +7,9 @@ use super::{Data, One, extract::*, ok};
 use crate::http::Reply;
 
 pub fn routes() -> OpenApiRouter<Engine> {
-    OpenApiRouter::new().routes(routes!(list_events, erase_subject)).routes(routes!(get_event))
+    OpenApiRouter::new()
+        .routes(routes!(list_events, erase_subject))
+        .routes(routes!(get_event))
 }
 
 /// List events
@@ -24,7 +26,11 @@ async fn list_events(
 /// Get an event, with its body and deliveries
 #[utoipa::path(get, path = "/events/{id}", tag = "Events", params(("id" = EventId, Path)),
     responses((status = 200, description = "The event", body = Data<EventDetail>)))]
-async fn get_event(State(engine): State<Engine>, can: Allowed<can::Read>, Id(id): Id<EventId>) -> One<EventDetail> {
+async fn get_event(
+    State(engine): State<Engine>,
+    can: Allowed<can::Read>,
+    Id(id): Id<EventId>,
+) -> One<EventDetail> {
     ok(engine.event(&can, id).await?)
 }
 

@@ -16,13 +16,25 @@ use crate::http::{Refusal, Reply, body};
 pub const APPLICATION_HEADER: &str = "Hookpost-Application";
 
 pub fn bearer(headers: &HeaderMap) -> Result<Secret> {
-    let value = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.trim().split_once(' '));
-    let key = value.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, key)| key.trim().into());
-    key.ok_or_else(|| Problem::new(Code::Unauthenticated, "Send an API key: Authorization: Bearer hpk_…"))
+    let value = headers
+        .get(header::AUTHORIZATION)
+        .and_then(|value| value.to_str().ok()?.trim().split_once(' '));
+    let key = value
+        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
+        .map(|(_, key)| key.trim().into());
+    key.ok_or_else(|| {
+        Problem::new(
+            Code::Unauthenticated,
+            "Send an API key: Authorization: Bearer hpk_…",
+        )
+    })
 }
 
 pub fn header_text<'a>(headers: &'a HeaderMap, name: &str) -> Result<Option<&'a str>> {
-    let text = headers.get(name).map(|value| str::from_utf8(value.as_bytes())).transpose();
+    let text = headers
+        .get(name)
+        .map(|value| str::from_utf8(value.as_bytes()))
+        .transpose();
     text.map_err(|_| Problem::invalid(name, "Send this header as UTF-8."))
 }
 
@@ -32,7 +44,9 @@ impl FromRequestParts<Engine> for Authenticated {
     type Rejection = Refusal;
 
     async fn from_request_parts(parts: &mut Parts, engine: &Engine) -> Reply<Self> {
-        Ok(Self(engine.authenticate_key(&bearer(&parts.headers)?).await?))
+        Ok(Self(
+            engine.authenticate_key(&bearer(&parts.headers)?).await?,
+        ))
     }
 }
 
@@ -52,7 +66,11 @@ impl<P: Permit> FromRequestParts<Engine> for Allowed<P> {
 
     async fn from_request_parts(parts: &mut Parts, engine: &Engine) -> Reply<Self> {
         let Authenticated(caller) = Authenticated::from_request_parts(parts, engine).await?;
-        Ok(Self(engine.permit(&caller, header_text(&parts.headers, APPLICATION_HEADER)?).await?))
+        Ok(Self(
+            engine
+                .permit(&caller, header_text(&parts.headers, APPLICATION_HEADER)?)
+                .await?,
+        ))
     }
 }
 
@@ -63,8 +81,16 @@ impl<T: FromStr> FromRequestParts<Engine> for Id<T> {
     type Rejection = Refusal;
 
     async fn from_request_parts(parts: &mut Parts, engine: &Engine) -> Reply<Self> {
-        let id = Path::<String>::from_request_parts(parts, engine).await.ok().and_then(|Path(text)| text.parse().ok());
-        Ok(Self(id.ok_or_else(|| Problem::new(Code::NotFound, "The path does not hold an id of the right kind."))?))
+        let id = Path::<String>::from_request_parts(parts, engine)
+            .await
+            .ok()
+            .and_then(|Path(text)| text.parse().ok());
+        Ok(Self(id.ok_or_else(|| {
+            Problem::new(
+                Code::NotFound,
+                "The path does not hold an id of the right kind.",
+            )
+        })?))
     }
 }
 
@@ -86,7 +112,10 @@ impl<F: DeserializeOwned> FromRequestParts<Engine> for Search<F> {
 
     async fn from_request_parts(parts: &mut Parts, _: &Engine) -> Reply<Self> {
         let is_paging = |name: &str| matches!(name, "limit" | "cursor");
-        Ok(Self(parse::query(parts.uri.query(), |name| !is_paging(name))?, parse::query(parts.uri.query(), is_paging)?))
+        Ok(Self(
+            parse::query(parts.uri.query(), |name| !is_paging(name))?,
+            parse::query(parts.uri.query(), is_paging)?,
+        ))
     }
 }
 
@@ -97,6 +126,8 @@ impl<T: DeserializeOwned> FromRequest<Engine> for Input<T> {
     type Rejection = Refusal;
 
     async fn from_request(request: Request, _: &Engine) -> Reply<Self> {
-        Ok(Self(parse::json(&body::read(request.into_body(), limits::REQUEST_BYTES).await?)?))
+        Ok(Self(parse::json(
+            &body::read(request.into_body(), limits::REQUEST_BYTES).await?,
+        )?))
     }
 }

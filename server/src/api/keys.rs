@@ -9,7 +9,10 @@ use super::{Data, One, answer, extract::*, no_content};
 use crate::http::Reply;
 
 pub fn routes() -> OpenApiRouter<Engine> {
-    OpenApiRouter::new().routes(routes!(create_key, list_keys)).routes(routes!(revoke_key)).routes(routes!(list_audit))
+    OpenApiRouter::new()
+        .routes(routes!(create_key, list_keys))
+        .routes(routes!(revoke_key))
+        .routes(routes!(list_audit))
 }
 
 /// Create a key

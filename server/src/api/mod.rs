@@ -54,16 +54,27 @@ pub fn router(engine: Engine) -> Router {
         deliveries::routes(),
         reports::routes(),
     ];
-    let mut routes = about_an_application.into_iter().fold(OpenApiRouter::new(), OpenApiRouter::merge);
+    let mut routes = about_an_application
+        .into_iter()
+        .fold(OpenApiRouter::new(), OpenApiRouter::merge);
     openapi::add_application_header(routes.get_openapi_mut());
-    let routes = routes.merge(applications::routes()).merge(catalogue::routes()).merge(keys::routes());
+    let routes = routes
+        .merge(applications::routes())
+        .merge(catalogue::routes())
+        .merge(keys::routes());
     let (router, paths) = OpenApiRouter::new().nest(PREFIX, routes).split_for_parts();
 
     let refuse = |code, detail| move || async move { Refusal(Problem::new(code, detail)) };
     let reference = openapi::reference(paths);
     router
-        .method_not_allowed_fallback(refuse(Code::MethodNotAllowed, "This route takes other methods. See /docs."))
-        .route("/v1/{*rest}", any(refuse(Code::NotFound, "There is no such route. See /docs.")))
+        .method_not_allowed_fallback(refuse(
+            Code::MethodNotAllowed,
+            "This route takes other methods. See /docs.",
+        ))
+        .route(
+            "/v1/{*rest}",
+            any(refuse(Code::NotFound, "There is no such route. See /docs.")),
+        )
         .merge(reference)
         .with_state(engine)
 }

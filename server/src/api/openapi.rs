@@ -6,7 +6,8 @@ use hookpost_model::{DeliveryStatus, Problem};
 use utoipa::{
     OpenApi as _,
     openapi::{
-        Content, ContentBuilder, ObjectBuilder, OpenApi, Ref, RefOr, Required, ResponseBuilder, Schema, Type,
+        Content, ContentBuilder, ObjectBuilder, OpenApi, Ref, RefOr, Required, ResponseBuilder,
+        Schema, Type,
         path::{Operation, Parameter, ParameterBuilder, ParameterIn},
         security::{Http, HttpAuthScheme, SecurityScheme},
     },
@@ -30,43 +31,79 @@ struct Frame;
 
 fn operations(document: &mut OpenApi) -> impl Iterator<Item = &mut Operation> {
     let items = document.paths.paths.values_mut();
-    items.flat_map(|item| [&mut item.get, &mut item.post, &mut item.put, &mut item.patch, &mut item.delete]).flatten()
+    items
+        .flat_map(|item| {
+            [
+                &mut item.get,
+                &mut item.post,
+                &mut item.put,
+                &mut item.patch,
+                &mut item.delete,
+            ]
+        })
+        .flatten()
 }
 
 pub fn add_application_header(document: &mut OpenApi) {
     let header = ParameterBuilder::new()
         .name(APPLICATION_HEADER)
         .parameter_in(ParameterIn::Header)
-        .description(Some("An id or a client id. A bound key needs none, and an admin key defaults to `default`."))
-        .schema(Some(ObjectBuilder::new().schema_type(Type::String).examples(["default"])))
+        .description(Some(
+            "An id or a client id. A bound key needs none, and an admin key defaults to `default`.",
+        ))
+        .schema(Some(
+            ObjectBuilder::new()
+                .schema_type(Type::String)
+                .examples(["default"]),
+        ))
         .build();
     for operation in operations(document) {
-        operation.parameters.get_or_insert_default().push(header.clone().into());
+        operation
+            .parameters
+            .get_or_insert_default()
+            .push(header.clone().into());
     }
 }
 
 /// `/openapi.json`, and the page at `/docs` that shows it.
 pub fn reference(paths: OpenApi) -> Router<Engine> {
     let policy = "default-src 'self'; img-src 'self' data:; style-src 'self' 'unsafe-inline'; frame-ancestors 'none'";
-    let headers = [(header::CONTENT_SECURITY_POLICY, policy), (header::X_CONTENT_TYPE_OPTIONS, "nosniff")];
+    let headers = [
+        (header::CONTENT_SECURITY_POLICY, policy),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+    ];
     let page = SwaggerUi::new("/docs").url("/openapi.json", complete(paths));
-    Router::from(page.config(Config::default().use_base_layout().validator_url("none")))
-        .layer(map_response(move |response: Response| std::future::ready((headers.clone(), response))))
+    Router::from(page.config(Config::default().use_base_layout().validator_url("none"))).layer(
+        map_response(move |response: Response| std::future::ready((headers.clone(), response))),
+    )
 }
 
 fn complete(paths: OpenApi) -> OpenApi {
     let mut document = Frame::openapi().merge_from(paths);
     document.info.license = None;
     let key = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
-    document.components.get_or_insert_default().add_security_scheme("key", key);
-    let problem = ContentBuilder::new().schema(Some(Ref::from_schema_name("Problem"))).build();
+    document
+        .components
+        .get_or_insert_default()
+        .add_security_scheme("key", key);
+    let problem = ContentBuilder::new()
+        .schema(Some(Ref::from_schema_name("Problem")))
+        .build();
     for operation in operations(&mut document) {
         allow_empty_parameters(operation);
         forbid_null_body(operation);
-        for (status, description) in [("4XX", "Refused. `code` says why."), ("503", "Try again after `Retry-After`.")] {
+        for (status, description) in [
+            ("4XX", "Refused. `code` says why."),
+            ("503", "Try again after `Retry-After`."),
+        ] {
             let response = ResponseBuilder::new().description(description);
-            let response = response.content("application/problem+json", problem.clone()).build();
-            operation.responses.responses.insert(status.into(), response.into());
+            let response = response
+                .content("application/problem+json", problem.clone())
+                .build();
+            operation
+                .responses
+                .responses
+                .insert(status.into(), response.into());
         }
     }
     document
@@ -75,17 +112,25 @@ fn complete(paths: OpenApi) -> OpenApi {
 /// A parameter without a value counts as absent. utoipa has no field for saying so.
 fn allow_empty_parameters(operation: &mut Operation) {
     for parameter in operation.parameters.iter_mut().flatten() {
-        if let RefOr::T(Parameter { parameter_in: ParameterIn::Query, required: Required::False, extensions, .. }) =
-            parameter
+        if let RefOr::T(Parameter {
+            parameter_in: ParameterIn::Query,
+            required: Required::False,
+            extensions,
+            ..
+        }) = parameter
         {
-            extensions.get_or_insert_default().insert("allowEmptyValue".into(), true.into());
+            extensions
+                .get_or_insert_default()
+                .insert("allowEmptyValue".into(), true.into());
         }
     }
 }
 
 /// utoipa describes a body that may be left out as one that may also be `null`.
 fn forbid_null_body(operation: &mut Operation) {
-    let Some(RefOr::T(body)) = &mut operation.request_body else { return };
+    let Some(RefOr::T(body)) = &mut operation.request_body else {
+        return;
+    };
     for content in body.content.values_mut() {
         if let RefOr::T(Content { schema, .. }) = content
             && let Some(RefOr::T(Schema::OneOf(choice))) = schema

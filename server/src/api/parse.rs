@@ -7,9 +7,20 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use url::form_urlencoded;
 
 pub fn json<T: DeserializeOwned>(body: &[u8]) -> Result<T> {
-    let broken = |reason: &dyn Display| Problem::new(Code::MalformedJson, format!("Send JSON in UTF-8: {reason}."));
-    let body = str::from_utf8(body).map_err(|error| broken(&error))?.trim_start_matches('\u{feff}');
-    let body = if body.trim_ascii().is_empty() { "{}" } else { body };
+    let broken = |reason: &dyn Display| {
+        Problem::new(
+            Code::MalformedJson,
+            format!("Send JSON in UTF-8: {reason}."),
+        )
+    };
+    let body = str::from_utf8(body)
+        .map_err(|error| broken(&error))?
+        .trim_start_matches('\u{feff}');
+    let body = if body.trim_ascii().is_empty() {
+        "{}"
+    } else {
+        body
+    };
     let is_object = body.trim_ascii_start().starts_with('{');
     if is_object && let Ok(value) = serde_json::from_str(body) {
         return Ok(value);
@@ -18,13 +29,19 @@ pub fn json<T: DeserializeOwned>(body: &[u8]) -> Result<T> {
     // Only a refusal pays for finding out what is wrong, and where.
     serde_json::from_str::<IgnoredAny>(body).map_err(|error| broken(&error))?;
     if !is_object {
-        return Err(Problem::new(Code::Invalid, "The body must be a JSON object."));
+        return Err(Problem::new(
+            Code::Invalid,
+            "The body must be a JSON object.",
+        ));
     }
     serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(body)).map_err(misfit)
 }
 
 /// The parameters whose names pass `is_wanted`. One without a value counts as absent.
-pub fn query<T: DeserializeOwned>(query: Option<&str>, is_wanted: impl Fn(&str) -> bool) -> Result<T> {
+pub fn query<T: DeserializeOwned>(
+    query: Option<&str>,
+    is_wanted: impl Fn(&str) -> bool,
+) -> Result<T> {
     let pairs = form_urlencoded::parse(query.unwrap_or_default().as_bytes());
     let pairs = pairs.filter(|(name, value)| is_wanted(name) && !value.trim().is_empty());
     let mut wanted = form_urlencoded::Serializer::new(String::new());
@@ -36,10 +53,14 @@ pub fn query<T: DeserializeOwned>(query: Option<&str>, is_wanted: impl Fn(&str) 
 
 fn misfit<E: Display>(error: serde_path_to_error::Error<E>) -> Problem {
     let message = error.inner().to_string();
-    let problem = Problem::new(Code::Invalid, format!("This does not fit: {}.", text::excerpt(&message, 300)));
+    let problem = Problem::new(
+        Code::Invalid,
+        format!("This does not fit: {}.", text::excerpt(&message, 300)),
+    );
     // serde names these fields in its message alone.
-    let named =
-        ["missing field `", "duplicate field `"].iter().find_map(|lead| message.strip_prefix(lead)?.split('`').next());
+    let named = ["missing field `", "duplicate field `"]
+        .iter()
+        .find_map(|lead| message.strip_prefix(lead)?.split('`').next());
     let problem = named.into_iter().fold(problem, Problem::at);
     match error.path().iter().next() {
         Some(_) => problem.within(&text::excerpt(&error.path().to_string(), 300)),

@@ -16,7 +16,9 @@ use super::{
 use crate::http::body;
 
 pub fn routes() -> OpenApiRouter<Engine> {
-    OpenApiRouter::new().routes(routes!(publish_event)).routes(routes!(publish_batch))
+    OpenApiRouter::new()
+        .routes(routes!(publish_event))
+        .routes(routes!(publish_batch))
 }
 
 /// Publish an event
@@ -25,16 +27,29 @@ pub fn routes() -> OpenApiRouter<Engine> {
 #[utoipa::path(post, path = "/events", tag = "Events", request_body = NewEvent,
     params(("Idempotency-Key" = Option<String>, Header, description = "The same key gives the first event again.")),
     responses((status = 202, description = "Stored", body = Data<Event>)))]
-async fn publish_event(State(engine): State<Engine>, headers: HeaderMap, content: Body) -> One<Event> {
+async fn publish_event(
+    State(engine): State<Engine>,
+    headers: HeaderMap,
+    content: Body,
+) -> One<Event> {
     let publish = async |publisher: &Publisher, mut event: NewEvent| {
         if let Some(key) = header_text(&headers, "Idempotency-Key")?
-            && event.idempotency_key.replace(key.into()).is_some_and(|in_body| in_body != key)
+            && event
+                .idempotency_key
+                .replace(key.into())
+                .is_some_and(|in_body| in_body != key)
         {
-            return Err(Problem::invalid("idempotency_key", "The header and the body name different keys. Send one."));
+            return Err(Problem::invalid(
+                "idempotency_key",
+                "The header and the body name different keys. Send one.",
+            ));
         }
         engine.publish(publisher, event).await
     };
-    answer(StatusCode::ACCEPTED, take_in(&engine, &headers, content, limits::EVENT_BYTES, publish).await?)
+    answer(
+        StatusCode::ACCEPTED,
+        take_in(&engine, &headers, content, limits::EVENT_BYTES, publish).await?,
+    )
 }
 
 /// Publish up to 1,000 events, all or none
@@ -42,14 +57,24 @@ async fn publish_event(State(engine): State<Engine>, headers: HeaderMap, content
 /// The body may be 8 MiB, and may make 10,000 deliveries.
 #[utoipa::path(post, path = "/events/batch", tag = "Events", request_body = NewEvents,
     responses((status = 202, description = "Stored. The events are in the order given.", body = inline(Data<Vec<Event>>))))]
-async fn publish_batch(State(engine): State<Engine>, headers: HeaderMap, content: Body) -> One<Vec<Event>> {
+async fn publish_batch(
+    State(engine): State<Engine>,
+    headers: HeaderMap,
+    content: Body,
+) -> One<Vec<Event>> {
     let publish = async |publisher: &Publisher, events| {
         if headers.contains_key("Idempotency-Key") {
-            return Err(Problem::invalid("Idempotency-Key", "In a batch, give each event its own idempotency_key."));
+            return Err(Problem::invalid(
+                "Idempotency-Key",
+                "In a batch, give each event its own idempotency_key.",
+            ));
         }
         engine.publish_batch(publisher, events).await
     };
-    answer(StatusCode::ACCEPTED, take_in(&engine, &headers, content, limits::BATCH_BYTES, publish).await?)
+    answer(
+        StatusCode::ACCEPTED,
+        take_in(&engine, &headers, content, limits::BATCH_BYTES, publish).await?,
+    )
 }
 
 /// Checks the key and finds room before it reads the body, and holds that room until the events are stored.
@@ -60,7 +85,9 @@ async fn take_in<In: DeserializeOwned, Out>(
     limit: usize,
     publish: impl AsyncFnOnce(&Publisher, In) -> Result<Out>,
 ) -> Result<Out> {
-    let publisher = engine.publisher(bearer(headers)?, header_text(headers, APPLICATION_HEADER)?).await?;
+    let publisher = engine
+        .publisher(bearer(headers)?, header_text(headers, APPLICATION_HEADER)?)
+        .await?;
     let mut admission = engine.admit(body::announced(&content, limit))?;
     let bytes = body::read_asking(content, limit, |size| engine.widen(&mut admission, size)).await;
     let publisher = publisher.holding(admission);
@@ -68,7 +95,10 @@ async fn take_in<In: DeserializeOwned, Out>(
         Ok(input) => publish(&publisher, input).await,
         Err(problem) => Err(problem),
     };
-    if published.as_ref().is_err_and(|problem| problem.status < 500) {
+    if published
+        .as_ref()
+        .is_err_and(|problem| problem.status < 500)
+    {
         engine.confirm(&publisher).await?;
     }
     published

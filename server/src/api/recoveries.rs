@@ -27,7 +27,11 @@ async fn recover(
 /// Get the latest recovery's progress
 #[utoipa::path(get, path = "/webhooks/{id}/recover", tag = "Recovery", params(("id" = EndpointId, Path)),
     responses((status = 200, description = "Its progress", body = Data<Recovery>)))]
-async fn get_recovery(State(engine): State<Engine>, can: Allowed<can::Read>, Id(id): Id<EndpointId>) -> One<Recovery> {
+async fn get_recovery(
+    State(engine): State<Engine>,
+    can: Allowed<can::Read>,
+    Id(id): Id<EndpointId>,
+) -> One<Recovery> {
     ok(engine.recovery(&can, id).await?)
 }
 

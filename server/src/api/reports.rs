@@ -6,7 +6,9 @@ use utoipa_axum::{router::OpenApiRouter, routes};
 use super::{Data, One, extract::*, ok};
 
 pub fn routes() -> OpenApiRouter<Engine> {
-    OpenApiRouter::new().routes(routes!(get_stats)).routes(routes!(export))
+    OpenApiRouter::new()
+        .routes(routes!(get_stats))
+        .routes(routes!(export))
 }
 
 /// Count attempts, in all and by the hour

@@ -24,7 +24,10 @@ async fn create_webhook(
     can: Allowed<can::Manage>,
     Input(new): Input<NewEndpoint>,
 ) -> One<EndpointWithSecret> {
-    answer(StatusCode::CREATED, engine.create_endpoint(&can, new).await?)
+    answer(
+        StatusCode::CREATED,
+        engine.create_endpoint(&can, new).await?,
+    )
 }
 
 /// List webhooks
@@ -41,7 +44,11 @@ async fn list_webhooks(
 /// Get a webhook
 #[utoipa::path(get, path = "/webhooks/{id}", tag = "Webhooks", params(("id" = EndpointId, Path)),
     responses((status = 200, description = "The webhook", body = Data<Endpoint>)))]
-async fn get_webhook(State(engine): State<Engine>, can: Allowed<can::Read>, Id(id): Id<EndpointId>) -> One<Endpoint> {
+async fn get_webhook(
+    State(engine): State<Engine>,
+    can: Allowed<can::Read>,
+    Id(id): Id<EndpointId>,
+) -> One<Endpoint> {
     ok(engine.endpoint(&can, id).await?)
 }
 

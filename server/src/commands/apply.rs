@@ -3,7 +3,9 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use clap::Args;
 use hookpost_engine::check_entry;
-use hookpost_model::{EventType, EventTypeEntry, Overrides, Policy, Problem, json::RawJson, limits};
+use hookpost_model::{
+    EventType, EventTypeEntry, Overrides, Policy, Problem, json::RawJson, limits,
+};
 use reqwest::Method;
 use serde::Deserialize;
 use serde_json::Value;
@@ -45,17 +47,33 @@ type Entries = Vec<(String, EventTypeEntry)>;
 
 impl Apply {
     pub async fn run(self) -> Result<()> {
-        let (policy, event_types) = check(&read_file(&self.file)?).with_context(|| self.file.display().to_string())?;
+        let (policy, event_types) =
+            check(&read_file(&self.file)?).with_context(|| self.file.display().to_string())?;
         if let Some(policy) = policy {
-            let before =
-                answer::<Policy>(self.server.request(Method::GET, "/policy", &Overrides::default())?).await?.fields();
-            let after = answer::<Policy>(self.server.request(Method::PATCH, "/policy", &policy)?).await?.fields();
-            for (field, value) in after.iter().filter(|(field, value)| before.get(*field) != Some(value)) {
+            let before = answer::<Policy>(self.server.request(
+                Method::GET,
+                "/policy",
+                &Overrides::default(),
+            )?)
+            .await?
+            .fields();
+            let after = answer::<Policy>(self.server.request(Method::PATCH, "/policy", &policy)?)
+                .await?
+                .fields();
+            for (field, value) in after
+                .iter()
+                .filter(|(field, value)| before.get(*field) != Some(value))
+            {
                 println!("{field} is now {value}");
             }
         }
         for (name, entry) in &event_types {
-            answer::<EventType>(self.server.request(Method::PUT, &format!("/event-types/{name}"), entry)?).await?;
+            answer::<EventType>(self.server.request(
+                Method::PUT,
+                &format!("/event-types/{name}"),
+                entry,
+            )?)
+            .await?;
         }
         println!("Applied it, with {} event types.", event_types.len());
         Ok(())
@@ -64,19 +82,48 @@ impl Apply {
 
 /// Checks all that the server would, so that a broken file changes nothing.
 fn check(text: &str) -> Result<(Option<Overrides>, Entries)> {
-    let Profile { mut policy, event_types } = serde_json::from_str(&text.replace("\r\n", "\n"))?;
+    let Profile {
+        mut policy,
+        event_types,
+    } = serde_json::from_str(&text.replace("\r\n", "\n"))?;
     if let Some(policy) = &mut policy {
-        for field in Policy::default().with(policy).map_err(|problem| problem.within("policy"))?.fields().keys() {
+        for field in Policy::default()
+            .with(policy)
+            .map_err(|problem| problem.within("policy"))?
+            .fields()
+            .keys()
+        {
             policy.0.entry(field).or_insert(Value::Null);
         }
     }
-    let check_type = |ProfileType { name, description, schema, example }| {
-        let entry = EventTypeEntry { description, schema, example };
+    let check_type = |ProfileType {
+                          name,
+                          description,
+                          schema,
+                          example,
+                      }| {
+        let entry = EventTypeEntry {
+            description,
+            schema,
+            example,
+        };
         if serde_json::to_vec(&entry).is_ok_and(|body| body.len() > limits::REQUEST_BYTES) {
-            return Err(Problem::invalid("schema", "An entry may be at most 256 KiB."));
+            return Err(Problem::invalid(
+                "schema",
+                "An entry may be at most 256 KiB.",
+            ));
         }
         Ok((check_entry(&name, entry.clone())?.name, entry))
     };
-    let placed = |(index, entry)| check_type(entry).map_err(|problem| problem.within(&format!("event_types[{index}]")));
-    Ok((policy, event_types.into_iter().enumerate().map(placed).collect::<Result<_, _>>()?))
+    let placed = |(index, entry)| {
+        check_type(entry).map_err(|problem| problem.within(&format!("event_types[{index}]")))
+    };
+    Ok((
+        policy,
+        event_types
+            .into_iter()
+            .enumerate()
+            .map(placed)
+            .collect::<Result<_, _>>()?,
+    ))
 }

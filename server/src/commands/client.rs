@@ -20,32 +20,57 @@ pub struct Server {
     #[arg(long, env = "HOOKPOST_URL")]
     url: Option<String>,
     /// From the console, or from `hookpost keys create`
-    #[arg(long, env = "HOOKPOST_API_KEY", hide_env_values = true, value_name = "KEY")]
+    #[arg(
+        long,
+        env = "HOOKPOST_API_KEY",
+        hide_env_values = true,
+        value_name = "KEY"
+    )]
     api_key: Option<Secret>,
 }
 
 impl Server {
-    pub fn request(&self, method: Method, path: &str, body: &impl Serialize) -> Result<RequestBuilder> {
+    pub fn request(
+        &self,
+        method: Method,
+        path: &str,
+        body: &impl Serialize,
+    ) -> Result<RequestBuilder> {
         let url = read("URL", self.url.as_deref(), web_url)?;
         let url = url
             .as_ref()
             .map_or("http://127.0.0.1:3000", |url| url.as_str())
             .trim_end_matches('/')
             .trim_end_matches(api::PREFIX);
-        let key = given(exposed(&self.api_key)).context("set HOOKPOST_API_KEY. `hookpost keys create` makes a key")?;
-        ensure!(key.bytes().all(|byte| byte.is_ascii_graphic()), "HOOKPOST_API_KEY: give the key alone, from hpk_ on");
-        let client = reqwest::Client::builder().redirect(redirect::Policy::none()).timeout(Duration::from_secs(60));
+        let key = given(exposed(&self.api_key))
+            .context("set HOOKPOST_API_KEY. `hookpost keys create` makes a key")?;
+        ensure!(
+            key.bytes().all(|byte| byte.is_ascii_graphic()),
+            "HOOKPOST_API_KEY: give the key alone, from hpk_ on"
+        );
+        let client = reqwest::Client::builder()
+            .redirect(redirect::Policy::none())
+            .timeout(Duration::from_secs(60));
         // A proxy from the environment would see the key.
-        let request = client.no_proxy().build()?.request(method, format!("{url}{}{path}", api::PREFIX));
+        let request = client
+            .no_proxy()
+            .build()?
+            .request(method, format!("{url}{}{path}", api::PREFIX));
         Ok(request.bearer_auth(key).body(serde_json::to_vec(body)?))
     }
 }
 
 /// The `data` of the answer, or the server's refusal.
 pub async fn answer<T: DeserializeOwned>(request: RequestBuilder) -> Result<T> {
-    let response = request.send().await.context("cannot reach Hookpost. Is it running, and is HOOKPOST_URL right?")?;
+    let response = request
+        .send()
+        .await
+        .context("cannot reach Hookpost. Is it running, and is HOOKPOST_URL right?")?;
     let (status, body) = (response.status(), response.bytes().await?);
-    match (serde_json::from_slice::<Data<T>>(&body), serde_json::from_slice::<Problem>(&body)) {
+    match (
+        serde_json::from_slice::<Data<T>>(&body),
+        serde_json::from_slice::<Problem>(&body),
+    ) {
         (Ok(Data { data }), _) if status.is_success() => Ok(data),
         (_, Ok(problem)) => Err(problem.into()),
         _ => bail!("the answer ({status}) is not Hookpost's. Is HOOKPOST_URL right?"),

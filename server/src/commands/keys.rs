@@ -7,7 +7,9 @@ use crate::settings::StoreSettings;
 
 /// Create or revoke API keys
 #[derive(Args)]
-#[command(after_help = "Example:\n  export HOOKPOST_API_KEY=$(hookpost keys create --scope publish)")]
+#[command(
+    after_help = "Example:\n  export HOOKPOST_API_KEY=$(hookpost keys create --scope publish)"
+)]
 pub struct Keys {
     #[command(subcommand)]
     action: Action,
@@ -18,7 +20,9 @@ pub struct Keys {
 #[derive(Subcommand)]
 enum Action {
     /// Print a new key, which is never shown again
-    #[command(after_help = "Example:\n  hookpost keys create --scope manage --application acme --name Acme")]
+    #[command(
+        after_help = "Example:\n  hookpost keys create --scope manage --application acme --name Acme"
+    )]
     Create {
         /// publish, read, manage, provision or admin
         #[arg(long)]
@@ -42,9 +46,24 @@ impl Keys {
     pub async fn run(self) -> Result<()> {
         administer(&self.store, async |engine, can| {
             match self.action {
-                Action::Create { scope, application, name } => {
-                    let application = application.or_else(|| scope.can_be_bound().then(|| "default".into()));
-                    let made = engine.create_key(can, NewKey { name, scope, application, expires_at: None }).await?;
+                Action::Create {
+                    scope,
+                    application,
+                    name,
+                } => {
+                    let application =
+                        application.or_else(|| scope.can_be_bound().then(|| "default".into()));
+                    let made = engine
+                        .create_key(
+                            can,
+                            NewKey {
+                                name,
+                                scope,
+                                application,
+                                expires_at: None,
+                            },
+                        )
+                        .await?;
                     eprintln!("Created {}.", made.key.id);
                     println!("{}", made.secret.expose());
                 }

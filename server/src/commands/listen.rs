@@ -30,19 +30,29 @@ pub struct Listen {
 impl Listen {
     pub async fn run(self) -> Result<()> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, self.port)).await;
-        let listener =
-            listener.with_context(|| format!("cannot listen on port {}. Pick another with --port", self.port))?;
+        let listener = listener.with_context(|| {
+            format!(
+                "cannot listen on port {}. Pick another with --port",
+                self.port
+            )
+        })?;
         println!("Listening on http://{}", listener.local_addr()?);
-        let (secret, status) = (self.secret.map(|secret| Secret::from(secret.expose().trim())), self.status);
+        let (secret, status) = (
+            self.secret
+                .map(|secret| Secret::from(secret.expose().trim())),
+            self.status,
+        );
         let receive = async move |headers: HeaderMap, body: Bytes| {
-            let (verdict, status) = match secret.map(|secret| verification(&secret, &headers, &body)) {
-                None => ("not verified (no --secret)", status),
-                Some(Verification::Valid) => ("signature valid", status),
-                Some(Verification::Stale) => ("signature stale", StatusCode::BAD_REQUEST),
-                Some(Verification::Wrong) => ("signature wrong", StatusCode::BAD_REQUEST),
-            };
-            let about =
-                ["-event", "-event-id"].map(|suffix| ending_in(&headers, suffix).next().unwrap_or("-")).join("  ");
+            let (verdict, status) =
+                match secret.map(|secret| verification(&secret, &headers, &body)) {
+                    None => ("not verified (no --secret)", status),
+                    Some(Verification::Valid) => ("signature valid", status),
+                    Some(Verification::Stale) => ("signature stale", StatusCode::BAD_REQUEST),
+                    Some(Verification::Wrong) => ("signature wrong", StatusCode::BAD_REQUEST),
+                };
+            let about = ["-event", "-event-id"]
+                .map(|suffix| ending_in(&headers, suffix).next().unwrap_or("-"))
+                .join("  ");
             println!(
                 "{}  {about}  {verdict}, answered {}\n{}\n",
                 Clock::System.now(),
@@ -51,20 +61,27 @@ impl Listen {
             );
             status
         };
-        let router = Router::new().fallback(receive).layer(DefaultBodyLimit::max(2 * limits::EVENT_BYTES));
+        let router = Router::new()
+            .fallback(receive)
+            .layer(DefaultBodyLimit::max(2 * limits::EVENT_BYTES));
         Ok(axum::serve(listener, router).await?)
     }
 }
 
 /// The values of Hookpost's headers, whatever their prefix.
 fn ending_in<'a>(headers: &'a HeaderMap, suffix: &str) -> impl Iterator<Item = &'a str> {
-    let own = headers.iter().filter(move |(name, _)| name.as_str().ends_with(suffix) && *name != "webhook-signature");
+    let own = headers
+        .iter()
+        .filter(move |(name, _)| name.as_str().ends_with(suffix) && *name != "webhook-signature");
     own.filter_map(|(_, value)| value.to_str().ok())
 }
 
 fn verification(secret: &Secret, headers: &HeaderMap, body: &[u8]) -> Verification {
-    let mut verdicts = ending_in(headers, "-signature").map(|header| verify(secret, header, body, Clock::System.now()));
-    verdicts.find(|verdict| *verdict != Verification::Wrong).unwrap_or(Verification::Wrong)
+    let mut verdicts = ending_in(headers, "-signature")
+        .map(|header| verify(secret, header, body, Clock::System.now()));
+    verdicts
+        .find(|verdict| *verdict != Verification::Wrong)
+        .unwrap_or(Verification::Wrong)
 }
 
 /// A stranger's text must not steer the terminal.

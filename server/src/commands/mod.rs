@@ -17,11 +17,17 @@ use hookpost_engine::{Caller, Can, Config, Database, Engine, can};
 
 use crate::settings::StoreSettings;
 
-const USE_THE_SERVERS_STORE: &str = "For a server's store, set its HOOKPOST_DATA_DIR or HOOKPOST_DATABASE_URL";
+const USE_THE_SERVERS_STORE: &str =
+    "For a server's store, set its HOOKPOST_DATA_DIR or HOOKPOST_DATABASE_URL";
 
 /// Hookpost signs, sends and retries your product's webhooks.
 #[derive(Parser)]
-#[command(name = "hookpost", version, max_term_width = 110, after_help = "Example:\n  hookpost serve --dev")]
+#[command(
+    name = "hookpost",
+    version,
+    max_term_width = 110,
+    after_help = "Example:\n  hookpost serve --dev"
+)]
 pub struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -90,7 +96,9 @@ pub fn decode(bytes: &[u8]) -> Result<String> {
 }
 
 fn read_file(path: &Path) -> Result<String> {
-    let text = std::fs::read(path).map_err(Into::into).and_then(|bytes| decode(&bytes));
+    let text = std::fs::read(path)
+        .map_err(Into::into)
+        .and_then(|bytes| decode(&bytes));
     text.with_context(|| format!("cannot read {}", path.display()))
 }
 

@@ -36,14 +36,27 @@ pub struct Send {
 
 impl Send {
     pub async fn run(self) -> Result<()> {
-        let Self { event_type, data, subject, idempotency_key, application, server } = self;
+        let Self {
+            event_type,
+            data,
+            subject,
+            idempotency_key,
+            application,
+            server,
+        } = self;
         let data = match data.strip_prefix('@') {
             Some(path) => read_file(path.as_ref())?,
             None if data == "-" => read_standard_input()?,
-            None if Path::new(&data).is_file() => bail!("to send that file's content, write @{data}"),
+            None if Path::new(&data).is_file() => {
+                bail!("to send that file's content, write @{data}")
+            }
             None => data,
         };
-        let event = NewEvent { subject, idempotency_key, ..NewEvent::new(event_type, RawJson::parse("data", &data)?) };
+        let event = NewEvent {
+            subject,
+            idempotency_key,
+            ..NewEvent::new(event_type, RawJson::parse("data", &data)?)
+        };
         let mut request = server.request(Method::POST, "/events", &event)?;
         if let Some(application) = application {
             request = request.header(APPLICATION_HEADER, application.trim());

@@ -23,7 +23,9 @@ const CLIENT_PATIENCE: Duration = Duration::from_secs(15);
 
 /// Run the console, the API and the delivery engine
 #[derive(Args)]
-#[command(after_help = "Example:\n  hookpost serve --listen 0.0.0.0:3000 --public-url https://hooks.example.com")]
+#[command(
+    after_help = "Example:\n  hookpost serve --listen 0.0.0.0:3000 --public-url https://hooks.example.com"
+)]
 pub struct Serve {
     /// Allow http and loopback endpoints to trusted applications, and run a sample receiver. Listens on loopback only
     #[arg(long)]
@@ -45,16 +47,24 @@ impl Serve {
     pub async fn run(self) -> Result<()> {
         self.log.start_logging()?;
         for name in unknown_variables(&Cli::command()) {
-            tracing::warn!("{name:?} is not a setting, and is ignored. `hookpost serve --help` lists them");
+            tracing::warn!(
+                "{name:?} is not a setting, and is ignored. `hookpost serve --help` lists them"
+            );
         }
         let (address, origin) = (self.network.listen()?, self.network.public_url()?);
         let trusted_proxies = self.network.trusted_proxies()?;
-        ensure!(!self.dev || address.ip().is_loopback(), "--dev listens on loopback only. Change HOOKPOST_LISTEN");
+        ensure!(
+            !self.dev || address.ip().is_loopback(),
+            "--dev listens on loopback only. Change HOOKPOST_LISTEN"
+        );
         let mut config = self.config()?;
         // Half go to clients and a quarter to requests in flight. The rest is for idle connections and the store.
         let descriptors = raise_open_file_limit()?;
         config.slots = config.slots.min(descriptors as usize / 4).max(16);
-        let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+        let (mut terminate, mut interrupt) = (
+            signal(SignalKind::terminate())?,
+            signal(SignalKind::interrupt())?,
+        );
         let mut told_to_stop = pin!(async {
             tokio::select! {
                 _ = terminate.recv() => {}
@@ -65,8 +75,8 @@ impl Serve {
         let _file_too_large = signal(SignalKind::from_raw(Signal::SIGXFSZ as i32))?;
 
         let _serving = config.database.lock_for_serving()?;
-        let listener =
-            connections::listen(address).with_context(|| format!("cannot listen on {address} (HOOKPOST_LISTEN)"))?;
+        let listener = connections::listen(address)
+            .with_context(|| format!("cannot listen on {address} (HOOKPOST_LISTEN)"))?;
         let own_url = own_url(listener.local_addr()?);
         config.public_url = origin.clone().unwrap_or_else(|| own_url.clone());
         let retention = humantime::format_duration(config.retention);
@@ -86,16 +96,28 @@ impl Serve {
         })?;
         let mut workers = engine.start();
 
-        let Config { database: store, public_url, .. } = engine.config();
+        let Config {
+            database: store,
+            public_url,
+            ..
+        } = engine.config();
         tracing::info!(address = %listener.local_addr()?, %store, %retention, "Hookpost is running at {public_url}");
         if self.no_deliver {
             tracing::warn!("--no-deliver is on: nothing is sent, and publishes stay pending");
         }
         if let Some(link) = engine.first_owner_link().await? {
-            println!("\nCreate the owner by opening this link, which works once:\n\n  {}\n", link.url.expose());
+            println!(
+                "\nCreate the owner by opening this link, which works once:\n\n  {}\n",
+                link.url.expose()
+            );
         }
         let stop = CancellationToken::new();
-        let serving = tokio::spawn(connections::serve(listener, router, descriptors / 2, stop.clone()));
+        let serving = tokio::spawn(connections::serve(
+            listener,
+            router,
+            descriptors / 2,
+            stop.clone(),
+        ));
         tokio::select! {
             failure = workers.failure() => bail!(failure),
             () = told_to_stop => {}
@@ -117,8 +139,12 @@ impl Serve {
         if self.dev {
             let allowances = &mut config.egress.allowances;
             allowances.http = true;
-            allowances.networks.push(IpNet::new_assert(Ipv4Addr::LOCALHOST.into(), 8));
-            allowances.networks.push(IpNet::new_assert(Ipv6Addr::LOCALHOST.into(), 128));
+            allowances
+                .networks
+                .push(IpNet::new_assert(Ipv4Addr::LOCALHOST.into(), 8));
+            allowances
+                .networks
+                .push(IpNet::new_assert(Ipv6Addr::LOCALHOST.into(), 128));
         }
         Ok(config)
     }
@@ -126,7 +152,9 @@ impl Serve {
 
 fn raise_open_file_limit() -> Result<u32> {
     const ENOUGH: u64 = 1 << 20;
-    Ok(rlimit::increase_nofile_limit(ENOUGH).context("cannot raise the open-file limit")?.min(ENOUGH) as u32)
+    Ok(rlimit::increase_nofile_limit(ENOUGH)
+        .context("cannot raise the open-file limit")?
+        .min(ENOUGH) as u32)
 }
 
 fn own_url(mut address: SocketAddr) -> String {

@@ -31,14 +31,18 @@ impl Backup {
         database.back_up(&self.file).await?;
         drop(spinner);
         let file = self.file.display();
-        println!("Copied {database} to {file}. The master key is not in it: keep a copy of that key elsewhere.");
+        println!(
+            "Copied {database} to {file}. The master key is not in it: keep a copy of that key elsewhere."
+        );
         Ok(())
     }
 }
 
 /// Move a stopped SQLite store, whole, into an empty PostgreSQL database
 #[derive(Args)]
-#[command(after_help = "Example:\n  hookpost copy --to postgres://hookpost@db.example.com/hookpost")]
+#[command(
+    after_help = "Example:\n  hookpost copy --to postgres://hookpost@db.example.com/hookpost"
+)]
 pub struct Copy {
     /// The empty database
     #[arg(long, value_name = "URL")]
@@ -49,19 +53,37 @@ pub struct Copy {
 
 impl Copy {
     pub async fn run(self) -> Result<()> {
-        let target: Database = self.to.expose().parse().map_err(|reason| anyhow!("--to: {reason}"))?;
+        let target: Database = self
+            .to
+            .expose()
+            .parse()
+            .map_err(|reason| anyhow!("--to: {reason}"))?;
         let config = self.store.config()?;
         // Opening the target as the store would claim it.
-        ensure!(config.database.is_sqlite(), "copy reads a SQLite store. Unset HOOKPOST_DATABASE_URL");
-        let _stopped = config.database.lock_for_serving().context("copy needs a stopped store")?;
+        ensure!(
+            config.database.is_sqlite(),
+            "copy reads a SQLite store. Unset HOOKPOST_DATABASE_URL"
+        );
+        let _stopped = config
+            .database
+            .lock_for_serving()
+            .context("copy needs a stopped store")?;
         let engine = open(config, refuse_absent).await?;
         let spinner = spinner("Preparing the target");
-        let rows =
-            engine.copy_to(&target, |table, rows| spinner.set_message(format!("{rows} rows, now {table}"))).await?;
+        let rows = engine
+            .copy_to(&target, |table, rows| {
+                spinner.set_message(format!("{rows} rows, now {table}"))
+            })
+            .await?;
         drop(spinner);
         engine.close().await;
-        println!("Copied {rows} rows. Set HOOKPOST_DATABASE_URL, and HOOKPOST_MASTER_KEY to this store's master key.");
-        println!("Then move {} away: serving it again would repeat what is pending.", engine.config().database);
+        println!(
+            "Copied {rows} rows. Set HOOKPOST_DATABASE_URL, and HOOKPOST_MASTER_KEY to this store's master key."
+        );
+        println!(
+            "Then move {} away: serving it again would repeat what is pending.",
+            engine.config().database
+        );
         Ok(())
     }
 }
@@ -116,7 +138,9 @@ fn refuse_absent(database: &Database) -> Result<()> {
 
 /// Shown on a terminal only.
 fn spinner(message: &'static str) -> ProgressBar {
-    let spinner = ProgressBar::new_spinner().with_message(message).with_finish(ProgressFinish::AndClear);
+    let spinner = ProgressBar::new_spinner()
+        .with_message(message)
+        .with_finish(ProgressFinish::AndClear);
     spinner.enable_steady_tick(Duration::from_millis(100));
     spinner
 }

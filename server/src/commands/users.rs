@@ -53,7 +53,13 @@ impl Users {
         administer(&self.store, async |engine, can| {
             match self.action {
                 Action::Create { account, role } => {
-                    println!("{}", engine.create_user(can, &account.email, role, password).await?.id);
+                    println!(
+                        "{}",
+                        engine
+                            .create_user(can, &account.email, role, password)
+                            .await?
+                            .id
+                    );
                 }
                 Action::ResetPassword(account) => {
                     engine.reset_password(can, &account.email, password).await?;

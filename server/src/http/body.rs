@@ -24,14 +24,26 @@ pub async fn read_asking(
     limit: usize,
     mut may_grow_to: impl FnMut(usize) -> Result<()>,
 ) -> Result<Vec<u8>> {
-    let too_large = || Problem::new(Code::TooLarge, format!("This request's body may be at most {} KiB.", limit >> 10));
-    let incomplete =
-        || Problem::new(Code::RequestTimeout, "The body broke off or took over 30 seconds. Send it again.");
+    let too_large = || {
+        Problem::new(
+            Code::TooLarge,
+            format!("This request's body may be at most {} KiB.", limit >> 10),
+        )
+    };
+    let incomplete = || {
+        Problem::new(
+            Code::RequestTimeout,
+            "The body broke off or took over 30 seconds. Send it again.",
+        )
+    };
     let announced = body.size_hint().lower();
     if announced > limit as u64 {
         return Err(too_large());
     }
-    let (mut chunks, mut bytes) = (body.into_data_stream(), Vec::with_capacity(announced as usize));
+    let (mut chunks, mut bytes) = (
+        body.into_data_stream(),
+        Vec::with_capacity(announced as usize),
+    );
     let reading = async {
         while let Some(chunk) = chunks.next().await {
             let chunk = chunk.map_err(|_| incomplete())?;

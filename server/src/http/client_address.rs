@@ -10,7 +10,9 @@ pub fn client_address(peer: IpAddr, headers: &HeaderMap, trusted: &[IpNet]) -> I
     let mut hops = lines.flat_map(|line| line.to_str().unwrap_or_default().rsplit(','));
     let mut client = peer.to_canonical();
     while trusted.iter().any(|network| network.contains(&client)) {
-        let Some(Ok(hop)) = hops.next().map(|hop| hop.trim().parse::<IpAddr>()) else { break };
+        let Some(Ok(hop)) = hops.next().map(|hop| hop.trim().parse::<IpAddr>()) else {
+            break;
+        };
         client = hop.to_canonical();
     }
     client
@@ -23,12 +25,26 @@ mod tests {
     #[test]
     fn only_trusted_proxies_are_believed() {
         let client = |peer: &str, forwarded: &str| {
-            let headers = HeaderMap::from_iter([("x-forwarded-for".parse().unwrap(), forwarded.parse().unwrap())]);
-            client_address(peer.parse().unwrap(), &headers, &["10.0.0.0/8".parse().unwrap()]).to_string()
+            let headers = HeaderMap::from_iter([(
+                "x-forwarded-for".parse().unwrap(),
+                forwarded.parse().unwrap(),
+            )]);
+            client_address(
+                peer.parse().unwrap(),
+                &headers,
+                &["10.0.0.0/8".parse().unwrap()],
+            )
+            .to_string()
         };
         assert_eq!(client("192.0.2.1", "198.51.100.7"), "192.0.2.1");
-        assert_eq!(client("10.0.0.1", "203.0.113.9, 198.51.100.7"), "198.51.100.7");
-        assert_eq!(client("::ffff:10.0.0.1", "198.51.100.7 , 10.0.0.2"), "198.51.100.7");
+        assert_eq!(
+            client("10.0.0.1", "203.0.113.9, 198.51.100.7"),
+            "198.51.100.7"
+        );
+        assert_eq!(
+            client("::ffff:10.0.0.1", "198.51.100.7 , 10.0.0.2"),
+            "198.51.100.7"
+        );
         assert_eq!(client("10.0.0.1", "unknown"), "10.0.0.1");
     }
 }

@@ -24,7 +24,11 @@ use super::unread;
 const IDLE_PATIENCE: Duration = Duration::from_secs(120);
 
 pub fn listen(address: SocketAddr) -> io::Result<TcpListener> {
-    let socket = if address.is_ipv4() { TcpSocket::new_v4()? } else { TcpSocket::new_v6()? };
+    let socket = if address.is_ipv4() {
+        TcpSocket::new_v4()?
+    } else {
+        TcpSocket::new_v6()?
+    };
     socket.set_reuseaddr(true)?;
     socket.bind(address)?;
     socket.listen(4096)
@@ -57,7 +61,8 @@ async fn converse(stream: TcpStream, peer: SocketAddr, router: Router, stop: Can
         unread::drain(request, move |request| router.call(request))
     });
     let mut http = http1::Builder::new();
-    http.timer(TokioTimer::new()).header_read_timeout(IDLE_PATIENCE);
+    http.timer(TokioTimer::new())
+        .header_read_timeout(IDLE_PATIENCE);
     let mut connection = pin!(http.serve_connection(TokioIo::new(stream), answer));
     if stop.run_until_cancelled(&mut connection).await.is_none() {
         connection.as_mut().graceful_shutdown();

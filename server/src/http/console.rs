@@ -29,14 +29,22 @@ static LARGE_BODIES: Semaphore = Semaphore::const_new(4);
 
 pub fn router(front: Front, sample: Option<SampleReceiver>) -> Router {
     let options = LeptosOptions::builder().output_name("hookpost").build();
-    let host = Host { engine: front.engine.clone(), sample };
+    let host = Host {
+        engine: front.engine.clone(),
+        sample,
+    };
     let context = move || provide_context(host.clone());
     let page = {
         let options = options.clone();
         move || shell(options.clone())
     };
     Router::new()
-        .leptos_routes_with_context(&options, generate_route_list(App), context.clone(), page.clone())
+        .leptos_routes_with_context(
+            &options,
+            generate_route_list(App),
+            context.clone(),
+            page.clone(),
+        )
         .fallback(render_app_async_with_context(context, page))
         .layer(middleware::from_fn_with_state(Arc::new(front), guard))
         .with_state(options)
@@ -53,20 +61,31 @@ async fn guard(
     let is_page = parts.method.is_safe();
     if !is_page {
         if !is_same_origin(&parts.headers, front.origin.as_deref()) {
-            let detail =
-                "This request came from another origin. If the address is right, set HOOKPOST_PUBLIC_URL to it.";
+            let detail = "This request came from another origin. If the address is right, set HOOKPOST_PUBLIC_URL to it.";
             return Err(Problem::forbidden(detail).into());
         }
         let mut limit = limits::REQUEST_BYTES;
         if parts.uri.path() == SEND_EVENT_PATH && body::announced(&content, usize::MAX) > limit {
             limit += limits::EVENT_BYTES;
-            _turn = Some(LARGE_BODIES.try_acquire().map_err(|_| Problem::new(Code::Overloaded, "Try again shortly."))?);
+            _turn = Some(
+                LARGE_BODIES
+                    .try_acquire()
+                    .map_err(|_| Problem::new(Code::Overloaded, "Try again shortly."))?,
+            );
         }
         content = body::read(content, limit).await?.into();
     }
-    parts.extensions.insert(ClientAddress(client_address(peer.ip(), &parts.headers, &front.trusted_proxies)));
+    parts.extensions.insert(ClientAddress(client_address(
+        peer.ip(),
+        &parts.headers,
+        &front.trusted_proxies,
+    )));
     let request = Request::from_parts(parts, content);
-    let response = if is_page { rendering::on_one_thread(request, next).await? } else { next.run(request).await };
+    let response = if is_page {
+        rendering::on_one_thread(request, next).await?
+    } else {
+        next.run(request).await
+    };
     Ok((HEADERS, response).into_response())
 }
 
@@ -74,6 +93,8 @@ fn is_same_origin(headers: &HeaderMap, public_url: Option<&str>) -> bool {
     let text = |name| headers.get(name).and_then(|value| value.to_str().ok());
     text(header::ORIGIN).is_some_and(|origin| match public_url {
         Some(public_url) => origin == public_url,
-        None => origin.split_once("://").is_some_and(|(_, host)| text(header::HOST) == Some(host)),
+        None => origin
+            .split_once("://")
+            .is_some_and(|(_, host)| text(header::HOST) == Some(host)),
     })
 }

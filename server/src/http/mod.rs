@@ -35,7 +35,12 @@ pub fn router(front: Front) -> anyhow::Result<Router> {
         .merge(api::router(front.engine.clone()))
         .merge(monitoring::router(front.engine.clone())?)
         .merge(assets::router())
-        .merge(sample.clone().map(sample_receiver::router).unwrap_or_default())
+        .merge(
+            sample
+                .clone()
+                .map(sample_receiver::router)
+                .unwrap_or_default(),
+        )
         .merge(console::router(front, sample))
         .layer(middleware::from_fn(request_log::log)))
 }

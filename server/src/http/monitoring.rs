@@ -12,10 +12,14 @@ use super::Reply;
 use crate::api::Allowed;
 
 const READY_PATIENCE: Duration = Duration::from_secs(3);
-const BUCKETS: [f64; 11] = [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0, 60.0];
+const BUCKETS: [f64; 11] = [
+    0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0, 60.0,
+];
 
 pub fn router(engine: Engine) -> anyhow::Result<Router> {
-    let recorder = PrometheusBuilder::new().set_buckets(&BUCKETS)?.install_recorder()?;
+    let recorder = PrometheusBuilder::new()
+        .set_buckets(&BUCKETS)?
+        .install_recorder()?;
     describe();
     let keeper = recorder.clone();
     // Samples pile up until they are folded into their buckets.
@@ -28,7 +32,10 @@ pub fn router(engine: Engine) -> anyhow::Result<Router> {
     Ok(Router::new()
         .route("/healthz", get(async || "ok"))
         .route("/readyz", get(ready))
-        .route("/metrics", get(move |engine, can| render(engine, can, recorder)))
+        .route(
+            "/metrics",
+            get(move |engine, can| render(engine, can, recorder)),
+        )
         .with_state(engine))
 }
 
@@ -39,15 +46,37 @@ async fn ready(State(engine): State<Engine>) -> Reply<&'static str> {
 }
 
 fn describe() {
-    describe_counter!("hookpost_events_published_total", "Events that this process stored.");
-    describe_counter!("hookpost_attempts_total", "Attempts that this process recorded, by outcome.");
-    describe_histogram!("hookpost_attempt_duration_seconds", "How long receivers took.");
-    describe_gauge!("hookpost_backlog_deliveries", "Deliveries that are owed an attempt.");
-    describe_gauge!("hookpost_oldest_due_seconds", "How long the longest-waiting delivery has been due.");
-    describe_gauge!("hookpost_endpoints_off", "Endpoints that are switched off, by reason.");
+    describe_counter!(
+        "hookpost_events_published_total",
+        "Events that this process stored."
+    );
+    describe_counter!(
+        "hookpost_attempts_total",
+        "Attempts that this process recorded, by outcome."
+    );
+    describe_histogram!(
+        "hookpost_attempt_duration_seconds",
+        "How long receivers took."
+    );
+    describe_gauge!(
+        "hookpost_backlog_deliveries",
+        "Deliveries that are owed an attempt."
+    );
+    describe_gauge!(
+        "hookpost_oldest_due_seconds",
+        "How long the longest-waiting delivery has been due."
+    );
+    describe_gauge!(
+        "hookpost_endpoints_off",
+        "Endpoints that are switched off, by reason."
+    );
     // A series that first appears at 1 has no rate.
     counter!("hookpost_events_published_total").increment(0);
-    for outcome in AttemptError::ALL.iter().map(|error| error.as_str()).chain(["success"]) {
+    for outcome in AttemptError::ALL
+        .iter()
+        .map(|error| error.as_str())
+        .chain(["success"])
+    {
         counter!("hookpost_attempts_total", "outcome" => outcome).increment(0);
     }
 }
@@ -61,8 +90,15 @@ async fn render(
     gauge!("hookpost_backlog_deliveries").set(gauges.backlog as f64);
     gauge!("hookpost_oldest_due_seconds").set(gauges.oldest_due);
     for reason in DeactivatedReason::ALL {
-        let count = gauges.endpoints_off.iter().find(|(counted, _)| counted == reason).map_or(0, |(_, count)| *count);
+        let count = gauges
+            .endpoints_off
+            .iter()
+            .find(|(counted, _)| counted == reason)
+            .map_or(0, |(_, count)| *count);
         gauge!("hookpost_endpoints_off", "reason" => reason.as_str()).set(count as f64);
     }
-    Ok(([(header::CONTENT_TYPE, "text/plain; version=0.0.4")], recorder.render()))
+    Ok((
+        [(header::CONTENT_TYPE, "text/plain; version=0.0.4")],
+        recorder.render(),
+    ))
 }

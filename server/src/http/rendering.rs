@@ -17,9 +17,17 @@ static THREADS: LazyLock<LocalPoolHandle> =
 pub async fn on_one_thread(request: Request, next: Next) -> Result<Response> {
     let rendering = async {
         let (head, content) = next.run(request).await.into_parts();
-        Some(Response::from_parts(head, to_bytes(content, usize::MAX).await.ok()?.into()))
+        Some(Response::from_parts(
+            head,
+            to_bytes(content, usize::MAX).await.ok()?.into(),
+        ))
     };
     let rendering = rendering.in_current_span();
     let page = THREADS.spawn_pinned(|| rendering).await.ok().flatten();
-    page.ok_or_else(|| Problem::new(Code::Internal, "This page could not be made. The server's log says why."))
+    page.ok_or_else(|| {
+        Problem::new(
+            Code::Internal,
+            "This page could not be made. The server's log says why.",
+        )
+    })
 }

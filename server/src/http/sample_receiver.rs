@@ -12,7 +12,10 @@ pub fn new(own_url: &str) -> SampleReceiver {
 pub fn router(sample: SampleReceiver) -> Router {
     let receive = async move || {
         if sample.is_down() {
-            (StatusCode::SERVICE_UNAVAILABLE, "The sample receiver is in a simulated outage.")
+            (
+                StatusCode::SERVICE_UNAVAILABLE,
+                "The sample receiver is in a simulated outage.",
+            )
         } else {
             (StatusCode::OK, "Thank you.")
         }

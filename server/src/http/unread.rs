@@ -17,12 +17,22 @@ use tokio::sync::oneshot;
 
 const PATIENCE: Duration = Duration::from_secs(2);
 
-pub async fn drain<F: Future>(request: Request<Incoming>, answer: impl FnOnce(Request<Lent>) -> F) -> F::Output {
+pub async fn drain<F: Future>(
+    request: Request<Incoming>,
+    answer: impl FnOnce(Request<Lent>) -> F,
+) -> F::Output {
     let (lender, mut returned) = oneshot::channel();
-    let response = answer(request.map(|body| Lent { body: Body::new(body), lender: Some(lender) })).await;
+    let response = answer(request.map(|body| Lent {
+        body: Body::new(body),
+        lender: Some(lender),
+    }))
+    .await;
     if let Ok(rest) = returned.try_recv() {
         let mut chunks = rest.into_data_stream();
-        _ = tokio::time::timeout(PATIENCE, async { while let Some(Ok(_)) = chunks.next().await {} }).await;
+        _ = tokio::time::timeout(PATIENCE, async {
+            while let Some(Ok(_)) = chunks.next().await {}
+        })
+        .await;
     }
     response
 }

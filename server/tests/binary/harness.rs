@@ -33,18 +33,23 @@ pub struct Ran {
 impl Site {
     pub async fn new(kind: Kind) -> Self {
         let store = Arc::new(Store::new(kind).await);
-        Self { store: store.clone(), settings: Vec::new(), limit: None }
-            .with("DATABASE_URL", &store.url)
-            .with("MASTER_KEY", Store::MASTER_KEY)
-            .with("LISTEN", "127.0.0.1:0")
-            .with("LOG_FORMAT", "json")
-            .with("ALLOW_HTTP", "true")
-            .with("ALLOW_NETWORKS", "127.0.0.1/32")
+        Self {
+            store: store.clone(),
+            settings: Vec::new(),
+            limit: None,
+        }
+        .with("DATABASE_URL", &store.url)
+        .with("MASTER_KEY", Store::MASTER_KEY)
+        .with("LISTEN", "127.0.0.1:0")
+        .with("LOG_FORMAT", "json")
+        .with("ALLOW_HTTP", "true")
+        .with("ALLOW_NETWORKS", "127.0.0.1/32")
     }
 
     pub fn with(&self, name: &str, value: &str) -> Self {
         let mut site = self.clone();
-        site.settings.push((format!("HOOKPOST_{name}"), value.into()));
+        site.settings
+            .push((format!("HOOKPOST_{name}"), value.into()));
         site
     }
 
@@ -52,17 +57,32 @@ impl Site {
         let binary = env!("CARGO_BIN_EXE_hookpost");
         let mut command = Command::new(self.limit.map_or(binary, |_| "prlimit"));
         command.args(self.limit.iter().flat_map(|limit| [limit, binary]));
-        command.args(arguments).env_clear().envs(self.settings.clone()).current_dir(self.store.folder());
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
+        command
+            .args(arguments)
+            .env_clear()
+            .envs(self.settings.clone())
+            .current_dir(self.store.folder());
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .kill_on_drop(true);
         command
     }
 
     pub async fn run(&self, arguments: &[&str], input: &[u8]) -> Ran {
         let mut child = self.command(arguments).spawn().unwrap();
         _ = child.stdin.take().unwrap().write_all(input).await;
-        let output = tokio::time::timeout(PATIENCE, child.wait_with_output()).await.unwrap().unwrap();
+        let output = tokio::time::timeout(PATIENCE, child.wait_with_output())
+            .await
+            .unwrap()
+            .unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap().trim_end().to_owned();
-        Ran { succeeded: output.status.success(), out: text(output.stdout), errors: text(output.stderr) }
+        Ran {
+            succeeded: output.status.success(),
+            out: text(output.stdout),
+            errors: text(output.stderr),
+        }
     }
 
     /// The output of a command that must succeed.
@@ -80,7 +100,16 @@ impl Site {
     }
 
     pub async fn add_user(&self, email: &str, role: &str) -> String {
-        self.output(&["users", "create", "--email", email, "--role", role, "--password-stdin"]).await
+        self.output(&[
+            "users",
+            "create",
+            "--email",
+            email,
+            "--role",
+            role,
+            "--password-stdin",
+        ])
+        .await
     }
 
     pub async fn serve(&self) -> Server {
@@ -95,11 +124,20 @@ impl Site {
     /// Runs no other command on the store first.
     pub async fn serve_with_key(&self, key: String, flags: &[&str]) -> Server {
         let mut process = self.command(&["serve"]).args(flags).spawn().unwrap();
-        let (mut lines, mut log) = (BufReader::new(process.stderr.take().unwrap()).lines(), String::new());
+        let (mut lines, mut log) = (
+            BufReader::new(process.stderr.take().unwrap()).lines(),
+            String::new(),
+        );
         let url = loop {
-            let line = lines.next_line().await.unwrap().unwrap_or_else(|| panic!("serve ended: {log}"));
+            let line = lines
+                .next_line()
+                .await
+                .unwrap()
+                .unwrap_or_else(|| panic!("serve ended: {log}"));
             log.extend([&line, "\n"]);
-            if let Some(address) = serde_json::from_str::<Value>(&line).unwrap_or_default()["address"].as_str() {
+            if let Some(address) =
+                serde_json::from_str::<Value>(&line).unwrap_or_default()["address"].as_str()
+            {
                 break format!("http://{address}");
             }
         };
@@ -110,8 +148,18 @@ impl Site {
                 writer.lock().unwrap().extend([&line, "\n"]);
             }
         });
-        let client = Client::builder().no_proxy().redirect(redirect::Policy::none()).timeout(PATIENCE).build().unwrap();
-        Server { site: self.with("URL", &url).with("API_KEY", &key), api: Api { url, key, client }, process, log }
+        let client = Client::builder()
+            .no_proxy()
+            .redirect(redirect::Policy::none())
+            .timeout(PATIENCE)
+            .build()
+            .unwrap();
+        Server {
+            site: self.with("URL", &url).with("API_KEY", &key),
+            api: Api { url, key, client },
+            process,
+            log,
+        }
     }
 }
 
@@ -140,7 +188,12 @@ impl Server {
     pub async fn end(mut self, signal: Signal) {
         self.signal(signal);
         let status = self.process.wait().await.unwrap();
-        assert_eq!(status.success(), signal == Signal::SIGTERM, "{}", self.log());
+        assert_eq!(
+            status.success(),
+            signal == Signal::SIGTERM,
+            "{}",
+            self.log()
+        );
     }
 
     pub fn log(&self) -> String {
@@ -148,8 +201,14 @@ impl Server {
     }
 
     pub async fn wait_until_nothing_is_owed(&self) {
-        eventually("nothing is owed", async || self.site.store.count("deliveries WHERE due_at IS NOT NULL").await == 0)
-            .await;
+        eventually("nothing is owed", async || {
+            self.site
+                .store
+                .count("deliveries WHERE due_at IS NOT NULL")
+                .await
+                == 0
+        })
+        .await;
     }
 }
 
@@ -187,7 +246,9 @@ impl Reply {
     }
 
     pub fn header(&self, name: &str) -> &str {
-        self.headers.get(name).map_or("", |value| value.to_str().unwrap())
+        self.headers
+            .get(name)
+            .map_or("", |value| value.to_str().unwrap())
     }
 
     /// As a browser would send it back.
@@ -198,25 +259,34 @@ impl Reply {
 }
 
 pub fn text(value: &Value) -> String {
-    value.as_str().unwrap_or_else(|| panic!("{value} is not text")).into()
+    value
+        .as_str()
+        .unwrap_or_else(|| panic!("{value} is not text"))
+        .into()
 }
 
 impl Api {
     /// `route` is a method and a path, as in `GET /healthz`. No credentials are sent.
     pub fn bare(&self, route: &str) -> RequestBuilder {
         let (method, path) = route.split_once(' ').unwrap();
-        self.client.request(method.parse().unwrap(), format!("{}{path}", self.url))
+        self.client
+            .request(method.parse().unwrap(), format!("{}{path}", self.url))
     }
 
     /// The path is below `/v1/api`.
     pub fn request(&self, route: &str) -> RequestBuilder {
-        self.bare(&route.replacen(' ', " /v1/api", 1)).bearer_auth(&self.key)
+        self.bare(&route.replacen(' ', " /v1/api", 1))
+            .bearer_auth(&self.key)
     }
 
     /// The `data` of an answer that must be a success.
     pub async fn call_in(&self, application: &str, route: &str, body: Value) -> Value {
-        let reply =
-            Reply::to(self.request(route).header("hookpost-application", application).body(body.to_string())).await;
+        let reply = Reply::to(
+            self.request(route)
+                .header("hookpost-application", application)
+                .body(body.to_string()),
+        )
+        .await;
         assert!(reply.status < 300, "{route}: {}", reply.text);
         reply.json()["data"].take()
     }
@@ -237,12 +307,23 @@ impl Api {
 
     pub async fn publish(&self, count: usize) -> Vec<String> {
         let events = vec![json!({ "type": "order.paid", "data": {} }); count];
-        let stored = self.call("POST /events/batch", json!({ "events": events })).await;
-        stored.as_array().unwrap().iter().map(|event| text(&event["id"])).collect()
+        let stored = self
+            .call("POST /events/batch", json!({ "events": events }))
+            .await;
+        stored
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|event| text(&event["id"]))
+            .collect()
     }
 
     pub async fn try_to_publish(&self) -> reqwest::Result<Reply> {
-        Reply::unless_broken(self.request("POST /events").body(r#"{"type": "order.paid", "data": {}}"#)).await
+        Reply::unless_broken(
+            self.request("POST /events")
+                .body(r#"{"type": "order.paid", "data": {}}"#),
+        )
+        .await
     }
 
     /// Publishes one event a request, from several tasks, until each has sent its share or is refused.
@@ -257,26 +338,37 @@ impl Api {
             }
             acknowledged
         };
-        futures_util::future::join_all((0..publishers).map(|_| publisher())).await.concat()
+        futures_util::future::join_all((0..publishers).map(|_| publisher()))
+            .await
+            .concat()
     }
 
     pub fn server_function(&self, name: &str, arguments: &Value) -> RequestBuilder {
-        self.bare(&format!("POST /console/{name}")).header("origin", &self.url).body(arguments.to_string())
+        self.bare(&format!("POST /console/{name}"))
+            .header("origin", &self.url)
+            .body(arguments.to_string())
     }
 
     pub async fn sign_in(&self, email: &str) -> String {
-        Reply::to(self.server_function("sign_in", &json!({ "email": email, "password": PASSWORD }))).await.cookie()
+        Reply::to(self.server_function("sign_in", &json!({ "email": email, "password": PASSWORD })))
+            .await
+            .cookie()
     }
 
     pub async fn portal_token(&self, application: &str, read_only: bool) -> String {
         let link = self
-            .call(&format!("POST /applications/{application}/portal-links"), json!({ "read_only": read_only }))
+            .call(
+                &format!("POST /applications/{application}/portal-links"),
+                json!({ "read_only": read_only }),
+            )
             .await;
         text(&link["url"]).rsplit('/').next().unwrap().into()
     }
 
     pub async fn enter_portal(&self, application: &str, read_only: bool) -> String {
         let token = self.portal_token(application, read_only).await;
-        Reply::to(self.server_function("enter_portal", &json!({ "token": token }))).await.cookie()
+        Reply::to(self.server_function("enter_portal", &json!({ "token": token })))
+            .await
+            .cookie()
     }
 }

@@ -1,6 +1,9 @@
 //! The real binary, against real databases and sockets.
 
-#![allow(clippy::unwrap_used, reason = "a helper that fails should fail its test")]
+#![allow(
+    clippy::unwrap_used,
+    reason = "a helper that fails should fail its test"
+)]
 
 mod api;
 mod commands;

@@ -4,22 +4,41 @@ use std::{fs, os::unix::fs::PermissionsExt};
 
 use crate::prelude::*;
 
-on_both_stores!(the_master_key_is_changed_beside_a_running_server, metrics_and_logs_tell_the_state_and_no_secret);
+on_both_stores!(
+    the_master_key_is_changed_beside_a_running_server,
+    metrics_and_logs_tell_the_state_and_no_secret
+);
 
 #[tokio::test]
 async fn the_data_folder_is_private_served_once_and_useless_without_its_key() {
-    let site = Site::new(Kind::Sqlite).await.with("DATABASE_URL", "").with("MASTER_KEY", "");
+    let site = Site::new(Kind::Sqlite)
+        .await
+        .with("DATABASE_URL", "")
+        .with("MASTER_KEY", "");
     let server = site.serve().await;
     let data = site.store.folder().join("data");
     for file in fs::read_dir(&data).unwrap().map(Result::unwrap) {
-        assert_eq!(file.metadata().unwrap().permissions().mode() & 0o077, 0, "{file:?}");
+        assert_eq!(
+            file.metadata().unwrap().permissions().mode() & 0o077,
+            0,
+            "{file:?}"
+        );
     }
     assert!(site.complaint(&["serve"]).await.contains("already running"));
     server.end(Signal::SIGTERM).await;
 
-    assert!(site.with("MASTER_KEY", Store::MASTER_KEY).complaint(&["serve"]).await.contains("another master key"));
+    assert!(
+        site.with("MASTER_KEY", Store::MASTER_KEY)
+            .complaint(&["serve"])
+            .await
+            .contains("another master key")
+    );
     fs::write(data.join("master.key"), "").unwrap();
-    assert!(site.complaint(&["serve"]).await.contains("Put the original back"));
+    assert!(
+        site.complaint(&["serve"])
+            .await
+            .contains("Put the original back")
+    );
     fs::remove_file(data.join("master.key")).unwrap();
     assert!(site.complaint(&["serve"]).await.contains("is missing"));
 }
@@ -27,30 +46,60 @@ async fn the_data_folder_is_private_served_once_and_useless_without_its_key() {
 #[tokio::test]
 async fn a_backup_taken_under_load_is_restored_and_finishes_its_deliveries() {
     let (server, receiver) = (Server::start(Kind::Sqlite).await, Receiver::start().await);
-    let (id, secret) = server.api.add_endpoint(json!({ "url": receiver.url, "rate_limit": 0.01 })).await;
+    let (id, secret) = server
+        .api
+        .add_endpoint(json!({ "url": receiver.url, "rate_limit": 0.01 }))
+        .await;
     let earlier = server.api.publish(200).await;
     receiver.wait_for(1).await;
     let site = server.site.clone();
-    let (_, said) = tokio::join!(server.api.flood(4, 150), site.output(&["backup", "backup.db"]));
+    let (_, said) = tokio::join!(
+        server.api.flood(4, 150),
+        site.output(&["backup", "backup.db"])
+    );
     assert!(said.contains("master key"), "{said}");
-    assert!(site.complaint(&["backup", "backup.db"]).await.contains("exists"));
+    assert!(
+        site.complaint(&["backup", "backup.db"])
+            .await
+            .contains("exists")
+    );
     server.end(Signal::SIGKILL).await;
 
     let restored = Site::new(Kind::Sqlite).await;
-    fs::copy(site.store.folder().join("backup.db"), restored.store.folder().join("hookpost.db")).unwrap();
+    fs::copy(
+        site.store.folder().join("backup.db"),
+        restored.store.folder().join("hookpost.db"),
+    )
+    .unwrap();
     assert_eq!(restored.store.sql("PRAGMA integrity_check").await, ["ok"]);
     let stored = restored.store.count("events").await;
     let looking = restored.serve_with(&["--no-deliver"]).await;
-    looking.api.call(&format!("PATCH /webhooks/{id}"), json!({ "rate_limit": null })).await;
+    looking
+        .api
+        .call(
+            &format!("PATCH /webhooks/{id}"),
+            json!({ "rate_limit": null }),
+        )
+        .await;
     looking.api.publish(1).await;
-    assert_eq!(Reply::to(looking.api.request(&format!("POST /webhooks/{id}/test"))).await.status, 409);
+    assert_eq!(
+        Reply::to(looking.api.request(&format!("POST /webhooks/{id}/test")))
+            .await
+            .status,
+        409
+    );
     looking.end(Signal::SIGTERM).await;
     assert_eq!(receiver.count(), 1);
 
     restored.serve().await.wait_until_nothing_is_owed().await;
     let arrived = receiver.event_ids();
     assert!(arrived.len() == stored + 1 && earlier.iter().all(|id| arrived.contains(id)));
-    assert!(receiver.requests().iter().all(|request| request.is_standard_webhook_of(&secret)));
+    assert!(
+        receiver
+            .requests()
+            .iter()
+            .all(|request| request.is_standard_webhook_of(&secret))
+    );
 }
 
 #[tokio::test]
@@ -63,22 +112,53 @@ async fn a_backup_put_beside_a_crashed_stores_log_is_refused_unharmed() {
     server.end(Signal::SIGKILL).await;
 
     fs::copy(folder.join("backup.db"), folder.join("hookpost.db")).unwrap();
-    for command in [&["serve"][..], &["backup", "again.db"], &["keys", "create", "--scope", "read"]] {
-        assert!(site.complaint(command).await.contains("hookpost.db-wal is left from"), "{command:?}");
+    for command in [
+        &["serve"][..],
+        &["backup", "again.db"],
+        &["keys", "create", "--scope", "read"],
+    ] {
+        assert!(
+            site.complaint(command)
+                .await
+                .contains("hookpost.db-wal is left from"),
+            "{command:?}"
+        );
     }
     fs::remove_file(folder.join("hookpost.db-wal")).unwrap();
-    assert_eq!(site.serve().await.api.get("/events").await.as_array().unwrap().len(), 10);
+    assert_eq!(
+        site.serve()
+            .await
+            .api
+            .get("/events")
+            .await
+            .as_array()
+            .unwrap()
+            .len(),
+        10
+    );
     assert_eq!(site.store.sql("PRAGMA integrity_check").await, ["ok"]);
 }
 
 #[tokio::test]
 async fn serve_warns_of_a_misspelt_setting_a_new_store_and_not_delivering() {
-    let site = Site::new(Kind::Sqlite).await.with("RETENSION", "hush").with("API_KEY", "for other commands");
+    let site = Site::new(Kind::Sqlite)
+        .await
+        .with("RETENSION", "hush")
+        .with("API_KEY", "for other commands");
     fs::write(site.store.folder().join("hookpost.db"), "").unwrap();
     let server = site.serve_with_key(String::new(), &["--no-deliver"]).await;
-    eventually("it warns of not delivering", async || server.log().contains("--no-deliver is on")).await;
+    eventually("it warns of not delivering", async || {
+        server.log().contains("--no-deliver is on")
+    })
+    .await;
     let log = server.log();
-    let said = ["HOOKPOST_RETENSION", "making a new store", "HOOKPOST_API_KEY", "hush"].map(|text| log.contains(text));
+    let said = [
+        "HOOKPOST_RETENSION",
+        "making a new store",
+        "HOOKPOST_API_KEY",
+        "hush",
+    ]
+    .map(|text| log.contains(text));
     assert_eq!(said, [true, true, false, false], "{log}");
 }
 
@@ -86,8 +166,17 @@ async fn serve_warns_of_a_misspelt_setting_a_new_store_and_not_delivering() {
 async fn a_store_that_does_not_open_is_named() {
     let site = Site::new(Kind::Sqlite).await;
     fs::write(site.store.folder().join("hookpost.db"), "not a database").unwrap();
-    assert!(site.complaint(&["serve"]).await.contains("hookpost.db: cannot use the database"));
-    assert!(site.with("DATA_DIR", "hookpost.db").complaint(&["serve"]).await.contains("HOOKPOST_DATA_DIR:"));
+    assert!(
+        site.complaint(&["serve"])
+            .await
+            .contains("hookpost.db: cannot use the database")
+    );
+    assert!(
+        site.with("DATA_DIR", "hookpost.db")
+            .complaint(&["serve"])
+            .await
+            .contains("HOOKPOST_DATA_DIR:")
+    );
 }
 
 #[tokio::test]
@@ -98,36 +187,92 @@ async fn a_backup_migrates_nothing_and_needs_no_key() {
     site.store.sql("DELETE FROM _sqlx_migrations").await;
     let restored = Site::new(Kind::Sqlite).await;
     let file = restored.store.folder().join("hookpost.db");
-    site.with("MASTER_KEY", "").output(&["backup", file.to_str().unwrap()]).await;
+    site.with("MASTER_KEY", "")
+        .output(&["backup", file.to_str().unwrap()])
+        .await;
 
     assert_eq!(fs::metadata(file).unwrap().permissions().mode() & 0o077, 0);
-    assert_eq!((restored.store.count("api_keys").await, restored.store.count("_sqlx_migrations").await), (1, 0));
+    assert_eq!(
+        (
+            restored.store.count("api_keys").await,
+            restored.store.count("_sqlx_migrations").await
+        ),
+        (1, 0)
+    );
 }
 
 #[tokio::test]
 async fn copy_moves_only_a_stopped_store() {
-    let (server, target) = (Server::start(Kind::Sqlite).await, Site::new(Kind::Postgres).await);
+    let (server, target) = (
+        Server::start(Kind::Sqlite).await,
+        Site::new(Kind::Postgres).await,
+    );
     let (site, event) = (server.site.clone(), server.api.publish(1).await.remove(0));
-    assert!(site.complaint(&["copy", "--to", &target.store.url]).await.contains("stopped"));
+    assert!(
+        site.complaint(&["copy", "--to", &target.store.url])
+            .await
+            .contains("stopped")
+    );
     server.end(Signal::SIGTERM).await;
-    assert!(target.complaint(&["copy", "--to", &target.store.url]).await.contains("Unset HOOKPOST_DATABASE_URL"));
+    assert!(
+        target
+            .complaint(&["copy", "--to", &target.store.url])
+            .await
+            .contains("Unset HOOKPOST_DATABASE_URL")
+    );
     site.output(&["copy", "--to", &target.store.url]).await;
-    assert!(target.with("MASTER_KEY", "").complaint(&["serve"]).await.contains("copied from SQLite"));
-    assert_eq!(target.serve().await.api.get("/events").await[0]["id"], event);
+    assert!(
+        target
+            .with("MASTER_KEY", "")
+            .complaint(&["serve"])
+            .await
+            .contains("copied from SQLite")
+    );
+    assert_eq!(
+        target.serve().await.api.get("/events").await[0]["id"],
+        event
+    );
 }
 
 async fn the_master_key_is_changed_beside_a_running_server(kind: Kind) {
     let (old, receiver) = (Server::start(kind).await, Receiver::start().await);
     let (_, secret) = old.api.add_endpoint(json!({ "url": receiver.url })).await;
-    let only_new = old.site.with("MASTER_KEY", &old.site.output(&["master-key", "generate"]).await);
-    assert!(old.site.complaint(&["master-key", "rewrap"]).await.contains("HOOKPOST_MASTER_KEY_PREVIOUS"));
+    let only_new = old.site.with(
+        "MASTER_KEY",
+        &old.site.output(&["master-key", "generate"]).await,
+    );
+    assert!(
+        old.site
+            .complaint(&["master-key", "rewrap"])
+            .await
+            .contains("HOOKPOST_MASTER_KEY_PREVIOUS")
+    );
     let twice = old.site.with("MASTER_KEY_PREVIOUS", Store::MASTER_KEY);
-    assert!(twice.complaint(&["master-key", "rewrap"]).await.contains("to the new key"));
-    assert!(Site::new(kind).await.complaint(&["master-key", "rewrap"]).await.contains("there is no store at"));
+    assert!(
+        twice
+            .complaint(&["master-key", "rewrap"])
+            .await
+            .contains("to the new key")
+    );
+    assert!(
+        Site::new(kind)
+            .await
+            .complaint(&["master-key", "rewrap"])
+            .await
+            .contains("there is no store at")
+    );
     old.end(Signal::SIGTERM).await;
 
-    let both = only_new.with("MASTER_KEY_PREVIOUS", Store::MASTER_KEY).serve().await;
-    assert!(both.site.output(&["master-key", "rewrap"]).await.contains("Re-encrypted 1 "));
+    let both = only_new
+        .with("MASTER_KEY_PREVIOUS", Store::MASTER_KEY)
+        .serve()
+        .await;
+    assert!(
+        both.site
+            .output(&["master-key", "rewrap"])
+            .await
+            .contains("Re-encrypted 1 ")
+    );
     both.end(Signal::SIGTERM).await;
     let new = only_new.serve().await;
     new.api.publish(1).await;
@@ -136,13 +281,24 @@ async fn the_master_key_is_changed_beside_a_running_server(kind: Kind) {
 }
 
 async fn metrics_and_logs_tell_the_state_and_no_secret(kind: Kind) {
-    let (server, receiver) = (Site::new(kind).await.with("LOG", "TRACE").serve().await, Receiver::start().await);
+    let (server, receiver) = (
+        Site::new(kind).await.with("LOG", "TRACE").serve().await,
+        Receiver::start().await,
+    );
     let api = &server.api;
     receiver.answer(500);
-    api.call("PATCH /policy", json!({ "deactivate_after": 1 })).await;
-    let (_, secret) =
-        api.add_endpoint(json!({ "url": format!("{}?token=hush", receiver.url), "headers": { "a": "hush" } })).await;
-    api.call("POST /events", json!({ "type": "a", "subject": "hush", "data": { "a": "hush" } })).await;
+    api.call("PATCH /policy", json!({ "deactivate_after": 1 }))
+        .await;
+    let (_, secret) = api
+        .add_endpoint(
+            json!({ "url": format!("{}?token=hush", receiver.url), "headers": { "a": "hush" } }),
+        )
+        .await;
+    api.call(
+        "POST /events",
+        json!({ "type": "a", "subject": "hush", "data": { "a": "hush" } }),
+    )
+    .await;
     api.get("/events?q=hush").await;
 
     let expected = [
@@ -154,59 +310,118 @@ async fn metrics_and_logs_tell_the_state_and_no_secret(kind: Kind) {
         "hookpost_endpoints_off{reason=\"failures\"} 1",
     ];
     eventually("the metrics show the failure", async || {
-        let metrics = Reply::to(api.bare("GET /metrics").bearer_auth(&api.key)).await.text;
-        expected.iter().all(|line| metrics.lines().any(|sample| sample == *line))
+        let metrics = Reply::to(api.bare("GET /metrics").bearer_auth(&api.key))
+            .await
+            .text;
+        expected
+            .iter()
+            .all(|line| metrics.lines().any(|sample| sample == *line))
     })
     .await;
-    let bound = server.site.output(&["keys", "create", "--scope", "read"]).await;
-    assert_eq!(Reply::to(api.bare("GET /metrics").bearer_auth(bound)).await.status, 403);
+    let bound = server
+        .site
+        .output(&["keys", "create", "--scope", "read"])
+        .await;
+    assert_eq!(
+        Reply::to(api.bare("GET /metrics").bearer_auth(bound))
+            .await
+            .status,
+        403
+    );
     let refused = Reply::to(api.bare("GET /metrics")).await;
     assert_eq!(refused.status, 401);
-    eventually("the refusal is logged by its id", async || server.log().contains(refused.header("x-request-id"))).await;
+    eventually("the refusal is logged by its id", async || {
+        server.log().contains(refused.header("x-request-id"))
+    })
+    .await;
     let log = server.log();
-    assert!(log.lines().all(|line| serde_json::from_str::<Value>(line).is_ok()));
-    assert_eq!([&*secret, &api.key, "hush"].map(|private| log.contains(private)), [false; 3]);
+    assert!(
+        log.lines()
+            .all(|line| serde_json::from_str::<Value>(line).is_ok())
+    );
+    assert_eq!(
+        [&*secret, &api.key, "hush"].map(|private| log.contains(private)),
+        [false; 3]
+    );
 }
 
 #[tokio::test]
 async fn serve_can_be_stopped_while_its_database_is_silent_and_logs_no_part_of_its_url() {
     let silent = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let url = format!("postgres://hookpost@{}/hookpost?sslpassword=hush", silent.local_addr().unwrap());
+    let url = format!(
+        "postgres://hookpost@{}/hookpost?sslpassword=hush",
+        silent.local_addr().unwrap()
+    );
     let site = Site::new(Kind::Sqlite).await.with("DATABASE_URL", &url);
     let serve = site.command(&["serve"]).spawn().unwrap();
     let _connection = silent.accept().await.unwrap();
 
-    nix::sys::signal::kill(nix::unistd::Pid::from_raw(serve.id().unwrap() as i32), Signal::SIGTERM).unwrap();
+    nix::sys::signal::kill(
+        nix::unistd::Pid::from_raw(serve.id().unwrap() as i32),
+        Signal::SIGTERM,
+    )
+    .unwrap();
     let said = String::from_utf8(serve.wait_with_output().await.unwrap().stderr).unwrap();
-    assert!(said.contains("stopped before") && !said.contains("hush"), "{said}");
+    assert!(
+        said.contains("stopped before") && !said.contains("hush"),
+        "{said}"
+    );
 }
 
 #[tokio::test]
 async fn the_settings_for_a_private_authority_and_for_mail_take_effect() {
-    let (authority, receiver, mail) = (Authority::named("Tests"), Receiver::start().await, MailServer::start().await);
-    let smtp_url = authority.front(mail.port, None).await.replace("https", "smtps");
-    let site = Site::new(Kind::Sqlite).await.with("SMTP_URL", &smtp_url).with("MAIL_FROM", "hookpost@example.com");
-    fs::write(site.store.folder().join("roots.pem"), format!("\u{feff}{}", authority.pem().replace('\n', "\r\n")))
-        .unwrap();
+    let (authority, receiver, mail) = (
+        Authority::named("Tests"),
+        Receiver::start().await,
+        MailServer::start().await,
+    );
+    let smtp_url = authority
+        .front(mail.port, None)
+        .await
+        .replace("https", "smtps");
+    let site = Site::new(Kind::Sqlite)
+        .await
+        .with("SMTP_URL", &smtp_url)
+        .with("MAIL_FROM", "hookpost@example.com");
+    fs::write(
+        site.store.folder().join("roots.pem"),
+        format!("\u{feff}{}", authority.pem().replace('\n', "\r\n")),
+    )
+    .unwrap();
     let server = site.with("CA_FILE", "roots.pem").serve().await;
-    let change = json!({ "alert_emails": ["dev@example.com"], "policy": { "deactivate_after": 1 } });
+    let change =
+        json!({ "alert_emails": ["dev@example.com"], "policy": { "deactivate_after": 1 } });
     server.api.call("PATCH /applications/default", change).await;
-    server.api.add_endpoint(json!({ "url": authority.front(receiver.port, None).await })).await;
+    server
+        .api
+        .add_endpoint(json!({ "url": authority.front(receiver.port, None).await }))
+        .await;
     receiver.answer(500);
 
     server.api.publish(1).await;
     receiver.wait_for(1).await;
-    eventually("the alert is mailed", async || mail.mails().concat().contains("To: dev@example.com")).await;
+    eventually("the alert is mailed", async || {
+        mail.mails().concat().contains("To: dev@example.com")
+    })
+    .await;
 }
 
 #[tokio::test]
 async fn the_age_of_the_oldest_due_delivery_grows_behind_a_rate_limit() {
     let (server, receiver) = (Server::start(Kind::Sqlite).await, Receiver::start().await);
-    server.api.add_endpoint(json!({ "url": receiver.url, "rate_limit": 0.01 })).await;
+    server
+        .api
+        .add_endpoint(json!({ "url": receiver.url, "rate_limit": 0.01 }))
+        .await;
     server.api.publish(2).await;
     eventually("it is above zero", async || {
-        let metrics = Reply::to(server.api.bare("GET /metrics").bearer_auth(&server.api.key)).await.text;
-        metrics.lines().any(|line| line.strip_prefix("hookpost_oldest_due_seconds ").is_some_and(|age| age != "0"))
+        let metrics = Reply::to(server.api.bare("GET /metrics").bearer_auth(&server.api.key))
+            .await
+            .text;
+        metrics.lines().any(|line| {
+            line.strip_prefix("hookpost_oldest_due_seconds ")
+                .is_some_and(|age| age != "0")
+        })
     })
     .await;
 }

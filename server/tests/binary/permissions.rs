@@ -6,7 +6,8 @@ use crate::prelude::*;
 
 on_both_stores!(each_caller_may_do_its_own_work_in_its_own_application_and_no_more);
 
-const ANYONE: &str = "nobody viewer member owner portal-read portal-manage publish read manage provision admin";
+const ANYONE: &str =
+    "nobody viewer member owner portal-read portal-manage publish read manage provision admin";
 const READING_KEYS: &str = "read manage admin";
 const MANAGING_KEYS: &str = "manage admin";
 const USERS: &str = "viewer member owner";
@@ -120,7 +121,15 @@ const FUNCTIONS: &[(&str, &str, &str)] = &[
 ];
 
 /// How the calls begin that change nothing, or only publish or sign in and out.
-const UNAUDITED: &[&str] = &["GET ", "read_", "export", "POST /events", "send_event", "sign_", "simulate_outage"];
+const UNAUDITED: &[&str] = &[
+    "GET ",
+    "read_",
+    "export",
+    "POST /events",
+    "send_event",
+    "sign_",
+    "simulate_outage",
+];
 
 struct Caller {
     name: &'static str,
@@ -138,12 +147,25 @@ impl Stage {
     async fn new(kind: Kind) -> Self {
         let server = Site::new(kind).await.serve_with(&["--dev"]).await;
         for name in ["own", "other"] {
-            server.api.call("POST /applications", json!({ "name": name, "client_id": name, "trusted": true })).await;
+            server
+                .api
+                .call(
+                    "POST /applications",
+                    json!({ "name": name, "client_id": name, "trusted": true }),
+                )
+                .await;
         }
         for role in USERS.split(' ') {
-            server.site.add_user(&format!("{role}@example.com"), role).await;
+            server
+                .site
+                .add_user(&format!("{role}@example.com"), role)
+                .await;
         }
-        let mut stage = Self { server, receiver: Receiver::start().await, callers: Vec::new() };
+        let mut stage = Self {
+            server,
+            receiver: Receiver::start().await,
+            callers: Vec::new(),
+        };
         stage.let_everyone_in().await;
         stage
     }
@@ -154,17 +176,29 @@ impl Stage {
         for name in ANYONE.split(' ') {
             let (header, credentials) = match name {
                 "nobody" => ("cookie", String::new()),
-                "viewer" | "member" | "owner" => ("cookie", api.sign_in(&format!("{name}@example.com")).await),
-                "portal-read" | "portal-manage" => ("cookie", api.enter_portal("own", name == "portal-read").await),
+                "viewer" | "member" | "owner" => {
+                    ("cookie", api.sign_in(&format!("{name}@example.com")).await)
+                }
+                "portal-read" | "portal-manage" => (
+                    "cookie",
+                    api.enter_portal("own", name == "portal-read").await,
+                ),
                 scope => {
                     let application = if is_bound(scope) { "own" } else { "*" };
                     let made = api
-                        .call("POST /keys", json!({ "name": scope, "scope": scope, "application": application }))
+                        .call(
+                            "POST /keys",
+                            json!({ "name": scope, "scope": scope, "application": application }),
+                        )
                         .await;
                     ("authorization", format!("Bearer {}", text(&made["secret"])))
                 }
             };
-            self.callers.push(Caller { name, header, credentials });
+            self.callers.push(Caller {
+                name,
+                header,
+                credentials,
+            });
         }
     }
 
@@ -172,9 +206,15 @@ impl Stage {
     async fn fill(&self, template: &str, application: &str) -> String {
         let (api, unique) = (&self.server.api, format!("x{:x}", rand::random::<u32>()));
         let call = async |route: &str, body| api.call_in(application, route, body).await;
-        let mut filled = template.replace("$url", &self.receiver.url).replace("$password", PASSWORD);
+        let mut filled = template
+            .replace("$url", &self.receiver.url)
+            .replace("$password", PASSWORD);
         if names_an_applications_thing(template) {
-            let made = call("POST /webhooks", json!({ "url": self.receiver.url, "events": [unique] })).await;
+            let made = call(
+                "POST /webhooks",
+                json!({ "url": self.receiver.url, "events": [unique] }),
+            )
+            .await;
             let webhook = text(&made["webhook"]["id"]);
             call(&format!("POST /webhooks/{webhook}/recover"), json!({})).await;
             let test = call(&format!("POST /webhooks/{webhook}/test"), json!({})).await;
@@ -189,16 +229,36 @@ impl Stage {
         {
             let value = match name {
                 "$app" => text(&call("POST /applications", json!({ "name": unique })).await["id"]),
-                "$key" => text(&call("POST /keys", json!({ "name": unique, "scope": "admin" })).await["key"]["id"]),
-                "$type" => {
-                    text(&call(&format!("PUT /event-types/{unique}"), json!({ "description": "" })).await["name"])
+                "$key" => text(
+                    &call("POST /keys", json!({ "name": unique, "scope": "admin" })).await["key"]["id"],
+                ),
+                "$type" => text(
+                    &call(
+                        &format!("PUT /event-types/{unique}"),
+                        json!({ "description": "" }),
+                    )
+                    .await["name"],
+                ),
+                "$user" => {
+                    self.server
+                        .site
+                        .add_user(&format!("{unique}@example.com"), "viewer")
+                        .await
                 }
-                "$user" => self.server.site.add_user(&format!("{unique}@example.com"), "viewer").await,
                 "$link" => api.portal_token(application, true).await,
                 _ => {
-                    let owner = self.callers.iter().find(|caller| caller.name == "owner").unwrap();
-                    let invite = format!(r#"invite|{{"email": "{unique}@example.com", "role": "viewer"}}"#);
-                    text(&self.send(owner, &invite, application).await.json()["url"]).rsplit('/').next().unwrap().into()
+                    let owner = self
+                        .callers
+                        .iter()
+                        .find(|caller| caller.name == "owner")
+                        .unwrap();
+                    let invite =
+                        format!(r#"invite|{{"email": "{unique}@example.com", "role": "viewer"}}"#);
+                    text(&self.send(owner, &invite, application).await.json()["url"])
+                        .rsplit('/')
+                        .next()
+                        .unwrap()
+                        .into()
                 }
             };
             filled = filled.replace(name, &value);
@@ -216,7 +276,11 @@ impl Stage {
         } else {
             let mut arguments: Value = serde_json::from_str(body).unwrap();
             let is_portal = caller.name.starts_with("portal") && application == "own";
-            arguments["scope"] = if is_portal { json!({ "Portal": null }) } else { json!({ "App": application }) };
+            arguments["scope"] = if is_portal {
+                json!({ "Portal": null })
+            } else {
+                json!({ "App": application })
+            };
             api.server_function(target, &arguments)
         };
         Reply::to(request.header(caller.header, &caller.credentials)).await
@@ -226,25 +290,50 @@ impl Stage {
     async fn state(&self) -> BTreeSet<String> {
         let store = &self.server.site.store;
         self.server.wait_until_nothing_is_owed().await;
-        eventually("deleted things are swept", async || store.count("purges").await == 0).await;
-        eventually("recoveries end", async || store.count("recoveries WHERE running").await == 0).await;
-        let is_steady = |row: &String| !["api_keys", "lanes", "throttles"].iter().any(|table| row.starts_with(table));
+        eventually("deleted things are swept", async || {
+            store.count("purges").await == 0
+        })
+        .await;
+        eventually("recoveries end", async || {
+            store.count("recoveries WHERE running").await == 0
+        })
+        .await;
+        let is_steady = |row: &String| {
+            !["api_keys", "lanes", "throttles"]
+                .iter()
+                .any(|table| row.starts_with(table))
+        };
         let steady_parts = "SELECT 'key ' || id FROM api_keys
             UNION ALL SELECT 'lane ' || endpoint_id || ' ' || epoch || ' ' || failures FROM lanes";
-        store.dump().await.into_iter().filter(is_steady).chain(store.sql(steady_parts).await).collect()
+        store
+            .dump()
+            .await
+            .into_iter()
+            .filter(is_steady)
+            .chain(store.sql(steady_parts).await)
+            .collect()
     }
 
     async fn check(&self, (target, allowed, body): (&str, &str, &str)) {
         let template = format!("{target}|{body}");
         let is_allowed = |caller: &&Caller| allowed.split(' ').any(|name| name == caller.name);
-        let (own, foreign) = (self.fill(&template, "own").await, self.fill(&template, "other").await);
-        let is_about_the_instance = ["/event-types", "/applications"].iter().any(|path| target.contains(path));
+        let (own, foreign) = (
+            self.fill(&template, "own").await,
+            self.fill(&template, "other").await,
+        );
+        let is_about_the_instance = ["/event-types", "/applications"]
+            .iter()
+            .any(|path| target.contains(path));
 
         let before = self.state().await;
         for caller in &self.callers {
             let expect = async |call: &str, application, statuses: &[u16]| {
                 let reply = self.send(caller, call, application).await;
-                assert!(statuses.contains(&reply.status), "{} in {application}, {call}: {reply:?}", caller.name);
+                assert!(
+                    statuses.contains(&reply.status),
+                    "{} in {application}, {call}: {reply:?}",
+                    caller.name
+                );
             };
             if !is_allowed(&caller) {
                 expect(&own, "own", &[401, 403]).await;
@@ -257,7 +346,10 @@ impl Stage {
             }
         }
         let changed = &self.state().await ^ &before;
-        assert!(changed.is_empty(), "a refused {target} changed {changed:#?}");
+        assert!(
+            changed.is_empty(),
+            "a refused {target} changed {changed:#?}"
+        );
 
         for caller in self.callers.iter().filter(is_allowed) {
             let (call, store) = (self.fill(&template, "own").await, &self.server.site.store);
@@ -265,7 +357,12 @@ impl Stage {
             let reply = self.send(caller, &call, "own").await;
             assert!(reply.status < 300, "{}, {target}: {reply:?}", caller.name);
             let added = store.count("audit").await - entries;
-            assert_eq!(added, usize::from(is_audited(target)), "audit entries of {target} by {}", caller.name);
+            assert_eq!(
+                added,
+                usize::from(is_audited(target)),
+                "audit entries of {target} by {}",
+                caller.name
+            );
         }
     }
 }
@@ -275,30 +372,63 @@ fn is_audited(target: &str) -> bool {
 }
 
 fn is_bound(caller: &str) -> bool {
-    matches!(caller, "publish" | "read" | "manage" | "portal-read" | "portal-manage")
+    matches!(
+        caller,
+        "publish" | "read" | "manage" | "portal-read" | "portal-manage"
+    )
 }
 
 fn names_an_applications_thing(template: &str) -> bool {
-    ["$webhook", "$event", "$delivery"].iter().any(|name| template.contains(name))
+    ["$webhook", "$event", "$delivery"]
+        .iter()
+        .any(|name| template.contains(name))
 }
 
 /// A route without its query, and with `*` for its parameter.
 fn shape(route: &str) -> String {
     let parts = route.split('?').next().unwrap().split('/');
-    parts.map(|part| if part.starts_with(['$', '{']) { "*" } else { part }).collect::<Vec<_>>().join("/")
+    parts
+        .map(|part| {
+            if part.starts_with(['$', '{']) {
+                "*"
+            } else {
+                part
+            }
+        })
+        .collect::<Vec<_>>()
+        .join("/")
 }
 
 async fn each_caller_may_do_its_own_work_in_its_own_application_and_no_more(kind: Kind) {
     let mut stage = Stage::new(kind).await;
-    let document = Reply::to(stage.server.api.bare("GET /openapi.json")).await.json();
+    let document = Reply::to(stage.server.api.bare("GET /openapi.json"))
+        .await
+        .json();
     let mut served = BTreeSet::new();
     for (path, methods) in document["paths"].as_object().unwrap() {
         let methods = methods.as_object().unwrap().keys();
-        served.extend(methods.map(|method| shape(&format!("{} {}", method.to_uppercase(), &path["/v1/api".len()..]))));
+        served.extend(methods.map(|method| {
+            shape(&format!(
+                "{} {}",
+                method.to_uppercase(),
+                &path["/v1/api".len()..]
+            ))
+        }));
     }
-    served.extend(leptos::server_fn::axum::server_fn_paths().map(|(path, _)| path["/console/".len()..].to_owned()));
+    served.extend(
+        leptos::server_fn::axum::server_fn_paths()
+            .map(|(path, _)| path["/console/".len()..].to_owned()),
+    );
     assert!(served.contains(&hookpost_app::SEND_EVENT_PATH["/console/".len()..]));
-    assert_eq!(served, ROUTES.iter().chain(FUNCTIONS).map(|(target, ..)| shape(target)).collect(), "each needs a row");
+    assert_eq!(
+        served,
+        ROUTES
+            .iter()
+            .chain(FUNCTIONS)
+            .map(|(target, ..)| shape(target))
+            .collect(),
+        "each needs a row"
+    );
 
     for row in ROUTES.iter().chain(FUNCTIONS) {
         stage.check(*row).await;

@@ -9,22 +9,39 @@ pub fn ReceiverCheck(id: EndpointId) -> impl IntoView {
     };
     let checklist = move || {
         let CheckReport { passed, checks } = report.get()?;
-        let (tone, verdict) =
-            if passed { (Tone::Good, "The receiver passed.") } else { (Tone::Bad, "The receiver needs mending.") };
+        let (tone, verdict) = if passed {
+            (Tone::Good, "The receiver passed.")
+        } else {
+            (Tone::Bad, "The receiver needs mending.")
+        };
         Some(view! {
-            <Callout tone><b>{verdict}</b></Callout>
+            <Callout tone>
+                <b>{verdict}</b>
+            </Callout>
             <ul class="mt-1 divide-y">{checks.into_iter().map(item).collect_view()}</ul>
         })
     };
     view! {
-        <Section title="Receiver check" actions=move || view! { <Button run>"Run the check"</Button> }
-            lead="Sends a few test requests, some missigned on purpose, and says what the receiver gets wrong.">
-            <div role="status" class="empty:-mt-8">{checklist}</div>
+        <Section
+            title="Receiver check"
+            actions=move || view! { <Button run>"Run the check"</Button> }
+            lead="Sends a few test requests, some missigned on purpose, and says what the receiver gets wrong."
+        >
+            <div role="status" class="empty:-mt-8">
+                {checklist}
+            </div>
         </Section>
     }
 }
 
-fn item(Check { name, passed, response_code, advice }: Check) -> impl IntoView {
+fn item(
+    Check {
+        name,
+        passed,
+        response_code,
+        advice,
+    }: Check,
+) -> impl IntoView {
     let (tone, text) = match passed {
         Some(true) => (Tone::Good, "Passed"),
         Some(false) => (Tone::Bad, "Failed"),
@@ -41,8 +58,13 @@ fn item(Check { name, passed, response_code, advice }: Check) -> impl IntoView {
     };
     view! {
         <li class="flex items-start gap-3 py-2">
-            <span class="w-20 shrink-0"><Badge tone text /></span>
-            <div class="min-w-0 grow"><p class="font-medium">{expectation}</p>{advice.map(|advice| view! { <p class="hint">{advice}</p> })}</div>
+            <span class="w-20 shrink-0">
+                <Badge tone text />
+            </span>
+            <div class="min-w-0 grow">
+                <p class="font-medium">{expectation}</p>
+                {advice.map(|advice| view! { <p class="hint">{advice}</p> })}
+            </div>
             <code class="shrink-0 text-muted">{response_code}</code>
         </li>
     }

@@ -8,61 +8,103 @@ use crate::{calls::EndpointDetail, prelude::*};
 
 pub fn endpoint_page(id: EndpointId) -> AnyView {
     let (console, cursor) = (Console::get(), query_parameter("cursor"));
-    let detail = Remote::new(Refresh::EverySecond, move |_| calls::read_endpoint(console.scope(), id, cursor.get()));
+    let detail = Remote::new(Refresh::EverySecond, move |_| {
+        calls::read_endpoint(console.scope(), id, cursor.get())
+    });
     detail.view(move |detail| view! { <Detail id detail /> }.into_any())
 }
 
 #[component]
 fn Detail(id: EndpointId, detail: Memo<EndpointDetail>) -> impl IntoView {
     let console = Console::get();
-    let (card, stats) =
-        (Memo::new(move |_| detail.read().card.clone()), Memo::new(move |_| detail.read().stats.clone()));
+    let (card, stats) = (
+        Memo::new(move |_| detail.read().card.clone()),
+        Memo::new(move |_| detail.read().stats.clone()),
+    );
     let endpoint = Memo::new(move |_| card.read().endpoint.clone());
     let active = Memo::new(move |_| endpoint.read().active);
     let pause = async move || calls::set_active(console.scope(), id, false).await;
     let pace = move || {
-        let Endpoint { max_in_flight, rate_limit, .. } = *endpoint.read();
-        let rate = rate_limit.map(|rate| format!(", {} a second", rate.0)).unwrap_or_default();
+        let Endpoint {
+            max_in_flight,
+            rate_limit,
+            ..
+        } = *endpoint.read();
+        let rate = rate_limit
+            .map(|rate| format!(", {} a second", rate.0))
+            .unwrap_or_default();
         format!("Up to {max_in_flight} at once{rate}")
     };
     let headers = move || {
-        Some(endpoint.read().header_names.join(", ")).filter(|names| !names.is_empty()).unwrap_or("None".into())
+        Some(endpoint.read().header_names.join(", "))
+            .filter(|names| !names.is_empty())
+            .unwrap_or("None".into())
     };
     view! {
         <PageHeader title="Endpoint" back=("Endpoints", "endpoints".into()) />
         <div class="card">
             <EndpointHead card>
-                <a class="button" href=console.href(format!("endpoints/{id}/edit"))>"Edit"</a>
+                <a class="button" href=console.href(format!("endpoints/{id}/edit"))>
+                    "Edit"
+                </a>
                 {move || active.get().then(|| view! { <Button run=pause>"Pause"</Button> })}
             </EndpointHead>
             <div class="border-t p-4">
                 <Facts>
-                    <Fact label="Id"><Id text=id.to_string() /></Fact>
+                    <Fact label="Id">
+                        <Id text=id.to_string() />
+                    </Fact>
                     <Fact label="Pace">{pace}</Fact>
                     <Fact label="Custom headers">{headers}</Fact>
                 </Facts>
             </div>
         </div>
-        <Section title="Last 24 hours">{move || view! { <Activity stats=stats.get() days=1 /> }}</Section>
+        <Section title="Last 24 hours">
+            {move || view! { <Activity stats=stats.get() days=1 /> }}
+        </Section>
         <Deliveries id detail active />
-        {console.may(Permission::Manage).then(|| view! { <check::ReceiverCheck id /><secret::SigningSecret endpoint /><Deletion id /> })}
+        {console
+            .may(Permission::Manage)
+            .then(|| {
+                view! {
+                    <check::ReceiverCheck id />
+                    <secret::SigningSecret endpoint />
+                    <Deletion id />
+                }
+            })}
     }
 }
 
 #[component]
 fn Deliveries(id: EndpointId, detail: Memo<EndpointDetail>, active: Memo<bool>) -> impl IntoView {
-    let (console, is_empty) = (Console::get(), Memo::new(move |_| detail.read().deliveries.data.is_empty()));
+    let (console, is_empty) = (
+        Console::get(),
+        Memo::new(move |_| detail.read().deliveries.data.is_empty()),
+    );
     let actions = move || {
         view! {
-            <a class="button" href=console.href(format!("log?endpoint={id}"))>"Filter in the log"</a>
+            <a class="button" href=console.href(format!("log?endpoint={id}"))>
+                "Filter in the log"
+            </a>
             {console.may(Permission::Manage).then(|| view! { <recover::RecoverRange id /> })}
         }
     };
-    let rows = move || {
-        match is_empty.get() {
-        true => view! { <EmptyState icon=icons::LuInbox title="No deliveries" text="Events that it is subscribed to will show here." /> }.into_any(),
-        false => view! { <DeliveryTable deliveries=Signal::derive(move || detail.read().deliveries.data.clone()) active /> }.into_any(),
-    }
+    let rows = move || match is_empty.get() {
+        true => view! {
+            <EmptyState
+                icon=icons::LuInbox
+                title="No deliveries"
+                text="Events that it is subscribed to will show here."
+            />
+        }
+        .into_any(),
+        false => view! {
+            <DeliveryTable
+                deliveries=Signal::derive(move || detail.read().deliveries.data.clone())
+                active
+            />
+        }
+        .into_any(),
     };
     view! {
         <Section title="Deliveries" flush=true actions>
@@ -88,5 +130,11 @@ fn Deletion(id: EndpointId) -> impl IntoView {
             </Confirm>
         }
     };
-    view! { <Section title="Delete" lead="To stop sending for a while and keep what happens meanwhile, pause it instead." actions /> }
+    view! {
+        <Section
+            title="Delete"
+            lead="To stop sending for a while and keep what happens meanwhile, pause it instead."
+            actions
+        />
+    }
 }

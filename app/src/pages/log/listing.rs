@@ -19,18 +19,38 @@ pub struct Listing {
 
 impl Listing {
     pub fn of(reading: &LogReading) -> Self {
-        let Page { data: rows, next_cursor: cursor } = reading.page.clone();
-        Self { search: reading.search.clone(), rows, cursor, newer: 0, wanted: STEP }
+        let Page {
+            data: rows,
+            next_cursor: cursor,
+        } = reading.page.clone();
+        Self {
+            search: reading.search.clone(),
+            rows,
+            cursor,
+            newer: 0,
+            wanted: STEP,
+        }
     }
 
     pub fn refresh(&mut self, reading: &LogReading) {
-        if reading.search != self.search || (self.rows.is_empty() && !reading.page.data.is_empty()) {
+        if reading.search != self.search || (self.rows.is_empty() && !reading.page.data.is_empty())
+        {
             *self = Self::of(reading);
             return;
         }
-        self.newer =
-            reading.page.data.iter().filter(|fresh| !self.rows.iter().any(|row| row.id() == fresh.id())).count();
-        for fresh in reading.page.data.iter().cloned().chain(reading.watched.iter().cloned().map(LogRow::Delivery)) {
+        self.newer = reading
+            .page
+            .data
+            .iter()
+            .filter(|fresh| !self.rows.iter().any(|row| row.id() == fresh.id()))
+            .count();
+        for fresh in reading
+            .page
+            .data
+            .iter()
+            .cloned()
+            .chain(reading.watched.iter().cloned().map(LogRow::Delivery))
+        {
             if let Some(row) = self.rows.iter_mut().find(|row| row.id() == fresh.id()) {
                 *row = fresh;
             }
@@ -44,7 +64,9 @@ impl Listing {
 
     /// Where the search goes on, if it should.
     pub fn searching_at(&self) -> Option<String> {
-        self.cursor.clone().filter(|_| self.rows.len() < self.wanted)
+        self.cursor
+            .clone()
+            .filter(|_| self.rows.len() < self.wanted)
     }
 
     pub fn stop(&mut self) {
@@ -57,13 +79,21 @@ impl Listing {
 
     /// A cursor starts with the id at which the next page begins.
     pub fn looked_back_to(&self) -> Option<Timestamp> {
-        self.cursor.as_ref()?.split('-').next()?.parse().ok().map(time_of_id)
+        self.cursor
+            .as_ref()?
+            .split('-')
+            .next()?
+            .parse()
+            .ok()
+            .map(time_of_id)
     }
 
     /// The deliveries whose status may still change, as many as one reading takes, from the end of the list.
     pub fn unsettled(&self) -> Vec<DeliveryId> {
         let unsettled = self.rows.iter().rev().filter_map(|row| match row {
-            LogRow::Delivery(logged) if logged.delivery.status != DeliveryStatus::Delivered => Some(logged.delivery.id),
+            LogRow::Delivery(logged) if logged.delivery.status != DeliveryStatus::Delivered => {
+                Some(logged.delivery.id)
+            }
             _ => None,
         });
         unsettled.take(*limits::PAGE.end() as usize).collect()

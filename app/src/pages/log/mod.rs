@@ -12,31 +12,60 @@ use crate::prelude::*;
 pub fn LogPage() -> impl IntoView {
     let (console, url) = (Console::get(), Query::of_screen());
     let query = Memo::new(move |_| LogQuery::of_url(&url.read()));
-    let endpoints = Remote::new(Refresh::Never, move |_| calls::read_endpoint_urls(console.scope()));
+    let endpoints = Remote::new(Refresh::Never, move |_| {
+        calls::read_endpoint_urls(console.scope())
+    });
     let watched = StoredValue::new(Vec::new());
     let reading = Remote::new(Refresh::EverySecond, move |_| {
-        let (scope, search, watched) = (console.scope(), query.read().search(), watched.get_value());
+        let (scope, search, watched) =
+            (console.scope(), query.read().search(), watched.get_value());
         async move { calls::read_log(scope, search?, None, watched).await }
     });
     let tab = move |label: &'static str, of_events: bool| {
-        let href = move || console.href(LogQuery { of_events, ..query.get() }.screen());
-        view! { <a href=href aria-current=move || (query.read().of_events == of_events).then_some("page")>{label}</a> }
+        let href = move || {
+            console.href(
+                LogQuery {
+                    of_events,
+                    ..query.get()
+                }
+                .screen(),
+            )
+        };
+        view! {
+            <a
+                href=href
+                aria-current=move || (query.read().of_events == of_events).then_some("page")
+            >
+                {label}
+            </a>
+        }
     };
     view! {
         <PageHeader title="Log" />
-        <nav aria-label="What to list" class="tabs -mt-3">{tab("Deliveries", false)}{tab("Events", true)}</nav>
-        {endpoints.view_or(move |endpoints| view! { <Filters query endpoints=endpoints.get() /> }.into_any(), |_| ().into_any())}
-        {reading.view(move |reading| view! { <results::Results query reading watched /> }.into_any())}
+        <nav aria-label="What to list" class="tabs -mt-3">
+            {tab("Deliveries", false)}
+            {tab("Events", true)}
+        </nav>
+        {endpoints
+            .view_or(
+                move |endpoints| view! { <Filters query endpoints=endpoints.get() /> }.into_any(),
+                |_| ().into_any(),
+            )}
+        {reading
+            .view(move |reading| view! { <results::Results query reading watched /> }.into_any())}
     }
 }
 
 #[component]
 fn Filters(query: Memo<LogQuery>, endpoints: Vec<(EndpointId, String)>) -> impl IntoView {
     let console = Console::get();
-    let value =
-        move |pick: fn(LogQuery) -> Option<String>| Signal::derive(move || pick(query.get()).unwrap_or_default());
+    let value = move |pick: fn(LogQuery) -> Option<String>| {
+        Signal::derive(move || pick(query.get()).unwrap_or_default())
+    };
     let apply = move |event: &web_sys::Event| {
-        let Some(fields) = fields_of(event) else { return };
+        let Some(fields) = fields_of(event) else {
+            return;
+        };
         match fields.time("since").and(fields.time("until")) {
             Ok(_) => LogQuery::of_form(&fields).open(console),
             Err(problem) => console.tab.announce(Tone::Bad, problem.detail),
@@ -51,7 +80,10 @@ fn Filters(query: Memo<LogQuery>, endpoints: Vec<(EndpointId, String)>) -> impl 
         event.prevent_default();
         apply(&event);
     };
-    let (of_events, endpoints) = (Memo::new(move |_| query.read().of_events), StoredValue::new(endpoints));
+    let (of_events, endpoints) = (
+        Memo::new(move |_| query.read().of_events),
+        StoredValue::new(endpoints),
+    );
     let by_view = move || {
         if of_events.get() {
             return view! { <input type="hidden" name="view" value="events" /> }.into_any();
@@ -63,32 +95,90 @@ fn Filters(query: Memo<LogQuery>, endpoints: Vec<(EndpointId, String)>) -> impl 
             ("abandoned", "Abandoned"),
             ("missed", "Missed"),
         ];
-        let urls = endpoints.get_value().into_iter().map(|(id, url)| (id.to_string(), text::excerpt(&url, 80)));
-        let urls = Control::Choice([(String::new(), "Any".into())].into_iter().chain(urls).collect());
+        let urls = endpoints
+            .get_value()
+            .into_iter()
+            .map(|(id, url)| (id.to_string(), text::excerpt(&url, 80)));
+        let urls = Control::Choice(
+            [(String::new(), "Any".into())]
+                .into_iter()
+                .chain(urls)
+                .collect(),
+        );
         view! {
-            <Field name="status" label="Status" control=Control::choice(statuses) value=value(|query| query.status) />
-            <Field name="endpoint" label="Endpoint" control=urls value=value(|query| query.endpoint) />
-            <Field name="code" label="Response code" placeholder="503" value=value(|query| query.code) />
+            <Field
+                name="status"
+                label="Status"
+                control=Control::choice(statuses)
+                value=value(|query| query.status)
+            />
+            <Field
+                name="endpoint"
+                label="Endpoint"
+                control=urls
+                value=value(|query| query.endpoint)
+            />
+            <Field
+                name="code"
+                label="Response code"
+                placeholder="503"
+                value=value(|query| query.code)
+            />
         }
         .into_any()
     };
     let clear = move || {
         let cleared = query.read().cleared();
-        (query.get() != cleared).then(|| view! { <a class="button" href=console.href(cleared.screen())>"Clear"</a> })
+        (query.get() != cleared).then(|| {
+            view! {
+                <a class="button" href=console.href(cleared.screen())>
+                    "Clear"
+                </a>
+            }
+        })
     };
     view! {
-        <form aria-label="Filters" class="grid grid-cols-2 items-end gap-x-3 gap-y-1.5 md:grid-cols-5" on:submit=submit on:change=apply_choice>
+        <form
+            aria-label="Filters"
+            class="grid grid-cols-2 items-end gap-x-3 gap-y-1.5 md:grid-cols-5"
+            on:submit=submit
+            on:change=apply_choice
+        >
             <div class=move || if of_events.get() { "col-span-full" } else { "col-span-2" }>
-                <Field name="q" label="Search" control=Control::Line("search") placeholder="Text in the payload, or any id" value=value(|query| query.q) />
+                <Field
+                    name="q"
+                    label="Search"
+                    control=Control::Line("search")
+                    placeholder="Text in the payload, or any id"
+                    value=value(|query| query.q)
+                />
             </div>
             {by_view}
-            <Field name="type" label="Event type" placeholder="order.paid" value=value(|query| query.event_type) />
+            <Field
+                name="type"
+                label="Event type"
+                placeholder="order.paid"
+                value=value(|query| query.event_type)
+            />
             <Field name="subject" label="Subject" value=value(|query| query.subject) />
             <div class="contents max-sm:*:col-span-full">
-                <Field name="since" label="From" control=Control::Time value=value(|query| query.since) />
-                <Field name="until" label="Until" control=Control::Time value=value(|query| query.until) />
+                <Field
+                    name="since"
+                    label="From"
+                    control=Control::Time
+                    value=value(|query| query.since)
+                />
+                <Field
+                    name="until"
+                    label="Until"
+                    control=Control::Time
+                    value=value(|query| query.until)
+                />
             </div>
-            <div class="cluster pb-1"><button class="button primary">"Search"</button>{clear}</div>
+            <div class="cluster pb-1">
+                <button class="button primary">"Search"</button>
+                {clear}
+            </div>
         </form>
     }
 }

@@ -43,15 +43,36 @@ impl LogQuery {
     }
 
     pub fn screen(&self) -> String {
-        let Self { of_events, q, status, endpoint, event_type, code, subject, since, until } = self;
+        let Self {
+            of_events,
+            q,
+            status,
+            endpoint,
+            event_type,
+            code,
+            subject,
+            since,
+            until,
+        } = self;
         let view = &of_events.then(|| "events".into());
-        let names = ["view", "q", "status", "endpoint", "type", "code", "subject", "since", "until"];
-        let pairs = names.into_iter().zip([view, q, status, endpoint, event_type, code, subject, since, until]);
-        pairs.fold(Query::default(), |query, (name, value)| query.with(name, value.clone())).after("log")
+        let names = [
+            "view", "q", "status", "endpoint", "type", "code", "subject", "since", "until",
+        ];
+        let pairs = names.into_iter().zip([
+            view, q, status, endpoint, event_type, code, subject, since, until,
+        ]);
+        pairs
+            .fold(Query::default(), |query, (name, value)| {
+                query.with(name, value.clone())
+            })
+            .after("log")
     }
 
     pub fn cleared(&self) -> Self {
-        Self { of_events: self.of_events, ..Self::default() }
+        Self {
+            of_events: self.of_events,
+            ..Self::default()
+        }
     }
 
     /// Goes to the log with these filters, or straight to what a pasted id names.
@@ -63,7 +84,10 @@ impl LogQuery {
             console.go_to(format!("deliveries/{id}"));
         } else if let Ok(id) = q.parse::<EndpointId>() {
             console.go_to(format!("endpoints/{id}"));
-        } else if let (Ok(id), true) = (q.parse::<AppId>(), console.may(Permission::ListApplications)) {
+        } else if let (Ok(id), true) = (
+            q.parse::<AppId>(),
+            console.may(Permission::ListApplications),
+        ) {
             browser::load(&Scope::App(id.to_string()).href("endpoints"));
         } else if q.parse::<KeyId>().is_ok() && console.may(Permission::Administer) {
             console.go_to("settings/keys");
@@ -79,9 +103,16 @@ impl LogQuery {
             name: &str,
             text: &Option<String>,
         ) -> Result<Option<T>> {
-            let unreadable =
-                |reason| Problem::invalid(name, format!("The filter \"{name}\" cannot be read: {reason}."));
-            text.as_deref().map(str::parse).transpose().map_err(unreadable)
+            let unreadable = |reason| {
+                Problem::invalid(
+                    name,
+                    format!("The filter \"{name}\" cannot be read: {reason}."),
+                )
+            };
+            text.as_deref()
+                .map(str::parse)
+                .transpose()
+                .map_err(unreadable)
         }
         let filter = DeliveryFilter {
             status: parsed("status", &self.status)?,
@@ -93,6 +124,9 @@ impl LogQuery {
             until: parsed("until", &self.until)?,
             q: self.q.clone(),
         };
-        Ok(LogSearch { of_events: self.of_events, filter })
+        Ok(LogSearch {
+            of_events: self.of_events,
+            filter,
+        })
     }
 }

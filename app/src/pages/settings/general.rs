@@ -3,31 +3,51 @@ use crate::{calls::Visit, prelude::*};
 #[component]
 pub fn GeneralPage() -> impl IntoView {
     let console = Console::get();
-    Remote::new(Refresh::Never, move |_| calls::read_visit(console.scope())).view(move |visit: Memo<Visit>| {
-        let app = visit.get().application;
-        let is_deletable = console.may(Permission::Administer) && !app.id.is_built_in();
-        view! {
-            <Identity app=app.clone() />
-            <AlertAddresses addresses=app.alert_emails.join(", ") />
-            {console.may(Permission::LinkPortal).then(|| view! { <PortalAccess /> })}
-            <ExportFile client_id=app.client_id />
-            {console.may(Permission::Erase).then(|| view! { <Erasing /> })}
-            {is_deletable.then(|| view! { <Deletion id=app.id /> })}
-        }
-        .into_any()
-    })
+    Remote::new(Refresh::Never, move |_| calls::read_visit(console.scope())).view(
+        move |visit: Memo<Visit>| {
+            let app = visit.get().application;
+            let is_deletable = console.may(Permission::Administer) && !app.id.is_built_in();
+            view! {
+                <Identity app=app.clone() />
+                <AlertAddresses addresses=app.alert_emails.join(", ") />
+                {console.may(Permission::LinkPortal).then(|| view! { <PortalAccess /> })}
+                <ExportFile client_id=app.client_id />
+                {console.may(Permission::Erase).then(|| view! { <Erasing /> })}
+                {is_deletable.then(|| view! { <Deletion id=app.id /> })}
+            }
+            .into_any()
+        },
+    )
 }
 
 #[component]
 fn Identity(app: Application) -> impl IntoView {
-    let (console, Application { id, name, client_id, trusted, .. }) = (Console::get(), app);
+    let (
+        console,
+        Application {
+            id,
+            name,
+            client_id,
+            trusted,
+            ..
+        },
+    ) = (Console::get(), app);
     let shown_as_trusted = StoredValue::new(trusted);
     let save = async move |fields: Fields| {
         // Renaming must not undo what someone else has done to this meanwhile.
-        let trusted = Some(fields.is_checked("trusted")).filter(|checked| *checked != shown_as_trusted.get_value());
+        let trusted = Some(fields.is_checked("trusted"))
+            .filter(|checked| *checked != shown_as_trusted.get_value());
         let name = Some(fields.text("name"));
-        calls::change_application(console.scope(), id, ApplicationChange { name, trusted, ..Default::default() })
-            .await?;
+        calls::change_application(
+            console.scope(),
+            id,
+            ApplicationChange {
+                name,
+                trusted,
+                ..Default::default()
+            },
+        )
+        .await?;
         shown_as_trusted.try_set_value(fields.is_checked("trusted"));
         console.done("The application is saved.");
         Ok(())
@@ -35,18 +55,30 @@ fn Identity(app: Application) -> impl IntoView {
     view! {
         <Section title="Application">
             <Facts>
-                <Fact label="Id"><Id text=id.to_string() /></Fact>
-                <Fact label="Client id"><Id text=client_id /></Fact>
+                <Fact label="Id">
+                    <Id text=id.to_string() />
+                </Fact>
+                <Fact label="Client id">
+                    <Id text=client_id />
+                </Fact>
             </Facts>
-            {console.may(Permission::Administer).then(|| view! {
-                <div class="max-w-xl">
-                    <Form action="Save" class="" run=save>
-                        <Field name="name" label="Name" value=name />
-                        <Checkbox name="trusted" label="Trusted" checked=trusted
-                            hint="Its endpoints may use the private networks and plain http that this server allows. Leave it off for customers." />
-                    </Form>
-                </div>
-            })}
+            {console
+                .may(Permission::Administer)
+                .then(|| {
+                    view! {
+                        <div class="max-w-xl">
+                            <Form action="Save" class="" run=save>
+                                <Field name="name" label="Name" value=name />
+                                <Checkbox
+                                    name="trusted"
+                                    label="Trusted"
+                                    checked=trusted
+                                    hint="Its endpoints may use the private networks and plain http that this server allows. Leave it off for customers."
+                                />
+                            </Form>
+                        </div>
+                    }
+                })}
         </Section>
     }
 }
@@ -61,12 +93,22 @@ fn AlertAddresses(addresses: String) -> impl IntoView {
     };
     let hint = match console.peek(|visit| visit.sends_mail) {
         true => "Up to five, separated by commas.",
-        false => "Up to five, separated by commas. No mail goes out yet: this server has no mail server set up.",
+        false => {
+            "Up to five, separated by commas. No mail goes out yet: this server has no mail server set up."
+        }
     };
     view! {
-        <Section title="Alerts" lead="Who is told when an endpoint fails, is switched off or recovers, and when deliveries are abandoned.">
+        <Section
+            title="Alerts"
+            lead="Who is told when an endpoint fails, is switched off or recovers, and when deliveries are abandoned."
+        >
             <div class="max-w-xl">
-                <Form action="Save addresses" class="" run=save read_only=!console.may(Permission::SetAlertAddresses)>
+                <Form
+                    action="Save addresses"
+                    class=""
+                    run=save
+                    read_only=!console.may(Permission::SetAlertAddresses)
+                >
                     <Field name="alert_emails" label="Alert addresses" value=addresses hint />
                 </Form>
             </div>
@@ -78,7 +120,8 @@ fn AlertAddresses(addresses: String) -> impl IntoView {
 fn PortalAccess() -> impl IntoView {
     let (console, open) = (Console::get(), RwSignal::new(false));
     let create = async move |fields: Fields| {
-        let link = calls::create_portal_link(console.scope(), fields.is_checked("read_only")).await?;
+        let link =
+            calls::create_portal_link(console.scope(), fields.is_checked("read_only")).await?;
         console.reveal.set(Some(Reveal::Link(link)));
         Ok(())
     };
@@ -90,15 +133,25 @@ fn PortalAccess() -> impl IntoView {
     let actions = move || {
         view! {
             <Toggle flag=open>"Make a portal link"</Toggle>
-            <Confirm label="End all access" title="End all portal access?" run=end>"Unused links stop working, and every visitor is signed out."</Confirm>
+            <Confirm label="End all access" title="End all portal access?" run=end>
+                "Unused links stop working, and every visitor is signed out."
+            </Confirm>
         }
     };
     view! {
-        <Section title="Portal" lead="Lets this application's customer look after their own endpoints, with no sign of any other application." actions />
+        <Section
+            title="Portal"
+            lead="Lets this application's customer look after their own endpoints, with no sign of any other application."
+            actions
+        />
         <Dialog open title="Make a portal link">
             <Form action="Make the link" run=create>
                 <p>"It works once, within 15 minutes, and signs its visitor in for 12 hours."</p>
-                <Checkbox name="read_only" label="Read only" hint="The visitor sees endpoints and deliveries, and changes nothing." />
+                <Checkbox
+                    name="read_only"
+                    label="Read only"
+                    hint="The visitor sees endpoints and deliveries, and changes nothing."
+                />
             </Form>
         </Dialog>
     }
@@ -108,33 +161,74 @@ fn PortalAccess() -> impl IntoView {
 fn ExportFile(client_id: String) -> impl IntoView {
     let console = Console::get();
     let download = async move || {
-        browser::download_json(&format!("{client_id}.json"), &calls::export(console.scope()).await?);
+        browser::download_json(
+            &format!("{client_id}.json"),
+            &calls::export(console.scope()).await?,
+        );
         Ok(())
     };
-    let actions = move || view! { <Button icon=icons::LuDownload run=download>"Download"</Button> };
-    view! { <Section title="Export" lead="The application, its policy and its endpoints as JSON, with no secret or header value." actions /> }
+    let actions = move || {
+        view! {
+            <Button icon=icons::LuDownload run=download>
+                "Download"
+            </Button>
+        }
+    };
+    view! {
+        <Section
+            title="Export"
+            lead="The application, its policy and its endpoints as JSON, with no secret or header value."
+            actions
+        />
+    }
 }
 
 #[component]
 fn Erasing() -> impl IntoView {
     let (console, open) = (Console::get(), RwSignal::new(false));
     let erase = async move |fields: Fields| {
-        let (all_applications, keep_pending) =
-            (fields.is_checked("all_applications"), fields.is_checked("keep_pending"));
-        let erased =
-            calls::erase(console.scope(), Erasure { subject: fields.text("subject"), all_applications, keep_pending })
-                .await?;
+        let (all_applications, keep_pending) = (
+            fields.is_checked("all_applications"),
+            fields.is_checked("keep_pending"),
+        );
+        let erased = calls::erase(
+            console.scope(),
+            Erasure {
+                subject: fields.text("subject"),
+                all_applications,
+                keep_pending,
+            },
+        )
+        .await?;
         console.done(format!("Erased {}.", words::count(erased, "event")));
         Ok(())
     };
-    let actions = move || view! { <Toggle flag=open class="danger">"Erase a subject"</Toggle> };
+    let actions = move || {
+        view! {
+            <Toggle flag=open class="danger">
+                "Erase a subject"
+            </Toggle>
+        }
+    };
     view! {
-        <Section title="Erasure" lead="Deletes the events about one person or thing, with their deliveries and the responses to them." actions />
+        <Section
+            title="Erasure"
+            lead="Deletes the events about one person or thing, with their deliveries and the responses to them."
+            actions
+        />
         <Dialog open title="Erase a subject">
             <Form action="Erase" class="danger" run=erase>
-                <Field name="subject" label="Subject" hint="Exactly as it was published. This cannot be undone, and does not reach backups." />
+                <Field
+                    name="subject"
+                    label="Subject"
+                    hint="Exactly as it was published. This cannot be undone, and does not reach backups."
+                />
                 <Checkbox name="all_applications" label="In every application" />
-                <Checkbox name="keep_pending" label="Spare events that are still on their way" hint="Such as the one that tells receivers of the deletion." />
+                <Checkbox
+                    name="keep_pending"
+                    label="Spare events that are still on their way"
+                    hint="Such as the one that tells receivers of the deletion."
+                />
             </Form>
         </Dialog>
     }

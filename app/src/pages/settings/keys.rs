@@ -4,26 +4,53 @@ const SCOPES: [(&str, &str); 5] = [
     ("publish", "publish: send events, and nothing else"),
     ("read", "read: look at endpoints, events and deliveries"),
     ("manage", "manage: read, change endpoints, and replay"),
-    ("provision", "provision: create applications and portal links"),
+    (
+        "provision",
+        "provision: create applications and portal links",
+    ),
     ("admin", "admin: everything"),
 ];
 
 #[component]
 pub fn KeysPage() -> impl IntoView {
     let (console, cursor) = (Console::get(), query_parameter("cursor"));
-    Remote::new(Refresh::AfterChanges, move |_| calls::read_keys(console.scope(), cursor.get())).view(move |keys| {
+    Remote::new(Refresh::AfterChanges, move |_| {
+        calls::read_keys(console.scope(), cursor.get())
+    })
+    .view(move |keys| {
         let is_empty = Memo::new(move |_| keys.read().data.is_empty());
         let rows = move || match is_empty.get() {
-            true => view! { <EmptyState icon=icons::LuKeyRound title="No keys yet" text="Your product needs a publish key to send its events." /> }.into_any(),
+            true => view! {
+                <EmptyState
+                    icon=icons::LuKeyRound
+                    title="No keys yet"
+                    text="Your product needs a publish key to send its events."
+                />
+            }
+            .into_any(),
             false => view! {
-                <Table headings=&["Name", "Id", "Key", "Scope", "Application", "Last used", "Expires", ""]>
+                <Table headings=&[
+                    "Name",
+                    "Id",
+                    "Key",
+                    "Scope",
+                    "Application",
+                    "Last used",
+                    "Expires",
+                    "",
+                ]>
                     {keyed(move || keys.get().data, |key| key.id, |key| row(key.get_untracked()))}
                 </Table>
             }
             .into_any(),
         };
         view! {
-            <Section title="API keys" lead="Of every application. Only a digest of each is stored." flush=true actions=Creation>
+            <Section
+                title="API keys"
+                lead="Of every application. Only a digest of each is stored."
+                flush=true
+                actions=Creation
+            >
                 {rows}
                 <Pager next=Signal::derive(move || keys.get().next_cursor) />
             </Section>
@@ -32,25 +59,64 @@ pub fn KeysPage() -> impl IntoView {
     })
 }
 
-fn row(Key { id, name, scope, application, hint, last_used_at, expires_at, .. }: Key) -> AnyView {
+fn row(
+    Key {
+        id,
+        name,
+        scope,
+        application,
+        hint,
+        last_used_at,
+        expires_at,
+        ..
+    }: Key,
+) -> AnyView {
     let console = Console::get();
-    let time = |at: Option<Timestamp>| at.map_or("never".into_any(), |at| view! { <Time at /> }.into_any());
+    let time = |at: Option<Timestamp>| {
+        at.map_or("never".into_any(), |at| view! { <Time at /> }.into_any())
+    };
     let application = match application.0 {
         None => "All".into_any(),
         Some(app) if app == console.application_id() => "This one".into_any(),
-        Some(app) => view! { <a class="link font-mono" rel="external" href=Scope::App(app.to_string()).href("settings")>{app.to_string()}</a> }.into_any(),
+        Some(app) => view! {
+            <a
+                class="link font-mono"
+                rel="external"
+                href=Scope::App(app.to_string()).href("settings")
+            >
+                {app.to_string()}
+            </a>
+        }
+        .into_any(),
     };
     view! {
         <tr>
-            <td class="elastic font-medium" title=name.clone()><bdi>{name.clone()}</bdi></td>
-            <td class="snug text-muted"><Id text=id.to_string() /></td>
+            <td class="elastic font-medium" title=name.clone()>
+                <bdi>{name.clone()}</bdi>
+            </td>
+            <td class="snug text-muted">
+                <Id text=id.to_string() />
+            </td>
             <td class="snug font-mono">"…"{hint}</td>
-            <td class="snug"><span class="chip">{scope.as_str()}</span></td>
-            <td class="snug" data-label="Application">{application}</td>
-            <td class="snug text-muted" data-label="Last used">{time(last_used_at)}</td>
-            <td class="snug text-muted" data-label="Expires">{time(expires_at)}</td>
+            <td class="snug">
+                <span class="chip">{scope.as_str()}</span>
+            </td>
+            <td class="snug" data-label="Application">
+                {application}
+            </td>
+            <td class="snug text-muted" data-label="Last used">
+                {time(last_used_at)}
+            </td>
+            <td class="snug text-muted" data-label="Expires">
+                {time(expires_at)}
+            </td>
             <td class="snug ml-auto">
-                <Confirm label="Revoke" class="small danger" title="Revoke this key?" run=async move || calls::revoke_key(console.scope(), id).await>
+                <Confirm
+                    label="Revoke"
+                    class="small danger"
+                    title="Revoke this key?"
+                    run=async move || calls::revoke_key(console.scope(), id).await
+                >
                     "It stops working at once, and the portal links and visits that it made end with it."
                 </Confirm>
             </td>
@@ -66,19 +132,41 @@ fn Creation() -> impl IntoView {
     let create = async move |fields: Fields| {
         let scope: KeyScope = fields.choice("scope")?;
         let application = scope.can_be_bound().then(|| fields.text("application"));
-        let new = NewKey { name: fields.text("name"), scope, application, expires_at: fields.time("expires_at")? };
-        console.reveal.set(Some(Reveal::Key(calls::create_key(console.scope(), new).await?)));
+        let new = NewKey {
+            name: fields.text("name"),
+            scope,
+            application,
+            expires_at: fields.time("expires_at")?,
+        };
+        console.reveal.set(Some(Reveal::Key(
+            calls::create_key(console.scope(), new).await?,
+        )));
         Ok(())
     };
     view! {
-        <Toggle flag=open class="primary" icon=icons::LuPlus>"Create key"</Toggle>
+        <Toggle flag=open class="primary" icon=icons::LuPlus>
+            "Create key"
+        </Toggle>
         <Dialog open title="Create key">
             <Form action="Create" run=create>
                 <Field name="name" label="Name" placeholder="Shop backend" />
                 <Field name="scope" label="Scope" control=Control::choice(SCOPES) value="publish" />
-                <Field name="application" label="Application" value=here.get_value() hint="Provision and admin keys always cover all."
-                    control=Control::choice([(&*here.get_value(), "This application only"), ("*", "All: each request names one")]) />
-                <Field name="expires_at" label="Expires" control=Control::Time hint="Empty: never." />
+                <Field
+                    name="application"
+                    label="Application"
+                    value=here.get_value()
+                    hint="Provision and admin keys always cover all."
+                    control=Control::choice([
+                        (&*here.get_value(), "This application only"),
+                        ("*", "All: each request names one"),
+                    ])
+                />
+                <Field
+                    name="expires_at"
+                    label="Expires"
+                    control=Control::Time
+                    hint="Empty: never."
+                />
             </Form>
         </Dialog>
     }

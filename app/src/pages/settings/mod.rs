@@ -23,8 +23,16 @@ use crate::prelude::*;
 const TABS: [(&str, &str, Permission); 8] = [
     ("", "This application", Permission::Read),
     ("/policy", "Its policy", Permission::ReadPolicy),
-    ("/instance-policy", "Instance policy", Permission::ReadPolicy),
-    ("/applications", "Applications", Permission::ListApplications),
+    (
+        "/instance-policy",
+        "Instance policy",
+        Permission::ReadPolicy,
+    ),
+    (
+        "/applications",
+        "Applications",
+        Permission::ListApplications,
+    ),
     ("/keys", "API keys", Permission::Administer),
     ("/users", "Users", Permission::Administer),
     ("/audit", "Audit log", Permission::Administer),
@@ -38,10 +46,23 @@ pub fn SettingsFrame() -> impl IntoView {
     let tabs = move |_| {
         let tab = |(screen, label, _)| {
             let href = console.href(format!("settings{screen}"));
-            view! { <a href=href.clone() aria-current=move || (path.get() == href).then_some("page")>{label}</a> }
+            view! {
+                <a href=href.clone() aria-current=move || (path.get() == href).then_some("page")>
+                    {label}
+                </a>
+            }
         };
-        let tabs = TABS.into_iter().filter(|(.., permission)| console.may(*permission)).map(tab).collect_view();
-        view! { <nav aria-label="Settings" class="tabs -mt-3">{tabs}</nav> }.into_any()
+        let tabs = TABS
+            .into_iter()
+            .filter(|(.., permission)| console.may(*permission))
+            .map(tab)
+            .collect_view();
+        view! {
+            <nav aria-label="Settings" class="tabs -mt-3">
+                {tabs}
+            </nav>
+        }
+        .into_any()
     };
     view! {
         <PageHeader title="Settings" />

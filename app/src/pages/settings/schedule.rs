@@ -8,35 +8,69 @@ use crate::prelude::*;
 pub fn Timeline(waits: Vec<Number>) -> impl IntoView {
     let length = |wait: &Number| (wait.0 + 2.0).ln();
     let (whole, mut covered) = (waits.iter().map(length).sum::<f64>(), 0.0);
-    let at = |covered: f64| format!("{}%", (3.0 + 94.0 * covered / whole.max(0.1)).round() as i64);
+    let at = |covered: f64| {
+        format!(
+            "{}%",
+            (3.0 + 94.0 * covered / whole.max(0.1)).round() as i64
+        )
+    };
     let is_crowded = waits.len() > 10;
     let dot = |x: String, number: usize| {
         view! {
             <circle class="fill-action" cx=x.clone() cy="32" r=if is_crowded { 3 } else { 9 } />
-            {(!is_crowded).then(|| view! { <text class="fill-on-action font-medium" x=x y="36">{number}</text> })}
+            {(!is_crowded)
+                .then(|| {
+                    view! {
+                        <text class="fill-on-action font-medium" x=x y="36">
+                            {number}
+                        </text>
+                    }
+                })}
         }
     };
     let step = |(index, wait): (usize, &Number)| {
         covered += length(wait);
-        let label = (!is_crowded).then(|| view! { <text class="fill-muted" x=at(covered - length(wait) / 2.0) y="16">{words::seconds(*wait)}</text> });
-        view! { {label}{dot(at(covered), index + 2)} }
+        let label = (!is_crowded).then(|| {
+            view! {
+                <text class="fill-muted" x=at(covered - length(wait) / 2.0) y="16">
+                    {words::seconds(*wait)}
+                </text>
+            }
+        });
+        view! {
+            {label}
+            {dot(at(covered), index + 2)}
+        }
     };
     let summary = match waits.len() {
         0 => "One attempt, and no retry.".into(),
         retries => format!(
             "{} attempts over about {}.",
             retries + 1,
-            words::roughly(waits.iter().map(|wait| wait.as_duration()).sum::<Duration>())
+            words::roughly(
+                waits
+                    .iter()
+                    .map(|wait| wait.as_duration())
+                    .sum::<Duration>()
+            )
         ),
     };
     view! {
         <figure>
-            <svg class="h-12 w-full text-xs" text-anchor="middle" role="img" aria-label="The attempts on a timeline">
+            <svg
+                class="h-12 w-full text-xs"
+                text-anchor="middle"
+                role="img"
+                aria-label="The attempts on a timeline"
+            >
                 <line class="stroke-edge" x1="3%" x2=at(whole) y1="32" y2="32" stroke-width="2" />
                 {dot(at(0.0), 1)}
                 {waits.iter().enumerate().map(step).collect_view()}
             </svg>
-            <figcaption class="hint">{summary}" A delivery whose last attempt fails is abandoned, and can still be replayed."</figcaption>
+            <figcaption class="hint">
+                {summary}
+                " A delivery whose last attempt fails is abandoned, and can still be replayed."
+            </figcaption>
         </figure>
     }
 }

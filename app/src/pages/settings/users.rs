@@ -4,19 +4,38 @@ use crate::prelude::*;
 
 const ROLES: [(&str, &str); 3] = [
     ("viewer", "viewer: reads, and changes nothing"),
-    ("member", "member: also changes endpoints, replays and sends events"),
+    (
+        "member",
+        "member: also changes endpoints, replays and sends events",
+    ),
     ("owner", "owner: everything"),
 ];
 
 #[component]
 pub fn UsersPage() -> impl IntoView {
     let console = Console::get();
-    Remote::new(Refresh::AfterChanges, move |_| calls::read_users(console.scope())).view(|read| {
+    Remote::new(Refresh::AfterChanges, move |_| {
+        calls::read_users(console.scope())
+    })
+    .view(|read| {
         view! {
-            <Section title="Users" lead="Each role covers every application." flush=true actions=Inviting>
-                <Table headings=&["Email", "Role", "Joined", ""]>
-                    {keyed(move || read.get().0, |user| user.id, |user| view! { <UserRow user /> }.into_any())}
-                    {move || read.get().1.into_iter().map(invitation_row).collect_view()}
+            <Section
+                title="Users"
+                lead="Each role covers every application."
+                flush=true
+                actions=Inviting
+            >
+                <Table headings=&[
+                    "Email",
+                    "Role",
+                    "Joined",
+                    "",
+                ]>
+                    {keyed(
+                        move || read.get().0,
+                        |user| user.id,
+                        |user| view! { <UserRow user /> }.into_any(),
+                    )} {move || read.get().1.into_iter().map(invitation_row).collect_view()}
                 </Table>
             </Section>
         }
@@ -26,24 +45,50 @@ pub fn UsersPage() -> impl IntoView {
 
 #[component]
 fn UserRow(user: Memo<User>) -> impl IntoView {
-    let (console, open, User { id, email, created_at, .. }) =
-        (Console::get(), RwSignal::new(false), user.get_untracked());
-    let set_role = async move |fields: Fields| calls::set_role(console.scope(), id, fields.choice("role")?).await;
+    let (
+        console,
+        open,
+        User {
+            id,
+            email,
+            created_at,
+            ..
+        },
+    ) = (Console::get(), RwSignal::new(false), user.get_untracked());
+    let set_role = async move |fields: Fields| {
+        calls::set_role(console.scope(), id, fields.choice("role")?).await
+    };
     view! {
         <tr>
             <td class="elastic font-medium">{email.clone()}</td>
-            <td class="snug"><span class="chip">{move || user.read().role.as_str()}</span></td>
-            <td class="snug text-muted"><Time at=created_at /></td>
+            <td class="snug">
+                <span class="chip">{move || user.read().role.as_str()}</span>
+            </td>
+            <td class="snug text-muted">
+                <Time at=created_at />
+            </td>
             <td class="snug ml-auto">
                 <div class="flex justify-end gap-2">
-                    <Toggle flag=open class="small">"Change role"</Toggle>
-                    <Confirm label="Remove" class="small danger" title=format!("Remove {email}?") run=async move || calls::remove_user(console.scope(), id).await>
+                    <Toggle flag=open class="small">
+                        "Change role"
+                    </Toggle>
+                    <Confirm
+                        label="Remove"
+                        class="small danger"
+                        title=format!("Remove {email}?")
+                        run=async move || calls::remove_user(console.scope(), id).await
+                    >
                         "They are signed out at once, and the invitations and portal links that they made end."
                     </Confirm>
                 </div>
                 <Dialog open title="Change role">
                     <Form action="Save" run=set_role>
-                        <Field name="role" label="Role" control=Control::choice(ROLES) value=user.get_untracked().role.as_str() />
+                        <Field
+                            name="role"
+                            label="Role"
+                            control=Control::choice(ROLES)
+                            value=user.get_untracked().role.as_str()
+                        />
                     </Form>
                 </Dialog>
             </td>
@@ -51,16 +96,28 @@ fn UserRow(user: Memo<User>) -> impl IntoView {
     }
 }
 
-fn invitation_row(Invitation { email, role, expires_at }: Invitation) -> impl IntoView {
+fn invitation_row(
+    Invitation {
+        email,
+        role,
+        expires_at,
+    }: Invitation,
+) -> impl IntoView {
     let (console, email) = (Console::get(), email.unwrap_or_default());
     let invited = email.clone();
     let withdraw = async move || calls::withdraw_invitation(console.scope(), invited.clone()).await;
     view! {
         <tr>
             <td class="elastic">{email}</td>
-            <td class="snug"><span class="chip">{role.as_str()}</span></td>
+            <td class="snug">
+                <span class="chip">{role.as_str()}</span>
+            </td>
             <td class="snug text-muted">"Invited; expires "<Time at=expires_at /></td>
-            <td class="snug ml-auto text-right"><Button class="small danger" run=withdraw>"Withdraw"</Button></td>
+            <td class="snug ml-auto text-right">
+                <Button class="small danger" run=withdraw>
+                    "Withdraw"
+                </Button>
+            </td>
         </tr>
     }
 }
@@ -69,15 +126,27 @@ fn invitation_row(Invitation { email, role, expires_at }: Invitation) -> impl In
 fn Inviting() -> impl IntoView {
     let (console, open) = (Console::get(), RwSignal::new(false));
     let invite = async move |fields: Fields| {
-        let link = calls::invite(console.scope(), fields.text("email"), fields.choice("role")?).await?;
+        let link = calls::invite(
+            console.scope(),
+            fields.text("email"),
+            fields.choice("role")?,
+        )
+        .await?;
         console.reveal.set(Some(Reveal::Link(link)));
         Ok(())
     };
     view! {
-        <Toggle flag=open class="primary" icon=icons::LuPlus>"Invite someone"</Toggle>
+        <Toggle flag=open class="primary" icon=icons::LuPlus>
+            "Invite someone"
+        </Toggle>
         <Dialog open title="Invite someone">
             <Form action="Make the link" run=invite>
-                <Field name="email" label="Email" control=Control::Line("email") hint="You get a link to pass on. Hookpost sends no mail for this." />
+                <Field
+                    name="email"
+                    label="Email"
+                    control=Control::Line("email")
+                    hint="You get a link to pass on. Hookpost sends no mail for this."
+                />
                 <Field name="role" label="Role" control=Control::choice(ROLES) value="viewer" />
             </Form>
         </Dialog>
