@@ -69,7 +69,7 @@ impl Change<'_> {
         select
             .optional(self.conn())
             .await?
-            .ok_or_else(|| Problem::not_found("webhook"))
+            .ok_or_else(|| Problem::not_found("endpoint"))
     }
 
     /// Stores a lane, and has a dispatcher look at it, which works out when it is really due.

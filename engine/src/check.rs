@@ -26,7 +26,7 @@ impl Engine {
         let mut change = self.begin_trial(can.app(), id).await?;
         let app = settings_of(change.conn(), can.app()).await?;
         let route = Route::load(change.conn(), &self.vault, app.into(), id).await?;
-        let route = route.ok_or_else(|| Problem::not_found("webhook"))?;
+        let route = route.ok_or_else(|| Problem::not_found("endpoint"))?;
         let headers = &route
             .credentials
             .as_ref()

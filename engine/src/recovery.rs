@@ -189,7 +189,7 @@ impl Engine {
             "SELECT COALESCE(count, 0) AS count, replayed, running FROM recoveries WHERE endpoint_id = $1",
             id
         );
-        let none_yet = || Problem::new(Code::NotFound, "This webhook has had no recovery yet.");
+        let none_yet = || Problem::new(Code::NotFound, "This endpoint has had no recovery yet.");
         select.optional(self.db.read()).await?.ok_or_else(none_yet)
     }
 

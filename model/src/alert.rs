@@ -19,6 +19,11 @@ text_enum! {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct AlertData {
     pub application_id: AppId,
+    /// Empty in the alerts of the first release, as is `application_name`.
+    #[serde(default)]
+    pub client_id: String,
+    #[serde(default)]
+    pub application_name: String,
     pub webhook_id: EndpointId,
     /// Without its query, which may hold a token.
     pub url: String,

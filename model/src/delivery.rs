@@ -34,11 +34,14 @@ text_enum! {
 
 text_enum! {
     /// The `error_detail` of the TLS failures that have a cure of their own.
-    CertificateFault {
+    TlsFault {
         Expired = "The certificate has expired.",
         NotYetValid = "The certificate is not valid yet.",
         WrongName = "The certificate is for another host name.",
         UnknownIssuer = "The certificate comes from an unknown issuer.",
+        SelfSignedAuthority = "The certificate is self-signed, and marked as an authority's.",
+        NoSharedCipher = "The receiver accepts none of the ciphers or TLS versions on offer.",
+        ClientCertificateRequired = "The receiver demands a client certificate.",
     }
 }
 

@@ -25,6 +25,8 @@ record! {
         pub deactivated_at: Option<Timestamp>,
         pub deactivated_reason: Option<DeactivatedReason>,
         pub consecutive_failures: i64,
+        /// After a 429: until when nothing is sent to it.
+        pub held_until: Option<Timestamp>,
         pub header_names: Names,
         pub max_in_flight: i64,
         pub rate_limit: Option<Number>,

@@ -4,11 +4,21 @@ use crate::{Names, Problem, Result, limits, text};
 
 pub const TEST: &str = "webhook.test";
 
+/// What may stand between the names in a type: `user.created`, `orders/create`, `repo:push`.
+pub const SEPARATORS: [char; 3] = ['.', '/', ':'];
+
+fn is_pattern(entry: &str) -> bool {
+    let Some(start) = entry.strip_suffix('*') else {
+        return false;
+    };
+    start.is_empty() || start.strip_suffix(SEPARATORS).is_some_and(is_name)
+}
+
 fn is_name(name: &str) -> bool {
     let allowed = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'-';
     name.len() <= limits::NAME_CHARS
         && name
-            .split('.')
+            .split(SEPARATORS)
             .all(|part| !part.is_empty() && part.bytes().all(allowed))
 }
 
@@ -17,7 +27,7 @@ pub fn name(field: &str, text: &str) -> Result<String> {
     if !is_name(&name) {
         return Err(Problem::invalid(
             field,
-            "Use names of letters, digits, _ and - joined by dots: user.created.",
+            "Use names of letters, digits, _ and - joined by . / or :, such as user.created.",
         ));
     }
     Ok(name)
@@ -28,7 +38,7 @@ pub fn subscriptions(entries: &[String]) -> Result<Names> {
     text::count_at_most("events", entries.len(), limits::SUBSCRIPTIONS)?;
     let mut kept: Vec<String> = Vec::new();
     for entry in entries.iter().map(|entry| entry.trim()) {
-        if entry != "*" && !is_name(entry.strip_suffix(".*").unwrap_or(entry)) {
+        if !is_name(entry) && !is_pattern(entry) {
             let entry = text::excerpt(entry, 60);
             let detail = format!(
                 "{entry:?} is neither a name such as user.created nor a pattern such as user.*."
@@ -49,8 +59,8 @@ pub fn subscriptions(entries: &[String]) -> Result<Names> {
 pub fn entries_covering(name: &str) -> Vec<String> {
     let name = name.to_ascii_lowercase();
     let patterns = name
-        .match_indices('.')
-        .map(|(dot, _)| format!("{}.*", &name[..dot]));
+        .match_indices(SEPARATORS)
+        .map(|(end, _)| format!("{}*", &name[..=end]));
     patterns.chain(["*".into(), name.clone()]).collect()
 }
 
@@ -70,14 +80,13 @@ mod tests {
 
     use super::*;
 
-    /// The same rule told another way, part by part.
+    /// The same rule told another way.
     fn covers(pattern: &str, name: &str) -> bool {
-        let (pattern, name) = (pattern.to_lowercase(), name.to_lowercase());
-        let (pattern, name): (Vec<_>, Vec<_>) =
-            (pattern.split('.').collect(), name.split('.').collect());
-        match pattern.split_last() {
-            Some((&"*", above)) => name.len() > above.len() && name.starts_with(above),
-            _ => pattern == name,
+        let pattern = pattern.to_lowercase();
+        let name = name.to_lowercase();
+        match pattern.strip_suffix('*') {
+            Some(start) => name.starts_with(start),
+            None => pattern == name,
         }
     }
 
@@ -86,8 +95,8 @@ mod tests {
 
         #[test]
         fn subscriptions_match_whole_parts_at_any_depth_in_any_case(
-            entries in prop::collection::vec(r"([aAb]{1,2}\.){0,2}([aAb]{1,2}|\*)", 0..3),
-            name in r"[aAb]{1,2}(\.[aAb]{1,2}){0,3}",
+            entries in prop::collection::vec(r"([aAb]{1,2}[./:]){0,2}([aAb]{1,2}|\*)", 0..3),
+            name in r"[aAb]{1,2}([./:][aAb]{1,2}){0,3}",
         ) {
             let expected = entries.is_empty() || entries.iter().any(|entry| covers(entry, &name));
             prop_assert_eq!(is_subscribed(&subscriptions(&entries).unwrap(), &name), expected);
@@ -96,7 +105,17 @@ mod tests {
 
     #[test]
     fn a_star_stands_only_for_whole_last_parts() {
-        for entry in ["user*", "*.created", "user.*.id", "user.", "", "usér"] {
+        for entry in [
+            "user*",
+            "*.created",
+            "user.*.id",
+            "user.",
+            "a//b",
+            "a:/*",
+            "/*",
+            "",
+            "usér",
+        ] {
             assert!(subscriptions(&[entry.into()]).is_err(), "{entry}");
         }
     }

@@ -36,6 +36,8 @@ wire! {
         pub signature: SignatureScheme,
         /// If false, the body is `data` alone.
         pub envelope: bool,
+        /// Seconds that mail about an endpoint is held. It is dropped if the endpoint is well by then.
+        pub alert_delay_seconds: Number,
         /// The URL that alert mails point to. Empty means the console.
         pub alert_link: String,
     }
@@ -57,6 +59,7 @@ impl Default for Policy {
             rotation_overlap_seconds: Number(86_400.0),
             signature: SignatureScheme::Timestamped,
             envelope: true,
+            alert_delay_seconds: Number(0.0),
             alert_link: String::new(),
         }
     }
@@ -67,10 +70,15 @@ impl Policy {
         self.timeout_seconds.as_duration()
     }
 
+    /// Whether endpoints that failures switched off are probed, and switched on again.
+    pub fn heals(&self) -> bool {
+        self.auto_recover_seconds.0 > 0.0
+    }
+
     /// The wait before the next probe of an endpoint that has had `probes` of them, if healing is on.
     pub fn probe_gap(&self, probes: i64) -> Option<Duration> {
         let factor = (1u32 << probes.clamp(0, 6)).min(60);
-        (self.auto_recover_seconds.0 > 0.0)
+        self.heals()
             .then(|| self.auto_recover_seconds.as_duration() * factor)
     }
 
@@ -116,6 +124,7 @@ impl Policy {
             }
             "signature" => self.signature = read(field, value)?,
             "envelope" => self.envelope = read(field, value)?,
+            "alert_delay_seconds" => self.alert_delay_seconds = number(0.0..=DAY.as_secs_f64())?,
             "alert_link" => self.alert_link = alert_link(field, &read::<String>(field, value)?)?,
             _ => {
                 return Err(Problem::invalid(
@@ -184,6 +193,15 @@ fn alert_link(field: &str, text: &str) -> Result<String> {
 pub struct Overrides(pub Map<String, Value>);
 
 impl Overrides {
+    /// What "Heal endpoints by itself" sets: an early probe, and no mail about an outage that
+    /// heals within five minutes.
+    pub fn healing() -> Self {
+        Self(Map::from_iter([
+            ("auto_recover_seconds".into(), 5.into()),
+            ("alert_delay_seconds".into(), 300.into()),
+        ]))
+    }
+
     /// These overrides after a change, each checked and in its clean form.
     pub fn changed_by(mut self, change: &Self) -> Result<Self> {
         let mut clean = Policy::default().with(change)?.fields();

@@ -23,7 +23,7 @@ pub struct EndpointCard {
     /// Its last deliveries, missed ones aside.
     pub recent: Vec<Delivery>,
     pub missed: i64,
-    /// Missed or abandoned: what catching up would send.
+    /// Missed or abandoned. Catching up sends these, and those that wait.
     pub lost: i64,
     /// Counted only while the endpoint is off.
     pub waiting: i64,
@@ -38,6 +38,8 @@ pub struct LoggedDelivery {
     pub delivery: Delivery,
     pub url: String,
     pub endpoint_active: bool,
+    /// The end of its endpoint's last hold after a 429, which may be past.
+    pub held_until: Option<Timestamp>,
     pub subject: Option<String>,
 }
 
@@ -53,6 +55,8 @@ pub struct EndpointVerdict {
     pub endpoint: EndpointId,
     pub url: String,
     pub active: bool,
+    /// The end of the endpoint's last hold after a 429, which may be past.
+    pub held_until: Option<Timestamp>,
     pub verdict: Verdict,
 }
 

@@ -1,6 +1,6 @@
 //! Failures in plain words, each with a next step.
 
-use hookpost_model::{AttemptError, CertificateFault};
+use hookpost_model::{AttemptError, TlsFault};
 
 pub struct Cause {
     pub what: String,
@@ -100,26 +100,32 @@ fn of_status(code: i64) -> Cause {
     }
 }
 
-fn of_tls(fault: Option<CertificateFault>) -> Cause {
+fn of_tls(fault: Option<TlsFault>) -> Cause {
     let next = match fault {
-        Some(CertificateFault::Expired) => "Renew it, and reload the server that presents it.",
-        Some(CertificateFault::NotYetValid) => {
+        Some(TlsFault::Expired) => "Renew it, and reload the server that presents it.",
+        Some(TlsFault::NotYetValid) => {
             "Check its start date, and the clock of the machine that issued it."
         }
-        Some(CertificateFault::WrongName) => {
+        Some(TlsFault::WrongName) => {
             "Use a host name that it lists, or get a certificate for this one."
         }
-        Some(CertificateFault::UnknownIssuer) => {
+        Some(TlsFault::UnknownIssuer) => {
             "Serve the whole chain, from a public authority. For a private one, whoever runs Hookpost sets HOOKPOST_CA_FILE."
+        }
+        Some(TlsFault::SelfSignedAuthority) => {
+            "That is what a plain `openssl req -x509` makes. Get a certificate from a public authority. Or make it again with -addext basicConstraints=critical,CA:FALSE and a subjectAltName, and have whoever runs Hookpost add it to HOOKPOST_CA_FILE."
+        }
+        Some(TlsFault::NoSharedCipher) => {
+            "Enable TLS 1.3, or TLS 1.2 with ECDHE and AES-GCM or ChaCha20. CBC ciphers are never offered."
+        }
+        Some(TlsFault::ClientCertificateRequired) => {
+            "Let this route do without one, and have the receiver verify the signature instead."
         }
         None => "Check that this port speaks https, with TLS 1.2 or later.",
     };
     Cause {
         what: fault
-            .map_or(
-                "No secure connection could be made.",
-                CertificateFault::as_str,
-            )
+            .map_or("No secure connection could be made.", TlsFault::as_str)
             .into(),
         next,
     }
@@ -136,7 +142,7 @@ mod tests {
         let errors = AttemptError::ALL
             .iter()
             .map(|error| cause(*error, Some(500), None, None));
-        let faults = CertificateFault::ALL
+        let faults = TlsFault::ALL
             .iter()
             .map(|fault| cause(AttemptError::Tls, None, Some(fault.as_str()), None));
         let (causes, steps): (HashSet<_>, HashSet<_>) = errors
@@ -145,7 +151,7 @@ mod tests {
             .unzip();
         assert_eq!(
             [causes.len(), steps.len()],
-            [AttemptError::ALL.len() + CertificateFault::ALL.len(); 2]
+            [AttemptError::ALL.len() + TlsFault::ALL.len(); 2]
         );
         assert!(
             causes

@@ -32,6 +32,8 @@ impl Alert {
     ) -> Self {
         let data = AlertData {
             application_id: route.app.id,
+            client_id: route.app.client_id.clone(),
+            application_name: route.app.name.clone(),
             webhook_id: route.id,
             url: route.url[..url::Position::AfterPath].into(),
             consecutive_failures: lane.failures,

@@ -17,7 +17,7 @@ macro_rules! delivery_columns {
         d.last_attempt_at, d.id >> 21 AS created_at"
     };
     (logged) => {
-        concat!(delivery_columns!(), ", w.url, l.off_reason IS NULL AS endpoint_active, e.subject")
+        concat!(delivery_columns!(), ", w.url, l.off_reason IS NULL AS endpoint_active, l.held_until, e.subject")
     };
 }
 

@@ -267,7 +267,7 @@ impl Dispatcher {
             .zip(self.replies.drain(..answered));
         for ((publish, reply), answer) in asked.zip(committed.answers) {
             match answer.as_deref() {
-                Ok([event]) if publish.test_of.is_some() => {
+                Ok([event]) if publish.is_test() => {
                     _ = self.tests.insert(event.id, (reply, answer))
                 }
                 _ => _ = reply.send(answer),

@@ -9,7 +9,7 @@ use hookpost_model::{
 use sha2::{Digest, Sha256};
 
 use super::{
-    Answer, AppSettings, Publish, Unstored,
+    Answer, AppSettings, Audience, Publish, Unstored,
     job::{Lease, Payload, lease_expiry},
     round::Round,
 };
@@ -116,13 +116,13 @@ impl Round<'_> {
             .routes
             .app(publish.app)
             .ok_or_else(|| Problem::not_found("application"))?;
-        if let Some(endpoint) = publish.test_of {
+        if let Audience::Only(endpoint) | Audience::TestOf(endpoint) = publish.audience {
             self.routes
                 .route(publish.app, endpoint)
-                .ok_or_else(|| Problem::not_found("webhook"))?;
+                .ok_or_else(|| Problem::not_found("endpoint"))?;
             return Ok(Routed {
                 app: app.settings.clone(),
-                endpoints: vec![vec![endpoint]],
+                endpoints: vec![vec![endpoint]; publish.events.len()],
             });
         }
         let (mut endpoints, mut deliveries) = (Vec::new(), 0);
@@ -177,10 +177,10 @@ impl Round<'_> {
                     &app,
                     event,
                     &endpoints,
-                    publish.test_of.and(Some(Trigger::Test)),
+                    publish.is_test().then_some(Trigger::Test),
                 );
                 known.extend(key_of(event).map(|key| (key, (stored.clone(), fingerprint(event)))));
-                published += u64::from(publish.test_of.is_none());
+                published += u64::from(!publish.is_test());
                 events.push(stored);
             }
             Ok(events)

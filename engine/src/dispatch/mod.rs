@@ -34,9 +34,23 @@ pub(crate) struct Publish {
     pub events: Arc<[NewEvent]>,
     /// The version of the settings under which the caller was let in, if that was remembered and not looked up.
     pub allowed_at_version: Option<i64>,
-    /// For a test: the one endpoint that gets it. The answer then waits for the attempt.
-    pub test_of: Option<EndpointId>,
+    pub audience: Audience,
     pub _admission: Option<crate::Admission>,
+}
+
+/// Which endpoints get a publish's events.
+#[derive(Clone, Copy)]
+pub(crate) enum Audience {
+    Subscribers,
+    Only(EndpointId),
+    /// The answer waits for the attempt.
+    TestOf(EndpointId),
+}
+
+impl Publish {
+    fn is_test(&self) -> bool {
+        matches!(self.audience, Audience::TestOf(_))
+    }
 }
 
 pub(crate) enum Unstored {

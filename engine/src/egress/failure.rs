@@ -2,7 +2,7 @@
 
 use std::{error::Error, io};
 
-use hookpost_model::{AttemptError, CertificateFault};
+use hookpost_model::{AttemptError, TlsFault};
 use http::StatusCode;
 use rustls::CertificateError;
 
@@ -96,16 +96,16 @@ impl Failure {
     }
 }
 
-fn certificate_fault(error: &rustls::Error) -> Option<CertificateFault> {
+fn certificate_fault(error: &rustls::Error) -> Option<TlsFault> {
     use CertificateError::*;
     let rustls::Error::InvalidCertificate(error) = error else {
         return None;
     };
     match error {
-        Expired | ExpiredContext { .. } => Some(CertificateFault::Expired),
-        NotValidYet | NotValidYetContext { .. } => Some(CertificateFault::NotYetValid),
-        NotValidForName | NotValidForNameContext { .. } => Some(CertificateFault::WrongName),
-        UnknownIssuer => Some(CertificateFault::UnknownIssuer),
+        Expired | ExpiredContext { .. } => Some(TlsFault::Expired),
+        NotValidYet | NotValidYetContext { .. } => Some(TlsFault::NotYetValid),
+        NotValidForName | NotValidForNameContext { .. } => Some(TlsFault::WrongName),
+        UnknownIssuer => Some(TlsFault::UnknownIssuer),
         _ => None,
     }
 }

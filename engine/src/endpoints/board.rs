@@ -65,7 +65,7 @@ impl Engine {
         self.cards(can, vec![endpoint])
             .await?
             .pop()
-            .ok_or_else(|| Problem::not_found("webhook"))
+            .ok_or_else(|| Problem::not_found("endpoint"))
     }
 
     async fn cards(

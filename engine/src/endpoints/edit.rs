@@ -170,7 +170,7 @@ impl Engine {
             can.app()
         );
         if delete.run(change.conn()).await? == 0 {
-            return Err(Problem::not_found("webhook"));
+            return Err(Problem::not_found("endpoint"));
         }
         sql!(
             "INSERT INTO purges (owner_id, is_application) VALUES ($1, FALSE)",

@@ -16,9 +16,11 @@ use crate::{
 };
 
 /// Selects [`Endpoint`]s, from `endpoints w` and `lanes l`.
-pub(crate) const ENDPOINT: &str = "SELECT w.id, w.url, w.description, w.events, l.off_reason IS NULL AS active,
+pub(crate) const ENDPOINT: &str =
+    "SELECT w.id, w.url, w.description, w.events, l.off_reason IS NULL AS active,
         CASE WHEN l.off_reason IS NOT NULL THEN l.last_off_at END AS deactivated_at,
-        l.off_reason AS deactivated_reason, l.failures AS consecutive_failures, w.header_names, w.max_in_flight,
+        l.off_reason AS deactivated_reason, l.failures AS consecutive_failures, l.held_until,
+        w.header_names, w.max_in_flight,
         w.rate_limit, w.previous_secret_expires_at, w.id >> 21 AS created_at
     FROM endpoints w JOIN lanes l ON l.endpoint_id = w.id";
 
@@ -59,14 +61,17 @@ impl Engine {
             select
                 .optional(conn)
                 .await?
-                .ok_or_else(|| Problem::not_found("webhook"))?,
+                .ok_or_else(|| Problem::not_found("endpoint"))?,
         ))
     }
 
-    /// An overlap that has run out is no longer shown.
+    /// An overlap or a hold that has run out is no longer shown.
     pub(crate) fn as_of_now(&self, mut endpoint: Endpoint) -> Endpoint {
         endpoint
             .previous_secret_expires_at
+            .take_if(|ends_at| *ends_at <= self.now());
+        endpoint
+            .held_until
             .take_if(|ends_at| *ends_at <= self.now());
         endpoint
     }

@@ -4,8 +4,13 @@ use hookpost_model::*;
 use serde_json::json;
 
 use crate::{
-    Can, Engine, access::Throttle, can, catalogue, change::Change, deliveries::DELIVERY,
-    dispatch::Publish, policy::settings_of,
+    Can, Engine,
+    access::Throttle,
+    can, catalogue,
+    change::Change,
+    deliveries::DELIVERY,
+    dispatch::{Audience, Publish},
+    policy::settings_of,
 };
 
 pub(crate) fn plain_test() -> NewEvent {
@@ -48,7 +53,7 @@ impl Engine {
             app,
             events: [event].into(),
             allowed_at_version: None,
-            test_of: Some(id),
+            audience: Audience::TestOf(id),
             _admission: None,
         };
         let event = self
@@ -63,7 +68,7 @@ impl Engine {
         select
             .optional(self.db.read())
             .await?
-            .ok_or_else(|| Problem::not_found("webhook"))
+            .ok_or_else(|| Problem::not_found("endpoint"))
     }
 
     /// Starts a test or a receiver check, which share one allowance.

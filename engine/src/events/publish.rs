@@ -12,7 +12,7 @@ use crate::{
     Can, Engine,
     access::digest,
     can,
-    dispatch::{Publish, Unstored},
+    dispatch::{Audience, Publish, Unstored},
     lock,
 };
 
@@ -196,6 +196,27 @@ impl Engine {
         self.store(publisher, events).await
     }
 
+    /// Publishes real events that this one endpoint gets, whoever is subscribed.
+    pub async fn publish_to(
+        &self,
+        can: &Can<can::Publish>,
+        endpoint: EndpointId,
+        events: Vec<NewEvent>,
+    ) -> Result<Vec<Event>> {
+        text::count_at_most("events", events.len(), limits::BATCH_EVENTS)?;
+        let publish = Publish {
+            app: can.app(),
+            events: events
+                .into_iter()
+                .map(NewEvent::checked)
+                .collect::<Result<_>>()?,
+            allowed_at_version: None,
+            audience: Audience::Only(endpoint),
+            _admission: None,
+        };
+        Ok(self.dispatcher.publish(publish).await?)
+    }
+
     async fn store(&self, publisher: &Publisher, events: Arc<[NewEvent]>) -> Result<Vec<Event>> {
         let allowed_at_version = publisher
             .remembered
@@ -207,7 +228,7 @@ impl Engine {
                 app,
                 events: events.clone(),
                 allowed_at_version,
-                test_of: None,
+                audience: Audience::Subscribers,
                 _admission,
             })
         };

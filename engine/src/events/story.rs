@@ -9,6 +9,16 @@ use hookpost_model::{
 
 use crate::{Can, Engine, can};
 
+#[derive(sqlx::FromRow)]
+struct Subscriber {
+    id: EndpointId,
+    url: String,
+    active: bool,
+    held_until: Option<Timestamp>,
+    events: Names,
+    events_changed_at: Option<Timestamp>,
+}
+
 impl Engine {
     pub async fn event_story(&self, can: &Can<can::Read>, id: EventId) -> Result<EventStory> {
         let event = self.find_event(can.app(), id).await?;
@@ -19,31 +29,30 @@ impl Engine {
             .map(|found| (found.webhook_id, found))
             .collect();
 
-        let select = "SELECT w.id, w.url, l.off_reason IS NULL, w.events, w.events_changed_at
-            FROM endpoints w JOIN lanes l ON l.endpoint_id = w.id WHERE w.application_id = $1 ORDER BY w.id DESC";
+        let select = "SELECT w.id, w.url, l.off_reason IS NULL AS active, l.held_until, w.events,
+                w.events_changed_at
+            FROM endpoints w JOIN lanes l ON l.endpoint_id = w.id
+            WHERE w.application_id = $1 ORDER BY w.id DESC";
         let endpoints = sql!(select, can.app()).all(self.db.read()).await?;
-        let judge = |(endpoint, url, active, events, changed_at): (
-            EndpointId,
-            String,
-            bool,
-            Names,
-            Option<Timestamp>,
-        )| {
-            let verdict = match deliveries.remove(&endpoint) {
+        let judge = |endpoint: Subscriber| {
+            let verdict = match deliveries.remove(&endpoint.id) {
                 Some(delivery) => Verdict::Routed(delivery),
-                None if endpoint.0 > id.0 => Verdict::AddedLater,
+                None if endpoint.id.0 > id.0 => Verdict::AddedLater,
                 None if is_test => Verdict::TestOfAnother,
-                None if changed_at >= Some(event.created_at) => Verdict::SubscriptionsChanged,
-                // Subscribed all along, yet without a delivery: this was a test of an endpoint since deleted.
-                None if event_type::is_subscribed(&events, &event.event_type) => {
+                None if endpoint.events_changed_at >= Some(event.created_at) => {
+                    Verdict::SubscriptionsChanged
+                }
+                // Subscribed all along, yet without a delivery: it was meant for one endpoint alone.
+                None if event_type::is_subscribed(&endpoint.events, &event.event_type) => {
                     Verdict::TestOfAnother
                 }
                 None => Verdict::NotSubscribed,
             };
             EndpointVerdict {
-                endpoint,
-                url,
-                active,
+                endpoint: endpoint.id,
+                url: endpoint.url,
+                active: endpoint.active,
+                held_until: endpoint.held_until,
                 verdict,
             }
         };

@@ -193,22 +193,15 @@ async fn a_private_authority_can_be_trusted_and_tls_failures_are_told_apart(kind
         World::configured(kind, move |config| config.egress.roots = vec![root.clone()]).await;
     let cases = [
         (&known, None, None),
-        (&known, Some(Flaw::Expired), Some(CertificateFault::Expired)),
-        (
-            &known,
-            Some(Flaw::WrongName),
-            Some(CertificateFault::WrongName),
-        ),
-        (&unknown, None, Some(CertificateFault::UnknownIssuer)),
+        (&known, Some(Flaw::Expired), Some(TlsFault::Expired)),
+        (&known, Some(Flaw::WrongName), Some(TlsFault::WrongName)),
+        (&unknown, None, Some(TlsFault::UnknownIssuer)),
     ];
     for (authority, flaw, fault) in cases {
         let (_, attempt) =
             attempt_at(&world, &authority.front(world.receiver.port, flaw).await).await;
         assert_eq!(attempt.error, fault.and(Some(AttemptError::Tls)));
-        assert_eq!(
-            attempt.error_detail.as_deref(),
-            fault.map(CertificateFault::as_str)
-        );
+        assert_eq!(attempt.error_detail.as_deref(), fault.map(TlsFault::as_str));
     }
 }
 
