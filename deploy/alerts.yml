@@ -1,4 +1,4 @@
-# Prometheus rules. The gauges describe the whole store, so every process reports the same values.
+# Prometheus rules. Most gauges describe the whole store, so every process reports the same values.
 groups:
   - name: hookpost
     rules:
@@ -21,3 +21,8 @@ groups:
         expr: delta(hookpost_endpoints_off{reason="failures"}[15m]) > 0
         annotations:
           summary: Failures switched an endpoint off. The console's Overview lists it.
+      - alert: HookpostCannotSend
+        expr: hookpost_egress_fault > 0
+        for: 2m
+        annotations:
+          summary: A process cannot send to anybody. Its proxy is away or refuses it, or it is out of files.

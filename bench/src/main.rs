@@ -1,6 +1,7 @@
 //! Measures a Hookpost binary on loopback, and prints Markdown tables. It reads `/proc`, so it runs on Linux.
 
 mod loads;
+mod outage;
 mod reads;
 mod sender;
 mod traffic;
@@ -15,6 +16,7 @@ use hookpost_testkit::Kind;
 enum Part {
     Floods,
     Latency,
+    Restart,
     Idle,
     Expiry,
     Reads,
@@ -62,6 +64,7 @@ async fn main() -> Result<()> {
             match part {
                 Part::Floods => loads::floods(&subject).await?,
                 Part::Latency => loads::latency(&subject).await?,
+                Part::Restart => outage::restart(&subject).await?,
                 Part::Idle => loads::idle(&subject).await?,
                 Part::Expiry => loads::expiry(&subject).await?,
                 Part::Reads => reads::reads(&subject).await?,

@@ -2,7 +2,7 @@
 
 use std::{
     cell::Cell,
-    collections::HashSet,
+    collections::{BTreeMap, HashSet},
     time::{Duration, Instant},
 };
 
@@ -67,6 +67,18 @@ impl Sink {
 
     pub fn url(&self, path: &str) -> String {
         format!("http://127.0.0.1:{}/{path}", self.port)
+    }
+
+    /// When each of this many events first came, by its number.
+    pub async fn first_arrivals(mut self, events: usize) -> Result<Vec<Instant>> {
+        let firsts = |all: &Arrivals| {
+            BTreeMap::from_iter(all.iter().rev().map(|(event, _, at)| (*event, *at)))
+        };
+        let all_came = self.arrivals.wait_for(|all| firsts(all).len() == events);
+        let arrivals = tokio::time::timeout(Duration::from_secs(120), all_came)
+            .await
+            .context("deliveries are missing")??;
+        Ok(firsts(&arrivals).into_values().collect())
     }
 
     /// Waits for every delivery of the published events, and fails if one came twice.

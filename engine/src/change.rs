@@ -82,7 +82,7 @@ impl Change<'_> {
 
     /// After a change of policy: has a dispatcher work out again when switched-off endpoints are probed.
     pub async fn reschedule_probes(&mut self, app: Option<AppId>) -> sqlx::Result<()> {
-        let update = "UPDATE lanes SET wake_at = $1 WHERE failures > 0 AND off_reason = 'failures'";
+        let update = "UPDATE lanes SET wake_at = $1 WHERE failing_since IS NOT NULL AND off_reason = 'failures'";
         let update = sql!(update, self.engine.now()).and("application_id = ?", app);
         self.wakes |= update.run(self.conn()).await? > 0;
         Ok(())

@@ -118,7 +118,8 @@ impl Engine {
         Ok(Self(Arc::new(Parts {
             vault: master_key::unlock(&db, &config).await?,
             ids: ids::Ids::for_new_process(&db).await?,
-            egress: egress::Egress::new(&config.egress).map_err(StoreError::HttpClient)?,
+            egress: egress::Egress::new(&config.egress, config.slots)
+                .map_err(StoreError::HttpClient)?,
             dispatcher: dispatch::Handle::default(),
             intake: events::Intake::default(),
             key_uses: access::KeyUses::default(),

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use hookpost_model::{AttemptError, Code, DeactivatedReason, Problem, Result, Timestamp};
+use hookpost_model::{
+    AttemptError, Code, DeactivatedReason, EgressFault, Problem, Result, Timestamp,
+};
 use metrics::{counter, histogram};
 
 use crate::{Can, Engine, can, egress::Exchange};
@@ -44,6 +46,11 @@ impl Engine {
             ));
         }
         Ok(())
+    }
+
+    /// What keeps this process from sending to anybody, if anything does.
+    pub fn egress_fault(&self) -> Option<EgressFault> {
+        self.egress.fault()
     }
 
     pub async fn gauges(&self, _: &Can<can::Monitor>) -> Result<Gauges> {

@@ -13,7 +13,7 @@ impl Engine {
         let troubled = "SELECT w.id, w.url, a.id AS application_id, a.name AS application_name,
                 l.failures AS consecutive_failures, l.off_reason AS deactivated_reason
             FROM lanes l CROSS JOIN endpoints w CROSS JOIN applications a
-            WHERE l.failures > 0 AND COALESCE(l.off_reason, '') <> 'manual' AND w.id = l.endpoint_id AND a.id = l.application_id";
+            WHERE l.failing_since IS NOT NULL AND COALESCE(l.off_reason, '') <> 'manual' AND w.id = l.endpoint_id AND a.id = l.application_id";
         let unless = |permission, app| (!can.caller().may(permission)).then_some(app);
         let troubled = sql!(troubled)
             .and(

@@ -31,6 +31,14 @@ impl Engine {
             .await?)
     }
 
+    /// Whether the instance's own policy heals endpoints.
+    pub async fn heals(&self) -> Result<bool> {
+        let overrides = sql!("SELECT policy FROM instance")
+            .value(self.db.read())
+            .await?;
+        Ok(effective(&[&overrides])?.heals())
+    }
+
     pub async fn policy_in_effect(&self, can: &Can<can::Read>) -> Result<Policy> {
         Ok(settings_of(self.db.read(), can.app()).await?.policy)
     }

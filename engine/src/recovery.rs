@@ -14,6 +14,9 @@ use crate::{
 /// The most that one step replays for one endpoint.
 const STEP: i64 = 1000;
 
+/// Healing leaves the pace to the endpoint's own limits.
+const UNPACED: Number = Number(*limits::RATE.end());
+
 /// Which of an endpoint's lost deliveries a recovery covers. The table `recoveries` explains the fields.
 #[derive(Clone, Copy, PartialEq, sqlx::FromRow)]
 struct Reach {
@@ -134,7 +137,7 @@ pub(crate) async fn begin_after_healing(
         tried_since: Some(since),
         ..Reach::asked(endpoint_id, 0, 0)
     };
-    let mut rate = DEFAULT_RECOVERY_RATE;
+    let mut rate = UNPACED;
     let unfinished =
         "SELECT from_event, asked_from, asked_before, tried_since, rate FROM recoveries
         WHERE endpoint_id = $1 AND running";
@@ -162,6 +165,16 @@ impl Engine {
             new.rate.unwrap_or(DEFAULT_RECOVERY_RATE).0,
             limits::RATE,
         )?);
+        if new
+            .since
+            .zip(new.until)
+            .is_some_and(|(since, until)| since > until)
+        {
+            return Err(Problem::invalid(
+                "until",
+                "The range ends before it starts. Swap the two times.",
+            ));
+        }
         let (from_event, before_event) = (
             new.since.map_or(0, first_id_at),
             new.until.map_or(i64::MAX, first_id_at),
@@ -212,6 +225,7 @@ impl Engine {
         let running: Vec<Running> = sql!(RUNNING).all(self.db.read()).await?;
         let mut moved = 0;
         for recovery in &running {
+            let moved_before = moved;
             let measured = match recovery.count {
                 None => Some(recovery.reach.measure(&self.db).await?),
                 Some(_) if self.allowance(self.db.read(), recovery).await? == 0 => continue,
@@ -232,7 +246,15 @@ impl Engine {
                 }
                 _ => {}
             }
+            let select = "SELECT replayed FROM recoveries WHERE endpoint_id = $1 AND NOT running";
+            let endpoint = recovery.reach.endpoint_id;
+            let ended = sql!(select, endpoint)
+                .optional::<(i64,)>(change.conn())
+                .await?;
             change.commit_unaudited().await?;
+            if let Some((replayed,)) = ended.filter(|_| moved > moved_before) {
+                tracing::info!(%endpoint, replayed, "a recovery has ended");
+            }
         }
         Ok((running.len(), moved))
     }
@@ -242,6 +264,7 @@ impl Engine {
         let paced = Pace::of(recovery.rate).allowance(recovery.paced_until_micros, self.now());
         let short_queue = match recovery.rate_limit {
             Some(Number(limit)) => limit.ceil() as i64,
+            None if recovery.reach.tried_since.is_some() => recovery.max_in_flight,
             None => recovery.max_in_flight.max((recovery.rate.0 / 10.0) as i64),
         };
         let due = "SELECT 1 FROM deliveries WHERE endpoint_id = $1 AND due_at <= $2 LIMIT $3";
@@ -289,6 +312,6 @@ impl Engine {
             .await?;
         lane.owe(Some(now));
         change.save_and_wake(lane).await?;
-        Ok(replayed > 0)
+        Ok(replayed > 0 || resume_at.is_none())
     }
 }

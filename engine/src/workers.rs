@@ -26,6 +26,8 @@ pub(crate) struct Bells {
     mail: Notify,
     /// Held while mail is being sent, so that [`Engine::run_until_idle`] can wait for that.
     mailing: Mutex<()>,
+    /// Held during a step of the recoveries, for the same reason.
+    recovering: Mutex<()>,
 }
 
 impl Bells {
@@ -97,16 +99,22 @@ impl Engine {
         let engine = self.clone();
         chores.spawn(async move {
             loop {
-                let any_running = engine
-                    .step_recoveries()
-                    .await
-                    .is_ok_and(|(running, _)| running > 0);
-                engine
-                    .rest(
-                        if any_running { RECOVERY_STEP } else { POLL },
-                        &engine.bells.recover,
-                    )
-                    .await;
+                let turn = engine.bells.recovering.lock().await;
+                let stepped = engine.step_recoveries().await;
+                drop(turn);
+                match stepped {
+                    Ok((_, 1..)) => {}
+                    Ok((1.., 0)) => engine.rest(RECOVERY_STEP, &engine.bells.recover).await,
+                    _ => engine.rest(POLL, &engine.bells.recover).await,
+                }
+            }
+        });
+        let engine = self.clone();
+        chores.spawn(async move {
+            loop {
+                // Receivers close their connections by real time.
+                tokio::time::sleep(POLL).await;
+                engine.egress.close_idle_connections();
             }
         });
         let engine = self.clone();
@@ -153,17 +161,11 @@ impl Engine {
     /// Does all that is due, and returns when only the passing of time could bring more. With a
     /// [`crate::ManualClock`], this is how a test waits without sleeping.
     pub async fn run_until_idle(&self) -> hookpost_model::Result<()> {
-        // Twice without progress, since the recovery chore may have taken a step in between.
-        let mut quiet_turns = 0;
-        while quiet_turns < 2 {
-            self.dispatcher.idle().await;
-            quiet_turns = if self.step_recoveries().await?.1 == 0 {
-                quiet_turns + 1
-            } else {
-                0
-            };
-        }
+        let _turn = self.bells.recovering.lock().await;
         self.dispatcher.idle().await;
+        while self.step_recoveries().await?.1 > 0 {
+            self.dispatcher.idle().await;
+        }
         self.rescue_leases(Timestamp::default()).await?;
         self.record_key_uses().await?;
         self.sweep().await?;

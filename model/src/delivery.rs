@@ -46,7 +46,30 @@ text_enum! {
 }
 
 text_enum! {
-    Trigger {
+    /// Why a process cannot send to anybody. It is no receiver's failure.
+    EgressFault {
+        ProxyUnreachable = "proxy_unreachable",
+        ProxyRefused = "proxy_refused",
+        OutOfFiles = "out_of_files",
+    }
+}
+
+impl EgressFault {
+    /// The cause and its cure, for the operator.
+    pub fn explanation(self) -> &'static str {
+        match self {
+            Self::ProxyUnreachable => {
+                "The egress proxy cannot be reached. Check that it runs, and HOOKPOST_PROXY_URL."
+            }
+            Self::ProxyRefused => {
+                "The egress proxy answers 407. Check the user and password in HOOKPOST_PROXY_URL."
+            }
+            Self::OutOfFiles => "Hookpost has run out of open files. Raise its limit (ulimit -n).",
+        }
+    }
+}
+
+text_enum! { Trigger {
         Schedule = "schedule",
         Replay = "replay",
         Probe = "probe",

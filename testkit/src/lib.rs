@@ -7,6 +7,8 @@
 )]
 
 mod link;
+mod openssl;
+mod proxy;
 mod receiver;
 mod request;
 mod smtp;
@@ -16,7 +18,9 @@ mod tls;
 use std::time::Duration;
 
 pub use link::Link;
+pub use openssl::OpensslServer;
 use proptest::test_runner::{Config, RngSeed};
+pub use proxy::Proxy;
 pub use receiver::{Answer, Receiver, raw_receiver, trickling_receiver};
 pub use request::Received;
 pub use smtp::MailServer;

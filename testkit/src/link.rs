@@ -1,4 +1,8 @@
-use tokio::{io::copy_bidirectional, net::TcpStream, sync::watch};
+use tokio::{
+    io::copy_bidirectional,
+    net::{TcpListener, TcpStream},
+    sync::watch,
+};
 use url::Url;
 
 use crate::loopback;
@@ -12,7 +16,12 @@ pub struct Link {
 
 impl Link {
     pub async fn to(server_url: &str) -> Self {
-        let ((listener, port), (is_cut, state)) = (loopback().await, watch::channel(false));
+        Self::on(loopback().await.0, server_url)
+    }
+
+    pub fn on(listener: TcpListener, server_url: &str) -> Self {
+        let port = listener.local_addr().unwrap().port();
+        let (is_cut, state) = watch::channel(false);
         let mut url = Url::parse(server_url).unwrap();
         let server_port = url.port().unwrap();
         url.set_port(Some(port)).unwrap();

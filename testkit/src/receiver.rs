@@ -160,13 +160,12 @@ impl Receiver {
 
 /// A server that answers one request on each connection with these bytes, and then hangs up or not. Gives its URL,
 /// and the count of connections that the client has closed.
-pub async fn raw_receiver(
-    bytes: &'static [u8],
-    hangs_up: bool,
-) -> (String, watch::Receiver<usize>) {
+pub async fn raw_receiver(bytes: &[u8], hangs_up: bool) -> (String, watch::Receiver<usize>) {
+    let bytes = Bytes::copy_from_slice(bytes);
     let ((listener, port), (closing, closed)) = (loopback().await, watch::channel(0));
     tokio::spawn(async move {
         while let Ok((mut stream, _)) = listener.accept().await {
+            let bytes = bytes.clone();
             let (closing, mut request) = (closing.clone(), Vec::new());
             tokio::spawn(async move {
                 while !request.ends_with(b"}")
@@ -175,7 +174,7 @@ pub async fn raw_receiver(
                         .await
                         .is_ok_and(|read| read > 0)
                 {}
-                _ = stream.write_all(bytes).await;
+                _ = stream.write_all(&bytes).await;
                 if hangs_up {
                     _ = stream.shutdown().await;
                 }

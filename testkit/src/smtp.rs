@@ -1,6 +1,6 @@
 use std::sync::{
     Arc, Mutex,
-    atomic::{AtomicBool, Ordering::SeqCst},
+    atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst},
 };
 
 use tokio::{
@@ -10,12 +10,13 @@ use tokio::{
 
 use crate::loopback;
 
-/// Just enough of an SMTP server to take mail, or to be out of order.
+/// Just enough of an SMTP server to take mail, or to be out of order. It knows no `nobody@`.
 #[derive(Clone)]
 pub struct MailServer {
     pub url: String,
     pub port: u16,
     is_down: Arc<AtomicBool>,
+    refusals: Arc<AtomicUsize>,
     mails: Arc<Mutex<Vec<String>>>,
 }
 
@@ -26,6 +27,7 @@ impl MailServer {
             url: format!("smtp://127.0.0.1:{port}"),
             port,
             is_down: Arc::default(),
+            refusals: Arc::default(),
             mails: Arc::default(),
         };
         let own = server.clone();
@@ -43,6 +45,10 @@ impl MailServer {
         self.is_down.store(is_down, SeqCst);
     }
 
+    pub fn refusals(&self) -> usize {
+        self.refusals.load(SeqCst)
+    }
+
     /// Headers and body, with soft line breaks undone.
     pub fn mails(&self) -> Vec<String> {
         self.mails.lock().unwrap().clone()
@@ -53,6 +59,11 @@ impl MailServer {
         let mut lines = BufReader::new(reader).lines();
         writer.write_all(b"220 ready\r\n").await?;
         while let Some(command) = lines.next_line().await? {
+            if command.starts_with("RCPT TO:<nobody@") {
+                self.refusals.fetch_add(1, SeqCst);
+                writer.write_all(b"550 no such user\r\n").await?;
+                continue;
+            }
             if command == "DATA" {
                 writer.write_all(b"354 go on\r\n").await?;
                 let mut mail = String::new();

@@ -11,9 +11,9 @@ pub(super) struct Letter {
 }
 
 /// Nothing for an abandoned delivery, which goes into a digest.
-pub(super) fn about(Alert { kind, app, data }: &Alert, public_url: &str) -> Option<Letter> {
+pub(super) fn about(Alert { kind, route, data }: &Alert, public_url: &str) -> Option<Letter> {
+    let app = &route.app;
     let AlertData {
-        url,
         consecutive_failures: failures,
         webhook_id,
         ..
@@ -37,16 +37,20 @@ pub(super) fn about(Alert { kind, app, data }: &Alert, public_url: &str) -> Opti
                 }
                 None => "Once it is mended, reactivate it and catch up.",
             };
-            (
-                "was switched off",
-                format!("{failures} requests in a row failed. {kept} {next}"),
-            )
+            let streak = match failures {
+                1 => "A request to it failed.".into(),
+                _ => format!("{failures} requests in a row failed."),
+            };
+            ("was switched off", format!("{streak} {kept} {next}"))
         }
     };
     let link = link(app, public_url, &format!("/endpoints/{webhook_id}"));
+    let id = webhook_id.to_string();
+    let lines = [&route.description, route.origin(), &id];
+    let endpoint = Vec::from_iter(lines.into_iter().filter(|line| !line.is_empty())).join("\n");
     Some(Letter {
         subject: format!("{}: a webhook endpoint {news}", app.name),
-        body: format!("This endpoint {news}:\n\n{url}\n\n{story}\n\n{link}\n"),
+        body: format!("This endpoint {news}:\n\n{endpoint}\n\n{story}\n\n{link}\n"),
     })
 }
 

@@ -20,6 +20,15 @@ pub struct Mailer {
     from: Mailbox,
 }
 
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Unsent {
+    /// Trying again would not help.
+    #[error(transparent)]
+    Refused(Box<dyn Error + Send + Sync>),
+    #[error(transparent)]
+    Delayed(Box<dyn Error + Send + Sync>),
+}
+
 impl Mailer {
     /// The error names the setting at fault, and never quotes the URL, which may hold a password.
     pub fn new(
@@ -36,21 +45,28 @@ impl Mailer {
         Ok(Self { transport, from })
     }
 
-    pub(super) async fn send(
+    pub(super) async fn send(&self, recipient: &str, letter: Letter) -> Result<(), Unsent> {
+        let message = self.message(recipient, letter).map_err(Unsent::Refused)?;
+        match tokio::time::timeout(SEND_TIMEOUT, self.transport.send(message)).await {
+            Ok(Ok(_)) => Ok(()),
+            Ok(Err(error)) if error.is_permanent() => Err(Unsent::Refused(error.into())),
+            Ok(Err(error)) => Err(Unsent::Delayed(error.into())),
+            Err(elapsed) => Err(Unsent::Delayed(elapsed.into())),
+        }
+    }
+
+    fn message(
         &self,
         recipient: &str,
         letter: Letter,
-    ) -> Result<(), Box<dyn Error + Send + Sync>> {
-        let message = Message::builder()
+    ) -> Result<Message, Box<dyn Error + Send + Sync>> {
+        Ok(Message::builder()
             .from(self.from.clone())
             .to(recipient.parse()?)
-            .subject(letter.subject);
-        let message = message
+            .subject(letter.subject)
             .message_id(None)
             .header(ContentType::TEXT_PLAIN)
-            .body(letter.body)?;
-        tokio::time::timeout(SEND_TIMEOUT, self.transport.send(message)).await??;
-        Ok(())
+            .body(letter.body)?)
     }
 }
 

@@ -8,24 +8,24 @@ use std::sync::Arc;
 
 use hookpost_model::{views::RecentAlert, *};
 pub use mailer::Mailer;
-pub(crate) use outbox::queue_mail;
+pub(crate) use outbox::{drop_held_mail, queue_mail};
 
 use crate::{
     Engine,
     db::json,
-    dispatch::{AppSettings, Lane, Route},
+    dispatch::{Lane, Route},
 };
 
 pub(crate) struct Alert {
     kind: AlertKind,
-    app: Arc<AppSettings>,
+    route: Arc<Route>,
     data: AlertData,
 }
 
 impl Alert {
     pub fn new(
         kind: AlertKind,
-        route: &Route,
+        route: &Arc<Route>,
         lane: &Lane,
         event_id: EventId,
         delivery_id: DeliveryId,
@@ -43,8 +43,41 @@ impl Alert {
         };
         Self {
             kind,
-            app: route.app.clone(),
+            route: route.clone(),
             data,
+        }
+    }
+
+    /// These are only logged. As events they would feed on themselves.
+    pub fn is_about_system(&self) -> bool {
+        self.route.app.id == AppId::SYSTEM
+    }
+
+    /// Whether no earlier alert told of the same outage.
+    fn is_first_news(&self) -> bool {
+        self.kind == AlertKind::Failing || self.data.consecutive_failures < FAILING_AT
+    }
+
+    pub fn log(&self) {
+        let Route {
+            id: endpoint,
+            description,
+            app,
+            ..
+        } = &*self.route;
+        let origin = self.route.origin();
+        let application = &app.client_id;
+        match (self.kind, self.data.reason) {
+            (AlertKind::Deactivated, Some(reason)) => tracing::warn!(
+                %endpoint, ?description, origin, application, %reason,
+                failures = self.data.consecutive_failures,
+                heals = reason == DeactivatedReason::Failures && app.policy.heals(),
+                "an endpoint was switched off"
+            ),
+            (AlertKind::Recovered, _) => {
+                tracing::info!(%endpoint, ?description, origin, application, "an endpoint is well again");
+            }
+            _ => {}
         }
     }
 
@@ -53,7 +86,7 @@ impl Alert {
         let data = json::RawJson::parse("data", &json(&self.data))
             .expect("we have just written this JSON");
         NewEvent {
-            subject: Some(self.app.id.to_string()),
+            subject: Some(self.route.app.id.to_string()),
             ..NewEvent::new(self.kind.as_str(), data)
         }
     }

@@ -2,11 +2,14 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use hookpost_model::{AppId, DAY, HOUR, MINUTE, Result, time_of_id};
+use hookpost_model::{
+    AlertKind, AppId, DAY, EndpointId, HOUR, MINUTE, Result, Timestamp, time_of_id,
+};
 
 use super::{
     Alert,
     letters::{self, Letter},
+    mailer::Unsent,
 };
 use crate::{
     Engine,
@@ -29,20 +32,34 @@ struct Mail {
 pub(crate) async fn queue_mail(
     engine: &Engine,
     mut conn: Conn<'_>,
-    alerts: &[Alert],
+    alerts: &[&Alert],
 ) -> sqlx::Result<bool> {
-    let (mut mails, mut abandoned) = (Vec::new(), BTreeMap::<AppId, i64>::new());
-    for alert in alerts
-        .iter()
-        .filter(|alert| engine.config.mailer.is_some() && !alert.app.alert_emails.is_empty())
-    {
-        match letters::about(alert, &engine.config.public_url) {
-            Some(letter) => mails.push((&*alert.app, letter)),
-            None => *abandoned.entry(alert.app.id).or_default() += 1,
+    let mut abandoned = BTreeMap::<AppId, i64>::new();
+    let mut any = false;
+    for alert in alerts {
+        let app = &*alert.route.app;
+        if engine.config.mailer.is_none() || app.alert_emails.is_empty() {
+            continue;
         }
+        any = true;
+        let Some(letter) = letters::about(alert, &engine.config.public_url) else {
+            *abandoned.entry(app.id).or_default() += 1;
+            continue;
+        };
+        let endpoint = alert.route.id;
+        let mut hold = None;
+        if alert.kind != AlertKind::Recovered {
+            let until = engine.now() + app.policy.alert_delay_seconds.as_duration();
+            hold = Some(Hold {
+                endpoint,
+                until,
+                is_first: alert.is_first_news(),
+            });
+        } else if drop_held_mail(conn.again(), endpoint, engine.now()).await? {
+            continue;
+        }
+        engine.insert_mail(conn.again(), app, &letter, hold).await?;
     }
-    let any = !mails.is_empty() || !abandoned.is_empty();
-    engine.insert_mails(conn.again(), mails).await?;
     let counts = abandoned
         .into_iter()
         .map(|(app, count)| row![app, count, engine.now()]);
@@ -54,24 +71,49 @@ pub(crate) async fn queue_mail(
     Ok(any)
 }
 
+/// For an endpoint that is well again. Says whether its outage has thereby gone untold.
+pub(crate) async fn drop_held_mail(
+    conn: Conn<'_>,
+    endpoint: EndpointId,
+    now: Timestamp,
+) -> sqlx::Result<bool> {
+    let delete = "DELETE FROM mails WHERE endpoint_id = $1 AND held_until > $2 RETURNING is_first";
+    let dropped: Vec<(bool,)> = sql!(delete, endpoint, now).all(conn).await?;
+    Ok(dropped.contains(&(true,)))
+}
+
+/// Keeps mail about an endpoint back, in case the endpoint is soon well again.
+#[derive(Clone, Copy)]
+struct Hold {
+    endpoint: EndpointId,
+    until: Timestamp,
+    is_first: bool,
+}
+
 impl Engine {
-    async fn insert_mails(
+    async fn insert_mail(
         &self,
         conn: Conn<'_>,
-        letters: Vec<(&AppSettings, Letter)>,
+        app: &AppSettings,
+        letter: &Letter,
+        hold: Option<Hold>,
     ) -> sqlx::Result<()> {
-        let mut mails = Batch::new("id, application_id, recipient, subject, body, due_at");
-        for (app, Letter { subject, body }) in letters {
-            for recipient in app.alert_emails.iter() {
-                mails.push(row![
-                    self.new_id(),
-                    app.id,
-                    recipient,
-                    &subject,
-                    &body,
-                    self.now()
-                ]);
-            }
+        let mut mails = Batch::new(
+            "id, application_id, recipient, subject, body, due_at, endpoint_id, held_until, is_first",
+        );
+        let held_until = hold.map(|hold| hold.until);
+        for recipient in app.alert_emails.iter() {
+            mails.push(row![
+                self.new_id(),
+                app.id,
+                recipient,
+                &letter.subject,
+                &letter.body,
+                held_until.unwrap_or(self.now()),
+                hold.map(|hold| hold.endpoint),
+                held_until,
+                hold.is_some_and(|hold| hold.is_first)
+            ]);
         }
         mails.insert_into("mails", conn).await
     }
@@ -93,9 +135,18 @@ impl Engine {
                     },
                 )
                 .await;
-            let sent =
-                sent.inspect_err(|error| tracing::warn!(%error, tries, "an alert mail failed"));
-            let record = if sent.is_ok() || time_of_id(id) + GIVE_UP_AFTER < self.now() {
+            let is_done = match sent {
+                Ok(()) => true,
+                Err(Unsent::Refused(error)) => {
+                    tracing::error!(%error, "an alert mail was refused for good, and is dropped");
+                    true
+                }
+                Err(Unsent::Delayed(error)) => {
+                    tracing::warn!(%error, tries, "an alert mail failed");
+                    time_of_id(id) + GIVE_UP_AFTER < self.now()
+                }
+            };
+            let record = if is_done {
                 sql!("DELETE FROM mails WHERE id = $1", id)
             } else {
                 let wait = Duration::from_secs(5 << tries.min(10)).min(HOUR / 4);
@@ -142,16 +193,10 @@ impl Engine {
         let mut tx = self.db.write().await?;
         let counts: BTreeMap<AppId, i64> = due.all(tx.conn()).await?.into_iter().collect();
         let apps = AppSettings::load(tx.conn(), counts.clone().into_keys()).await?;
-        let letters = apps
-            .iter()
-            .map(|app| {
-                (
-                    app,
-                    letters::digest(app, counts[&app.id], &self.config.public_url),
-                )
-            })
-            .collect();
-        self.insert_mails(tx.conn(), letters).await?;
+        for app in &apps {
+            let letter = letters::digest(app, counts[&app.id], &self.config.public_url);
+            self.insert_mail(tx.conn(), app, &letter, None).await?;
+        }
         let reset =
             "UPDATE digests SET abandoned = 0, due_at = $2 WHERE abandoned > 0 AND due_at <= $1";
         sql!(reset, now, now + HOUR).run(tx.conn()).await?;

@@ -1,5 +1,4 @@
 use std::{
-    error::Error,
     fmt,
     fs::{self, File, TryLockError},
     io,
@@ -45,7 +44,7 @@ pub enum StoreError {
     )]
     AlreadyServed(PathBuf),
     #[error("cannot set up HTTP. Are the system's CA certificates installed? {0}")]
-    HttpClient(Box<dyn Error + Send + Sync>),
+    HttpClient(rustls::Error),
     #[error("{0}")]
     Refused(String),
 }

@@ -8,6 +8,7 @@ use hookpost_model::{views::LoggedDelivery, *};
 use crate::{
     Can, Engine, can,
     db::{Batch, Conn, Db},
+    dispatch::Lane,
 };
 
 macro_rules! delivery_columns {
@@ -89,7 +90,8 @@ impl Engine {
         }
         let update = match delivery.status {
             DeliveryStatus::Abandoned | DeliveryStatus::Missed => format!("{RESTART} FROM batch WHERE"),
-            _ => "due_at = CASE WHEN due_at < batch.now THEN due_at ELSE batch.now END, next_trigger = 'replay'
+            _ => "resume_at = CASE WHEN status = 'pending' THEN COALESCE(resume_at, due_at) END,
+                due_at = CASE WHEN due_at < batch.now THEN due_at ELSE batch.now END, next_trigger = 'replay'
                 FROM batch WHERE leased_at IS NULL AND"
                 .into(),
         };
@@ -105,6 +107,20 @@ impl Engine {
             .await?;
         Ok(replayed)
     }
+}
+
+/// For a lane that has just been switched on. Its deliveries keep their place in the schedule.
+pub(crate) async fn make_waiting_due(
+    conn: Conn<'_>,
+    lane: &mut Lane,
+    now: Timestamp,
+) -> sqlx::Result<()> {
+    let update = "UPDATE deliveries SET due_at = $2, resume_at = NULL
+        WHERE endpoint_id = $1 AND due_at > $2 AND leased_at IS NULL";
+    if sql!(update, lane.endpoint_id, now).run(conn).await? > 0 {
+        lane.owe(Some(now));
+    }
+    Ok(())
 }
 
 async fn find(conn: Conn<'_>, app: AppId, id: DeliveryId) -> Result<LoggedDelivery> {

@@ -14,7 +14,7 @@ use super::{
 use crate::db::Batch;
 
 pub(super) const CANDIDATE: &str = "SELECT d.id, d.endpoint_id, d.event_id, d.test, d.status, d.attempts, d.step,
-    d.next_trigger, d.due_at, d.leased_at, (SELECT size FROM events WHERE events.id = d.event_id) AS size";
+    d.next_trigger, d.due_at, d.resume_at, d.leased_at, (SELECT size FROM events WHERE events.id = d.event_id) AS size";
 
 /// A row of [`CANDIDATE`].
 #[derive(sqlx::FromRow)]
@@ -28,6 +28,7 @@ pub(super) struct Candidate {
     step: i64,
     next_trigger: Trigger,
     due_at: Option<Timestamp>,
+    resume_at: Option<Timestamp>,
     leased_at: Option<Timestamp>,
     size: i64,
 }
@@ -45,7 +46,8 @@ impl Round<'_> {
                 .peekable();
             let mut lease_ends = None;
             for _ in 0..allowance {
-                let route = &self.lanes[&endpoint].route;
+                let held = &self.lanes[&endpoint];
+                let route = &held.route;
                 let may_go = |next: &Candidate| {
                     // If this round was held up, a lease that ran out meanwhile may be ours, with its outcome waiting.
                     let now = if next.leased_at.is_some() {
@@ -53,7 +55,7 @@ impl Round<'_> {
                     } else {
                         self.now
                     };
-                    next.due_at <= Some(now) && self.slots.has_room(route, next.size as usize)
+                    next.due_at <= Some(now) && self.slots.has_room(held, next.size as usize)
                 };
                 let Some(candidate) = queue.next_if(may_go) else {
                     break;
@@ -81,7 +83,7 @@ impl Round<'_> {
         for held in line {
             let wished = held.lane.allowance(held.route.rate_limit, self.now);
             // Only a share is set aside, since most lanes turn out to have less due than they could send.
-            let allowance = wished.min(self.slots.available(&held.route, promised));
+            let allowance = wished.min(self.slots.available(held, promised));
             promised += allowance.div_ceil(8);
             allowances.extend((allowance > 0).then_some((held.route.id, allowance)));
         }
@@ -166,6 +168,7 @@ impl Round<'_> {
             status: candidate.status,
             step: candidate.step,
             due_at: candidate.due_at.unwrap_or(self.now),
+            resume_at: candidate.resume_at,
             lane_epoch: held.lane.epoch,
         };
         let size = candidate.size as usize;

@@ -18,13 +18,15 @@ use super::{
     routes::Routes,
     slots::{Room, Slots},
 };
-use crate::{Engine, db, lock, monitoring};
+use crate::{Engine, alerts::Alert, db, lock, monitoring};
 
 /// The longest that a due lane goes unnoticed when no hint arrives.
 pub(super) const POLL: Duration = Duration::from_secs(1);
 /// How soon to look again at lanes that had to wait for the process's slots.
 const CROWDED_POLL: Duration = Duration::from_millis(20);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(250);
+/// The gap between requests while the way out is broken.
+const TRIAL_GAP: Duration = Duration::from_secs(1);
 const LANES_PER_SCAN: usize = 256;
 
 pub(crate) struct Dispatcher {
@@ -42,6 +44,7 @@ pub(crate) struct Dispatcher {
     tests: HashMap<EventId, (oneshot::Sender<Answer>, Answer)>,
     idle_watchers: Vec<oneshot::Sender<()>>,
     next_scan: Timestamp,
+    last_start: Timestamp,
     sending: bool,
     finishing: bool,
 }
@@ -64,6 +67,7 @@ impl Dispatcher {
             tests: HashMap::new(),
             idle_watchers: Vec::new(),
             next_scan: Timestamp::default(),
+            last_start: Timestamp::default(),
             sending: engine.config.deliver,
             finishing: false,
         })
@@ -156,6 +160,8 @@ impl Dispatcher {
 
     async fn work(&mut self) -> sqlx::Result<()> {
         let gathered_at = self.engine.now();
+        let may_try = gathered_at >= self.last_start + TRIAL_GAP;
+        self.slots.ration = self.engine.egress.fault().map(|_| usize::from(may_try));
         let may_be_idle = self.is_at_rest() && !self.idle_watchers.is_empty();
         let is_time = may_be_idle || self.engine.now() >= self.next_scan;
         let due = if self.sending && is_time {
@@ -194,6 +200,7 @@ impl Dispatcher {
             {
                 Ok(committed) => {
                     for job in jobs {
+                        self.last_start = job.lease.granted_at;
                         self.in_flight
                             .spawn_on(job.send(self.engine.clone()), &self.senders);
                     }
@@ -277,6 +284,7 @@ impl Dispatcher {
         for (endpoint, wake_at) in committed.wakes {
             self.expect(endpoint, wake_at, now);
         }
+        committed.alerts.iter().for_each(Alert::log);
         if committed.has_chores {
             self.engine.bells.ring_all();
         }

@@ -214,6 +214,10 @@ impl Round<'_> {
 
     /// Publishes alerts as events of `system`, and queues their mail.
     pub(super) async fn raise(&mut self, raised: &[Alert]) -> sqlx::Result<()> {
+        let raised: Vec<_> = raised
+            .iter()
+            .filter(|alert| !alert.is_about_system())
+            .collect();
         let Some(system) = self
             .routes
             .app(AppId::SYSTEM)
@@ -223,14 +227,14 @@ impl Round<'_> {
         };
         let routed = raised
             .iter()
-            .map(Alert::event)
+            .map(|alert| alert.event())
             .map(|event| (system.subscribers(&event.event_type), event));
         let (routed, system) = (routed.collect::<Vec<_>>(), system.settings.clone());
         self.lock(self.system_lanes()).await?;
         for (endpoints, event) in routed {
             self.enqueue(&system, &event, &endpoints, None);
         }
-        self.has_chores |= alerts::queue_mail(self.engine, self.tx.conn(), raised).await?;
+        self.has_chores |= alerts::queue_mail(self.engine, self.tx.conn(), &raised).await?;
         Ok(())
     }
 
@@ -278,14 +282,14 @@ impl Round<'_> {
             let Some(held) = self.lanes.get_mut(endpoint) else {
                 continue;
             };
+            let has_room = self.slots.has_room(held, payload.size);
             let (delivery, lane, route) = (
                 DeliveryId(id.0 + place * ID_STEP),
                 &mut held.lane,
                 &held.route,
             );
             let is_idle = !lane.has_due(now) && lane.allowance(route.rate_limit, now) > 0;
-            let goes_now =
-                is_test || (self.sending && is_idle && self.slots.has_room(route, payload.size));
+            let goes_now = is_test || (self.sending && is_idle && has_room);
             let (status, due_at) = match (goes_now, lane.is_on()) {
                 (true, _) => (DeliveryStatus::Pending, Some(lease_expiry(route, now))),
                 (false, true) => (DeliveryStatus::Pending, Some(now)),
@@ -307,6 +311,7 @@ impl Round<'_> {
                     status,
                     step: 0,
                     due_at,
+                    resume_at: None,
                     lane_epoch,
                 };
                 self.start(*endpoint, payload.clone(), lease);

@@ -34,6 +34,8 @@ pub(super) struct Lease {
     pub step: i64,
     /// When it was due. A failed probe puts this back.
     pub due_at: Timestamp,
+    /// Set for an extra attempt: when the schedule goes on, should it fail.
+    pub resume_at: Option<Timestamp>,
     pub lane_epoch: i64,
 }
 

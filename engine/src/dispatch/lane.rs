@@ -1,13 +1,19 @@
 //! A lane is the part of an endpoint that changes as it is served. Its rules are pure functions.
 
+use std::time::Duration;
+
 use hookpost_model::{
-    AlertKind, AppId, DeactivatedReason, EndpointId, FAILING_AT, Number, Policy, Timestamp,
+    AlertKind, AppId, DeactivatedReason, EndpointId, FAILING_AT, Number, Policy, Timestamp, limits,
 };
 
 use crate::{
     db::{Batch, Conn},
     pace::Pace,
 };
+
+/// A hold lasts at least this long, twice as long if the last one did not help, and so on.
+const FIRST_HOLD: Duration = Duration::from_secs(1);
+const LONGEST_HOLD: Duration = Duration::from_secs(60);
 
 /// A row of `lanes`, where the columns are explained.
 #[derive(Debug, Clone, PartialEq, sqlx::FromRow)]
@@ -22,6 +28,8 @@ pub(crate) struct Lane {
     pub next_due: Option<Timestamp>,
     pub wake_at: Option<Timestamp>,
     pub held_until: Option<Timestamp>,
+    pub holds: i64,
+    pub successes_since_hold: Option<i64>,
     pub paced_until_micros: i64,
     pub probes: i64,
     pub probed_at: Option<Timestamp>,
@@ -34,31 +42,55 @@ impl Lane {
 
     pub fn switch_on(&mut self) {
         self.off_reason = None;
-        self.clear_failures();
         self.start_afresh();
     }
 
+    /// A hold outlasts this, so that probes wait for it.
     pub fn switch_off(&mut self, reason: DeactivatedReason, now: Timestamp) {
         if self.is_on() {
             self.last_off_at = Some(now);
         }
         self.off_reason = Some(reason);
-        self.start_afresh();
+        self.disown_requests();
     }
 
-    /// Disowns the requests in flight, and forgets what the receiver asked for.
+    /// Switches on after a probe's success. A receiver that asked for less is not flooded at once.
+    pub fn heal(&mut self) {
+        let successes_since_hold = self.successes_since_hold;
+        self.switch_on();
+        self.successes_since_hold = successes_since_hold;
+    }
+
+    /// Forgets how the receiver has behaved, as for a new URL.
     pub fn start_afresh(&mut self) {
+        self.disown_requests();
+        self.held_until = None;
+        self.holds = 0;
+        self.successes_since_hold = None;
+        self.failures = 0;
+        // While it is off, this tells healing how far back to recover.
+        if self.is_on() {
+            self.failing_since = None;
+        }
+    }
+
+    fn disown_requests(&mut self) {
         self.epoch += 1;
-        (self.held_until, self.probes, self.probed_at) = (None, 0, None);
+        self.probes = 0;
+        self.probed_at = None;
     }
 
-    fn clear_failures(&mut self) {
-        (self.failures, self.failing_since) = (0, None);
-    }
-
-    pub fn count_success(&mut self) -> Option<AlertKind> {
+    /// `granted_at` is when the request was let go.
+    pub fn count_success(&mut self, granted_at: Timestamp) -> Option<AlertKind> {
         let was_failing = self.failures >= FAILING_AT;
-        self.clear_failures();
+        self.failures = 0;
+        self.failing_since = None;
+        self.holds = 0;
+        if !self.predates_hold(granted_at) {
+            let successes = self.successes_since_hold.map(|successes| successes + 1);
+            self.successes_since_hold =
+                successes.filter(|successes| successes < limits::IN_FLIGHT.end());
+        }
         was_failing.then_some(AlertKind::Recovered)
     }
 
@@ -87,8 +119,46 @@ impl Lane {
         self.next_due = earliest(self.next_due, due_at);
     }
 
-    pub fn hold_until(&mut self, time: Option<Timestamp>) {
-        self.held_until = self.held_until.max(time);
+    /// Heeds a 429, and says whether that began a hold. Those of requests that were already in
+    /// flight belong to the same one.
+    pub fn slow_down(
+        &mut self,
+        granted_at: Timestamp,
+        retry_after: Option<Timestamp>,
+        now: Timestamp,
+    ) -> bool {
+        let is_new = !self.predates_hold(granted_at);
+        if is_new {
+            let factor = 2u32.saturating_pow(self.holds as u32);
+            self.hold_for(LONGEST_HOLD.min(FIRST_HOLD * factor), now);
+            self.holds += 1;
+        }
+        self.held_until = self.held_until.max(retry_after);
+        is_new
+    }
+
+    /// Holds it briefly, and holds nothing against it.
+    pub fn back_off(&mut self, now: Timestamp) {
+        self.hold_for(FIRST_HOLD, now);
+    }
+
+    fn hold_for(&mut self, wait: Duration, now: Timestamp) {
+        self.held_until = self.held_until.max(Some(now + wait));
+        self.successes_since_hold = Some(0);
+    }
+
+    /// Nothing is let go during a hold, so whatever was let go before its end is older than it.
+    fn predates_hold(&self, granted_at: Timestamp) -> bool {
+        self.held_until > Some(granted_at)
+    }
+
+    /// How many requests it may have at once: after a hold one, and twice as many after each round
+    /// of successes.
+    pub fn concurrency(&self, max_in_flight: usize) -> usize {
+        match self.successes_since_hold {
+            Some(successes) => max_in_flight.min(1 << (successes + 1).ilog2()),
+            None => max_in_flight,
+        }
     }
 
     pub fn has_due(&self, now: Timestamp) -> bool {
@@ -116,7 +186,7 @@ impl Lane {
             .probed_at
             .or(self.last_off_at)
             .filter(|_| self.off_reason == Some(DeactivatedReason::Failures));
-        Some(last? + policy.probe_gap(self.probes)?)
+        Some(last? + policy.probe_gap(self.probes)?).max(self.held_until)
     }
 
     /// Sets `wake_at`. A lane that is ready keeps its place in the line, unless it was just served.
@@ -146,7 +216,7 @@ impl Lane {
         lanes: impl IntoIterator<Item = &'a Self>,
     ) -> sqlx::Result<()> {
         const COLUMNS: &str = "off_reason, last_off_at, failures, failing_since, epoch, next_due, wake_at, held_until, \
-            paced_until_micros, probes, probed_at";
+            holds, successes_since_hold, paced_until_micros, probes, probed_at";
         let row = |lane: &Self| {
             row![
                 lane.endpoint_id,
@@ -158,6 +228,8 @@ impl Lane {
                 lane.next_due,
                 lane.wake_at,
                 lane.held_until,
+                lane.holds,
+                lane.successes_since_hold,
                 lane.paced_until_micros,
                 lane.probes,
                 lane.probed_at

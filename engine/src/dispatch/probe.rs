@@ -21,7 +21,7 @@ impl Round<'_> {
                 .is_some_and(is_time)
         });
         for route in due.map(|held| held.route.clone()).collect::<Vec<_>>() {
-            if !self.slots.has_room(&route, 0) {
+            if !self.slots.has_room(&self.lanes[&route.id], 0) {
                 continue;
             }
             match self.least_recently_tried(route.id).await? {

@@ -33,6 +33,31 @@ impl Engine {
             leases.run(update, tx.conn()).await?;
             tx.commit().await?;
         }
+        self.abandon_cut_off_tests(looked_until, until).await?;
         Ok(until)
+    }
+
+    /// A lane that is off is never served, so nothing else would end these.
+    async fn abandon_cut_off_tests(&self, after: Timestamp, until: Timestamp) -> Result<()> {
+        let select = "SELECT d.id FROM lanes l CROSS JOIN deliveries d
+            WHERE l.off_reason IS NOT NULL AND l.next_due <= $2 AND d.endpoint_id = l.endpoint_id
+            AND d.due_at > $1 AND d.due_at <= $2 AND d.leased_at IS NOT NULL AND d.test";
+        let select = sql!(select, after, until);
+        if !select.clone().finds_a_row(self.db.read()).await? {
+            return Ok(());
+        }
+        let mut tx = self.db.write().await?;
+        let tests: Vec<(DeliveryId,)> = select.all(tx.conn()).await?;
+        let ids = || Batch::of_ids(tests.iter().map(|(id,)| *id));
+        let record = "INSERT INTO attempts (delivery_id, number, triggered_by, started_at, duration_ms, url, error)
+            SELECT d.id, d.attempts + 1, d.next_trigger, d.leased_at, 0, w.url, 'interrupted'
+            FROM batch CROSS JOIN deliveries d CROSS JOIN endpoints w
+            WHERE d.id = batch.id AND w.id = d.endpoint_id";
+        ids().run(record, tx.conn()).await?;
+        let abandon = "UPDATE deliveries SET status = 'abandoned', error = 'interrupted', attempts = attempts + 1,
+                last_attempt_at = leased_at, leased_at = NULL, due_at = NULL
+            FROM batch WHERE deliveries.id = batch.id";
+        ids().run(abandon, tx.conn()).await?;
+        Ok(tx.commit().await?)
     }
 }

@@ -14,6 +14,7 @@ use super::{
 };
 use crate::{
     Engine,
+    alerts::Alert,
     db::{Batch, Tx},
 };
 
@@ -30,6 +31,7 @@ pub(super) struct Committed {
     /// For the first publishes of the work. The rest wait for the next round.
     pub answers: Vec<Answer>,
     pub published: u64,
+    pub alerts: Vec<Alert>,
     pub wakes: Vec<(EndpointId, Timestamp)>,
     /// Whether it left mail to send or a recovery to run.
     pub has_chores: bool,
@@ -119,7 +121,7 @@ impl<'a> Round<'a> {
         round.raise(&settled.alerts).await?;
         let (answers, published) = round.publish(work.publishes, routed).await?;
         settled.tally.save(round.tx.conn()).await?;
-        round.commit(answers, published).await
+        round.commit(answers, published, settled.alerts).await
     }
 
     /// Locks lanes in the one order that rounds may: by id, and `system`'s last, all of them or none.
@@ -168,7 +170,12 @@ impl<'a> Round<'a> {
         routes.map(|route| (route.id, AppId::SYSTEM)).collect()
     }
 
-    async fn commit(mut self, answers: Vec<Answer>, published: u64) -> sqlx::Result<Committed> {
+    async fn commit(
+        mut self,
+        answers: Vec<Answer>,
+        published: u64,
+        alerts: Vec<Alert>,
+    ) -> sqlx::Result<Committed> {
         self.rows.insert(&mut self.tx).await?;
         for HeldLane {
             lane,
@@ -207,6 +214,7 @@ impl<'a> Round<'a> {
         Ok(Committed {
             answers,
             published,
+            alerts,
             wakes,
             has_chores: self.has_chores,
         })

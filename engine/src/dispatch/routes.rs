@@ -53,6 +53,7 @@ pub(crate) struct Route {
     pub id: EndpointId,
     pub app: Arc<AppSettings>,
     pub url: Url,
+    pub description: String,
     pub max_in_flight: usize,
     pub rate_limit: Option<Number>,
     /// Missing if another process sealed them under a master key that this one lacks.
@@ -65,6 +66,7 @@ struct RouteRow {
     id: EndpointId,
     application_id: AppId,
     url: String,
+    description: String,
     events: Names,
     max_in_flight: i64,
     rate_limit: Option<Number>,
@@ -97,11 +99,17 @@ impl Route {
             id: row.id,
             app,
             url: Url::parse(&row.url).map_err(sqlx::Error::decode)?,
+            description: row.description,
             max_in_flight: row.max_in_flight as usize,
             rate_limit: row.rate_limit,
             credentials: vault.open(row.id, &row.sealed),
             overlap_ends_at: row.previous_secret_expires_at,
         })
+    }
+
+    /// All that mail and logs show of the URL, since a path or a query often holds a token.
+    pub fn origin(&self) -> &str {
+        &self.url[..url::Position::AfterPort]
     }
 
     /// The secrets that sign at `now`, oldest last.

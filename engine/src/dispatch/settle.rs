@@ -2,9 +2,7 @@
 
 use std::collections::HashSet;
 
-use hookpost_model::{
-    AlertKind, AppId, AttemptError, DeliveryId, DeliveryStatus, Timestamp, Trigger,
-};
+use hookpost_model::{AlertKind, AttemptError, DeliveryId, DeliveryStatus, Timestamp, Trigger};
 
 use super::{
     job::Outcome,
@@ -14,7 +12,7 @@ use super::{
 use crate::{
     alerts::Alert,
     db::{Batch, json},
-    recovery,
+    deliveries, recovery,
     stats::Tally,
 };
 
@@ -23,6 +21,7 @@ use crate::{
 const SETTLE: &str = "UPDATE deliveries SET
         status = COALESCE(batch.new_status, status), step = COALESCE(batch.new_step, step),
         due_at = CASE WHEN status = 'pending' OR NOT batch.if_pending THEN batch.new_due_at END,
+        resume_at = CASE WHEN batch.is_repeated THEN resume_at END,
         next_trigger = COALESCE(batch.new_trigger, next_trigger), leased_at = NULL, attempts = batch.attempt,
         response_code = batch.code, error = batch.new_error, last_attempt_at = batch.started_at
     FROM batch WHERE id = batch.delivery_id AND leased_at = batch.granted_at AND attempts = batch.attempt - 1";
@@ -41,7 +40,7 @@ pub(super) struct Settled {
 impl Round<'_> {
     pub(super) async fn settle(&mut self, outcomes: &[Outcome]) -> sqlx::Result<Settled> {
         let mut changes = Batch::new(
-            "delivery_id, granted_at, attempt, new_status, new_step, new_due_at, if_pending, new_trigger, code, \
+            "delivery_id, granted_at, attempt, new_status, new_step, new_due_at, if_pending, is_repeated, new_trigger, code, \
             new_error, started_at",
         );
         let mut judged = Vec::with_capacity(outcomes.len());
@@ -62,7 +61,7 @@ impl Round<'_> {
                 Verdict::Delivered => (Some(DeliveryStatus::Delivered), None, None),
                 Verdict::Abandoned => (Some(DeliveryStatus::Abandoned), None, None),
                 Verdict::RetryAt(time) => (None, Some(lease.step + 1), Some(time)),
-                Verdict::RepeatAt(time) => (None, None, Some(time)),
+                Verdict::RepeatAt(time) | Verdict::ResumeAt(time) => (None, None, Some(time)),
                 Verdict::Unchanged => (None, None, Some(lease.due_at)),
             };
             changes.push(row![
@@ -73,7 +72,9 @@ impl Round<'_> {
                 step,
                 due_at,
                 verdict == Verdict::Unchanged,
-                step.and(Some(Trigger::Schedule)),
+                matches!(verdict, Verdict::RepeatAt(_)),
+                matches!(verdict, Verdict::RetryAt(_) | Verdict::ResumeAt(_))
+                    .then_some(Trigger::Schedule),
                 exchange.code().map(i64::from),
                 exchange.error(),
                 outcome.started_at
@@ -170,11 +171,18 @@ impl Round<'_> {
         let mut raised = Vec::from_iter(
             (counts && verdict == Verdict::Abandoned).then_some(AlertKind::Abandoned),
         );
-        if is_current && lease.trigger == Trigger::Probe && !lane.is_on() {
+        let is_probe = lease.trigger == Trigger::Probe && !lane.is_on();
+        let mut is_new_failure = true;
+        if is_current && (counts || is_probe) && exchange.code() == Some(429) {
+            let retry_after = verdict::retry_after(exchange, *finished_at);
+            is_new_failure = lane.slow_down(lease.granted_at, retry_after, *finished_at);
+        }
+        if is_current && is_probe {
             lane.probed_at = Some(*finished_at);
             if succeeded {
                 let failing_since = lane.failing_since.unwrap_or_default();
-                lane.switch_on();
+                lane.heal();
+                deliveries::make_waiting_due(self.tx.conn(), lane, self.now).await?;
                 recovery::begin_after_healing(
                     &self.engine.db,
                     self.tx.conn(),
@@ -186,23 +194,21 @@ impl Round<'_> {
                 self.has_chores = true;
             }
         } else if is_current && counts && succeeded {
-            raised.extend(lane.count_success());
-        } else if is_current && counts {
-            lane.hold_until(
-                verdict::retry_after(exchange, *finished_at)
-                    .filter(|_| exchange.code() == Some(429)),
-            );
+            raised.extend(lane.count_success(lease.granted_at));
+        } else if is_current && counts && is_new_failure {
             raised.extend(lane.count_failure(
                 &job.route.app.policy,
                 exchange.code(),
                 *started_at,
                 self.now,
             ));
+        } else if is_current && !counts && !lease.test && exchange.code() == Some(407) {
+            lane.back_off(*finished_at);
         }
-        if lane.application_id != AppId::SYSTEM {
-            let alert = |kind| Alert::new(kind, &held.route, lane, job.event.id, lease.delivery);
-            settled.alerts.extend(raised.into_iter().map(alert));
-        }
+        // A recovery may be waiting for room in this lane.
+        self.has_chores |= lease.trigger == Trigger::Replay;
+        let alert = |kind| Alert::new(kind, &held.route, lane, job.event.id, lease.delivery);
+        settled.alerts.extend(raised.into_iter().map(alert));
         Ok(())
     }
 }

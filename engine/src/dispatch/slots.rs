@@ -7,7 +7,7 @@ use std::collections::HashMap;
 
 use hookpost_model::{AttemptError, EndpointId};
 
-use super::{Route, job::Job};
+use super::{job::Job, round::HeldLane};
 use crate::egress::Exchange;
 
 /// A request takes one more slot for each of these in its body, which bounds the memory in flight.
@@ -54,6 +54,8 @@ pub(super) struct Slots {
     total: usize,
     used: usize,
     loads: HashMap<EndpointId, Load>,
+    /// While the way out is broken: how many requests may start now.
+    pub ration: Option<usize>,
 }
 
 impl Slots {
@@ -62,6 +64,7 @@ impl Slots {
             total,
             used: 0,
             loads: HashMap::new(),
+            ration: None,
         }
     }
 
@@ -70,9 +73,10 @@ impl Slots {
     }
 
     /// How many requests the endpoint could start, with `promised` slots already meant for others.
-    pub fn available(&mut self, route: &Route, promised: usize) -> usize {
+    pub fn available(&mut self, held: &HeldLane, promised: usize) -> usize {
+        let route = &held.route;
         let load = self.loads.entry(route.id).or_insert(UNKNOWN);
-        load.cap = route.max_in_flight;
+        load.cap = held.lane.concurrency(route.max_in_flight);
         let load = *load;
         let fits = |more: &usize| {
             self.room_for(
@@ -86,15 +90,18 @@ impl Slots {
         (0..).take_while(fits).count()
     }
 
-    pub fn has_room(&mut self, route: &Route, body_bytes: usize) -> bool {
+    pub fn has_room(&mut self, held: &HeldLane, body_bytes: usize) -> bool {
+        let route = &held.route;
         let load = self.loads.entry(route.id).or_insert(UNKNOWN);
-        (load.cap, load.is_heavy) = (route.max_in_flight, weight(body_bytes) > 1);
+        load.cap = held.lane.concurrency(route.max_in_flight);
+        load.is_heavy = weight(body_bytes) > 1;
         self.room(route.id) == Room::Free
     }
 
     pub fn take(&mut self, endpoint: EndpointId, body_bytes: usize) {
         self.loads.entry(endpoint).or_insert(UNKNOWN).requests += 1;
         self.used += weight(body_bytes);
+        self.ration = self.ration.map(|left| left.saturating_sub(1));
     }
 
     pub fn release(&mut self, job: &Job) {
@@ -167,7 +174,7 @@ impl Slots {
         };
         if load.requests >= load.cap.min(load.window) {
             Room::LaneIsFull
-        } else if used >= self.total * sixteenths / 16 {
+        } else if self.ration == Some(0) || used >= self.total * sixteenths / 16 {
             Room::ProcessIsFull
         } else {
             Room::Free

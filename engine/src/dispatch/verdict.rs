@@ -2,7 +2,7 @@
 
 use std::time::{Duration, UNIX_EPOCH};
 
-use hookpost_model::{AttemptError, DeliveryStatus, HOUR, Policy, Timestamp, Trigger};
+use hookpost_model::{AttemptError, DeliveryStatus, HOUR, Number, Policy, Timestamp, Trigger};
 
 use super::job::Lease;
 use crate::egress::Exchange;
@@ -18,6 +18,8 @@ pub(super) enum Verdict {
     Abandoned,
     /// It was not the receiver's fault, so it costs nothing.
     RepeatAt(Timestamp),
+    /// An extra attempt failed, and the schedule goes on as planned.
+    ResumeAt(Timestamp),
     /// A probe or a forced replay failed. The delivery is as it was.
     Unchanged,
 }
@@ -42,6 +44,9 @@ pub(super) fn decide(
     if lease.status == DeliveryStatus::Delivered {
         return Verdict::Unchanged;
     }
+    if let Some(planned) = lease.resume_at {
+        return Verdict::ResumeAt(planned);
+    }
     let is_client_error = exchange
         .code()
         .is_some_and(|code| (400..500).contains(&code) && code != 429);
@@ -60,13 +65,16 @@ pub(super) fn retry_after(exchange: &Exchange, now: Timestamp) -> Option<Timesta
     let response = exchange
         .response
         .as_ref()
-        .filter(|response| matches!(response.code, 429 | 503))?;
+        .filter(|response| matches!(response.status.as_u16(), 429 | 503))?;
     Some(now + asked_wait(response.retry_after.as_deref()?.trim(), now)?.min(HOUR))
 }
 
 fn asked_wait(header: &str, now: Timestamp) -> Option<Duration> {
-    if !header.is_empty() && header.bytes().all(|byte| byte.is_ascii_digit()) {
-        return Some(header.parse().map_or(HOUR, Duration::from_secs));
+    let is_number = header
+        .bytes()
+        .all(|byte| byte.is_ascii_digit() || byte == b'.');
+    if is_number && let Ok(seconds) = header.parse::<f64>() {
+        return Some(Number(seconds).as_duration());
     }
     let date = httpdate::parse_http_date(header)
         .ok()?

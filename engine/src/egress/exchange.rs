@@ -1,14 +1,26 @@
+//! One request and its answer, within one deadline.
+
 use std::{collections::BTreeMap, time::Duration};
 
 use bytes::Bytes;
 use hookpost_model::{AttemptError, limits};
-use http::{HeaderMap, header::RETRY_AFTER};
-use http_body_util::BodyExt;
-use reqwest::Body;
+use http::{
+    HeaderMap, HeaderValue, Request, StatusCode,
+    header::{ACCEPT, HOST, RETRY_AFTER},
+};
+use http_body_util::{BodyExt, Full};
+use hyper::body::Incoming;
 use tokio::time::{Instant, timeout_at};
-use url::Url;
+use url::{Position, Url};
 
-use super::{Egress, Gate, client::Client, failure::Failure};
+use super::{
+    Egress, Gate,
+    connection::{Connection, Stream},
+    dial::dial,
+    failure::Failure,
+    proxy::Proxy,
+    resolver::checked_addresses_of,
+};
 
 pub(crate) struct Outgoing<'a> {
     pub url: &'a Url,
@@ -26,8 +38,9 @@ pub(crate) struct Exchange {
     pub failure: Option<Failure>,
 }
 
+#[derive(Default)]
 pub(crate) struct Response {
-    pub code: u16,
+    pub status: StatusCode,
     pub retry_after: Option<String>,
     pub headers: BTreeMap<String, String>,
     pub body: Bytes,
@@ -42,8 +55,12 @@ impl Exchange {
         }
     }
 
+    pub fn status(&self) -> Option<StatusCode> {
+        self.response.as_ref().map(|response| response.status)
+    }
+
     pub fn code(&self) -> Option<u16> {
-        self.response.as_ref().map(|response| response.code)
+        self.status().map(u16::from)
     }
 
     pub fn error(&self) -> Option<AttemptError> {
@@ -53,22 +70,19 @@ impl Exchange {
 
 impl Egress {
     pub async fn exchange(&self, request: Outgoing<'_>) -> Exchange {
-        let gate = if request.is_trusted {
-            &self.trusted
-        } else {
-            &self.strict
-        };
-        let (started, timeout) = (Instant::now(), request.timeout);
-        let deadline = started + timeout;
-        let (response, failure) = match timeout_at(deadline, gate.post(request)).await {
-            Ok(Ok(response)) => {
-                let failure = Failure::of_status(response.status());
-                (Some(read(response, deadline).await), failure)
+        let started = Instant::now();
+        let is_relayed = self.relay_for(request.url).is_some();
+        let (response, failure) = match self.post(request, started).await {
+            Ok(response) => {
+                self.health.note_passage();
+                let failure = judge(response.status, is_relayed);
+                (Some(response), failure)
             }
-            Ok(Err(failure)) => (None, Some(failure)),
-            Err(_) => {
-                let detail = format!("No answer came within {} seconds.", timeout.as_secs_f64());
-                (None, Some(Failure::new(AttemptError::Timeout, detail)))
+            Err(failure) => {
+                if let Some(fault) = failure.fault {
+                    self.health.note_fault(fault);
+                }
+                (None, Some(failure))
             }
         };
         Exchange {
@@ -77,64 +91,164 @@ impl Egress {
             failure,
         }
     }
-}
 
-impl Gate {
-    async fn post(&self, outgoing: Outgoing<'_>) -> Result<http::Response<Body>, Failure> {
-        // The resolver never sees a literal address, and the rules may have narrowed since the URL was saved.
-        self.resolver
-            .rules
-            .check(outgoing.url)
+    /// The proxy, if it reads requests to this URL and passes them on, rather than tunnelling.
+    fn relay_for(&self, url: &Url) -> Option<&Proxy> {
+        self.proxy.as_ref().filter(|_| url.scheme() == "http")
+    }
+
+    async fn post(&self, outgoing: Outgoing<'_>, started: Instant) -> Result<Response, Failure> {
+        let Outgoing { url, timeout, .. } = outgoing;
+        let gate = if outgoing.is_trusted {
+            &self.trusted
+        } else {
+            &self.strict
+        };
+        // The rules may have narrowed since the URL was saved.
+        gate.rules
+            .check(url)
             .map_err(|reason| Failure::new(AttemptError::Blocked, reason))?;
-        if let Some(name) = outgoing
-            .url
-            .domain()
-            .filter(|_| matches!(self.client, Client::Proxied(_)))
-        {
-            self.resolver
-                .dialable(name)
+        let request = self
+            .request(outgoing)
+            .map_err(|error| Failure::of_request(&error, false))?;
+        let deadline = started + timeout;
+        let timed_out = |_| {
+            let detail = format!("No answer came within {} seconds.", timeout.as_secs_f64());
+            Failure::new(AttemptError::Timeout, detail)
+        };
+
+        let origin = &url[..Position::AfterPort];
+        let mut connection = match gate.pool.take(origin) {
+            Some(connection) => connection,
+            // Boxed, since it is large, and every request in flight would otherwise carry it.
+            None => timeout_at(deadline, Box::pin(self.open(gate, url, timeout)))
                 .await
-                .map_err(|error| Failure::of_error(&error, AttemptError::Dns))?;
-        }
-        self.client
-            .post(outgoing.url, outgoing.headers, outgoing.body)
+                .map_err(timed_out)??,
+        };
+        let (head, body) = match timeout_at(deadline, connection.send(request))
             .await
+            .map_err(timed_out)?
+        {
+            Ok(response) => response.into_parts(),
+            Err(error) => {
+                let status = connection.bare_status().filter(|_| error.is_parse());
+                let bare = status.map(|status| Response {
+                    status,
+                    ..Response::default()
+                });
+                return bare.ok_or_else(|| {
+                    Failure::of_request(&error, connection.was_asked_for_certificate)
+                });
+            }
+        };
+        let body = connection.drive(start_of_body(body, deadline)).await;
+        // A relay dials anew for each request, so each needs its own check of the addresses.
+        if self.relay_for(url).is_none() {
+            connection.was_asked_for_certificate = false;
+            gate.pool.put(origin, connection);
+        }
+        let retry_after = head
+            .headers
+            .get(RETRY_AFTER)
+            .and_then(|value| value.to_str().ok());
+        Ok(Response {
+            status: head.status,
+            retry_after: retry_after.map(String::from),
+            headers: start_of_headers(&head.headers),
+            body,
+        })
+    }
+
+    fn request(&self, outgoing: Outgoing<'_>) -> http::Result<Request<Full<Bytes>>> {
+        let Outgoing {
+            url,
+            mut headers,
+            body,
+            ..
+        } = outgoing;
+        headers.insert(
+            HOST,
+            url[Position::BeforeHost..Position::AfterPort].try_into()?,
+        );
+        // Some firewalls turn away requests without it.
+        headers
+            .entry(ACCEPT)
+            .or_insert(HeaderValue::from_static("*/*"));
+        let mut target = &url[Position::BeforePath..Position::AfterQuery];
+        if let Some(proxy) = self.relay_for(url) {
+            headers.extend(proxy.headers.clone());
+            target = &url[..Position::AfterQuery];
+        }
+        let mut request = Request::post(target).body(body.into())?;
+        *request.headers_mut() = headers;
+        Ok(request)
+    }
+
+    async fn open(&self, gate: &Gate, url: &Url, timeout: Duration) -> Result<Connection, Failure> {
+        let addresses = checked_addresses_of(url, &*self.lookup, &gate.rules).await?;
+        let plain: Stream = match &self.proxy {
+            Some(proxy) => {
+                let to_proxy = proxy.connect(&*self.lookup, &self.tls, timeout).await?;
+                match url.scheme() {
+                    "http" => to_proxy,
+                    _ => proxy.tunnel(to_proxy, url).await?,
+                }
+            }
+            None => {
+                let port = url.port_or_known_default().unwrap_or_default();
+                let dialled = dial(&addresses, port, timeout).await;
+                Box::new(dialled.map_err(|error| Failure::of_connecting(&error))?)
+            }
+        };
+        // The receiver may hang, and the others should not wait to hear that the way is open.
+        self.health.note_passage();
+
+        let handshake = self.tls.secure(url, plain).await;
+        let was_asked = handshake.was_asked_for_certificate;
+        let stream = handshake
+            .stream
+            .map_err(|error| Failure::of_handshake(&error, was_asked))?;
+        Connection::over(stream, was_asked)
+            .await
+            .map_err(|error| Failure::of_connecting(&error))
     }
 }
 
-/// Keeps the start of a response. Its status has already decided the attempt, whatever happens here.
-async fn read(mut response: http::Response<Body>, deadline: Instant) -> Response {
-    let mut headers = BTreeMap::<String, String>::new();
-    let mut room = limits::RESPONSE_BYTES;
-    for (name, value) in response.headers() {
-        let Some(left) = room.checked_sub(name.as_str().len() + value.len()) else {
+fn judge(status: StatusCode, is_relayed: bool) -> Option<Failure> {
+    if is_relayed && status == StatusCode::PROXY_AUTHENTICATION_REQUIRED {
+        // A receiver can send this too, so it must not count as a fault of the whole process.
+        let detail = "The answer was 407, so Hookpost's proxy probably turned it away.";
+        return Some(Failure::new(AttemptError::Interrupted, detail));
+    }
+    Failure::of_status(status)
+}
+
+fn start_of_headers(all: &HeaderMap) -> BTreeMap<String, String> {
+    let mut kept = BTreeMap::<String, String>::new();
+    let mut bytes_left = limits::RESPONSE_BYTES;
+    for (name, value) in all {
+        let Some(left) = bytes_left.checked_sub(name.as_str().len() + value.len()) else {
             continue;
         };
-        room = left;
+        bytes_left = left;
         let value = String::from_utf8_lossy(value.as_bytes());
-        let entry = headers.entry(name.as_str().into());
-        entry
+        kept.entry(name.as_str().into())
             .and_modify(|earlier| earlier.extend([", ", &value]))
             .or_insert_with(|| value.into_owned());
     }
-    let retry_after = response
-        .headers()
-        .get(RETRY_AFTER)
-        .and_then(|value| value.to_str().ok())
-        .map(String::from);
+    kept
+}
 
-    let mut body = Vec::new();
-    while body.len() < limits::RESPONSE_BYTES {
-        let Ok(Some(Ok(frame))) = timeout_at(deadline, response.body_mut().frame()).await else {
+/// The status has already decided the attempt, whatever happens here.
+async fn start_of_body(mut body: Incoming, deadline: Instant) -> Bytes {
+    let mut kept = Vec::new();
+    while kept.len() < limits::RESPONSE_BYTES {
+        let Ok(Some(Ok(frame))) = timeout_at(deadline, body.frame()).await else {
             break;
         };
-        let chunk = frame.into_data().unwrap_or_default();
-        body.extend_from_slice(&chunk[..chunk.len().min(limits::RESPONSE_BYTES - body.len())]);
+        let mut chunk = frame.into_data().unwrap_or_default();
+        chunk.truncate(limits::RESPONSE_BYTES - kept.len());
+        kept.extend_from_slice(&chunk);
     }
-    Response {
-        code: response.status().as_u16(),
-        retry_after,
-        headers,
-        body: body.into(),
-    }
+    kept.into()
 }

@@ -1,20 +1,39 @@
 //! Why an attempt failed, in words for the endpoint's owner.
 
-use std::{error::Error, io};
+use std::{error::Error, io, iter};
 
-use hookpost_model::{AttemptError, TlsFault};
+use hookpost_model::{AttemptError, EgressFault, TlsFault};
 use http::StatusCode;
-use rustls::CertificateError;
 
-use super::resolver::Unresolved;
+use super::tls;
 
 /// `ENFILE` and `EMFILE`, which have no `io::ErrorKind`. They are the same on Linux, macOS and the BSDs.
-const OUT_OF_DESCRIPTORS: [i32; 2] = [23, 24];
+const OUT_OF_FILES: [i32; 2] = [23, 24];
+
+type Cause = dyn Error + 'static;
 
 pub(crate) struct Failure {
     pub error: AttemptError,
     /// It holds neither the URL nor an address.
     pub detail: String,
+    /// Set where a request to any other receiver would fail too.
+    pub(super) fault: Option<EgressFault>,
+}
+
+impl From<EgressFault> for Failure {
+    fn from(fault: EgressFault) -> Self {
+        let detail = match fault {
+            EgressFault::ProxyUnreachable => {
+                "Hookpost could not reach its proxy, and sent nothing."
+            }
+            EgressFault::ProxyRefused => "Hookpost's proxy turned it away, so it sent nothing.",
+            EgressFault::OutOfFiles => "Hookpost ran out of file descriptors, and sent nothing.",
+        };
+        Self {
+            fault: Some(fault),
+            ..Self::new(AttemptError::Interrupted, detail)
+        }
+    }
 }
 
 impl Failure {
@@ -22,92 +41,92 @@ impl Failure {
         Self {
             error,
             detail: detail.into(),
+            fault: None,
         }
     }
 
     pub(super) fn of_status(status: StatusCode) -> Option<Self> {
-        (!status.is_success()).then(|| {
-            let error = if status.is_redirection() {
-                AttemptError::Redirect
-            } else {
-                AttemptError::Status
-            };
-            let reason = status
-                .canonical_reason()
-                .map(|reason| format!(" {reason}"))
-                .unwrap_or_default();
-            Self::new(
-                error,
-                format!("The receiver answered {}{reason}.", status.as_u16()),
-            )
+        if status.is_success() {
+            return None;
+        }
+        let error = if status.is_redirection() {
+            AttemptError::Redirect
+        } else {
+            AttemptError::Status
+        };
+        let reason = status
+            .canonical_reason()
+            .map(|reason| format!(" {reason}"))
+            .unwrap_or_default();
+        Some(Self::new(
+            error,
+            format!("The receiver answered {}{reason}.", status.as_u16()),
+        ))
+    }
+
+    pub(super) fn of_lookup(error: &io::Error) -> Self {
+        Self::out_of_files(error)
+            .unwrap_or_else(|| Self::new(AttemptError::Dns, "The host name was not found."))
+    }
+
+    pub(super) fn of_connecting(error: &Cause) -> Self {
+        Self::out_of_files(error).unwrap_or_else(|| {
+            let detail = format!("No connection could be made: {}.", root_cause(error));
+            Self::new(AttemptError::Connect, detail)
         })
     }
 
-    /// Names a failure by the most telling error in its chain of causes.
-    pub(super) fn of_error(error: &(dyn Error + 'static), otherwise: AttemptError) -> Self {
-        // An `io::Error` leaves what it wraps out of the chain.
-        let causes: Vec<&(dyn Error + 'static)> = std::iter::successors(Some(error), |&error| {
-            match error
-                .downcast_ref::<io::Error>()
-                .and_then(io::Error::get_ref)
-            {
-                Some(wrapped) => Some(wrapped as &(dyn Error + 'static)),
-                None => error.source(),
-            }
+    pub(super) fn of_handshake(error: &Cause, was_asked_for_certificate: bool) -> Self {
+        Self::of_tls(error, was_asked_for_certificate).unwrap_or_else(|| Self::of_connecting(error))
+    }
+
+    pub(super) fn of_request(error: &Cause, was_asked_for_certificate: bool) -> Self {
+        Self::of_tls(error, was_asked_for_certificate).unwrap_or_else(|| {
+            let detail = format!("No valid HTTP answer came: {}.", root_cause(error));
+            Self::new(AttemptError::Protocol, detail)
         })
-        .collect();
-        let mut os_errors = causes
-            .iter()
-            .filter_map(|cause| cause.downcast_ref::<io::Error>()?.raw_os_error());
-        if os_errors.any(|code| OUT_OF_DESCRIPTORS.contains(&code)) {
-            return Self::new(
-                AttemptError::Interrupted,
-                "Hookpost ran out of file descriptors, and sent nothing.",
-            );
-        }
-        if let Some(unresolved) = causes
-            .iter()
-            .find_map(|cause| cause.downcast_ref::<Unresolved>())
-        {
-            let error = if matches!(unresolved, Unresolved::Forbidden) {
-                AttemptError::Blocked
-            } else {
-                AttemptError::Dns
-            };
-            return Self::new(error, unresolved.to_string());
-        }
-        if let Some(tls) = causes
-            .iter()
-            .find_map(|cause| cause.downcast_ref::<rustls::Error>())
-        {
-            let named = certificate_fault(tls).map(|fault| fault.as_str().to_owned());
-            return Self::new(
-                AttemptError::Tls,
-                named.unwrap_or_else(|| format!("The TLS handshake failed: {tls}.")),
-            );
-        }
-        let cause = causes.last().unwrap_or(&error);
-        match otherwise {
-            AttemptError::Connect => {
-                Self::new(otherwise, format!("No connection could be made: {cause}."))
-            }
-            _ => Self::new(otherwise, format!("No valid HTTP answer came: {cause}.")),
-        }
+    }
+
+    fn of_tls(error: &Cause, was_asked_for_certificate: bool) -> Option<Self> {
+        let Some(tls_error) = causes(error).find_map(<Cause>::downcast_ref::<rustls::Error>) else {
+            // The server may have closed, after its alert, before the request was written.
+            let was_cut_off =
+                io_errors(error).any(|error| error.kind() == io::ErrorKind::BrokenPipe);
+            let detail = TlsFault::ClientCertificateRequired.as_str();
+            return (was_asked_for_certificate && was_cut_off)
+                .then(|| Self::new(AttemptError::Tls, detail));
+        };
+        let detail = match tls::fault(tls_error, was_asked_for_certificate) {
+            Some(fault) => fault.to_string(),
+            None => format!("The TLS handshake failed: {tls_error}."),
+        };
+        Some(Self::new(AttemptError::Tls, detail))
+    }
+
+    pub(super) fn out_of_files(error: &Cause) -> Option<Self> {
+        io_errors(error)
+            .filter_map(io::Error::raw_os_error)
+            .any(|code| OUT_OF_FILES.contains(&code))
+            .then(|| EgressFault::OutOfFiles.into())
     }
 }
 
-fn certificate_fault(error: &rustls::Error) -> Option<TlsFault> {
-    use CertificateError::*;
-    let rustls::Error::InvalidCertificate(error) = error else {
-        return None;
-    };
-    match error {
-        Expired | ExpiredContext { .. } => Some(TlsFault::Expired),
-        NotValidYet | NotValidYetContext { .. } => Some(TlsFault::NotYetValid),
-        NotValidForName | NotValidForNameContext { .. } => Some(TlsFault::WrongName),
-        UnknownIssuer => Some(TlsFault::UnknownIssuer),
-        _ => None,
-    }
+fn causes(error: &Cause) -> impl Iterator<Item = &Cause> {
+    // An `io::Error` leaves what it wraps out of its chain of sources.
+    iter::successors(Some(error), |&error| {
+        match error.downcast_ref().and_then(io::Error::get_ref) {
+            Some(wrapped) => Some(wrapped as &Cause),
+            None => error.source(),
+        }
+    })
+}
+
+fn io_errors(error: &Cause) -> impl Iterator<Item = &io::Error> {
+    causes(error).filter_map(<Cause>::downcast_ref)
+}
+
+fn root_cause(error: &Cause) -> &Cause {
+    causes(error).last().unwrap_or(error)
 }
 
 #[cfg(test)]
@@ -115,15 +134,14 @@ mod tests {
     use super::*;
 
     #[test]
-    fn running_out_of_descriptors_is_not_the_receivers_failure() {
-        let exhausted = || io::Error::from_raw_os_error(24);
-        assert_eq!(
-            Failure::of_error(&exhausted(), AttemptError::Connect).error,
-            AttemptError::Interrupted
-        );
-        assert_eq!(
-            Failure::of_error(&Unresolved::Unknown(exhausted()), AttemptError::Dns).error,
-            AttemptError::Interrupted
-        );
+    fn running_out_of_files_is_not_the_receivers_failure() {
+        let exhausted = io::Error::from_raw_os_error(24);
+        for failure in [
+            Failure::of_lookup(&exhausted),
+            Failure::of_connecting(&exhausted),
+        ] {
+            assert_eq!(failure.error, AttemptError::Interrupted);
+            assert_eq!(failure.fault, Some(EgressFault::OutOfFiles));
+        }
     }
 }

@@ -1,20 +1,32 @@
 //! The way out: which addresses may be reached, and one HTTP exchange with one of them.
+//!
+//! It follows no redirect, repeats no request, and reads no proxy variable. It opens connections
+//! itself, stage by stage, since who is at fault depends on the stage that failed.
 
 mod addresses;
-mod client;
+mod connection;
+mod dial;
 mod exchange;
 mod failure;
+mod health;
+mod pool;
+mod proxy;
 mod resolver;
 mod rules;
+mod tls;
 
-use std::{error::Error, sync::Arc};
+use std::sync::Arc;
 
-use client::Client;
 pub(crate) use exchange::{Exchange, Outgoing};
+use health::Health;
+use hookpost_model::EgressFault;
+use pool::Pool;
+use proxy::Proxy;
 pub use resolver::Lookup;
-use resolver::{CheckedResolver, SystemLookup};
+use resolver::SystemLookup;
 pub use rules::Rules;
 use rustls::pki_types::CertificateDer;
+use tls::Tls;
 use url::Url;
 
 #[derive(Clone)]
@@ -38,35 +50,46 @@ impl Default for EgressConfig {
     }
 }
 
-/// Two clients, because a pooled connection skips the resolver: one pool would lend trusted applications'
-/// connections to the others.
 pub(crate) struct Egress {
     strict: Gate,
     trusted: Gate,
+    lookup: Arc<dyn Lookup>,
+    tls: Tls,
+    proxy: Option<Proxy>,
+    health: Health,
 }
 
+/// A pooled connection skips the check of addresses, so each set of rules has a pool of its own.
 struct Gate {
-    client: Client,
-    resolver: CheckedResolver,
+    rules: Rules,
+    pool: Pool,
 }
 
 impl Egress {
-    pub fn new(config: &EgressConfig) -> Result<Self, Box<dyn Error + Send + Sync>> {
-        let tls = client::tls(&config.roots)?;
-        let gate = |rules: Rules| {
-            let resolver = CheckedResolver {
-                rules: Arc::new(rules),
-                lookup: config.lookup.clone(),
-            };
-            let client = match &config.proxy {
-                Some(proxy) => Client::proxied(tls.clone(), proxy)?,
-                None => Client::direct(tls.clone(), resolver.clone()),
-            };
-            reqwest::Result::Ok(Gate { client, resolver })
+    /// It keeps at most `most_idle` connections open between requests.
+    pub fn new(config: &EgressConfig, most_idle: usize) -> Result<Self, rustls::Error> {
+        let gate = |rules| Gate {
+            rules,
+            pool: Pool::new(most_idle / 2),
         };
         Ok(Self {
-            strict: gate(Rules::default())?,
-            trusted: gate(config.allowances.clone())?,
+            strict: gate(Rules::default()),
+            trusted: gate(config.allowances.clone()),
+            lookup: config.lookup.clone(),
+            tls: Tls::new(&config.roots)?,
+            proxy: config.proxy.clone().map(Proxy::new),
+            health: Health::default(),
         })
+    }
+
+    /// What keeps this process from sending to anybody, until a request gets through again.
+    pub fn fault(&self) -> Option<EgressFault> {
+        self.health.fault()
+    }
+
+    /// Closes connections that have been idle too long, or that their receivers have closed.
+    pub fn close_idle_connections(&self) {
+        self.strict.pool.close_stale();
+        self.trusted.pool.close_stale();
     }
 }

@@ -1,7 +1,9 @@
 use hookpost_model::*;
 use url::Url;
 
-use crate::{Can, Engine, can, policy::settings_of, request, signing, vault::Credentials};
+use crate::{
+    Can, Engine, alerts, can, deliveries, policy::settings_of, request, signing, vault::Credentials,
+};
 
 impl Engine {
     pub async fn create_endpoint(
@@ -127,6 +129,7 @@ impl Engine {
         let action = match (new.active, lane.off_reason) {
             (Some(true), Some(_)) => {
                 lane.switch_on();
+                deliveries::make_waiting_due(change.conn(), &mut lane, now).await?;
                 "webhook.switched_on"
             }
             (Some(false), reason) if reason != Some(DeactivatedReason::Manual) => {
@@ -135,6 +138,10 @@ impl Engine {
             }
             _ => "webhook.changed",
         };
+
+        if lane.is_on() && lane.failures == 0 {
+            alerts::drop_held_mail(change.conn(), id, now).await?;
+        }
 
         let update = "UPDATE endpoints SET url = COALESCE($2, url), description = COALESCE($3, description),
             events = COALESCE($4, events), events_changed_at = COALESCE($5, events_changed_at),

@@ -6,6 +6,9 @@ on_both_stores!(
     alerts_are_events_of_system_whose_own_endpoints_raise_none,
     a_mail_server_that_is_down_delays_mail_and_nothing_else,
     abandoned_deliveries_are_mailed_as_one_digest_an_hour,
+    an_outage_that_ends_within_the_delay_is_never_mailed,
+    an_outage_that_outlasts_the_delay_is_mailed_and_so_is_its_end,
+    a_mail_that_is_refused_for_good_is_not_retried,
 );
 
 async fn with_mail(kind: Kind) -> (World, MailServer) {
@@ -18,7 +21,7 @@ async fn with_mail(kind: Kind) -> (World, MailServer) {
         .await
         .unwrap();
     world
-        .add_endpoint_with(json!({ "url": format!("{}?token=hush", world.receiver.url) }))
+        .add_endpoint_with(json!({ "url": format!("{}services/hush?token=hush", world.receiver.url), "description": "Warehouse" }))
         .await;
     world.receiver.answer(500);
     (world, server)
@@ -55,6 +58,8 @@ async fn alerts_are_events_of_system_whose_own_endpoints_raise_none(kind: Kind) 
         (&data["application_id"], &data["webhook_id"]),
         (&json!(AppId::DEFAULT), &json!(id))
     );
+    assert_eq!(data["client_id"], "default");
+    assert_eq!(data["application_name"], "Default");
     assert_eq!(pager.count(), expected.len());
 }
 
@@ -104,4 +109,63 @@ async fn abandoned_deliveries_are_mailed_as_one_digest_an_hour(kind: Kind) {
         digest.contains("3 webhooks were abandoned") && digest.contains("https://example.com/help"),
         "{digest}"
     );
+}
+
+async fn an_outage_that_ends_within_the_delay_is_never_mailed(kind: Kind) {
+    let (world, server) = with_mail(kind).await;
+    world.set_policy(json!(Overrides::healing())).await;
+    world.publish_many(30).await;
+    assert_eq!(
+        world.alerts().await,
+        ["endpoint.failing", "endpoint.deactivated"]
+    );
+    world.receiver.answer(200);
+    world.advance(5 * SECOND).await;
+
+    world.receiver.answer(500);
+    let id = world.publish().await.webhook_id;
+    world.publish_many(30).await;
+    world.receiver.answer(200);
+    world.switch(id, true).await;
+    world.advance(DAY).await;
+    assert_eq!(server.mails(), [""; 0]);
+}
+
+async fn an_outage_that_outlasts_the_delay_is_mailed_and_so_is_its_end(kind: Kind) {
+    let (world, server) = with_mail(kind).await;
+    world.set_policy(json!(Overrides::healing())).await;
+    let id = world.publish().await.webhook_id;
+    world.publish_many(30).await;
+    world.advance(299 * SECOND).await;
+    assert_eq!(server.mails().len(), 0);
+    world.advance(SECOND).await;
+    assert_eq!(server.mails().len(), 2);
+
+    world.receiver.answer(200);
+    world.advance(MINUTE).await;
+    let mail = server.mails().remove(2);
+    for part in [
+        "has recovered",
+        "Warehouse",
+        &id.to_string(),
+        world.receiver.url.trim_end_matches('/'),
+    ] {
+        assert!(mail.contains(part), "{mail}");
+    }
+}
+
+async fn a_mail_that_is_refused_for_good_is_not_retried(kind: Kind) {
+    let (world, server) = with_mail(kind).await;
+    world
+        .set_policy(json!({ "retry_waits": [7 * 86_400] }))
+        .await;
+    let addresses = vec!["nobody@example.com".into(), "dev@example.com".into()];
+    world
+        .engine
+        .set_alert_addresses(&world.can().await, addresses)
+        .await
+        .unwrap();
+    world.publish_many(5).await;
+    world.advance(HOUR).await;
+    assert_eq!((server.refusals(), server.mails().len()), (1, 1));
 }

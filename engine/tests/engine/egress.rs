@@ -14,6 +14,9 @@ on_both_stores!(
     any_response_after_a_2xx_is_a_success_and_is_kept_short,
     a_connection_that_the_receiver_closed_is_not_used_again,
     a_private_authority_can_be_trusted_and_tls_failures_are_told_apart,
+    an_untidy_head_after_a_2xx_is_a_success,
+    a_silent_address_leaves_time_for_the_next,
+    what_openssl_is_often_set_up_with_has_its_own_cause,
     a_panic_in_the_background_is_noticed,
 );
 
@@ -217,4 +220,79 @@ async fn a_panic_in_the_background_is_noticed(kind: Kind) {
         WorkerFailure::Died(_)
     ));
     assert_eq!(world.engine.check_ready().await.unwrap_err().status, 503);
+}
+
+async fn an_untidy_head_after_a_2xx_is_a_success(kind: Kind) {
+    let world = World::new(kind).await;
+    let many: String = (0..500).map(|n| format!("x-{n}: {n}\r\n")).collect();
+    let heads = [
+        "HTTP/1.1 200 OK\r\nx-note: one\r\n two\r\n\r\n",
+        "HTTP/1.1 200 OK\r\nx-note : one\r\n\r\n",
+        "HTTP/1.1 200 OK\r\nx-note: o\x01ne\r\n\r\n",
+        "HTTP/1.1 200 OK\r\nx-note: o\0ne\r\n\r\n",
+        "HTTP/1.1 200 OK\r\nno colon\r\n\r\n",
+        "HTTP/1.1 200 OK\r\ncontent-length: none\r\n\r\n",
+        "HTTP/1.1 200 OK\nx-note: one\n\n",
+        "HTTP/1.0 200\r\n\r\n",
+        &format!("HTTP/1.1 200 OK\r\n{many}\r\n"),
+    ];
+    for head in heads {
+        let (url, _) = raw_receiver(head.as_bytes(), true).await;
+        let (delivery, _) = attempt_at(&world, &url).await;
+        assert_eq!(
+            (delivery.status, delivery.attempts),
+            (DeliveryStatus::Delivered, 1),
+            "{head:?}"
+        );
+    }
+}
+
+async fn a_silent_address_leaves_time_for_the_next(kind: Kind) {
+    let world = with_names(kind).await;
+    world.set_policy(json!({ "timeout_seconds": 6 })).await;
+    // Linux ignores further connections to a listener whose backlog is full.
+    let address = ([127, 0, 0, 2], world.receiver.port).into();
+    let socket = tokio::net::TcpSocket::new_v4().unwrap();
+    socket.bind(address).unwrap();
+    let _silent = socket.listen(0).unwrap();
+    let _filler = tokio::net::TcpStream::connect(address).await.unwrap();
+
+    let url = format!("http://two.test:{}/", world.receiver.port);
+    let (delivery, _) = attempt_at(&world, &url).await;
+    assert_eq!(delivery.status, DeliveryStatus::Delivered);
+}
+
+async fn what_openssl_is_often_set_up_with_has_its_own_cause(kind: Kind) {
+    let leaf = "-addext basicConstraints=critical,CA:FALSE";
+    let cases = [
+        ("", "", TlsFault::SelfSignedAuthority),
+        (
+            leaf,
+            "-tls1_2 -cipher ECDHE-RSA-AES128-SHA256",
+            TlsFault::NoSharedCipher,
+        ),
+        (
+            leaf,
+            "-tls1_2 -Verify 1",
+            TlsFault::ClientCertificateRequired,
+        ),
+        (
+            leaf,
+            "-tls1_3 -Verify 1",
+            TlsFault::ClientCertificateRequired,
+        ),
+    ];
+    for (req_options, server_options, fault) in cases {
+        let server = OpensslServer::start(req_options, server_options).await;
+        let root = server.certificate.clone();
+        let world =
+            World::configured(kind, move |config| config.egress.roots = vec![root.clone()]).await;
+        let (_, attempt) = attempt_at(&world, &server.url).await;
+        assert_eq!(
+            attempt.error_detail.as_deref(),
+            Some(fault.as_str()),
+            "{server_options}"
+        );
+        assert_eq!(attempt.error, Some(AttemptError::Tls));
+    }
 }

@@ -17,6 +17,7 @@ struct Owed {
     attempts: i64,
     step: usize,
     due_at: Timestamp,
+    resume_at: Option<Timestamp>,
 }
 
 impl Owed {
@@ -44,8 +45,10 @@ impl Modelled {
                 return;
             };
             owed.attempts += 1;
+            let resume_at = owed.resume_at.take();
             match WAITS.get(owed.step) {
                 _ if is_healthy => owed.status = Delivered,
+                _ if let Some(planned) = resume_at => owed.due_at = planned,
                 Some(wait) => (owed.step, owed.due_at) = (owed.step + 1, now + SECOND * *wait),
                 None => owed.status = Abandoned,
             }
@@ -105,6 +108,7 @@ async fn run_history(mut world: World, seed: u64) {
                         attempts: 0,
                         step: 0,
                         due_at: now,
+                        resume_at: None,
                     }));
                 }
             }
@@ -112,6 +116,12 @@ async fn run_history(mut world: World, seed: u64) {
             6 | 7 => {
                 endpoint.is_on ^= true;
                 endpoint.failures *= i64::from(!endpoint.is_on);
+                if endpoint.is_on {
+                    endpoint
+                        .deliveries
+                        .iter_mut()
+                        .for_each(|owed| owed.due_at = owed.due_at.min(now));
+                }
                 world.switch(endpoint.id, endpoint.is_on).await;
             }
             8 if !endpoint.deliveries.is_empty() => {
@@ -130,7 +140,7 @@ async fn run_history(mut world: World, seed: u64) {
                 );
                 match owed.status {
                     _ if !is_allowed => {}
-                    Pending => owed.due_at = now,
+                    Pending => owed.resume_at = Some(std::mem::replace(&mut owed.due_at, now)),
                     _ => owed.restart(now),
                 }
             }

@@ -9,6 +9,9 @@ on_both_stores!(
     under_the_hands_off_profile_an_outage_costs_no_event_and_needs_no_person,
     probes_double_their_gap_up_to_sixty_times_and_use_no_schedule,
     a_paused_endpoint_is_never_probed,
+    switching_on_makes_what_waits_due_and_keeps_its_place_in_the_schedule,
+    healing_sends_everything_at_once_and_new_events_first,
+    a_new_url_clears_the_failures_of_an_endpoint_that_then_heals,
     healing_keeps_to_the_range_of_a_recovery_that_the_outage_interrupted,
 );
 
@@ -162,4 +165,70 @@ async fn healing_keeps_to_the_range_of_a_recovery_that_the_outage_interrupted(ki
         (world.count("delivered").await, world.count("missed").await),
         (3 + 2, 5)
     );
+}
+
+async fn switching_on_makes_what_waits_due_and_keeps_its_place_in_the_schedule(kind: Kind) {
+    let world = World::new(kind).await;
+    world
+        .set_policy(json!({ "retry_waits": [600, 7200, 9000] }))
+        .await;
+    let endpoint = world.add_endpoint().await;
+    world.receiver.answer(500);
+    let id = world.publish().await.id;
+    world.switch(endpoint, false).await;
+    world.switch(endpoint, true).await;
+
+    let delivery = world.delivery(id).await;
+    assert_eq!(delivery.attempts, 2);
+    assert_eq!(
+        delivery.next_retry_at,
+        Some(world.engine.now() + 7200 * SECOND)
+    );
+}
+
+async fn healing_sends_everything_at_once_and_new_events_first(kind: Kind) {
+    let world = World::new(kind).await;
+    world.set_policy(json!(Overrides::healing())).await;
+    world.add_endpoint().await;
+    world.receiver.answer(503);
+    world.publish_many(30).await;
+    world.publish_many(1000).await;
+    let failed = world.receiver.count();
+
+    let mut probe = Some(200.into());
+    world
+        .receiver
+        .answer_by(move |_| probe.take().unwrap_or(Answer::held(200)));
+    world.clock.advance(5 * SECOND);
+    world.receiver.wait_for(failed + 1 + 32).await;
+    let new = world.store_many("order.paid", 1).await[0].id.to_string();
+    world.receiver.release();
+    world.settle().await;
+
+    assert_eq!(
+        world.count("delivered").await,
+        1031,
+        "while the clock stood still"
+    );
+    let place = world
+        .receiver
+        .requests()
+        .iter()
+        .position(|request| request.event_id() == new);
+    assert!(place.unwrap() < failed + 200, "it waited behind {place:?}");
+}
+
+async fn a_new_url_clears_the_failures_of_an_endpoint_that_then_heals(kind: Kind) {
+    let world = World::new(kind).await;
+    let id = world.add_endpoint().await;
+    world.receiver.answer(500);
+    world.publish_many(25).await;
+    world.publish_many(3).await;
+    let mended = Receiver::start().await;
+    world.change(id, json!({ "url": mended.url })).await;
+    assert_eq!(world.endpoint(id).await.consecutive_failures, 0);
+
+    world.set_policy(json!(Overrides::healing())).await;
+    world.advance(5 * SECOND).await;
+    assert_eq!(mended.count(), 28);
 }

@@ -15,13 +15,7 @@ async fn max_in_flight_is_a_ceiling_and_uses_no_attempts(kind: Kind) {
     world.store_many("order.paid", 10).await;
     world.receiver.wait_for(3).await;
     world.store_many("order.paid", 10).await;
-    assert_eq!(
-        world
-            .store
-            .count("deliveries WHERE leased_at IS NOT NULL")
-            .await,
-        3
-    );
+    assert_eq!(world.in_flight().await, 3);
 
     world.receiver.release();
     world.settle().await;

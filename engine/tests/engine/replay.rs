@@ -1,7 +1,7 @@
 use crate::prelude::*;
 
 on_both_stores!(
-    replay_hurries_a_pending_delivery_and_restarts_an_abandoned_one,
+    replay_is_an_extra_attempt_of_a_pending_delivery_and_restarts_an_abandoned_one,
     a_delivered_one_is_sent_again_only_by_force_and_stays_delivered,
     replay_of_a_request_in_flight_changes_nothing,
     replay_never_sends_a_due_delivery_to_the_back,
@@ -9,16 +9,32 @@ on_both_stores!(
     recovery_keeps_to_its_range_and_can_be_cancelled,
 );
 
-async fn replay_hurries_a_pending_delivery_and_restarts_an_abandoned_one(kind: Kind) {
+async fn replay_is_an_extra_attempt_of_a_pending_delivery_and_restarts_an_abandoned_one(
+    kind: Kind,
+) {
     let world = World::new(kind).await;
     world.set_policy(json!({ "retry_waits": [60] })).await;
     let endpoint = world.add_endpoint().await;
     world.receiver.answer(500);
-    let id = world.publish().await.id;
-    for expected in [(DeliveryStatus::Abandoned, 2), (DeliveryStatus::Pending, 3)] {
+    let Delivery {
+        id,
+        next_retry_at: planned,
+        ..
+    } = world.publish().await;
+    for attempts in 2..=8 {
+        world.advance(SECOND).await;
         let delivery = world.replay(id, false).await.unwrap();
-        assert_eq!((delivery.status, delivery.attempts), expected);
+        assert_eq!(
+            (delivery.attempts, delivery.next_retry_at),
+            (attempts, planned)
+        );
     }
+    world.advance(53 * SECOND).await;
+    assert_eq!(world.delivery(id).await.status, DeliveryStatus::Abandoned);
+    assert_eq!(
+        world.replay(id, false).await.unwrap().status,
+        DeliveryStatus::Pending
+    );
     world.advance(MINUTE).await;
     let triggers: Vec<_> = world
         .attempts(id)
@@ -26,7 +42,7 @@ async fn replay_hurries_a_pending_delivery_and_restarts_an_abandoned_one(kind: K
         .iter()
         .map(|attempt| attempt.trigger.as_str())
         .collect();
-    assert_eq!(triggers, ["schedule", "replay", "replay", "schedule"]);
+    assert_eq!(triggers[7..], ["replay", "schedule", "replay", "schedule"]);
 
     world.switch(endpoint, false).await;
     assert_eq!(
@@ -139,6 +155,16 @@ async fn recovery_keeps_to_its_range_and_can_be_cancelled(kind: Kind) {
         world.advance(HOUR).await;
     }
     world.switch(id, true).await;
+    let backwards = json!({ "since": start + HOUR, "until": start });
+    assert_eq!(
+        world
+            .recover(id, backwards)
+            .await
+            .unwrap_err()
+            .field
+            .unwrap(),
+        "until"
+    );
     let range = |dry_run: bool| json!({ "since": start + HOUR, "until": start + 2 * HOUR, "rate": 2, "dry_run": dry_run });
     assert_eq!(
         (world.recover(id, range(true)).await, world.receiver.count()),

@@ -79,8 +79,8 @@ async fn the_status_decides_what_follows(kind: Kind) {
         (204, Delivered, None),
         (301, Pending, Some(Redirect)),
         (404, Abandoned, Some(Status)),
-        (429, Pending, Some(Status)),
         (500, Pending, Some(Status)),
+        (429, Pending, Some(Status)),
     ];
     for (code, status, error) in cases {
         world
@@ -108,6 +108,9 @@ async fn retry_after_lengthens_a_wait_up_to_an_hour(kind: Kind) {
     let cases = [
         (503, "90", 90),
         (503, "5", 30),
+        (503, "45.0", 45),
+        (503, "-1", 30),
+        (503, "inf", 30),
         (503, "Mon, 05 Jan 2026 09:10:00 GMT", 600),
         (503, "99999999999999999999999", 3600),
         (503, "soon", 30),

@@ -102,8 +102,8 @@ async fn a_copy_finishes_its_retries_and_its_recovery_on_postgres() {
     old.publish_many(3).await;
     old.switch(made.webhook.id, false).await;
     old.publish_many(20).await;
-    old.receiver.answer(200);
     old.switch(made.webhook.id, true).await;
+    old.receiver.answer(200);
     old.recover(made.webhook.id, json!({ "rate": 10 }))
         .await
         .unwrap();
@@ -122,11 +122,11 @@ async fn a_copy_finishes_its_retries_and_its_recovery_on_postgres() {
     assert_eq!(copy().await.unwrap() as usize, old.store.dump().await.len());
     assert!(copy().await.is_err(), "the target is no longer empty");
     let new = World::on(target, old.engine.now(), |_| {}).await;
-    new.advance(MINUTE).await;
+    new.advance(2 * MINUTE).await;
 
     assert_eq!(
         (new.count("delivered").await, old.receiver.count()),
-        (23, 26)
+        (23, 29)
     );
     assert!(
         old.receiver

@@ -36,10 +36,15 @@ async fn a_success_and_switching_on_each_reset_the_count(kind: Kind) {
         world.publish_many(count).await;
         assert_eq!(world.endpoint(id).await.consecutive_failures, failures);
     }
+    world.set_policy(json!({ "deactivate_after": 7 })).await;
     world.switch(id, true).await;
     world.publish().await;
     let endpoint = world.endpoint(id).await;
-    assert_eq!((endpoint.active, endpoint.consecutive_failures), (true, 1));
+    assert_eq!(
+        (endpoint.active, endpoint.consecutive_failures),
+        (true, 5 + 1),
+        "the five that waited, and the new one"
+    );
 }
 
 async fn while_off_pending_deliveries_wait_and_new_events_are_missed(kind: Kind) {

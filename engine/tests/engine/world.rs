@@ -238,6 +238,13 @@ impl World {
         self.deliveries(json!({ "status": status })).await.len()
     }
 
+    /// How many requests hold a lease.
+    pub async fn in_flight(&self) -> usize {
+        self.store
+            .count("deliveries WHERE leased_at IS NOT NULL")
+            .await
+    }
+
     /// Oldest first.
     pub async fn attempts(&self, id: DeliveryId) -> Vec<Attempt> {
         self.engine

@@ -80,7 +80,7 @@ async fn list_attempts(
 
 /// Send a delivery again
 ///
-/// A pending one becomes due now. An abandoned or missed one starts its schedule again.
+/// A pending one gets an extra attempt now, and keeps its schedule. An abandoned or missed one starts its schedule again.
 #[utoipa::path(post, path = "/deliveries/{id}/replay", tag = "Deliveries", params(("id" = DeliveryId, Path)),
     request_body = Option<Replay>, responses((status = 202, description = "The delivery", body = Data<Delivery>)))]
 async fn replay(

@@ -6,11 +6,13 @@ use hookpost_engine::check_entry;
 use hookpost_model::{
     EventType, EventTypeEntry, Overrides, Policy, Problem, json::RawJson, limits,
 };
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::Method;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::{
+    HEALING_IS_OFF,
     client::{Server, answer},
     read_file,
 };
@@ -50,16 +52,17 @@ impl Apply {
         let (policy, event_types) =
             check(&read_file(&self.file)?).with_context(|| self.file.display().to_string())?;
         if let Some(policy) = policy {
-            let before = answer::<Policy>(self.server.request(
-                Method::GET,
-                "/policy",
-                &Overrides::default(),
-            )?)
-            .await?
-            .fields();
-            let after = answer::<Policy>(self.server.request(Method::PATCH, "/policy", &policy)?)
-                .await?
-                .fields();
+            let reading = self
+                .server
+                .request(Method::GET, "/policy", &Overrides::default())?;
+            let before: Policy = answer(reading).await?;
+            let after: Policy =
+                answer(self.server.request(Method::PATCH, "/policy", &policy)?).await?;
+            if before.heals() && !after.heals() {
+                eprintln!("warning: with this file, {HEALING_IS_OFF}.");
+            }
+            let before = before.fields();
+            let after = after.fields();
             for (field, value) in after
                 .iter()
                 .filter(|(field, value)| before.get(*field) != Some(value))
@@ -68,6 +71,7 @@ impl Apply {
             }
         }
         for (name, entry) in &event_types {
+            let name = utf8_percent_encode(name, NON_ALPHANUMERIC);
             answer::<EventType>(self.server.request(
                 Method::PUT,
                 &format!("/event-types/{name}"),

@@ -20,6 +20,10 @@ use crate::settings::StoreSettings;
 const USE_THE_SERVERS_STORE: &str =
     "For a server's store, set its HOOKPOST_DATA_DIR or HOOKPOST_DATABASE_URL";
 
+const HEALING_IS_OFF: &str = "healing is off, so an endpoint that a short outage switches off \
+    misses every event until a person reactivates it. To turn healing on, set \
+    auto_recover_seconds to 5 in the policy: in the console's Settings, or by PATCH /v1/api/policy";
+
 /// Hookpost signs, sends and retries your product's webhooks.
 #[derive(Parser)]
 #[command(

@@ -12,7 +12,7 @@ use nix::sys::signal::Signal;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
-use super::{Cli, open};
+use super::{Cli, HEALING_IS_OFF, open};
 use crate::{
     http::{self, Front, connections},
     settings::{DeliverySettings, LogSettings, NetworkSettings, StoreSettings, unknown_variables},
@@ -104,6 +104,9 @@ impl Serve {
         tracing::info!(address = %listener.local_addr()?, %store, %retention, "Hookpost is running at {public_url}");
         if self.no_deliver {
             tracing::warn!("--no-deliver is on: nothing is sent, and publishes stay pending");
+        }
+        if !engine.heals().await? {
+            tracing::warn!("{HEALING_IS_OFF}");
         }
         if let Some(link) = engine.first_owner_link().await? {
             println!(

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use axum::{Router, extract::State, http::header, response::IntoResponse, routing::get};
 use hookpost_engine::{Engine, can};
-use hookpost_model::{AttemptError, Code, DeactivatedReason, Problem};
+use hookpost_model::{AttemptError, Code, DeactivatedReason, EgressFault, Problem};
 use metrics::{counter, describe_counter, describe_gauge, describe_histogram, gauge};
 use metrics_exporter_prometheus::{PrometheusBuilder, PrometheusHandle};
 
@@ -70,6 +70,10 @@ fn describe() {
         "hookpost_endpoints_off",
         "Endpoints that are switched off, by reason."
     );
+    describe_gauge!(
+        "hookpost_egress_fault",
+        "1 while this process cannot send to anybody, by cause."
+    );
     // A series that first appears at 1 has no rate.
     counter!("hookpost_events_published_total").increment(0);
     for outcome in AttemptError::ALL
@@ -87,6 +91,10 @@ async fn render(
     recorder: PrometheusHandle,
 ) -> Reply<impl IntoResponse> {
     let gauges = engine.gauges(&can).await?;
+    for &cause in EgressFault::ALL {
+        let is_at_fault = engine.egress_fault() == Some(cause);
+        gauge!("hookpost_egress_fault", "cause" => cause.as_str()).set(u8::from(is_at_fault));
+    }
     gauge!("hookpost_backlog_deliveries").set(gauges.backlog as f64);
     gauge!("hookpost_oldest_due_seconds").set(gauges.oldest_due);
     for reason in DeactivatedReason::ALL {

@@ -6,6 +6,7 @@
 )]
 
 mod api;
+mod bad_day;
 mod commands;
 mod console;
 mod faults;
