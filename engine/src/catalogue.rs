@@ -1,6 +1,7 @@
 //! The catalogue of event types.
 
 use hookpost_model::{json::RawJson, *};
+use jsonschema::{ValidationError, error::ValidationErrorKind};
 use serde_json::Value;
 
 use crate::{
@@ -29,29 +30,13 @@ pub fn check_entry(name: &str, entry: EventTypeEntry) -> Result<EventType> {
         .map(|example| object("example", example))
         .transpose()?;
     if let Some(schema) = &entry.schema {
-        let refusal = |field: &str, lead: &str, error: jsonschema::ValidationError<'_>| {
-            let place = error.instance_path().to_string();
-            let place = if place.is_empty() {
-                "the top level"
-            } else {
-                &place
-            };
-            Problem::invalid(
-                field,
-                format!(
-                    "{lead} at {place}: {}.",
-                    text::excerpt(&error.to_string(), 300)
-                ),
-            )
-        };
         let validator = jsonschema::validator_for(&object("schema", schema)?)
-            .map_err(|error| refusal("schema", "The schema is not valid", error))?;
+            .map_err(|error| invalid_schema(&error))?;
         if let Some(Err(error)) = example.as_ref().map(|example| validator.validate(example)) {
-            return Err(refusal(
-                "example",
-                "The example does not fit the schema",
-                error,
-            ));
+            let place = place_of(&error);
+            let reason = text::excerpt(&error.to_string(), 300);
+            let detail = format!("The example does not fit the schema at {place}: {reason}.");
+            return Err(Problem::invalid("example", detail));
         }
     }
     Ok(EventType {
@@ -62,10 +47,27 @@ pub fn check_entry(name: &str, entry: EventTypeEntry) -> Result<EventType> {
     })
 }
 
+fn invalid_schema(error: &ValidationError<'_>) -> Problem {
+    let detail = match error.kind() {
+        ValidationErrorKind::Referencing(_) => {
+            "A $ref must point to a part of this schema, and $schema to a published draft. Nothing is fetched.".into()
+        }
+        _ => format!("JSON Schema does not allow the value at {}.", place_of(error)),
+    };
+    Problem::invalid("schema", detail)
+}
+
+fn place_of(error: &ValidationError<'_>) -> String {
+    match error.instance_path().as_str() {
+        "" => "the top level".into(),
+        path => text::excerpt(path, 300),
+    }
+}
+
 fn object(field: &str, json: &RawJson) -> Result<Value> {
     json.check_object(field)?;
     serde_json::from_str(json.as_str())
-        .map_err(|error| Problem::invalid(field, format!("This cannot be used: {error}.")))
+        .map_err(|error| Problem::invalid(field, unreadable::value(&error)))
 }
 
 pub(crate) async fn find(conn: Conn<'_>, name: &str) -> sqlx::Result<Option<EventType>> {

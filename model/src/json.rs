@@ -5,7 +5,7 @@ use std::{ops::Deref, time::Duration};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
 
-use crate::{Problem, Result, limits};
+use crate::{Problem, Result, limits, unreadable};
 
 /// A JSON value, kept byte for byte.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -16,8 +16,10 @@ pub struct RawJson(Box<RawValue>);
 impl RawJson {
     /// Reads typed or saved text, without the byte-order mark and white space around it.
     pub fn parse(field: &str, text: &str) -> Result<Self> {
-        serde_json::from_str(text.trim_start_matches('\u{feff}'))
-            .map_err(|error| Problem::invalid(field, format!("This is not JSON: {error}.")))
+        serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|error| {
+            let advice = unreadable::syntax(&error);
+            Problem::invalid(field, format!("This is not JSON. {advice}"))
+        })
     }
 
     pub fn as_str(&self) -> &str {

@@ -24,6 +24,7 @@ mod secret;
 mod stats;
 pub mod text;
 mod time;
+pub mod unreadable;
 pub mod views;
 
 pub use access::*;

@@ -1,9 +1,9 @@
-use std::{ops::RangeInclusive, time::Duration};
+use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use crate::{DAY, Number, Problem, Result, limits, text};
+use crate::{DAY, Number, Problem, Result, limits, text, unreadable};
 
 text_enum! {
     SignatureScheme {
@@ -105,26 +105,24 @@ impl Policy {
     }
 
     fn set(&mut self, field: &str, value: &Value) -> Result<()> {
-        let number = |range: RangeInclusive<f64>| {
-            text::within(field, read(field, value)?, range).map(Number)
-        };
+        let seconds = |range| text::seconds(field, read(field, value)?, range);
         match field {
             "header_prefix" => {
                 self.header_prefix = header_prefix(field, &read::<String>(field, value)?)?
             }
             "retry_waits" => self.retry_waits = retry_waits(field, read(field, value)?)?,
-            "jitter" => self.jitter = number(0.0..=1.0)?,
-            "timeout_seconds" => self.timeout_seconds = number(0.1..=60.0)?,
+            "jitter" => self.jitter = Number(text::within(field, read(field, value)?, 0.0..=1.0)?),
+            "timeout_seconds" => self.timeout_seconds = seconds(0.1..=60.0)?,
             "retry_client_errors" => self.retry_client_errors = read(field, value)?,
             "deactivate_after" => self.deactivate_after = read(field, value)?,
             "deactivate_on_gone" => self.deactivate_on_gone = read(field, value)?,
-            "auto_recover_seconds" => self.auto_recover_seconds = number(0.0..=DAY.as_secs_f64())?,
+            "auto_recover_seconds" => self.auto_recover_seconds = seconds(0.0..=DAY.as_secs_f64())?,
             "rotation_overlap_seconds" => {
-                self.rotation_overlap_seconds = number(limits::OVERLAP_SECONDS)?
+                self.rotation_overlap_seconds = seconds(limits::OVERLAP_SECONDS)?
             }
             "signature" => self.signature = read(field, value)?,
             "envelope" => self.envelope = read(field, value)?,
-            "alert_delay_seconds" => self.alert_delay_seconds = number(0.0..=DAY.as_secs_f64())?,
+            "alert_delay_seconds" => self.alert_delay_seconds = seconds(0.0..=DAY.as_secs_f64())?,
             "alert_link" => self.alert_link = alert_link(field, &read::<String>(field, value)?)?,
             _ => {
                 return Err(Problem::invalid(
@@ -138,8 +136,7 @@ impl Policy {
 }
 
 fn read<T: DeserializeOwned>(field: &str, value: &Value) -> Result<T> {
-    T::deserialize(value)
-        .map_err(|error| Problem::invalid(field, format!("This value does not fit: {error}.")))
+    T::deserialize(value).map_err(|error| Problem::invalid(field, unreadable::value(&error)))
 }
 
 fn header_prefix(field: &str, text: &str) -> Result<String> {
@@ -164,11 +161,11 @@ fn header_prefix(field: &str, text: &str) -> Result<String> {
     Ok(prefix.into())
 }
 
-fn retry_waits(field: &str, waits: Vec<f64>) -> Result<Vec<Number>> {
+fn retry_waits(field: &str, waits: Vec<Number>) -> Result<Vec<Number>> {
     text::count_at_most(field, waits.len(), limits::RETRY_WAITS)?;
     waits
         .into_iter()
-        .map(|wait| text::within(field, wait, 0.0..=7.0 * DAY.as_secs_f64()).map(Number))
+        .map(|wait| text::seconds(field, wait, 0.0..=7.0 * DAY.as_secs_f64()))
         .collect()
 }
 

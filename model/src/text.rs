@@ -2,7 +2,7 @@
 
 use std::{fmt::Display, ops::RangeInclusive};
 
-use crate::{Problem, Result, limits};
+use crate::{DAY, HOUR, Number, Problem, Result, limits};
 
 /// A name, subject or key: trimmed, not empty, on one line.
 pub fn line(field: &str, text: &str) -> Result<String> {
@@ -66,6 +66,23 @@ pub fn within<T: PartialOrd + Display>(
     Err(Problem::invalid(
         field,
         format!("Use a number from {} to {}.", range.start(), range.end()),
+    ))
+}
+
+/// A length of time. A refusal gives the limits in the largest unit that suits them.
+pub fn seconds(field: &str, value: Number, range: RangeInclusive<f64>) -> Result<Number> {
+    if range.contains(&value.0) {
+        return Ok(value);
+    }
+    let (unit, size) = [("days", DAY.as_secs_f64()), ("hours", HOUR.as_secs_f64())]
+        .into_iter()
+        .find(|(_, size)| range.end() > size)
+        .unwrap_or(("seconds", 1.0));
+    let least = range.start() / size;
+    let most = range.end() / size;
+    Err(Problem::invalid(
+        field,
+        format!("Use a length of time from {least} to {most} {unit}."),
     ))
 }
 

@@ -2,7 +2,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use hookpost_model::{Code, Problem, Result, limits};
 use ipnet::IpNet;
-use url::{Host, Url};
+use url::{Host, ParseError, Url};
 
 use super::addresses::{self, Kind};
 
@@ -27,11 +27,7 @@ impl Rules {
         if text.chars().nth(limits::URL_CHARS).is_some() {
             return Err(too_long());
         }
-        let url = Url::parse(text).map_err(|error| {
-            refuse(format!(
-                "This is not a URL ({error}). Use one like https://example.com/hooks."
-            ))
-        })?;
+        let url = Url::parse(text).map_err(|error| refuse(advice_on(error).into()))?;
         if url.as_str().len() > limits::URL_CHARS {
             return Err(too_long());
         }
@@ -89,6 +85,19 @@ impl Rules {
                 .iter()
                 .any(|network| network.contains(&address))
         })
+    }
+}
+
+fn advice_on(error: ParseError) -> &'static str {
+    match error {
+        ParseError::RelativeUrlWithoutBase => {
+            "Start the URL with https://, as in https://example.com/hooks."
+        }
+        ParseError::InvalidPort => "The URL's port must be a number up to 65535.",
+        ParseError::EmptyHost => "The URL has no host. Use one like https://example.com/hooks.",
+        _ => {
+            "The URL's host is neither a name nor an address. Look for a space or a typing mistake."
+        }
     }
 }
 

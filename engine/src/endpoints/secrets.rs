@@ -21,23 +21,14 @@ impl Engine {
         let mut change = self.begin_change().await?;
         let endpoint = self.find_endpoint(change.conn(), app, id).await?;
         let policy = settings_of(change.conn(), app).await?.policy;
-        let Number(seconds) = asked
+        let overlap = asked
             .overlap_seconds
             .unwrap_or(policy.rotation_overlap_seconds);
-        let overlap = Number(text::within(
-            "overlap_seconds",
-            seconds,
-            limits::OVERLAP_SECONDS,
-        )?)
-        .as_duration();
+        let overlap =
+            text::seconds("overlap_seconds", overlap, limits::OVERLAP_SECONDS)?.as_duration();
         let secret = signing::brought_or_new(asked.secret)?;
-        if let Some(ends_at) = endpoint
-            .previous_secret_expires_at
-            .filter(|_| !overlap.is_zero())
-        {
-            let detail = format!(
-                "The last secret still signs until {ends_at}. End that overlap, or rotate with none."
-            );
+        if endpoint.previous_secret_expires_at.is_some() && !overlap.is_zero() {
+            let detail = "The last rotation's overlap is still running. End it first, or rotate with an overlap of 0.";
             return Err(Problem::new(Code::RotationInProgress, detail));
         }
 

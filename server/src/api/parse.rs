@@ -2,19 +2,13 @@
 
 use std::fmt::Display;
 
-use hookpost_model::{Code, Problem, Result, text};
+use hookpost_model::{Code, Problem, Result, text, unreadable};
 use serde::de::{DeserializeOwned, IgnoredAny};
 use url::form_urlencoded;
 
 pub fn json<T: DeserializeOwned>(body: &[u8]) -> Result<T> {
-    let broken = |reason: &dyn Display| {
-        Problem::new(
-            Code::MalformedJson,
-            format!("Send JSON in UTF-8: {reason}."),
-        )
-    };
     let body = str::from_utf8(body)
-        .map_err(|error| broken(&error))?
+        .map_err(|_| Problem::new(Code::MalformedJson, "Send the body in UTF-8."))?
         .trim_start_matches('\u{feff}');
     let body = if body.trim_ascii().is_empty() {
         "{}"
@@ -27,7 +21,13 @@ pub fn json<T: DeserializeOwned>(body: &[u8]) -> Result<T> {
     }
 
     // Only a refusal pays for finding out what is wrong, and where.
-    serde_json::from_str::<IgnoredAny>(body).map_err(|error| broken(&error))?;
+    serde_json::from_str::<IgnoredAny>(body).map_err(|error| {
+        let advice = unreadable::syntax(&error);
+        Problem::new(
+            Code::MalformedJson,
+            format!("The body is not JSON. {advice}"),
+        )
+    })?;
     if !is_object {
         return Err(Problem::new(
             Code::Invalid,
@@ -45,7 +45,9 @@ pub fn query<T: DeserializeOwned>(
     let pairs = form_urlencoded::parse(query.unwrap_or_default().as_bytes());
     let pairs = pairs.filter(|(name, value)| is_wanted(name) && !value.trim().is_empty());
     let mut wanted = form_urlencoded::Serializer::new(String::new());
-    pairs.for_each(|(name, value)| _ = wanted.append_pair(&name, value.trim()));
+    for (name, value) in pairs {
+        wanted.append_pair(&name, value.trim());
+    }
     let wanted = wanted.finish();
     let pairs = serde_urlencoded::Deserializer::new(form_urlencoded::parse(wanted.as_bytes()));
     serde_path_to_error::deserialize(pairs).map_err(misfit)
@@ -53,10 +55,7 @@ pub fn query<T: DeserializeOwned>(
 
 fn misfit<E: Display>(error: serde_path_to_error::Error<E>) -> Problem {
     let message = error.inner().to_string();
-    let problem = Problem::new(
-        Code::Invalid,
-        format!("This does not fit: {}.", text::excerpt(&message, 300)),
-    );
+    let problem = Problem::new(Code::Invalid, unreadable::value(&message));
     // serde names these fields in its message alone.
     let named = ["missing field `", "duplicate field `"]
         .iter()

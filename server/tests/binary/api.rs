@@ -123,6 +123,49 @@ async fn a_refusal_is_a_problem_that_names_its_field_and_changes_nothing(kind: K
     );
 }
 
+/// A request, and what its refusal says.
+#[rustfmt::skip]
+const ADVICE: &[(&str, &str, &str)] = &[
+    ("POST /events", r#"{"type": "a", "dat"#, "The body is not JSON. It ends too early. Look for a missing quote or bracket."),
+    ("POST /events", "{'a': 1}", "The body is not JSON. Check the quotes, commas and brackets near line 1, column 2."),
+    ("POST /events", "{}", "This field is required."),
+    ("POST /events", r#"{"type": "a", "type": "b"}"#, "Give this field only once."),
+    ("POST /events", r#"{"type": 7}"#, "Use text in double quotes."),
+    ("POST /events", r#"{"type": "\ud83e"}"#, r"A \u escape holds half of a character. Send both halves, or the character itself."),
+    ("POST /events/batch", r#"{"events": {}}"#, "Use a list in square brackets."),
+    ("POST /events/batch", r#"{"events": [7]}"#, "Use an object in curly brackets."),
+    ("POST /events/batch", r#"{"a, expected b": 1}"#, "There is no such field. Use events."),
+    ("POST /webhooks", r#"{"url": "example.com/hooks"}"#, "Start the URL with https://, as in https://example.com/hooks."),
+    ("POST /webhooks", r#"{"url": "https://example.com:99999/"}"#, "The URL's port must be a number up to 65535."),
+    ("POST /webhooks", r#"{"max_in_flight": 1.5}"#, "Use a whole number, such as 10."),
+    ("POST /webhooks", r#"{"rate_limit": "5"}"#, "Use a number, without quotes."),
+    ("POST /webhooks", r#"{"rate_limit": 1e999}"#, "This number has too many digits."),
+    ("POST /webhooks", r#"{"active": "yes"}"#, "Use true or false."),
+    ("POST /webhooks", r#"{"headers": []}"#, "Use an object in curly brackets."),
+    ("POST /webhooks", r#"{"secret": 7}"#, "Use text in double quotes."),
+    ("PATCH /policy", r#"{"deactivate_after": 1.5}"#, "Use a whole number from 0 to 4294967295."),
+    ("PATCH /policy", r#"{"signature": "none"}"#, "Use one of: timestamped, body."),
+    ("PATCH /policy", r#"{"retry_waits": ["1m"]}"#, "Use a number, without quotes."),
+    ("PATCH /policy", r#"{"retry_waits": [691200]}"#, "Use a length of time from 0 to 7 days."),
+    ("PATCH /policy", r#"{"alert_delay_seconds": 86401}"#, "Use a length of time from 0 to 24 hours."),
+    ("PUT /event-types/a", r#"{"description": "", "schema": {"type": 7}}"#, "JSON Schema does not allow the value at /type."),
+    ("PUT /event-types/a", r##"{"description": "", "schema": {"$ref": "#/none"}}"##, "A $ref must point to a part of this schema, and $schema to a published draft. Nothing is fetched."),
+    ("GET /events?limit=many", "", "Use a whole number, such as 10."),
+    ("GET /events?limit=99999999999999999999", "", "This number has too many digits."),
+    ("DELETE /events?subject=a&keep_pending=1", "", "Use true or false."),
+];
+
+#[tokio::test]
+async fn a_refusal_says_what_to_send_and_never_repeats_a_parser() {
+    let server = Server::start(Kind::Sqlite).await;
+    for (route, body, advice) in ADVICE {
+        let problem = Reply::to(server.api.request(route).body(*body))
+            .await
+            .json();
+        assert_eq!(problem["detail"], *advice, "{route} {body}");
+    }
+}
+
 async fn a_blank_application_is_not_the_default_one(kind: Kind) {
     let server = Server::start(kind).await;
     let api = &server.api;
