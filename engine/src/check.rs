@@ -137,19 +137,29 @@ fn judge(name: CheckName, exchange: &Exchange, policy: &Policy) -> Check {
         AnswersQuickly => exchange.duration <= policy.timeout() / 5,
         _ => exchange.failure.is_none(),
     };
-    let advice = (!passed).then(|| {
+    let advice = if passed {
+        remark(exchange)
+    } else {
         let observed = exchange
             .failure
             .as_ref()
             .map(|failure| format!("{} ", failure.detail));
-        observed.unwrap_or_default() + &cure(name, exchange, policy)
-    });
+        Some(observed.unwrap_or_default() + &cure(name, exchange, policy))
+    };
     Check {
         name,
         passed: Some(passed),
         response_code: exchange.code().map(i64::from),
         advice,
     }
+}
+
+/// A 5xx refuses a forged or stale request, but most likely by accident.
+fn remark(exchange: &Exchange) -> Option<String> {
+    let code = exchange.code().filter(|code| *code >= 500)?;
+    Some(format!(
+        "It answered {code}, which looks like a crash rather than a refusal. Catch the verifier's error, and answer 400."
+    ))
 }
 
 fn cure(name: CheckName, exchange: &Exchange, policy: &Policy) -> String {

@@ -16,7 +16,7 @@ wire! {
         /// Null when the check was not run.
         pub passed: Option<bool>,
         pub response_code: Option<i64>,
-        /// How to mend the receiver, when the check failed.
+        /// How to mend the receiver: always when the check failed, and when it passed in a doubtful way.
         pub advice: Option<String>,
     }
 

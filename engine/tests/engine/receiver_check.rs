@@ -2,7 +2,10 @@ use std::collections::HashSet;
 
 use crate::prelude::*;
 
-on_both_stores!(each_check_catches_the_receiver_that_has_its_fault);
+on_both_stores!(
+    each_check_catches_the_receiver_that_has_its_fault,
+    a_refusal_by_crashing_passes_with_a_remark
+);
 
 /// A receiver that is right in all but one way.
 fn faulty(
@@ -77,4 +80,32 @@ async fn each_check_catches_the_receiver_that_has_its_fault(kind: Kind) {
         ),
         (0, 0)
     );
+}
+
+async fn a_refusal_by_crashing_passes_with_a_remark(kind: Kind) {
+    let world = World::new(kind).await;
+    world.set_policy(json!({ "timeout_seconds": 60 })).await;
+    let EndpointWithSecret { webhook, secret } = world.add_endpoint_with(json!({})).await;
+    let refusing = [CheckName::RejectsBadSignature, CheckName::RejectsStale];
+    for (refusal, expected) in [(400, &[][..]), (500, &refusing)] {
+        let mut careful = faulty(None, secret.clone(), world.engine.now());
+        world
+            .receiver
+            .answer_by(move |request: &Received| match careful(request) {
+                200 => 200,
+                _ => refusal,
+            });
+        let report = world
+            .engine
+            .check_receiver(&world.can().await, webhook.id)
+            .await
+            .unwrap();
+
+        let remarked = report.checks.iter().filter(|check| check.advice.is_some());
+        assert_eq!(
+            remarked.map(|check| check.name).collect::<Vec<_>>(),
+            expected
+        );
+        assert!(report.passed);
+    }
 }

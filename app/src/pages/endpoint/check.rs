@@ -9,10 +9,11 @@ pub fn ReceiverCheck(id: EndpointId) -> impl IntoView {
     };
     let checklist = move || {
         let CheckReport { passed, checks } = report.get()?;
-        let (tone, verdict) = if passed {
-            (Tone::Good, "The receiver passed.")
-        } else {
-            (Tone::Bad, "The receiver needs mending.")
+        let has_advice = checks.iter().any(|check| check.advice.is_some());
+        let (tone, verdict) = match (passed, has_advice) {
+            (true, false) => (Tone::Good, "The receiver passed."),
+            (true, true) => (Tone::Warn, "The receiver passed, with remarks."),
+            (false, _) => (Tone::Bad, "The receiver needs mending."),
         };
         Some(view! {
             <Callout tone>
@@ -43,6 +44,7 @@ fn item(
     }: Check,
 ) -> impl IntoView {
     let (tone, text) = match passed {
+        Some(true) if advice.is_some() => (Tone::Warn, "Passed"),
         Some(true) => (Tone::Good, "Passed"),
         Some(false) => (Tone::Bad, "Failed"),
         None => (Tone::Plain, "Not run"),
