@@ -9,6 +9,9 @@ use tokio::{
 
 use crate::prelude::*;
 
+#[path = "../../../examples/receivers/verify_body.rs"]
+mod verify_body;
+
 /// Each reads one header, as a receiver built for another sender would: only its last signature.
 fn verifies(profile: &str, request: &Received, secret: &str) -> bool {
     let last_v1 = |header| request.signed_by(header, secret).ends_with(&[true]);
@@ -148,5 +151,59 @@ async fn each_example_receiver_passes_the_check_and_drops_duplicates_across_a_re
             Some(format!("stored {new}")),
             "{script} stored the duplicate"
         );
+    }
+}
+
+/// Programs that print what `verify_body.*` says of a secret, a signature and a body.
+const BODY_VERIFIERS: [[&str; 3]; 2] = [
+    [
+        "node",
+        "-e",
+        "const [secret, signature, body] = process.argv.slice(1);
+        import('./verify_body.mjs').then(({ verify }) =>
+            console.log(String(verify(secret, { 'hookpost-signature': signature }, Buffer.from(body)))));",
+    ],
+    [
+        "python3",
+        "-Bc",
+        "import sys, verify_body; _, secret, signature, body = sys.argv; \
+        print(str(verify_body.verify(secret, {'hookpost-signature': signature}, body.encode())).lower())",
+    ],
+];
+
+#[tokio::test]
+async fn each_verifier_of_the_body_alone_accepts_the_right_secret_only() {
+    let server = Server::start(Kind::Sqlite).await;
+    let receiver = Receiver::start().await;
+    server
+        .api
+        .call("PATCH /policy", json!({ "signature": "body" }))
+        .await;
+    let (_, secret) = server
+        .api
+        .add_endpoint(json!({ "url": receiver.url }))
+        .await;
+    server.api.publish(1).await;
+    receiver.wait_for(1).await;
+    let request = &receiver.requests()[0];
+    let signature = request.header("hookpost-signature");
+    let body = str::from_utf8(&request.body).unwrap();
+
+    for (secret, is_right) in [(secret.as_str(), true), ("another secret", false)] {
+        let verified = verify_body::verify(secret, &request.headers, &request.body);
+        assert_eq!(verified.is_some(), is_right);
+        for [program, flag, script] in BODY_VERIFIERS {
+            let output = Command::new(program)
+                .args([flag, script, secret, signature, body])
+                .current_dir(format!("{EXAMPLES}/receivers"))
+                .output()
+                .await
+                .unwrap();
+            assert_eq!(
+                output.stdout,
+                format!("{is_right}\n").as_bytes(),
+                "{output:?}"
+            );
+        }
     }
 }
