@@ -49,6 +49,11 @@ pub fn from_time_input(value: &str) -> Option<Timestamp> {
         .map(|millis| Timestamp::from_millis(millis as i64))
 }
 
+/// One spelling for all that mean the same URL. Text that is no URL stays as it is.
+pub fn normal_url(text: &str) -> String {
+    web_sys::Url::new(text).map_or_else(|_| text.into(), |url| url.href())
+}
+
 /// Loads a page afresh. Whatever changes who is signed in, or which application is shown, goes this way.
 pub fn load(url: &str) {
     _ = window().location().assign(url);

@@ -2,7 +2,7 @@
 
 use std::{fmt::Display, time::Duration};
 
-use crate::{calls::Visit, prelude::*};
+use crate::{calls::Visit, counter::Counter, prelude::*};
 
 /// The state of the tab, signed in or not.
 #[derive(Clone, Copy)]
@@ -12,19 +12,19 @@ pub struct Tab {
     /// Notified after every change, so that what is on screen is read again.
     pub changed: Trigger,
     pub notice: RwSignal<Option<(Tone, String)>>,
-    /// Whether the last reading failed for want of the server.
-    pub offline: RwSignal<bool>,
+    /// The readings on screen that last failed for want of the server.
+    pub unanswered: Counter,
 }
 
 impl Tab {
     pub fn provide() {
-        let (hydrated, offline) = (RwSignal::new(false), RwSignal::new(false));
+        let hydrated = RwSignal::new(false);
         Effect::new(move || hydrated.set(true));
         provide_context(Self {
             hydrated,
             changed: Trigger::new(),
             notice: RwSignal::new(None),
-            offline,
+            unanswered: Counter::default(),
         });
     }
 

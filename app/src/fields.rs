@@ -47,7 +47,9 @@ impl Fields {
     }
 
     pub fn number<T: FromStr>(&self, name: &str) -> Result<Option<T>> {
-        self.read(name, "Type a number, such as 10.", |text| text.parse().ok())
+        self.read(name, "Type a whole number, such as 10.", |text| {
+            text.parse().ok()
+        })
     }
 
     pub fn fraction(&self, name: &str) -> Result<Option<Number>> {
@@ -74,6 +76,16 @@ impl Fields {
             return Err(Problem::invalid(name, advice));
         }
         self.read(name, advice, browser::from_time_input)
+    }
+
+    /// The fields `since` and `until`.
+    pub fn time_range(&self) -> Result<(Option<Timestamp>, Option<Timestamp>)> {
+        let since = self.time("since")?;
+        let until = self.time("until")?;
+        if until.is_some() && since >= until {
+            return Err(Problem::invalid("until", "Until must be later than From."));
+        }
+        Ok((since, until))
     }
 
     pub fn choice<T: FromStr>(&self, name: &str) -> Result<T> {

@@ -20,6 +20,7 @@ pub fn Layout() -> impl IntoView {
         |visit| view! { <Sidebar visit /> }.into_any(),
         |_| ().into_any(),
     );
+    let banner = banner(console);
     view! {
         <a
             href="#screen"
@@ -37,6 +38,7 @@ pub fn Layout() -> impl IntoView {
                 {sidebar}
             </header>
             <main id="screen" class="stack mx-auto w-full max-w-6xl gap-5 p-4 lg:px-8 lg:py-7">
+                {banner}
                 <Outlet />
             </main>
         </div>

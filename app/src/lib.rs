@@ -8,6 +8,8 @@ mod browser;
 mod calls;
 mod components;
 mod console;
+mod counter;
+mod editing;
 mod failure;
 mod fields;
 mod layout;
@@ -35,6 +37,7 @@ mod prelude {
         calls::{self, Scope},
         components::*,
         console::Console,
+        editing::{Editing, FieldTexts},
         failure::{Failure, Outcome},
         fields::Fields,
         query::{Query, query_parameter},

@@ -29,7 +29,7 @@ pub struct Remote<T: Data> {
     first: Resource<Outcome<T>>,
     value: RwSignal<Option<T>>,
     problem: RwSignal<Option<Problem>>,
-    tab: Tab,
+    is_offline: RwSignal<bool>,
 }
 
 impl<T: Data> Clone for Remote<T> {
@@ -55,8 +55,10 @@ impl<T: Data> Remote<T> {
             first,
             value: RwSignal::new(None),
             problem: RwSignal::new(None),
-            tab: Tab::get(),
+            is_offline: RwSignal::new(false),
         };
+        let tab = Tab::get();
+        tab.unanswered.count_while(move || remote.is_offline.get());
 
         // Numbered, so that a slow answer never replaces a newer one.
         let (asked, seconds_waited) = (StoredValue::new(0), StoredValue::new(None::<u8>));
@@ -75,7 +77,7 @@ impl<T: Data> Remote<T> {
         };
         if refresh != Refresh::Never {
             Effect::new(move |ran_before: Option<()>| {
-                remote.tab.changed.track();
+                tab.changed.track();
                 let reading = next();
                 ran_before.map(|()| ask(reading)).unwrap_or_default()
             });
@@ -83,17 +85,14 @@ impl<T: Data> Remote<T> {
         browser::every_second(move || {
             let is_wanted = match &*remote.problem.read_untracked() {
                 Some(problem) => is_passing(problem),
-                None => {
-                    refresh == Refresh::EverySecond
-                        || (refresh != Refresh::Never && remote.tab.offline.get_untracked())
-                }
+                None => refresh == Refresh::EverySecond || remote.is_offline.get_untracked(),
             };
             match seconds_waited.get_value() {
                 None if !is_wanted => {}
                 None => ask(untrack(next)),
                 Some(waited @ ..PATIENCE_SECONDS) => seconds_waited.set_value(Some(waited + 1)),
                 Some(_) => {
-                    set_if_changed(remote.tab.offline, true);
+                    set_if_changed(remote.is_offline, true);
                     ask(untrack(next));
                 }
             }
@@ -111,7 +110,7 @@ impl<T: Data> Remote<T> {
             .as_ref()
             .is_err_and(|Failure(problem)| is_passing(problem))
             && self.value.with_untracked(Option::is_some);
-        set_if_changed(self.tab.offline, is_offline);
+        set_if_changed(self.is_offline, is_offline);
         set_if_changed(
             self.problem,
             outcome

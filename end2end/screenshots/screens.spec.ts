@@ -1,28 +1,35 @@
 import { join } from "node:path";
+import type { Page } from "@playwright/test";
 import { DIALOGS, setScene } from "../support/scene.ts";
-import { button, test, visit } from "../support/test.ts";
+import { behindProxy, button, expect, field, test, visit } from "../support/test.ts";
 
 const IN_DOCS = ["endpoints", "log", "event", "delivery"];
 
+function review(name: string): string {
+  return join(import.meta.dirname, `../test-results/screens/${name}.png`);
+}
+
+/** Light, dark and on a phone. It leaves the page light and wide. */
+async function saveThreeLooks(page: Page, name: string): Promise<void> {
+  await page.screenshot({ path: review(name), fullPage: true });
+  await page.emulateMedia({ colorScheme: "dark" });
+  await page.screenshot({ path: review(`${name}-dark`) });
+  await page.setViewportSize({ width: 375, height: 1200 });
+  await page.screenshot({ path: review(`${name}-phone`) });
+  await page.setViewportSize({ width: 1280, height: 800 });
+  await page.emulateMedia({ colorScheme: "light" });
+}
+
 test("the docs' screenshots, and every screen in three looks for review", async ({ hookpost, receiver, open, page }) => {
-  const review = (name: string): string => join(import.meta.dirname, `../test-results/screens/${name}.png`);
   await open("endpoints");
   await page.screenshot({ path: review("empty") });
   const screens = await setScene(hookpost, receiver);
   for (const [name, screen] of Object.entries(screens)) {
-    await page.setViewportSize({ width: 1280, height: 800 });
-    await page.emulateMedia({ colorScheme: "light" });
     await open(screen);
     if (IN_DOCS.includes(name)) await page.screenshot({ path: join(import.meta.dirname, `../../docs/images/${name}.png`) });
-    await page.screenshot({ path: review(name), fullPage: true });
-    await page.emulateMedia({ colorScheme: "dark" });
-    await page.screenshot({ path: review(`${name}-dark`) });
-    await page.setViewportSize({ width: 375, height: 1200 });
-    await page.screenshot({ path: review(`${name}-phone`) });
+    await saveThreeLooks(page, name);
   }
 
-  await page.setViewportSize({ width: 1280, height: 800 });
-  await page.emulateMedia({ colorScheme: "light" });
   for (const [name, opener] of Object.entries(DIALOGS)) {
     await open(screens[name] ?? "");
     await button(page, opener).first().click();
@@ -37,4 +44,52 @@ test("the docs' screenshots, and every screen in three looks for review", async 
   await page.context().clearCookies();
   await visit(page, `${hookpost.url}/sign-in`);
   await page.screenshot({ path: review("sign-in") });
+});
+
+test("the first owner's page", async ({ hookpost, page }) => {
+  await visit(page, hookpost.ownerLink);
+  await saveThreeLooks(page, "first-owner");
+});
+
+behindProxy("the notices of a bad day", async ({ hookpost, receiver, open, page }) => {
+  await hookpost.api("PATCH", "/policy", { signature: "body" });
+  const { webhook } = await hookpost.addEndpoint({ url: `${receiver.url}/orders`, events: ["order.*"] });
+  await open("endpoints/new");
+  await field(page, "URL").fill(webhook.url);
+  await button(page, "Add endpoint").click();
+  await page.getByRole("alert").waitFor();
+  await saveThreeLooks(page, "twin");
+
+  await hookpost.publish("order.created");
+  await expect.poll(() => receiver.accepted).toHaveLength(1);
+  const [delivered] = await hookpost.api<{ id: string }[]>("GET", "/deliveries");
+  receiver.status = 429;
+  receiver.responseHeaders = { "retry-after": "600" };
+  await hookpost.api("POST", `/deliveries/${delivered?.id}/replay`, { force: true });
+  await open("endpoints");
+  await page.getByText("On hold").waitFor();
+  await hookpost.publish("order.paid", 2);
+  await button(page, "Send test").click();
+  await page.getByText("The test failed").waitFor();
+  await saveThreeLooks(page, "hold");
+
+  await hookpost.api("PATCH", `/webhooks/${webhook.id}`, { active: false });
+  await open(`endpoints/${webhook.id}`);
+  await button(page, "Replay").first().click();
+  await saveThreeLooks(page, "replay-dialog");
+  await button(page, "Cancel").click();
+  await button(page, "Recover a time range").click();
+  await saveThreeLooks(page, "recover-dialog");
+  await button(page, "Cancel").click();
+  await button(page, "Rotate secret").click();
+  await button(page, "Rotate").click();
+  await page.getByTestId("secret").waitFor();
+  await saveThreeLooks(page, "body-secret");
+
+  await hookpost.addEndpoint({ url: `${receiver.url}/users`, events: ["user.*"] });
+  receiver.stop();
+  await hookpost.publish("user.created");
+  await open("endpoints");
+  await page.getByRole("alert").waitFor();
+  await saveThreeLooks(page, "banner");
 });

@@ -10,7 +10,7 @@ const BINARY = process.env.HOOKPOST_BIN ?? join(import.meta.dirname, "../../targ
 export const OWNER = { email: "owner@example.com", password: "correct horse battery" };
 
 export interface Made {
-  webhook: { id: string };
+  webhook: { id: string; url: string };
   secret: string;
 }
 

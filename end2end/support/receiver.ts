@@ -28,8 +28,10 @@ export class Receiver {
     response.writeHead(status, this.responseHeaders).end(this.responseBody);
   });
 
+  /** After a `stop`, it comes back on the same port. */
   async start(): Promise<void> {
-    await once(this.server.listen(0, "127.0.0.1"), "listening");
+    const port = this.url ? Number(new URL(this.url).port) : 0;
+    await once(this.server.listen(port, "127.0.0.1"), "listening");
     this.url = `http://127.0.0.1:${(this.server.address() as AddressInfo).port}`;
   }
 

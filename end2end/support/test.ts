@@ -57,6 +57,11 @@ export const test = base.extend<Fixtures>({
   ],
 });
 
+/** The receiver is also the egress proxy: a plain `http` request reaches it as any other would. */
+export const behindProxy = test.extend({
+  settings: ({ receiver }, use) => use({ HOOKPOST_PROXY_URL: receiver.url }),
+});
+
 export async function hydrated(page: Page): Promise<void> {
   await page.locator("[data-hydrated]").waitFor({ state: "attached", timeout: 60_000 });
 }

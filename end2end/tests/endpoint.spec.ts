@@ -74,7 +74,87 @@ test("the receiver check says what to mend, and a test shows its result in place
 
   receiver.status = 503;
   await button(page, "Send test").click();
-  await expect(page.getByText("The test failed. The receiver is down or overloaded (503).")).toBeVisible();
+  await expect(page.getByText(/The test failed (just now|\d+ seconds ago)\. The receiver is down or overloaded \(503\)/)).toBeVisible();
+});
+
+test("a test's result goes when it is old, or is of another URL", async ({ hookpost, receiver, open, page }) => {
+  const { webhook } = await hookpost.addEndpoint({ url: receiver.url });
+  await page.clock.install();
+  await open("endpoints");
+  const result = page.getByText("The test was delivered");
+  await button(page, "Send test").click();
+  await expect(result).toBeVisible();
+  await hookpost.api("PATCH", `/webhooks/${webhook.id}`, { url: `${receiver.url}/moved` });
+  await expect(result).toBeHidden();
+
+  await button(page, "Send test").click();
+  await expect(page.getByRole("row", { name: /Delivered/ })).toHaveCount(2);
+  await expect(result).toBeVisible();
+  await page.clock.fastForward("03:00");
+  await expect(result).toBeHidden();
+});
+
+test("under a signature of the body, the screens say that only the old secret signs", async ({ hookpost, receiver, open, page }) => {
+  await hookpost.api("PATCH", "/policy", { signature: "body", header_prefix: "X" });
+  const { webhook } = await hookpost.addEndpoint({ url: receiver.url });
+  await open(`endpoints/${webhook.id}`);
+  await button(page, "Rotate secret").click();
+  await expect(field(page, "Overlap")).toHaveAccessibleDescription(/before the new one takes over/);
+  await button(page, "Rotate").click();
+  await expect(page.getByText("Until then only the old one signs")).toBeVisible();
+  for (const language of ["Node", "Python", "Rust"]) {
+    await button(page, language).click();
+    await expect(page.getByRole("group", { name: "verifier" })).toContainText(/signature: "body".*"x-signature"/s);
+  }
+  await saveSecret(page);
+  await expect(page.getByText("Only the old secret signs")).toBeVisible();
+
+  await button(page, "Rotate secret").click();
+  await button(page, "Rotate").click();
+  await expect(page.getByRole("alert")).toHaveText("The last rotation's overlap is still running. End it first, or rotate with an overlap of 0.");
+});
+
+test("a range that ends before it starts is refused, and a paused endpoint is resumed to recover", async ({ hookpost, receiver, open, page }) => {
+  const { webhook } = await hookpost.addEndpoint({ url: receiver.url, active: false });
+  await hookpost.publish("order.paid", 3);
+  await open(`endpoints/${webhook.id}`);
+  await button(page, "Recover a time range").click();
+  await expect(page.getByRole("dialog")).toContainText("Recovering switches it on");
+  await field(page, "From").fill("2021-01-01T00:00");
+  await field(page, "Until").fill("2020-01-01T00:00");
+  await button(page, "Count").click();
+  await expect(field(page, "Until")).toHaveAccessibleDescription(/later than From/);
+  await field(page, "Until").fill("");
+  await button(page, "Count").click();
+  await button(page, "Resume and recover 3 deliveries").click();
+  await expect(page.getByRole("row", { name: /Delivered/ })).toHaveCount(3);
+});
+
+test("a row's dialog stays open when newer rows push that row out", async ({ hookpost, receiver, open, page }) => {
+  const { webhook } = await hookpost.addEndpoint({ url: receiver.url, active: false });
+  const [first] = await hookpost.publish("order.paid");
+  await open(`endpoints/${webhook.id}`);
+  await button(page, "Replay").click();
+  await expect(page.getByRole("dialog")).toBeVisible();
+  await hookpost.publish("order.shipped", 25);
+  await expect(page.getByText("26 events missed")).toBeVisible();
+
+  await button(page, "Reactivate and replay").click();
+  await expect.poll(() => receiver.accepted.map(({ headers }) => headers["webhook-id"])).toEqual([first?.id]);
+  await expect(link(page, "order.shipped")).toHaveCount(20);
+});
+
+test("a failed second sending is not passed off as the answer that delivered it", async ({ hookpost, receiver, open, page }) => {
+  await hookpost.addEndpoint({ url: receiver.url });
+  await hookpost.publish("order.paid");
+  await open("endpoints");
+  await expect(page.getByRole("row", { name: /Delivered 200/ })).toBeVisible();
+  receiver.status = 500;
+  await link(page, "order.paid").click();
+  await button(page, "Send again").click();
+  await expect(page.getByText("It was delivered, but sending it again failed.")).toBeVisible();
+  await link(page, "Endpoints").click();
+  await expect(page.getByRole("row", { name: /Delivered resend failed: 500/ })).toBeVisible();
 });
 
 test("an endpoint is edited, paused and deleted", async ({ hookpost, receiver, open, page }) => {

@@ -7,6 +7,7 @@ test("a newcomer publishes an event, sees it fail, and replays it", async ({ hoo
   await expectAccessible(page);
   await field(page, "Email").fill(OWNER.email);
   await field(page, "Password").fill(OWNER.password);
+  await page.getByRole("checkbox", { name: /^Heal endpoints by itself/ }).uncheck();
   await button(page, "Create the owner").click();
   await expect(page.getByText("No endpoints yet")).toBeVisible();
   await hydrated(page);
@@ -108,14 +109,20 @@ test("someone who is not signed in is refused, and comes back after signing in",
   await expect(field(page, "Status")).toHaveValue("missed");
 });
 
-test("the sample receiver shows an outage and catching up", async ({ open, page }) => {
+test("the sample receiver shows an outage and catching up, and its events reach nobody else", async ({ hookpost, receiver, open, page }) => {
   await open("endpoints");
   await button(page, "Add the sample receiver").click();
   await expect(page.getByRole("row", { name: /Delivered/ })).toHaveCount(3);
+  const { webhook } = await hookpost.addEndpoint({ url: receiver.url });
   await button(page, "Simulate an outage").click();
   await expect(page.getByText("25 deliveries waiting, 12 events missed")).toBeVisible();
   await button(page, "End the outage").click();
   await expect(button(page, "Simulate an outage")).toBeVisible();
-  await button(page, "Reactivate and catch up (12)").click();
-  await expect(page.getByRole("row", { name: /Delivered/ })).toHaveCount(8);
+  await button(page, "Reactivate and catch up (37)").click();
+  await expect.poll(() => hookpost.api("GET", "/deliveries?status=delivered")).toHaveLength(3 + 37);
+
+  expect(await hookpost.api("GET", `/webhooks/${webhook.id}/deliveries`)).toEqual([]);
+  await open("log?view=events");
+  await link(page, /^order\./).first().click();
+  await expect(page.getByRole("listitem").filter({ hasText: receiver.url })).toContainText("meant for another endpoint alone");
 });

@@ -81,6 +81,11 @@ test("filters live in the URL, and a pasted id jumps", async ({ hookpost, receiv
   await expect(page).toHaveURL(new RegExp(`/events/${event?.id}$`));
 });
 
+test("a filter that cannot be read says what it takes", async ({ open, page }) => {
+  await open("log?code=5xx");
+  await expect(page.getByRole("alert")).toContainText('The filter "code" takes a status code such as 503.');
+});
+
 test("statuses change and rows arrive without moving what is read or typed", async ({ hookpost, receiver, open, page }) => {
   const { webhook } = await hookpost.addEndpoint({ url: receiver.url, active: false });
   await hookpost.publish("order.paid");

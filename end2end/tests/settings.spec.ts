@@ -13,7 +13,7 @@ test("the policy tells inherited from overridden, and draws its schedule", async
   await expect(page.getByText("3 attempts over about 2 minutes.")).toBeVisible();
 
   await link(page, "Its policy").click();
-  await expect(page.getByText("Inherited", { exact: true })).toHaveCount(12);
+  await expect(page.getByText("Inherited", { exact: true })).toHaveCount(13);
   await expect(field(page, "Waits between attempts")).toHaveAttribute("placeholder", "5s, 2m");
   await field(page, "Signature").selectOption("body");
   await button(page, "Save policy").click();

@@ -12,8 +12,8 @@ pub async fn add_sample_endpoint(scope: Scope) -> Outcome<()> {
         description: Some("Sample receiver".into()),
         ..Default::default()
     };
-    visitor.engine.create_endpoint(&can, new).await?;
-    Ok(tour::publish(&visitor, 3).await?)
+    let added = visitor.engine.create_endpoint(&can, new).await?;
+    Ok(tour::publish(&visitor, added.webhook.id, 3).await?)
 }
 
 #[server(prefix = "/console", endpoint = "simulate_outage", input = Json)]
@@ -24,18 +24,10 @@ pub async fn simulate_outage(scope: Scope, id: EndpointId, down: bool) -> Outcom
     visitor.engine.endpoint(&read, id).await?;
     tour::receiver()?.set_down(down);
     if down {
-        tour::publish(
-            &visitor,
-            visitor
-                .engine
-                .policy_in_effect(&read)
-                .await?
-                .deactivate_after
-                .clamp(1, 100),
-        )
-        .await?;
+        let policy = visitor.engine.policy_in_effect(&read).await?;
+        tour::publish(&visitor, id, policy.deactivate_after.clamp(1, 100)).await?;
         tour::wait_until_off(&visitor.engine, &read, id).await?;
-        tour::publish(&visitor, 12).await?;
+        tour::publish(&visitor, id, 12).await?;
     }
     Ok(())
 }
@@ -59,7 +51,8 @@ mod tour {
         })
     }
 
-    pub async fn publish(visitor: &Visitor, count: u32) -> Result<()> {
+    /// To this endpoint alone: made-up orders must never reach a real receiver.
+    pub async fn publish(visitor: &Visitor, id: EndpointId, count: u32) -> Result<()> {
         let first = visitor.engine.now().millis() % 90_000 + 10_000;
         let event = |(order, name): (i64, &str)| NewEvent {
             subject: Some(format!("order-{order}")),
@@ -76,14 +69,9 @@ mod tour {
             .take(count as usize)
             .map(event)
             .collect();
-        visitor
-            .engine
-            .publish_batch(
-                &visitor.can::<can::Publish>().await?.into(),
-                NewEvents { events },
-            )
-            .await
-            .map(drop)
+        let can = visitor.can().await?;
+        visitor.engine.publish_to(&can, id, events).await?;
+        Ok(())
     }
 
     /// Gives up after a few seconds, since the policy may never switch it off.

@@ -42,6 +42,21 @@ pub async fn read_visit(scope: Scope) -> Outcome<Visit> {
     })
 }
 
+/// Why this server cannot send just now, if it cannot. Its set-up is no business of a portal visitor's.
+#[server(prefix = "/console", endpoint = "read_egress_fault", input = Json)]
+pub async fn read_egress_fault(scope: Scope) -> Outcome<Option<String>> {
+    let is_portal = scope.is_portal();
+    let (engine, _) = allowed::<can::Read>(scope).await?;
+    let explain = |fault: EgressFault| {
+        if is_portal {
+            "The cause is on the sender's side."
+        } else {
+            fault.explanation()
+        }
+    };
+    Ok(engine.egress_fault().map(explain).map(String::from))
+}
+
 #[server(prefix = "/console", endpoint = "read_has_owner", input = Json)]
 pub async fn read_has_owner() -> Outcome<bool> {
     Ok(engine().has_users().await?)
@@ -70,9 +85,25 @@ pub async fn read_invitation(token: Secret) -> Outcome<Invitation> {
     Ok(engine().invitation(&token).await?)
 }
 
+/// `heals` counts only for the first owner.
 #[server(prefix = "/console", endpoint = "join", input = Json)]
-pub async fn join(token: Secret, email: String, password: Secret) -> Outcome<()> {
-    Cookie::Console.keep(&engine().join(&token, &email, password).await?);
+pub async fn join(
+    token: Secret,
+    email: String,
+    password: Secret,
+    #[server(default)] heals: bool,
+) -> Outcome<()> {
+    let engine = engine();
+    let is_first_owner = engine.invitation(&token).await?.email.is_none();
+    let session = engine.join(&token, &email, password).await?;
+    Cookie::Console.keep(&session);
+    if heals && is_first_owner {
+        let owner = engine.authenticate_session(&session.token).await?;
+        let can = engine.permit(&owner, None).await?;
+        engine
+            .change_instance_policy(&can, &Overrides::healing())
+            .await?;
+    }
     Ok(())
 }
 

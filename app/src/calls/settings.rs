@@ -91,6 +91,36 @@ pub async fn change_instance_policy(scope: Scope, change: Overrides) -> Outcome<
     Ok(())
 }
 
+/// Whose policy was changed.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum PolicyLevel {
+    Instance,
+    Application,
+}
+
+/// Changes the instance's policy, unless this application's own would overrule that.
+#[server(prefix = "/console", endpoint = "turn_on_healing", input = Json)]
+pub async fn turn_on_healing(scope: Scope) -> Outcome<PolicyLevel> {
+    let visitor = visitor(scope).await?;
+    let engine = &visitor.engine;
+    let can = visitor.can::<can::Administer>().await?;
+    let app = engine.application(&visitor.can().await?).await?;
+    if !app.policy.0.contains_key("auto_recover_seconds") {
+        engine
+            .change_instance_policy(&can, &Overrides::healing())
+            .await?;
+        return Ok(PolicyLevel::Instance);
+    }
+    let change = ApplicationChange {
+        policy: Some(Some(Overrides::healing())),
+        ..ApplicationChange::default()
+    };
+    engine
+        .change_application(&can, &app.id.to_string(), change)
+        .await?;
+    Ok(PolicyLevel::Application)
+}
+
 #[server(prefix = "/console", endpoint = "read_catalogue", input = Json)]
 pub async fn read_catalogue(scope: Scope) -> Outcome<Vec<EventType>> {
     let (engine, can) = allowed(scope).await?;

@@ -1,14 +1,15 @@
 //! Rows of deliveries, and the button that sends one again.
 
+use super::readiness::IMMINENT;
 use crate::prelude::*;
 
 /// One endpoint's deliveries.
 #[component]
 pub fn DeliveryTable(
     #[prop(into)] deliveries: Signal<Vec<Delivery>>,
-    #[prop(into)] active: Signal<bool>,
+    readiness: Memo<Readiness>,
 ) -> impl IntoView {
-    let row = move |delivery| view! { <DeliveryRow delivery active /> }.into_any();
+    let row = move |delivery| view! { <DeliveryRow delivery readiness /> }.into_any();
     view! {
         <Table headings=&[
             "Event",
@@ -25,7 +26,7 @@ pub fn DeliveryTable(
 #[component]
 pub fn DeliveryRow(
     delivery: Memo<Delivery>,
-    active: Signal<bool>,
+    readiness: Memo<Readiness>,
     /// The endpoint's URL, in a list that mixes endpoints.
     #[prop(optional)]
     url: Option<String>,
@@ -64,9 +65,7 @@ pub fn DeliveryRow(
                     }
                 })}
             <td class="snug md:min-w-30">{move || delivery_badge(&delivery.read())}</td>
-            <td class="snug font-mono">
-                {move || delivery.with(|it| response_of(it.response_code, it.error))}
-            </td>
+            <td class="snug font-mono">{move || last_response(&delivery.read())}</td>
             <td class="snug tabular-nums" data-label="Attempts">
                 {move || delivery.read().attempts}
             </td>
@@ -74,36 +73,75 @@ pub fn DeliveryRow(
                 <Time at=created_at />
             </td>
             <td class="snug text-muted md:min-w-34">
-                <NextTry delivery active />
+                <NextTry delivery readiness />
             </td>
             <td class="snug ml-auto md:min-w-24">
-                <ReplayButton delivery active class="small" />
+                <ReplayButton delivery readiness class="small" />
             </td>
         </tr>
     }
 }
 
+/// A delivery stays delivered when sending it again fails, so that answer is set apart.
+fn last_response(delivery: &Delivery) -> String {
+    let response = response_of(delivery.response_code, delivery.error);
+    if delivery.status == DeliveryStatus::Delivered && delivery.error.is_some() {
+        format!("resend failed: {response}")
+    } else {
+        response
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Wait {
+    SwitchOn,
+    HoldUntil(Timestamp),
+    RetryAt(Timestamp),
+    Due,
+}
+
 #[component]
-pub fn NextTry(delivery: Memo<Delivery>, active: Signal<bool>) -> impl IntoView {
+pub fn NextTry(delivery: Memo<Delivery>, readiness: Memo<Readiness>) -> impl IntoView {
     let console = Console::get();
-    let is_due = Memo::new(move |_| {
-        delivery.read().next_retry_at <= Some(console.now() + std::time::Duration::from_secs(1))
+    let wait = Memo::new(move |_| {
+        let due_at = delivery.read().next_retry_at?;
+        let readiness = readiness.get();
+        let now = console.now();
+        Some(match readiness.hold_ends(now) {
+            _ if !readiness.is_active => Wait::SwitchOn,
+            Some(end) if end >= due_at => Wait::HoldUntil(end),
+            _ if due_at > now + IMMINENT => Wait::RetryAt(due_at),
+            _ => Wait::Due,
+        })
     });
     move || {
-        let at = delivery.read().next_retry_at?;
-        Some(match (active.get(), is_due.get()) {
-            (false, _) => "when switched on".into_any(),
-            (true, true) => "due now".into_any(),
-            (true, false) => view! { <Time at /> }.into_any(),
+        Some(match wait.get()? {
+            Wait::SwitchOn => "when switched on".into_any(),
+            Wait::HoldUntil(at) => view! {
+                "hold ends "
+                <Time at />
+            }
+            .into_any(),
+            Wait::RetryAt(at) => view! { <Time at /> }.into_any(),
+            Wait::Due => "due now".into_any(),
         })
     }
+}
+
+/// What to say of a replay that has to wait for a hold, since nothing on screen changes.
+pub fn hold_notice(console: Console, readiness: Readiness) -> Option<String> {
+    let now = untrack(|| console.now());
+    let ends = words::relative(readiness.hold_ends(now)?, now);
+    Some(format!(
+        "The receiver asked for a pause (429). This is sent when the hold ends, {ends}."
+    ))
 }
 
 /// Shown for a delivery that has not arrived. Where the endpoint is off, it offers to switch that on first.
 #[component]
 pub fn ReplayButton(
     delivery: Memo<Delivery>,
-    active: Signal<bool>,
+    readiness: Memo<Readiness>,
     class: &'static str,
 ) -> impl IntoView {
     let (console, asking) = (Console::get(), RwSignal::new(false));
@@ -112,11 +150,16 @@ pub fn ReplayButton(
         delivery.read().status != DeliveryStatus::Delivered && console.may(Permission::Manage)
     });
     let replay = async move || {
-        if !active.get_untracked() {
+        let readiness = readiness.get_untracked();
+        if !readiness.is_active {
             asking.set(true);
             return Ok(());
         }
-        calls::replay_delivery(console.scope(), id, false).await
+        calls::replay_delivery(console.scope(), id, false).await?;
+        if let Some(notice) = hold_notice(console, readiness) {
+            console.tab.announce(Tone::Info, notice);
+        }
+        Ok(())
     };
     let reactivate = async move |_: Fields| {
         calls::set_active(console.scope(), webhook_id, true).await?;

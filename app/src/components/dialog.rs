@@ -1,5 +1,6 @@
 use leptos::context::Provider;
 
+use super::list::EnclosingLists;
 use crate::prelude::*;
 
 /// Lets a form close the dialog that it is in.
@@ -17,6 +18,10 @@ pub fn Dialog(
     insists: bool,
     children: ChildrenFn,
 ) -> impl IntoView {
+    let EnclosingLists(lists) = use_context().unwrap_or_default();
+    for open_dialogs in lists {
+        open_dialogs.count_while(move || open.get());
+    }
     let element: NodeRef<leptos::html::Dialog> = NodeRef::new();
     let show = move || element.get_untracked().map(|dialog| dialog.show_modal());
     // Opened a moment later, when its content is there to take the focus. Closing hands the focus back.

@@ -5,6 +5,7 @@ use wasm_bindgen::JsCast;
 use web_sys::{FormData, HtmlElement, HtmlFormElement};
 
 use super::{
+    banner::sign_in_link,
     button::{Work, run_once},
     dialog::OpenDialog,
 };
@@ -73,13 +74,16 @@ pub fn Form(
         });
     };
     let general = move || {
-        let detail = refused
-            .get()
-            .filter(|problem| problem.field.is_none())?
-            .detail;
+        let problem: Problem = refused.get()?;
+        if problem.field.is_some() {
+            return None;
+        }
+        let link = sign_in_link(&problem);
         Some(view! {
             <div role="alert">
-                <Callout tone=Tone::Bad>{detail}</Callout>
+                <Callout tone=Tone::Bad>
+                    <p>{problem.detail}{link}</p>
+                </Callout>
             </div>
         })
     };

@@ -188,11 +188,28 @@ pub fn Checkbox(
     #[prop(into)] label: String,
     #[prop(optional, into)] hint: String,
     #[prop(optional)] value: Option<String>,
-    #[prop(optional)] checked: bool,
+    #[prop(optional, into)] checked: Signal<bool>,
 ) -> impl IntoView {
+    // Setting it while hydrating would undo a click made before that.
+    let input: NodeRef<leptos::html::Input> = NodeRef::new();
+    Effect::watch(
+        move || checked.get(),
+        move |checked, _, _| {
+            input
+                .get_untracked()
+                .map(|input| input.set_checked(*checked))
+        },
+        false,
+    );
     view! {
         <label class="flex min-w-0 cursor-pointer items-start gap-2">
-            <input type="checkbox" name=name value=value checked=checked />
+            <input
+                type="checkbox"
+                name=name
+                value=value
+                checked=checked.get_untracked()
+                node_ref=input
+            />
             <span class="min-w-0 text-sm">
                 <span class="font-medium">{label}</span>
                 {(!hint.is_empty())

@@ -2,9 +2,14 @@ use std::hash::Hash;
 
 use leptos_router::hooks::use_location;
 
-use crate::prelude::*;
+use crate::{counter::Counter, prelude::*};
+
+/// For each list around a component, how many dialogs are open inside that list.
+#[derive(Clone, Default)]
+pub(super) struct EnclosingLists(pub Vec<Counter>);
 
 /// Views that follow their items by key, so that a changing list moves neither focus nor state between rows.
+/// While a row has a dialog open, no row comes, goes or moves: that would close it.
 pub fn keyed<T, K>(
     items: impl Fn() -> Vec<T> + Send + Sync + 'static,
     key: fn(&T) -> K,
@@ -15,7 +20,17 @@ where
     K: Eq + Hash + Send + Sync + 'static,
 {
     let items = Memo::new(move |_| items());
+    let open_dialogs = Counter::default();
+    let rows = Memo::new(move |last: Option<&Vec<T>>| {
+        let is_frozen = open_dialogs.any();
+        last.filter(|_| is_frozen)
+            .cloned()
+            .unwrap_or_else(|| items.get())
+    });
+    let mut lists: EnclosingLists = use_context().unwrap_or_default();
+    lists.0.push(open_dialogs);
     let row = move |first: T| {
+        provide_context(lists.clone());
         let own = key(&first);
         // A row that has left the list keeps its last value until it is removed.
         view(Memo::new(move |last| {
@@ -28,7 +43,7 @@ where
                 .clone()
         }))
     };
-    view! { <For each=move || items.get() key children=row /> }.into_any()
+    view! { <For each=move || rows.get() key children=row /> }.into_any()
 }
 
 /// An empty heading is for a column of buttons.

@@ -1,5 +1,6 @@
 //! What screens are made of. Each is written once.
 
+mod banner;
 mod button;
 mod chart;
 mod deliveries;
@@ -9,12 +10,14 @@ mod form;
 mod inputs;
 mod list;
 mod page;
+mod readiness;
 mod reveal;
 mod states;
 mod status;
 mod switcher;
 mod text;
 
+pub use banner::*;
 pub use button::*;
 pub use chart::*;
 pub use deliveries::*;
@@ -24,6 +27,7 @@ pub use form::*;
 pub use inputs::*;
 pub use list::*;
 pub use page::*;
+pub use readiness::*;
 pub use reveal::*;
 pub use states::*;
 pub use status::*;

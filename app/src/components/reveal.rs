@@ -2,21 +2,23 @@
 
 use crate::prelude::*;
 
-/// The very files that the tests run as receivers.
-const VERIFIERS: [(&str, &str); 3] = [
-    (
-        "Node",
-        include_str!("../../../examples/receivers/verify.mjs"),
-    ),
-    (
-        "Python",
-        include_str!("../../../examples/receivers/verify.py"),
-    ),
-    (
-        "Rust",
-        include_str!("../../../examples/receivers/verify.rs"),
-    ),
-];
+const LANGUAGES: [&str; 3] = ["Node", "Python", "Rust"];
+
+/// One for each of [`LANGUAGES`]: the very files that the tests run.
+fn verifiers(scheme: SignatureScheme) -> [&'static str; 3] {
+    match scheme {
+        SignatureScheme::Timestamped => [
+            include_str!("../../../examples/receivers/verify.mjs"),
+            include_str!("../../../examples/receivers/verify.py"),
+            include_str!("../../../examples/receivers/verify.rs"),
+        ],
+        SignatureScheme::Body => [
+            include_str!("../../../examples/receivers/verify_body.mjs"),
+            include_str!("../../../examples/receivers/verify_body.py"),
+            include_str!("../../../examples/receivers/verify_body.rs"),
+        ],
+    }
+}
 
 #[derive(Clone, PartialEq)]
 pub enum Reveal {
@@ -97,29 +99,29 @@ pub fn RevealDialog() -> impl IntoView {
 #[component]
 fn Verifying(until: Option<Timestamp>, policy: Policy) -> impl IntoView {
     let chosen = RwSignal::new(0);
-    let header = format!("{}-Signature", policy.header_prefix);
+    let header = format!("{}-signature", policy.header_prefix.to_lowercase());
+    let (during_overlap, how) = match policy.signature {
+        SignatureScheme::Timestamped => (
+            " Until then the old one signs too. After that, only this one does.",
+            "Verify each request with it. Stripe's libraries work too, and those of Standard Webhooks if Hookpost made the secret.",
+        ),
+        SignatureScheme::Body => (
+            " Until then only the old one signs. After that, only this one does.",
+            "Verify each request with it. This application signs the body alone.",
+        ),
+    };
     let overlap = until.map(|until| {
         view! {
             <Callout tone=Tone::Info>
                 <b>"Accept both secrets until "{browser::local_time(until)}"."</b>
-                " Until then the old one signs too. After that, only this one does."
+                {during_overlap}
             </Callout>
         }
     });
-    if policy.signature == SignatureScheme::Body {
-        let how = " with the hex HMAC-SHA256 of the raw body, keyed with the whole secret, in constant time.";
-        return view! {
-            {overlap}
-            <p>"This application signs the body alone. Compare "<code>{header}</code>{how}</p>
-        }
-        .into_any();
-    }
-    let snippet = Signal::derive(move || {
-        VERIFIERS[chosen.get()]
-            .1
-            .replace("hookpost-signature", &header.to_lowercase())
-    });
-    let tab = |(index, (language, _))| {
+    let verifiers = verifiers(policy.signature);
+    let snippet =
+        Signal::derive(move || verifiers[chosen.get()].replace("hookpost-signature", &header));
+    let tab = |(index, language)| {
         view! {
             <button
                 type="button"
@@ -133,12 +135,9 @@ fn Verifying(until: Option<Timestamp>, policy: Policy) -> impl IntoView {
     view! {
         {overlap}
         <div class="stack gap-2 [&_pre]:max-h-64">
-            <p>
-                "Verify each request with it. Stripe's libraries work too, and those of Standard Webhooks if Hookpost made the secret."
-            </p>
-            <div class="tabs">{VERIFIERS.into_iter().enumerate().map(tab).collect_view()}</div>
+            <p>{how}</p>
+            <div class="tabs">{LANGUAGES.into_iter().enumerate().map(tab).collect_view()}</div>
             <CodeBlock text=snippet what="verifier" />
         </div>
     }
-    .into_any()
 }

@@ -89,7 +89,7 @@ pub fn ErrorState(problem: Problem) -> impl IntoView {
 pub fn Toast() -> impl IntoView {
     let tab = Tab::get();
     let offline = move || {
-        tab.offline.get().then(|| {
+        tab.unanswered.any().then(|| {
             (
                 Tone::Warn,
                 "Hookpost is not answering. This screen may be out of date.".into(),

@@ -20,7 +20,7 @@ pub fn delivery_page(id: DeliveryId) -> AnyView {
 fn Story(story: Memo<DeliveryStory>, body: String) -> impl IntoView {
     let console = Console::get();
     let delivery = Memo::new(move |_| story.read().logged.delivery.clone());
-    let active = Signal::from(Memo::new(move |_| story.read().logged.endpoint_active));
+    let readiness = Memo::new(move |_| Readiness::from(&story.read().logged));
     let status = Memo::new(move |_| delivery.read().status);
     let Delivery {
         id,
@@ -31,12 +31,18 @@ fn Story(story: Memo<DeliveryStory>, body: String) -> impl IntoView {
         ..
     } = delivery.get_untracked();
     let resend = async move || {
+        let held = hold_notice(console, readiness.get_untracked());
         calls::replay_delivery(console.scope(), id, true).await?;
-        console.done("It is being sent once more.");
+        match held {
+            Some(notice) => console.tab.announce(Tone::Info, notice),
+            None => console.done("It is being sent once more."),
+        }
         Ok(())
     };
     let may_resend = move || {
-        status.get() == DeliveryStatus::Delivered && active.get() && console.may(Permission::Manage)
+        status.get() == DeliveryStatus::Delivered
+            && readiness.get().is_active
+            && console.may(Permission::Manage)
     };
     let unlisted = move || {
         let more = delivery.read().attempts - story.read().attempts.len() as i64;
@@ -46,7 +52,7 @@ fn Story(story: Memo<DeliveryStory>, body: String) -> impl IntoView {
     };
     view! {
         <PageHeader title="Delivery" back=("Log", "log".into())>
-            <ReplayButton delivery active class="primary" />
+            <ReplayButton delivery readiness class="primary" />
             {move || may_resend().then(|| view! { <Button run=resend>"Send again"</Button> })}
         </PageHeader>
         <div class="card stack p-4">
@@ -79,7 +85,7 @@ fn Story(story: Memo<DeliveryStory>, body: String) -> impl IntoView {
                         .then(|| {
                             view! {
                                 <Fact label="Next try">
-                                    <NextTry delivery active />
+                                    <NextTry delivery readiness />
                                 </Fact>
                             }
                         })
@@ -128,7 +134,11 @@ fn diagnosis(DeliveryStory { logged, attempts }: &DeliveryStory) -> Option<AnyVi
         next: "It is sent only if you replay it, or catch the endpoint up.",
     };
     let (tone, Cause { what, next }) = match logged.delivery.status {
-        DeliveryStatus::Delivered => return None,
+        DeliveryStatus::Delivered => {
+            let Cause { what, next } = cause_of(attempts.first()?)?;
+            let what = format!("It was delivered, but sending it again failed. {what}");
+            (Tone::Warn, Cause { what, next })
+        }
         DeliveryStatus::Missed => (Tone::Warn, missed()),
         DeliveryStatus::Pending => (Tone::Warn, cause_of(attempts.first()?)?),
         DeliveryStatus::Abandoned => (Tone::Bad, cause_of(attempts.first()?)?),

@@ -75,6 +75,7 @@ pub fn JoinPage() -> impl IntoView {
             token.get_value(),
             fields.text("email"),
             fields.password("password"),
+            fields.is_checked("heals"),
         )
         .await?;
         browser::load("/");
@@ -82,10 +83,11 @@ pub fn JoinPage() -> impl IntoView {
     };
     let content = move |invitation: Memo<Invitation>| {
         let Invitation { email, role, .. } = invitation.get();
-        let action = if email.is_some() {
-            "Join"
-        } else {
+        let is_first_owner = email.is_none();
+        let action = if is_first_owner {
             "Create the owner"
+        } else {
+            "Join"
         };
         let who = move || {
             match email {
@@ -117,6 +119,17 @@ pub fn JoinPage() -> impl IntoView {
                     autocomplete="new-password"
                     hint="At least 10 characters."
                 />
+                {is_first_owner
+                    .then(|| {
+                        view! {
+                            <Checkbox
+                                name="heals"
+                                label="Heal endpoints by itself"
+                                checked=true
+                                hint="An endpoint that failures switched off is tried again, and caught up once it answers. An outage of under five minutes sends no mail."
+                            />
+                        }
+                    })}
             </Form>
         }
         .into_any()

@@ -122,7 +122,7 @@ fn Card(card: Memo<EndpointCard>) -> impl IntoView {
         false => view! {
             <DeliveryTable
                 deliveries=Signal::derive(move || card.get().recent)
-                active=Memo::new(move |_| card.read().endpoint.active)
+                readiness=Memo::new(move |_| Readiness::from(&card.read().endpoint))
             />
         }
         .into_any(),
@@ -154,10 +154,12 @@ fn OutageSwitch(card: Memo<EndpointCard>) -> impl IntoView {
         let is_down = is_down.get().filter(|_| console.may(Permission::Publish))?;
         let switch = async move || {
             calls::simulate_outage(console.scope(), id, !is_down).await?;
-            console.done(if is_down {
-                "The receiver is back. Now reactivate and catch up."
-            } else {
-                "The receiver is down. Look at the card, then end the outage."
+            console.done(match (is_down, console.policy().heals()) {
+                (false, _) => "The receiver is down. Look at the card, then end the outage.",
+                (true, true) => {
+                    "The receiver is back. Hookpost notices at its next try, and catches up."
+                }
+                (true, false) => "The receiver is back. Now reactivate and catch up.",
             });
             Ok(())
         };

@@ -138,7 +138,7 @@ fn Story(story: Memo<EventStory>, body: String) -> impl IntoView {
 #[component]
 fn VerdictItem(verdict: Memo<EndpointVerdict>) -> impl IntoView {
     let (console, first) = (Console::get(), verdict.get_untracked());
-    let active = Signal::derive(move || verdict.read().active);
+    let readiness = Memo::new(move |_| Readiness::from(&*verdict.read()));
     let actions = match first.verdict {
         Verdict::Routed(first) => {
             let href = console.href(format!("deliveries/{}", first.id));
@@ -150,7 +150,7 @@ fn VerdictItem(verdict: Memo<EndpointVerdict>) -> impl IntoView {
                 <a class="button small" href=href>
                     "See attempts"
                 </a>
-                <ReplayButton delivery active class="small" />
+                <ReplayButton delivery readiness class="small" />
             })
         }
         _ => None,
@@ -165,7 +165,7 @@ fn VerdictItem(verdict: Memo<EndpointVerdict>) -> impl IntoView {
                 >
                     {first.url}
                 </a>
-                <p class="hint">{move || reason(&verdict.read())}</p>
+                <p class="hint">{move || reason(&verdict.read(), console.now())}</p>
             </div>
             <div class="cluster">{actions}</div>
         </li>
@@ -182,31 +182,37 @@ fn badge(verdict: &Verdict) -> AnyView {
     view! { <Badge tone=Tone::Plain text /> }.into_any()
 }
 
-fn reason(
-    EndpointVerdict {
-        verdict, active, ..
-    }: &EndpointVerdict,
-) -> String {
-    let delivery = match verdict {
+fn reason(judged: &EndpointVerdict, now: Timestamp) -> String {
+    let delivery = match &judged.verdict {
         Verdict::Routed(delivery) => delivery,
         Verdict::AddedLater => return "The endpoint did not exist yet.".into(),
         Verdict::NotSubscribed => return "It is not subscribed to this type of event.".into(),
         Verdict::SubscriptionsChanged => {
             return "It was not subscribed then. Its subscriptions have changed since.".into();
         }
-        Verdict::TestOfAnother => return "This was a test of another endpoint.".into(),
+        Verdict::TestOfAnother => {
+            return "This was a test or a sample, meant for another endpoint alone.".into();
+        }
     };
     let attempts = words::count(delivery.attempts, "attempt");
     let cause = delivery
         .error
         .map(|error| explain::cause(error, delivery.response_code, None, None).what)
         .unwrap_or_default();
+    let hold_ends = Readiness::from(judged).hold_ends(now);
     match delivery.status {
+        DeliveryStatus::Delivered if delivery.error.is_some() => {
+            format!("It arrived. Sending it again failed. {cause}")
+        }
         DeliveryStatus::Delivered => format!("It arrived, in {attempts}."),
         DeliveryStatus::Missed => "The endpoint was off when the event came.".into(),
         DeliveryStatus::Abandoned => format!("Given up after {attempts}. {cause}"),
-        DeliveryStatus::Pending if !active => {
+        DeliveryStatus::Pending if !judged.active => {
             format!("It waits for the endpoint to be switched on. {cause}")
+        }
+        DeliveryStatus::Pending if let Some(end) = hold_ends => {
+            let ends = words::relative(end, now);
+            format!("The receiver asked for a pause (429). The hold ends {ends}.")
         }
         DeliveryStatus::Pending if delivery.attempts == 0 => "It is on its way.".into(),
         DeliveryStatus::Pending => format!("It will be tried again. {cause}"),

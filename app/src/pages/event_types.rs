@@ -66,7 +66,12 @@ fn Entry(entry: Memo<EventType>) -> impl IntoView {
                         view! {
                             <a
                                 class="button"
-                                href=console.href(format!("send?type={}", name.get_value()))
+                                href=console
+                                    .href(
+                                        Query::default()
+                                            .with("type", Some(name.get_value()))
+                                            .after("send"),
+                                    )
                             >
                                 "Send one"
                             </a>
@@ -89,35 +94,8 @@ fn Entry(entry: Memo<EventType>) -> impl IntoView {
 
 #[component]
 fn Editor(entry: Signal<Option<EventType>>) -> impl IntoView {
-    let (console, open, is_new) = (
-        Console::get(),
-        RwSignal::new(false),
-        entry.read_untracked().is_none(),
-    );
-    let save = async move |fields: Fields| {
-        let name = entry
-            .get_untracked()
-            .map_or_else(|| fields.text("name"), |entry| entry.name);
-        let (description, schema, example) = (
-            fields.text("description"),
-            fields.json("schema")?,
-            fields.json("example")?,
-        );
-        calls::save_event_type(
-            console.scope(),
-            name,
-            EventTypeEntry {
-                description,
-                schema,
-                example,
-            },
-        )
-        .await
-    };
-    let text = move |pick: fn(EventType) -> Option<String>| {
-        entry.get_untracked().and_then(pick).unwrap_or_default()
-    };
-    let (title, label, class) = if is_new {
+    let open = RwSignal::new(false);
+    let (title, label, class) = if entry.read_untracked().is_none() {
         ("Add event type", "Add event type", "primary")
     } else {
         ("Edit event type", "Edit", "")
@@ -127,41 +105,94 @@ fn Editor(entry: Signal<Option<EventType>>) -> impl IntoView {
             {label}
         </Toggle>
         <Dialog open title wide=true>
-            <Form action="Save" run=save>
-                {is_new
-                    .then(|| {
-                        view! {
-                            <Field
-                                name="name"
-                                label="Name"
-                                placeholder="order.paid"
-                                hint="A name that is already listed is replaced."
-                            />
-                        }
-                    })}
-                <Field
-                    name="description"
-                    label="Description"
-                    control=Control::Lines(2)
-                    value=text(|entry| Some(entry.description))
-                />
-                <div class="grid gap-4 sm:grid-cols-2">
-                    <Field
-                        name="example"
-                        label="Example"
-                        control=Control::Lines(10)
-                        hint="Optional. A JSON object."
-                        value=text(|entry| Some(indented(entry.example?.as_str())))
-                    />
-                    <Field
-                        name="schema"
-                        label="Schema"
-                        control=Control::Lines(10)
-                        hint="Optional. A JSON Schema that the example must fit."
-                        value=text(|entry| Some(indented(entry.schema?.as_str())))
-                    />
-                </div>
-            </Form>
+            <EntryForm entry=entry.get_untracked() />
         </Dialog>
+    }
+}
+
+/// All empty for a type that is not listed.
+fn texts_of(entry: Option<&EventType>) -> FieldTexts {
+    let json = |json: &Option<RawJson>| json.as_ref().map(|json| indented(json.as_str()));
+    let texts = [
+        ("description", entry.map(|entry| entry.description.clone())),
+        ("example", entry.and_then(|entry| json(&entry.example))),
+        ("schema", entry.and_then(|entry| json(&entry.schema))),
+    ];
+    texts
+        .map(|(name, text)| (name, text.unwrap_or_default()))
+        .into()
+}
+
+#[component]
+fn EntryForm(entry: Option<EventType>) -> impl IntoView {
+    let console = Console::get();
+    let is_new = entry.is_none();
+    let editing = Editing::of(texts_of(entry.as_ref()));
+    let description = editing.value("description");
+    let example = editing.value("example");
+    let schema = editing.value("schema");
+    let save = async move |fields: Fields| {
+        let mut saved = EventTypeEntry {
+            description: fields.text("description"),
+            schema: fields.json("schema")?,
+            example: fields.json("example")?,
+        };
+        let Some(EventType { name, .. }) = &entry else {
+            return calls::save_event_type(console.scope(), fields.text("name"), saved).await;
+        };
+        // An entry is only ever replaced whole, so what was not edited is sent as it is stored now.
+        let catalogue = calls::read_catalogue(console.scope()).await?;
+        let stored = catalogue
+            .into_iter()
+            .find(|listed| listed.name.eq_ignore_ascii_case(name));
+        let stored = stored.ok_or_else(|| Problem::not_found("event type"))?;
+        let edits = editing.edits(|name| fields.text(name), &texts_of(Some(&stored)))?;
+        if !edits.has("description") {
+            saved.description = stored.description;
+        }
+        if !edits.has("example") {
+            saved.example = stored.example;
+        }
+        if !edits.has("schema") {
+            saved.schema = stored.schema;
+        }
+        calls::save_event_type(console.scope(), stored.name, saved).await
+    };
+    view! {
+        <Form action="Save" run=save>
+            {is_new
+                .then(|| {
+                    view! {
+                        <Field
+                            name="name"
+                            label="Name"
+                            placeholder="order.paid"
+                            hint="Such as order.paid, orders/create or repo:push. One that is already listed is replaced."
+                        />
+                    }
+                })}
+            <Field
+                name="description"
+                label="Description"
+                control=Control::Lines(2)
+                value=description
+            />
+            <div class="grid gap-4 sm:grid-cols-2">
+                <Field
+                    name="example"
+                    label="Example"
+                    control=Control::Lines(10)
+                    hint="Optional. A JSON object."
+                    value=example
+                />
+                <Field
+                    name="schema"
+                    label="Schema"
+                    control=Control::Lines(10)
+                    hint="Optional. A JSON Schema that the example must fit."
+                    value=schema
+                />
+            </div>
+        </Form>
     }
 }

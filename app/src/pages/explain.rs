@@ -45,8 +45,8 @@ pub fn cause(
             "Look for a crash in its log, and check that the URL's scheme and port belong together.",
         ),
         AttemptError::Interrupted => (
-            "Hookpost was interrupted during this attempt.",
-            "Nothing needs doing: it is made again, and counts as no failure. The receiver may get the event twice.",
+            "This attempt failed on Hookpost's side.",
+            "The receiver needs no mending. The attempt is made again, and counts as no failure. The event may arrive twice.",
         ),
     };
     Cause {
@@ -79,7 +79,7 @@ fn of_status(code: i64) -> Cause {
         ),
         429 => (
             "asks for fewer requests",
-            "Set a rate limit on the endpoint, under Advanced.",
+            "Hookpost holds the endpoint, and then starts slowly. If this happens often, set a rate limit on it, under Advanced.",
         ),
         502..=504 => (
             "is down or overloaded",

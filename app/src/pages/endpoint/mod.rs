@@ -62,7 +62,7 @@ fn Detail(id: EndpointId, detail: Memo<EndpointDetail>) -> impl IntoView {
         <Section title="Last 24 hours">
             {move || view! { <Activity stats=stats.get() days=1 /> }}
         </Section>
-        <Deliveries id detail active />
+        <Deliveries endpoint detail />
         {console
             .may(Permission::Manage)
             .then(|| {
@@ -76,17 +76,17 @@ fn Detail(id: EndpointId, detail: Memo<EndpointDetail>) -> impl IntoView {
 }
 
 #[component]
-fn Deliveries(id: EndpointId, detail: Memo<EndpointDetail>, active: Memo<bool>) -> impl IntoView {
-    let (console, is_empty) = (
-        Console::get(),
-        Memo::new(move |_| detail.read().deliveries.data.is_empty()),
-    );
+fn Deliveries(endpoint: Memo<Endpoint>, detail: Memo<EndpointDetail>) -> impl IntoView {
+    let console = Console::get();
+    let id = endpoint.read_untracked().id;
+    let readiness = Memo::new(move |_| Readiness::from(&*endpoint.read()));
+    let is_empty = Memo::new(move |_| detail.read().deliveries.data.is_empty());
     let actions = move || {
         view! {
             <a class="button" href=console.href(format!("log?endpoint={id}"))>
                 "Filter in the log"
             </a>
-            {console.may(Permission::Manage).then(|| view! { <recover::RecoverRange id /> })}
+            {console.may(Permission::Manage).then(|| view! { <recover::RecoverRange endpoint /> })}
         }
     };
     let rows = move || match is_empty.get() {
@@ -101,7 +101,7 @@ fn Deliveries(id: EndpointId, detail: Memo<EndpointDetail>, active: Memo<bool>) 
         false => view! {
             <DeliveryTable
                 deliveries=Signal::derive(move || detail.read().deliveries.data.clone())
-                active
+                readiness
             />
         }
         .into_any(),

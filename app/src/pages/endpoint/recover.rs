@@ -2,38 +2,37 @@ use crate::prelude::*;
 
 /// Counts first. Only the very range that was counted can then be started.
 #[component]
-pub fn RecoverRange(id: EndpointId) -> impl IntoView {
+pub fn RecoverRange(endpoint: Memo<Endpoint>) -> impl IntoView {
     let open = RwSignal::new(false);
     view! {
         <Toggle flag=open>"Recover a time range"</Toggle>
         <Dialog open title="Recover a time range">
-            <RangeForm id />
+            <RangeForm endpoint />
         </Dialog>
     }
 }
 
 #[component]
-fn RangeForm(id: EndpointId) -> impl IntoView {
-    let (console, counted) = (Console::get(), RwSignal::new(None::<i64>));
+fn RangeForm(endpoint: Memo<Endpoint>) -> impl IntoView {
+    let console = Console::get();
+    let id = endpoint.read_untracked().id;
+    let off = Memo::new(move |_| endpoint.read().deactivated_reason);
+    let counted = RwSignal::new(None::<i64>);
     let is_ready = move || counted.get() > Some(0);
     let run = async move |fields: Fields| {
         let dry_run = !untrack(is_ready);
-        let (since, until, rate) = (
-            fields.time("since")?,
-            fields.time("until")?,
-            fields.fraction("rate")?,
-        );
-        let count = calls::recover(
-            console.scope(),
-            id,
-            NewRecovery {
-                since,
-                until,
-                rate,
-                dry_run,
-            },
-        )
-        .await?;
+        let (since, until) = fields.time_range()?;
+        let rate = fields.fraction("rate")?;
+        if !dry_run && off.get_untracked().is_some() {
+            calls::set_active(console.scope(), id, true).await?;
+        }
+        let recovery = NewRecovery {
+            since,
+            until,
+            rate,
+            dry_run,
+        };
+        let count = calls::recover(console.scope(), id, recovery).await?;
         if dry_run {
             counted.try_set(Some(count));
         } else {
@@ -41,10 +40,24 @@ fn RangeForm(id: EndpointId) -> impl IntoView {
         }
         Ok(())
     };
-    let action = Signal::derive(move || match counted.get() {
-        Some(count @ 1..) => format!("Recover {}", words::count(count, "delivery")),
-        _ => "Count".into(),
+    let action = Signal::derive(move || {
+        let Some(count @ 1..) = counted.get() else {
+            return "Count".into();
+        };
+        let deliveries = words::count(count, "delivery");
+        match off.get() {
+            Some(reason) => format!("{} and recover {deliveries}", switch_on_verb(reason)),
+            None => format!("Recover {deliveries}"),
+        }
     });
+    let warning = move || {
+        off.get().map(|_| view! {
+            <Callout tone=Tone::Warn>
+                <b>"This endpoint is off."</b>
+                " Recovering switches it on, so its waiting deliveries and new events go to it too."
+            </Callout>
+        })
+    };
     let found = move || {
         counted.get().map(|count| {
             view! {
@@ -59,6 +72,7 @@ fn RangeForm(id: EndpointId) -> impl IntoView {
             <p class="text-muted">
                 "Sends again what was missed or abandoned, oldest first, among the events published in this range."
             </p>
+            {warning}
             <div class="grid gap-4 sm:grid-cols-2" on:input=move |_| counted.set(None)>
                 <Field
                     name="since"

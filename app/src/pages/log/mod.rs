@@ -66,7 +66,7 @@ fn Filters(query: Memo<LogQuery>, endpoints: Vec<(EndpointId, String)>) -> impl 
         let Some(fields) = fields_of(event) else {
             return;
         };
-        match fields.time("since").and(fields.time("until")) {
+        match fields.time_range() {
             Ok(_) => LogQuery::of_form(&fields).open(console),
             Err(problem) => console.tab.announce(Tone::Bad, problem.detail),
         }

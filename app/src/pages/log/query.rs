@@ -1,3 +1,5 @@
+use std::str::FromStr;
+
 use crate::{calls::LogSearch, prelude::*};
 
 /// The log's filters, as they stand in the URL.
@@ -99,29 +101,19 @@ impl LogQuery {
     }
 
     pub fn search(&self) -> Result<LogSearch> {
-        fn parsed<T: std::str::FromStr<Err: std::fmt::Display>>(
-            name: &str,
-            text: &Option<String>,
-        ) -> Result<Option<T>> {
-            let unreadable = |reason| {
-                Problem::invalid(
-                    name,
-                    format!("The filter \"{name}\" cannot be read: {reason}."),
-                )
-            };
-            text.as_deref()
-                .map(str::parse)
-                .transpose()
-                .map_err(unreadable)
-        }
+        const TIME: &str = "a time such as 2026-01-02T03:04:05Z";
         let filter = DeliveryFilter {
-            status: parsed("status", &self.status)?,
-            webhook_id: parsed("endpoint", &self.endpoint)?,
+            status: parsed(
+                "status",
+                &self.status,
+                "delivered, pending, abandoned or missed",
+            )?,
+            webhook_id: parsed("endpoint", &self.endpoint, "an endpoint's id")?,
             event_type: self.event_type.clone(),
-            response_code: parsed("code", &self.code)?,
+            response_code: parsed("code", &self.code, "a status code such as 503")?,
             subject: self.subject.clone(),
-            since: parsed("since", &self.since)?,
-            until: parsed("until", &self.until)?,
+            since: parsed("since", &self.since, TIME)?,
+            until: parsed("until", &self.until, TIME)?,
             q: self.q.clone(),
         };
         Ok(LogSearch {
@@ -129,4 +121,11 @@ impl LogQuery {
             filter,
         })
     }
+}
+
+fn parsed<T: FromStr>(name: &str, text: &Option<String>, expected: &str) -> Result<Option<T>> {
+    text.as_deref()
+        .map(str::parse)
+        .transpose()
+        .map_err(|_| Problem::invalid(name, format!("The filter \"{name}\" takes {expected}.")))
 }

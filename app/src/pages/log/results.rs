@@ -98,11 +98,9 @@ fn row(row: Memo<LogRow>) -> AnyView {
                     first.clone()
                 }
             });
-            let (delivery, active) = (
-                Memo::new(move |_| logged.get().delivery),
-                Signal::derive(move || logged.read().endpoint_active),
-            );
-            view! { <DeliveryRow delivery active url /> }.into_any()
+            let delivery = Memo::new(move |_| logged.get().delivery);
+            let readiness = Memo::new(move |_| Readiness::from(&*logged.read()));
+            view! { <DeliveryRow delivery readiness url /> }.into_any()
         }
         LogRow::Event(Event {
             id,

@@ -9,7 +9,7 @@ pub fn GeneralPage() -> impl IntoView {
             let is_deletable = console.may(Permission::Administer) && !app.id.is_built_in();
             view! {
                 <Identity app=app.clone() />
-                <AlertAddresses addresses=app.alert_emails.join(", ") />
+                <AlertAddresses app=app.clone() />
                 {console.may(Permission::LinkPortal).then(|| view! { <PortalAccess /> })}
                 <ExportFile client_id=app.client_id />
                 {console.may(Permission::Erase).then(|| view! { <Erasing /> })}
@@ -20,35 +20,38 @@ pub fn GeneralPage() -> impl IntoView {
     )
 }
 
+async fn read_application(console: Console) -> Outcome<Application> {
+    Ok(calls::read_visit(console.scope()).await?.application)
+}
+
+fn identity_texts(app: &Application) -> FieldTexts {
+    // What a ticked box submits.
+    let trusted = if app.trusted { "on" } else { "" };
+    FieldTexts::from([("name", app.name.clone()), ("trusted", trusted.into())])
+}
+
+fn address_texts(app: &Application) -> FieldTexts {
+    FieldTexts::from([("alert_emails", app.alert_emails.join(", "))])
+}
+
 #[component]
 fn Identity(app: Application) -> impl IntoView {
-    let (
-        console,
-        Application {
-            id,
-            name,
-            client_id,
-            trusted,
-            ..
-        },
-    ) = (Console::get(), app);
-    let shown_as_trusted = StoredValue::new(trusted);
+    let console = Console::get();
+    let editing = Editing::of(identity_texts(&app));
+    let name = editing.value("name");
+    let trusted = editing.value("trusted");
+    let trusted = Signal::derive(move || !trusted.read().is_empty());
+    let Application { id, client_id, .. } = app;
     let save = async move |fields: Fields| {
-        // Renaming must not undo what someone else has done to this meanwhile.
-        let trusted = Some(fields.is_checked("trusted"))
-            .filter(|checked| *checked != shown_as_trusted.get_value());
-        let name = Some(fields.text("name"));
-        calls::change_application(
-            console.scope(),
-            id,
-            ApplicationChange {
-                name,
-                trusted,
-                ..Default::default()
-            },
-        )
-        .await?;
-        shown_as_trusted.try_set_value(fields.is_checked("trusted"));
+        let stored = identity_texts(&read_application(console).await?);
+        let edits = editing.edits(|name| fields.text(name), &stored)?;
+        let change = ApplicationChange {
+            name: edits.has("name").then(|| fields.text("name")),
+            trusted: edits.has("trusted").then(|| fields.is_checked("trusted")),
+            ..ApplicationChange::default()
+        };
+        calls::change_application(console.scope(), id, change).await?;
+        editing.start_over(identity_texts(&read_application(console).await?));
         console.done("The application is saved.");
         Ok(())
     };
@@ -84,10 +87,19 @@ fn Identity(app: Application) -> impl IntoView {
 }
 
 #[component]
-fn AlertAddresses(addresses: String) -> impl IntoView {
+fn AlertAddresses(app: Application) -> impl IntoView {
     let console = Console::get();
+    let editing = Editing::of(address_texts(&app));
+    let addresses = editing.value("alert_emails");
     let save = async move |fields: Fields| {
-        calls::set_alert_addresses(console.scope(), fields.list("alert_emails")).await?;
+        let stored = address_texts(&read_application(console).await?);
+        if editing
+            .edits(|name| fields.text(name), &stored)?
+            .has("alert_emails")
+        {
+            calls::set_alert_addresses(console.scope(), fields.list("alert_emails")).await?;
+        }
+        editing.start_over(address_texts(&read_application(console).await?));
         console.done("The alert addresses are saved.");
         Ok(())
     };

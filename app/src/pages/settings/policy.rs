@@ -1,5 +1,6 @@
 //! The policy of the instance, or one application's overrides of it. An empty field inherits.
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::schedule::Timeline;
@@ -37,7 +38,13 @@ const fn setting(
     }
 }
 
-static SETTINGS: [Setting; 12] = [
+static GROUPS: [(&str, &[Setting]); 3] = [
+    ("Retries", &RETRIES),
+    ("Outages", &OUTAGES),
+    ("Requests", &REQUESTS),
+];
+
+static RETRIES: [Setting; 4] = [
     setting(
         "retry_waits",
         "Waits between attempts",
@@ -62,6 +69,9 @@ static SETTINGS: [Setting; 12] = [
         Kind::Flag,
         "If not, any 4xx but 429 abandons a delivery at once.",
     ),
+];
+
+static OUTAGES: [Setting; 5] = [
     setting(
         "deactivate_after",
         "Switch off after",
@@ -81,11 +91,20 @@ static SETTINGS: [Setting; 12] = [
         "How soon a switched-off endpoint is probed. 0: never.",
     ),
     setting(
+        "alert_delay_seconds",
+        "Delay of alert mails",
+        Kind::Seconds,
+        "No mail is sent if the endpoint is well again by then. Up to 1d.",
+    ),
+    setting(
         "alert_link",
         "Link in alert mails",
         Kind::Text,
         "Your own page about webhooks. Otherwise, this console.",
     ),
+];
+
+static REQUESTS: [Setting; 4] = [
     setting(
         "header_prefix",
         "Header prefix",
@@ -112,6 +131,10 @@ static SETTINGS: [Setting; 12] = [
     ),
 ];
 
+fn settings() -> impl Iterator<Item = &'static Setting> {
+    GROUPS.iter().flat_map(|(_, settings)| *settings)
+}
+
 impl Setting {
     fn show(&self, value: &Value) -> String {
         let seconds = |value: &Value| words::seconds(Number(value.as_f64().unwrap_or_default()));
@@ -126,14 +149,6 @@ impl Setting {
     }
 
     fn read(&self, fields: &Fields) -> Result<Value> {
-        let waits = |text: &str| match text.eq_ignore_ascii_case("none") {
-            true => Some(Vec::new()),
-            false => text
-                .split(',')
-                .filter(|wait| !wait.trim().is_empty())
-                .map(words::read_seconds)
-                .collect(),
-        };
         Ok(match self.kind {
             Kind::Text | Kind::Signature => json!(fields.optional(self.name)),
             Kind::Number => json!(fields.fraction(self.name)?),
@@ -141,8 +156,8 @@ impl Setting {
             Kind::Waits => {
                 json!(fields.read(
                     self.name,
-                    "Type lengths of time with commas between: 30s, 2m, 1h.",
-                    waits
+                    "Type lengths of time with commas between: 30s, 2m, 1h. For a single attempt, type none.",
+read_waits
                 )?)
             }
             Kind::Flag => json!(fields.optional(self.name).map(|answer| answer == "yes")),
@@ -150,49 +165,99 @@ impl Setting {
     }
 }
 
-#[component]
-pub fn PolicyPage(of_instance: bool) -> impl IntoView {
-    let console = Console::get();
-    Remote::new(Refresh::AfterChanges, move |_| calls::read_instance_policy(console.scope())).view(move |instance| {
-        let own = Memo::new(move |_| match of_instance {
-            true => instance.get(),
-            false => console.visit.with(|visit| visit.application.policy.clone()).unwrap_or_default(),
-        });
-        let above = if of_instance { Overrides::default() } else { instance.get() };
-        view! { <Editor of_instance own inherited=Policy::default().with(&above).unwrap_or_default() /> }.into_any()
-    })
+/// Only the word makes an empty list, so that a stray comma cannot switch retries off.
+fn read_waits(text: &str) -> Option<Vec<Number>> {
+    if text.eq_ignore_ascii_case("none") {
+        return Some(Vec::new());
+    }
+    let waits = text.split(',').filter(|wait| !wait.trim().is_empty());
+    let waits: Vec<_> = waits.map(words::read_seconds).collect::<Option<_>>()?;
+    (!waits.is_empty()).then_some(waits)
+}
+
+/// The overrides that are being edited, and those that they stand on.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+struct Layers {
+    own: Overrides,
+    inherited: Overrides,
+}
+
+impl Layers {
+    async fn read(scope: Scope, of_instance: bool) -> Outcome<Self> {
+        let instance = calls::read_instance_policy(scope.clone()).await?;
+        if of_instance {
+            return Ok(Self {
+                own: instance,
+                inherited: Overrides::default(),
+            });
+        }
+        let own = calls::read_visit(scope).await?.application.policy;
+        Ok(Self {
+            own,
+            inherited: instance,
+        })
+    }
+
+    fn texts(&self) -> FieldTexts {
+        let text = |setting: &Setting| {
+            self.own
+                .0
+                .get(setting.name)
+                .map(|value| setting.show(value))
+        };
+        settings()
+            .map(|setting| (setting.name, text(setting).unwrap_or_default()))
+            .collect()
+    }
 }
 
 #[component]
-fn Editor(of_instance: bool, own: Memo<Overrides>, inherited: Policy) -> impl IntoView {
-    let (console, inherited_fields) = (Console::get(), inherited.fields());
-    let in_effect = Memo::new(move |_| inherited.clone().with(&own.read()).unwrap_or_default());
-    let shown = move |setting: &Setting| {
-        own.read()
-            .0
-            .get(setting.name)
-            .map(|value| setting.show(value))
+pub fn PolicyPage(of_instance: bool) -> impl IntoView {
+    let console = Console::get();
+    let layers = Remote::new(Refresh::AfterChanges, move |_| {
+        Layers::read(console.scope(), of_instance)
+    });
+    layers.view(move |layers| view! { <Editor of_instance layers /> }.into_any())
+}
+
+async fn save(console: Console, of_instance: bool, editing: &Editing, fields: &Fields) -> Outcome {
+    let stored = Layers::read(console.scope(), of_instance).await?;
+    let edits = editing.edits(|name| fields.text(name), &stored.texts())?;
+    let mut change = Overrides::default();
+    for setting in settings().filter(|setting| edits.has(setting.name)) {
+        change.0.insert(setting.name.into(), setting.read(fields)?);
+    }
+    if of_instance {
+        calls::change_instance_policy(console.scope(), change).await?;
+    } else {
+        let change = ApplicationChange {
+            policy: Some(Some(change)),
+            ..Default::default()
+        };
+        calls::change_application(console.scope(), console.application_id(), change).await?;
+    }
+    editing.start_over(Layers::read(console.scope(), of_instance).await?.texts());
+    console.done("The policy is saved. It applies from the next attempt.");
+    Ok(())
+}
+
+#[component]
+fn Editor(of_instance: bool, layers: Memo<Layers>) -> impl IntoView {
+    let console = Console::get();
+    let inherited = Policy::default()
+        .with(&layers.read_untracked().inherited)
+        .unwrap_or_default();
+    let inherited_fields = inherited.fields();
+    let in_effect = Memo::new(move |_| {
+        inherited
+            .clone()
+            .with(&layers.read().own)
             .unwrap_or_default()
-    };
-    let save = async move |fields: Fields| {
-        let mut change = Overrides::default();
-        for setting in SETTINGS
-            .iter()
-            .filter(|setting| fields.text(setting.name) != untrack(|| shown(setting)))
-        {
-            change.0.insert(setting.name.into(), setting.read(&fields)?);
-        }
-        if of_instance {
-            calls::change_instance_policy(console.scope(), change).await?;
-        } else {
-            let change = ApplicationChange {
-                policy: Some(Some(change)),
-                ..Default::default()
-            };
-            calls::change_application(console.scope(), console.application_id(), change).await?;
-        }
-        console.done("The policy is saved. It applies from the next attempt.");
-        Ok(())
+    });
+    let editing = Editing::of(layers.read_untracked().texts());
+    let run = {
+        let editing = editing.clone();
+        async move |fields: Fields| save(console, of_instance, &editing, &fields).await
     };
     let (title, lead, as_is, set) = match of_instance {
         true => (
@@ -220,16 +285,14 @@ fn Editor(of_instance: bool, own: Memo<Overrides>, inherited: Policy) -> impl In
             ]),
             _ => Control::Line("text"),
         };
-        let origin = move || match own.read().0.contains_key(setting.name) {
+        let origin = move || match layers.read().own.0.contains_key(setting.name) {
             true => view! { <span class="badge info">{set}</span> },
             false => view! { <span class="badge">{as_is}</span> },
         };
-        let (
-            Setting {
-                name, label, hint, ..
-            },
-            value,
-        ) = (*setting, Signal::derive(move || shown(setting)));
+        let Setting {
+            name, label, hint, ..
+        } = *setting;
+        let value = editing.value(name);
         view! {
             <Field name label hint control placeholder value>
                 {origin}
@@ -259,12 +322,8 @@ fn Editor(of_instance: bool, own: Memo<Overrides>, inherited: Policy) -> impl In
     view! {
         <Section title lead>
             {move || view! { <Timeline waits=in_effect.get().retry_waits /> }}
-            <Form action="Save policy" run=save read_only=!console.may(Permission::Administer)>
-                {["Retries", "Outages", "Requests"]
-                    .into_iter()
-                    .zip(SETTINGS.chunks(4))
-                    .map(group)
-                    .collect_view()}
+            <Form action="Save policy" run read_only=!console.may(Permission::Administer)>
+                {GROUPS.map(group).collect_view()}
                 {replay_warning}
             </Form>
         </Section>

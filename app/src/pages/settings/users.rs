@@ -45,19 +45,14 @@ pub fn UsersPage() -> impl IntoView {
 
 #[component]
 fn UserRow(user: Memo<User>) -> impl IntoView {
-    let (
-        console,
-        open,
-        User {
-            id,
-            email,
-            created_at,
-            ..
-        },
-    ) = (Console::get(), RwSignal::new(false), user.get_untracked());
-    let set_role = async move |fields: Fields| {
-        calls::set_role(console.scope(), id, fields.choice("role")?).await
-    };
+    let console = Console::get();
+    let open = RwSignal::new(false);
+    let User {
+        id,
+        email,
+        created_at,
+        ..
+    } = user.get_untracked();
     view! {
         <tr>
             <td class="elastic font-medium">{email.clone()}</td>
@@ -82,17 +77,35 @@ fn UserRow(user: Memo<User>) -> impl IntoView {
                     </Confirm>
                 </div>
                 <Dialog open title="Change role">
-                    <Form action="Save" run=set_role>
-                        <Field
-                            name="role"
-                            label="Role"
-                            control=Control::choice(ROLES)
-                            value=user.get_untracked().role.as_str()
-                        />
-                    </Form>
+                    <RoleForm user=user.get_untracked() />
                 </Dialog>
             </td>
         </tr>
+    }
+}
+
+#[component]
+fn RoleForm(user: User) -> impl IntoView {
+    let console = Console::get();
+    let texts = |user: &User| FieldTexts::from([("role", user.role.to_string())]);
+    let editing = Editing::of(texts(&user));
+    let value = editing.value("role");
+    let save = async move |fields: Fields| {
+        let (users, _) = calls::read_users(console.scope()).await?;
+        let stored = users.iter().find(|other| other.id == user.id);
+        let stored = stored.ok_or_else(|| Problem::not_found("user"))?;
+        if editing
+            .edits(|name| fields.text(name), &texts(stored))?
+            .has("role")
+        {
+            calls::set_role(console.scope(), user.id, fields.choice("role")?).await?;
+        }
+        Ok(())
+    };
+    view! {
+        <Form action="Save" run=save>
+            <Field name="role" label="Role" control=Control::choice(ROLES) value />
+        </Form>
     }
 }
 

@@ -1,0 +1,296 @@
+//! Why an endpoint is not being sent to, what that has cost, and how catching up is going.
+
+use hookpost_model::views::EndpointCard;
+
+use crate::{calls::PolicyLevel, pages::explain, prelude::*};
+
+pub fn switch_on_verb(reason: DeactivatedReason) -> &'static str {
+    match reason {
+        DeactivatedReason::Manual => "Resume",
+        DeactivatedReason::Failures | DeactivatedReason::Gone => "Reactivate",
+    }
+}
+
+#[component]
+pub fn Hold(card: Memo<EndpointCard>) -> impl IntoView {
+    let console = Console::get();
+    let ends = Memo::new(move |_| Readiness::from(&card.read().endpoint).hold_ends(console.now()));
+    move || {
+        let at = ends.get()?;
+        Some(view! {
+            <div class="px-4 pb-4">
+                <Callout tone=Tone::Warn>
+                    <p class="font-semibold">
+                        "On hold, because it answered 429 Too Many Requests."
+                    </p>
+                    <p class="text-ink">
+                        "The hold ends "<Time at />". Deliveries and replays wait until then."
+                    </p>
+                </Callout>
+            </div>
+        })
+    }
+}
+
+#[component]
+pub fn EndpointCondition(card: Memo<EndpointCard>) -> impl IntoView {
+    let off = Memo::new(move |_| {
+        let endpoint = &card.read().endpoint;
+        endpoint.deactivated_reason.zip(endpoint.deactivated_at)
+    });
+    let is_recovering = Memo::new(move |_| {
+        card.read()
+            .recovery
+            .as_ref()
+            .is_some_and(|recovery| recovery.running)
+    });
+    let has_lost = Memo::new(move |_| card.read().lost > 0);
+    move || {
+        let shown = match off.get() {
+            Some((reason, at)) => view! { <SwitchedOff card reason at /> }.into_any(),
+            None if is_recovering.get() => view! { <RecoveryProgress card /> }.into_any(),
+            None if has_lost.get() => view! { <Behind card /> }.into_any(),
+            None => return None,
+        };
+        Some(view! { <div class="px-4 pb-4">{shown}</div> })
+    }
+}
+
+#[component]
+fn SwitchedOff(
+    card: Memo<EndpointCard>,
+    reason: DeactivatedReason,
+    at: Timestamp,
+) -> impl IntoView {
+    let console = Console::get();
+    let failures = words::count(
+        card.read_untracked().endpoint.consecutive_failures,
+        "failure",
+    );
+    let (tone, what, why) = match reason {
+        DeactivatedReason::Manual => (Tone::Plain, "Paused ", ".".into()),
+        DeactivatedReason::Gone => (
+            Tone::Bad,
+            "Switched off ",
+            ", because it answered 410 Gone.".into(),
+        ),
+        DeactivatedReason::Failures => (
+            Tone::Bad,
+            "Switched off ",
+            format!(", after {failures} in a row."),
+        ),
+    };
+    let has_failed = reason == DeactivatedReason::Failures;
+    let next_probe = Memo::new(move |_| card.read().next_probe_at);
+    let cost = move || {
+        let EndpointCard {
+            waiting, missed, ..
+        } = *card.read();
+        format!(
+            "{} {} waiting, {} {} missed. ",
+            words::capped(waiting),
+            words::plural(waiting, "delivery"),
+            words::capped(missed),
+            words::plural(missed, "event"),
+        )
+    };
+    let healing = move || match next_probe.get() {
+        Some(at) => view! {
+            "Hookpost tries it again "
+            <Time at />
+            ", and catches up by itself once it answers."
+        }
+        .into_any(),
+        None if has_failed => {
+            "Healing is off in the policy, so it stays off until you reactivate it.".into_any()
+        }
+        None => ().into_any(),
+    };
+    view! {
+        <Callout tone>
+            <p class="font-semibold">{what}<Time at />{why}</p>
+            {has_failed.then(|| view! { <LastFailure card /> })}
+            <p class="text-ink">{cost}{healing}</p>
+            {console.may(Permission::Manage).then(|| view! { <WaysBack card reason /> })}
+        </Callout>
+    }
+}
+
+#[component]
+fn LastFailure(card: Memo<EndpointCard>) -> impl IntoView {
+    let console = Console::get();
+    let id = card.read_untracked().endpoint.id;
+    let failure = Memo::new(move |_| {
+        let card = card.read();
+        let failed = card.recent.iter().filter(|delivery| {
+            !delivery.test
+                && delivery
+                    .error
+                    .is_some_and(|error| error != AttemptError::Interrupted)
+        });
+        let last = failed.max_by_key(|delivery| delivery.last_attempt_at)?;
+        let cause = explain::cause(last.error?, last.response_code, None, None);
+        Some((last.id, cause.what))
+    });
+    move || {
+        // Under a backlog, none of the card's deliveries may have been tried yet.
+        let (cause, screen, label) = match failure.get() {
+            Some((delivery, cause)) => (cause, format!("deliveries/{delivery}"), "See what to do"),
+            None => (
+                String::new(),
+                format!("log?endpoint={id}"),
+                "Find the failures in the log",
+            ),
+        };
+        view! {
+            <p class="text-ink">
+                {cause}" "<a class="link" href=console.href(screen)>
+                    {label}
+                </a>
+            </p>
+        }
+    }
+}
+
+#[component]
+fn WaysBack(card: Memo<EndpointCard>, reason: DeactivatedReason) -> impl IntoView {
+    let console = Console::get();
+    let id = card.read_untracked().endpoint.id;
+    let verb = switch_on_verb(reason);
+    let is_behind = Memo::new(move |_| undelivered(&card.read()) > 0);
+    let offers_healing = Memo::new(move |_| {
+        reason == DeactivatedReason::Failures
+            && card.read().next_probe_at.is_none()
+            && console.may(Permission::Administer)
+    });
+    let switch_on = async move || calls::set_active(console.scope(), id, true).await;
+    let heal = async move || {
+        console.done(match calls::turn_on_healing(console.scope()).await? {
+            PolicyLevel::Instance => "Healing is on, in the instance's policy.",
+            PolicyLevel::Application => "Healing is on, in this application's policy.",
+        });
+        Ok(())
+    };
+    let catching_up = move || {
+        let label = format!("{verb} and catch up");
+        is_behind
+            .get()
+            .then(|| view! { <CatchUp card label class="primary" /> })
+    };
+    let healing = move || {
+        offers_healing.get().then(|| {
+            view! {
+                <Button icon=icons::LuHeartPulse run=heal>
+                    "Turn on healing"
+                </Button>
+            }
+        })
+    };
+    view! {
+        <div class="cluster mt-2.5">
+            {catching_up} <Button run=switch_on>{verb}</Button> {healing}
+        </div>
+    }
+}
+
+/// What arrives after catching up: what was lost, and what switching on makes due.
+fn undelivered(card: &EndpointCard) -> i64 {
+    card.lost + card.waiting
+}
+
+#[component]
+fn CatchUp(
+    card: Memo<EndpointCard>,
+    #[prop(into)] label: String,
+    class: &'static str,
+) -> impl IntoView {
+    let console = Console::get();
+    let id = card.read_untracked().endpoint.id;
+    let run = async move || {
+        let waiting = card.read_untracked().waiting;
+        calls::set_active(console.scope(), id, true).await?;
+        let count = waiting + calls::recover(console.scope(), id, NewRecovery::default()).await?;
+        console.done(format!(
+            "Catching up on {} {}.",
+            words::capped(count),
+            words::plural(count, "delivery")
+        ));
+        Ok(())
+    };
+    view! {
+        <Button class run>
+            {move || format!("{label} ({})", words::capped(undelivered(&card.read())))}
+        </Button>
+    }
+}
+
+#[component]
+fn Behind(card: Memo<EndpointCard>) -> impl IntoView {
+    let may_manage = Console::get().may(Permission::Manage);
+    let count = move || match card.with(|card| (card.missed, card.lost - card.missed)) {
+        (missed, 0) => format!("{} missed while it was off.", words::capped(missed)),
+        (0, abandoned) => format!(
+            "{} abandoned after the last retry.",
+            words::capped(abandoned)
+        ),
+        (missed, abandoned) => {
+            format!(
+                "{} missed while it was off, {} abandoned.",
+                words::capped(missed),
+                words::capped(abandoned)
+            )
+        }
+    };
+    view! {
+        <Callout tone=Tone::Warn>
+            <div class="cluster justify-between">
+                <p>
+                    <b>"Some events never arrived: "</b>
+                    {count}
+                </p>
+                {may_manage.then(|| view! { <CatchUp card label="Catch up" class="small" /> })}
+            </div>
+        </Callout>
+    }
+}
+
+#[component]
+fn RecoveryProgress(card: Memo<EndpointCard>) -> impl IntoView {
+    let (console, id) = (Console::get(), card.read_untracked().endpoint.id);
+    let progress = move || {
+        card.read()
+            .recovery
+            .as_ref()
+            .map_or((0, 0), |recovery| (recovery.replayed, recovery.count))
+    };
+    let cancel = async move || calls::cancel_recovery(console.scope(), id).await;
+    view! {
+        <Callout tone=Tone::Info>
+            <div class="cluster mb-2 justify-between">
+                <b>
+                    {move || {
+                        format!(
+                            "Catching up: {} of {}",
+                            words::number(progress().0),
+                            words::number(progress().1),
+                        )
+                    }}
+                </b>
+                {console
+                    .may(Permission::Manage)
+                    .then(|| {
+                        view! {
+                            <Button class="small" run=cancel>
+                                "Cancel"
+                            </Button>
+                        }
+                    })}
+            </div>
+            <progress
+                aria-label="Catching up"
+                max=move || progress().1
+                value=move || progress().0
+            ></progress>
+        </Callout>
+    }
+}

@@ -1,0 +1,105 @@
+//! The parts that an endpoint's card and its own screen share.
+
+mod condition;
+mod test_result;
+
+pub use condition::switch_on_verb;
+use condition::{EndpointCondition, Hold};
+use hookpost_model::views::EndpointCard;
+use test_result::TestResult;
+
+use crate::prelude::*;
+
+#[component]
+fn EndpointSummary(card: Memo<EndpointCard>, #[prop(optional)] linked: bool) -> impl IntoView {
+    let (console, endpoint) = (
+        Console::get(),
+        Memo::new(move |_| card.read().endpoint.clone()),
+    );
+    move || {
+        let Endpoint {
+            id,
+            url,
+            description,
+            events,
+            deactivated_reason,
+            consecutive_failures,
+            ..
+        } = endpoint.get();
+        let badge = endpoint_badge(
+            deactivated_reason,
+            consecutive_failures,
+            console.policy().deactivate_after,
+        );
+        let url = match linked {
+            true => view! {
+                <a
+                    class="line-clamp-2 hover:text-accent hover:underline"
+                    href=console.href(format!("endpoints/{id}"))
+                >
+                    {url}
+                </a>
+            }
+            .into_any(),
+            false => url.into_any(),
+        };
+        let shown = if linked { 8 } else { events.len() };
+        let chips = events
+            .iter()
+            .take(shown)
+            .map(|name| view! { <span class="chip">{name.clone()}</span> })
+            .collect_view();
+        let others = match events.len() {
+            0 => Some("All events".into()),
+            all => (all > shown).then(|| format!("and {} more", all - shown)),
+        };
+        view! {
+            <div class="flex min-w-0 grow basis-72 flex-col gap-1">
+                <div class="cluster">
+                    <h2 class="min-w-0 font-mono text-base font-medium">{url}</h2>
+                    {badge}
+                </div>
+                {(!description.is_empty())
+                    .then(|| {
+                        view! {
+                            <p class="text-muted">
+                                <bdi>{description}</bdi>
+                            </p>
+                        }
+                    })}
+                <div class="cluster hint gap-1">{chips}{others}</div>
+            </div>
+        }
+    }
+}
+
+/// The head of a card: what the endpoint is, its actions, a test's result, and its condition.
+#[component]
+pub fn EndpointHead(
+    card: Memo<EndpointCard>,
+    #[prop(optional)] linked: bool,
+    children: Children,
+) -> impl IntoView {
+    let (console, id) = (Console::get(), card.read_untracked().endpoint.id);
+    let tested = RwSignal::new(None::<Delivery>);
+    let test = async move || {
+        tested.try_set(None);
+        tested.try_set(Some(calls::send_test(console.scope(), id).await?));
+        Ok(())
+    };
+    view! {
+        <div class="flex flex-wrap items-start gap-3 p-4">
+            <EndpointSummary card linked />
+            {console
+                .may(Permission::Manage)
+                .then(|| {
+                    view! {
+                        <div class="cluster">{children()}<Button run=test>"Send test"</Button></div>
+                    }
+                })}
+        </div>
+        <TestResult card tested />
+        <Hold card />
+        <EndpointCondition card />
+    }
+}

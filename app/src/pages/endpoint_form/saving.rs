@@ -1,0 +1,124 @@
+//! From the endpoint form's fields to the call that saves them.
+
+use crate::prelude::*;
+
+pub fn texts_of(endpoint: &Endpoint) -> FieldTexts {
+    let rate_limit = endpoint.rate_limit.map(|Number(rate)| rate.to_string());
+    FieldTexts::from([
+        ("url", endpoint.url.clone()),
+        ("description", endpoint.description.clone()),
+        ("events", events_text(&endpoint.events)),
+        ("headers", endpoint.header_names.join(", ")),
+        ("max_in_flight", endpoint.max_in_flight.to_string()),
+        ("rate_limit", rate_limit.unwrap_or_default()),
+    ])
+}
+
+/// The picker gives subscriptions back in its own order and letter case, and neither is an edit.
+fn events_text(events: &[String]) -> String {
+    let mut events: Vec<_> = events.iter().map(|entry| entry.to_lowercase()).collect();
+    events.sort();
+    events.join(", ")
+}
+
+pub async fn add(console: Console, twin: RwSignal<Option<EndpointId>>, fields: &Fields) -> Outcome {
+    let new = NewEndpoint {
+        url: fields.text("url"),
+        events: Some(fields.list("events")),
+        description: Some(fields.text("description")),
+        secret: fields.optional("secret").map(Secret::from),
+        headers: headers(fields)?,
+        max_in_flight: fields.number("max_in_flight")?,
+        rate_limit: fields.fraction("rate_limit")?,
+        active: None,
+    };
+    refuse_twin(console, None, twin, fields).await?;
+    let added = calls::add_endpoint(console.scope(), new).await?;
+    console.reveal.set(Some(Reveal::Endpoint(added.into())));
+    console.go_to("endpoints");
+    Ok(())
+}
+
+pub async fn change(
+    console: Console,
+    id: EndpointId,
+    editing: &Editing,
+    twin: RwSignal<Option<EndpointId>>,
+    fields: &Fields,
+) -> Outcome {
+    let headers = headers(fields)?;
+    let max_in_flight = fields
+        .number("max_in_flight")?
+        .unwrap_or(DEFAULT_MAX_IN_FLIGHT);
+    let rate_limit = fields.fraction("rate_limit")?;
+    let (stored, _) = calls::read_endpoint_form(console.scope(), Some(id)).await?;
+    let stored = texts_of(&stored.ok_or_else(|| Problem::not_found("endpoint"))?);
+    let typed = |name: &str| match name {
+        "events" => events_text(&fields.list(name)),
+        // Their values are never shown, so an empty field stands for whatever is stored.
+        "headers" if headers.is_none() => stored["headers"].clone(),
+        _ => fields.text(name),
+    };
+    let edits = editing.edits(typed, &stored)?;
+    if edits.has("url") {
+        refuse_twin(console, Some(id), twin, fields).await?;
+    }
+    let change = EndpointChange {
+        url: edits.has("url").then(|| fields.text("url")),
+        events: edits.has("events").then(|| fields.list("events")),
+        description: edits.has("description").then(|| fields.text("description")),
+        headers,
+        max_in_flight: edits.has("max_in_flight").then_some(max_in_flight),
+        rate_limit: edits.has("rate_limit").then_some(rate_limit),
+        active: None,
+    };
+    calls::change_endpoint(console.scope(), id, change).await?;
+    console.done("The endpoint is saved.");
+    console.go_to(format!("endpoints/{id}"));
+    Ok(())
+}
+
+/// A second press after a lost answer must not make a second endpoint unnoticed.
+async fn refuse_twin(
+    console: Console,
+    own: Option<EndpointId>,
+    twin: RwSignal<Option<EndpointId>>,
+    fields: &Fields,
+) -> Outcome {
+    if fields.is_checked("allows_twin") {
+        return Ok(());
+    }
+    let url = browser::normal_url(&fields.text("url"));
+    let endpoints = calls::read_endpoint_urls(console.scope()).await?;
+    let found = endpoints
+        .into_iter()
+        .find(|(id, other)| Some(*id) != own && browser::normal_url(other) == url);
+    let Some((id, _)) = found else {
+        return Ok(());
+    };
+    twin.try_set(Some(id));
+    Err(Problem::invalid(
+        "url",
+        "This application already has an endpoint with this URL.",
+    )
+    .into())
+}
+
+/// `None` leaves the stored ones as they are.
+fn headers(fields: &Fields) -> Result<Option<CustomHeaders>> {
+    let advice = "Write each header once, on a line of its own, as Name: value.";
+    let typed = fields.read("headers", advice, read_headers)?;
+    Ok(typed.or_else(|| fields.is_checked("drop_headers").then(CustomHeaders::new)))
+}
+
+fn read_headers(text: &str) -> Option<CustomHeaders> {
+    let mut headers = CustomHeaders::new();
+    for line in text.lines().filter(|line| !line.trim().is_empty()) {
+        let (name, value) = line.split_once(':')?;
+        let earlier = headers.insert(name.trim().into(), value.trim().into());
+        if earlier.is_some() {
+            return None;
+        }
+    }
+    Some(headers)
+}
