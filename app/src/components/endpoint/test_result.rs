@@ -21,11 +21,7 @@ pub fn TestResult(card: Memo<EndpointCard>, tested: RwSignal<Option<Delivery>>) 
             endpoint.previous_secret_expires_at,
         )
     });
-    Effect::watch(
-        move || state.track(),
-        move |(), _, _| tested.set(None),
-        false,
-    );
+    Effect::watch(move || state.get(), move |_, _, _| tested.set(None), false);
     let fresh = Memo::new(move |_| {
         tested
             .get()
