@@ -22,6 +22,8 @@ pub struct EndpointCard {
     pub endpoint: Endpoint,
     /// Its last deliveries, missed ones aside.
     pub recent: Vec<Delivery>,
+    /// What to show as the cause, while failures keep it switched off.
+    pub last_failure: Option<Delivery>,
     pub missed: i64,
     /// Missed or abandoned. Catching up sends these, and those that wait.
     pub lost: i64,

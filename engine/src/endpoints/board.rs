@@ -31,6 +31,17 @@ struct Condition {
     running: Option<bool>,
 }
 
+impl Condition {
+    fn has_failed(&self) -> bool {
+        self.lane.off_reason == Some(DeactivatedReason::Failures)
+    }
+}
+
+fn is_receivers_failure(delivery: &Delivery) -> bool {
+    let is_blamed = |error| error != AttemptError::Interrupted;
+    !delivery.test && delivery.error.is_some_and(is_blamed)
+}
+
 impl Engine {
     /// Those in trouble first, which catching up still is. Pages count from 1.
     pub async fn endpoint_board(&self, can: &Can<can::Read>, page: i64) -> Result<EndpointBoard> {
@@ -78,6 +89,7 @@ impl Engine {
         let mut deliveries = self.last_deliveries(&conditions).await?;
         deliveries.sort_unstable_by_key(|delivery| Reverse(delivery.id));
         deliveries.dedup_by_key(|delivery| delivery.id);
+        let due_last = self.deliveries_due_last(&conditions).await?;
         let card = |endpoint: Endpoint| {
             let condition = conditions
                 .iter()
@@ -91,11 +103,17 @@ impl Engine {
                 running,
                 ..
             } = *condition;
-            let own = deliveries
+            let is_own = |delivery: &&Delivery| delivery.webhook_id == endpoint.id;
+            let own = deliveries.iter().filter(is_own);
+            let last_failure = deliveries
                 .iter()
-                .filter(|delivery| delivery.webhook_id == endpoint.id);
+                .chain(&due_last)
+                .filter(is_own)
+                .filter(|delivery| condition.has_failed() && is_receivers_failure(delivery))
+                .max_by_key(|delivery| delivery.last_attempt_at);
             Some(EndpointCard {
                 recent: own.take(DELIVERIES_PER_CARD).cloned().collect(),
+                last_failure: last_failure.cloned(),
                 recovery: count
                     .zip(replayed)
                     .zip(running)
@@ -174,5 +192,21 @@ impl Engine {
             self.db.among("d.id", &last)
         );
         starts.all(&select, self.db.read()).await
+    }
+
+    /// Finds the failures under a backlog of untried deliveries: those are due already, and a retry is not.
+    async fn deliveries_due_last(&self, conditions: &[Condition]) -> sqlx::Result<Vec<Delivery>> {
+        let last = format!(
+            "SELECT id FROM deliveries WHERE endpoint_id = batch.id AND due_at IS NOT NULL
+            ORDER BY due_at DESC LIMIT {DELIVERIES_PER_CARD}"
+        );
+        let select = format!(
+            "SELECT {DELIVERY_COLUMNS} FROM batch CROSS JOIN deliveries d CROSS JOIN events e WHERE {} AND e.id = d.event_id",
+            self.db.among("d.id", &last)
+        );
+        let failed = conditions.iter().filter(|condition| condition.has_failed());
+        Batch::of_ids(failed.map(|condition| condition.lane.endpoint_id))
+            .all(&select, self.db.read())
+            .await
     }
 }

@@ -15,6 +15,7 @@ on_both_stores!(
     an_event_tells_why_each_endpoint_did_or_did_not_get_it,
     statistics_count_attempts_by_the_hour_and_leave_tests_out,
     missed_events_never_push_failures_off_a_card,
+    a_backlog_never_hides_why_an_endpoint_was_switched_off,
     twenty_cards_take_as_many_queries_as_one,
 );
 
@@ -225,6 +226,18 @@ async fn missed_events_never_push_failures_off_a_card(kind: Kind) {
             .collect::<Vec<_>>(),
         [Some(500); 8]
     );
+}
+
+async fn a_backlog_never_hides_why_an_endpoint_was_switched_off(kind: Kind) {
+    let world = World::new(kind).await;
+    let id = world.add_endpoint().await;
+    world.receiver.answer(503);
+    world.publish_many(500).await;
+
+    let can = world.can().await;
+    let card = world.engine.endpoint_card(&can, id).await.unwrap();
+    assert!(card.recent.iter().all(|delivery| delivery.attempts == 0));
+    assert_eq!(card.last_failure.unwrap().response_code, Some(503));
 }
 
 async fn twenty_cards_take_as_many_queries_as_one(kind: Kind) {

@@ -121,19 +121,12 @@ fn LastFailure(card: Memo<EndpointCard>) -> impl IntoView {
     let console = Console::get();
     let id = card.read_untracked().endpoint.id;
     let failure = Memo::new(move |_| {
-        let card = card.read();
-        let failed = card.recent.iter().filter(|delivery| {
-            !delivery.test
-                && delivery
-                    .error
-                    .is_some_and(|error| error != AttemptError::Interrupted)
-        });
-        let last = failed.max_by_key(|delivery| delivery.last_attempt_at)?;
+        let last = card.read().last_failure.clone()?;
         let cause = explain::cause(last.error?, last.response_code, None, None);
         Some((last.id, cause.what))
     });
     move || {
-        // Under a backlog, none of the card's deliveries may have been tried yet.
+        // The failed deliveries may have expired, or been erased.
         let (cause, screen, label) = match failure.get() {
             Some((delivery, cause)) => (cause, format!("deliveries/{delivery}"), "See what to do"),
             None => (
@@ -256,7 +249,8 @@ fn Behind(card: Memo<EndpointCard>) -> impl IntoView {
 
 #[component]
 fn RecoveryProgress(card: Memo<EndpointCard>) -> impl IntoView {
-    let (console, id) = (Console::get(), card.read_untracked().endpoint.id);
+    let console = Console::get();
+    let id = card.read_untracked().endpoint.id;
     let progress = move || {
         card.read()
             .recovery

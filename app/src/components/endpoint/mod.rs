@@ -12,10 +12,8 @@ use crate::prelude::*;
 
 #[component]
 fn EndpointSummary(card: Memo<EndpointCard>, #[prop(optional)] linked: bool) -> impl IntoView {
-    let (console, endpoint) = (
-        Console::get(),
-        Memo::new(move |_| card.read().endpoint.clone()),
-    );
+    let console = Console::get();
+    let endpoint = Memo::new(move |_| card.read().endpoint.clone());
     move || {
         let Endpoint {
             id,
@@ -80,7 +78,8 @@ pub fn EndpointHead(
     #[prop(optional)] linked: bool,
     children: Children,
 ) -> impl IntoView {
-    let (console, id) = (Console::get(), card.read_untracked().endpoint.id);
+    let console = Console::get();
+    let id = card.read_untracked().endpoint.id;
     let tested = RwSignal::new(None::<Delivery>);
     let test = async move || {
         tested.try_set(None);
