@@ -40,16 +40,21 @@ withMail("a receiver's restart under 100 events a second costs no event, no mail
 
   // Ten events every tenth of a second. The receiver is away from the second second to the fifth.
   const published: string[] = [];
+  let backAt = 0;
   for await (const batch of setInterval(100, 10)) {
     if (published.length === 200) receiver.stop();
-    if (published.length === 500) await receiver.start();
+    if (published.length === 500) {
+      await receiver.start();
+      backAt = Date.now();
+    }
     const events = await hookpost.publish("order.paid", batch);
     published.push(...events.map(({ id }) => id));
     if (published.length === 1200) break;
   }
 
   const arrived = (): Set<unknown> => new Set(receiver.accepted.map(({ headers }) => headers["webhook-id"]));
-  await expect.poll(() => arrived().size, { timeout: 120_000 }).toBe(1200);
+  await expect.poll(() => arrived().size, { intervals: [100] }).toBe(1200);
+  expect(Date.now() - backAt, "milliseconds from the receiver's return").toBeLessThan(15_000);
   expect(arrived()).toEqual(new Set(published));
   await expect(page.getByRole("article").getByText("Active", { exact: true })).toBeVisible();
   await link(page, "Overview").click();
@@ -98,6 +103,16 @@ test("where an application has switched healing off, the click changes that appl
   await expect(page.getByText("Hookpost tries it again")).toBeVisible();
   expect(await hookpost.api("GET", "/applications/default")).toMatchObject({ policy: HEALING });
   expect(await hookpost.api("GET", "/policy")).toMatchObject({ auto_recover_seconds: 0 });
+});
+
+test("the click keeps a delay of mail that someone has chosen", async ({ hookpost, receiver, open, page }) => {
+  await hookpost.api("PATCH", "/policy", { alert_delay_seconds: 3600 });
+  const { webhook } = await hookpost.addEndpoint({ url: `${receiver.url}/missing` });
+  await switchOffByFailures(hookpost, webhook.id);
+  await open("endpoints");
+  await button(page, "Turn on healing").click();
+  await expect(page.getByText("Hookpost tries it again")).toBeVisible();
+  expect(await hookpost.api("GET", "/policy")).toMatchObject({ auto_recover_seconds: 5, alert_delay_seconds: 3600 });
 });
 
 test("a 429's hold shows on the card and on every waiting row, and Replay says that it waits", async ({ hookpost, receiver, open, page }) => {

@@ -199,6 +199,15 @@ impl Overrides {
         ]))
     }
 
+    /// The same, but a delay of mail that someone has chosen stays.
+    pub fn healing_for(policy: &Policy) -> Self {
+        let mut healing = Self::healing();
+        if policy.alert_delay_seconds.0 > 0.0 {
+            healing.0.remove("alert_delay_seconds");
+        }
+        healing
+    }
+
     /// These overrides after a change, each checked and in its clean form.
     pub fn changed_by(mut self, change: &Self) -> Result<Self> {
         let mut clean = Policy::default().with(change)?.fields();

@@ -105,14 +105,16 @@ pub async fn turn_on_healing(scope: Scope) -> Outcome<PolicyLevel> {
     let engine = &visitor.engine;
     let can = visitor.can::<can::Administer>().await?;
     let app = engine.application(&visitor.can().await?).await?;
+    let inherited = engine.instance_overrides(&visitor.can().await?).await?;
+    let instance_policy = Policy::default().with(&inherited)?;
     if !app.policy.0.contains_key("auto_recover_seconds") {
-        engine
-            .change_instance_policy(&can, &Overrides::healing())
-            .await?;
+        let change = Overrides::healing_for(&instance_policy);
+        engine.change_instance_policy(&can, &change).await?;
         return Ok(PolicyLevel::Instance);
     }
+    let own_policy = instance_policy.with(&app.policy)?;
     let change = ApplicationChange {
-        policy: Some(Some(Overrides::healing())),
+        policy: Some(Some(Overrides::healing_for(&own_policy))),
         ..ApplicationChange::default()
     };
     engine
