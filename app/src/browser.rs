@@ -28,9 +28,10 @@ fn date(time: Timestamp) -> Date {
     Date::new(&JsValue::from_f64(time.millis() as f64))
 }
 
-/// The exact time where the reader is, with the zone.
+/// The exact time where the reader is, with the zone's offset but not its long name.
 pub fn local_time(time: Timestamp) -> String {
-    date(time).to_string().into()
+    let text = String::from(date(time).to_string());
+    text.split(" (").next().unwrap_or_default().into()
 }
 
 /// The value of a `datetime-local` input.

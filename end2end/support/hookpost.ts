@@ -24,7 +24,7 @@ export class Hookpost {
 
   async start(settings: Record<string, string> = {}): Promise<void> {
     this.key = this.command(["keys", "create", "--scope", "admin", "--name", "Tests"]);
-    const env = { HOOKPOST_LISTEN: "127.0.0.1:0", HOOKPOST_LOG: "warn", ...settings };
+    const env = { HOOKPOST_LISTEN: "127.0.0.1:0", HOOKPOST_LOG: "error", ...settings };
     const child = spawn(BINARY, ["serve", "--dev"], { cwd: this.folder, env, stdio: ["ignore", "pipe", "inherit"] });
     this.child = child;
     for await (const line of createInterface(child.stdout)) {

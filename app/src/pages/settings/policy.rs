@@ -153,17 +153,14 @@ impl Setting {
             Kind::Text | Kind::Signature => json!(fields.optional(self.name)),
             Kind::Number => json!(fields.fraction(self.name)?),
             Kind::Seconds => json!(fields.seconds(self.name)?),
-            Kind::Waits => {
-                json!(fields.read(
-                    self.name,
-                    "Type lengths of time with commas between: 30s, 2m, 1h. For a single attempt, type none.",
-read_waits
-                )?)
-            }
+            Kind::Waits => json!(fields.read(self.name, WAITS_ADVICE, read_waits)?),
             Kind::Flag => json!(fields.optional(self.name).map(|answer| answer == "yes")),
         })
     }
 }
+
+const WAITS_ADVICE: &str =
+    "Type lengths of time with commas between: 30s, 2m, 1h. For a single attempt, type none.";
 
 /// Only the word makes an empty list, so that a stray comma cannot switch retries off.
 fn read_waits(text: &str) -> Option<Vec<Number>> {
