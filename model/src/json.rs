@@ -16,7 +16,7 @@ pub struct RawJson(Box<RawValue>);
 impl RawJson {
     /// Reads typed or saved text, without the byte-order mark and white space around it.
     pub fn parse(field: &str, text: &str) -> Result<Self> {
-        serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|error| {
+        serde_json::from_str(crate::text::without_byte_order_mark(text)).map_err(|error| {
             let advice = unreadable::syntax(&error);
             Problem::invalid(field, format!("This is not JSON. {advice}"))
         })

@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 
+pub const HEAD_BYTES: usize = 64 << 10;
 pub const EVENT_BYTES: usize = 1 << 20;
 pub const BATCH_BYTES: usize = 8 << 20;
 pub const REQUEST_BYTES: usize = 256 << 10;

@@ -4,6 +4,11 @@ use std::{fmt::Display, ops::RangeInclusive};
 
 use crate::{DAY, HOUR, Number, Problem, Result, limits};
 
+/// Text that was saved by an editor, or read from such a file, may begin with one.
+pub fn without_byte_order_mark(text: &str) -> &str {
+    text.trim_start_matches('\u{feff}')
+}
+
 /// A name, subject or key: trimmed, not empty, on one line.
 pub fn line(field: &str, text: &str) -> Result<String> {
     if text.chars().any(char::is_control) {

@@ -13,6 +13,7 @@ mod pool;
 mod proxy;
 mod resolver;
 mod rules;
+mod system_lookup;
 mod tls;
 
 use std::sync::Arc;
@@ -23,9 +24,9 @@ use hookpost_model::EgressFault;
 use pool::Pool;
 use proxy::Proxy;
 pub use resolver::Lookup;
-use resolver::SystemLookup;
 pub use rules::Rules;
 use rustls::pki_types::CertificateDer;
+use system_lookup::SystemLookup;
 use tls::Tls;
 use url::Url;
 
@@ -45,7 +46,7 @@ impl Default for EgressConfig {
             allowances: Rules::default(),
             roots: Vec::new(),
             proxy: None,
-            lookup: Arc::new(SystemLookup),
+            lookup: Arc::new(SystemLookup::default()),
         }
     }
 }

@@ -13,17 +13,6 @@ pub trait Lookup: Send + Sync {
     fn addresses<'a>(&'a self, name: &'a str) -> BoxFuture<'a, io::Result<Vec<IpAddr>>>;
 }
 
-pub(super) struct SystemLookup;
-
-impl Lookup for SystemLookup {
-    fn addresses<'a>(&'a self, name: &'a str) -> BoxFuture<'a, io::Result<Vec<IpAddr>>> {
-        Box::pin(async move {
-            let found = tokio::net::lookup_host((name, 0)).await?;
-            Ok(found.map(|address| address.ip()).collect())
-        })
-    }
-}
-
 pub(super) async fn addresses_of(url: &Url, lookup: &dyn Lookup) -> io::Result<Vec<IpAddr>> {
     match url.host() {
         Some(Host::Domain(name)) => lookup.addresses(name).await,

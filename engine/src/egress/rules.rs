@@ -23,7 +23,7 @@ impl Rules {
                 limits::URL_CHARS
             ))
         };
-        let text = text.trim_start_matches('\u{feff}').trim();
+        let text = hookpost_model::text::without_byte_order_mark(text).trim();
         if text.chars().nth(limits::URL_CHARS).is_some() {
             return Err(too_long());
         }
