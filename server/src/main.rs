@@ -5,30 +5,38 @@
 mod api;
 mod commands;
 mod http;
+mod routes;
+mod saved_text;
 mod settings;
 
 use std::process::ExitCode;
 
 use clap::Parser;
 
+/// SQLite answers from another thread, and so through the global queue, where a round should not
+/// wait long.
+const GLOBAL_QUEUE_INTERVAL: u32 = 4;
+
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    match run() {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            eprintln!("error: {error:#}");
-            ExitCode::FAILURE
-        }
+    let cli = commands::Cli::parse();
+    let logs_json = cli.logs_json();
+    let Err(error) = run(cli) else {
+        return ExitCode::SUCCESS;
+    };
+    if logs_json {
+        settings::log_fatal_as_json(&error);
+    } else {
+        eprintln!("error: {error:#}");
     }
+    ExitCode::FAILURE
 }
 
-fn run() -> anyhow::Result<()> {
-    let cli = commands::Cli::parse();
-    // SQLite answers from another thread, and so through the global queue, where a round should not wait long.
+fn run(cli: commands::Cli) -> anyhow::Result<()> {
     let runtime = tokio::runtime::Builder::new_multi_thread()
-        .global_queue_interval(4)
+        .global_queue_interval(GLOBAL_QUEUE_INTERVAL)
         .enable_all()
         .build()?;
     runtime.block_on(cli.run())

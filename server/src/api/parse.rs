@@ -6,10 +6,13 @@ use hookpost_model::{Code, Problem, Result, text, unreadable};
 use serde::de::{DeserializeOwned, IgnoredAny};
 use url::form_urlencoded;
 
+/// A field's path holds names that the caller chose, so a refusal quotes only this much of it.
+const PATH_CHARS: usize = 300;
+
 pub fn json<T: DeserializeOwned>(body: &[u8]) -> Result<T> {
     let body = str::from_utf8(body)
-        .map_err(|_| Problem::new(Code::MalformedJson, "Send the body in UTF-8."))?
-        .trim_start_matches('\u{feff}');
+        .map(text::without_byte_order_mark)
+        .map_err(|_| Problem::new(Code::MalformedJson, "Send the body in UTF-8."))?;
     let body = if body.trim_ascii().is_empty() {
         "{}"
     } else {
@@ -62,7 +65,7 @@ fn misfit<E: Display>(error: serde_path_to_error::Error<E>) -> Problem {
         .find_map(|lead| message.strip_prefix(lead)?.split('`').next());
     let problem = named.into_iter().fold(problem, Problem::at);
     match error.path().iter().next() {
-        Some(_) => problem.within(&text::excerpt(&error.path().to_string(), 300)),
+        Some(_) => problem.within(&text::excerpt(&error.path().to_string(), PATH_CHARS)),
         None => problem,
     }
 }

@@ -14,8 +14,8 @@ use serde_json::Value;
 use super::{
     HEALING_IS_OFF,
     client::{Server, answer},
-    read_file,
 };
+use crate::saved_text::read_file;
 
 /// Replace the instance's policy, and add or update event types, from a file
 #[derive(Args)]

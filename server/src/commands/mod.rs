@@ -9,9 +9,7 @@ mod serve;
 mod store;
 mod users;
 
-use std::path::Path;
-
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use clap::{Parser, Subcommand};
 use hookpost_engine::{Caller, Can, Config, Database, Engine, can};
 
@@ -51,6 +49,10 @@ enum Command {
 }
 
 impl Cli {
+    pub fn logs_json(&self) -> bool {
+        matches!(&self.command, Command::Serve(serve) if serve.logs_json())
+    }
+
     pub async fn run(self) -> Result<()> {
         match self.command {
             Command::Serve(command) => command.run().await,
@@ -90,24 +92,4 @@ async fn administer(
     let done = work(&engine, &engine.permit(&Caller::command(), None).await?).await;
     engine.close().await;
     done
-}
-
-/// Saved text: UTF-8, or whatever its byte-order mark says.
-pub fn decode(bytes: &[u8]) -> Result<String> {
-    let (text, _, is_broken) = encoding_rs::UTF_8.decode(bytes);
-    ensure!(!is_broken, "this is not UTF-8 text. Save it as UTF-8");
-    Ok(text.into_owned())
-}
-
-fn read_file(path: &Path) -> Result<String> {
-    let text = std::fs::read(path)
-        .map_err(Into::into)
-        .and_then(|bytes| decode(&bytes));
-    text.with_context(|| format!("cannot read {}", path.display()))
-}
-
-fn read_standard_input() -> Result<String> {
-    let mut bytes = Vec::new();
-    std::io::Read::read_to_end(&mut std::io::stdin(), &mut bytes)?;
-    decode(&bytes).context("cannot read standard input")
 }

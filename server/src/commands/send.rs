@@ -5,11 +5,9 @@ use clap::Args;
 use hookpost_model::{Event, NewEvent, json::RawJson};
 use reqwest::Method;
 
-use super::{
-    client::{Server, answer},
-    read_file, read_standard_input,
-};
+use super::client::{Server, answer};
 use crate::api::APPLICATION_HEADER;
+use crate::saved_text::{read_file, read_standard_input};
 
 /// Publish an event through the API, and print its id
 #[derive(Args)]

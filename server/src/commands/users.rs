@@ -2,8 +2,8 @@ use anyhow::Result;
 use clap::{Args, Subcommand};
 use hookpost_model::{Role, Secret};
 
-use super::{administer, read_standard_input};
-use crate::settings::StoreSettings;
+use super::administer;
+use crate::{saved_text::read_standard_input, settings::StoreSettings};
 
 /// Create console users, or reset a password
 #[derive(Args)]

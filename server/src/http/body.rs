@@ -40,10 +40,8 @@ pub async fn read_asking(
     if announced > limit as u64 {
         return Err(too_large());
     }
-    let (mut chunks, mut bytes) = (
-        body.into_data_stream(),
-        Vec::with_capacity(announced as usize),
-    );
+    let mut chunks = body.into_data_stream();
+    let mut bytes = Vec::new();
     let reading = async {
         while let Some(chunk) = chunks.next().await {
             let chunk = chunk.map_err(|_| incomplete())?;
@@ -51,6 +49,8 @@ pub async fn read_asking(
                 return Err(too_large());
             }
             may_grow_to(bytes.len() + chunk.len())?;
+            // Not before the first part, so that a body that is only announced costs nothing.
+            bytes.reserve_exact((announced as usize).saturating_sub(bytes.len()));
             bytes.extend_from_slice(&chunk);
         }
         Ok(bytes)

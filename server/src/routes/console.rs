@@ -1,4 +1,4 @@
-//! The console's pages and server functions, and the guard in front of them.
+//! The console's pages and server functions, and the guard in config of them.
 
 use std::{net::SocketAddr, sync::Arc};
 
@@ -9,13 +9,13 @@ use axum::{
     middleware::{self, Next},
     response::{IntoResponse, Response},
 };
-use hookpost_app::{App, ClientAddress, Host, SEND_EVENT_PATH, SampleReceiver, shell};
-use hookpost_model::{Code, Problem, limits};
+use hookpost_app::{App, ClientAddress, Host, SampleReceiver, shell};
+use hookpost_model::Problem;
 use leptos::prelude::{LeptosOptions, provide_context};
 use leptos_axum::{LeptosRoutes, generate_route_list, render_app_async_with_context};
-use tokio::sync::Semaphore;
 
-use super::{Front, Reply, body, client_address::client_address, rendering};
+use super::{RouterConfig, console_body, rendering};
+use crate::http::{Reply, client_address};
 
 /// Each page adds its own Content-Security-Policy, which holds a nonce.
 const HEADERS: [(HeaderName, &str); 3] = [
@@ -24,13 +24,10 @@ const HEADERS: [(HeaderName, &str); 3] = [
     (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
 ];
 
-/// Bodies are read before anyone is authenticated, so they take none of the room that publishers have.
-static LARGE_BODIES: Semaphore = Semaphore::const_new(4);
-
-pub fn router(front: Front, sample: Option<SampleReceiver>) -> Router {
+pub fn router(config: RouterConfig, sample: Option<SampleReceiver>) -> Router {
     let options = LeptosOptions::builder().output_name("hookpost").build();
     let host = Host {
-        engine: front.engine.clone(),
+        engine: config.engine.clone(),
         sample,
     };
     let context = move || provide_context(host.clone());
@@ -46,39 +43,32 @@ pub fn router(front: Front, sample: Option<SampleReceiver>) -> Router {
             page.clone(),
         )
         .fallback(render_app_async_with_context(context, page))
-        .layer(middleware::from_fn_with_state(Arc::new(front), guard))
+        .layer(middleware::from_fn_with_state(Arc::new(config), guard))
         .with_state(options)
 }
 
 async fn guard(
-    State(front): State<Arc<Front>>,
+    State(config): State<Arc<RouterConfig>>,
     ConnectInfo(peer): ConnectInfo<SocketAddr>,
     request: Request,
     next: Next,
 ) -> Reply<Response> {
     let (mut parts, mut content) = request.into_parts();
-    let mut _turn = None;
+    let mut _memory = None;
     let is_page = parts.method.is_safe();
     if !is_page {
-        if !is_same_origin(&parts.headers, front.origin.as_deref()) {
+        if !is_same_origin(&parts.headers, config.origin.as_deref()) {
             let detail = "This request came from another origin. If the address is right, set HOOKPOST_PUBLIC_URL to it.";
             return Err(Problem::forbidden(detail).into());
         }
-        let mut limit = limits::REQUEST_BYTES;
-        if parts.uri.path() == SEND_EVENT_PATH && body::announced(&content, usize::MAX) > limit {
-            limit += limits::EVENT_BYTES;
-            _turn = Some(
-                LARGE_BODIES
-                    .try_acquire()
-                    .map_err(|_| Problem::new(Code::Overloaded, "Try again shortly."))?,
-            );
-        }
-        content = body::read(content, limit).await?.into();
+        let (bytes, permit) = console_body::read(parts.uri.path(), content).await?;
+        content = bytes.into();
+        _memory = permit;
     }
     parts.extensions.insert(ClientAddress(client_address(
         peer.ip(),
         &parts.headers,
-        &front.trusted_proxies,
+        &config.trusted_proxies,
     )));
     let request = Request::from_parts(parts, content);
     let response = if is_page {

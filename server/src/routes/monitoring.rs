@@ -8,10 +8,10 @@ use hookpost_model::{AttemptError, Code, DeactivatedReason, EgressFault, Problem
 use metrics::{counter, describe_counter, describe_gauge, describe_histogram, gauge};
 use metrics_exporter_prometheus::{PrometheusBuilder, PrometheusHandle};
 
-use super::Reply;
-use crate::api::Allowed;
+use crate::{api::Allowed, http::Reply};
 
 const READY_PATIENCE: Duration = Duration::from_secs(3);
+const UPKEEP_INTERVAL: Duration = Duration::from_secs(5);
 const BUCKETS: [f64; 11] = [
     0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0, 60.0,
 ];
@@ -25,7 +25,7 @@ pub fn router(engine: Engine) -> anyhow::Result<Router> {
     // Samples pile up until they are folded into their buckets.
     tokio::spawn(async move {
         loop {
-            tokio::time::sleep(Duration::from_secs(5)).await;
+            tokio::time::sleep(UPKEEP_INTERVAL).await;
             keeper.run_upkeep();
         }
     });

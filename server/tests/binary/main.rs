@@ -8,12 +8,14 @@
 mod api;
 mod bad_day;
 mod commands;
+mod connections;
 mod console;
 mod faults;
 mod harness;
 mod operations;
 mod permissions;
 mod profiles;
+mod starting;
 
 mod prelude {
     pub use hookpost_testkit::*;

@@ -140,46 +140,6 @@ async fn a_backup_put_beside_a_crashed_stores_log_is_refused_unharmed() {
 }
 
 #[tokio::test]
-async fn serve_warns_of_a_misspelt_setting_a_new_store_and_not_delivering() {
-    let site = Site::new(Kind::Sqlite)
-        .await
-        .with("RETENSION", "hush")
-        .with("API_KEY", "for other commands");
-    fs::write(site.store.folder().join("hookpost.db"), "").unwrap();
-    let server = site.serve_with_key(String::new(), &["--no-deliver"]).await;
-    eventually("it warns of not delivering", async || {
-        server.log().contains("--no-deliver is on")
-    })
-    .await;
-    let log = server.log();
-    let said = [
-        "HOOKPOST_RETENSION",
-        "making a new store",
-        "HOOKPOST_API_KEY",
-        "hush",
-    ]
-    .map(|text| log.contains(text));
-    assert_eq!(said, [true, true, false, false], "{log}");
-}
-
-#[tokio::test]
-async fn a_store_that_does_not_open_is_named() {
-    let site = Site::new(Kind::Sqlite).await;
-    fs::write(site.store.folder().join("hookpost.db"), "not a database").unwrap();
-    assert!(
-        site.complaint(&["serve"])
-            .await
-            .contains("hookpost.db: cannot use the database")
-    );
-    assert!(
-        site.with("DATA_DIR", "hookpost.db")
-            .complaint(&["serve"])
-            .await
-            .contains("HOOKPOST_DATA_DIR:")
-    );
-}
-
-#[tokio::test]
 async fn a_backup_migrates_nothing_and_needs_no_key() {
     let site = Site::new(Kind::Sqlite).await;
     site.output(&["keys", "create", "--scope", "admin"]).await;
@@ -343,67 +303,6 @@ async fn metrics_and_logs_tell_the_state_and_no_secret(kind: Kind) {
         [&*secret, &api.key, "hush"].map(|private| log.contains(private)),
         [false; 3]
     );
-}
-
-#[tokio::test]
-async fn serve_can_be_stopped_while_its_database_is_silent_and_logs_no_part_of_its_url() {
-    let silent = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let url = format!(
-        "postgres://hookpost@{}/hookpost?sslpassword=hush",
-        silent.local_addr().unwrap()
-    );
-    let site = Site::new(Kind::Sqlite).await.with("DATABASE_URL", &url);
-    let serve = site.command(&["serve"]).spawn().unwrap();
-    let _connection = silent.accept().await.unwrap();
-
-    nix::sys::signal::kill(
-        nix::unistd::Pid::from_raw(serve.id().unwrap() as i32),
-        Signal::SIGTERM,
-    )
-    .unwrap();
-    let said = String::from_utf8(serve.wait_with_output().await.unwrap().stderr).unwrap();
-    assert!(
-        said.contains("stopped before") && !said.contains("hush"),
-        "{said}"
-    );
-}
-
-#[tokio::test]
-async fn the_settings_for_a_private_authority_and_for_mail_take_effect() {
-    let (authority, receiver, mail) = (
-        Authority::named("Tests"),
-        Receiver::start().await,
-        MailServer::start().await,
-    );
-    let smtp_url = authority
-        .front(mail.port, None)
-        .await
-        .replace("https", "smtps");
-    let site = Site::new(Kind::Sqlite)
-        .await
-        .with("SMTP_URL", &smtp_url)
-        .with("MAIL_FROM", "hookpost@example.com");
-    fs::write(
-        site.store.folder().join("roots.pem"),
-        format!("\u{feff}{}", authority.pem().replace('\n', "\r\n")),
-    )
-    .unwrap();
-    let server = site.with("CA_FILE", "roots.pem").serve().await;
-    let change =
-        json!({ "alert_emails": ["dev@example.com"], "policy": { "deactivate_after": 1 } });
-    server.api.call("PATCH /applications/default", change).await;
-    server
-        .api
-        .add_endpoint(json!({ "url": authority.front(receiver.port, None).await }))
-        .await;
-    receiver.answer(500);
-
-    server.api.publish(1).await;
-    receiver.wait_for(1).await;
-    eventually("the alert is mailed", async || {
-        mail.mails().concat().contains("To: dev@example.com")
-    })
-    .await;
 }
 
 #[tokio::test]

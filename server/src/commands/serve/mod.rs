@@ -1,7 +1,9 @@
+mod lifecycle;
+mod open_files;
+
 use std::{
     net::{Ipv4Addr, Ipv6Addr, SocketAddr},
     pin::pin,
-    time::Duration,
 };
 
 use anyhow::{Context, Result, bail, ensure};
@@ -10,16 +12,13 @@ use hookpost_engine::{Config, Database};
 use ipnet::IpNet;
 use nix::sys::signal::Signal;
 use tokio::signal::unix::{SignalKind, signal};
-use tokio_util::sync::CancellationToken;
 
 use super::{Cli, HEALING_IS_OFF, open};
 use crate::{
-    http::{self, Front, connections},
+    http::connections,
+    routes::{self, RouterConfig},
     settings::{DeliverySettings, LogSettings, NetworkSettings, StoreSettings, unknown_variables},
 };
-
-/// How long a shutdown waits for clients that are still being answered.
-const CLIENT_PATIENCE: Duration = Duration::from_secs(15);
 
 /// Run the console, the API and the delivery engine
 #[derive(Args)]
@@ -44,6 +43,10 @@ pub struct Serve {
 }
 
 impl Serve {
+    pub fn logs_json(&self) -> bool {
+        self.log.is_json().unwrap_or(false)
+    }
+
     pub async fn run(self) -> Result<()> {
         self.log.start_logging()?;
         for name in unknown_variables(&Cli::command()) {
@@ -58,19 +61,9 @@ impl Serve {
             "--dev listens on loopback only. Change HOOKPOST_LISTEN"
         );
         let mut config = self.config()?;
-        // Half go to clients and a quarter to requests in flight. The rest is for idle connections and the store.
-        let descriptors = raise_open_file_limit()?;
-        config.slots = config.slots.min(descriptors as usize / 4).max(16);
-        let (mut terminate, mut interrupt) = (
-            signal(SignalKind::terminate())?,
-            signal(SignalKind::interrupt())?,
-        );
-        let mut told_to_stop = pin!(async {
-            tokio::select! {
-                _ = terminate.recv() => {}
-                _ = interrupt.recv() => {}
-            }
-        });
+        let ceilings = open_files::raise_limit(config.slots)?;
+        config.slots = ceilings.in_flight;
+        let mut told_to_stop = pin!(lifecycle::stop_signal()?);
         // Unheard, this signal would end the process at a file-size limit, where a failed write is what we want.
         let _file_too_large = signal(SignalKind::from_raw(Signal::SIGXFSZ as i32))?;
 
@@ -88,13 +81,13 @@ impl Serve {
             engine = open(config, announce) => engine?,
             () = &mut told_to_stop => bail!("stopped before the store had opened"),
         };
-        let router = http::router(Front {
+        let router = routes::router(RouterConfig {
             engine: engine.clone(),
             origin,
             trusted_proxies,
             dev_url: self.dev.then_some(own_url),
         })?;
-        let mut workers = engine.start();
+        let workers = engine.start();
 
         let Config {
             database: store,
@@ -114,23 +107,8 @@ impl Serve {
                 link.url.expose()
             );
         }
-        let stop = CancellationToken::new();
-        let serving = tokio::spawn(connections::serve(
-            listener,
-            router,
-            descriptors / 2,
-            stop.clone(),
-        ));
-        tokio::select! {
-            failure = workers.failure() => bail!(failure),
-            () = told_to_stop => {}
-        }
-
-        tracing::info!("finishing the requests in flight");
-        workers.stop_sending();
-        stop.cancel();
-        _ = tokio::time::timeout(CLIENT_PATIENCE, serving).await;
-        workers.finish().await?;
+        let serve = |stop| connections::serve(listener, router, ceilings.clients, stop);
+        lifecycle::run(workers, serve, told_to_stop).await?;
         engine.close().await;
         Ok(())
     }
@@ -151,13 +129,6 @@ impl Serve {
         }
         Ok(config)
     }
-}
-
-fn raise_open_file_limit() -> Result<u32> {
-    const ENOUGH: u64 = 1 << 20;
-    Ok(rlimit::increase_nofile_limit(ENOUGH)
-        .context("cannot raise the open-file limit")?
-        .min(ENOUGH) as u32)
 }
 
 fn own_url(mut address: SocketAddr) -> String {

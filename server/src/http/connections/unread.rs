@@ -12,13 +12,15 @@ use std::{
 use axum::body::{Body, Bytes, HttpBody};
 use futures_util::StreamExt;
 use http_body::{Frame, SizeHint};
-use hyper::{Request, body::Incoming};
+use hyper::Request;
 use tokio::sync::oneshot;
+
+use super::activity::Upload;
 
 const PATIENCE: Duration = Duration::from_secs(2);
 
 pub async fn drain<F: Future>(
-    request: Request<Incoming>,
+    request: Request<Upload>,
     answer: impl FnOnce(Request<Lent>) -> F,
 ) -> F::Output {
     let (lender, mut returned) = oneshot::channel();

@@ -1,0 +1,36 @@
+//! The router: the API, and every route beside it.
+
+mod assets;
+mod console;
+mod console_body;
+mod monitoring;
+mod rendering;
+mod sample_receiver;
+
+use axum::Router;
+use hookpost_engine::Engine;
+use ipnet::IpNet;
+
+use crate::{api, http::request_log};
+
+/// What the routes need to know of this server.
+pub struct RouterConfig {
+    pub engine: Engine,
+    /// The public URL, if the operator set one.
+    pub origin: Option<String>,
+    pub trusted_proxies: Vec<IpNet>,
+    /// Under `--dev`: where this server reaches itself.
+    pub dev_url: Option<String>,
+}
+
+pub fn router(config: RouterConfig) -> anyhow::Result<Router> {
+    let sample = config.dev_url.as_deref().map(sample_receiver::new);
+    let sample_routes = sample.clone().map(sample_receiver::router);
+    let router = Router::new()
+        .merge(api::router(config.engine.clone()))
+        .merge(monitoring::router(config.engine.clone())?)
+        .merge(assets::router())
+        .merge(sample_routes.unwrap_or_default())
+        .merge(console::router(config, sample));
+    Ok(request_log::around(router))
+}
