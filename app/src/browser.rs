@@ -12,7 +12,11 @@ pub fn every_second(tick: impl Fn() + Clone + 'static) {
     Effect::new(move || {
         let tick = tick.clone();
         let timer = set_interval_with_handle(
-            move || _ = (!document().hidden()).then(&tick),
+            move || {
+                if !document().hidden() {
+                    tick();
+                }
+            },
             Duration::from_secs(1),
         )
         .ok();

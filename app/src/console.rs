@@ -2,7 +2,12 @@
 
 use std::{fmt::Display, time::Duration};
 
+use hookpost_model::{AppId, Permission, Policy, Timestamp};
+
 use crate::{calls::Visit, counter::Counter, prelude::*};
+
+const NEWS_SHOWN_FOR: Duration = Duration::from_secs(4);
+const BAD_NEWS_SHOWN_FOR: Duration = Duration::from_secs(10);
 
 /// The state of the tab, signed in or not.
 #[derive(Clone, Copy)]
@@ -36,14 +41,14 @@ impl Tab {
         let notice = Some((tone, message.into()));
         self.notice.set(notice.clone());
         let clear = move || {
-            _ = self
-                .notice
-                .try_maybe_update(|shown| (*shown == notice && shown.take().is_some(), ()))
+            self.notice
+                .try_maybe_update(|shown| (*shown == notice && shown.take().is_some(), ()));
         };
-        set_timeout(
-            clear,
-            Duration::from_secs(if tone == Tone::Bad { 10 } else { 4 }),
-        );
+        let shown_for = match tone {
+            Tone::Bad => BAD_NEWS_SHOWN_FOR,
+            _ => NEWS_SHOWN_FOR,
+        };
+        set_timeout(clear, shown_for);
     }
 }
 
@@ -75,10 +80,13 @@ impl Console {
                 scope.set_value(Scope::Portal(Some(shown)));
             }
         });
-        let (ticking, destination) = (RwSignal::new(None), RwSignal::new(None::<String>));
+        let ticking = RwSignal::new(None);
+        let destination = RwSignal::new(None::<String>);
         let ahead =
             Memo::new(move |_| visit.with(|visit| visit.now.millis() - browser::now().millis()));
-        Effect::new(move || _ = ahead.get());
+        Effect::new(move || {
+            ahead.get();
+        });
         browser::every_second(move || {
             ticking.set(
                 ahead

@@ -1,5 +1,6 @@
 //! What stands around every screen of the console and the portal.
 
+use hookpost_model::{Permission, Standing};
 use icondata_core::Icon as IconData;
 use leptos_router::{
     components::Outlet,
@@ -157,7 +158,8 @@ fn Sidebar(visit: Memo<Visit>) -> impl IntoView {
 
 #[component]
 fn NavigationLink(screen: &'static str, label: &'static str, icon: IconData) -> impl IntoView {
-    let (console, path) = (Console::get(), use_location().pathname);
+    let console = Console::get();
+    let path = use_location().pathname;
     let is_under = move |screen: &str| path.read().starts_with(&console.href(screen));
     let is_current = move || {
         is_under(screen) || screen == "log" && (is_under("events/") || is_under("deliveries/"))

@@ -28,7 +28,6 @@ pub use server::{ClientAddress, Host, SampleReceiver, shell};
 
 /// What nearly every view needs.
 mod prelude {
-    pub use hookpost_model::*;
     pub use icondata_lu as icons;
     pub use leptos::prelude::*;
 
@@ -44,6 +43,4 @@ mod prelude {
         remote::{Refresh, Remote},
         words,
     };
-    // Both preludes have these.
-    pub use {hookpost_model::Result, leptos::prelude::Trigger};
 }

@@ -1,5 +1,6 @@
 //! The URL's query. The router's own map decodes each value twice, which would change a search for `%40`.
 
+use hookpost_model::Secret;
 use leptos::prelude::*;
 use leptos_router::hooks::use_location;
 
@@ -48,4 +49,15 @@ impl Query {
 pub fn query_parameter(name: &'static str) -> Memo<Option<String>> {
     let query = Query::of_screen();
     Memo::new(move |_| query.read().get(name))
+}
+
+/// The token of a one-time link.
+pub fn token_in_path() -> StoredValue<Secret> {
+    StoredValue::new(
+        leptos_router::hooks::use_params_map()
+            .read_untracked()
+            .get("token")
+            .unwrap_or_default()
+            .into(),
+    )
 }

@@ -2,6 +2,7 @@
 
 use std::{pin::Pin, sync::Arc};
 
+use hookpost_model::Problem;
 use leptos::task::spawn_local;
 use serde::{Serialize, de::DeserializeOwned};
 
@@ -61,7 +62,8 @@ impl<T: Data> Remote<T> {
         tab.unanswered.count_while(move || remote.is_offline.get());
 
         // Numbered, so that a slow answer never replaces a newer one.
-        let (asked, seconds_waited) = (StoredValue::new(0), StoredValue::new(None::<u8>));
+        let asked = StoredValue::new(0);
+        let seconds_waited = StoredValue::new(None::<u8>);
         let next = move || read.get_value()(remote.value.with_untracked(Option::is_none));
         let ask = move |reading: Reading<T>| {
             asked.update_value(|asked| *asked += 1);

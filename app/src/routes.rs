@@ -1,3 +1,4 @@
+use hookpost_model::{AppId, Problem};
 use leptos_meta::{Title, provide_meta_context};
 use leptos_router::{
     SsrMode,

@@ -13,6 +13,8 @@ use crate::{
     traffic::{Sink, Traffic},
 };
 
+/// It ends between two publishes.
+const BEFORE_OUTAGE: Duration = Duration::from_millis(2505);
 const EVENTS: usize = 1200;
 const DOWNTIME: Duration = Duration::from_secs(3);
 
@@ -36,7 +38,7 @@ pub async fn restart(subject: &Subject) -> Result<()> {
         |_| sender.request("POST /events", "default"),
     );
     let restarting = async {
-        sleep(Duration::from_millis(2505)).await;
+        sleep(BEFORE_OUTAGE).await;
         link.set_cut(true);
         sleep(DOWNTIME).await;
         link.set_cut(false);

@@ -13,6 +13,10 @@ use tokio::{
 
 use crate::Subject;
 
+/// In `/proc/PID/stat`, user and system time follow these, in ticks.
+const FIELDS_BEFORE_CPU_TIME: usize = 13;
+const MILLIS_A_TICK: u64 = 10;
+
 pub struct Sender {
     subject: Subject,
     pub store: Store,
@@ -24,13 +28,11 @@ pub struct Sender {
 
 impl Sender {
     pub async fn start(subject: &Subject, settings: &[(&str, &str)]) -> Result<Self> {
-        let (store, client) = (
-            Store::new(subject.kind).await,
-            Client::builder()
-                .no_proxy()
-                .timeout(Duration::from_secs(60))
-                .build()?,
-        );
+        let store = Store::new(subject.kind).await;
+        let client = Client::builder()
+            .no_proxy()
+            .timeout(Duration::from_secs(60))
+            .build()?;
         let mut sender = Self {
             subject: subject.clone(),
             store,
@@ -180,11 +182,11 @@ impl Sender {
         let ticks = self
             .about_process("stat")?
             .split(' ')
-            .skip(13)
+            .skip(FIELDS_BEFORE_CPU_TIME)
             .take(2)
             .map(str::parse::<u64>)
             .sum::<Result<u64, _>>()?;
-        Ok(Duration::from_millis(ticks * 10))
+        Ok(Duration::from_millis(ticks * MILLIS_A_TICK))
     }
 
     pub async fn stored_bytes(&self) -> Result<usize> {

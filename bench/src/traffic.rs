@@ -20,6 +20,16 @@ use rand::distr::{Alphanumeric, SampleString};
 use reqwest::RequestBuilder;
 use tokio::{net::TcpSocket, sync::watch};
 
+const FLAKY_ONE_IN: usize = 50;
+const FLAKY_REMAINDER: usize = 7;
+/// An event's number comes before its filler, so the receiver need not read that.
+const NUMBER_WITHIN_BYTES: usize = 250;
+const NOISE_BYTES: usize = 1 << 20;
+/// A prime, so that events start at different places in the noise.
+const NOISE_STRIDE: usize = 7919;
+const FIRSTS_PATIENCE: Duration = Duration::from_secs(120);
+const LOAD_PATIENCE: Duration = Duration::from_secs(600);
+
 /// Each request's event number and endpoint number, and when it came.
 type Arrivals = Vec<(usize, usize, Instant)>;
 
@@ -33,8 +43,8 @@ impl Sink {
     pub fn start(delay: Duration) -> Result<Self> {
         let socket = TcpSocket::new_v4()?;
         socket.bind(([127, 0, 0, 1], 0).into())?;
-        let (port, (ledger, arrivals)) =
-            (socket.local_addr()?.port(), watch::channel(Arrivals::new()));
+        let port = socket.local_addr()?.port();
+        let (ledger, arrivals) = watch::channel(Arrivals::new());
         let accept = async move |Path(endpoint): Path<usize>, body: Bytes| {
             ledger.send_modify(|all| {
                 all.extend(number_of(&body).map(|event| (event, endpoint, Instant::now())))
@@ -44,7 +54,7 @@ impl Sink {
             }
         };
         let flaky = async |body: Bytes| {
-            if number_of(&body).is_some_and(|n| n % 50 == 7) {
+            if number_of(&body).is_some_and(|n| n % FLAKY_ONE_IN == FLAKY_REMAINDER) {
                 StatusCode::BAD_GATEWAY
             } else {
                 StatusCode::OK
@@ -58,9 +68,9 @@ impl Sink {
                 post(async |_: Bytes| std::future::pending::<()>().await),
             )
             .layer(DefaultBodyLimit::disable());
-        let listener = socket
-            .listen(4096)?
-            .tap_io(|stream| _ = stream.set_nodelay(true));
+        let listener = socket.listen(4096)?.tap_io(|stream| {
+            stream.set_nodelay(true).ok();
+        });
         tokio::spawn(axum::serve(listener, router.into_make_service()).into_future());
         Ok(Self { port, arrivals })
     }
@@ -75,7 +85,7 @@ impl Sink {
             BTreeMap::from_iter(all.iter().rev().map(|(event, _, at)| (*event, *at)))
         };
         let all_came = self.arrivals.wait_for(|all| firsts(all).len() == events);
-        let arrivals = tokio::time::timeout(Duration::from_secs(120), all_came)
+        let arrivals = tokio::time::timeout(FIRSTS_PATIENCE, all_came)
             .await
             .context("deliveries are missing")??;
         Ok(firsts(&arrivals).into_values().collect())
@@ -85,7 +95,7 @@ impl Sink {
     pub async fn measure(mut self, published: &[Instant], fan_out: usize) -> Result<Figures> {
         let expected = published.len() * fan_out;
         let arrived = tokio::time::timeout(
-            Duration::from_secs(600),
+            LOAD_PATIENCE,
             self.arrivals.wait_for(|all| all.len() >= expected),
         );
         let arrivals = arrived.await.context("deliveries are missing")??;
@@ -112,7 +122,7 @@ impl Sink {
 }
 
 fn number_of(body: &[u8]) -> Option<usize> {
-    let start = str::from_utf8(&body[..body.len().min(250)]).ok()?;
+    let start = str::from_utf8(&body[..body.len().min(NUMBER_WITHIN_BYTES)]).ok()?;
     start
         .split_once(r#""number":"#)?
         .1
@@ -173,15 +183,16 @@ impl Traffic {
         request_for: impl Fn(usize) -> Result<RequestBuilder>,
     ) -> Result<Vec<Instant>> {
         // Text that differs from event to event, so that no store gains by compressing it.
-        let noise = Alphanumeric.sample_string(&mut rand::rng(), self.bytes + (1 << 20));
+        let noise = Alphanumeric.sample_string(&mut rand::rng(), self.bytes + NOISE_BYTES);
         let event = |number: usize| {
-            let filler = &noise[number * 7919 % (1 << 20)..][..self.bytes];
+            let filler = &noise[number * NOISE_STRIDE % NOISE_BYTES..][..self.bytes];
             format!(
                 r#"{{"type":"{}","data":{{"number":{number},"filler":"{filler}"}}}}"#,
                 type_of(number)
             )
         };
-        let (next, start) = (Cell::new(0), Instant::now());
+        let next = Cell::new(0);
+        let start = Instant::now();
         let began = vec![Cell::new(start); self.events];
         let publisher = async || -> Result<()> {
             loop {

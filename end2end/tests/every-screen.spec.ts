@@ -14,7 +14,7 @@ test("every screen passes axe in light and dark, and fits 375 px", async ({ hook
   }
 });
 
-test("so do the doors, the portal and the dialogs", async ({ hookpost, receiver, open, page, context }) => {
+test("so do the pages before sign-in, the portal and the dialogs", async ({ hookpost, receiver, open, page, context }) => {
   const check = async (): Promise<void> => {
     await expectAccessible(page);
     await expectUnbrokenLayout(page);

@@ -65,7 +65,10 @@ impl Permission {
 
 impl Standing {
     pub fn may(self, permission: Permission) -> bool {
-        use Permission::*;
+        use Permission::{
+            CreateApplications, LinkPortal, ListApplications, Manage, Monitor, Publish, Read,
+            ReadCatalogue, ReadPolicy, SetAlertAddresses,
+        };
         let granted: &[Permission] = match self {
             Self::Key(KeyScope::Admin) | Self::User(Role::Owner) => return true,
             Self::Key(KeyScope::Publish) => &[Publish],

@@ -2,6 +2,9 @@
 
 use crate::{Names, Problem, Result, limits, text};
 
+/// How much of a refused entry its refusal repeats.
+const QUOTED_CHARS: usize = 60;
+
 pub const TEST: &str = "webhook.test";
 
 /// What may stand between the names in a type: `user.created`, `orders/create`, `repo:push`.
@@ -39,7 +42,7 @@ pub fn subscriptions(entries: &[String]) -> Result<Names> {
     let mut kept: Vec<String> = Vec::new();
     for entry in entries.iter().map(|entry| entry.trim()) {
         if !is_name(entry) && !is_pattern(entry) {
-            let entry = text::excerpt(entry, 60);
+            let entry = text::excerpt(entry, QUOTED_CHARS);
             let detail = format!(
                 "{entry:?} is neither a name such as user.created nor a pattern such as user.*."
             );

@@ -8,6 +8,7 @@ use std::{array, fmt, str::FromStr};
 use crate::Timestamp;
 
 const DIGITS: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
+const BITS_A_DIGIT: usize = 5;
 const LENGTH: usize = 13;
 const TIME_SHIFT: u32 = 21;
 
@@ -25,8 +26,9 @@ pub fn time_of_id(id: i64) -> Timestamp {
 }
 
 fn write(formatter: &mut fmt::Formatter<'_>, prefix: &str, id: i64) -> fmt::Result {
-    let digits: [u8; LENGTH] =
-        array::from_fn(|index| DIGITS[(id >> (5 * (LENGTH - 1 - index))) as usize & 31]);
+    let digits: [u8; LENGTH] = array::from_fn(|index| {
+        DIGITS[(id >> (BITS_A_DIGIT * (LENGTH - 1 - index))) as usize % DIGITS.len()]
+    });
     formatter.write_str(prefix)?;
     formatter.write_str(str::from_utf8(&digits).map_err(|_| fmt::Error)?)
 }
@@ -38,7 +40,8 @@ fn read(text: &str, prefix: &str) -> Option<i64> {
         .filter(|digits| digits.len() == LENGTH)?;
     digits.bytes().try_fold(0i64, |id, digit| {
         let value = DIGITS.iter().position(|known| *known == digit)?;
-        id.checked_mul(32)?.checked_add(value as i64)
+        id.checked_mul(DIGITS.len() as i64)?
+            .checked_add(value as i64)
     })
 }
 
@@ -113,7 +116,8 @@ mod tests {
 
         #[test]
         fn ids_sort_as_text_and_are_read_back_however_they_are_pasted(one in 0..i64::MAX, other in 0..i64::MAX) {
-            let (text, other_text) = (EventId(one).to_string(), EventId(other).to_string());
+            let text = EventId(one).to_string();
+            let other_text = EventId(other).to_string();
             prop_assert_eq!(text.cmp(&other_text), one.cmp(&other));
             prop_assert_eq!(format!(" {}\n", text.to_uppercase()).parse(), Ok(EventId(one)));
             prop_assert!(text.parse::<DeliveryId>().is_err());

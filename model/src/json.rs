@@ -72,11 +72,15 @@ column!(RawJson, String, |text| Ok(Self(RawValue::from_string(
 
 /// How deeply well-formed JSON nests.
 fn depth(json: &str) -> usize {
-    let (mut deepest, mut open, mut in_string) = (0, 0usize, false);
+    let mut deepest = 0;
+    let mut open = 0usize;
+    let mut in_string = false;
     let mut bytes = json.bytes();
     while let Some(byte) = bytes.next() {
         match byte {
-            b'\\' => _ = bytes.next(),
+            b'\\' => {
+                bytes.next();
+            }
             b'"' => in_string = !in_string,
             b'{' | b'[' if !in_string => {
                 open += 1;

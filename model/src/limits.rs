@@ -29,6 +29,7 @@ pub const IN_FLIGHT: RangeInclusive<i64> = 1..=256;
 pub const RATE: RangeInclusive<f64> = 0.01..=100_000.0;
 pub const OVERLAP_SECONDS: RangeInclusive<f64> = 0.0..=604_800.0;
 pub const PAGE: RangeInclusive<i64> = 1..=250;
+pub const DEFAULT_PAGE: i64 = 50;
 
 /// Counts shown on lists stop just past this.
 pub const COUNTED: i64 = 10_000;

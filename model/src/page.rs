@@ -46,6 +46,10 @@ impl Paging {
     }
 
     pub fn limit(&self) -> Result<i64> {
-        text::within("limit", self.limit.unwrap_or(50), limits::PAGE)
+        text::within(
+            "limit",
+            self.limit.unwrap_or(limits::DEFAULT_PAGE),
+            limits::PAGE,
+        )
     }
 }

@@ -30,6 +30,9 @@ use tokio::net::TcpListener;
 
 /// How long a test waits for what must happen. It is never how long a passing test takes.
 pub const PATIENCE: Duration = Duration::from_secs(120);
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
+/// Holds a burst of deliveries, so that none waits for a repeated handshake.
+const BACKLOG: u32 = 4096;
 
 /// Property tests try the same cases on every run.
 pub fn seeded(cases: u32) -> Config {
@@ -43,7 +46,7 @@ pub fn seeded(cases: u32) -> Config {
 
 /// Asks until the answer is yes. For what another process does, which gives no signal to wait on.
 pub async fn eventually(what: &str, holds: impl AsyncFn() -> bool) {
-    let mut turns = tokio::time::interval(Duration::from_millis(50));
+    let mut turns = tokio::time::interval(POLL_INTERVAL);
     let asking = async {
         while !holds().await {
             turns.tick().await;
@@ -58,7 +61,7 @@ async fn loopback() -> (TcpListener, u16) {
     let socket = tokio::net::TcpSocket::new_v4().unwrap();
     socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
     let port = socket.local_addr().unwrap().port();
-    (socket.listen(4096).unwrap(), port)
+    (socket.listen(BACKLOG).unwrap(), port)
 }
 
 /// Makes a test on SQLite and one on PostgreSQL of each `async fn(Kind)`. One that is not listed is dead code.

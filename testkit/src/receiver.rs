@@ -19,6 +19,8 @@ use tokio::{
 
 use crate::{PATIENCE, Received, loopback};
 
+const TRICKLE_INTERVAL: Duration = Duration::from_millis(500);
+
 #[derive(Clone, Default)]
 pub struct Answer {
     pub status: u16,
@@ -162,11 +164,13 @@ impl Receiver {
 /// and the count of connections that the client has closed.
 pub async fn raw_receiver(bytes: &[u8], hangs_up: bool) -> (String, watch::Receiver<usize>) {
     let bytes = Bytes::copy_from_slice(bytes);
-    let ((listener, port), (closing, closed)) = (loopback().await, watch::channel(0));
+    let (listener, port) = loopback().await;
+    let (closing, closed) = watch::channel(0);
     tokio::spawn(async move {
         while let Ok((mut stream, _)) = listener.accept().await {
             let bytes = bytes.clone();
-            let (closing, mut request) = (closing.clone(), Vec::new());
+            let closing = closing.clone();
+            let mut request = Vec::new();
             tokio::spawn(async move {
                 while !request.ends_with(b"}")
                     && stream
@@ -195,7 +199,7 @@ pub async fn trickling_receiver() -> String {
         stream
             .write_all(b"HTTP/1.1 200 OK\r\ncontent-length: 120\r\n\r\n")
             .await?;
-        let mut beat = tokio::time::interval(Duration::from_millis(500));
+        let mut beat = tokio::time::interval(TRICKLE_INTERVAL);
         for _ in 0..120 {
             beat.tick().await;
             stream.write_u8(b'.').await?;

@@ -45,10 +45,8 @@ impl Authority {
         } else {
             ["127.0.0.1", "one.test"]
         };
-        let (mut params, key) = (
-            CertificateParams::new(names.map(String::from)).unwrap(),
-            KeyPair::generate().unwrap(),
-        );
+        let mut params = CertificateParams::new(names.map(String::from)).unwrap();
+        let key = KeyPair::generate().unwrap();
         if flaw == Some(Flaw::Expired) {
             params.not_after = date_time_ymd(2020, 1, 1);
         }
@@ -59,19 +57,15 @@ impl Authority {
             .unwrap()
             .with_no_client_auth()
             .with_single_cert(chain, PrivateKeyDer::from(key));
-        let (acceptor, (listener, port)) = (
-            TlsAcceptor::from(Arc::new(config.unwrap())),
-            loopback().await,
-        );
+        let acceptor = TlsAcceptor::from(Arc::new(config.unwrap()));
+        let (listener, port) = loopback().await;
         tokio::spawn(async move {
             while let Ok((stream, _)) = listener.accept().await {
                 _ = stream.set_nodelay(true);
                 let handshake = acceptor.accept(stream);
                 tokio::spawn(async move {
-                    let (mut secure, mut plain) = (
-                        handshake.await?,
-                        TcpStream::connect(("127.0.0.1", plain_port)).await?,
-                    );
+                    let mut secure = handshake.await?;
+                    let mut plain = TcpStream::connect(("127.0.0.1", plain_port)).await?;
                     plain.set_nodelay(true)?;
                     copy_bidirectional(&mut secure, &mut plain).await
                 });

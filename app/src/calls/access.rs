@@ -1,5 +1,12 @@
 //! Keys, users, portal links and the audit log.
 
+use hookpost_model::{
+    AuditEntry, Key, KeyId, NewKey, OneTimeLink, Page, Role, Secret, User, UserId,
+    views::Invitation,
+};
+#[cfg(feature = "ssr")]
+use hookpost_model::{AuditFilter, NewPortalLink, Paging};
+
 use super::prelude::*;
 
 #[server(prefix = "/console", endpoint = "read_keys", input = Json)]

@@ -1,4 +1,15 @@
+use hookpost_model::{
+    CheckReport, Delivery, Endpoint, EndpointChange, EndpointId, EndpointWithSecret, EventType,
+    NewEndpoint, NewRecovery, Page, Rotation, Stats,
+    views::{EndpointBoard, EndpointCard},
+};
+#[cfg(feature = "ssr")]
+use hookpost_model::{DAY, DeliveryFilter, HOUR, Paging, StatsFilter, TestRequest};
+
 use super::prelude::*;
+
+#[cfg(feature = "ssr")]
+const DELIVERIES_A_PAGE: i64 = 20;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct EndpointDetail {
@@ -34,7 +45,7 @@ pub async fn read_endpoint(
             &can,
             &own,
             &Paging {
-                limit: Some(20),
+                limit: Some(DELIVERIES_A_PAGE),
                 cursor,
             },
         )

@@ -1,5 +1,12 @@
 //! Events, deliveries and what became of them.
 
+#[cfg(feature = "ssr")]
+use hookpost_model::{DAY, EventFilter, HOUR, Paging, Replay};
+use hookpost_model::{
+    DeliveryFilter, DeliveryId, EndpointId, Event, EventId, NewEvent, Page,
+    views::{DeliveryStory, EventStory, LoggedDelivery, Overview},
+};
+
 use super::prelude::*;
 
 /// The one server function that takes a large body.

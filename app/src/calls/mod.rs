@@ -54,7 +54,6 @@ impl Scope {
 mod prelude {
     #[cfg(feature = "ssr")]
     pub use hookpost_engine::can;
-    pub use hookpost_model::{views::*, *};
     pub use leptos::{server, server_fn::codec::Json};
     pub use serde::{Deserialize, Serialize};
 

@@ -1,5 +1,7 @@
 //! The guided tour of `serve --dev`. Its events and failures are real ones.
 
+use hookpost_model::EndpointId;
+
 use super::prelude::*;
 
 #[server(prefix = "/console", endpoint = "add_sample_endpoint", input = Json)]
@@ -7,7 +9,7 @@ pub async fn add_sample_endpoint(scope: Scope) -> Outcome<()> {
     let visitor = visitor(scope).await?;
     visitor.can::<can::Publish>().await?;
     let can = visitor.can().await?;
-    let new = NewEndpoint {
+    let new = hookpost_model::NewEndpoint {
         url: tour::receiver()?.url,
         description: Some("Sample receiver".into()),
         ..Default::default()
@@ -25,9 +27,14 @@ pub async fn simulate_outage(scope: Scope, id: EndpointId, down: bool) -> Outcom
     tour::receiver()?.set_down(down);
     if down {
         let policy = visitor.engine.policy_in_effect(&read).await?;
-        tour::publish(&visitor, id, policy.deactivate_after.clamp(1, 100)).await?;
+        tour::publish(
+            &visitor,
+            id,
+            policy.deactivate_after.clamp(1, tour::MOST_FAILURES),
+        )
+        .await?;
         tour::wait_until_off(&visitor.engine, &read, id).await?;
-        tour::publish(&visitor, id, 12).await?;
+        tour::publish(&visitor, id, tour::MISSED_EVENTS).await?;
     }
     Ok(())
 }
@@ -37,9 +44,16 @@ mod tour {
     use std::time::Duration;
 
     use hookpost_engine::{Can, Engine};
+    use hookpost_model::{Code, NewEvent, Problem, Result};
 
     use super::*;
     use crate::{Host, SampleReceiver, server::Visitor};
+
+    /// Bounds the tour under a policy that takes very many failures to switch an endpoint off.
+    pub const MOST_FAILURES: u32 = 100;
+    /// Published while the endpoint is off, so that there is something to catch up on.
+    pub const MISSED_EVENTS: u32 = 12;
+    const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
     pub fn receiver() -> Result<SampleReceiver> {
         let sample = leptos::prelude::expect_context::<Host>().sample;
@@ -84,7 +98,7 @@ mod tour {
             if !engine.endpoint(can, id).await?.active {
                 break;
             }
-            tokio::time::sleep(Duration::from_millis(50)).await;
+            tokio::time::sleep(POLL_INTERVAL).await;
         }
         Ok(())
     }

@@ -1,5 +1,9 @@
 //! Ways in and out.
 
+use hookpost_model::{Application, Policy, Secret, Standing, Timestamp, views::Invitation};
+#[cfg(feature = "ssr")]
+use hookpost_model::{EgressFault, Overrides};
+
 use super::prelude::*;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -1,6 +1,15 @@
 //! Applications, policy and the catalogue.
 
+use hookpost_model::{
+    AppId, Application, ApplicationChange, Erasure, EventType, EventTypeEntry, Overrides, Page,
+};
+#[cfg(feature = "ssr")]
+use hookpost_model::{NewApplication, Paging, Policy};
+
 use super::prelude::*;
+
+#[cfg(feature = "ssr")]
+const APPLICATIONS_A_PAGE: i64 = 25;
 
 #[server(prefix = "/console", endpoint = "read_applications", input = Json)]
 pub async fn read_applications(
@@ -14,7 +23,7 @@ pub async fn read_applications(
             &can,
             search.as_deref(),
             &Paging {
-                limit: Some(25),
+                limit: Some(APPLICATIONS_A_PAGE),
                 cursor,
             },
         )

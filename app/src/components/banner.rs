@@ -1,5 +1,7 @@
 //! What concerns every screen: Hookpost cannot send, or the session has ended.
 
+use hookpost_model::{Code, Problem};
+
 use crate::prelude::*;
 
 pub fn banner(console: Console) -> AnyView {

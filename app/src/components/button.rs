@@ -5,6 +5,8 @@ use leptos::task::spawn_local;
 
 use crate::{console::Tab, prelude::*};
 
+const COPIED_SHOWN_FOR: std::time::Duration = std::time::Duration::from_secs(2);
+
 pub(super) type Work = Pin<Box<dyn Future<Output = Outcome>>>;
 
 /// What a button does.
@@ -54,9 +56,12 @@ pub fn Button(
     #[prop(optional)] icon: Option<IconData>,
     children: Children,
 ) -> impl IntoView {
-    let (tab, busy) = (Tab::get(), RwSignal::new(false));
+    let tab = Tab::get();
+    let busy = RwSignal::new(false);
     let report = move |outcome: Outcome| {
-        _ = outcome.map_err(|Failure(problem)| tab.announce(Tone::Bad, problem.detail))
+        if let Err(Failure(problem)) = outcome {
+            tab.announce(Tone::Bad, problem.detail);
+        }
     };
     let press = Box::new(move || run_once(tab, busy, run.start(), report));
     button(class, icon, busy.into(), press, children)
@@ -109,15 +114,18 @@ pub fn CopyButton(
     what: &'static str,
     #[prop(optional)] labelled: bool,
 ) -> impl IntoView {
-    let (tab, copied) = (Tab::get(), RwSignal::new(false));
+    let tab = Tab::get();
+    let copied = RwSignal::new(false);
     let copy = move || {
         let text = text.get_untracked();
         spawn_local(async move {
             if browser::copy(&text).await {
                 copied.try_set(true);
                 set_timeout(
-                    move || _ = copied.try_set(false),
-                    std::time::Duration::from_secs(2),
+                    move || {
+                        copied.try_set(false);
+                    },
+                    COPIED_SHOWN_FOR,
                 );
             } else {
                 tab.announce(

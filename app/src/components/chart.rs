@@ -1,6 +1,12 @@
+use hookpost_model::{HOUR, Stats};
+
 use crate::prelude::*;
 
 const HEIGHT: i64 = 1000;
+/// Keeps a single attempt visible beside thousands.
+const LEAST_HEIGHT: i64 = 12;
+/// A bar and the gaps beside it.
+const COLUMN_WIDTH: usize = 10;
 
 /// Success rate, volume and latency, and the attempts as stacked bars.
 #[component]
@@ -45,30 +51,27 @@ fn Bars(stats: Stats, days: u8) -> impl IntoView {
         ..=7 => (6, "6 hours"),
         _ => (24, "day"),
     };
-    let (now, mut bars) = (
-        untrack(|| Console::get().now()).start_of_hour(),
-        vec![(0, 0); usize::from(days) * 24 / hours_per_bar],
-    );
+    let now = untrack(|| Console::get().now()).start_of_hour();
+    let mut bars = vec![(0, 0); usize::from(days) * 24 / hours_per_bar];
     for hour in &stats.hours {
         if let Some((good, bad)) =
             bars.get_mut(now.since(hour.hour).as_secs() as usize / 3600 / hours_per_bar)
         {
-            (*good, *bad) = (*good + hour.succeeded, *bad + hour.failed);
+            *good += hour.succeeded;
+            *bad += hour.failed;
         }
     }
-    let (count, peak) = (
-        bars.len(),
-        bars.iter().map(|(good, bad)| good + bad).max().unwrap_or(0),
-    );
+    let count = bars.len();
+    let peak = bars.iter().map(|(good, bad)| good + bad).max().unwrap_or(0);
     let height = |attempts: i64| {
         if attempts == 0 {
             0
         } else {
-            (attempts * HEIGHT / peak).max(12)
+            (attempts * HEIGHT / peak).max(LEAST_HEIGHT)
         }
     };
     let bar = |(age, (good, bad)): (usize, (i64, i64))| {
-        let x = (count - 1 - age) * 10 + 1;
+        let x = (count - 1 - age) * COLUMN_WIDTH + 1;
         let when = if age == 0 {
             "Now".into()
         } else {
@@ -127,7 +130,7 @@ fn Bars(stats: Stats, days: u8) -> impl IntoView {
             </figcaption>
             <svg
                 class="h-28 w-full border-b border-edge"
-                viewBox=format!("0 0 {} {HEIGHT}", count * 10)
+                viewBox=format!("0 0 {} {HEIGHT}", count * COLUMN_WIDTH)
                 preserveAspectRatio="none"
                 role="img"
                 aria-label=summary

@@ -1,5 +1,7 @@
 //! Rows of deliveries, and the button that sends one again.
 
+use hookpost_model::{Code, Delivery, DeliveryStatus, Permission, Timestamp};
+
 use super::readiness::IMMINENT;
 use crate::prelude::*;
 
@@ -144,7 +146,8 @@ pub fn ReplayButton(
     readiness: Memo<Readiness>,
     class: &'static str,
 ) -> impl IntoView {
-    let (console, asking) = (Console::get(), RwSignal::new(false));
+    let console = Console::get();
+    let asking = RwSignal::new(false);
     let Delivery { id, webhook_id, .. } = delivery.get_untracked();
     let is_offered = Memo::new(move |_| {
         delivery.read().status != DeliveryStatus::Delivered && console.may(Permission::Manage)

@@ -27,10 +27,9 @@ pub fn Dialog(
     // Opened a moment later, when its content is there to take the focus. Closing hands the focus back.
     let sync = move |is_open: &bool| match is_open {
         true => request_animation_frame(move || {
-            _ = open
-                .try_get_untracked()
-                .filter(|open| *open)
-                .and_then(|_| show())
+            if open.try_get_untracked() == Some(true) {
+                show();
+            }
         }),
         false => element
             .get_untracked()
@@ -43,7 +42,9 @@ pub fn Dialog(
         false,
     );
     let closed = move |_| match open.try_get_untracked() {
-        Some(true) if insists => _ = show(),
+        Some(true) if insists => {
+            show();
+        }
         Some(true) => open.set(false),
         _ => {}
     };
@@ -86,11 +87,9 @@ pub fn Confirm(
     #[prop(default = "danger")] class: &'static str,
     children: ChildrenFn,
 ) -> impl IntoView {
-    let (open, run, children) = (
-        RwSignal::new(false),
-        StoredValue::new(run),
-        StoredValue::new(children),
-    );
+    let open = RwSignal::new(false);
+    let run = StoredValue::new(run);
+    let children = StoredValue::new(children);
     view! {
         <Toggle flag=open class>
             {label}

@@ -1,5 +1,6 @@
 use std::sync::Arc;
 
+use hookpost_model::Problem;
 use leptos::ev::SubmitEvent;
 use wasm_bindgen::JsCast;
 use web_sys::{FormData, HtmlElement, HtmlFormElement};
@@ -47,12 +48,10 @@ pub fn Form(
     #[prop(optional)] cancel_href: Option<String>,
     children: Children,
 ) -> impl IntoView {
-    let (tab, busy, refused, dialog) = (
-        Tab::get(),
-        RwSignal::new(false),
-        RwSignal::new(None),
-        use_context::<OpenDialog>(),
-    );
+    let tab = Tab::get();
+    let busy = RwSignal::new(false);
+    let refused = RwSignal::new(None);
+    let dialog = use_context::<OpenDialog>();
     provide_context(Refused(refused));
     let submit = move |event: SubmitEvent| {
         event.prevent_default();

@@ -37,7 +37,8 @@ pub fn Field(
     #[prop(optional)]
     children: Option<Children>,
 ) -> impl IntoView {
-    let (hydrated, refused) = (Tab::get().hydrated, use_context::<Refused>());
+    let hydrated = Tab::get().hydrated;
+    let refused = use_context::<Refused>();
     let refusal = Memo::new(move |_| {
         refused?
             .0
@@ -54,10 +55,10 @@ pub fn Field(
             "field"
         }
     );
-    let (id_again, notes) = (id.clone(), format!("{id}-notes"));
-    let (described_by, invalid) = (notes.clone(), move || {
-        refusal.read().is_some().then_some("true")
-    });
+    let id_again = id.clone();
+    let notes = format!("{id}-notes");
+    let described_by = notes.clone();
+    let invalid = move || refusal.read().is_some().then_some("true");
     // Setting the value while hydrating would wipe what was typed before that.
     let line: NodeRef<leptos::html::Input> = NodeRef::new();
     Effect::watch(

@@ -71,7 +71,8 @@ pub fn Table(headings: &'static [&'static str], children: Children) -> impl Into
 /// Pages through a list by the `cursor` in the URL.
 #[component]
 pub fn Pager(#[prop(into)] next: Signal<Option<String>>) -> impl IntoView {
-    let (path, query) = (use_location().pathname.get_untracked(), Query::of_screen());
+    let path = use_location().pathname.get_untracked();
+    let query = Query::of_screen();
     let link = move |label: &'static str, cursor: Option<String>| {
         view! {
             <a

@@ -83,7 +83,7 @@ pub fn Fact(label: &'static str, children: Children) -> impl IntoView {
 
 /// A page for someone who is not signed in.
 #[component]
-pub fn Doorway(title: &'static str, children: Children) -> impl IntoView {
+pub fn StandalonePage(title: &'static str, children: Children) -> impl IntoView {
     view! {
         <Title text=title />
         <main class="stack mx-auto min-h-dvh max-w-md justify-center p-4 pb-24">

@@ -1,5 +1,7 @@
 //! The one place where a secret is shown.
 
+use hookpost_model::{EndpointWithSecret, OneTimeLink, Policy, Secret, SignatureScheme, Timestamp};
+
 use crate::prelude::*;
 
 const LANGUAGES: [&str; 3] = ["Node", "Python", "Rust"];
@@ -29,7 +31,8 @@ pub enum Reveal {
 
 #[component]
 pub fn RevealDialog() -> impl IntoView {
-    let (console, open) = (Console::get(), RwSignal::new(false));
+    let console = Console::get();
+    let open = RwSignal::new(false);
     Effect::watch(
         move || console.reveal.read().is_some(),
         move |is_shown, _, _| open.set(*is_shown),

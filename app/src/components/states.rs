@@ -1,5 +1,6 @@
 //! What a screen shows in place of its content, and what floats above it.
 
+use hookpost_model::{Code, Problem};
 use icondata_core::Icon as IconData;
 use leptos_meta::Title;
 use leptos_router::{NavigateOptions, components::Redirect, hooks::use_location};

@@ -1,5 +1,6 @@
 //! Statuses. Each has a word and a shape as well as a colour.
 
+use hookpost_model::{AttemptError, DeactivatedReason, Delivery, DeliveryStatus};
 use icondata_core::Icon as IconData;
 
 use crate::prelude::*;

@@ -1,9 +1,12 @@
+use hookpost_model::{Application, Page};
+
 use crate::prelude::*;
 
 /// Finds an application among any number, and opens it.
 #[component]
 pub fn Switcher(current: Signal<String>) -> impl IntoView {
-    let (console, open) = (Console::get(), RwSignal::new(false));
+    let console = Console::get();
+    let open = RwSignal::new(false);
     view! {
         <Toggle flag=open class="relative min-w-0 justify-between">
             <span class="truncate">
@@ -30,7 +33,8 @@ pub fn Switcher(current: Signal<String>) -> impl IntoView {
 
 #[component]
 fn Matches() -> impl IntoView {
-    let (console, search) = (Console::get(), RwSignal::new(String::new()));
+    let console = Console::get();
+    let search = RwSignal::new(String::new());
     let found = Remote::new(Refresh::AfterChanges, move |_| {
         calls::read_applications(console.scope(), Some(search.get()), None)
     });

@@ -1,5 +1,7 @@
 //! Times, ids and code.
 
+use hookpost_model::Timestamp;
+
 use crate::prelude::*;
 
 /// Relative, with the exact local time on hover.
@@ -85,13 +87,18 @@ pub fn EventBody(body: String) -> impl IntoView {
 
 /// JSON laid out for reading. Only white space is changed, so that order and numbers stay as they were written.
 pub fn indented(json: &str) -> String {
-    let (mut out, mut depth, mut in_string, mut is_escaped) = (String::new(), 0usize, false, false);
+    let mut out = String::new();
+    let mut depth = 0usize;
+    let mut in_string = false;
+    let mut is_escaped = false;
     for c in json.chars() {
         if in_string {
             out.push(c);
-            (in_string, is_escaped) = (is_escaped || c != '"', !is_escaped && c == '\\');
+            in_string = is_escaped || c != '"';
+            is_escaped = !is_escaped && c == '\\';
         } else if !c.is_whitespace() {
-            let (just_opened, closes) = (out.ends_with(['{', '[']), matches!(c, '}' | ']'));
+            let just_opened = out.ends_with(['{', '[']);
+            let closes = matches!(c, '}' | ']');
             depth = (depth + usize::from(just_opened)).saturating_sub(closes.into());
             if just_opened != closes || out.ends_with(',') {
                 out.extend(["\n", &"  ".repeat(depth)]);

@@ -1,6 +1,8 @@
 use std::collections::BTreeMap;
 
-use hookpost_model::views::DeliveryStory;
+use hookpost_model::{
+    Attempt, Delivery, DeliveryId, DeliveryStatus, Permission, views::DeliveryStory,
+};
 
 use super::explain::{self, Cause};
 use crate::prelude::*;

@@ -1,10 +1,14 @@
-use hookpost_model::views::{CARDS_PER_PAGE, EndpointBoard, EndpointCard};
+use hookpost_model::{
+    Endpoint, Permission, limits,
+    views::{CARDS_PER_PAGE, EndpointBoard, EndpointCard},
+};
 
 use crate::prelude::*;
 
 #[component]
 pub fn EndpointsPage() -> impl IntoView {
-    let (console, page) = (Console::get(), query_parameter("page"));
+    let console = Console::get();
+    let page = query_parameter("page");
     let page = Memo::new(move |_| {
         page.get()
             .and_then(|page| page.parse().ok())
@@ -19,12 +23,11 @@ pub fn EndpointsPage() -> impl IntoView {
 
 #[component]
 fn Board(board: Memo<EndpointBoard>, page: Memo<i64>) -> impl IntoView {
-    let (console, total) = (Console::get(), Memo::new(move |_| board.read().total));
+    let console = Console::get();
+    let total = Memo::new(move |_| board.read().total);
     let pages = move || {
-        let (page, last) = (
-            page.get(),
-            (total.get() + CARDS_PER_PAGE - 1) / CARDS_PER_PAGE,
-        );
+        let page = page.get();
+        let last = (total.get() + CARDS_PER_PAGE - 1) / CARDS_PER_PAGE;
         let link = |label: &'static str, to: i64| {
             view! {
                 <a class="button small" href=console.href(format!("endpoints?page={to}"))>
@@ -140,7 +143,8 @@ fn Card(card: Memo<EndpointCard>) -> impl IntoView {
 /// On the sample receiver's card only.
 #[component]
 fn OutageSwitch(card: Memo<EndpointCard>) -> impl IntoView {
-    let (console, Endpoint { id, url, .. }) = (Console::get(), card.get_untracked().endpoint);
+    let console = Console::get();
+    let Endpoint { id, url, .. } = card.get_untracked().endpoint;
     let is_down = Memo::new(move |_| {
         console.visit.with(|visit| {
             visit

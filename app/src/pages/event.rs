@@ -1,6 +1,9 @@
 use std::collections::HashMap;
 
-use hookpost_model::views::{EndpointVerdict, EventStory, Verdict};
+use hookpost_model::{
+    DeliveryStatus, Event, EventId, Timestamp,
+    views::{EndpointVerdict, EventStory, Verdict},
+};
 
 use super::{LogQuery, explain};
 use crate::prelude::*;
@@ -137,7 +140,8 @@ fn Story(story: Memo<EventStory>, body: String) -> impl IntoView {
 
 #[component]
 fn VerdictItem(verdict: Memo<EndpointVerdict>) -> impl IntoView {
-    let (console, first) = (Console::get(), verdict.get_untracked());
+    let console = Console::get();
+    let first = verdict.get_untracked();
     let readiness = Memo::new(move |_| Readiness::from(&*verdict.read()));
     let actions = match first.verdict {
         Verdict::Routed(first) => {

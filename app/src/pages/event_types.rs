@@ -1,4 +1,4 @@
-use hookpost_model::json::RawJson;
+use hookpost_model::{EventType, EventTypeEntry, Permission, Problem, json::RawJson};
 
 use crate::prelude::*;
 
@@ -37,7 +37,8 @@ pub fn EventTypesPage() -> impl IntoView {
 
 #[component]
 fn Entry(entry: Memo<EventType>) -> impl IntoView {
-    let (console, name) = (Console::get(), StoredValue::new(entry.get_untracked().name));
+    let console = Console::get();
+    let name = StoredValue::new(entry.get_untracked().name);
     let json = |title: &'static str, json: Option<RawJson>| {
         json.map(|json| {
             view! {

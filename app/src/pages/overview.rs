@@ -1,4 +1,7 @@
-use hookpost_model::views::{Overview, RecentAlert, TroubledEndpoint};
+use hookpost_model::{
+    AlertKind, AppId, Permission,
+    views::{Overview, RecentAlert, TroubledEndpoint},
+};
 
 use crate::prelude::*;
 
@@ -6,7 +9,8 @@ const RANGES: [(u8, &str); 3] = [(1, "24 hours"), (7, "7 days"), (30, "30 days")
 
 #[component]
 pub fn OverviewPage() -> impl IntoView {
-    let (console, asked) = (Console::get(), query_parameter("days"));
+    let console = Console::get();
+    let asked = query_parameter("days");
     let days = move || {
         RANGES
             .into_iter()
@@ -148,10 +152,8 @@ fn alert_item(RecentAlert { id, kind, data }: RecentAlert) -> AnyView {
             format!("deliveries/{}", data.delivery_id),
         ),
     };
-    let (badge, time) = (
-        view! { <Badge tone text /> },
-        view! { <Time at=id.created_at() /> },
-    );
+    let badge = view! { <Badge tone text /> };
+    let time = view! { <Time at=id.created_at() /> };
     item(
         badge.into_any(),
         data.application_id,

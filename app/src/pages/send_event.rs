@@ -1,4 +1,4 @@
-use hookpost_model::json::RawJson;
+use hookpost_model::{AppId, Event, EventType, NewEvent, Permission, Problem, json::RawJson};
 
 use crate::prelude::*;
 
@@ -71,18 +71,17 @@ impl Draft {
 
 #[component]
 fn Composer(catalogue: Vec<EventType>) -> impl IntoView {
-    let (console, wanted) = (Console::get(), query_parameter("type").get_untracked());
+    let console = Console::get();
+    let wanted = query_parameter("type").get_untracked();
     let first = Draft::of_entry(
         catalogue
             .iter()
             .find(|entry| Some(&entry.name) == wanted.as_ref())
             .or(catalogue.first()),
     );
-    let (example, draft, sent) = (
-        RwSignal::new(first.clone()),
-        RwSignal::new(first.clone()),
-        RwSignal::new(None::<Event>),
-    );
+    let example = RwSignal::new(first.clone());
+    let draft = RwSignal::new(first.clone());
+    let sent = RwSignal::new(None::<Event>);
     let names = Control::choice(catalogue.iter().map(|entry| (&*entry.name, &*entry.name)));
     let has_catalogue = !catalogue.is_empty();
     let pick = move |event| {

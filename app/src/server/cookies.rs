@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use axum_extra::extract::CookieJar;
+use axum_extra::extract::cookie::{self, CookieJar, SameSite};
 use hookpost_engine::Session;
 use hookpost_model::Secret;
 use http::{HeaderValue, header::SET_COOKIE, request::Parts};
@@ -58,14 +58,14 @@ impl Cookie {
     }
 
     fn set(self, token: &str, lifetime: Duration) {
-        let (name, seconds, secure) = (
-            self.name(),
-            lifetime.as_secs(),
-            if is_secure() { "; Secure" } else { "" },
-        );
+        let cookie = cookie::Cookie::build((self.name(), token))
+            .path("/")
+            .max_age(lifetime.try_into().expect("a session lasts days"))
+            .http_only(true)
+            .same_site(SameSite::Lax)
+            .secure(is_secure());
         let cookie =
-            format!("{name}={token}; Path=/; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}");
-        let cookie = HeaderValue::try_from(cookie).expect("a token is letters and digits");
+            HeaderValue::try_from(cookie.to_string()).expect("a token is letters and digits");
         expect_context::<ResponseOptions>().append_header(SET_COOKIE, cookie);
     }
 }

@@ -32,7 +32,8 @@ pub(crate) fn engine() -> Engine {
 
 /// While a page is rendered, a server function is a plain call that no middleware sees. So each starts here.
 pub(crate) async fn visitor(scope: Scope) -> Result<Visitor> {
-    let (engine, token) = (engine(), Cookie::of(&scope).token());
+    let engine = engine();
+    let token = Cookie::of(&scope).token();
     let (caller, application) = match scope {
         Scope::App(name) => (engine.authenticate_session(&token).await?, Some(name)),
         Scope::Portal(shown) => (

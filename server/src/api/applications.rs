@@ -1,9 +1,15 @@
 use axum::{Json, extract::State, http::StatusCode};
 use hookpost_engine::{Engine, can};
-use hookpost_model::*;
+use hookpost_model::{
+    Application, ApplicationChange, NewApplication, NewPortalLink, OneTimeLink, Page, Paging,
+};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::{Data, One, answer, extract::*, no_content, ok};
+use super::{
+    Data, One, answer,
+    extract::{Allowed, Authenticated, Filter, Id, Input},
+    no_content, ok,
+};
 use crate::http::Reply;
 
 pub fn routes() -> OpenApiRouter<Engine> {

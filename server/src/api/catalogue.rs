@@ -2,10 +2,14 @@
 
 use axum::{Json, extract::State, http::StatusCode};
 use hookpost_engine::{Engine, can};
-use hookpost_model::*;
+use hookpost_model::{EventType, EventTypeEntry, Overrides, Page, Paging, Policy};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::{Data, One, extract::*, no_content, ok};
+use super::{
+    Data, One,
+    extract::{Allowed, Filter, Id, Input},
+    no_content, ok,
+};
 use crate::http::Reply;
 
 pub fn routes() -> OpenApiRouter<Engine> {

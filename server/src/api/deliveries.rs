@@ -1,9 +1,15 @@
 use axum::{Json, extract::State, http::StatusCode};
 use hookpost_engine::{Engine, can};
-use hookpost_model::*;
+use hookpost_model::{
+    Attempt, Delivery, DeliveryFilter, DeliveryId, EndpointId, Page, Paging, Replay,
+};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::{Data, One, answer, extract::*, ok};
+use super::{
+    Data, One, answer,
+    extract::{Allowed, Filter, Id, Input, Search},
+    ok,
+};
 use crate::http::Reply;
 
 pub fn routes() -> OpenApiRouter<Engine> {

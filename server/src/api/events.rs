@@ -1,9 +1,13 @@
 use axum::{Json, extract::State};
 use hookpost_engine::{Engine, can};
-use hookpost_model::*;
+use hookpost_model::{Erased, Erasure, Event, EventDetail, EventFilter, EventId, Page, Paging};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::{Data, One, extract::*, ok};
+use super::{
+    Data, One,
+    extract::{Allowed, Filter, Id, Search},
+    ok,
+};
 use crate::http::Reply;
 
 pub fn routes() -> OpenApiRouter<Engine> {

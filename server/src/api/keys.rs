@@ -2,10 +2,14 @@
 
 use axum::{Json, extract::State, http::StatusCode};
 use hookpost_engine::{Engine, can};
-use hookpost_model::*;
+use hookpost_model::{AuditEntry, AuditFilter, Key, KeyId, KeyWithSecret, NewKey, Page, Paging};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::{Data, One, answer, extract::*, no_content};
+use super::{
+    Data, One, answer,
+    extract::{Allowed, Filter, Id, Input, Search},
+    no_content,
+};
 use crate::http::Reply;
 
 pub fn routes() -> OpenApiRouter<Engine> {

@@ -1,9 +1,13 @@
 use axum::{extract::State, http::StatusCode};
 use hookpost_engine::{Engine, can};
-use hookpost_model::*;
+use hookpost_model::{EndpointId, NewRecovery, Recovery, RecoveryCount};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::{Data, One, answer, extract::*, no_content, ok};
+use super::{
+    Data, One, answer,
+    extract::{Allowed, Id, Input},
+    no_content, ok,
+};
 use crate::http::Reply;
 
 pub fn routes() -> OpenApiRouter<Engine> {

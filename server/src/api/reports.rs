@@ -1,9 +1,13 @@
 use axum::extract::State;
 use hookpost_engine::{Engine, can};
-use hookpost_model::*;
+use hookpost_model::{Export, Stats, StatsFilter};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::{Data, One, extract::*, ok};
+use super::{
+    Data, One,
+    extract::{Allowed, Filter},
+    ok,
+};
 
 pub fn routes() -> OpenApiRouter<Engine> {
     OpenApiRouter::new()

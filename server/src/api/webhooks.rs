@@ -1,9 +1,16 @@
 use axum::{Json, extract::State, http::StatusCode};
 use hookpost_engine::{Engine, can};
-use hookpost_model::*;
+use hookpost_model::{
+    CheckReport, Delivery, Endpoint, EndpointChange, EndpointId, EndpointWithSecret, NewEndpoint,
+    Page, Paging, Rotation, TestRequest,
+};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::{Data, One, answer, extract::*, no_content, ok};
+use super::{
+    Data, One, answer,
+    extract::{Allowed, Filter, Id, Input},
+    no_content, ok,
+};
 use crate::http::Reply;
 
 pub fn routes() -> OpenApiRouter<Engine> {

@@ -13,6 +13,8 @@ use crate::{
     settings::{exposed, given, read, web_url},
 };
 
+const PATIENCE: Duration = Duration::from_secs(60);
+
 #[derive(Args)]
 #[command(next_help_heading = "Server")]
 pub struct Server {
@@ -50,7 +52,7 @@ impl Server {
         );
         let client = reqwest::Client::builder()
             .redirect(redirect::Policy::none())
-            .timeout(Duration::from_secs(60));
+            .timeout(PATIENCE);
         // A proxy from the environment would see the key.
         let request = client
             .no_proxy()
@@ -66,7 +68,8 @@ pub async fn answer<T: DeserializeOwned>(request: RequestBuilder) -> Result<T> {
         .send()
         .await
         .context("cannot reach Hookpost. Is it running, and is HOOKPOST_URL right?")?;
-    let (status, body) = (response.status(), response.bytes().await?);
+    let status = response.status();
+    let body = response.bytes().await?;
     match (
         serde_json::from_slice::<Data<T>>(&body),
         serde_json::from_slice::<Problem>(&body),

@@ -37,11 +37,10 @@ impl Listen {
             )
         })?;
         println!("Listening on http://{}", listener.local_addr()?);
-        let (secret, status) = (
-            self.secret
-                .map(|secret| Secret::from(secret.expose().trim())),
-            self.status,
-        );
+        let secret = self
+            .secret
+            .map(|secret| Secret::from(secret.expose().trim()));
+        let status = self.status;
         let receive = async move |headers: HeaderMap, body: Bytes| {
             let (verdict, status) =
                 match secret.map(|secret| verification(&secret, &headers, &body)) {

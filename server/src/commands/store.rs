@@ -11,6 +11,8 @@ use indicatif::{ProgressBar, ProgressFinish};
 use super::{USE_THE_SERVERS_STORE, open};
 use crate::settings::StoreSettings;
 
+const SPINNER_TICK: Duration = Duration::from_millis(100);
+
 /// Write a consistent copy of a SQLite store, also while it is in use
 #[derive(Args)]
 #[command(after_help = "Example:\n  hookpost backup /var/backups/hookpost/$(date +%F).db")]
@@ -116,7 +118,8 @@ impl MasterKeys {
         };
         let engine = open(store.config()?, refuse_absent).await?;
         let database = &engine.config().database;
-        let (spinner, mut done) = (spinner("Re-encrypting"), 0);
+        let spinner = spinner("Re-encrypting");
+        let mut done = 0;
         while let count @ 1.. = engine.rewrap_some().await? {
             done += count;
             spinner.set_message(format!("Re-encrypted {done} endpoints"));
@@ -141,6 +144,6 @@ fn spinner(message: &'static str) -> ProgressBar {
     let spinner = ProgressBar::new_spinner()
         .with_message(message)
         .with_finish(ProgressFinish::AndClear);
-    spinner.enable_steady_tick(Duration::from_millis(100));
+    spinner.enable_steady_tick(SPINNER_TICK);
     spinner
 }

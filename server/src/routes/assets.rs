@@ -7,6 +7,9 @@ use axum::{
     routing::get,
 };
 
+/// Of a file's hash: enough to tell two builds apart.
+const TAG_BYTES: usize = 12;
+
 #[derive(rust_embed::Embed)]
 #[folder = "$HOOKPOST_SITE"]
 #[allow_missing = true]
@@ -30,7 +33,10 @@ async fn serve(uri: Uri, headers: HeaderMap) -> Response {
     let Some(plain) = Site::get(&path) else {
         return StatusCode::NOT_FOUND.into_response();
     };
-    let tag = format!("W/\"{}\"", hex::encode(&plain.metadata.sha256_hash()[..12]));
+    let tag = format!(
+        "W/\"{}\"",
+        hex::encode(&plain.metadata.sha256_hash()[..TAG_BYTES])
+    );
     let asked = |name| {
         headers
             .get(name)

@@ -6,7 +6,8 @@ use crate::prelude::*;
 
 #[tokio::test]
 async fn help_changes_only_on_purpose_and_every_command_has_an_example() {
-    let (site, mut all) = (Site::new(Kind::Sqlite).await, String::new());
+    let site = Site::new(Kind::Sqlite).await;
+    let mut all = String::new();
     let commands = ",serve,send,apply,listen,keys,keys create,keys revoke,users,users create,users reset-password,\
         backup,copy,master-key,master-key generate,master-key rewrap";
     for command in commands.split(',') {
@@ -184,7 +185,8 @@ async fn apply_reads_a_file_however_it_was_saved_and_a_broken_one_changes_nothin
 
 #[tokio::test]
 async fn listen_prints_and_verifies_what_it_gets() {
-    let (server, secret) = (Server::start(Kind::Sqlite).await, "a secret of some length");
+    let server = Server::start(Kind::Sqlite).await;
+    let secret = "a secret of some length";
     let mut listener = server
         .site
         .command(&[

@@ -20,7 +20,8 @@ async fn page(api: &Api, path: &str, cookie: &str) -> Reply {
 async fn a_change_from_another_origin_is_refused() {
     let server = Server::start(Kind::Sqlite).await;
     server.site.add_user("owner@example.com", "owner").await;
-    let (api, cookie) = (&server.api, server.api.sign_in("owner@example.com").await);
+    let api = &server.api;
+    let cookie = server.api.sign_in("owner@example.com").await;
     let sibling = format!("{}1", api.url);
     for (origin, status) in [
         (None, 403),
@@ -66,7 +67,8 @@ async fn behind_https_the_origin_is_the_public_url_and_cookies_are_secure() {
     let reply = sign_in("https://hooks.example.com").await;
     let cookie = reply.header("set-cookie");
     assert!(
-        cookie.starts_with("__Host-") && cookie.ends_with("HttpOnly; SameSite=Lax; Secure"),
+        cookie.starts_with("__Host-")
+            && cookie.contains("; HttpOnly; SameSite=Lax; Secure; Path=/;"),
         "{cookie}"
     );
 }
@@ -79,10 +81,8 @@ async fn pages_have_a_fresh_nonce_and_no_file_of_the_working_folder_is_served() 
         .with("MASTER_KEY", "")
         .serve()
         .await;
-    let (first, second) = (
-        page(&server.api, "/sign-in", "").await,
-        page(&server.api, "/sign-in", "").await,
-    );
+    let first = page(&server.api, "/sign-in", "").await;
+    let second = page(&server.api, "/sign-in", "").await;
     let policy = first.header("content-security-policy");
     assert!(
         policy.contains("frame-ancestors 'none'") && !policy.contains("unsafe-inline"),
@@ -121,8 +121,10 @@ async fn pages_have_a_fresh_nonce_and_no_file_of_the_working_folder_is_served() 
 }
 
 async fn the_portal_holds_no_trace_of_another_application(kind: Kind) {
-    let (server, receiver) = (Server::start(kind).await, Receiver::start().await);
-    let (api, mut made) = (&server.api, Vec::new());
+    let server = Server::start(kind).await;
+    let receiver = Receiver::start().await;
+    let api = &server.api;
+    let mut made = Vec::new();
     receiver.answer(500);
     for name in ["acme", "rival"] {
         let new = json!({ "name": name, "client_id": name, "trusted": true, "policy": { "retry_waits": [], "deactivate_after": 1 } });
@@ -147,7 +149,8 @@ async fn the_portal_holds_no_trace_of_another_application(kind: Kind) {
         );
     }
     server.wait_until_nothing_is_owed().await;
-    let ([_, webhook, event, delivery], theirs) = (&made[0], &made[1]);
+    let [_, webhook, event, delivery] = &made[0];
+    let theirs = &made[1];
     let cookie = api.enter_portal("acme", false).await;
 
     let own = format!(

@@ -15,7 +15,8 @@ on_both_stores!(
 );
 
 async fn with_endpoint(site: &Site) -> (Server, Receiver) {
-    let (server, receiver) = (site.serve().await, Receiver::start().await);
+    let server = site.serve().await;
+    let receiver = Receiver::start().await;
     server
         .api
         .add_endpoint(json!({ "url": receiver.url }))
@@ -37,9 +38,11 @@ async fn after_repeated_kills_every_acknowledged_event_arrives_and_only_unrecord
 ) {
     let site = Site::new(kind).await;
     let (mut server, receiver) = with_endpoint(&site).await;
-    let (mut acknowledged, mut recorded_by) = (Vec::new(), Vec::new());
+    let mut acknowledged = Vec::new();
+    let mut recorded_by = Vec::new();
     for _ in 0..3 {
-        let (api, so_far) = (server.api.clone(), receiver.count());
+        let api = server.api.clone();
+        let so_far = receiver.count();
         let kill = async {
             receiver.wait_for(so_far + 100).await;
             server.end(Signal::SIGKILL).await;
@@ -107,9 +110,11 @@ async fn two_processes_restarted_in_turn_under_load_lose_and_repeat_nothing() {
     one.api
         .call("PATCH /policy", json!({ "timeout_seconds": 60 }))
         .await;
-    let (mut other, mut acknowledged) = (site.serve().await, Vec::new());
+    let mut other = site.serve().await;
+    let mut acknowledged = Vec::new();
     for _ in 0..2 {
-        let (leaving, so_far) = (one.api.clone(), receiver.count());
+        let leaving = one.api.clone();
+        let so_far = receiver.count();
         let restart = async {
             receiver.wait_for(so_far + 50).await;
             one.end(Signal::SIGTERM).await;
@@ -119,7 +124,8 @@ async fn two_processes_restarted_in_turn_under_load_lose_and_repeat_nothing() {
             tokio::join!(leaving.flood(4, 100), other.api.flood(4, 100), restart);
         assert_eq!(steady.len(), 400);
         acknowledged.extend([early, steady].concat());
-        (one, other) = (other, restarted);
+        one = other;
+        other = restarted;
     }
     one.wait_until_nothing_is_owed().await;
     assert_each_arrived(&receiver, &acknowledged);
@@ -261,13 +267,12 @@ async fn the_others_take_over_from_a_killed_and_a_paused_process_whose_late_outc
 }
 
 async fn mass_work_beside_32_publishers_causes_no_error(kind: Kind) {
-    let (site, receiver) = (Site::new(kind).await, Receiver::start().await);
+    let site = Site::new(kind).await;
+    let receiver = Receiver::start().await;
     let filling = site.serve().await;
     let paused = json!({ "url": receiver.url, "active": false });
-    let (recovered, deleted) = (
-        filling.api.add_endpoint(paused.clone()).await.0,
-        filling.api.add_endpoint(paused).await.0,
-    );
+    let recovered = filling.api.add_endpoint(paused.clone()).await.0;
+    let deleted = filling.api.add_endpoint(paused).await.0;
     for _ in 0..10 {
         filling.api.publish(1000).await;
     }
@@ -353,7 +358,8 @@ async fn the_open_file_limit_is_raised_and_idle_clients_cannot_use_it_up() {
     let mut site = Site::new(Kind::Sqlite).await;
     site.limit = Some("--nofile=64:200");
     let (server, receiver) = with_endpoint(&site).await;
-    let (mut soft, mut hard) = (0, 0);
+    let mut soft = 0;
+    let mut hard = 0;
     rlimit::prlimit(
         server.pid(),
         Resource::NOFILE,

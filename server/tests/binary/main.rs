@@ -7,6 +7,7 @@
 
 mod api;
 mod bad_day;
+mod client;
 mod commands;
 mod connections;
 mod console;
@@ -15,6 +16,7 @@ mod harness;
 mod operations;
 mod permissions;
 mod profiles;
+mod refusals;
 mod starting;
 
 mod prelude {
@@ -22,5 +24,5 @@ mod prelude {
     pub use nix::sys::signal::Signal;
     pub use serde_json::{Value, json};
 
-    pub use crate::harness::*;
+    pub use crate::{client::*, harness::*};
 }

@@ -45,7 +45,8 @@ async fn the_data_folder_is_private_served_once_and_useless_without_its_key() {
 
 #[tokio::test]
 async fn a_backup_taken_under_load_is_restored_and_finishes_its_deliveries() {
-    let (server, receiver) = (Server::start(Kind::Sqlite).await, Receiver::start().await);
+    let server = Server::start(Kind::Sqlite).await;
+    let receiver = Receiver::start().await;
     let (id, secret) = server
         .api
         .add_endpoint(json!({ "url": receiver.url, "rate_limit": 0.01 }))
@@ -105,7 +106,8 @@ async fn a_backup_taken_under_load_is_restored_and_finishes_its_deliveries() {
 #[tokio::test]
 async fn a_backup_put_beside_a_crashed_stores_log_is_refused_unharmed() {
     let server = Server::start(Kind::Sqlite).await;
-    let (site, folder) = (server.site.clone(), server.site.store.folder().to_owned());
+    let site = server.site.clone();
+    let folder = server.site.store.folder().to_owned();
     server.api.publish(10).await;
     site.output(&["backup", "backup.db"]).await;
     server.api.publish(30).await;
@@ -163,11 +165,10 @@ async fn a_backup_migrates_nothing_and_needs_no_key() {
 
 #[tokio::test]
 async fn copy_moves_only_a_stopped_store() {
-    let (server, target) = (
-        Server::start(Kind::Sqlite).await,
-        Site::new(Kind::Postgres).await,
-    );
-    let (site, event) = (server.site.clone(), server.api.publish(1).await.remove(0));
+    let server = Server::start(Kind::Sqlite).await;
+    let target = Site::new(Kind::Postgres).await;
+    let site = server.site.clone();
+    let event = server.api.publish(1).await.remove(0);
     assert!(
         site.complaint(&["copy", "--to", &target.store.url])
             .await
@@ -195,7 +196,8 @@ async fn copy_moves_only_a_stopped_store() {
 }
 
 async fn the_master_key_is_changed_beside_a_running_server(kind: Kind) {
-    let (old, receiver) = (Server::start(kind).await, Receiver::start().await);
+    let old = Server::start(kind).await;
+    let receiver = Receiver::start().await;
     let (_, secret) = old.api.add_endpoint(json!({ "url": receiver.url })).await;
     let only_new = old.site.with(
         "MASTER_KEY",
@@ -241,10 +243,8 @@ async fn the_master_key_is_changed_beside_a_running_server(kind: Kind) {
 }
 
 async fn metrics_and_logs_tell_the_state_and_no_secret(kind: Kind) {
-    let (server, receiver) = (
-        Site::new(kind).await.with("LOG", "TRACE").serve().await,
-        Receiver::start().await,
-    );
+    let server = Site::new(kind).await.with("LOG", "TRACE").serve().await;
+    let receiver = Receiver::start().await;
     let api = &server.api;
     receiver.answer(500);
     api.call("PATCH /policy", json!({ "deactivate_after": 1 }))
@@ -307,7 +307,8 @@ async fn metrics_and_logs_tell_the_state_and_no_secret(kind: Kind) {
 
 #[tokio::test]
 async fn the_age_of_the_oldest_due_delivery_grows_behind_a_rate_limit() {
-    let (server, receiver) = (Server::start(Kind::Sqlite).await, Receiver::start().await);
+    let server = Server::start(Kind::Sqlite).await;
+    let receiver = Receiver::start().await;
     server
         .api
         .add_endpoint(json!({ "url": receiver.url, "rate_limit": 0.01 }))

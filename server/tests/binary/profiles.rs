@@ -27,10 +27,8 @@ fn verifies(profile: &str, request: &Received, secret: &str) -> bool {
 async fn a_receiver_built_for_each_profile_verifies_it_also_through_an_overlap() {
     let server = Server::start(Kind::Sqlite).await;
     for profile in ["eauth", "skautik", "short-backoff", "hands-off"] {
-        let (apply, receiver) = (
-            ["apply", &format!("{EXAMPLES}/{profile}.json")],
-            Receiver::start().await,
-        );
+        let apply = ["apply", &format!("{EXAMPLES}/{profile}.json")];
+        let receiver = Receiver::start().await;
         server.site.output(&apply).await;
         let changes = server.site.store.count("audit").await;
         server.site.output(&apply).await;
@@ -66,10 +64,8 @@ async fn a_receiver_built_for_each_profile_verifies_it_also_through_an_overlap()
 
 #[tokio::test]
 async fn each_example_receiver_passes_the_check_and_drops_duplicates_across_a_restart() {
-    let (server, secret) = (
-        Server::start(Kind::Sqlite).await,
-        "whsec_c2hvcnQgZW5vdWdoIHRvIGNvcHk=",
-    );
+    let server = Server::start(Kind::Sqlite).await;
+    let secret = "whsec_c2hvcnQgZW5vdWdoIHRvIGNvcHk=";
     server
         .api
         .call("PATCH /policy", json!({ "timeout_seconds": 60 }))

@@ -69,11 +69,9 @@ async fn serve_can_be_stopped_while_its_database_is_silent_and_logs_no_part_of_i
 
 #[tokio::test]
 async fn the_settings_for_a_private_authority_and_for_mail_take_effect() {
-    let (authority, receiver, mail) = (
-        Authority::named("Tests"),
-        Receiver::start().await,
-        MailServer::start().await,
-    );
+    let authority = Authority::named("Tests");
+    let receiver = Receiver::start().await;
+    let mail = MailServer::start().await;
     let smtp_url = authority
         .front(mail.port, None)
         .await

@@ -1,6 +1,6 @@
 //! Why an endpoint is not being sent to, what that has cost, and how catching up is going.
 
-use hookpost_model::views::EndpointCard;
+use hookpost_model::{DeactivatedReason, NewRecovery, Permission, Timestamp, views::EndpointCard};
 
 use crate::{calls::PolicyLevel, pages::explain, prelude::*};
 

@@ -5,7 +5,7 @@ mod test_result;
 
 pub use condition::switch_on_verb;
 use condition::{EndpointCondition, Hold};
-use hookpost_model::views::EndpointCard;
+use hookpost_model::{Delivery, Endpoint, Permission, views::EndpointCard};
 use test_result::TestResult;
 
 use crate::prelude::*;

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use hookpost_model::views::EndpointCard;
+use hookpost_model::{Delivery, views::EndpointCard};
 
 use crate::{pages::explain, prelude::*};
 

@@ -1,8 +1,11 @@
+use hookpost_model::{Check, CheckName, CheckReport, EndpointId};
+
 use crate::prelude::*;
 
 #[component]
 pub fn ReceiverCheck(id: EndpointId) -> impl IntoView {
-    let (console, report) = (Console::get(), RwSignal::new(None));
+    let console = Console::get();
+    let report = RwSignal::new(None);
     let run = async move || {
         report.try_set(Some(calls::check_receiver(console.scope(), id).await?));
         Ok(())

@@ -4,10 +4,13 @@ mod check;
 mod recover;
 mod secret;
 
+use hookpost_model::{Endpoint, EndpointId, Permission};
+
 use crate::{calls::EndpointDetail, prelude::*};
 
 pub fn endpoint_page(id: EndpointId) -> AnyView {
-    let (console, cursor) = (Console::get(), query_parameter("cursor"));
+    let console = Console::get();
+    let cursor = query_parameter("cursor");
     let detail = Remote::new(Refresh::EverySecond, move |_| {
         calls::read_endpoint(console.scope(), id, cursor.get())
     });
@@ -17,10 +20,8 @@ pub fn endpoint_page(id: EndpointId) -> AnyView {
 #[component]
 fn Detail(id: EndpointId, detail: Memo<EndpointDetail>) -> impl IntoView {
     let console = Console::get();
-    let (card, stats) = (
-        Memo::new(move |_| detail.read().card.clone()),
-        Memo::new(move |_| detail.read().stats.clone()),
-    );
+    let card = Memo::new(move |_| detail.read().card.clone());
+    let stats = Memo::new(move |_| detail.read().stats.clone());
     let endpoint = Memo::new(move |_| card.read().endpoint.clone());
     let active = Memo::new(move |_| endpoint.read().active);
     let pause = async move || calls::set_active(console.scope(), id, false).await;

@@ -1,3 +1,5 @@
+use hookpost_model::{DEFAULT_RECOVERY_RATE, Endpoint, NewRecovery};
+
 use crate::prelude::*;
 
 /// Counts first. Only the very range that was counted can then be started.

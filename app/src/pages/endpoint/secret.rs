@@ -1,3 +1,5 @@
+use hookpost_model::{Endpoint, Rotation, Secret, SignatureScheme};
+
 use crate::prelude::*;
 
 const SHOWN_ONCE: &str = "It was shown once. If it is lost or has leaked, rotate it.";
@@ -36,10 +38,8 @@ pub fn SigningSecret(endpoint: Memo<Endpoint>) -> impl IntoView {
     let wording = move || OverlapWording::of(scheme.get().unwrap_or(SignatureScheme::Timestamped));
     let overlap_ends = Memo::new(move |_| endpoint.read().previous_secret_expires_at);
     let rotate = async move |fields: Fields| {
-        let (overlap_seconds, secret) = (
-            fields.seconds("overlap_seconds")?,
-            fields.optional("secret").map(Secret::from),
-        );
+        let overlap_seconds = fields.seconds("overlap_seconds")?;
+        let secret = fields.optional("secret").map(Secret::from);
         let rotated = calls::rotate_secret(
             console.scope(),
             id,

@@ -1,5 +1,7 @@
 use std::collections::BTreeMap;
 
+use hookpost_model::{EventType, event_type};
+
 use crate::prelude::*;
 
 /// The catalogue by the first part of each name, and a line for what it does not list.

@@ -4,6 +4,7 @@ mod event_picker;
 mod saving;
 
 use event_picker::EventPicker;
+use hookpost_model::{DEFAULT_MAX_IN_FLIGHT, Endpoint, EndpointId, EventType};
 
 use crate::prelude::*;
 

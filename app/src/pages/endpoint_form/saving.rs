@@ -1,5 +1,10 @@
 //! From the endpoint form's fields to the call that saves them.
 
+use hookpost_model::{
+    CustomHeaders, DEFAULT_MAX_IN_FLIGHT, Endpoint, EndpointChange, EndpointId, NewEndpoint,
+    Number, Problem, Result, Secret,
+};
+
 use crate::prelude::*;
 
 pub fn texts_of(endpoint: &Endpoint) -> FieldTexts {

@@ -6,19 +6,26 @@ mod results;
 
 pub use query::LogQuery;
 
+use hookpost_model::{EndpointId, text};
+
 use crate::prelude::*;
+
+/// A longer URL would stretch the list of endpoints past the screen.
+const CHOICE_CHARS: usize = 80;
 
 #[component]
 pub fn LogPage() -> impl IntoView {
-    let (console, url) = (Console::get(), Query::of_screen());
+    let console = Console::get();
+    let url = Query::of_screen();
     let query = Memo::new(move |_| LogQuery::of_url(&url.read()));
     let endpoints = Remote::new(Refresh::Never, move |_| {
         calls::read_endpoint_urls(console.scope())
     });
     let watched = StoredValue::new(Vec::new());
     let reading = Remote::new(Refresh::EverySecond, move |_| {
-        let (scope, search, watched) =
-            (console.scope(), query.read().search(), watched.get_value());
+        let scope = console.scope();
+        let search = query.read().search();
+        let watched = watched.get_value();
         async move { calls::read_log(scope, search?, None, watched).await }
     });
     let tab = move |label: &'static str, of_events: bool| {
@@ -80,10 +87,8 @@ fn Filters(query: Memo<LogQuery>, endpoints: Vec<(EndpointId, String)>) -> impl 
         event.prevent_default();
         apply(&event);
     };
-    let (of_events, endpoints) = (
-        Memo::new(move |_| query.read().of_events),
-        StoredValue::new(endpoints),
-    );
+    let of_events = Memo::new(move |_| query.read().of_events);
+    let endpoints = StoredValue::new(endpoints);
     let by_view = move || {
         if of_events.get() {
             return view! { <input type="hidden" name="view" value="events" /> }.into_any();
@@ -98,7 +103,7 @@ fn Filters(query: Memo<LogQuery>, endpoints: Vec<(EndpointId, String)>) -> impl 
         let urls = endpoints
             .get_value()
             .into_iter()
-            .map(|(id, url)| (id.to_string(), text::excerpt(&url, 80)));
+            .map(|(id, url)| (id.to_string(), text::excerpt(&url, CHOICE_CHARS)));
         let urls = Control::Choice(
             [(String::new(), "Any".into())]
                 .into_iter()

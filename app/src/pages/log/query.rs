@@ -1,5 +1,10 @@
 use std::str::FromStr;
 
+use hookpost_model::{
+    AppId, DeliveryFilter, DeliveryId, EndpointId, EventId, KeyId, Permission, Problem, Result,
+    UserId,
+};
+
 use crate::{calls::LogSearch, prelude::*};
 
 /// The log's filters, as they stand in the URL.

@@ -1,3 +1,4 @@
+use hookpost_model::{DeliveryId, Event, Permission, limits};
 use leptos::task::spawn_local;
 
 use super::{LogQuery, listing::Listing};
@@ -12,10 +13,8 @@ pub fn Results(
     reading: Memo<LogReading>,
     watched: StoredValue<Vec<DeliveryId>>,
 ) -> impl IntoView {
-    let (console, listing) = (
-        Console::get(),
-        RwSignal::new(Listing::of(&reading.read_untracked())),
-    );
+    let console = Console::get();
+    let listing = RwSignal::new(Listing::of(&reading.read_untracked()));
     Effect::new(move || reading.with(|reading| listing.update(|listing| listing.refresh(reading))));
     Effect::new(move || watched.set_value(listing.read().unsettled()));
 
@@ -26,14 +25,12 @@ pub fn Results(
         let Some(step @ (search, cursor)) = &next_step.get() else {
             return;
         };
-        let (step, older) = (
-            step.clone(),
-            calls::read_log(
-                console.scope(),
-                search.clone(),
-                Some(cursor.clone()),
-                Vec::new(),
-            ),
+        let step = step.clone();
+        let older = calls::read_log(
+            console.scope(),
+            search.clone(),
+            Some(cursor.clone()),
+            Vec::new(),
         );
         spawn_local(async move {
             match older.await {
@@ -56,10 +53,10 @@ pub fn Results(
         0 => view! { <span class="hint">"New rows are announced here as they come."</span> }
             .into_any(),
         count => {
-            let label = if count < 50 {
+            let label = if count < limits::DEFAULT_PAGE as usize {
                 format!("Show {count} new")
             } else {
-                "Show 50+ new".into()
+                format!("Show {}+ new", limits::DEFAULT_PAGE)
             };
             view! {
                 <Button class="small primary" icon=icons::LuArrowUp run=show_newer>

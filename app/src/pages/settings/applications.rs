@@ -1,12 +1,12 @@
+use hookpost_model::{Application, Permission};
+
 use crate::prelude::*;
 
 #[component]
 pub fn ApplicationsPage() -> impl IntoView {
-    let (console, search, cursor) = (
-        Console::get(),
-        query_parameter("search"),
-        query_parameter("cursor"),
-    );
+    let console = Console::get();
+    let search = query_parameter("search");
+    let cursor = query_parameter("cursor");
     let found = Remote::new(Refresh::AfterChanges, move |_| {
         calls::read_applications(console.scope(), search.get(), cursor.get())
     });
@@ -94,7 +94,8 @@ fn row(app: Application) -> impl IntoView {
 
 #[component]
 fn Creation() -> impl IntoView {
-    let (console, open) = (Console::get(), RwSignal::new(false));
+    let console = Console::get();
+    let open = RwSignal::new(false);
     let create = async move |fields: Fields| {
         let id = calls::create_application(
             console.scope(),

@@ -1,12 +1,12 @@
+use hookpost_model::AuditEntry;
+
 use crate::prelude::*;
 
 #[component]
 pub fn AuditPage() -> impl IntoView {
-    let (console, actor, cursor) = (
-        Console::get(),
-        query_parameter("actor"),
-        query_parameter("cursor"),
-    );
+    let console = Console::get();
+    let actor = query_parameter("actor");
+    let cursor = query_parameter("cursor");
     Remote::new(Refresh::AfterChanges, move |_| {
         calls::read_audit(console.scope(), actor.get(), cursor.get())
     })

@@ -1,3 +1,5 @@
+use hookpost_model::{AppId, Application, ApplicationChange, Erasure, Permission};
+
 use crate::{calls::Visit, prelude::*};
 
 #[component]
@@ -130,7 +132,8 @@ fn AlertAddresses(app: Application) -> impl IntoView {
 
 #[component]
 fn PortalAccess() -> impl IntoView {
-    let (console, open) = (Console::get(), RwSignal::new(false));
+    let console = Console::get();
+    let open = RwSignal::new(false);
     let create = async move |fields: Fields| {
         let link =
             calls::create_portal_link(console.scope(), fields.is_checked("read_only")).await?;
@@ -197,12 +200,11 @@ fn ExportFile(client_id: String) -> impl IntoView {
 
 #[component]
 fn Erasing() -> impl IntoView {
-    let (console, open) = (Console::get(), RwSignal::new(false));
+    let console = Console::get();
+    let open = RwSignal::new(false);
     let erase = async move |fields: Fields| {
-        let (all_applications, keep_pending) = (
-            fields.is_checked("all_applications"),
-            fields.is_checked("keep_pending"),
-        );
+        let all_applications = fields.is_checked("all_applications");
+        let keep_pending = fields.is_checked("keep_pending");
         let erased = calls::erase(
             console.scope(),
             Erasure {

@@ -1,3 +1,5 @@
+use hookpost_model::{Key, KeyScope, NewKey, Timestamp};
+
 use crate::prelude::*;
 
 const SCOPES: [(&str, &str); 5] = [
@@ -13,7 +15,8 @@ const SCOPES: [(&str, &str); 5] = [
 
 #[component]
 pub fn KeysPage() -> impl IntoView {
-    let (console, cursor) = (Console::get(), query_parameter("cursor"));
+    let console = Console::get();
+    let cursor = query_parameter("cursor");
     Remote::new(Refresh::AfterChanges, move |_| {
         calls::read_keys(console.scope(), cursor.get())
     })
@@ -127,7 +130,8 @@ fn row(
 
 #[component]
 fn Creation() -> impl IntoView {
-    let (console, open) = (Console::get(), RwSignal::new(false));
+    let console = Console::get();
+    let open = RwSignal::new(false);
     let here = StoredValue::new(console.application_id().to_string());
     let create = async move |fields: Fields| {
         let scope: KeyScope = fields.choice("scope")?;

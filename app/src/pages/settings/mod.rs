@@ -12,6 +12,7 @@ mod users;
 pub use applications::ApplicationsPage;
 pub use audit::AuditPage;
 pub use general::GeneralPage;
+use hookpost_model::Permission;
 pub use keys::KeysPage;
 use leptos_router::{components::Outlet, hooks::use_location};
 pub use password::PasswordPage;
@@ -42,7 +43,8 @@ const TABS: [(&str, &str, Permission); 8] = [
 
 #[component]
 pub fn SettingsFrame() -> impl IntoView {
-    let (console, path) = (Console::get(), use_location().pathname);
+    let console = Console::get();
+    let path = use_location().pathname;
     let tabs = move |_| {
         let tab = |(screen, label, _)| {
             let href = console.href(format!("settings{screen}"));

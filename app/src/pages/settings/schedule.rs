@@ -1,20 +1,28 @@
 use std::time::Duration;
 
+use hookpost_model::Number;
+
 use crate::prelude::*;
+
+/// Room for the first and the last dot.
+const MARGIN_PERCENT: f64 = 3.0;
+const UNCROWDED_WAITS: usize = 10;
 
 /// The attempts of a delivery that keeps failing. Distance grows with the logarithm of each wait, so that seconds
 /// and hours fit on one line.
 #[component]
 pub fn Timeline(waits: Vec<Number>) -> impl IntoView {
     let length = |wait: &Number| (wait.0 + 2.0).ln();
-    let (whole, mut covered) = (waits.iter().map(length).sum::<f64>(), 0.0);
+    let whole = waits.iter().map(length).sum::<f64>();
+    let mut covered = 0.0;
     let at = |covered: f64| {
         format!(
             "{}%",
-            (3.0 + 94.0 * covered / whole.max(0.1)).round() as i64
+            (MARGIN_PERCENT + (100.0 - 2.0 * MARGIN_PERCENT) * covered / whole.max(0.1)).round()
+                as i64
         )
     };
-    let is_crowded = waits.len() > 10;
+    let is_crowded = waits.len() > UNCROWDED_WAITS;
     let dot = |x: String, number: usize| {
         view! {
             <circle class="fill-action" cx=x.clone() cy="32" r=if is_crowded { 3 } else { 9 } />

@@ -1,4 +1,4 @@
-use hookpost_model::views::Invitation;
+use hookpost_model::{Problem, User, views::Invitation};
 
 use crate::prelude::*;
 
@@ -116,7 +116,8 @@ fn invitation_row(
         expires_at,
     }: Invitation,
 ) -> impl IntoView {
-    let (console, email) = (Console::get(), email.unwrap_or_default());
+    let console = Console::get();
+    let email = email.unwrap_or_default();
     let invited = email.clone();
     let withdraw = async move || calls::withdraw_invitation(console.scope(), invited.clone()).await;
     view! {
@@ -137,7 +138,8 @@ fn invitation_row(
 
 #[component]
 fn Inviting() -> impl IntoView {
-    let (console, open) = (Console::get(), RwSignal::new(false));
+    let console = Console::get();
+    let open = RwSignal::new(false);
     let invite = async move |fields: Fields| {
         let link = calls::invite(
             console.scope(),

@@ -54,7 +54,8 @@ impl Serve {
                 "{name:?} is not a setting, and is ignored. `hookpost serve --help` lists them"
             );
         }
-        let (address, origin) = (self.network.listen()?, self.network.public_url()?);
+        let address = self.network.listen()?;
+        let origin = self.network.public_url()?;
         let trusted_proxies = self.network.trusted_proxies()?;
         ensure!(
             !self.dev || address.ip().is_loopback(),
