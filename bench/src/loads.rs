@@ -132,9 +132,7 @@ pub async fn floods(subject: &Subject) -> Result<()> {
     for (name, load) in loads {
         let mut sender = Sender::start(subject, &[]).await?;
         let rate = load.run(&mut sender).await?.per_second;
-        sender
-            .wait_until_none("deliveries WHERE due_at IS NOT NULL")
-            .await?;
+        sender.wait_until_none("queue").await?;
         let bytes = sender.stored_bytes().await? / (load.traffic.events * load.fan_out);
         println!(
             "| {name} | {rate:.0} | {} | {bytes} |",
@@ -206,9 +204,7 @@ pub async fn idle(subject: &Subject) -> Result<()> {
             .call("POST /events", &name, json!({ "type": "load", "data": {} }))
             .await?;
     }
-    sender
-        .wait_until_none("deliveries WHERE due_at IS NOT NULL")
-        .await?;
+    sender.wait_until_none("queue").await?;
     let share_of_a_core = async || -> Result<f64> {
         let before = sender.cpu_time()?;
         tokio::time::sleep(window).await;
@@ -227,9 +223,7 @@ pub async fn expiry(subject: &Subject) -> Result<()> {
     Load::of(Traffic::batches(500_000, 500))
         .run(&mut sender)
         .await?;
-    sender
-        .wait_until_none("deliveries WHERE due_at IS NOT NULL")
-        .await?;
+    sender.wait_until_none("queue").await?;
     let last = sender
         .store
         .sql("SELECT CAST(max(id) AS TEXT) FROM events")

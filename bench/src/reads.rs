@@ -76,9 +76,7 @@ async fn fill(sender: &Sender, sink: &Sink, deliveries: usize) -> Result<()> {
     Traffic::batches(deliveries / 2, 50)
         .publish(kind, |first| batch(&other(first / 50)))
         .await?;
-    sender
-        .wait_until_none("deliveries WHERE due_at IS NOT NULL")
-        .await
+    sender.wait_until_none("queue").await
 }
 
 async fn timings(subject: &Subject, deliveries: usize) -> Result<Vec<Duration>> {

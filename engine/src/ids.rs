@@ -1,8 +1,12 @@
-use std::sync::Mutex;
+use std::{sync::Mutex, time::Duration};
 
-use hookpost_model::{ID_STEP, Timestamp, first_id_at};
+use hookpost_model::{ID_STEP, MINUTE, Timestamp, first_id_at};
 
-use crate::{db::Db, lock};
+use crate::sync::lock;
+
+/// Ids follow another process's only if its clock is less than this far ahead. A clock that was
+/// badly wrong once would otherwise put the time of every later event off.
+pub(crate) const TOLERATED_SKEW: Duration = MINUTE;
 
 /// Makes ids that rise, and that differ from other processes' in their lowest bits.
 pub(crate) struct Ids {
@@ -11,28 +15,25 @@ pub(crate) struct Ids {
 }
 
 impl Ids {
-    pub async fn for_new_process(db: &Db) -> sqlx::Result<Self> {
-        let mut tx = db.write().await?;
-        let count = sql!(
-            "UPDATE instance SET processes_started = processes_started + 1 RETURNING processes_started"
-        );
-        let started: i64 = count.value(tx.conn()).await?;
-        tx.commit().await?;
-        Ok(Self {
-            process: started % ID_STEP,
+    /// `start` counts the processes that have opened the store.
+    pub fn new(start: i64) -> Self {
+        Self {
+            process: start % ID_STEP,
             next: Mutex::new(0),
-        })
+        }
     }
 
-    pub fn process(&self) -> i64 {
-        self.process
-    }
-
-    /// The first of `count` ids that are [`ID_STEP`] apart. A millisecond that runs out borrows from the next.
-    pub fn reserve(&self, now: Timestamp, count: usize) -> i64 {
+    /// A millisecond that runs out borrows from the next.
+    pub fn make(&self, now: Timestamp) -> i64 {
         let mut next = lock(&self.next);
-        let first = (*next).max(first_id_at(now) + self.process);
-        *next = first + count as i64 * ID_STEP;
-        first
+        let id = (*next).max(first_id_at(now) + self.process);
+        *next = id + ID_STEP;
+        id
+    }
+
+    /// Makes every later id greater than this one.
+    pub fn follow(&self, id: i64) {
+        let mut next = lock(&self.next);
+        *next = (*next).max((id / ID_STEP + 1) * ID_STEP + self.process);
     }
 }

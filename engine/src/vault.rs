@@ -11,8 +11,6 @@ use hookpost_model::{CustomHeaders, EndpointId, Secret};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::db::json;
-
 const NONCE_BYTES: usize = 12;
 
 #[derive(Clone)]
@@ -51,13 +49,12 @@ impl FromStr for MasterKey {
 
 /// Everything about an endpoint that is never shown again.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Credentials {
+pub(crate) struct EndpointSecrets {
     pub secret: Secret,
     pub previous_secret: Option<Secret>,
     pub headers: CustomHeaders,
 }
 
-#[derive(sqlx::FromRow)]
 pub(crate) struct Sealed {
     pub master_key_id: String,
     /// The nonce, then the ciphertext.
@@ -86,10 +83,10 @@ impl Vault {
             .find(|key| key.id == id)
     }
 
-    /// Encrypts credentials so that they open for this endpoint only.
-    pub fn seal(&self, endpoint: EndpointId, credentials: &Credentials) -> Sealed {
+    /// Encrypts secrets so that they open for this endpoint only.
+    pub fn seal(&self, endpoint: EndpointId, secrets: &EndpointSecrets) -> Sealed {
         let nonce: [u8; NONCE_BYTES] = rand::random();
-        let plain = json(credentials);
+        let plain = serde_json::to_string(secrets).expect("they are only text");
         let payload = Payload {
             msg: plain.as_bytes(),
             aad: &endpoint.0.to_be_bytes(),
@@ -105,7 +102,7 @@ impl Vault {
         }
     }
 
-    pub fn open(&self, endpoint: EndpointId, sealed: &Sealed) -> Option<Credentials> {
+    pub fn open(&self, endpoint: EndpointId, sealed: &Sealed) -> Option<EndpointSecrets> {
         let (nonce, encrypted) = sealed.sealed.split_first_chunk::<NONCE_BYTES>()?;
         let payload = Payload {
             msg: encrypted,
@@ -132,23 +129,23 @@ mod tests {
     }
 
     #[test]
-    fn credentials_open_only_for_their_endpoint_and_under_their_key() {
+    fn secrets_open_only_for_their_endpoint_and_under_their_key() {
         let (vault, endpoint) = (new_vault(), EndpointId(7));
-        let credentials = Credentials {
+        let secrets = EndpointSecrets {
             secret: "a secret".into(),
             previous_secret: None,
             headers: [].into(),
         };
-        let sealed = vault.seal(endpoint, &credentials);
+        let sealed = vault.seal(endpoint, &secrets);
 
-        assert_eq!(vault.open(endpoint, &sealed), Some(credentials.clone()));
+        assert_eq!(vault.open(endpoint, &sealed), Some(secrets.clone()));
         assert_eq!(vault.open(EndpointId(8), &sealed), None);
         assert_eq!(new_vault().open(endpoint, &sealed), None);
         assert_ne!(
-            vault.seal(endpoint, &credentials).sealed,
+            vault.seal(endpoint, &secrets).sealed,
             sealed.sealed,
             "each sealing has its own nonce"
         );
-        assert!(!format!("{credentials:?}").contains("a secret"));
+        assert!(!format!("{secrets:?}").contains("a secret"));
     }
 }

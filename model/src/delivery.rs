@@ -17,6 +17,13 @@ text_enum! {
     }
 }
 
+impl DeliveryStatus {
+    /// Whether a recovery would send it again.
+    pub fn is_lost(self) -> bool {
+        matches!(self, Self::Abandoned | Self::Missed)
+    }
+}
+
 text_enum! {
     AttemptError {
         Status = "status",

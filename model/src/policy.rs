@@ -190,6 +190,16 @@ fn alert_link(field: &str, text: &str) -> Result<String> {
 pub struct Overrides(pub Map<String, Value>);
 
 impl Overrides {
+    /// Fields that only a later release knows are left out.
+    pub fn from_stored(json: &str) -> serde_json::Result<Self> {
+        let mut stored: Map<String, Value> = serde_json::from_str(json)?;
+        if !stored.is_empty() {
+            let known = Policy::default().fields();
+            stored.retain(|field, _| known.contains_key(field));
+        }
+        Ok(Self(stored))
+    }
+
     /// What "Heal endpoints by itself" sets: an early probe, and no mail about an outage that
     /// heals within five minutes.
     pub fn healing() -> Self {
@@ -221,7 +231,7 @@ impl Overrides {
     }
 }
 
-column!(Overrides, String, |text| Ok(serde_json::from_str(&text)?));
+column!(Overrides, String, |text| Ok(Self::from_stored(&text)?));
 
 #[cfg(feature = "server")]
 impl utoipa::PartialSchema for Overrides {

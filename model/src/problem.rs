@@ -96,6 +96,14 @@ impl Problem {
         )
     }
 
+    /// `part` names the stored setting, such as "the application's policy".
+    pub fn unreadable(part: &str) -> Self {
+        Self::new(
+            Code::Unavailable,
+            format!("This server cannot read {part}. Tell its operator."),
+        )
+    }
+
     pub fn forbidden(detail: impl Into<String>) -> Self {
         Self::new(Code::Forbidden, detail)
     }

@@ -17,6 +17,15 @@ wire! {
         pub latency_ms: Latency,
     }
 
+    /// Deliveries by their status today, tests aside.
+    #[derive(Default)]
+    pub struct DeliveryCounts {
+        pub delivered: i64,
+        pub pending: i64,
+        pub abandoned: i64,
+        pub missed: i64,
+    }
+
     pub struct HourStats {
         pub hour: Timestamp,
         pub succeeded: i64,

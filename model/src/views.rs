@@ -114,3 +114,14 @@ pub struct Invitation {
     pub role: Role,
     pub expires_at: Timestamp,
 }
+
+/// Stored settings that a process cannot read or decrypt. Their deliveries wait.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Unreadable {
+    pub application: AppId,
+    pub application_name: String,
+    /// None if it is the application's own.
+    pub endpoint: Option<EndpointId>,
+    /// Such as "the application's policy".
+    pub part: String,
+}

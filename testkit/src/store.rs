@@ -21,6 +21,11 @@ impl Store {
     pub const MASTER_KEY: &str = "aG9va3Bvc3QgdGVzdHMgdXNlIHRoaXMgb25lIGtleSE=";
 
     pub async fn new(kind: Kind) -> Self {
+        Self::made_with(kind, "").await
+    }
+
+    /// `options` follow PostgreSQL's `CREATE DATABASE`.
+    pub async fn made_with(kind: Kind, options: &str) -> Self {
         let folder = TempDir::new().unwrap();
         let url = match kind {
             Kind::Sqlite => format!("sqlite:{}", folder.path().join("hookpost.db").display()),
@@ -29,7 +34,7 @@ impl Store {
                     .expect("run the tests with `scripts/with-postgres cargo test`");
                 let name = format!("test_{:x}", rand::random::<u64>());
                 let mut connection = PgConnection::connect(&server).await.unwrap();
-                sqlx::raw_sql(AssertSqlSafe(format!("CREATE DATABASE {name}")))
+                sqlx::raw_sql(AssertSqlSafe(format!("CREATE DATABASE {name} {options}")))
                     .execute(&mut connection)
                     .await
                     .unwrap();
@@ -70,10 +75,25 @@ impl Store {
 
     /// Makes writes to a PostgreSQL table wait until the connection is dropped.
     pub async fn block_writes_to(&self, table: &str) -> PgConnection {
+        self.leave_open(&format!("LOCK TABLE {table} IN SHARE MODE"))
+            .await
+    }
+
+    /// Runs statements in a PostgreSQL transaction that stays open until the connection is dropped.
+    pub async fn leave_open(&self, statements: &str) -> PgConnection {
         let mut connection = PgConnection::connect(&self.url).await.unwrap();
-        let lock = AssertSqlSafe(format!("BEGIN; LOCK TABLE {table} IN SHARE MODE"));
-        sqlx::raw_sql(lock).execute(&mut connection).await.unwrap();
+        let begun = AssertSqlSafe(format!("BEGIN; {statements}"));
+        sqlx::raw_sql(begun).execute(&mut connection).await.unwrap();
         connection
+    }
+
+    /// The steps that SQLite would take for a statement.
+    pub async fn plan_of(&self, statement: &str) -> Vec<String> {
+        let mut connection = SqliteConnection::connect(&self.url).await.unwrap();
+        let explain = sqlx::query(AssertSqlSafe(format!("EXPLAIN QUERY PLAN {statement}")));
+        let steps = explain.fetch_all(&mut connection).await.unwrap();
+        connection.close().await.unwrap();
+        steps.iter().map(|step| step.get("detail")).collect()
     }
 
     /// `rows` is what follows `FROM`.
@@ -97,10 +117,16 @@ impl Store {
         .await
     }
 
-    /// Every row of every table as text, in a fixed order. Bytes are in lower-case hex.
+    /// Every row of every table as text, in a fixed order. Bytes are in lower-case hex. The list of
+    /// running servers is left out, since it changes by itself.
     pub async fn dump(&self) -> Vec<String> {
         let mut selects = Vec::new();
-        for table in self.tables().await {
+        for table in self
+            .tables()
+            .await
+            .iter()
+            .filter(|table| *table != "processes")
+        {
             let row = match self.kind {
                 Kind::Postgres => "CAST(t AS TEXT)".into(),
                 Kind::Sqlite => {

@@ -1,12 +1,12 @@
-//! A consistent copy of a SQLite store that may be in use, and the check on one that was put back.
+//! A consistent copy of a SQLite store that may be in use.
 
-use std::{fs::File, os::unix::fs::FileExt, path::Path};
+use std::{fs::File, path::Path};
 
 use sqlx::{ConnectOptions, Connection, sqlite::SqliteConnectOptions};
 
 use super::{
     Conn, Database, StoreError,
-    open::{is_filled, make_folder_of},
+    files::{make_folder_of, refuse_foreign_log},
 };
 
 impl Database {
@@ -52,26 +52,4 @@ impl Database {
         };
         keep().map_err(StoreError::at(destination))
     }
-}
-
-/// A crash leaves a write-ahead log, and SQLite would apply it to a backup that took the store's place, corrupting
-/// that. Until it is first opened a backup is not in WAL mode, so a log beside it cannot be its own.
-///
-/// Call it before connecting: closing a file drops all of the process's locks on it, SQLite's too.
-pub(super) fn refuse_foreign_log(store: &Path) -> Result<(), StoreError> {
-    const WRITE_VERSION_OFFSET: u64 = 18;
-    const WITHOUT_WAL: u8 = 1;
-    let log = format!("{}-wal", store.display());
-    if !is_filled(log.as_ref())? || !is_filled(store)? {
-        return Ok(());
-    }
-    let mut version = [0];
-    let read = File::open(store).and_then(|file| file.read_at(&mut version, WRITE_VERSION_OFFSET));
-    read.map_err(StoreError::at(store))?;
-    if version == [WITHOUT_WAL] {
-        let advice =
-            "is left from the store that this backup replaced, and would corrupt it. Move it away";
-        return Err(StoreError::Refused(format!("{log} {advice}")));
-    }
-    Ok(())
 }

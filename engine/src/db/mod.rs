@@ -1,4 +1,4 @@
-//! The two databases behind one interface. Every difference between their dialects lives here.
+//! The two databases behind one interface. The differences between their dialects live here.
 
 /// A [`Query`] and the values of its `$1`, `$2`, ….
 macro_rules! sql {
@@ -7,157 +7,133 @@ macro_rules! sql {
     };
 }
 
-/// A row of a [`Batch`].
+/// A row of a [`Batch`] of a few columns. Wider ones are a [`Row`].
 macro_rules! row {
     ($($value:expr),+ $(,)?) => {
         [$($crate::db::Value::from($value)),+]
     };
 }
 
+/// Declares a [`Row`]: a struct whose fields are a table's columns.
+macro_rules! table_row {
+    (
+        $(#[$attribute:meta])*
+        struct $name:ident in $table:literal {
+            $($(#[$field_attribute:meta])* $field:ident: $type:ty,)+
+        }
+    ) => {
+        $(#[$attribute])*
+        pub(crate) struct $name {
+            $($(#[$field_attribute])* pub $field: $type,)+
+        }
+
+        impl $crate::db::Row for $name {
+            const TABLE: &str = $table;
+            const COLUMNS: &[&str] = &[$(stringify!($field)),+];
+
+            fn into_values(self) -> impl IntoIterator<Item = $crate::db::Value> {
+                row![$(self.$field),+]
+            }
+        }
+    };
+}
+
 mod backup;
 mod batch;
+mod compact;
+mod database;
+mod dialect;
+mod error;
+mod files;
+mod locks;
 mod notify;
 mod open;
+mod pool;
 mod query;
+mod session;
+mod transaction;
 mod transfer;
 mod value;
 
-pub(crate) use batch::Batch;
-pub use open::{Database, StoreError};
+pub(crate) use batch::{Batch, Row, Write};
+pub use database::Database;
+pub(crate) use dialect::Dialect;
+pub use error::StoreError;
+pub(crate) use error::{Trouble, trouble_of};
+pub(crate) use files::create_private_file;
+pub(crate) use locks::{Contention, Lock};
 pub(crate) use query::{Query, Record};
-use sqlx::{PgConnection, PgPool, Postgres, Sqlite, SqliteConnection, SqlitePool, Transaction};
+use sqlx::{SqliteConnection, SqlitePool};
+pub(crate) use transaction::Tx;
 pub(crate) use value::{Value, json};
 
-#[derive(Clone)]
-pub(crate) enum Db {
+pub(crate) struct Db {
+    pools: Pools,
+    turnstiles: locks::Turnstiles,
+}
+
+enum Pools {
     Sqlite {
         readers: SqlitePool,
         writer: SqlitePool,
     },
     /// The dispatcher has a connection of its own, so that no crowd of requests can starve it.
-    Postgres { general: PgPool, rounds: PgPool },
+    Postgres {
+        general: pool::Pool,
+        dispatcher: pool::Pool,
+    },
 }
 
 /// Where a query runs: on any free connection, or in a transaction.
 pub(crate) enum Conn<'a> {
     SqlitePool(&'a SqlitePool),
-    PostgresPool(&'a PgPool),
+    PostgresPool(&'a pool::Pool),
     Sqlite(&'a mut SqliteConnection),
-    Postgres(&'a mut PgConnection),
-}
-
-pub(crate) enum Tx {
-    Sqlite(Transaction<'static, Sqlite>),
-    Postgres(Transaction<'static, Postgres>),
+    Postgres(&'a mut session::Session),
 }
 
 impl Db {
     pub fn read(&self) -> Conn<'_> {
-        match self {
-            Self::Sqlite { readers, .. } => Conn::SqlitePool(readers),
-            Self::Postgres { general, .. } => Conn::PostgresPool(general),
+        match &self.pools {
+            Pools::Sqlite { readers, .. } => Conn::SqlitePool(readers),
+            Pools::Postgres { general, .. } => Conn::PostgresPool(general),
         }
     }
 
-    /// The dispatcher's reads. A connection dies with the runtime that opened it, so it never opens a shared one.
-    pub fn read_between_rounds(&self) -> Conn<'_> {
-        match self {
-            Self::Sqlite { readers, .. } => Conn::SqlitePool(readers),
-            Self::Postgres { rounds, .. } => Conn::PostgresPool(rounds),
+    /// A connection dies with the runtime that opened it, so the dispatcher never opens a shared one.
+    pub fn read_as_dispatcher(&self) -> Conn<'_> {
+        match &self.pools {
+            Pools::Sqlite { readers, .. } => Conn::SqlitePool(readers),
+            Pools::Postgres { dispatcher, .. } => Conn::PostgresPool(dispatcher),
         }
     }
 
-    /// A transaction that runs alone: beside no other of its kind and no round, in any process.
-    ///
-    /// So nothing but a round has to think about lock order, on either database. Keep these short.
-    pub async fn write(&self) -> sqlx::Result<Tx> {
-        self.begin(false, "SELECT pg_advisory_xact_lock(4001)")
-            .await
-    }
-
-    /// The dispatcher's transaction. Those of several processes run side by side, and lock the lanes they touch.
-    pub async fn round(&self) -> sqlx::Result<Tx> {
-        self.begin(true, "SELECT pg_advisory_xact_lock_shared(4001)")
-            .await
-    }
-
-    async fn begin(&self, is_round: bool, on_postgres: &'static str) -> sqlx::Result<Tx> {
-        match self {
-            Self::Sqlite { writer, .. } => {
-                writer.begin_with("BEGIN IMMEDIATE").await.map(Tx::Sqlite)
-            }
-            Self::Postgres { general, rounds } => {
-                // The lock is a second step: a transaction that is dropped while it waits must be rolled back.
-                let mut tx =
-                    query::patiently(if is_round { rounds } else { general }.begin()).await?;
-                query::patiently(sqlx::Executor::execute(&mut *tx, on_postgres)).await?;
-                Ok(Tx::Postgres(tx))
-            }
+    /// After an outage. Those that only read meanwhile may still lead to a read-only server.
+    pub fn forget_connections(&self) {
+        if let Pools::Postgres { general, .. } = &self.pools {
+            general.forget_idle();
         }
     }
 
     pub async fn close(&self) {
-        match self {
-            // The writer goes last, since the last connection folds the write-ahead log into the file.
-            Self::Sqlite { readers, writer } => (readers.close().await, writer.close().await),
-            Self::Postgres { general, rounds } => (general.close().await, rounds.close().await),
-        };
-    }
-
-    fn pick<T>(&self, sqlite: T, postgres: T) -> T {
-        if matches!(self, Self::Sqlite { .. }) {
-            sqlite
-        } else {
-            postgres
+        match &self.pools {
+            Pools::Sqlite { readers, writer } => {
+                readers.close().await;
+                // The last connection folds the write-ahead log into the file.
+                writer.close().await;
+            }
+            Pools::Postgres {
+                general,
+                dispatcher,
+            } => {
+                general.close().await;
+                dispatcher.close().await;
+            }
         }
     }
 
-    /// A condition: `column` holds the text or bytes bound to `?`.
-    pub fn contains(&self, column: &str) -> String {
-        self.pick(
-            format!("instr({column}, ?) > 0"),
-            format!("position(? IN {column}) > 0"),
-        )
-    }
-
-    /// A condition: `column` is among the results of a subquery, which runs once for each outer row.
-    pub fn among(&self, column: &str, subquery: &str) -> String {
-        self.pick(
-            format!("{column} IN ({subquery})"),
-            format!("{column} = ANY(ARRAY({subquery}))"),
-        )
-    }
-
-    /// What follows a table's name to keep a query to a partial index. Lacking statistics, SQLite would rather
-    /// scan a whole one that also fits.
-    pub fn through(&self, index: &str) -> String {
-        self.pick(format!("INDEXED BY {index}"), String::new())
-    }
-
-    /// An id as it stands at the end of the indexes that order events, deliveries and audit entries by their owner.
-    pub fn list_key(&self, id: &str) -> String {
-        self.pick(id.into(), format!("({id} + 0)"))
-    }
-
-    /// What ends a `SELECT` that locks lanes. On SQLite the transaction already holds the only write lock.
-    pub fn locking_lanes(&self) -> &'static str {
-        self.pick("", "FOR NO KEY UPDATE OF lanes")
-    }
-}
-
-impl Tx {
-    pub fn conn(&mut self) -> Conn<'_> {
-        match self {
-            Self::Sqlite(tx) => Conn::Sqlite(tx),
-            Self::Postgres(tx) => Conn::Postgres(tx),
-        }
-    }
-
-    pub async fn commit(self) -> sqlx::Result<()> {
-        match self {
-            Self::Sqlite(tx) => tx.commit().await,
-            Self::Postgres(tx) => query::patiently(tx.commit()).await,
-        }
+    pub fn dialect(&self) -> Dialect {
+        self.read().dialect()
     }
 }
 
@@ -168,19 +144,14 @@ impl Conn<'_> {
             Self::SqlitePool(pool) => Conn::SqlitePool(pool),
             Self::PostgresPool(pool) => Conn::PostgresPool(pool),
             Self::Sqlite(connection) => Conn::Sqlite(connection),
-            Self::Postgres(connection) => Conn::Postgres(connection),
+            Self::Postgres(session) => Conn::Postgres(session),
         }
     }
 
-    fn is_sqlite(&self) -> bool {
-        matches!(self, Self::SqlitePool(_) | Self::Sqlite(_))
+    pub fn dialect(&self) -> Dialect {
+        match self {
+            Self::SqlitePool(_) | Self::Sqlite(_) => Dialect::Sqlite,
+            Self::PostgresPool(_) | Self::Postgres(_) => Dialect::Postgres,
+        }
     }
-}
-
-/// Whether a transaction only lost a race with another process, so that running it again should succeed.
-pub(crate) fn lost_a_race(error: &sqlx::Error) -> bool {
-    const DEADLOCK: &str = "40P01";
-    error.as_database_error().is_some_and(|error| {
-        error.is_unique_violation() || error.code().as_deref() == Some(DEADLOCK)
-    })
 }

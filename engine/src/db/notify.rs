@@ -1,18 +1,24 @@
-//! Hints between processes that a lane may be due. A lost hint costs at most one poll's delay.
+//! Hints between processes. A lost hint costs at most one poll's delay.
 
-use std::time::Duration;
+use std::{io, time::Duration};
 
-use sqlx::postgres::PgListener;
+use sqlx::{
+    Executor,
+    postgres::{PgConnectOptions, PgListener, PgPoolOptions},
+};
+use tokio::time::timeout;
 
-use super::{Db, Tx};
+use super::{Db, Dialect, Pools, Tx, session::PATIENCE};
 
 const CHANNEL: &str = "hookpost";
+/// After this long without a hint, it checks that the link still answers.
+const QUIET: Duration = Duration::from_secs(5);
 
 impl Tx {
-    /// Wakes every process but `sender` when this transaction commits.
-    pub async fn wake_others(&mut self, sender: i64) -> sqlx::Result<()> {
-        if let Self::Postgres(_) = self {
-            sql!("SELECT pg_notify($1, $2)", CHANNEL, sender.to_string())
+    /// Sends the hint, of under 8,000 bytes, to every process when this transaction commits.
+    pub async fn hint(&mut self, hint: String) -> sqlx::Result<()> {
+        if self.conn().dialect() == Dialect::Postgres {
+            sql!("SELECT pg_notify($1, $2)", CHANNEL, hint)
                 .run(self.conn())
                 .await?;
         }
@@ -21,30 +27,36 @@ impl Tx {
 }
 
 impl Db {
-    /// Calls `wake` whenever a process other than `listener` says so, or may have. Never returns.
-    pub async fn listen(&self, listener: i64, wake: impl Fn()) {
-        let Self::Postgres { general, .. } = self else {
+    /// Passes on every process's hints, this one's too. Never returns.
+    pub async fn listen(&self, on_hint: impl Fn(&str)) {
+        let Pools::Postgres { general, .. } = &self.pools else {
             return std::future::pending().await;
         };
-        let own_name = listener.to_string();
         loop {
-            let ended: sqlx::Result<()> = async {
-                let mut connection = PgListener::connect_with(general).await?;
-                connection.listen(CHANNEL).await?;
-                loop {
-                    // Nothing means that it reconnected, and may have missed a hint meanwhile.
-                    if connection
-                        .try_recv()
-                        .await?
-                        .is_none_or(|hint| hint.payload() != own_name)
-                    {
-                        wake();
-                    }
-                }
-            }
-            .await;
+            let ended = listen_on(general.options(), &on_hint).await;
             tracing::debug!(?ended, "not listening to other processes");
             tokio::time::sleep(Duration::from_secs(1)).await;
+        }
+    }
+}
+
+async fn listen_on(options: &PgConnectOptions, on_hint: &impl Fn(&str)) -> sqlx::Result<()> {
+    let pool = PgPoolOptions::new()
+        .max_connections(1)
+        .acquire_timeout(PATIENCE)
+        .connect_lazy_with(options.clone());
+    let mut listener = PgListener::connect_with(&pool).await?;
+    let listen = format!("LISTEN {CHANNEL}");
+    loop {
+        let listening = listener.execute(sqlx::AssertSqlSafe(listen.as_str()));
+        timeout(PATIENCE, listening)
+            .await
+            .map_err(io::Error::from)??;
+        while let Ok(received) = timeout(QUIET, listener.try_recv()).await {
+            match received? {
+                Some(hint) => on_hint(hint.payload()),
+                None => return Ok(()),
+            }
         }
     }
 }

@@ -1,4 +1,4 @@
-use std::{borrow::Cow, io, time::Duration};
+use std::borrow::Cow;
 
 use futures_util::{FutureExt, TryStreamExt, future::BoxFuture, stream::BoxStream};
 use sqlx::{
@@ -8,10 +8,7 @@ use sqlx::{
     sqlite::{SqliteArguments, SqliteRow},
 };
 
-use super::{Conn, Value};
-
-/// How long PostgreSQL may stay silent before the link to it counts as cut.
-const PATIENCE: Duration = Duration::from_secs(30);
+use super::{Conn, Dialect, Value, session::Session};
 
 /// A type that can be read from a row of either database.
 pub(crate) trait Record:
@@ -81,6 +78,15 @@ impl Query {
         self.optional(conn).await?.ok_or(sqlx::Error::RowNotFound)
     }
 
+    /// The values of a query that selects one column.
+    pub async fn column<T>(self, conn: Conn<'_>) -> sqlx::Result<Vec<T>>
+    where
+        (T,): Record,
+    {
+        let rows: Vec<(T,)> = self.all(conn).await?;
+        Ok(rows.into_iter().map(|(value,)| value).collect())
+    }
+
     /// The single value of a query that always has one row.
     pub async fn value<T>(self, conn: Conn<'_>) -> sqlx::Result<T>
     where
@@ -95,10 +101,9 @@ impl Query {
     }
 
     fn execute(self, conn: Conn<'_>) -> BoxFuture<'_, sqlx::Result<Answer>> {
-        let bound = if conn.is_sqlite() {
-            sqlite_arguments(self.values)
-        } else {
-            postgres_arguments(self.values)
+        let bound = match conn.dialect() {
+            Dialect::Sqlite => sqlite_arguments(self.values),
+            Dialect::Postgres => postgres_arguments(self.values),
         };
         execute(conn, self.text.into_owned(), bound)
     }
@@ -112,14 +117,15 @@ pub(super) enum Bound {
 macro_rules! binder {
     ($name:ident, $variant:ident, $arguments:ty) => {
         pub(super) fn $name(values: impl IntoIterator<Item = Value>) -> Result<Bound, BoxDynError> {
-            let (values, mut arguments) = (values.into_iter(), <$arguments>::default());
+            let values = values.into_iter();
+            let mut arguments = <$arguments>::default();
             arguments.reserve(values.size_hint().0, 0);
             for value in values {
                 match value {
                     Value::Integer(value) => arguments.add(value),
                     Value::Real(value) => arguments.add(value),
                     Value::Boolean(value) => arguments.add(value),
-                    Value::Text(value) => arguments.add(value),
+                    Value::Text(value) => arguments.add(value.map(Cow::into_owned)),
                     Value::Bytes(value) => arguments.add(value.as_deref()),
                 }?;
             }
@@ -155,7 +161,7 @@ pub(super) fn execute(
     bound: Result<Bound, BoxDynError>,
 ) -> BoxFuture<'_, sqlx::Result<Answer>> {
     async move {
-        tracing::trace!(statement = text);
+        tracing::trace!(statement = %text);
         let text = AssertSqlSafe(text);
         let mut answer = Answer::default();
         answer.changed = match bound.map_err(sqlx::Error::Encode)? {
@@ -170,15 +176,14 @@ pub(super) fn execute(
             }
             Bound::Postgres(arguments) => {
                 let query = sqlx::query_with(text, arguments);
-                let results = match conn {
-                    Conn::PostgresPool(pool) => pool.fetch_many(query),
-                    Conn::Postgres(connection) => connection.fetch_many(query),
+                let rows = &mut answer.postgres;
+                match conn {
+                    Conn::PostgresPool(pool) => {
+                        fetch(&mut *pool.acquire().await?, query, rows).await?
+                    }
+                    Conn::Postgres(session) => fetch(session, query, rows).await?,
                     _ => unreachable!("values are bound for the connection they run on"),
-                };
-                patiently(drain(results, &mut answer.postgres, |done| {
-                    done.rows_affected()
-                }))
-                .await?
+                }
             }
         };
         Ok(answer)
@@ -201,8 +206,13 @@ async fn drain<Done, Row>(
     Ok(changed)
 }
 
-pub(super) async fn patiently<T>(call: impl Future<Output = sqlx::Result<T>>) -> sqlx::Result<T> {
-    tokio::time::timeout(PATIENCE, call)
+async fn fetch(
+    session: &mut Session,
+    query: sqlx::query::Query<'_, sqlx::Postgres, PgArguments>,
+    rows: &mut Vec<PgRow>,
+) -> sqlx::Result<u64> {
+    let changed_by = |done: sqlx::postgres::PgQueryResult| done.rows_affected();
+    session
+        .call(|connection| drain(connection.fetch_many(query), rows, changed_by))
         .await
-        .map_err(io::Error::from)?
 }

@@ -1,24 +1,22 @@
 //! Moving a whole SQLite store into PostgreSQL.
 
 use futures_util::TryStreamExt;
-use sqlx::{AssertSqlSafe, Connection, PgConnection, Row, sqlite::SqliteRow};
+use sqlx::{AssertSqlSafe, Row, sqlite::SqliteRow};
 
-use super::{Batch, Conn, Database, Db, StoreError, Value};
-use crate::Engine;
+use super::{Batch, Conn, Database, Db, Pools, StoreError, Value, session::Session};
 
 /// Rows and bytes that go to PostgreSQL in one statement.
 const PART_ROWS: usize = 2000;
 const PART_BYTES: usize = 8 << 20;
 
-impl Engine {
-    /// Copies a SQLite store that nothing is serving into an unused PostgreSQL database, all or nothing.
-    /// `progress` hears each table's name and the rows copied so far. Returns the rows copied.
+impl Db {
+    /// All or nothing. Returns the rows copied.
     pub async fn copy_to(
         &self,
         target: &Database,
         progress: impl Fn(&str, u64),
     ) -> Result<u64, StoreError> {
-        let Db::Sqlite { readers, .. } = &self.db else {
+        let Pools::Sqlite { readers, .. } = &self.pools else {
             return Err(StoreError::Refused(
                 "only a SQLite store can be copied".into(),
             ));
@@ -27,9 +25,10 @@ impl Engine {
             return Err(StoreError::Refused("--to must be a postgres:// URL".into()));
         };
         Db::open(target).await?.close().await;
-        let mut postgres = PgConnection::connect_with(options).await?;
-        let mut destination = postgres.begin().await?;
-        let unused = sql!("DELETE FROM instance WHERE master_key_id IS NULL")
+        let mut destination = Session::connect(options).await?;
+        destination.patience = None;
+        destination.script("BEGIN").await?;
+        let unused = sql!("DELETE FROM instance WHERE store_key_id IS NULL")
             .run(Conn::Postgres(&mut destination));
         if unused.await? == 0 {
             return Err(StoreError::Refused(
@@ -59,7 +58,8 @@ impl Engine {
                 .fetch(&mut *source);
             let mut is_last = false;
             while !is_last {
-                let (mut part, mut bytes) = (Vec::new(), 0);
+                let mut part = Vec::new();
+                let mut bytes = 0;
                 while !is_last && part.len() < PART_ROWS && bytes < PART_BYTES {
                     match rows.try_next().await? {
                         Some(row) => part.push(values_of(&row, &types, &mut bytes)?),
@@ -68,12 +68,14 @@ impl Engine {
                 }
                 copied += part.len() as u64;
                 Batch::of(&columns, part)
-                    .insert_into(&table, Conn::Postgres(&mut destination))
+                    .inserting_into(&table)
+                    .run(Conn::Postgres(&mut destination))
                     .await?;
                 progress(&table, copied);
             }
         }
-        destination.commit().await?;
+        destination.script("COMMIT").await?;
+        destination.close().await;
         Ok(copied)
     }
 }
@@ -88,7 +90,7 @@ fn values_of(row: &SqliteRow, types: &[String], bytes: &mut usize) -> sqlx::Resu
                 .try_get::<Option<Vec<u8>>, _>(index)?
                 .inspect(|blob| *bytes += blob.len())
                 .into(),
-            _ => Value::Text(row.try_get(index)?),
+            _ => row.try_get::<Option<String>, _>(index)?.into(),
         })
     };
     types.iter().enumerate().map(value_at).collect()

@@ -1,5 +1,10 @@
+use std::borrow::Cow;
+
 use bytes::Bytes;
-use hookpost_model::*;
+use hookpost_model::{
+    AppId, AttemptError, AuditId, DeactivatedReason, DeliveryId, DeliveryStatus, EndpointId,
+    EventId, KeyId, KeyScope, Names, Number, Overrides, Role, Timestamp, Trigger, UserId,
+};
 
 /// A bound value. Even a null has a type, which PostgreSQL needs.
 #[derive(Clone)]
@@ -7,7 +12,7 @@ pub(crate) enum Value {
     Integer(Option<i64>),
     Real(Option<f64>),
     Boolean(Option<bool>),
-    Text(Option<String>),
+    Text(Option<Cow<'static, str>>),
     Bytes(Option<Bytes>),
 }
 
@@ -32,10 +37,10 @@ bind_as!(Integer: AppId, AuditId, DeliveryId, EndpointId, EventId, KeyId, UserId
 bind_as!(Integer: Timestamp => |time| time.millis());
 bind_as!(Real: Number => |number| number.0);
 bind_as!(Boolean: bool => |flag| flag);
-bind_as!(Text: String => |text| text);
-bind_as!(Text: &str, &String => |text| text.to_owned());
+bind_as!(Text: String => |text| text.into());
+bind_as!(Text: &str, &String => |text| text.to_owned().into());
 bind_as!(Text: AttemptError, DeactivatedReason, DeliveryStatus, KeyScope, Role, Trigger => |name| name.as_str().into());
-bind_as!(Text: &Names, &Overrides => |value| json(value));
+bind_as!(Text: &Names, &Overrides => |value| json(value).into());
 bind_as!(Bytes: Bytes => |bytes| bytes);
 bind_as!(Bytes: Vec<u8> => |bytes| bytes.into());
 

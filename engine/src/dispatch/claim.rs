@@ -1,242 +1,171 @@
 //! Leasing the deliveries that are due, lane by lane in turn.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
-
-use bytes::Bytes;
-use hookpost_model::{
-    AttemptError, DeliveryId, DeliveryStatus, EndpointId, EventId, Timestamp, Trigger,
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
 };
+
+use hookpost_model::{AppId, Timestamp, Trigger};
 
 use super::{
-    job::{Job, Lease, Payload, lease_expiry},
-    round::Round,
+    Slot,
+    lanes::{Lanes, OpenLane},
+    round::Moment,
+    send::{Job, Lease},
 };
-use crate::db::Batch;
+use crate::{
+    db::Conn,
+    store::{
+        attempts::AttemptRow,
+        events,
+        lane::LaneKey,
+        ledger::Ledger,
+        queue::{self, Front, Queued},
+    },
+};
 
-pub(super) const CANDIDATE: &str = "SELECT d.id, d.endpoint_id, d.event_id, d.test, d.status, d.attempts, d.step,
-    d.next_trigger, d.due_at, d.resume_at, d.leased_at, (SELECT size FROM events WHERE events.id = d.event_id) AS size";
+/// About the most that a round claims, in all and for one application, so that it stays short.
+const PER_ROUND: usize = 2048;
+const PER_APPLICATION: usize = 512;
 
-/// A row of [`CANDIDATE`].
-#[derive(sqlx::FromRow)]
-pub(super) struct Candidate {
-    id: DeliveryId,
-    endpoint_id: EndpointId,
-    event_id: EventId,
-    test: bool,
-    status: DeliveryStatus,
-    attempts: i64,
-    step: i64,
-    next_trigger: Trigger,
-    due_at: Option<Timestamp>,
-    resume_at: Option<Timestamp>,
-    leased_at: Option<Timestamp>,
-    size: i64,
+/// A job that still lacks its body.
+pub(super) struct Claim {
+    lease: Lease,
+    slot: Arc<Slot>,
 }
 
-impl Round<'_> {
-    pub(super) async fn claim(&mut self) -> sqlx::Result<()> {
-        let line = self.allowances();
-        let mut queues = self.fronts_of_queues(&line).await?;
-        let first_job = self.jobs.len();
-        for (endpoint, allowance) in line {
-            let mut queue = queues
-                .remove(&endpoint)
-                .unwrap_or_default()
-                .into_iter()
-                .peekable();
-            let mut lease_ends = None;
-            for _ in 0..allowance {
-                let held = &self.lanes[&endpoint];
-                let route = &held.route;
-                let may_go = |next: &Candidate| {
-                    // If this round was held up, a lease that ran out meanwhile may be ours, with its outcome waiting.
-                    let now = if next.leased_at.is_some() {
-                        self.gathered_at
-                    } else {
-                        self.now
-                    };
-                    next.due_at <= Some(now) && self.slots.has_room(held, next.size as usize)
-                };
-                let Some(candidate) = queue.next_if(may_go) else {
-                    break;
-                };
-                lease_ends = Some(lease_expiry(route, self.now));
-                self.lease(candidate, false);
-            }
-            if let Some(held) = self.lanes.get_mut(&endpoint) {
-                held.lane.next_due = queue.next().and_then(|next| next.due_at);
-                held.lane.owe(lease_ends);
-            }
+pub(super) async fn claim_due(
+    conn: Conn<'_>,
+    moment: &Moment<'_>,
+    turns: &[LaneKey],
+    lanes: &mut Lanes,
+    ledger: &mut Ledger,
+) -> sqlx::Result<Vec<Claim>> {
+    let allowances = allowances(moment, turns, lanes);
+    // One more than it may send, which tells when the lane is next due.
+    let fronts = allowances.iter().map(|&(lane, from, allowance)| Front {
+        endpoint: lane.endpoint,
+        from,
+        at_least: allowance + 1,
+    });
+    let mut queues = queue::fronts(conn, fronts.collect()).await?;
+    let mut claims = Vec::new();
+    for (lane, _, allowance) in allowances {
+        let queue = queues.remove(&lane.endpoint).unwrap_or_default();
+        if let Some(open) = lanes.get(lane.endpoint) {
+            claims.extend(claim_front(moment, open, queue, allowance, ledger));
         }
-        self.store_leases(first_job).await
     }
+    Ok(claims)
+}
 
-    /// The lanes that have something due and room to send it, in their order in the line.
-    fn allowances(&mut self) -> Vec<(EndpointId, usize)> {
-        let mut line: Vec<_> = self
-            .lanes
-            .values()
-            .filter(|held| held.lane.has_due(self.now))
-            .collect();
-        line.sort_by_key(|held| held.lane.wake_at.unwrap_or(self.now));
-        let (mut allowances, mut promised) = (Vec::new(), 0);
-        for held in line {
-            let wished = held.lane.allowance(held.route.rate_limit, self.now);
-            // Only a share is set aside, since most lanes turn out to have less due than they could send.
-            let allowance = wished.min(self.slots.available(held, promised));
-            promised += allowance.div_ceil(8);
-            allowances.extend((allowance > 0).then_some((held.route.id, allowance)));
-        }
-        allowances
+/// The lanes that have something due and room to send it: from when, and how much.
+fn allowances(
+    moment: &Moment<'_>,
+    turns: &[LaneKey],
+    lanes: &mut Lanes,
+) -> Vec<(LaneKey, Timestamp, usize)> {
+    let budget = moment.slots.budget();
+    let room_of = |open: &OpenLane| {
+        open.allowance(moment.now)
+            .min(budget.room(open.lane.key(), open.demand()))
+    };
+    let ready = lanes.in_order(turns, |open| {
+        open.lane.has_due(moment.now) && room_of(open) > 0
+    });
+    let mut per_application = HashMap::<AppId, usize>::new();
+    for lane in &ready {
+        *per_application.entry(lane.app).or_default() += 1;
     }
+    let allowance = |lane: &LaneKey| {
+        let open = lanes.get(lane.endpoint)?;
+        let applications_room = budget.room_of_application(lane.app).min(PER_APPLICATION);
+        let share = applications_room.div_ceil(per_application[&lane.app]);
+        let allowance = room_of(open)
+            .min(share)
+            .min(PER_ROUND.div_ceil(ready.len()));
+        Some((*lane, open.lane.next_due?, allowance))
+    };
+    ready.iter().filter_map(allowance).collect()
+}
 
-    /// Each lane's next deliveries, due or not: at least one more than it may send, which tells its `next_due`.
-    async fn fronts_of_queues(
-        &mut self,
-        line: &[(EndpointId, usize)],
-    ) -> sqlx::Result<HashMap<EndpointId, Vec<Candidate>>> {
-        // SQLite takes no `LIMIT` from the outer row, so lanes of about the same allowance share a statement.
-        let mut by_limit = BTreeMap::new();
-        for (endpoint, allowance) in line {
-            let lanes = by_limit
-                .entry(allowance.next_power_of_two() + 1)
-                .or_insert_with(|| Batch::new("lane, due"));
-            lanes.push(row![*endpoint, self.lanes[endpoint].lane.next_due]);
-        }
-        let mut queues = HashMap::<_, Vec<Candidate>>::new();
-        for (limit, lanes) in by_limit {
-            let front = format!(
-                "SELECT id FROM deliveries WHERE endpoint_id = batch.lane AND due_at >= batch.due
-                ORDER BY due_at, id LIMIT {limit}"
-            );
-            let among_front = self.engine.db.among("d.id", &front);
-            let select =
-                format!("{CANDIDATE} FROM batch CROSS JOIN deliveries d WHERE {among_front}");
-            for candidate in lanes.all::<Candidate>(&select, self.tx.conn()).await? {
-                queues
-                    .entry(candidate.endpoint_id)
-                    .or_default()
-                    .push(candidate);
-            }
-        }
-        queues
-            .values_mut()
-            .for_each(|queue| queue.sort_unstable_by_key(|next| (next.due_at, next.id)));
-        Ok(queues)
-    }
-
-    /// Makes a job of a stored delivery. [`Self::store_leases`] completes it.
-    pub(super) fn lease(&mut self, candidate: Candidate, is_probe: bool) {
-        let Some(held) = self.lanes.get_mut(&candidate.endpoint_id) else {
-            return;
+fn claim_front(
+    moment: &Moment<'_>,
+    open: &mut OpenLane,
+    queue: Vec<Queued>,
+    allowance: usize,
+    ledger: &mut Ledger,
+) -> Vec<Claim> {
+    let mut claims = Vec::new();
+    let mut queue = queue.into_iter().peekable();
+    while claims.len() < allowance
+        && let Some(next) = queue.peek()
+    {
+        // If this round was held up, a lease that ran out meanwhile may be ours, with its outcome waiting.
+        let due_by = if next.leased_at.is_some() {
+            moment.gathered_at
+        } else {
+            moment.now
         };
-        // Only a probe leases a delivery that is abandoned or missed.
-        let is_lost = matches!(
-            candidate.status,
-            DeliveryStatus::Abandoned | DeliveryStatus::Missed
-        );
-        let trigger = if is_probe || is_lost {
+        if next.due_at > due_by {
+            break;
+        }
+        // Only a probe leases a delivery that is lost.
+        let trigger = if next.status.is_lost() {
             Trigger::Probe
         } else {
-            candidate.next_trigger
+            next.next_trigger
         };
-        let mut attempt = candidate.attempts + 1;
-        if let Some(leased_at) = candidate.leased_at {
-            let (no_text, no_bytes) = (None::<&str>, None::<Bytes>);
-            self.rows.attempts.push(row![
-                candidate.id,
-                attempt,
-                trigger,
-                leased_at,
-                0,
-                held.route.url.as_str(),
-                no_text,
-                None::<i64>,
-                AttemptError::Interrupted,
-                "Hookpost stopped before it could record the answer. The request may have arrived.",
-                no_text,
-                no_bytes
-            ]);
-            attempt += 1;
-        }
+        let Some(claim) = Claim::new(moment, open, next, trigger, ledger) else {
+            break;
+        };
+        claims.push(claim);
+        queue.next();
+    }
+    open.note_front(queue.next().map(|next| next.due_at));
+    claims
+}
+
+impl Claim {
+    /// Leases a stored delivery, if there is room for it.
+    pub fn new(
+        moment: &Moment<'_>,
+        open: &mut OpenLane,
+        entry: &Queued,
+        trigger: Trigger,
+        ledger: &mut Ledger,
+    ) -> Option<Self> {
+        let route = open.route.clone()?;
+        let slot = open.start_request(moment.slots, entry.size as usize, moment.now)?;
+        let mut entry = entry.clone();
+        ledger
+            .attempts
+            .extend(AttemptRow::cut_off(&mut entry, trigger, route.url.as_str()));
         let lease = Lease {
-            delivery: candidate.id,
-            granted_at: self.now,
-            attempt,
+            route,
+            entry,
+            granted_at: moment.now,
             trigger,
-            test: candidate.test,
-            status: candidate.status,
-            step: candidate.step,
-            due_at: candidate.due_at.unwrap_or(self.now),
-            resume_at: candidate.resume_at,
-            lane_epoch: held.lane.epoch,
+            lane_epoch: open.lane.epoch,
         };
-        let size = candidate.size as usize;
-        let event = Payload {
-            id: candidate.event_id,
-            size,
-            event_type: Default::default(),
-            body: Bytes::new(),
-        };
-        self.start(candidate.endpoint_id, event, lease);
+        open.note_due(lease.expires_at());
+        ledger.requeue(lease.leased_entry());
+        Some(Self { lease, slot })
     }
+}
 
-    /// Takes a slot for a leased delivery, and charges its lane.
-    pub(super) fn start(&mut self, endpoint: EndpointId, event: Payload, lease: Lease) {
-        let Some(held) = self.lanes.get_mut(&endpoint) else {
-            return;
-        };
-        held.was_served = true;
-        held.lane.owe(Some(lease_expiry(&held.route, self.now)));
-        held.lane
-            .count_request(held.route.rate_limit.filter(|_| !lease.test), self.now);
-        self.slots.take(endpoint, event.size);
-        self.jobs.push(Job {
-            route: held.route.clone(),
-            event,
+/// Reads the claims' bodies, each once.
+pub(super) async fn with_bodies(conn: Conn<'_>, claims: Vec<Claim>) -> sqlx::Result<Vec<Job>> {
+    let events = BTreeSet::from_iter(claims.iter().map(|claim| claim.lease.entry.event_id));
+    let payloads = events::payloads(conn, events).await?;
+    // An event that was deleted by hand has no job, and holds up no other.
+    let job = |Claim { lease, slot }| {
+        let payload = payloads.get(&lease.entry.event_id)?.clone();
+        Some(Job {
             lease,
-        });
-    }
-
-    /// Writes the leases of the jobs from `first_job` on, and reads their bodies, each once.
-    pub(super) async fn store_leases(&mut self, first_job: usize) -> sqlx::Result<()> {
-        let jobs = &mut self.jobs[first_job..];
-        let mut leases = Batch::new("id, granted_at, expires_at, made");
-        for Job { route, lease, .. } in &*jobs {
-            leases.push(row![
-                lease.delivery,
-                self.now,
-                lease_expiry(route, self.now),
-                lease.attempt - 1
-            ]);
-        }
-        let update =
-            "UPDATE deliveries SET leased_at = batch.granted_at, due_at = batch.expires_at, attempts = batch.made
-            FROM batch WHERE deliveries.id = batch.id";
-        leases.run(update, self.tx.conn()).await?;
-
-        let events = Batch::of_ids(jobs.iter().map(|job| job.event.id).collect::<BTreeSet<_>>());
-        let select =
-            "SELECT e.id, event_type, body FROM batch CROSS JOIN events e WHERE e.id = batch.id";
-        let found: Vec<(EventId, String, Vec<u8>)> = events.all(select, self.tx.conn()).await?;
-        let payload = |(id, event_type, body): (EventId, String, Vec<u8>)| {
-            (
-                id,
-                Payload {
-                    id,
-                    size: body.len(),
-                    event_type: event_type.into(),
-                    body: body.into(),
-                },
-            )
-        };
-        let payloads: HashMap<_, _> = found.into_iter().map(payload).collect();
-        for job in jobs {
-            job.event = payloads
-                .get(&job.event.id)
-                .ok_or(sqlx::Error::RowNotFound)?
-                .clone();
-        }
-        Ok(())
-    }
+            payload,
+            slot,
+        })
+    };
+    Ok(claims.into_iter().filter_map(job).collect())
 }

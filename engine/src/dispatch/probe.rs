@@ -1,71 +1,89 @@
 //! Healing: trying an endpoint that failures switched off.
 
-use hookpost_model::{EndpointId, Trigger};
+use hookpost_model::{NewEvent, Trigger, event_type};
+use serde_json::json;
 
 use super::{
-    claim::{CANDIDATE, Candidate},
-    job::lease_expiry,
-    round::Round,
+    Route,
+    accept::{Acceptor, Purpose},
+    claim::Claim,
+    lanes::{Lanes, OpenLane},
+    round::Moment,
+    routing::RoutedEvent,
+    send::{Job, lease_end},
 };
-use crate::{deliveries, endpoints};
+use crate::{
+    db::Conn,
+    store::{lane::LaneKey, ledger::Ledger, queue},
+};
 
-/// How many of the oldest lost deliveries, and of the pending ones due first, a probe chooses among.
-const CONSIDERED: i64 = 500;
+pub(crate) fn plain_test() -> NewEvent {
+    let data = json!({ "test": true, "message": "This is a test from Hookpost." });
+    NewEvent::new(event_type::TEST, data.into())
+}
 
-impl Round<'_> {
-    pub(super) async fn probe(&mut self) -> sqlx::Result<()> {
-        let is_time = |time| time <= self.now;
-        let due = self.lanes.values().filter(|held| {
-            held.lane
-                .next_probe(&held.route.app.policy)
-                .is_some_and(is_time)
-        });
-        for route in due.map(|held| held.route.clone()).collect::<Vec<_>>() {
-            if !self.slots.has_room(&self.lanes[&route.id], 0) {
-                continue;
+#[derive(Default)]
+pub(super) struct Probes {
+    /// Deliveries that the endpoints have yet to get.
+    pub claims: Vec<Claim>,
+    /// Tests, for endpoints that are owed nothing.
+    pub tests: Vec<Job>,
+}
+
+pub(super) async fn probe(
+    mut conn: Conn<'_>,
+    moment: &Moment<'_>,
+    turns: &[LaneKey],
+    lanes: &mut Lanes,
+    ledger: &mut Ledger,
+) -> sqlx::Result<Probes> {
+    let mut probes = Probes::default();
+    // What this round has recorded is not written yet, so such a lane waits for the next.
+    let is_due = |open: &OpenLane| {
+        let next_probe = open
+            .route
+            .as_ref()
+            .and_then(|route| open.lane.next_probe(&route.app.policy));
+        !open.had_outcome && next_probe.is_some_and(|time| time <= moment.now)
+    };
+    for lane in lanes.in_order(turns, is_due) {
+        let candidate =
+            queue::least_recently_tried(conn.again(), lane.endpoint, moment.now).await?;
+        let Some(open) = lanes.get(lane.endpoint) else {
+            continue;
+        };
+        let Some(route) = open.route.clone() else {
+            continue;
+        };
+        match candidate {
+            Some(entry) => {
+                let Some(claim) = Claim::new(moment, open, &entry, Trigger::Probe, ledger) else {
+                    continue;
+                };
+                count_probe(open, &route, moment);
+                probes.claims.push(claim);
             }
-            match self.least_recently_tried(route.id).await? {
-                Some(candidate) => {
-                    let first_job = self.jobs.len();
-                    self.lease(candidate, true);
-                    self.store_leases(first_job).await?;
-                }
-                None => {
-                    _ = self.enqueue(
-                        &route.app,
-                        &endpoints::plain_test(),
-                        &[route.id],
-                        Some(Trigger::Probe),
-                    )
-                }
-            }
-            if let Some(held) = self.lanes.get_mut(&route.id) {
-                held.lane.probes += 1;
-                // The outcome corrects this. If it never comes, the next probe waits out the lease.
-                held.lane.probed_at = Some(lease_expiry(&route, self.now));
+            None => {
+                let Some(slot) = open.start_request(moment.slots, 0, moment.now) else {
+                    continue;
+                };
+                count_probe(open, &route, moment);
+                let mut acceptor = Acceptor::new(moment, lanes, ledger);
+                acceptor.add(
+                    &route.app,
+                    &plain_test(),
+                    &RoutedEvent::to(vec![route.id]),
+                    &Purpose::Probe(slot),
+                );
+                probes.tests.extend(acceptor.jobs);
             }
         }
-        Ok(())
     }
+    Ok(probes)
+}
 
-    async fn least_recently_tried(
-        &mut self,
-        endpoint: EndpointId,
-    ) -> sqlx::Result<Option<Candidate>> {
-        let lost = deliveries::lost(&self.engine.db);
-        let select = format!(
-            "{CANDIDATE} FROM (
-                SELECT * FROM (SELECT id FROM {lost} AND endpoint_id = $1 ORDER BY event_id LIMIT $2) AS lost
-                UNION ALL
-                SELECT * FROM (
-                    SELECT id FROM deliveries WHERE endpoint_id = $1 AND due_at IS NOT NULL ORDER BY due_at LIMIT $2
-                ) AS owed
-            ) AS undelivered CROSS JOIN deliveries d
-            WHERE d.id = undelivered.id AND d.status <> 'delivered' AND NOT d.test AND (d.leased_at IS NULL OR d.due_at <= $3)
-            ORDER BY COALESCE(d.last_attempt_at, 0), d.id LIMIT 1"
-        );
-        sql!(select, endpoint, CONSIDERED, self.now)
-            .optional(self.tx.conn())
-            .await
-    }
+fn count_probe(open: &mut OpenLane, route: &Route, moment: &Moment<'_>) {
+    open.lane.probes += 1;
+    // The outcome corrects this. If it never comes, the next probe waits out the lease.
+    open.lane.probed_at = Some(lease_end(route, moment.now));
 }

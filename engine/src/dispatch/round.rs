@@ -1,222 +1,212 @@
-//! One transaction of the dispatcher: record, claim, publish, commit.
+//! One transaction of the dispatcher. It reads, runs the stages in order, and writes once.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::time::Duration;
 
-use hookpost_model::{AppId, EndpointId, Timestamp};
+use hookpost_model::{AppId, Timestamp};
 
 use super::{
-    Answer, Lane, Publish, Route,
-    dispatcher::POLL,
-    enqueue::{NewRows, Routed},
-    job::{Job, Outcome},
-    routes::Routes,
+    Handle, Hint,
+    accept::{Acceptor, KnownKeys, Purpose},
+    alerts::{self, Alert},
+    claim::{self, claim_due},
+    lanes::{Lanes, Standing},
+    probe::probe,
+    record::{Recorded, record},
+    routing::RoutedEvent,
+    send::Job,
     slots::Slots,
+    work::{Reply, Waiting, Work},
 };
 use crate::{
-    Engine,
-    alerts::Alert,
-    db::{Batch, Tx},
+    db::{Conn, Tx},
+    ids::Ids,
+    process::Process,
+    store::{
+        hastening::Hastening,
+        instance::Versions,
+        ledger::Ledger,
+        queue, recovery,
+        tasks::{Plan, Task},
+    },
 };
 
-pub(super) struct Work<'a> {
-    pub due: &'a [(EndpointId, AppId)],
-    pub outcomes: &'a [Outcome],
-    pub publishes: &'a [Publish],
-    /// Every attempt that had ended by then is among the outcomes.
+/// The longest that a ready lane goes unnoticed when no hint arrives.
+pub(super) const POLL: Duration = Duration::from_secs(1);
+
+/// What every stage of a round goes by.
+pub(super) struct Moment<'a> {
+    pub now: Timestamp,
+    /// Every attempt that had ended by then is among the round's outcomes.
     pub gathered_at: Timestamp,
-    pub sending: bool,
+    pub keys_version: i64,
+    pub is_sending: bool,
+    pub slots: &'a Slots,
+    ids: &'a Ids,
+}
+
+impl Moment<'_> {
+    pub fn new_id(&self) -> i64 {
+        self.ids.make(self.now)
+    }
 }
 
 pub(super) struct Committed {
-    /// For the first publishes of the work. The rest wait for the next round.
-    pub answers: Vec<Answer>,
+    pub jobs: Vec<Job>,
+    /// One for each publish.
+    pub replies: Vec<Reply>,
     pub published: u64,
+    pub standings: Vec<Standing>,
+    pub keys_version: i64,
     pub alerts: Vec<Alert>,
-    pub wakes: Vec<(EndpointId, Timestamp)>,
-    /// Whether it left mail to send or a recovery to run.
-    pub has_chores: bool,
-}
-
-/// A lane that this round has locked.
-pub(super) struct HeldLane {
-    pub lane: Lane,
-    pub route: Arc<Route>,
-    pub was_served: bool,
-    stored: Lane,
+    pub has_mail: bool,
+    pub may_move_a_task: bool,
 }
 
 pub(super) struct Round<'a> {
-    pub engine: &'a Engine,
-    pub tx: Tx,
-    pub now: Timestamp,
+    pub process: &'a Process,
+    pub handle: &'a Handle,
     pub gathered_at: Timestamp,
-    pub sending: bool,
-    pub routes: &'a mut Routes,
-    pub slots: &'a mut Slots,
-    /// Each holds a slot. They are sent if the round commits, and give their slots back if not.
-    pub jobs: &'a mut Vec<Job>,
-    pub lanes: BTreeMap<EndpointId, HeldLane>,
-    pub rows: NewRows,
-    pub has_chores: bool,
+    pub is_sending: bool,
 }
 
-impl<'a> Round<'a> {
-    pub async fn run(
-        engine: &'a Engine,
-        routes: &'a mut Routes,
-        slots: &'a mut Slots,
-        jobs: &'a mut Vec<Job>,
-        work: Work<'_>,
-    ) -> sqlx::Result<Committed> {
-        let mut tx = engine.db.round().await?;
-        routes.refresh(tx.conn()).await?;
-        let Work {
-            gathered_at,
-            sending,
-            ..
-        } = work;
-        let (now, lanes, rows) = (engine.now(), BTreeMap::new(), NewRows::default());
-        let mut round = Self {
-            engine,
-            tx,
-            now,
-            gathered_at,
-            sending,
-            routes,
-            slots,
-            jobs,
-            lanes,
-            rows,
-            has_chores: false,
-        };
-
-        let mut touched: Vec<_> = work.due.to_vec();
-        touched.extend(
-            work.outcomes
-                .iter()
-                .map(|outcome| (outcome.job.route.id, outcome.job.route.app.id)),
-        );
-        let apps = touched
-            .iter()
-            .map(|(_, app)| *app)
-            .chain(work.publishes.iter().map(|publish| publish.app));
-        round
+impl Round<'_> {
+    /// The transaction holds the locks of the work's applications.
+    pub async fn run(&self, mut tx: Tx, work: &Work) -> sqlx::Result<Committed> {
+        let Self {
+            process, handle, ..
+        } = self;
+        let versions = self.read_versions(tx.conn()).await?;
+        let snapshots = handle
             .routes
-            .load(
-                round.tx.conn(),
-                &engine.vault,
-                apps.chain([AppId::SYSTEM]).collect(),
-            )
+            .current(tx.conn(), &process.vault, &work.applications())
             .await?;
-        let routed = round.route(work.publishes);
-        touched.extend(routed.iter().flatten().flat_map(Routed::lanes));
-        round.lock(touched).await?;
+        let mut lanes = Lanes::default();
+        lanes.open(tx.conn(), work.endpoints(), &snapshots).await?;
+        let leases = Vec::from_iter(work.outcomes.iter().map(|outcome| outcome.lease.token()));
+        let taken = queue::take_leased(tx.conn(), leases).await?;
+        let mut known_keys = KnownKeys::of(tx.conn(), &work.publishes).await?;
 
-        // Claiming reads the queue, so it follows what makes deliveries due and precedes the rows not yet written.
-        let settled = round.settle(work.outcomes).await?;
-        if round.sending {
-            round.claim().await?;
-            round.probe().await?;
-        }
-        round.raise(&settled.alerts).await?;
-        let (answers, published) = round.publish(work.publishes, routed).await?;
-        settled.tally.save(round.tx.conn()).await?;
-        round.commit(answers, published, settled.alerts).await
-    }
-
-    /// Locks lanes in the one order that rounds may: by id, and `system`'s last, all of them or none.
-    pub async fn lock(&mut self, mut wanted: Vec<(EndpointId, AppId)>) -> sqlx::Result<()> {
-        if wanted.iter().any(|(_, app)| *app == AppId::SYSTEM) {
-            wanted.extend(self.system_lanes());
-        }
-        wanted.sort_unstable();
-        wanted.dedup();
-        wanted.retain(|(endpoint, _)| !self.lanes.contains_key(endpoint));
-        let select = format!(
-            "SELECT lanes.* FROM batch CROSS JOIN lanes WHERE endpoint_id = batch.id
-            ORDER BY application_id = {}, endpoint_id {}",
-            AppId::SYSTEM.0,
-            self.engine.db.locking_lanes()
-        );
-        let ids = Batch::of_ids(wanted.into_iter().map(|(endpoint, _)| endpoint));
-        for lane in ids.all::<Lane>(&select, self.tx.conn()).await? {
-            if let Some(route) = self
-                .routes
-                .route(lane.application_id, lane.endpoint_id)
-                .cloned()
-            {
-                self.lanes.insert(
-                    route.id,
-                    HeldLane {
-                        stored: lane.clone(),
-                        lane,
-                        route,
-                        was_served: false,
-                    },
-                );
-            }
-        }
-        // Waiting for the locks may have taken a while, and leases count from here.
-        self.now = self.engine.now();
-        Ok(())
-    }
-
-    pub fn system_lanes(&self) -> Vec<(EndpointId, AppId)> {
-        let routes = self
-            .routes
-            .app(AppId::SYSTEM)
-            .into_iter()
-            .flat_map(|system| &system.routes);
-        routes.map(|route| (route.id, AppId::SYSTEM)).collect()
-    }
-
-    async fn commit(
-        mut self,
-        answers: Vec<Answer>,
-        published: u64,
-        alerts: Vec<Alert>,
-    ) -> sqlx::Result<Committed> {
-        self.rows.insert(&mut self.tx).await?;
-        for HeldLane {
-            lane,
-            route,
-            was_served,
-            ..
-        } in self.lanes.values_mut()
-        {
-            lane.line_up(&route.app.policy, route.rate_limit, *was_served, self.now);
-        }
-        let changed: Vec<&HeldLane> = self
-            .lanes
-            .values()
-            .filter(|held| held.lane != held.stored)
-            .collect();
-        let lanes: Vec<&Lane> = changed.iter().map(|held| &held.lane).collect();
-        Lane::save(self.tx.conn(), lanes).await?;
-
-        // Other processes find by polling whatever is further off.
-        let is_soon = |lane: &Lane| {
-            lane.wake_at
-                .is_some_and(|wake_at| wake_at < self.now + POLL)
+        // Waiting for the database may have taken a while, and leases count from here.
+        let moment = Moment {
+            now: process.now(),
+            gathered_at: self.gathered_at,
+            keys_version: versions.keys_version,
+            is_sending: self.is_sending,
+            slots: &handle.slots,
+            ids: &process.ids,
         };
-        if changed
-            .iter()
-            .any(|held| is_soon(&held.lane) && !is_soon(&held.stored))
-        {
-            self.tx.wake_others(self.engine.ids.process()).await?;
+        let mut ledger = Ledger::default();
+        let recorded = record(&work.outcomes, &taken, &mut lanes, &mut ledger, moment.now);
+        start_healing_tasks(tx.conn(), &recorded, moment.now).await?;
+
+        // What is already waiting gets its slots before what is new.
+        let mut jobs = Vec::new();
+        if self.is_sending {
+            let mut claims =
+                claim_due(tx.conn(), &moment, &work.lanes, &mut lanes, &mut ledger).await?;
+            let probes = probe(tx.conn(), &moment, &work.lanes, &mut lanes, &mut ledger).await?;
+            claims.extend(probes.claims);
+            jobs = claim::with_bodies(tx.conn(), claims).await?;
+            jobs.extend(probes.tests);
         }
-        self.tx.commit().await?;
-        let wakes = self
-            .lanes
-            .iter()
-            .filter_map(|(endpoint, held)| Some((*endpoint, held.lane.wake_at?)))
-            .collect();
+        let mut acceptor = Acceptor::new(&moment, &mut lanes, &mut ledger);
+        let accept = |waiting: &Waiting| acceptor.accept(waiting, &snapshots, &mut known_keys);
+        let replies = work.publishes.iter().map(accept).collect();
+        let published = acceptor.published;
+        jobs.extend(acceptor.jobs);
+
+        let raised = Vec::from_iter(
+            recorded
+                .alerts
+                .iter()
+                .filter(|alert| !alert.is_about_system()),
+        );
+        jobs.extend(
+            self.publish_alerts(&mut tx, &moment, &raised, &mut lanes, &mut ledger)
+                .await?,
+        );
+        let has_mail = alerts::queue_mail(process, tx.conn(), &raised).await?;
+
+        let closed = lanes.close(moment.now + POLL);
+        ledger.lanes = closed.changed;
+        ledger.write(tx.conn(), moment.new_id()).await?;
+        Hint {
+            sender: process.number,
+            lanes: closed.newly_ready,
+        }
+        .send(&mut tx)
+        .await?;
+        tx.commit().await?;
         Ok(Committed {
-            answers,
+            jobs,
+            replies,
             published,
-            alerts,
-            wakes,
-            has_chores: self.has_chores,
+            standings: closed.standings,
+            keys_version: versions.keys_version,
+            has_mail,
+            may_move_a_task: recorded.ended_a_replay || !recorded.healed.is_empty(),
+            alerts: recorded.alerts,
         })
     }
+
+    /// Catches up with whoever last held the locks that the transaction has now.
+    async fn read_versions(&self, mut conn: Conn<'_>) -> sqlx::Result<Versions> {
+        let versions = Versions::read(conn.again(), self.process.now()).await?;
+        self.process.ids.follow(versions.last_event_id());
+        self.handle.routes.refresh(conn, &versions).await?;
+        Ok(versions)
+    }
+
+    /// Alerts are events of `system`, whose lock comes last and so can still be taken.
+    async fn publish_alerts(
+        &self,
+        tx: &mut Tx,
+        moment: &Moment<'_>,
+        alerts: &[&Alert],
+        lanes: &mut Lanes,
+        ledger: &mut Ledger,
+    ) -> sqlx::Result<Vec<Job>> {
+        if alerts.is_empty() {
+            return Ok(Vec::new());
+        }
+        tx.lock_applications(&[AppId::SYSTEM]).await?;
+        self.read_versions(tx.conn()).await?;
+        let snapshots = self
+            .handle
+            .routes
+            .current(tx.conn(), &self.process.vault, &[AppId::SYSTEM])
+            .await?;
+        let system = snapshots.get(&AppId::SYSTEM);
+        let Some((system, Ok(settings))) = system.map(|system| (system, &system.settings)) else {
+            return Ok(Vec::new());
+        };
+        let mut events = Vec::new();
+        let mut endpoints = Vec::new();
+        for event in alerts.iter().map(|alert| alert.event()) {
+            let routed = RoutedEvent::to(system.subscribers(&event.event_type));
+            endpoints.extend(&routed.endpoints);
+            events.push((event, routed));
+        }
+        lanes.open(tx.conn(), endpoints, &snapshots).await?;
+        let mut acceptor = Acceptor::new(moment, lanes, ledger);
+        for (event, routed) in &events {
+            acceptor.add(settings, event, routed, &Purpose::Ordinary);
+        }
+        Ok(acceptor.jobs)
+    }
+}
+
+async fn start_healing_tasks(
+    mut conn: Conn<'_>,
+    recorded: &Recorded,
+    now: Timestamp,
+) -> sqlx::Result<()> {
+    for &(lane, failing_since) in &recorded.healed {
+        let hastening = Plan::Hastening(Hastening::of_those_tried_before(now));
+        Task::of_endpoint(lane.app, lane.endpoint, hastening)
+            .save(conn.again())
+            .await?;
+        recovery::begin_after_healing(conn.again(), lane, failing_since).await?;
+    }
+    Ok(())
 }

@@ -2,9 +2,9 @@
 
 use std::time::{Duration, UNIX_EPOCH};
 
-use hookpost_model::{AttemptError, DeliveryStatus, HOUR, Number, Policy, Timestamp, Trigger};
+use hookpost_model::{AttemptError, DeliveryStatus, HOUR, Number, Timestamp, Trigger};
 
-use super::job::Lease;
+use super::send::Lease;
 use crate::egress::Exchange;
 
 /// How long to wait after a fault of our own, such as running out of file descriptors.
@@ -25,33 +25,29 @@ pub(super) enum Verdict {
 }
 
 /// `chance` is a random number from 0 to 1, for the jitter.
-pub(super) fn decide(
-    policy: &Policy,
-    lease: &Lease,
-    exchange: &Exchange,
-    now: Timestamp,
-    chance: f64,
-) -> Verdict {
+pub(super) fn decide(lease: &Lease, exchange: &Exchange, now: Timestamp, chance: f64) -> Verdict {
+    let entry = &lease.entry;
+    let policy = &lease.route.app.policy;
     let Some(error) = exchange.error() else {
         return Verdict::Delivered;
     };
-    if lease.trigger == Trigger::Probe && !lease.test {
+    if lease.trigger == Trigger::Probe && !entry.test {
         return Verdict::Unchanged;
     }
-    if error == AttemptError::Interrupted && !lease.test {
+    if error == AttemptError::Interrupted && !entry.test {
         return Verdict::RepeatAt(now + AFTER_INTERRUPTION);
     }
-    if lease.status == DeliveryStatus::Delivered {
+    if entry.status == DeliveryStatus::Delivered {
         return Verdict::Unchanged;
     }
-    if let Some(planned) = lease.resume_at {
+    if let Some(planned) = entry.resume_at {
         return Verdict::ResumeAt(planned);
     }
     let is_client_error = exchange
         .code()
         .is_some_and(|code| (400..500).contains(&code) && code != 429);
-    let may_retry = !lease.test && (policy.retry_client_errors || !is_client_error);
-    match policy.retry_waits.get(lease.step as usize) {
+    let may_retry = !entry.test && (policy.retry_client_errors || !is_client_error);
+    match policy.retry_waits.get(entry.step as usize) {
         Some(wait) if may_retry => {
             let scheduled = now + wait.as_duration().mul_f64(1.0 + policy.jitter.0 * chance);
             Verdict::RetryAt(scheduled.max(retry_after(exchange, now).unwrap_or(now)))

@@ -15,7 +15,7 @@ use hyper_util::rt::TokioIo;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_util::io::InspectReader;
 
-use crate::lock;
+use crate::sync::lock;
 
 const MOST_HEADERS: usize = 512;
 /// Bounds the memory that a receiver can make one request hold.

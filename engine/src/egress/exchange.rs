@@ -55,6 +55,21 @@ impl Exchange {
         }
     }
 
+    /// For a database that cannot hold them. Says whether there were any.
+    pub fn forget_receivers_words(&mut self) -> bool {
+        let headers = self.response.as_mut().map(|response| &mut response.headers);
+        let had_headers = headers.is_some_and(|headers| !std::mem::take(headers).is_empty());
+        let failure = self
+            .failure
+            .as_mut()
+            .filter(|failure| !failure.detail.is_ascii());
+        let had_detail = failure.is_some();
+        if let Some(failure) = failure {
+            failure.detail.retain(|character| character.is_ascii());
+        }
+        had_headers || had_detail
+    }
+
     pub fn status(&self) -> Option<StatusCode> {
         self.response.as_ref().map(|response| response.status)
     }

@@ -4,7 +4,7 @@ use std::sync::Mutex;
 
 use hookpost_model::EgressFault;
 
-use crate::lock;
+use crate::sync::lock;
 
 #[derive(Default)]
 pub(super) struct Health(Mutex<Option<EgressFault>>);

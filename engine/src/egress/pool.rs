@@ -8,7 +8,7 @@ use std::{
 };
 
 use super::connection::Connection;
-use crate::lock;
+use crate::sync::lock;
 
 /// Many receivers close an idle connection after five seconds, and a request racing that would fail.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(4);

@@ -79,7 +79,9 @@ async fn the_sample_store_has_something_in_every_table(kind: Kind) {
         .await
         .unwrap();
 
-    for table in world.store.tables().await {
+    // These hold rows only for seconds, and while a server runs.
+    let is_lasting = |table: &String| !["tallies", "processes"].contains(&table.as_str());
+    for table in world.store.tables().await.into_iter().filter(is_lasting) {
         assert!(
             world.store.count(&table).await > 0,
             "the sample store has nothing in {table}"

@@ -7,14 +7,18 @@
 
 mod access;
 mod alerts;
+mod database;
 mod egress;
 mod fixtures;
+mod floors;
 mod holds;
+mod isolation;
 mod log;
 mod model;
 mod outage;
 mod own_faults;
 mod pace;
+mod plans;
 mod receiver_check;
 mod replay;
 mod requests;
@@ -22,6 +26,7 @@ mod retention;
 mod retries;
 mod store;
 mod switching_off;
+mod tasks;
 mod world;
 
 mod prelude {

@@ -188,6 +188,12 @@ async fn run_history(mut world: World, seed: u64) {
 }
 
 async fn compare(world: &World, model: &[Modelled], when: &str) {
+    let modelled = model.iter().flat_map(|endpoint| &endpoint.deliveries);
+    let pending = modelled
+        .filter(|delivery| delivery.status == Pending)
+        .count();
+    let gauges = world.engine.gauges(&world.can().await).await.unwrap();
+    assert_eq!(gauges.backlog, pending as i64, "{when}");
     for endpoint in model {
         let real = world.endpoint(endpoint.id).await;
         assert_eq!(

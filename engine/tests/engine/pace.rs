@@ -5,7 +5,6 @@ on_both_stores!(
     large_bodies_for_hanging_endpoints_leave_room_too,
     a_rate_limit_holds_across_processes,
     hanging_endpoints_with_backlogs_leave_room_for_a_healthy_one,
-    publishes_past_the_bound_are_refused_until_there_is_room,
 );
 
 async fn max_in_flight_is_a_ceiling_and_uses_no_attempts(kind: Kind) {
@@ -43,7 +42,7 @@ async fn a_rate_limit_holds_across_processes(kind: Kind) {
 
 async fn hanging_endpoints_with_backlogs_leave_room_for_a_healthy_one(kind: Kind) {
     let (world, hanging) = (
-        World::configured(kind, |config| config.slots = 64).await,
+        World::configured(kind, |config| config.max_in_flight = 64).await,
         Receiver::start().await,
     );
     world.set_policy(json!({ "timeout_seconds": 60 })).await;
@@ -68,27 +67,9 @@ async fn hanging_endpoints_with_backlogs_leave_room_for_a_healthy_one(kind: Kind
     );
 }
 
-async fn publishes_past_the_bound_are_refused_until_there_is_room(kind: Kind) {
-    let world = World::new(kind).await;
-    for (bytes, bound) in [(limits::EVENT_BYTES, 16), (1, 4096)] {
-        let admitted: Vec<_> = std::iter::from_fn(|| world.engine.admit(bytes).ok())
-            .take(10_000)
-            .collect();
-        assert_eq!(admitted.len(), bound);
-        assert_eq!(
-            world
-                .engine
-                .admit(bytes)
-                .err()
-                .map(|problem| problem.status),
-            Some(503)
-        );
-    }
-}
-
 async fn large_bodies_for_hanging_endpoints_leave_room_too(kind: Kind) {
     let (world, hanging) = (
-        World::configured(kind, |config| config.slots = 64).await,
+        World::configured(kind, |config| config.max_in_flight = 64).await,
         Receiver::start().await,
     );
     world.set_policy(json!({ "timeout_seconds": 60 })).await;

@@ -153,6 +153,27 @@ impl World {
         self.add_endpoint_with(json!({})).await.webhook.id
     }
 
+    /// A trusted application with one endpoint at this URL.
+    pub async fn add_customer(&self, name: &str, url: &str) -> EndpointId {
+        let new = from(json!({ "name": name, "client_id": name, "trusted": true }));
+        self.engine
+            .create_application(&self.can().await, new)
+            .await
+            .unwrap();
+        let new = from(json!({ "url": url }));
+        let made = self
+            .engine
+            .create_endpoint(&self.can_in(name).await, new)
+            .await;
+        made.unwrap().webhook.id
+    }
+
+    /// Returns as soon as it is stored.
+    pub async fn try_to_publish(&self, application: &str, event: Value) -> Result<Event> {
+        let publisher = self.can_in::<can::Publish>(application).await.into();
+        self.engine.publish(&publisher, from(event)).await
+    }
+
     pub async fn endpoint(&self, id: EndpointId) -> Endpoint {
         self.engine.endpoint(&self.can().await, id).await.unwrap()
     }
@@ -240,9 +261,7 @@ impl World {
 
     /// How many requests hold a lease.
     pub async fn in_flight(&self) -> usize {
-        self.store
-            .count("deliveries WHERE leased_at IS NOT NULL")
-            .await
+        self.store.count("queue WHERE leased_at IS NOT NULL").await
     }
 
     /// Oldest first.

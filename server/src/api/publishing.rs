@@ -85,12 +85,11 @@ async fn take_in<In: DeserializeOwned, Out>(
     limit: usize,
     publish: impl AsyncFnOnce(&Publisher, In) -> Result<Out>,
 ) -> Result<Out> {
-    let publisher = engine
+    let mut publisher = engine
         .publisher(bearer(headers)?, header_text(headers, APPLICATION_HEADER)?)
         .await?;
-    let mut admission = engine.admit(body::announced(&content, limit))?;
-    let bytes = body::read_asking(content, limit, |size| engine.widen(&mut admission, size)).await;
-    let publisher = publisher.holding(admission);
+    engine.admit(&mut publisher, body::announced(&content, limit))?;
+    let bytes = body::read_asking(content, limit, |size| engine.admit(&mut publisher, size)).await;
     let published = match bytes.and_then(|bytes| parse::json(&bytes)) {
         Ok(input) => publish(&publisher, input).await,
         Err(problem) => Err(problem),

@@ -55,8 +55,8 @@ impl DeliverySettings {
     pub fn apply_to(&self, config: &mut Config) -> Result<()> {
         config.retention =
             read("RETENTION", self.retention.as_deref(), retention)?.unwrap_or(config.retention);
-        config.slots =
-            read("MAX_IN_FLIGHT", self.max_in_flight.as_deref(), ceiling)?.unwrap_or(config.slots);
+        config.max_in_flight = read("MAX_IN_FLIGHT", self.max_in_flight.as_deref(), ceiling)?
+            .unwrap_or(config.max_in_flight);
         let egress = &mut config.egress;
         egress.allowances.networks =
             read("ALLOW_NETWORKS", self.allow_networks.as_deref(), networks)?.unwrap_or_default();

@@ -50,7 +50,7 @@ async fn after_repeated_kills_every_acknowledged_event_arrives_and_only_unrecord
         acknowledged.extend(tokio::join!(api.flood(8, 500), kill).0);
         let recorded = site
             .store
-            .sql("SELECT CAST(id AS TEXT) FROM deliveries WHERE status = 'delivered'")
+            .sql("SELECT CAST(id AS TEXT) FROM deliveries WHERE loss IS NULL AND id NOT IN (SELECT delivery_id FROM queue)")
             .await;
         let recorded: HashSet<_> = recorded
             .iter()
@@ -256,7 +256,7 @@ async fn the_others_take_over_from_a_killed_and_a_paused_process_whose_late_outc
     let before = state().await;
     assert_eq!(
         site.store
-            .count("deliveries WHERE status = 'delivered'")
+            .count("deliveries WHERE loss IS NULL AND id NOT IN (SELECT delivery_id FROM queue)")
             .await,
         10
     );

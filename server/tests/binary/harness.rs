@@ -202,11 +202,7 @@ impl Server {
 
     pub async fn wait_until_nothing_is_owed(&self) {
         eventually("nothing is owed", async || {
-            self.site
-                .store
-                .count("deliveries WHERE due_at IS NOT NULL")
-                .await
-                == 0
+            self.site.store.count("queue").await == 0
         })
         .await;
     }

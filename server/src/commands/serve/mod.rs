@@ -62,8 +62,8 @@ impl Serve {
             "--dev listens on loopback only. Change HOOKPOST_LISTEN"
         );
         let mut config = self.config()?;
-        let ceilings = open_files::raise_limit(config.slots)?;
-        config.slots = ceilings.in_flight;
+        let ceilings = open_files::raise_limit(config.max_in_flight)?;
+        config.max_in_flight = ceilings.in_flight;
         let mut told_to_stop = pin!(lifecycle::stop_signal()?);
         // Unheard, this signal would end the process at a file-size limit, where a failed write is what we want.
         let _file_too_large = signal(SignalKind::from_raw(Signal::SIGXFSZ as i32))?;

@@ -167,20 +167,17 @@ impl Stage {
         Reply::to(request.header(caller.header, &caller.credentials)).await
     }
 
-    /// The whole store once it is at rest, but for what changes by itself: when keys were used, and when lanes wake.
+    /// The whole store once it is at rest, but for what changes by itself: when keys were used, when lanes
+    /// wake, and where counts are kept.
     async fn state(&self) -> BTreeSet<String> {
         let store = &self.server.site.store;
         self.server.wait_until_nothing_is_owed().await;
-        eventually("deleted things are swept", async || {
-            store.count("purges").await == 0
-        })
-        .await;
-        eventually("recoveries end", async || {
-            store.count("recoveries WHERE running").await == 0
+        eventually("stored tasks end", async || {
+            store.count("tasks WHERE running").await == 0
         })
         .await;
         let is_steady = |row: &String| {
-            !["api_keys", "lanes", "throttles"]
+            !["api_keys", "lanes", "throttles", "tallies", "hourly_"]
                 .iter()
                 .any(|table| row.starts_with(table))
         };

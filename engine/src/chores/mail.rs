@@ -1,0 +1,111 @@
+//! Sending the mail that alerts have queued.
+
+use std::time::Duration;
+
+use hookpost_model::{AppId, DAY, HOUR, MINUTE, Result, time_of_id};
+
+use super::Chores;
+use crate::{
+    db::Lock,
+    dispatch::digest_letter,
+    mailer::{Letter, Mailer, Unsent},
+    store::{
+        applications::settings_of,
+        mails::{self, MailRow},
+    },
+};
+
+const GIVE_UP_AFTER: Duration = DAY.saturating_mul(3);
+/// Longer than sending a mail can take, so that no other process sends it too.
+const LEASE: Duration = MINUTE;
+const FIRST_WAIT: Duration = Duration::from_secs(5);
+const LONGEST_WAIT: Duration = MINUTE.saturating_mul(15);
+const BETWEEN_DIGESTS: Duration = HOUR;
+
+impl Chores {
+    /// Tries each mail that is due.
+    pub(super) async fn send_mail(&self) -> Result<()> {
+        let Some(mailer) = &self.process.config.mailer else {
+            return Ok(());
+        };
+        let _turn = self.mailing.lock().await;
+        let due = "SELECT application_id FROM digests WHERE abandoned > 0 AND due_at <= $1";
+        for app in sql!(due, self.process.now())
+            .column(self.process.db.read())
+            .await?
+        {
+            // One that fails holds up no other mail.
+            self.queue_digest(app).await.ok();
+        }
+        while let Some(mail) = self.claim_mail().await? {
+            self.send_one(mailer, mail).await?;
+        }
+        Ok(())
+    }
+
+    async fn send_one(&self, mailer: &Mailer, mail: MailRow) -> sqlx::Result<()> {
+        let MailRow { id, tries, .. } = mail;
+        let letter = Letter {
+            subject: mail.subject,
+            body: mail.body,
+        };
+        let is_done = match mailer.send(&mail.recipient, letter).await {
+            Ok(()) => true,
+            Err(Unsent::Refused(error)) => {
+                tracing::error!(%error, "an alert mail was refused for good, and is dropped");
+                true
+            }
+            Err(Unsent::Delayed(error)) => {
+                tracing::warn!(%error, tries, "an alert mail failed");
+                time_of_id(id) + GIVE_UP_AFTER < self.process.now()
+            }
+        };
+        let record = if is_done {
+            sql!("DELETE FROM mails WHERE id = $1", id)
+        } else {
+            let wait = LONGEST_WAIT.min(FIRST_WAIT * (1 << tries.min(10)));
+            let postpone = "UPDATE mails SET due_at = $2, tries = tries + 1 WHERE id = $1";
+            sql!(postpone, id, self.process.now() + wait)
+        };
+        let mut tx = self.process.db.write(Lock::Mail).await?;
+        record.run(tx.conn()).await?;
+        tx.commit().await
+    }
+
+    async fn claim_mail(&self) -> sqlx::Result<Option<MailRow>> {
+        let db = &self.process.db;
+        let now = self.process.now();
+        if !sql!("SELECT 1 FROM mails WHERE due_at <= $1", now)
+            .finds_a_row(db.read())
+            .await?
+        {
+            return Ok(None);
+        }
+        let claim = "UPDATE mails SET due_at = $2
+            WHERE id = (SELECT id FROM mails WHERE due_at <= $1 ORDER BY due_at, id LIMIT 1) RETURNING *";
+        let mut tx = db.write(Lock::Mail).await?;
+        let mail = sql!(claim, now, now + LEASE).optional(tx.conn()).await?;
+        tx.commit().await?;
+        Ok(mail)
+    }
+
+    async fn queue_digest(&self, app: AppId) -> Result<()> {
+        let process = &self.process;
+        let now = process.now();
+        let mut tx = process.db.write(Lock::Mail).await?;
+        let due = "SELECT abandoned FROM digests WHERE application_id = $1 AND abandoned > 0 AND due_at <= $2";
+        let Some((abandoned,)) = sql!(due, app, now).optional(tx.conn()).await? else {
+            return Ok(());
+        };
+        let settings = settings_of(tx.conn(), app).await?;
+        let letter = digest_letter(&settings, abandoned, &process.config.public_url);
+        mails::queue(tx.conn(), &process.ids, &settings, &letter, None, now).await?;
+        // What a round has counted meanwhile stays for the next digest.
+        let reset =
+            "UPDATE digests SET abandoned = abandoned - $2, due_at = $3 WHERE application_id = $1";
+        sql!(reset, app, abandoned, now + BETWEEN_DIGESTS)
+            .run(tx.conn())
+            .await?;
+        Ok(tx.commit().await?)
+    }
+}

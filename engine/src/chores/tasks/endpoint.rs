@@ -1,0 +1,57 @@
+//! What follows from switching an endpoint on, and from a change of the instance's policy.
+
+use hookpost_model::{AppId, Problem, Result};
+
+use crate::{
+    chores::Chores,
+    dispatch::Edit,
+    store::{
+        hastening::Hastening,
+        tasks::{Plan, Task},
+    },
+};
+
+const APPLICATIONS_AT_ONCE: i64 = 50;
+
+impl Chores {
+    pub(super) async fn hasten_some(
+        &self,
+        edit: &mut Edit<'_>,
+        task: &mut Task,
+        mut plan: Hastening,
+    ) -> Result<()> {
+        let key = task.lane().ok_or_else(|| Problem::not_found("endpoint"))?;
+        let mut lane = edit.lane(key.app, key.endpoint).await?;
+        task.running = edit.hasten(&mut plan, &mut lane).await?;
+        task.plan = Plan::Hastening(plan);
+        task.done += 1;
+        edit.save_and_wake(lane);
+        Ok(())
+    }
+}
+
+pub(super) async fn review_probes(
+    edit: &mut Edit<'_>,
+    task: &mut Task,
+    after_application: i64,
+) -> Result<()> {
+    let select = "SELECT DISTINCT application_id FROM lanes
+        WHERE failing_since IS NOT NULL AND off_reason = 'failures' AND application_id > $1
+        ORDER BY application_id LIMIT $2";
+    let apps: Vec<AppId> = sql!(select, after_application, APPLICATIONS_AT_ONCE)
+        .column(edit.conn())
+        .await?;
+    edit.tx.lock_applications(&apps).await?;
+    for &app in &apps {
+        edit.review_probes(app).await?;
+    }
+    match apps.last() {
+        Some(last) => {
+            task.plan = Plan::ProbeReview {
+                after_application: last.0,
+            }
+        }
+        None => task.running = false,
+    }
+    Ok(())
+}

@@ -1,0 +1,42 @@
+use std::{path::PathBuf, time::Duration};
+
+use hookpost_model::DAY;
+
+use crate::{clock::Clock, db::Database, egress::EgressConfig, mailer::Mailer, vault::MasterKey};
+
+pub struct Config {
+    pub data_dir: PathBuf,
+    pub database: Database,
+    /// Without one, a SQLite store keeps its key in the data folder.
+    pub master_key: Option<MasterKey>,
+    pub previous_master_key: Option<MasterKey>,
+    /// Where links point: a scheme, a host and perhaps a port.
+    pub public_url: String,
+    pub retention: Duration,
+    pub egress: EgressConfig,
+    pub mailer: Option<Mailer>,
+    /// If false, nothing is sent and nothing expires.
+    pub deliver: bool,
+    /// The ceiling on open requests, over all applications.
+    pub max_in_flight: usize,
+    pub clock: Clock,
+}
+
+impl Config {
+    /// The defaults, with SQLite in `data_dir`.
+    pub fn new(data_dir: PathBuf) -> Self {
+        Self {
+            database: Database::Sqlite(data_dir.join("hookpost.db")),
+            data_dir,
+            master_key: None,
+            previous_master_key: None,
+            public_url: "http://127.0.0.1:3000".into(),
+            retention: 30 * DAY,
+            egress: EgressConfig::default(),
+            mailer: None,
+            deliver: true,
+            max_in_flight: 8192,
+            clock: Clock::System,
+        }
+    }
+}

@@ -1,0 +1,257 @@
+//! Storing new events and their deliveries.
+
+use std::{collections::HashMap, sync::Arc};
+
+use hookpost_model::{
+    AppId, Code, DeliveryId, DeliveryStatus, EndpointId, Event, EventId, NewEvent, Problem, Trigger,
+};
+
+use super::{
+    Audience, Publish, Refusal, Slot,
+    lanes::Lanes,
+    round::Moment,
+    routes::Snapshots,
+    routing::RoutedEvent,
+    send::{Job, Lease},
+    work::{Reply, Waiting},
+};
+use crate::{
+    db::Conn,
+    request::Envelope,
+    store::{
+        applications::AppSettings,
+        events::{self, EventRow, Payload},
+        ledger::Ledger,
+        queue::Queued,
+    },
+};
+
+/// The events that idempotency keys stand for, with their fingerprints.
+pub(super) struct KnownKeys(HashMap<(AppId, String), (Event, Vec<u8>)>);
+
+impl KnownKeys {
+    pub async fn of(conn: Conn<'_>, publishes: &[Waiting]) -> sqlx::Result<Self> {
+        let mut keys = Vec::new();
+        for Waiting { publish, .. } in publishes {
+            let given = publish
+                .events
+                .iter()
+                .filter_map(|event| event.idempotency_key.as_ref());
+            keys.extend(given.map(|key| (publish.app, key)));
+        }
+        let found = events::with_keys(conn, keys).await?.into_iter();
+        let entries = found.map(|keyed| {
+            (
+                (keyed.application_id, keyed.idempotency_key),
+                (keyed.event, keyed.fingerprint),
+            )
+        });
+        Ok(Self(entries.collect()))
+    }
+
+    fn get(&self, app: AppId, event: &NewEvent) -> Option<&(Event, Vec<u8>)> {
+        self.0.get(&(app, event.idempotency_key.clone()?))
+    }
+
+    fn check(&self, publish: &Publish, routed: &[RoutedEvent]) -> Result<(), Problem> {
+        for (index, (event, routed)) in publish.events.iter().zip(routed).enumerate() {
+            let first = self.get(publish.app, event);
+            if first
+                .is_some_and(|(_, fingerprint)| Some(fingerprint) != routed.fingerprint.as_ref())
+            {
+                let detail = "This idempotency key was used with another type, subject or data. Use a new key.";
+                let field = format!("events[{index}].idempotency_key");
+                return Err(Problem::new(Code::IdempotencyConflict, detail).at(&field));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A test or a probe brings its slot, and goes at once whatever the state of its lane.
+pub(super) enum Purpose {
+    Ordinary,
+    Test(Arc<Slot>),
+    Probe(Arc<Slot>),
+}
+
+pub(super) struct Acceptor<'a> {
+    moment: &'a Moment<'a>,
+    lanes: &'a mut Lanes,
+    ledger: &'a mut Ledger,
+    /// The deliveries that were stored already leased.
+    pub jobs: Vec<Job>,
+    /// The events that are new, tests aside.
+    pub published: u64,
+}
+
+impl<'a> Acceptor<'a> {
+    pub fn new(moment: &'a Moment<'a>, lanes: &'a mut Lanes, ledger: &'a mut Ledger) -> Self {
+        Self {
+            moment,
+            lanes,
+            ledger,
+            jobs: Vec::new(),
+            published: 0,
+        }
+    }
+
+    pub fn accept(
+        &mut self,
+        waiting: &Waiting,
+        snapshots: &Snapshots,
+        known: &mut KnownKeys,
+    ) -> Reply {
+        let publish = &waiting.publish;
+        if publish
+            .keys_version
+            .is_some_and(|version| version != self.moment.keys_version)
+        {
+            return Reply::Refused(Refusal::KeyIsInDoubt);
+        }
+        let Some(snapshot) = snapshots.get(&publish.app) else {
+            return Reply::Refused(Problem::not_found("application").into());
+        };
+        let routing = waiting.routing.as_ref().filter(|routing| {
+            routing
+                .unchecked
+                .as_ref()
+                .is_none_or(|used| Arc::ptr_eq(used, snapshot))
+        });
+        let (Some(routing), Ok(app)) = (routing, &snapshot.settings) else {
+            return Reply::RouteBy(snapshot.clone());
+        };
+        if let Err(conflict) = known.check(publish, &routing.events) {
+            return Reply::Refused(conflict.into());
+        }
+        let purpose = match &publish.audience {
+            Audience::TestOf(_, slot) => Purpose::Test(slot.clone()),
+            Audience::Subscribers | Audience::Only(_) => Purpose::Ordinary,
+        };
+        let mut stored = Vec::with_capacity(publish.events.len());
+        for (new, routed) in publish.events.iter().zip(&routing.events) {
+            if let Some((first, _)) = known.get(app.id, new) {
+                stored.push(first.clone());
+                continue;
+            }
+            let event = self.add(app, new, routed, &purpose);
+            if let Some((key, fingerprint)) =
+                new.idempotency_key.clone().zip(routed.fingerprint.clone())
+            {
+                known.0.insert((app.id, key), (event.clone(), fingerprint));
+            }
+            self.published += u64::from(!publish.is_test());
+            stored.push(event);
+        }
+        Reply::Stored(stored)
+    }
+
+    /// Adds an event, and a delivery for each of its endpoints that still exists.
+    pub fn add(
+        &mut self,
+        app: &AppSettings,
+        new: &NewEvent,
+        routed: &RoutedEvent,
+        purpose: &Purpose,
+    ) -> Event {
+        let id = EventId(self.moment.new_id());
+        let timestamp = new.timestamp.unwrap_or(id.created_at());
+        let envelope = Envelope {
+            id,
+            event_type: &new.event_type,
+            timestamp,
+            client_id: &app.client_id,
+            test: !matches!(purpose, Purpose::Ordinary),
+        };
+        let payload = Payload {
+            event_type: new.event_type.as_str().into(),
+            body: envelope.body(new.data.as_str(), &app.policy),
+        };
+        let mut delivery_count = 0;
+        for &endpoint in &routed.endpoints {
+            delivery_count += i64::from(self.add_delivery(id, &payload, endpoint, purpose));
+        }
+        self.ledger.events.push(EventRow {
+            id,
+            application_id: app.id,
+            event_type: new.event_type.clone(),
+            occurred_at: timestamp,
+            subject: new.subject.clone(),
+            idempotency_key: new.idempotency_key.clone(),
+            fingerprint: routed.fingerprint.clone(),
+            delivery_count,
+            size: payload.body.len() as i64,
+            body: payload.body,
+        });
+        Event {
+            id,
+            event_type: new.event_type.clone(),
+            timestamp,
+            subject: new.subject.clone(),
+            delivery_count,
+            created_at: id.created_at(),
+        }
+    }
+
+    /// Says whether the endpoint exists. A delivery whose lane has nothing waiting is stored already
+    /// leased, which saves claiming it.
+    fn add_delivery(
+        &mut self,
+        event: EventId,
+        payload: &Payload,
+        endpoint: EndpointId,
+        purpose: &Purpose,
+    ) -> bool {
+        let Some(open) = self.lanes.get(endpoint) else {
+            return false;
+        };
+        let now = self.moment.now;
+        let size = payload.body.len();
+        let (trigger, slot) = match purpose {
+            Purpose::Test(slot) => (Trigger::Test, Some(slot.clone())),
+            Purpose::Probe(slot) => (Trigger::Probe, Some(slot.clone())),
+            Purpose::Ordinary if self.moment.is_sending && open.is_clear(now) => (
+                Trigger::Schedule,
+                open.start_request(self.moment.slots, size, now),
+            ),
+            Purpose::Ordinary => (Trigger::Schedule, None),
+        };
+        let is_missed = slot.is_none() && !open.lane.is_on();
+        let mut entry = Queued {
+            test: trigger != Trigger::Schedule,
+            status: if is_missed {
+                DeliveryStatus::Missed
+            } else {
+                DeliveryStatus::Pending
+            },
+            ..Queued::new(
+                DeliveryId(self.moment.new_id()),
+                endpoint,
+                event,
+                size as i64,
+                trigger,
+                now,
+            )
+        };
+        if let Some((slot, route)) = slot.zip(open.route.clone()) {
+            let lease = Lease {
+                route,
+                entry,
+                granted_at: now,
+                trigger,
+                lane_epoch: open.lane.epoch,
+            };
+            entry = lease.leased_entry();
+            self.jobs.push(Job {
+                lease,
+                payload: payload.clone(),
+                slot,
+            });
+        }
+        if !is_missed {
+            open.note_due(entry.due_at);
+        }
+        self.ledger.add_delivery(open.lane.application_id, entry);
+        true
+    }
+}

@@ -1,0 +1,162 @@
+//! How the rest of the engine reaches the dispatcher.
+
+use std::{
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicBool, AtomicI64, Ordering::Relaxed},
+    },
+    time::Instant,
+};
+
+use hookpost_model::{Code, Event, Problem, Result, views::Unreadable};
+use tokio::sync::{mpsc, oneshot};
+
+use super::{
+    Publish, Refusal, Slot,
+    pulse::Health,
+    routes::Routes,
+    routing::{self, Routing},
+    slots::Slots,
+    work::{Reply, Waiting},
+};
+use crate::{store::lane::LaneKey, sync::lock};
+
+pub(super) enum Message {
+    Publish(Waiting),
+    /// These lanes may have become ready.
+    Wake(Vec<LaneKey>),
+    TellWhenIdle(oneshot::Sender<()>),
+    StopSending,
+    Finish,
+}
+
+pub(crate) struct Handle {
+    /// It needs no bound: publishes are admitted first.
+    sender: mpsc::UnboundedSender<Message>,
+    receiver: Mutex<Option<mpsc::UnboundedReceiver<Message>>>,
+    has_started: AtomicBool,
+    pub(super) keys_version: AtomicI64,
+    pub(super) routes: Routes,
+    pub(super) slots: Slots,
+    pub(super) health: Health,
+}
+
+impl Handle {
+    pub fn new(max_in_flight: usize) -> Self {
+        let (sender, receiver) = mpsc::unbounded_channel();
+        Self {
+            sender,
+            receiver: Some(receiver).into(),
+            has_started: false.into(),
+            keys_version: AtomicI64::new(-1),
+            routes: Routes::default(),
+            slots: Slots::new(max_in_flight),
+            health: Health::default(),
+        }
+    }
+
+    /// Nothing, if a dispatcher has taken it already.
+    pub(super) fn take_inbox(&self) -> Option<mpsc::UnboundedReceiver<Message>> {
+        self.has_started.store(true, Relaxed);
+        lock(&self.receiver).take()
+    }
+
+    /// Returns once the events and their deliveries are committed.
+    pub async fn publish(&self, publish: Publish) -> Result<Vec<Event>, Refusal> {
+        // A refusal by what is remembered may be out of date too, so it waits for the round's word.
+        let mut routing = self.routes.remembered(publish.app).and_then(|snapshot| {
+            let events = routing::route(&snapshot, &publish).ok()?;
+            Some(Routing {
+                events,
+                unchecked: Some(snapshot),
+            })
+        });
+        loop {
+            match self.submit(publish.clone(), routing).await? {
+                Reply::Stored(events) => return Ok(events),
+                Reply::Refused(refusal) => return Err(refusal),
+                // This one is newer than the request, which is enough however settings go on changing.
+                Reply::RouteBy(snapshot) => {
+                    let events = routing::route(&snapshot, &publish)?;
+                    routing = Some(Routing {
+                        events,
+                        unchecked: None,
+                    });
+                }
+            }
+        }
+    }
+
+    async fn submit(&self, publish: Publish, routing: Option<Routing>) -> Result<Reply> {
+        let (reply, answer) = oneshot::channel();
+        self.tell(Message::Publish(Waiting {
+            publish,
+            routing,
+            reply,
+            since: Instant::now(),
+        }));
+        let stopped = |_| {
+            Problem::new(
+                Code::Unavailable,
+                "This server is not running its queue. Try again.",
+            )
+        };
+        answer.await.map_err(stopped)
+    }
+
+    /// Room for a test or a check whose body is about this large.
+    pub fn slot_for_trial(&self, lane: LaneKey, bytes: usize) -> Result<Arc<Slot>> {
+        let detail = "Too many requests to your endpoints are still waiting for an answer. Try again shortly.";
+        let slot = self.slots.take_for_trial(lane, bytes);
+        slot.map(Arc::new)
+            .ok_or_else(|| Problem::new(Code::RateLimited, detail))
+    }
+
+    pub fn wake(&self, lanes: Vec<LaneKey>) {
+        if !lanes.is_empty() {
+            self.tell(Message::Wake(lanes));
+        }
+    }
+
+    /// Waits until nothing is due, in flight or unrecorded, or until there is no dispatcher.
+    pub async fn idle(&self) {
+        let (reply, idle) = oneshot::channel();
+        self.tell(Message::TellWhenIdle(reply));
+        idle.await.ok();
+    }
+
+    pub fn stop_sending(&self) {
+        self.tell(Message::StopSending);
+    }
+
+    /// Makes the dispatcher end once it has recorded what is in flight.
+    pub fn finish(&self) {
+        self.tell(Message::Finish);
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.has_started.load(Relaxed) && !self.sender.is_closed()
+    }
+
+    /// Whether its last transaction went through.
+    pub fn can_write(&self) -> bool {
+        self.health.is_good()
+    }
+
+    /// As the last round saw it.
+    pub fn keys_version(&self) -> i64 {
+        self.keys_version.load(Relaxed)
+    }
+
+    /// What this process has come across.
+    pub fn unreadable(&self) -> Vec<Unreadable> {
+        self.routes.unreadable()
+    }
+
+    /// With no dispatcher the message is dropped, and so is its reply channel, which tells the sender.
+    fn tell(&self, message: Message) {
+        if self.has_started.load(Relaxed) {
+            self.sender.send(message).ok();
+        }
+    }
+}

@@ -1,0 +1,62 @@
+use std::sync::Arc;
+
+use hookpost_model::{EndpointId, Number, Secret, Timestamp};
+use url::Url;
+
+use crate::{
+    store::{applications::AppSettings, endpoints::EndpointRow, lane::LaneKey},
+    vault::{EndpointSecrets, Vault},
+};
+
+/// All that is needed to send to one endpoint.
+pub(crate) struct Route {
+    pub id: EndpointId,
+    pub app: Arc<AppSettings>,
+    pub url: Url,
+    pub description: String,
+    pub max_in_flight: usize,
+    pub rate_limit: Option<Number>,
+    pub secrets: EndpointSecrets,
+    overlap_ends_at: Option<Timestamp>,
+}
+
+impl Route {
+    /// The error names what cannot be read.
+    pub fn new(
+        row: EndpointRow,
+        app: Arc<AppSettings>,
+        vault: &Vault,
+    ) -> Result<Self, &'static str> {
+        Ok(Self {
+            id: row.id,
+            app,
+            url: Url::parse(&row.url).map_err(|_| "the endpoint's URL")?,
+            secrets: row.secrets(vault)?,
+            description: row.description,
+            max_in_flight: row.max_in_flight as usize,
+            rate_limit: row.rate_limit,
+            overlap_ends_at: row.previous_secret_expires_at,
+        })
+    }
+
+    pub fn key(&self) -> LaneKey {
+        LaneKey {
+            app: self.app.id,
+            endpoint: self.id,
+        }
+    }
+
+    /// All that mail and logs show of the URL, since a path or a query often holds a token.
+    pub fn origin(&self) -> &str {
+        &self.url[..url::Position::AfterPort]
+    }
+
+    /// The secrets that sign at `now`, oldest last.
+    pub fn signing_secrets(&self, now: Timestamp) -> Vec<&Secret> {
+        let previous = self.secrets.previous_secret.as_ref();
+        let previous = previous.filter(|_| self.overlap_ends_at > Some(now));
+        std::iter::once(&self.secrets.secret)
+            .chain(previous)
+            .collect()
+    }
+}

@@ -1,0 +1,104 @@
+use std::{collections::HashMap, sync::Arc};
+
+use hookpost_model::{EndpointId, Names, event_type, views::Unreadable};
+
+use super::Route;
+use crate::{
+    store::{
+        applications::{AppSettings, StoredSettings},
+        endpoints::EndpointRow,
+    },
+    vault::Vault,
+};
+
+/// An application and its endpoints, as they were at one version.
+pub(in crate::dispatch) struct Snapshot {
+    /// The error names what cannot be read.
+    pub settings: Result<Arc<AppSettings>, &'static str>,
+    pub unreadable: Vec<Unreadable>,
+    /// Of the endpoints that can be read.
+    routes: HashMap<EndpointId, Arc<Route>>,
+    /// By each name or pattern, in lower case, so that routing costs no more with more subscriptions.
+    subscribed: HashMap<String, Vec<EndpointId>>,
+}
+
+impl Snapshot {
+    pub fn new(stored: StoredSettings, endpoints: Vec<EndpointRow>, vault: &Vault) -> Self {
+        let id = stored.row.id;
+        let name = stored.row.name.clone();
+        let unreadable = |endpoint, part: &str| Unreadable {
+            application: id,
+            application_name: name.clone(),
+            endpoint,
+            part: part.into(),
+        };
+        let mut snapshot = Self {
+            settings: stored.parse().map(Arc::new),
+            unreadable: Vec::new(),
+            routes: HashMap::new(),
+            subscribed: HashMap::new(),
+        };
+        let settings = match snapshot.settings.clone() {
+            Ok(settings) => settings,
+            Err(part) => {
+                snapshot.unreadable.push(unreadable(None, part));
+                return snapshot;
+            }
+        };
+        for row in endpoints {
+            let endpoint = row.id;
+            if let Err(part) = snapshot.add(row, &settings, vault) {
+                snapshot.unreadable.push(unreadable(Some(endpoint), part));
+            }
+        }
+        snapshot
+    }
+
+    fn add(
+        &mut self,
+        row: EndpointRow,
+        settings: &Arc<AppSettings>,
+        vault: &Vault,
+    ) -> Result<(), &'static str> {
+        let events = serde_json::from_str::<Names>(&row.events).ok();
+        // Subscriptions that cannot be read count as all, so that no event is lost.
+        match events.as_ref().filter(|events| !events.is_empty()) {
+            Some(events) => events
+                .iter()
+                .for_each(|entry| self.subscribe(entry, row.id)),
+            None => self.subscribe("*", row.id),
+        }
+        events.ok_or("the endpoint's event types")?;
+        let route = Route::new(row, settings.clone(), vault)?;
+        self.routes.insert(route.id, route.into());
+        Ok(())
+    }
+
+    fn subscribe(&mut self, entry: &str, endpoint: EndpointId) {
+        self.subscribed
+            .entry(entry.to_ascii_lowercase())
+            .or_default()
+            .push(endpoint);
+    }
+
+    pub fn route(&self, endpoint: EndpointId) -> Option<&Arc<Route>> {
+        self.routes.get(&endpoint)
+    }
+
+    /// It and its endpoints, as a measure of memory.
+    pub fn weight(&self) -> usize {
+        1 + self.routes.len()
+    }
+
+    /// In the order of their ids.
+    pub fn subscribers(&self, name: &str) -> Vec<EndpointId> {
+        let entries = event_type::entries_covering(name);
+        let lists = entries
+            .iter()
+            .filter_map(|entry| self.subscribed.get(entry));
+        let mut found = Vec::from_iter(lists.flatten().copied());
+        found.sort_unstable();
+        found.dedup();
+        found
+    }
+}

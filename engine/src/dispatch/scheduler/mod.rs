@@ -1,0 +1,9 @@
+//! Who may start a request, and who is next. It is pure: it has no clock, store or socket.
+
+mod budget;
+#[cfg(test)]
+mod tests;
+mod turns;
+
+pub(super) use budget::{Budget, Demand, Response};
+pub(super) use turns::Turns;

@@ -1,0 +1,144 @@
+//! API keys.
+
+use hookpost_model::*;
+
+use super::{Caller, Can, can, digest};
+use crate::{
+    db::Lock,
+    operations::{
+        Engine,
+        paging::{Cursor, Span},
+    },
+    signing,
+    store::instance::Outdated,
+};
+
+const KEY: &str =
+    "SELECT id, name, scope, application_id AS application, hint, last_used_at, expires_at,
+    id >> 21 AS created_at FROM api_keys";
+
+impl Engine {
+    pub async fn authenticate_key(&self, secret: &Secret) -> Result<Caller> {
+        let now = self.now();
+        let found = sql!(KEY)
+            .with("WHERE digest = ?", digest(secret))
+            .optional::<Key>(self.db.read())
+            .await?;
+        let refuse = |detail| Problem::new(Code::Unauthenticated, detail);
+        let key =
+            found.ok_or_else(|| refuse("This key is unknown or was revoked. Make a new one."))?;
+        if key.expires_at.is_some_and(|expires_at| expires_at <= now) {
+            return Err(refuse("This key has expired. Make a new one."));
+        }
+        if key.last_used_at < Some(now - MINUTE) {
+            self.chores.note_key_use(key.id, now);
+        }
+        let Key {
+            id,
+            name,
+            scope,
+            application: Binding(bound_to),
+            expires_at,
+            ..
+        } = key;
+        Ok(Caller {
+            standing: Standing::Key(scope),
+            key: Some(id),
+            user: None,
+            name,
+            bound_to,
+            expires_at,
+        })
+    }
+
+    pub async fn create_key(
+        &self,
+        can: &Can<can::Administer>,
+        new: NewKey,
+    ) -> Result<KeyWithSecret> {
+        let name = text::line("name", &new.name)?;
+        if new
+            .expires_at
+            .is_some_and(|expires_at| expires_at <= self.now())
+        {
+            return Err(Problem::invalid(
+                "expires_at",
+                "This time has passed. Use a later one, or none.",
+            ));
+        }
+        let app = self
+            .binding(new.scope, new.application.as_deref().map(str::trim))
+            .await?;
+        let (id, secret) = (KeyId(self.new_id()), signing::random_token("hpk_"));
+        let hint = secret.expose()[secret.expose().len() - 4..].to_owned();
+
+        let mut change = self.begin_change(Lock::Accounts).await?;
+        let insert =
+            "INSERT INTO api_keys (id, digest, name, scope, application_id, hint, expires_at)
+            VALUES ($1, $2, $3, $4, $5, $6, $7)";
+        sql!(
+            insert,
+            id,
+            digest(&secret),
+            name,
+            new.scope,
+            app,
+            hint,
+            new.expires_at
+        )
+        .run(change.conn())
+        .await?;
+        let key = sql!(KEY)
+            .with("WHERE id = ?", id)
+            .one(change.conn())
+            .await?;
+        change.commit(can.caller(), "key.created", id, app).await?;
+        Ok(KeyWithSecret { key, secret })
+    }
+
+    async fn binding(&self, scope: KeyScope, application: Option<&str>) -> Result<Option<AppId>> {
+        let refuse = |detail: String| Err(Problem::invalid("application", detail));
+        match (application, scope.can_be_bound()) {
+            (Some("*"), _) | (None, false) => Ok(None),
+            (Some(_), false) => refuse(format!(
+                "A key with the scope {scope} is never bound. Leave this out."
+            )),
+            (None, true) => refuse("Name the key's application, or \"*\" for all of them.".into()),
+            (Some(name), true) => match self
+                .existing_application(name)
+                .await
+                .map_err(|no| no.at("application"))?
+            {
+                AppId::SYSTEM => Err(Problem::forbidden(
+                    "The system application takes no bound keys.",
+                )
+                .at("application")),
+                app => Ok(Some(app)),
+            },
+        }
+    }
+
+    pub async fn keys(&self, _: &Can<can::Administer>, paging: &Paging) -> Result<Page<Key>> {
+        let span = Span::of(paging)?;
+        let keys = span
+            .select(sql!(KEY).then("WHERE TRUE"), "id")
+            .all(self.db.read())
+            .await?;
+        Ok(span.page(keys, |key: &Key| Cursor::below(key.id.0)))
+    }
+
+    /// Also ends the portal links and sign-ins that the key made.
+    pub async fn revoke_key(&self, can: &Can<can::Administer>, id: KeyId) -> Result<()> {
+        let mut change = self.begin_change(Lock::Accounts).await?;
+        let delete = sql!(
+            "DELETE FROM api_keys WHERE id = $1 RETURNING application_id",
+            id
+        );
+        let (app,) = delete
+            .optional(change.conn())
+            .await?
+            .ok_or_else(|| Problem::not_found("key"))?;
+        change.outdate(Outdated::Keys);
+        Ok(change.commit(can.caller(), "key.revoked", id, app).await?)
+    }
+}

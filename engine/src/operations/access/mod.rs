@@ -1,0 +1,213 @@
+//! Who is calling, and what they may do. Only this module makes a [`Caller`] or a [`Can`].
+
+mod keys;
+mod password;
+mod portal;
+mod sessions;
+mod throttle;
+mod tokens;
+mod users;
+
+use std::marker::PhantomData;
+
+use hookpost_model::{
+    AppId, KeyId, KeyScope, Permission, Problem, Result, Secret, Standing, Timestamp, UserId,
+};
+use sha2::{Digest, Sha256};
+pub(crate) use throttle::Throttle;
+pub use tokens::Session;
+
+use crate::operations::Engine;
+
+#[derive(Debug, Clone)]
+pub struct Caller {
+    standing: Standing,
+    /// The key or the user. For a portal visitor, whoever made the link.
+    key: Option<KeyId>,
+    user: Option<UserId>,
+    name: String,
+    /// The only application it may act on, if it is confined to one.
+    bound_to: Option<AppId>,
+    pub(crate) expires_at: Option<Timestamp>,
+}
+
+impl Caller {
+    /// Whoever runs a command on the store's machine, and so could change the store anyway.
+    pub fn command() -> Self {
+        let standing = Standing::Key(KeyScope::Admin);
+        Self {
+            standing,
+            key: None,
+            user: None,
+            name: "Command line".into(),
+            bound_to: None,
+            expires_at: None,
+        }
+    }
+
+    pub fn standing(&self) -> Standing {
+        self.standing
+    }
+
+    /// A key's name, or a user's address.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn may(&self, permission: Permission) -> bool {
+        self.standing.may(permission)
+    }
+
+    pub(crate) fn actor(&self) -> String {
+        let id = self
+            .key
+            .map(|key| key.to_string())
+            .or(self.user.map(|user| user.to_string()));
+        id.unwrap_or_else(|| "command".into())
+    }
+
+    pub(crate) fn require(&self, permission: Permission) -> Result<()> {
+        match self.standing {
+            _ if self.may(permission) => Ok(()),
+            Standing::Key(scope) => Err(Problem::forbidden(format!(
+                "A {scope} key may not do this. Use a key with a wider scope."
+            ))),
+            Standing::User(role) => Err(Problem::forbidden(format!(
+                "A {role} may not do this. Ask an owner."
+            ))),
+            Standing::Portal { .. } => {
+                Err(Problem::forbidden("This portal link does not allow that."))
+            }
+        }
+    }
+}
+
+/// Proof that a caller has the permission `P`: for one application, if `P` is about one.
+#[derive(Debug)]
+pub struct Can<P> {
+    caller: Caller,
+    app: AppId,
+    permission: PhantomData<P>,
+}
+
+impl<P> Can<P> {
+    pub fn caller(&self) -> &Caller {
+        &self.caller
+    }
+}
+
+impl<P: can::AboutApplication> Can<P> {
+    pub fn app(&self) -> AppId {
+        self.app
+    }
+}
+
+/// A permission as a type. They are in [`can`].
+pub trait Permit: Send + Sync + 'static {
+    const PERMISSION: Permission;
+    const IS_ABOUT_APPLICATION: bool;
+}
+
+/// The permissions of [`Permission`], as types.
+pub mod can {
+    use super::{Permission, Permit};
+
+    pub trait AboutApplication: Permit {}
+
+    macro_rules! permits {
+        ($about_application:literal: $($name:ident),+) => {$(
+            #[derive(Debug)]
+            pub struct $name;
+
+            impl Permit for $name {
+                const PERMISSION: Permission = Permission::$name;
+                const IS_ABOUT_APPLICATION: bool = $about_application;
+            }
+        )+};
+        (about an application: $($name:ident),+) => {
+            permits!(true: $($name),+);
+            $(impl AboutApplication for $name {})+
+        };
+    }
+
+    permits!(about an application: Publish, Read, Manage, SetAlertAddresses, LinkPortal, Erase);
+    permits!(false: ReadCatalogue, ReadPolicy, ListApplications, CreateApplications, Monitor, Administer);
+}
+
+impl Engine {
+    /// Checks one permission. `application` is an id or a client id, and is ignored where `P` is about the instance.
+    pub async fn permit<P: Permit>(
+        &self,
+        caller: &Caller,
+        application: Option<&str>,
+    ) -> Result<Can<P>> {
+        let app = self
+            .authorize(
+                caller,
+                P::PERMISSION,
+                P::IS_ABOUT_APPLICATION.then_some(application),
+            )
+            .await?;
+        Ok(Can {
+            caller: caller.clone(),
+            app,
+            permission: PhantomData,
+        })
+    }
+
+    async fn authorize(
+        &self,
+        caller: &Caller,
+        permission: Permission,
+        named: Option<Option<&str>>,
+    ) -> Result<AppId> {
+        caller.require(permission)?;
+        if permission == Permission::Monitor && caller.bound_to.is_some() {
+            return Err(Problem::forbidden(
+                "Metrics cover every application. Use an unbound read key.",
+            ));
+        }
+        let Some(named) = named else {
+            return Ok(AppId::DEFAULT);
+        };
+        // A blank name is most likely an unset variable, and must not fall back on the operator's own application.
+        let app = match (named.map(str::trim), caller.bound_to) {
+            (None | Some(""), Some(own)) => own,
+            // Whether the other application exists is none of this caller's business.
+            (Some(name), Some(own)) => self
+                .application_named(name)
+                .await?
+                .filter(|app| *app == own)
+                .ok_or_else(|| {
+                    Problem::forbidden(match caller.standing {
+                        Standing::Portal { .. } => {
+                            "Another portal link has been opened in this browser. Reload the page."
+                        }
+                        _ => "This key is for another application. Leave out Hookpost-Application.",
+                    })
+                })?,
+            (Some(name), None) => self.existing_application(name).await?,
+            (None, None) if caller.may(Permission::Administer) => AppId::DEFAULT,
+            (None, None) => {
+                let detail = "This key is not bound to an application. Name one in the Hookpost-Application header.";
+                return Err(Problem::invalid("Hookpost-Application", detail));
+            }
+        };
+        if app == AppId::SYSTEM && !caller.may(Permission::Administer) {
+            return Err(Problem::forbidden(
+                "Only admin keys and owners reach the system application.",
+            ));
+        }
+        if !permission.applies_to(app) {
+            return Err(Problem::forbidden(
+                "The system application carries alerts. It takes no events or portal links.",
+            ));
+        }
+        Ok(app)
+    }
+}
+
+/// How a key or token is stored. They are long and random, so a fast hash is enough.
+pub(crate) fn digest(token: &Secret) -> Vec<u8> {
+    Sha256::digest(token.expose()).to_vec()
+}

@@ -1,0 +1,179 @@
+//! Signing in and out of the console. Every request looks its session up, so one that ends, ends everywhere at once.
+
+use std::net::IpAddr;
+
+use hookpost_model::*;
+use ipnet::IpNet;
+
+use super::{
+    Caller, Session, Throttle, digest, password,
+    tokens::{Grant, Kind},
+};
+use crate::db::Lock;
+use crate::{operations::Engine, operations::change::Change};
+
+impl Caller {
+    pub(super) fn of_user(id: UserId, email: String, role: Role) -> Self {
+        Self {
+            standing: Standing::User(role),
+            key: None,
+            user: Some(id),
+            name: email,
+            bound_to: None,
+            expires_at: None,
+        }
+    }
+}
+
+impl Engine {
+    pub async fn authenticate_session(&self, token: &Secret) -> Result<Caller> {
+        let select = "SELECT u.id, u.email, u.role FROM tokens t JOIN users u ON u.id = t.user_id
+            WHERE digest = $1 AND kind = $2 AND expires_at > $3";
+        let found = sql!(select, digest(token), Kind::Session.name(), self.now())
+            .optional(self.db.read())
+            .await?;
+        let (id, email, role) =
+            found.ok_or_else(|| Problem::new(Code::Unauthenticated, "Sign in to go on."))?;
+        Ok(Caller::of_user(id, email, role))
+    }
+
+    /// Throttled by where the tries come from and never by the account alone, so nobody can lock its user out.
+    pub async fn sign_in(&self, email: &str, password: Secret, from: IpAddr) -> Result<Session> {
+        let wrong = || {
+            Problem::new(
+                Code::Unauthenticated,
+                "The address or the password is wrong.",
+            )
+        };
+        let email = text::email("email", email)?;
+        // Whoever has one IPv6 address has the whole /64.
+        let from = from.to_canonical();
+        let network = IpNet::new_assert(from, if from.is_ipv4() { 32 } else { 64 }).trunc();
+        let throttles = [
+            Throttle::new(format!("sign-in {network} {email}"), 5, HOUR / 4),
+            Throttle::new(format!("sign-in {network}"), 50, HOUR / 4),
+        ];
+        let (user, mut change) = self
+            .verify_password(&email, password, &throttles)
+            .await?
+            .ok_or_else(wrong)?;
+        let session = self.start_session(&mut change, user).await?;
+        change.commit_unaudited().await?;
+        Ok(session)
+    }
+
+    /// The user, if the password is theirs, and a change in which it still is.
+    async fn verify_password(
+        &self,
+        email: &str,
+        password: Secret,
+        throttles: &[Throttle],
+    ) -> Result<Option<(UserId, Change<'_>)>> {
+        for throttle in throttles {
+            throttle.check(self.db.read(), self.now()).await?;
+        }
+        // Spent before the slow part, or tries made at the same moment would all get through.
+        let mut spending = self.begin_change(Lock::Accounts).await?;
+        for throttle in throttles {
+            throttle.spend(spending.conn(), self.now()).await?;
+        }
+        let select = sql!("SELECT password_hash FROM users WHERE email = $1", email);
+        let hash = select
+            .optional::<(String,)>(spending.conn())
+            .await?
+            .map(|(hash,)| hash);
+        spending.commit_unaudited().await?;
+        if !password::matches(password, hash.clone()).await? {
+            return Ok(None);
+        }
+
+        let mut change = self.begin_change(Lock::Accounts).await?;
+        for throttle in throttles {
+            throttle.refund(change.conn()).await?;
+        }
+        let select = sql!(
+            "SELECT id FROM users WHERE email = $1 AND password_hash = $2",
+            email,
+            hash
+        );
+        Ok(select
+            .optional(change.conn())
+            .await?
+            .map(|(user,)| (user, change)))
+    }
+
+    pub(super) async fn start_session(
+        &self,
+        change: &mut Change<'_>,
+        user: UserId,
+    ) -> Result<Session> {
+        self.issue(
+            change.conn(),
+            Kind::Session,
+            Grant {
+                user_id: Some(user),
+                ..Grant::default()
+            },
+        )
+        .await
+    }
+
+    /// Ends a session of the console or of the portal.
+    pub async fn sign_out(&self, token: &Secret) -> Result<()> {
+        if sql!("SELECT 1 FROM tokens WHERE digest = $1", digest(token))
+            .finds_a_row(self.db.read())
+            .await?
+        {
+            let mut change = self.begin_change(Lock::Accounts).await?;
+            sql!("DELETE FROM tokens WHERE digest = $1", digest(token))
+                .run(change.conn())
+                .await?;
+            change.commit_unaudited().await?;
+        }
+        Ok(())
+    }
+
+    /// Ends all of the user's sessions, and returns a new one.
+    pub async fn change_password(
+        &self,
+        caller: &Caller,
+        current: Secret,
+        new: Secret,
+    ) -> Result<Session> {
+        let Standing::User(_) = caller.standing else {
+            return Err(Problem::forbidden("Only users have passwords."));
+        };
+        let hash = password::hash_new(new).await?;
+        let throttle = Throttle::new(format!("password {}", caller.actor()), 5, HOUR / 4);
+        let verified = self
+            .verify_password(&caller.name, current, &[throttle])
+            .await?;
+        let (user, mut change) =
+            verified.ok_or_else(|| Problem::invalid("current", "This is not your password."))?;
+        set_password(&mut change, user, hash).await?;
+        let session = self.start_session(&mut change, user).await?;
+        change
+            .commit(caller, "user.password_changed", user, None)
+            .await?;
+        Ok(session)
+    }
+}
+
+/// Ends the user's sessions, and every link that someone who knew the old password could have made.
+pub(super) async fn set_password(
+    change: &mut Change<'_>,
+    user: UserId,
+    hash: String,
+) -> Result<()> {
+    sql!(
+        "UPDATE users SET password_hash = $1 WHERE id = $2",
+        hash,
+        user
+    )
+    .run(change.conn())
+    .await?;
+    sql!("DELETE FROM tokens WHERE user_id = $1", user)
+        .run(change.conn())
+        .await?;
+    Ok(())
+}

@@ -1,0 +1,126 @@
+//! Sessions and one-time links: random tokens that are stored as digests and expire.
+
+use std::time::Duration;
+
+use hookpost_model::{
+    AppId, Code, DAY, HOUR, KeyId, OneTimeLink, Problem, Result, Role, Secret, Timestamp, UserId,
+};
+
+use super::digest;
+use crate::{db::Conn, operations::Engine, signing};
+
+/// What a browser keeps in a cookie.
+pub struct Session {
+    pub token: Secret,
+    pub lifetime: Duration,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Kind {
+    Session,
+    Invitation,
+    PortalLink,
+    PortalSession,
+}
+
+impl Kind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Session => "session",
+            Self::Invitation => "invitation",
+            Self::PortalLink => "portal_link",
+            Self::PortalSession => "portal_session",
+        }
+    }
+
+    fn lifetime(self) -> Duration {
+        match self {
+            Self::Session => 14 * DAY,
+            Self::Invitation => 7 * DAY,
+            Self::PortalLink => HOUR / 4,
+            Self::PortalSession => 12 * HOUR,
+        }
+    }
+}
+
+/// What a token stands for.
+#[derive(Default, sqlx::FromRow)]
+pub(super) struct Grant {
+    pub user_id: Option<UserId>,
+    pub key_id: Option<KeyId>,
+    pub application_id: Option<AppId>,
+    pub read_only: bool,
+    pub email: Option<String>,
+    pub role: Option<Role>,
+    /// The latest it may end, if that is sooner than its kind's lifetime.
+    pub expires_at: Option<Timestamp>,
+}
+
+impl Engine {
+    pub(super) async fn issue(&self, conn: Conn<'_>, kind: Kind, grant: Grant) -> Result<Session> {
+        let now = self.now();
+        let lifetime = grant
+            .expires_at
+            .map_or(kind.lifetime(), |end| end.since(now).min(kind.lifetime()));
+        let token = signing::random_token("");
+        let insert =
+            "INSERT INTO tokens (digest, kind, user_id, key_id, application_id, read_only, email, role, expires_at)
+            VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)";
+        let Grant {
+            user_id,
+            key_id,
+            application_id,
+            read_only,
+            email,
+            role,
+            ..
+        } = grant;
+        sql!(
+            insert,
+            digest(&token),
+            kind.name(),
+            user_id,
+            key_id,
+            application_id,
+            read_only,
+            email,
+            role,
+            now + lifetime
+        )
+        .run(conn)
+        .await?;
+        Ok(Session { token, lifetime })
+    }
+
+    pub(super) fn link_to(&self, path: &str, issued: &Session) -> OneTimeLink {
+        let url = format!("{}{path}/{}", self.config.public_url, issued.token.expose());
+        OneTimeLink {
+            url: url.into(),
+            expires_at: self.now() + issued.lifetime,
+        }
+    }
+
+    pub(super) async fn peek(&self, kind: Kind, token: &Secret) -> Result<Option<Grant>> {
+        let select = "SELECT * FROM tokens WHERE digest = $1 AND kind = $2 AND expires_at > $3";
+        Ok(sql!(select, digest(token), kind.name(), self.now())
+            .optional(self.db.read())
+            .await?)
+    }
+
+    /// Uses up a one-time link.
+    pub(super) async fn redeem(&self, conn: Conn<'_>, kind: Kind, token: &Secret) -> Result<Grant> {
+        let delete =
+            "DELETE FROM tokens WHERE digest = $1 AND kind = $2 AND expires_at > $3 RETURNING *";
+        sql!(delete, digest(token), kind.name(), self.now())
+            .optional(conn)
+            .await?
+            .ok_or_else(dead_link)
+    }
+}
+
+pub(super) fn dead_link() -> Problem {
+    Problem::new(
+        Code::LinkExpired,
+        "It was already used, has expired, or was withdrawn. Ask for a new one.",
+    )
+}

@@ -1,0 +1,274 @@
+//! Users, their roles, and the links by which they join.
+
+use hookpost_model::{views::Invitation, *};
+
+use super::{
+    Caller, Can, Session, can, password,
+    sessions::set_password,
+    tokens::{Grant, Kind, dead_link},
+};
+use crate::db::Lock;
+use crate::{operations::Engine, operations::change::Change};
+
+const USER: &str = "SELECT id, email, role, id >> 21 AS created_at FROM users";
+
+impl Engine {
+    pub async fn has_users(&self) -> Result<bool> {
+        Ok(sql!("SELECT 1 FROM users")
+            .finds_a_row(self.db.read())
+            .await?)
+    }
+
+    /// While there is no user: a link that creates the owner.
+    pub async fn first_owner_link(&self) -> Result<Option<OneTimeLink>> {
+        let mut change = self.begin_change(Lock::Accounts).await?;
+        if sql!("SELECT 1 FROM users")
+            .finds_a_row(change.conn())
+            .await?
+        {
+            return Ok(None);
+        }
+        let grant = Grant {
+            role: Some(Role::Owner),
+            ..Grant::default()
+        };
+        let issued = self.issue(change.conn(), Kind::Invitation, grant).await?;
+        change.commit_unaudited().await?;
+        Ok(Some(self.link_to("/join", &issued)))
+    }
+
+    /// Replaces any earlier invitation of the same address.
+    pub async fn invite(
+        &self,
+        can: &Can<can::Administer>,
+        email: &str,
+        role: Role,
+    ) -> Result<OneTimeLink> {
+        let email = text::email("email", email)?;
+        let mut change = self.begin_change(Lock::Accounts).await?;
+        refuse_known(&mut change, &email).await?;
+        sql!("DELETE FROM tokens WHERE email = $1", &email)
+            .run(change.conn())
+            .await?;
+        let grant = Grant {
+            user_id: can.caller().user,
+            email: Some(email.clone()),
+            role: Some(role),
+            ..Grant::default()
+        };
+        let issued = self.issue(change.conn(), Kind::Invitation, grant).await?;
+        change
+            .commit(
+                can.caller(),
+                "user.invited",
+                format!("{email} as {role}"),
+                None,
+            )
+            .await?;
+        Ok(self.link_to("/join", &issued))
+    }
+
+    pub async fn invitations(&self, _: &Can<can::Administer>) -> Result<Vec<Invitation>> {
+        let select = "SELECT email, role, expires_at FROM tokens WHERE email IS NOT NULL AND expires_at > $1 ORDER BY email";
+        Ok(sql!(select, self.now()).all(self.db.read()).await?)
+    }
+
+    pub async fn withdraw_invitation(&self, can: &Can<can::Administer>, email: &str) -> Result<()> {
+        let email = text::email("email", email)?;
+        let mut change = self.begin_change(Lock::Accounts).await?;
+        if sql!("DELETE FROM tokens WHERE email = $1", &email)
+            .run(change.conn())
+            .await?
+            == 0
+        {
+            return Err(Problem::not_found("invitation"));
+        }
+        Ok(change
+            .commit(can.caller(), "user.invitation_withdrawn", email, None)
+            .await?)
+    }
+
+    /// What a link offers, without using it up.
+    pub async fn invitation(&self, token: &Secret) -> Result<Invitation> {
+        match self.peek(Kind::Invitation, token).await? {
+            Some(Grant {
+                email,
+                role: Some(role),
+                expires_at: Some(expires_at),
+                ..
+            }) => Ok(Invitation {
+                email,
+                role,
+                expires_at,
+            }),
+            _ => Err(dead_link()),
+        }
+    }
+
+    /// Creates the invited user and signs them in. `email` counts only where the link names none.
+    pub async fn join(&self, token: &Secret, email: &str, password: Secret) -> Result<Session> {
+        let Invitation {
+            email: invited,
+            role,
+            ..
+        } = self.invitation(token).await?;
+        let email = text::email("email", invited.as_deref().unwrap_or(email))?;
+        let hash = password::hash_new(password).await?;
+        let mut change = self.begin_change(Lock::Accounts).await?;
+        self.redeem(change.conn(), Kind::Invitation, token).await?;
+        let user = self.insert_user(&mut change, email, role, hash).await?;
+        let session = self.start_session(&mut change, user.id).await?;
+        change
+            .commit(
+                &Caller::of_user(user.id, user.email, role),
+                "user.joined",
+                user.id,
+                None,
+            )
+            .await?;
+        Ok(session)
+    }
+
+    pub async fn create_user(
+        &self,
+        can: &Can<can::Administer>,
+        email: &str,
+        role: Role,
+        password: Secret,
+    ) -> Result<User> {
+        let email = text::email("email", email)?;
+        let hash = password::hash_new(password).await?;
+        let mut change = self.begin_change(Lock::Accounts).await?;
+        let user = self.insert_user(&mut change, email, role, hash).await?;
+        change
+            .commit(can.caller(), "user.created", user.id, None)
+            .await?;
+        Ok(user)
+    }
+
+    async fn insert_user(
+        &self,
+        change: &mut Change<'_>,
+        email: String,
+        role: Role,
+        hash: String,
+    ) -> Result<User> {
+        refuse_known(change, &email).await?;
+        let id = UserId(self.new_id());
+        let insert = "INSERT INTO users (id, email, role, password_hash) VALUES ($1, $2, $3, $4)";
+        sql!(insert, id, &email, role, hash)
+            .run(change.conn())
+            .await?;
+        // The links that were printed for the first owner end here too.
+        let spent = "DELETE FROM tokens WHERE kind = $1 AND (email IS NULL OR email = $2)";
+        sql!(spent, Kind::Invitation.name(), &email)
+            .run(change.conn())
+            .await?;
+        Ok(User {
+            id,
+            email,
+            role,
+            created_at: id.created_at(),
+        })
+    }
+
+    pub async fn users(&self, _: &Can<can::Administer>) -> Result<Vec<User>> {
+        Ok(sql!(USER)
+            .then("ORDER BY email")
+            .all(self.db.read())
+            .await?)
+    }
+
+    pub async fn reset_password(
+        &self,
+        can: &Can<can::Administer>,
+        email: &str,
+        password: Secret,
+    ) -> Result<()> {
+        let email = text::email("email", email)?;
+        let hash = password::hash_new(password).await?;
+        let mut change = self.begin_change(Lock::Accounts).await?;
+        let user: Option<User> = sql!(USER)
+            .with("WHERE email = ?", email)
+            .optional(change.conn())
+            .await?;
+        let user = user.ok_or_else(|| Problem::new(Code::NotFound, "No user has this address."))?;
+        set_password(&mut change, user.id, hash).await?;
+        Ok(change
+            .commit(can.caller(), "user.password_reset", user.id, None)
+            .await?)
+    }
+
+    /// Also ends the links that the new role could not have made.
+    pub async fn set_role(&self, can: &Can<can::Administer>, id: UserId, role: Role) -> Result<()> {
+        let mut change = self.begin_change(Lock::Accounts).await?;
+        if role != Role::Owner {
+            refuse_last_owner(&mut change, id).await?;
+        }
+        if sql!("UPDATE users SET role = $1 WHERE id = $2", role, id)
+            .run(change.conn())
+            .await?
+            == 0
+        {
+            return Err(Problem::not_found("user"));
+        }
+        let may = |permission| Standing::User(role).may(permission);
+        let withdraw = "DELETE FROM tokens WHERE user_id = $1 AND (email IS NOT NULL AND $2 OR application_id IS NOT NULL AND $3)";
+        sql!(
+            withdraw,
+            id,
+            !may(Permission::Administer),
+            !may(Permission::LinkPortal)
+        )
+        .run(change.conn())
+        .await?;
+        Ok(change
+            .commit(
+                can.caller(),
+                "user.role_changed",
+                format!("{id} to {role}"),
+                None,
+            )
+            .await?)
+    }
+
+    pub async fn remove_user(&self, can: &Can<can::Administer>, id: UserId) -> Result<()> {
+        let mut change = self.begin_change(Lock::Accounts).await?;
+        refuse_last_owner(&mut change, id).await?;
+        if sql!("DELETE FROM users WHERE id = $1", id)
+            .run(change.conn())
+            .await?
+            == 0
+        {
+            return Err(Problem::not_found("user"));
+        }
+        Ok(change
+            .commit(can.caller(), "user.removed", id, None)
+            .await?)
+    }
+}
+
+async fn refuse_known(change: &mut Change<'_>, email: &str) -> Result<()> {
+    if sql!("SELECT 1 FROM users WHERE email = $1", email)
+        .finds_a_row(change.conn())
+        .await?
+    {
+        return Err(
+            Problem::new(Code::AlreadyExists, "A user already has this address.").at("email"),
+        );
+    }
+    Ok(())
+}
+
+async fn refuse_last_owner(change: &mut Change<'_>, id: UserId) -> Result<()> {
+    let owners: Vec<(UserId,)> = sql!("SELECT id FROM users WHERE role = $1", Role::Owner)
+        .all(change.conn())
+        .await?;
+    if owners == [(id,)] {
+        return Err(Problem::new(
+            Code::LastOwner,
+            "Hookpost needs one owner. Make someone else an owner first.",
+        ));
+    }
+    Ok(())
+}

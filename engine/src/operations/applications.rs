@@ -1,0 +1,233 @@
+use hookpost_model::*;
+
+use crate::{
+    db::{Lock, Row},
+    operations::{
+        Caller, Can, Engine, can,
+        paging::{Cursor, Span},
+    },
+    store::{
+        applications::{ApplicationRow, find},
+        endpoints::StoredEndpoint,
+        instance::Outdated,
+        tasks::{Plan, Task},
+    },
+};
+
+impl Engine {
+    /// The application with this id or client id.
+    pub(crate) async fn application_named(&self, name: &str) -> Result<Option<AppId>> {
+        let select = sql!("SELECT id FROM applications WHERE");
+        let select = match (name.parse::<AppId>(), client_id(name)) {
+            (Ok(id), _) => select.with("id = ?", id),
+            (_, Ok(client_id)) => select.with("client_id = ?", client_id),
+            _ => return Ok(None),
+        };
+        Ok(select.optional(self.db.read()).await?.map(|(id,)| id))
+    }
+
+    pub(crate) async fn existing_application(&self, name: &str) -> Result<AppId> {
+        let detail = "No application has this id or client id. Client ids are case-sensitive.";
+        self.application_named(name)
+            .await?
+            .ok_or_else(|| Problem::new(Code::NotFound, detail))
+    }
+
+    pub async fn create_application(
+        &self,
+        can: &Can<can::CreateApplications>,
+        new: NewApplication,
+    ) -> Result<Application> {
+        if new.policy.is_some() || new.trusted.is_some() {
+            let field = if new.policy.is_some() {
+                "policy"
+            } else {
+                "trusted"
+            };
+            can.caller()
+                .require(Permission::Administer)
+                .map_err(|refusal| refusal.at(field))?;
+        }
+        let id = AppId(self.new_id());
+        let app = Application {
+            id,
+            name: text::line("name", &new.name)?,
+            client_id: new
+                .client_id
+                .as_deref()
+                .map_or_else(|| Ok(id.to_string()), client_id)?,
+            policy: changed_policy(Overrides::default(), &new.policy.unwrap_or_default())?,
+            alert_emails: alert_emails(&new.alert_emails.unwrap_or_default())?,
+            trusted: new.trusted.unwrap_or(false),
+            created_at: id.created_at(),
+        };
+
+        let mut change = self.begin_change(Lock::Application(id)).await?;
+        let insert = ApplicationRow::insert([(&app).into()]).unless_taken("client_id");
+        if insert.run(change.conn()).await? == 0 {
+            return Err(Problem::new(
+                Code::AlreadyExists,
+                "Another application has this client id.",
+            )
+            .at("client_id"));
+        }
+        change
+            .commit(can.caller(), "application.created", id, Some(id))
+            .await?;
+        Ok(app)
+    }
+
+    /// `search` is part of a name or client id, or a whole id.
+    pub async fn applications(
+        &self,
+        can: &Can<can::ListApplications>,
+        search: Option<&str>,
+        paging: &Paging,
+    ) -> Result<Page<Application>> {
+        let span = Span::of(paging)?;
+        let hidden = (!can.caller().may(Permission::Administer)).then_some(AppId::SYSTEM);
+        let select = sql!("SELECT * FROM applications WHERE TRUE").and("id <> ?", hidden);
+        let search = text::optional_line("search", search)?.map(|search| search.to_lowercase());
+        let select = match search.as_deref().map(str::parse::<AppId>) {
+            Some(Ok(id)) => select.with("AND id = ?", id),
+            _ => select.and(&self.db.dialect().contains("search_text"), search),
+        };
+        let found: Vec<ApplicationRow> = span.select(select, "id").all(self.db.read()).await?;
+        let found = found.into_iter().map(Application::from).collect();
+        Ok(span.page(found, |app: &Application| Cursor::below(app.id.0)))
+    }
+
+    pub async fn find_application(
+        &self,
+        can: &Can<can::ListApplications>,
+        name: &str,
+    ) -> Result<Application> {
+        let id = self.existing_application(name).await?;
+        if id == AppId::SYSTEM {
+            can.caller().require(Permission::Administer)?;
+        }
+        find(self.db.read(), id).await
+    }
+
+    pub async fn application(&self, can: &Can<can::Read>) -> Result<Application> {
+        find(self.db.read(), can.app()).await
+    }
+
+    pub async fn export(&self, can: &Can<can::Read>) -> Result<Export> {
+        let select =
+            StoredEndpoint::select().with("AND w.application_id = ? ORDER BY w.id DESC", can.app());
+        let webhooks: Vec<StoredEndpoint> = select.all(self.db.read()).await?;
+        Ok(Export {
+            application: self.application(can).await?,
+            policy: self.policy_in_effect(can).await?,
+            webhooks: webhooks
+                .iter()
+                .map(|endpoint| endpoint.shown(self.now()))
+                .collect(),
+        })
+    }
+
+    pub async fn change_application(
+        &self,
+        can: &Can<can::Administer>,
+        name: &str,
+        fields: ApplicationChange,
+    ) -> Result<Application> {
+        self.store_application_change(can.caller(), self.existing_application(name).await?, fields)
+            .await
+    }
+
+    pub async fn set_alert_addresses(
+        &self,
+        can: &Can<can::SetAlertAddresses>,
+        addresses: Vec<String>,
+    ) -> Result<()> {
+        let fields = ApplicationChange {
+            alert_emails: Some(addresses),
+            ..ApplicationChange::default()
+        };
+        self.store_application_change(can.caller(), can.app(), fields)
+            .await
+            .map(drop)
+    }
+
+    async fn store_application_change(
+        &self,
+        caller: &Caller,
+        id: AppId,
+        fields: ApplicationChange,
+    ) -> Result<Application> {
+        let mut change = self.begin_change(Lock::Application(id)).await?;
+        change.outdate(Outdated::Application(id));
+        let mut app = find(change.conn(), id).await?;
+        if let Some(name) = &fields.name {
+            app.name = text::line("name", name)?;
+        }
+        if let Some(overrides) = &fields.policy {
+            app.policy = overrides.as_ref().map_or(Ok(Overrides::default()), |new| {
+                changed_policy(app.policy, new)
+            })?;
+            change.review_probes(id).await?;
+        }
+        if let Some(addresses) = &fields.alert_emails {
+            app.alert_emails = alert_emails(addresses)?;
+        }
+        app.trusted = fields.trusted.unwrap_or(app.trusted);
+        ApplicationRow::upsert([(&app).into()])
+            .run(change.conn())
+            .await?;
+        change
+            .commit(caller, "application.changed", id, Some(id))
+            .await?;
+        Ok(app)
+    }
+
+    /// Its endpoints, keys and portal access go at once. A task removes its events.
+    pub async fn delete_application(&self, can: &Can<can::Administer>, name: &str) -> Result<()> {
+        let id = self.existing_application(name).await?;
+        if id.is_built_in() {
+            return Err(Problem::new(
+                Code::BuiltInApplication,
+                "The default and system applications cannot be deleted.",
+            ));
+        }
+        let mut change = self.begin_change(Lock::Application(id)).await?;
+        if sql!("DELETE FROM applications WHERE id = $1", id)
+            .run(change.conn())
+            .await?
+            == 0
+        {
+            return Err(Problem::not_found("application"));
+        }
+        sql!("DELETE FROM tasks WHERE application_id = $1", id)
+            .run(change.conn())
+            .await?;
+        Task::new(id.0, Plan::ApplicationPurge {})
+            .save(change.conn())
+            .await?;
+        change.outdate(Outdated::Everything);
+        change
+            .commit(can.caller(), "application.deleted", id, Some(id))
+            .await?;
+        self.task_is_ready.notify_one();
+        Ok(())
+    }
+}
+
+fn changed_policy(overrides: Overrides, change: &Overrides) -> Result<Overrides> {
+    overrides
+        .changed_by(change)
+        .map_err(|problem| problem.within("policy"))
+}
+
+fn alert_emails(given: &[String]) -> Result<Names> {
+    text::count_at_most("alert_emails", given.len(), limits::ALERT_EMAILS)?;
+    let mut addresses = Vec::new();
+    for address in given {
+        let address = text::email("alert_emails", address)?;
+        if !addresses.contains(&address) {
+            addresses.push(address);
+        }
+    }
+    Ok(Names(addresses))
+}

@@ -1,0 +1,163 @@
+//! The catalogue of event types.
+
+use hookpost_model::{json::RawJson, *};
+use jsonschema::{ValidationError, error::ValidationErrorKind};
+use serde_json::Value;
+
+use crate::db::Lock;
+use crate::{
+    db::Conn,
+    operations::Can,
+    operations::Engine,
+    operations::can,
+    operations::paging::{Cursor, Span},
+};
+
+#[derive(sqlx::FromRow)]
+struct Listed {
+    id: i64,
+    #[sqlx(flatten)]
+    entry: EventType,
+}
+
+/// An entry as it is stored, or the first thing wrong with it. No `$ref` is ever fetched: the validator is built
+/// without the means.
+pub fn check_entry(name: &str, entry: EventTypeEntry) -> Result<EventType> {
+    let (name, description) = (
+        event_type::name("name", name)?,
+        text::description("description", &entry.description)?,
+    );
+    let example = entry
+        .example
+        .as_ref()
+        .map(|example| object("example", example))
+        .transpose()?;
+    if let Some(schema) = &entry.schema {
+        let validator = jsonschema::validator_for(&object("schema", schema)?)
+            .map_err(|error| invalid_schema(&error))?;
+        if let Some(Err(error)) = example.as_ref().map(|example| validator.validate(example)) {
+            let place = place_of(&error);
+            let reason = text::excerpt(&error.to_string(), 300);
+            let detail = format!("The example does not fit the schema at {place}: {reason}.");
+            return Err(Problem::invalid("example", detail));
+        }
+    }
+    Ok(EventType {
+        name,
+        description,
+        schema: entry.schema,
+        example: entry.example,
+    })
+}
+
+fn invalid_schema(error: &ValidationError<'_>) -> Problem {
+    let detail = match error.kind() {
+        ValidationErrorKind::Referencing(_) => {
+            "A $ref must point to a part of this schema, and $schema to a published draft. Nothing is fetched.".into()
+        }
+        _ => format!("JSON Schema does not allow the value at {}.", place_of(error)),
+    };
+    Problem::invalid("schema", detail)
+}
+
+fn place_of(error: &ValidationError<'_>) -> String {
+    match error.instance_path().as_str() {
+        "" => "the top level".into(),
+        path => text::excerpt(path, 300),
+    }
+}
+
+fn object(field: &str, json: &RawJson) -> Result<Value> {
+    json.check_object(field)?;
+    serde_json::from_str(json.as_str())
+        .map_err(|error| Problem::invalid(field, unreadable::value(&error)))
+}
+
+pub(crate) async fn find(conn: Conn<'_>, name: &str) -> sqlx::Result<Option<EventType>> {
+    sql!(
+        "SELECT * FROM event_types WHERE lower_name = $1",
+        name.to_ascii_lowercase()
+    )
+    .optional(conn)
+    .await
+}
+
+impl Engine {
+    pub async fn event_types(
+        &self,
+        _: &Can<can::ReadCatalogue>,
+        paging: &Paging,
+    ) -> Result<Page<EventType>> {
+        let span = Span::of(paging)?;
+        let rows = span
+            .select(sql!("SELECT * FROM event_types WHERE TRUE"), "id")
+            .all(self.db.read())
+            .await?;
+        Ok(span
+            .page(rows, |listed: &Listed| Cursor::below(listed.id))
+            .map(|listed| listed.entry))
+    }
+
+    /// The whole catalogue, by name.
+    pub async fn catalogue(&self, _: &Can<can::ReadCatalogue>) -> Result<Vec<EventType>> {
+        Ok(sql!("SELECT * FROM event_types ORDER BY lower_name")
+            .all(self.db.read())
+            .await?)
+    }
+
+    pub async fn put_event_type(
+        &self,
+        can: &Can<can::Administer>,
+        name: &str,
+        entry: EventTypeEntry,
+    ) -> Result<EventType> {
+        let entry = check_entry(name, entry)?;
+        let mut change = self.begin_change(Lock::Instance).await?;
+        if find(change.conn(), &entry.name).await?.as_ref() == Some(&entry) {
+            return Ok(entry);
+        }
+        let upsert = "INSERT INTO event_types (lower_name, id, name, description, schema, example)
+            VALUES ($1, $2, $3, $4, $5, $6)
+            ON CONFLICT (lower_name) DO UPDATE SET name = $3, description = $4, schema = $5, example = $6";
+        let EventType {
+            name,
+            description,
+            schema,
+            example,
+        } = &entry;
+        let (schema, example) = (
+            schema.as_ref().map(RawJson::as_str),
+            example.as_ref().map(RawJson::as_str),
+        );
+        sql!(
+            upsert,
+            name.to_ascii_lowercase(),
+            self.new_id(),
+            name,
+            description,
+            schema,
+            example
+        )
+        .run(change.conn())
+        .await?;
+        change
+            .commit(can.caller(), "event_type.saved", name, None)
+            .await?;
+        Ok(entry)
+    }
+
+    pub async fn delete_event_type(&self, can: &Can<can::Administer>, name: &str) -> Result<()> {
+        let name = event_type::name("name", name).map_err(|_| Problem::not_found("event type"))?;
+        let mut change = self.begin_change(Lock::Instance).await?;
+        let delete = sql!(
+            "DELETE FROM event_types WHERE lower_name = $1",
+            name.to_ascii_lowercase()
+        );
+        if delete.run(change.conn()).await? == 0 {
+            return Err(Problem::not_found("event type"));
+        }
+        Ok(change
+            .commit(can.caller(), "event_type.deleted", name, None)
+            .await?)
+    }
+}

@@ -1,0 +1,82 @@
+//! Rotating an endpoint's secret.
+
+use hookpost_model::{
+    Code, EndpointId, EndpointWithSecret, Problem, Result, Rotation, limits, text,
+};
+
+use crate::{
+    db::{Lock, Row},
+    operations::{Can, Engine, can},
+    signing,
+    store::{
+        applications::settings_of,
+        endpoints::{EndpointRow, StoredEndpoint},
+        instance::Outdated,
+    },
+    vault::EndpointSecrets,
+};
+
+impl Engine {
+    pub async fn rotate_secret(
+        &self,
+        can: &Can<can::Manage>,
+        id: EndpointId,
+        asked: Rotation,
+    ) -> Result<EndpointWithSecret> {
+        let app = can.app();
+        let mut change = self.begin_change(Lock::Application(app)).await?;
+        let now = self.now();
+        let mut stored = StoredEndpoint::find(change.conn(), app, id).await?;
+        let policy = settings_of(change.conn(), app).await?.policy;
+        let overlap = asked
+            .overlap_seconds
+            .unwrap_or(policy.rotation_overlap_seconds);
+        let overlap =
+            text::seconds("overlap_seconds", overlap, limits::OVERLAP_SECONDS)?.as_duration();
+        let has_overlap = !overlap.is_zero();
+        let secret = signing::brought_or_new(asked.secret)?;
+        if has_overlap && stored.row.previous_secret_expires_at > Some(now) {
+            let detail = "The last rotation's overlap is still running. End it first, or rotate with an overlap of 0.";
+            return Err(Problem::new(Code::RotationInProgress, detail));
+        }
+
+        let old = stored
+            .row
+            .secrets(&self.vault)
+            .map_err(Problem::unreadable)?;
+        let rotated = EndpointSecrets {
+            secret: secret.clone(),
+            previous_secret: has_overlap.then_some(old.secret),
+            ..old
+        };
+        stored.row.seal(&self.vault, &rotated);
+        stored.row.previous_secret_expires_at = has_overlap.then(|| now + overlap);
+        let webhook = stored.shown(now);
+        EndpointRow::upsert([stored.row]).run(change.conn()).await?;
+        change.outdate(Outdated::Application(app));
+        change
+            .commit(can.caller(), "webhook.rotated", id, Some(app))
+            .await?;
+        Ok(EndpointWithSecret { webhook, secret })
+    }
+
+    pub async fn end_overlap(&self, can: &Can<can::Manage>, id: EndpointId) -> Result<()> {
+        let app = can.app();
+        let mut change = self.begin_change(Lock::Application(app)).await?;
+        let mut row = StoredEndpoint::find(change.conn(), app, id).await?.row;
+        let secrets = row.secrets(&self.vault).map_err(Problem::unreadable)?;
+        row.seal(
+            &self.vault,
+            &EndpointSecrets {
+                previous_secret: None,
+                ..secrets
+            },
+        );
+        row.previous_secret_expires_at = None;
+        EndpointRow::upsert([row]).run(change.conn()).await?;
+        change.outdate(Outdated::Application(app));
+        Ok(change
+            .commit(can.caller(), "webhook.overlap_ended", id, Some(app))
+            .await?)
+    }
+}

@@ -1,0 +1,83 @@
+//! Test deliveries.
+
+use hookpost_model::*;
+use serde_json::json;
+
+use crate::{
+    db::Lock,
+    dispatch::{Audience, Publish, Route, plain_test},
+    operations::{Can, Engine, access::Throttle, can, catalogue, change::Change},
+    store::{applications::settings_of, deliveries, endpoints::StoredEndpoint},
+};
+
+impl Engine {
+    /// Makes one attempt, at once, and returns the delivery after it.
+    pub async fn send_test(
+        &self,
+        can: &Can<can::Manage>,
+        id: EndpointId,
+        asked: TestRequest,
+    ) -> Result<Delivery> {
+        let app = can.app();
+        let mut change = self.begin_trial(app, id).await?;
+        let settings = settings_of(change.conn(), app).await?;
+        let name = event_type::name(
+            "type",
+            asked.event_type.as_deref().unwrap_or(event_type::TEST),
+        )?;
+        let event = if name.eq_ignore_ascii_case(event_type::TEST) {
+            plain_test()
+        } else if settings.policy.envelope {
+            let example = catalogue::find(change.conn(), &name)
+                .await?
+                .and_then(|entry| entry.example);
+            NewEvent::new(name, example.unwrap_or_else(|| json!({}).into()))
+        } else {
+            let detail = "Without the envelope nothing signed marks a test, so only webhook.test can be sent.";
+            return Err(Problem::invalid("type", detail));
+        };
+        let row = StoredEndpoint::find(change.conn(), app, id).await?.row;
+        let route = Route::new(row, settings.into(), &self.vault).map_err(Problem::unreadable)?;
+        let slot = self
+            .dispatcher
+            .slot_for_trial(route.key(), event.data.as_str().len())?;
+        change
+            .commit(can.caller(), "webhook.tested", id, Some(app))
+            .await?;
+
+        let publish = Publish::new(app, [event].into(), Audience::TestOf(id, slot));
+        let event = self
+            .dispatcher
+            .publish(publish)
+            .await?
+            .pop()
+            .map(|event| event.id);
+        let select = deliveries::logged()
+            .with("AND d.endpoint_id = ?", id)
+            .with("AND d.event_id = ?", event);
+        select
+            .optional(self.db.read())
+            .await?
+            .ok_or_else(|| Problem::not_found("endpoint"))
+    }
+
+    /// Starts a test or a receiver check, which share one allowance.
+    pub(in crate::operations) async fn begin_trial(
+        &self,
+        app: AppId,
+        id: EndpointId,
+    ) -> Result<Change<'_>> {
+        let mut change = self.begin_change(Lock::Application(app)).await?;
+        change.lane(app, id).await?;
+        if !self.config.deliver {
+            return Err(Problem::new(
+                Code::DeliveryDisabled,
+                "It was started with --no-deliver, and sends nothing.",
+            ));
+        }
+        Throttle::new(format!("test {id}"), limits::TESTS_A_MINUTE, MINUTE)
+            .spend(change.conn(), self.now())
+            .await?;
+        Ok(change)
+    }
+}

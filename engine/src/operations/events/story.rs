@@ -1,0 +1,66 @@
+//! Why each endpoint did or did not get an event.
+
+use std::collections::HashMap;
+
+use hookpost_model::{
+    views::{EndpointVerdict, EventStory, Verdict},
+    *,
+};
+
+use crate::{operations::Can, operations::Engine, operations::can};
+
+#[derive(sqlx::FromRow)]
+struct Subscriber {
+    id: EndpointId,
+    url: String,
+    active: bool,
+    held_until: Option<Timestamp>,
+    events: Names,
+    events_changed_at: Option<Timestamp>,
+}
+
+impl Engine {
+    pub async fn event_story(&self, can: &Can<can::Read>, id: EventId) -> Result<EventStory> {
+        let event = self.find_event(can.app(), id).await?;
+        let deliveries = self.deliveries_of(&event).await?;
+        let is_test = deliveries.iter().any(|delivery| delivery.test);
+        let mut deliveries: HashMap<_, _> = deliveries
+            .into_iter()
+            .map(|found| (found.webhook_id, found))
+            .collect();
+
+        let select = "SELECT w.id, w.url, l.off_reason IS NULL AS active, l.held_until, w.events,
+                w.events_changed_at
+            FROM endpoints w JOIN lanes l ON l.endpoint_id = w.id
+            WHERE w.application_id = $1 ORDER BY w.id DESC";
+        let endpoints = sql!(select, can.app()).all(self.db.read()).await?;
+        let judge = |endpoint: Subscriber| {
+            let verdict = match deliveries.remove(&endpoint.id) {
+                Some(delivery) => Verdict::Routed(delivery),
+                None if endpoint.id.0 > id.0 => Verdict::AddedLater,
+                None if is_test => Verdict::TestOfAnother,
+                None if endpoint.events_changed_at >= Some(event.created_at) => {
+                    Verdict::SubscriptionsChanged
+                }
+                // Subscribed all along, yet without a delivery: it was meant for one endpoint alone.
+                None if event_type::is_subscribed(&endpoint.events, &event.event_type) => {
+                    Verdict::TestOfAnother
+                }
+                None => Verdict::NotSubscribed,
+            };
+            EndpointVerdict {
+                endpoint: endpoint.id,
+                url: endpoint.url,
+                active: endpoint.active,
+                held_until: endpoint.held_until,
+                verdict,
+            }
+        };
+        let mut verdicts: Vec<_> = endpoints.into_iter().map(judge).collect();
+        verdicts.sort_by_key(|judged| match &judged.verdict {
+            Verdict::Routed(delivery) => u8::from(delivery.status == DeliveryStatus::Delivered),
+            _ => 2,
+        });
+        Ok(EventStory { event, verdicts })
+    }
+}

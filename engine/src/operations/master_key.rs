@@ -1,0 +1,91 @@
+//! Changing the master key.
+
+use hookpost_model::EndpointId;
+
+use super::{Caller, Engine};
+use crate::{
+    db::{Batch, Lock, StoreError},
+    store::processes::{PULSE, ProcessRow},
+    vault::Sealed,
+};
+
+const REWRAP_BATCH: i64 = 200;
+
+impl Engine {
+    /// Re-encrypts a few endpoints under the current master key, and returns how many. At none, the
+    /// store no longer needs any other key. Each call is one transaction, so stopping between calls
+    /// or within one is safe.
+    pub async fn rewrap_some(&self) -> Result<usize, StoreError> {
+        if !self.vault.has_two_keys() {
+            let advice = "set HOOKPOST_MASTER_KEY to the new key, and HOOKPOST_MASTER_KEY_PREVIOUS to the old one";
+            return Err(StoreError::Refused(advice.into()));
+        }
+        self.refuse_servers_with_another_key().await?;
+        let key_id = self.vault.current_key_id();
+        let mut change = self.begin_change(Lock::Instance).await?;
+        let stale =
+            "SELECT id, master_key_id, sealed FROM endpoints WHERE master_key_id <> $1 LIMIT $2";
+        let stale: Vec<(EndpointId, String, Vec<u8>)> =
+            sql!(stale, key_id, REWRAP_BATCH).all(change.conn()).await?;
+        let count = stale.len();
+        if count == 0 {
+            sql!("UPDATE instance SET store_key_id = $1", key_id)
+                .run(change.conn())
+                .await?;
+            change
+                .commit(&Caller::command(), "master_key.rewrapped", key_id, None)
+                .await?;
+            return Ok(0);
+        }
+
+        let mut rewrapped = Batch::new("id, master_key_id, sealed, was");
+        for (id, master_key_id, sealed) in stale {
+            let old = Sealed {
+                master_key_id,
+                sealed,
+            };
+            let unreadable = || {
+                StoreError::Refused(format!(
+                    "{id} is encrypted under neither of the master keys"
+                ))
+            };
+            let new = self
+                .vault
+                .seal(id, &self.vault.open(id, &old).ok_or_else(unreadable)?);
+            rewrapped.push(row![id, new.master_key_id, new.sealed, old.sealed]);
+        }
+        // An endpoint whose secret was rotated meanwhile keeps the new one.
+        let update =
+            "UPDATE endpoints SET master_key_id = batch.master_key_id, sealed = batch.sealed
+            FROM batch WHERE endpoints.id = batch.id AND endpoints.sealed = batch.was";
+        rewrapped.run(update, change.conn()).await?;
+        change.commit_unaudited().await?;
+        Ok(count)
+    }
+
+    /// Such a server could not sign once the secrets are rewrapped. One that crashed leaves its row
+    /// behind, so a row counts only if it goes on changing.
+    async fn refuse_servers_with_another_key(&self) -> Result<(), StoreError> {
+        let key_id = self.vault.current_key_id();
+        let others = sql!(
+            "SELECT * FROM processes WHERE master_key_id <> $1 ORDER BY id",
+            key_id
+        );
+        let listed: Vec<ProcessRow> = others.clone().all(self.db.read()).await?;
+        if listed.is_empty() {
+            return Ok(());
+        }
+        tokio::time::sleep(PULSE + PULSE / 2).await;
+        let later: Vec<ProcessRow> = others.all(self.db.read()).await?;
+        if later.iter().any(|server| !listed.contains(server)) {
+            let advice = "a running server does not use the new master key yet. Restart every server with it in \
+                HOOKPOST_MASTER_KEY, and the old one in HOOKPOST_MASTER_KEY_PREVIOUS, then run this again";
+            return Err(StoreError::Refused(advice.into()));
+        }
+        let mut tx = self.db.write(Lock::Instance).await?;
+        sql!("DELETE FROM processes WHERE master_key_id <> $1", key_id)
+            .run(tx.conn())
+            .await?;
+        Ok(tx.commit().await?)
+    }
+}

@@ -1,0 +1,92 @@
+//! What callers ask for, one module a noun.
+
+mod access;
+mod applications;
+mod audit;
+mod catalogue;
+mod change;
+mod check;
+mod deliveries;
+mod endpoints;
+mod events;
+mod master_key;
+mod monitoring;
+mod overview;
+mod paging;
+mod policy;
+mod recovery;
+mod stats;
+
+use std::{ops::Deref, sync::Arc};
+
+pub use access::{Caller, Can, Permit, Session, can};
+pub use catalogue::check_entry;
+pub use events::Publisher;
+use hookpost_model::Result;
+pub use monitoring::Gauges;
+
+use crate::{
+    chores::{Chores, Workers},
+    config::Config,
+    db::{Database, StoreError},
+    dispatch,
+    process::Process,
+};
+
+#[derive(Clone)]
+pub struct Engine {
+    process: Arc<Process>,
+    dispatcher: Arc<dispatch::Handle>,
+    chores: Arc<Chores>,
+    intake: Arc<events::Intake>,
+}
+
+impl Deref for Engine {
+    type Target = Process;
+
+    fn deref(&self) -> &Process {
+        &self.process
+    }
+}
+
+impl Engine {
+    /// Opens the store, making or migrating it. Publishing and sending need [`Engine::start`] as well.
+    pub async fn open(config: Config) -> Result<Self, StoreError> {
+        let process = Arc::new(Process::open(config).await?);
+        let dispatcher = Arc::new(dispatch::Handle::new(process.config.max_in_flight));
+        Ok(Self {
+            chores: Chores::new(process.clone(), dispatcher.clone()).into(),
+            intake: Arc::default(),
+            process,
+            dispatcher,
+        })
+    }
+
+    /// Starts the dispatcher and the chores.
+    ///
+    /// # Panics
+    /// If this engine was started before.
+    pub fn start(&self) -> Workers {
+        Workers::start(&self.chores)
+    }
+
+    /// Does all that is due, and returns when only the passing of time could bring more. With a
+    /// [`crate::ManualClock`], this is how a test waits without sleeping.
+    pub async fn run_until_idle(&self) -> Result<()> {
+        self.chores.run_until_idle().await
+    }
+
+    /// Copies a SQLite store that nothing is serving into an unused PostgreSQL database, all or
+    /// nothing. `progress` hears each table's name and the rows copied so far. Returns the rows copied.
+    pub async fn copy_to(
+        &self,
+        target: &Database,
+        progress: impl Fn(&str, u64),
+    ) -> Result<u64, StoreError> {
+        self.db.copy_to(target, progress).await
+    }
+
+    pub async fn close(&self) {
+        self.db.close().await;
+    }
+}

@@ -1,0 +1,81 @@
+//! What an operator watches. No label here grows with the number of endpoints.
+
+use std::time::Duration;
+
+use hookpost_model::{
+    AppId, Code, DeactivatedReason, EgressFault, Permission, Problem, Result, Timestamp,
+    views::Unreadable,
+};
+
+use super::{Can, Engine, can, stats::Hours};
+use crate::store::tally::ALL_APPLICATIONS;
+
+/// The state of the whole store, and so the same from every process, but for `unreadable`.
+pub struct Gauges {
+    /// Pending deliveries, tests aside.
+    pub backlog: i64,
+    /// How long the longest-waiting delivery of an endpoint that is on has been due.
+    pub oldest_due: Duration,
+    pub endpoints_off: Vec<(DeactivatedReason, i64)>,
+    /// Applications and endpoints whose settings this process has found that it cannot read.
+    pub unreadable: usize,
+}
+
+impl Engine {
+    /// Whether the database answers and can be written, its secrets can be read, and the background
+    /// tasks are running.
+    pub async fn check_ready(&self) -> Result<()> {
+        let not_ready = |detail| Err(Problem::new(Code::Unavailable, detail));
+        if !self.dispatcher.can_write() {
+            return not_ready(
+                "The database is out of reach or cannot be written. See the server's log.",
+            );
+        }
+        let key_id: String = sql!("SELECT store_key_id FROM instance")
+            .value(self.db.read())
+            .await?;
+        if self.vault.key(&key_id).is_none() {
+            return not_ready("The master key has changed. Restart with the new one.");
+        }
+        if self.chores.has_died() || !self.dispatcher.is_running() {
+            return not_ready("A background task is not running. See the server's log.");
+        }
+        Ok(())
+    }
+
+    /// What keeps this process from sending to anybody, if anything does.
+    pub fn egress_fault(&self) -> Option<EgressFault> {
+        self.egress.fault()
+    }
+
+    /// The stored settings that this process cannot read: of every application that the caller may
+    /// list, and otherwise of this one.
+    pub fn unreadable(&self, can: &Can<can::Read>) -> Vec<Unreadable> {
+        let caller = can.caller();
+        let may_see = |app| match app {
+            _ if app == can.app() => true,
+            AppId::SYSTEM => caller.may(Permission::Administer),
+            _ => caller.may(Permission::ListApplications),
+        };
+        let mut faults = self.dispatcher.unreadable();
+        faults.retain(|fault| may_see(fault.application));
+        faults
+    }
+
+    pub async fn gauges(&self, _: &Can<can::Monitor>) -> Result<Gauges> {
+        let mut backlog = 0;
+        for owner in [ALL_APPLICATIONS, AppId::SYSTEM.0] {
+            backlog += self.delivery_counts(owner, Hours::ALL).await?.pending;
+        }
+        let oldest = "SELECT min((SELECT min(due_at) FROM queue WHERE endpoint_id = l.endpoint_id AND due_at >= l.next_due))
+            FROM lanes l WHERE wake_at IS NOT NULL AND off_reason IS NULL AND next_due <= $1";
+        let oldest: Option<Timestamp> = sql!(oldest, self.now()).value(self.db.read()).await?;
+        let off = "SELECT off_reason, count(*) FROM lanes WHERE off_reason IS NOT NULL GROUP BY off_reason";
+        Ok(Gauges {
+            backlog,
+            oldest_due: oldest.map_or(Duration::ZERO, |due_at| self.now().since(due_at)),
+            endpoints_off: sql!(off).all(self.db.read()).await?,
+            unreadable: self.dispatcher.unreadable().len(),
+        })
+    }
+}

@@ -1,0 +1,74 @@
+use hookpost_model::{
+    views::{Overview, RecentAlert},
+    *,
+};
+
+use crate::operations::{Can, Engine, can, stats::Hours};
+
+const ROWS_SHOWN: i64 = 10;
+
+impl Engine {
+    /// Troubled endpoints come from every application that the caller may list, and otherwise from this one.
+    pub async fn overview(&self, can: &Can<can::Read>, since: Timestamp) -> Result<Overview> {
+        let troubled = "SELECT w.id, w.url, a.id AS application_id, a.name AS application_name,
+                l.failures AS consecutive_failures, l.off_reason AS deactivated_reason
+            FROM lanes l CROSS JOIN endpoints w CROSS JOIN applications a
+            WHERE l.failing_since IS NOT NULL AND COALESCE(l.off_reason, '') <> 'manual' AND w.id = l.endpoint_id AND a.id = l.application_id";
+        let unless = |permission, app| (!can.caller().may(permission)).then_some(app);
+        let troubled = sql!(troubled)
+            .and(
+                "l.application_id = ?",
+                unless(Permission::ListApplications, can.app()),
+            )
+            .and(
+                "l.application_id <> ?",
+                unless(Permission::Administer, AppId::SYSTEM),
+            )
+            .with("ORDER BY l.failures DESC LIMIT ?", ROWS_SHOWN);
+        Ok(Overview {
+            stats: self
+                .stats(
+                    can,
+                    &StatsFilter {
+                        since: Some(since),
+                        ..StatsFilter::default()
+                    },
+                )
+                .await?,
+            backlog: self.delivery_counts(can.app().0, Hours::ALL).await?.pending,
+            troubled: troubled.all(self.db.read()).await?,
+            alerts: self.recent_alerts(can.app(), ROWS_SHOWN).await?,
+        })
+    }
+}
+
+impl Engine {
+    async fn recent_alerts(&self, app: AppId, limit: i64) -> sqlx::Result<Vec<RecentAlert>> {
+        let about = (app != AppId::SYSTEM).then(|| app.to_string());
+        let index = about
+            .as_ref()
+            .map(|_| self.db.dialect().through("events_by_subject"))
+            .unwrap_or_default();
+        let select = sql!(
+            format!("SELECT id, event_type, body FROM events {index} WHERE application_id = $1"),
+            AppId::SYSTEM
+        );
+        let newest = format!("ORDER BY {} DESC LIMIT ?", self.db.dialect().list_key("id"));
+        let events = select
+            .and("subject = ?", about)
+            .with(&newest, limit)
+            .all(self.db.read())
+            .await?;
+        let read = |(id, name, body): (EventId, String, Vec<u8>)| {
+            // The system application's policy may do without the envelope.
+            let body: serde_json::Value = serde_json::from_slice(&body).ok()?;
+            let data = serde::Deserialize::deserialize(body.get("data").unwrap_or(&body)).ok()?;
+            Some(RecentAlert {
+                id,
+                kind: name.parse().ok()?,
+                data,
+            })
+        };
+        Ok(events.into_iter().filter_map(read).collect())
+    }
+}

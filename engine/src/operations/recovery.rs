@@ -1,0 +1,91 @@
+//! Starting, watching and cancelling an endpoint's recovery, which runs as a stored task.
+
+use hookpost_model::{
+    Code, DEFAULT_RECOVERY_RATE, EndpointId, NewRecovery, Number, Problem, Recovery, RecoveryCount,
+    Result, first_id_at, limits, text,
+};
+
+use super::{Can, Engine, can, deliveries::endpoint_is_off};
+use crate::{
+    db::Lock,
+    store::{
+        endpoints::StoredEndpoint,
+        recovery::{self, RecoveryPlan},
+        tasks::{Plan, Task},
+    },
+};
+
+impl Engine {
+    /// Replaces any recovery that is running.
+    pub async fn recover(
+        &self,
+        can: &Can<can::Manage>,
+        id: EndpointId,
+        new: NewRecovery,
+    ) -> Result<RecoveryCount> {
+        let app = can.app();
+        StoredEndpoint::find(self.db.read(), app, id).await?;
+        let mut plan = plan_of(&new)?;
+        let count = plan.measure(self.db.read(), id).await?;
+        if new.dry_run {
+            return Ok(RecoveryCount { count });
+        }
+        let mut change = self.begin_change(Lock::Application(app)).await?;
+        if !change.lane(app, id).await?.is_on() {
+            return Err(endpoint_is_off());
+        }
+        let task = Task {
+            total: Some(count),
+            running: count > 0,
+            ..Task::of_endpoint(app, id, Plan::Recovery(plan))
+        };
+        task.save(change.conn()).await?;
+        change
+            .commit(can.caller(), "recovery.started", id, Some(app))
+            .await?;
+        self.task_is_ready.notify_one();
+        Ok(RecoveryCount { count })
+    }
+
+    pub async fn recovery(&self, can: &Can<can::Read>, id: EndpointId) -> Result<Recovery> {
+        self.endpoint(can, id).await?;
+        let latest = recovery::latest(self.db.read(), id).await?;
+        let none_yet = || Problem::new(Code::NotFound, "This endpoint has had no recovery yet.");
+        latest.as_ref().map(recovery::progress).ok_or_else(none_yet)
+    }
+
+    pub async fn cancel_recovery(&self, can: &Can<can::Manage>, id: EndpointId) -> Result<()> {
+        let app = can.app();
+        let mut change = self.begin_change(Lock::Application(app)).await?;
+        change.lane(app, id).await?;
+        if let Some(task) = recovery::latest(change.conn(), id).await? {
+            Task {
+                running: false,
+                ..task
+            }
+            .save(change.conn())
+            .await?;
+        }
+        Ok(change
+            .commit(can.caller(), "recovery.cancelled", id, Some(app))
+            .await?)
+    }
+}
+
+fn plan_of(new: &NewRecovery) -> Result<RecoveryPlan> {
+    let Number(rate) = new.rate.unwrap_or(DEFAULT_RECOVERY_RATE);
+    let rate = Number(text::within("rate", rate, limits::RATE)?);
+    if new
+        .since
+        .zip(new.until)
+        .is_some_and(|(since, until)| since > until)
+    {
+        return Err(Problem::invalid(
+            "until",
+            "The range ends before it starts. Swap the two times.",
+        ));
+    }
+    let from_event = new.since.map_or(0, first_id_at);
+    let before_event = new.until.map_or(i64::MAX, first_id_at);
+    Ok(RecoveryPlan::asked(from_event, before_event, rate))
+}

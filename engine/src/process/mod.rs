@@ -1,0 +1,60 @@
+//! What the operations, the chores and the dispatcher of one process share.
+
+mod unlock;
+
+use hookpost_model::Timestamp;
+use tokio::sync::Notify;
+
+use crate::{
+    config::Config,
+    db::{Db, StoreError},
+    egress::Egress,
+    ids::Ids,
+    store::instance,
+    vault::Vault,
+};
+
+pub struct Process {
+    pub(crate) config: Config,
+    pub(crate) db: Db,
+    /// Counts the processes that have opened the store, up to this one.
+    pub(crate) number: i64,
+    pub(crate) ids: Ids,
+    pub(crate) vault: Vault,
+    pub(crate) egress: Egress,
+    /// Hints that a chore has work. Each also polls, which finds what other processes left for it.
+    pub(crate) task_is_ready: Notify,
+    pub(crate) mail_is_queued: Notify,
+}
+
+impl Process {
+    pub(crate) async fn open(config: Config) -> Result<Self, StoreError> {
+        let _opening = config.database.lock_for_opening().await?;
+        let db = Db::open(&config.database).await?;
+        let vault = unlock::unlock(&db, &config).await?;
+        let number = instance::count_start(&db).await?;
+        let egress = Egress::new(&config.egress, config.max_in_flight);
+        Ok(Self {
+            egress: egress.map_err(StoreError::HttpClient)?,
+            ids: Ids::new(number),
+            task_is_ready: Notify::new(),
+            mail_is_queued: Notify::new(),
+            config,
+            db,
+            number,
+            vault,
+        })
+    }
+
+    pub fn now(&self) -> Timestamp {
+        self.config.clock.now()
+    }
+
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+
+    pub(crate) fn new_id(&self) -> i64 {
+        self.ids.make(self.now())
+    }
+}

@@ -1,0 +1,78 @@
+//! A delivery's history. Its row changes only when it is lost or sent again: whether it is pending
+//! is in the queue, and how its last attempt went is in that attempt.
+
+use hookpost_model::{AppId, DeliveryId, DeliveryStatus, EndpointId, EventId, Timestamp};
+
+use super::queue::Queued;
+use crate::db::{Dialect, Query};
+
+/// A delivery's status, from `deliveries d` and `queue q`.
+pub(crate) const STATUS: &str = "COALESCE(q.status, d.loss, 'delivered')";
+
+table_row! {
+    struct DeliveryRow in "deliveries" {
+        id: DeliveryId,
+        application_id: AppId,
+        endpoint_id: EndpointId,
+        event_id: EventId,
+        test: bool,
+        loss: Option<DeliveryStatus>,
+        tried_at: Option<Timestamp>,
+    }
+}
+
+impl DeliveryRow {
+    pub fn of(app: AppId, entry: &Queued) -> Self {
+        let is_lost = entry.status.is_lost();
+        Self {
+            id: entry.delivery_id,
+            application_id: app,
+            endpoint_id: entry.endpoint_id,
+            event_id: entry.event_id,
+            test: entry.test,
+            loss: is_lost.then_some(entry.status),
+            tried_at: entry.tried_at.filter(|_| is_lost),
+        }
+    }
+}
+
+/// The text of a `SELECT` of [`hookpost_model::views::LoggedDelivery`], up to where further
+/// conditions go. `tables` joins `deliveries d` and `events e`, in the order to read them.
+///
+/// The deliveries of a deleted endpoint drop out of the join.
+pub(crate) fn logged_from(tables: &str) -> String {
+    format!(
+        "SELECT d.id, d.event_id, e.event_type, d.endpoint_id AS webhook_id, {STATUS} AS status,
+            COALESCE(a.number, 0) AS attempts, a.response_code, a.error, d.test,
+            CASE WHEN q.status = 'pending' THEN COALESCE(q.leased_at, q.due_at) END AS next_retry_at,
+            a.started_at AS last_attempt_at, d.id >> 21 AS created_at,
+            w.url, l.off_reason IS NULL AS endpoint_active, l.held_until, e.subject
+        FROM {tables}
+            LEFT JOIN queue q ON q.delivery_id = d.id
+            LEFT JOIN attempts a ON a.delivery_id = d.id
+                AND a.number = (SELECT max(number) FROM attempts WHERE delivery_id = d.id)
+            CROSS JOIN endpoints w CROSS JOIN lanes l
+        WHERE e.id = d.event_id AND w.id = d.endpoint_id AND l.endpoint_id = w.id"
+    )
+}
+
+/// Selects deliveries by conditions on `deliveries d`.
+pub(crate) fn logged() -> Query {
+    sql!(logged_from("deliveries d CROSS JOIN events e"))
+}
+
+/// A condition: `deliveries d` belongs to `events e`.
+pub(crate) fn of_event(dialect: Dialect) -> String {
+    format!(
+        "d.application_id = e.application_id AND {} = e.id",
+        dialect.list_key("d.event_id")
+    )
+}
+
+/// What follows `FROM` to select what a recovery would replay, up to where further conditions go.
+pub(crate) fn lost(dialect: Dialect) -> String {
+    format!(
+        "deliveries {} WHERE loss IS NOT NULL AND NOT test",
+        dialect.through("deliveries_lost")
+    )
+}

@@ -1,0 +1,107 @@
+use hookpost_model::{AppId, Endpoint, EndpointId, Number, Problem, Result, Timestamp};
+
+use super::lane::Lane;
+use crate::{
+    db::{Batch, Conn, Query, Row},
+    vault::{EndpointSecrets, Sealed, Vault},
+};
+
+table_row! {
+    /// Its JSON stays text, so that a row that cannot be read can still be listed and mended.
+    #[derive(Clone, sqlx::FromRow)]
+    struct EndpointRow in "endpoints" {
+        id: EndpointId,
+        application_id: AppId,
+        url: String,
+        description: String,
+        events: String,
+        events_changed_at: Option<Timestamp>,
+        header_names: String,
+        max_in_flight: i64,
+        rate_limit: Option<Number>,
+        previous_secret_expires_at: Option<Timestamp>,
+        master_key_id: String,
+        sealed: Vec<u8>,
+    }
+}
+
+impl EndpointRow {
+    /// In the order of their ids.
+    pub async fn of_applications(conn: Conn<'_>, apps: &[AppId]) -> sqlx::Result<Vec<Self>> {
+        let select = format!(
+            "SELECT {} FROM endpoints WHERE {} ORDER BY application_id, id",
+            Self::COLUMNS.join(", "),
+            conn.dialect().in_batch("application_id")
+        );
+        Batch::of_ids(apps.iter().copied()).all(&select, conn).await
+    }
+
+    /// The error names what cannot be read.
+    pub fn secrets(&self, vault: &Vault) -> Result<EndpointSecrets, &'static str> {
+        let sealed = Sealed {
+            master_key_id: self.master_key_id.clone(),
+            sealed: self.sealed.clone(),
+        };
+        vault
+            .open(self.id, &sealed)
+            .ok_or("the endpoint's secret, under this server's master key")
+    }
+
+    pub fn seal(&mut self, vault: &Vault, secrets: &EndpointSecrets) {
+        let Sealed {
+            master_key_id,
+            sealed,
+        } = vault.seal(self.id, secrets);
+        self.master_key_id = master_key_id;
+        self.sealed = sealed;
+    }
+}
+
+/// Selects [`StoredEndpoint`]s, up to where further conditions go.
+pub(crate) const STORED_ENDPOINT: &str =
+    "SELECT w.*, l.* FROM endpoints w CROSS JOIN lanes l WHERE l.endpoint_id = w.id";
+
+/// An endpoint's two rows.
+#[derive(Clone, sqlx::FromRow)]
+pub(crate) struct StoredEndpoint {
+    #[sqlx(flatten)]
+    pub row: EndpointRow,
+    #[sqlx(flatten)]
+    pub lane: Lane,
+}
+
+impl StoredEndpoint {
+    pub fn select() -> Query {
+        sql!(STORED_ENDPOINT)
+    }
+
+    pub async fn find(conn: Conn<'_>, app: AppId, id: EndpointId) -> Result<Self> {
+        let select = Self::select()
+            .with("AND w.id = ?", id)
+            .with("AND w.application_id = ?", app);
+        let found = select.optional(conn).await?;
+        found.ok_or_else(|| Problem::not_found("endpoint"))
+    }
+
+    /// An overlap or a hold that has run out is no longer shown.
+    pub fn shown(&self, now: Timestamp) -> Endpoint {
+        let Self { row, lane } = self;
+        let if_ahead = |time: Option<Timestamp>| time.filter(|time| *time > now);
+        Endpoint {
+            id: row.id,
+            url: row.url.clone(),
+            description: row.description.clone(),
+            events: serde_json::from_str(&row.events).unwrap_or_default(),
+            active: lane.is_on(),
+            deactivated_at: lane.last_off_at.filter(|_| !lane.is_on()),
+            deactivated_reason: lane.off_reason,
+            consecutive_failures: lane.failures,
+            held_until: if_ahead(lane.held_until),
+            header_names: serde_json::from_str(&row.header_names).unwrap_or_default(),
+            max_in_flight: row.max_in_flight,
+            rate_limit: row.rate_limit,
+            previous_secret_expires_at: if_ahead(row.previous_secret_expires_at),
+            created_at: row.id.created_at(),
+        }
+    }
+}

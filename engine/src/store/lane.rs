@@ -1,0 +1,286 @@
+//! A lane is the part of an endpoint that changes as it is served. Its rules are pure functions.
+
+use std::time::Duration;
+
+use hookpost_model::{
+    AlertKind, AppId, DeactivatedReason, EndpointId, FAILING_AT, Number, Policy, Timestamp, limits,
+};
+
+use crate::{
+    db::{Batch, Conn, Row},
+    pace::Pace,
+};
+
+/// A hold lasts at least this long, twice as long if the last one did not help, and so on.
+const FIRST_HOLD: Duration = Duration::from_secs(1);
+const LONGEST_HOLD: Duration = Duration::from_secs(60);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct LaneKey {
+    pub app: AppId,
+    pub endpoint: EndpointId,
+}
+
+table_row! {
+    #[derive(Debug, Clone, PartialEq, sqlx::FromRow)]
+    struct Lane in "lanes" {
+        endpoint_id: EndpointId,
+        application_id: AppId,
+        off_reason: Option<DeactivatedReason>,
+        last_off_at: Option<Timestamp>,
+        failures: i64,
+        failing_since: Option<Timestamp>,
+        epoch: i64,
+        next_due: Option<Timestamp>,
+        wake_at: Option<Timestamp>,
+        held_until: Option<Timestamp>,
+        holds: i64,
+        successes_since_hold: Option<i64>,
+        paced_until_micros: i64,
+        probes: i64,
+        probed_at: Option<Timestamp>,
+    }
+}
+
+impl Lane {
+    pub fn new(key: LaneKey) -> Self {
+        Self {
+            endpoint_id: key.endpoint,
+            application_id: key.app,
+            off_reason: None,
+            last_off_at: None,
+            failures: 0,
+            failing_since: None,
+            epoch: 0,
+            next_due: None,
+            wake_at: None,
+            held_until: None,
+            holds: 0,
+            successes_since_hold: None,
+            paced_until_micros: 0,
+            probes: 0,
+            probed_at: None,
+        }
+    }
+
+    pub fn key(&self) -> LaneKey {
+        LaneKey {
+            app: self.application_id,
+            endpoint: self.endpoint_id,
+        }
+    }
+
+    pub fn is_on(&self) -> bool {
+        self.off_reason.is_none()
+    }
+
+    pub fn switch_on(&mut self) {
+        self.off_reason = None;
+        self.start_afresh();
+    }
+
+    /// A hold outlasts this, so that probes wait for it.
+    pub fn switch_off(&mut self, reason: DeactivatedReason, now: Timestamp) {
+        if self.is_on() {
+            self.last_off_at = Some(now);
+        }
+        self.off_reason = Some(reason);
+        self.disown_requests();
+    }
+
+    /// Switches on after a probe's success. A receiver that asked for less is not flooded at once.
+    pub fn heal(&mut self) {
+        let successes_since_hold = self.successes_since_hold;
+        self.switch_on();
+        self.successes_since_hold = successes_since_hold;
+    }
+
+    /// Forgets how the receiver has behaved, as for a new URL.
+    pub fn start_afresh(&mut self) {
+        self.disown_requests();
+        self.held_until = None;
+        self.holds = 0;
+        self.successes_since_hold = None;
+        self.failures = 0;
+        // While it is off, this tells healing how far back to recover.
+        if self.is_on() {
+            self.failing_since = None;
+        }
+    }
+
+    fn disown_requests(&mut self) {
+        self.epoch += 1;
+        self.probes = 0;
+        self.probed_at = None;
+    }
+
+    /// `granted_at` is when the request was let go.
+    pub fn count_success(&mut self, granted_at: Timestamp) -> Option<AlertKind> {
+        let was_failing = self.failures >= FAILING_AT;
+        self.failures = 0;
+        self.failing_since = None;
+        self.holds = 0;
+        if !self.predates_hold(granted_at) {
+            let successes = self.successes_since_hold.map(|successes| successes + 1);
+            self.successes_since_hold =
+                successes.filter(|successes| successes < limits::IN_FLIGHT.end());
+        }
+        was_failing.then_some(AlertKind::Recovered)
+    }
+
+    pub fn count_failure(
+        &mut self,
+        policy: &Policy,
+        code: Option<u16>,
+        started_at: Timestamp,
+        now: Timestamp,
+    ) -> impl Iterator<Item = AlertKind> + use<> {
+        self.failures += 1;
+        self.failing_since = earliest(self.failing_since, Some(started_at));
+        if policy.deactivate_on_gone && code == Some(410) {
+            self.switch_off(DeactivatedReason::Gone, now);
+        } else if (1..=self.failures).contains(&policy.deactivate_after.into()) {
+            self.switch_off(DeactivatedReason::Failures, now);
+        }
+        let failing = (self.failures == FAILING_AT).then_some(AlertKind::Failing);
+        failing
+            .into_iter()
+            .chain((!self.is_on()).then_some(AlertKind::Deactivated))
+    }
+
+    /// Notes that one of its deliveries is due then.
+    pub fn note_due(&mut self, due_at: Timestamp) {
+        self.next_due = earliest(self.next_due, Some(due_at));
+    }
+
+    /// Heeds a 429, and says whether that began a hold. Those of requests that were already in
+    /// flight belong to the same one.
+    pub fn slow_down(
+        &mut self,
+        granted_at: Timestamp,
+        retry_after: Option<Timestamp>,
+        now: Timestamp,
+    ) -> bool {
+        let is_new = !self.predates_hold(granted_at);
+        if is_new {
+            let factor = 2u32.saturating_pow(self.holds as u32);
+            self.hold_for(LONGEST_HOLD.min(FIRST_HOLD * factor), now);
+            self.holds += 1;
+        }
+        self.held_until = self.held_until.max(retry_after);
+        is_new
+    }
+
+    /// Holds it briefly, and holds nothing against it.
+    pub fn back_off(&mut self, now: Timestamp) {
+        self.hold_for(FIRST_HOLD, now);
+    }
+
+    fn hold_for(&mut self, wait: Duration, now: Timestamp) {
+        self.held_until = self.held_until.max(Some(now + wait));
+        self.successes_since_hold = Some(0);
+    }
+
+    /// Nothing is let go during a hold, so whatever was let go before its end is older than it.
+    fn predates_hold(&self, granted_at: Timestamp) -> bool {
+        self.held_until > Some(granted_at)
+    }
+
+    /// How many requests it may have at once: after a hold one, and twice as many after each round
+    /// of successes.
+    pub fn concurrency(&self, max_in_flight: usize) -> usize {
+        match self.successes_since_hold {
+            Some(successes) => max_in_flight.min(1 << (successes + 1).ilog2()),
+            None => max_in_flight,
+        }
+    }
+
+    pub fn has_due(&self, now: Timestamp) -> bool {
+        self.next_due.is_some_and(|due_at| due_at <= now)
+    }
+
+    /// How many requests may start now, as far as the receiver's wishes go.
+    pub fn allowance(&self, rate_limit: Option<Number>, now: Timestamp) -> usize {
+        if !self.is_on() || self.held_until > Some(now) {
+            return 0;
+        }
+        rate_limit.map_or(usize::MAX, |rate| {
+            Pace::of(rate).allowance(self.paced_until_micros, now) as usize
+        })
+    }
+
+    pub fn count_request(&mut self, rate_limit: Option<Number>, now: Timestamp) {
+        if let Some(rate) = rate_limit {
+            self.paced_until_micros = Pace::of(rate).spend(self.paced_until_micros, now, 1);
+        }
+    }
+
+    pub fn next_probe(&self, policy: &Policy) -> Option<Timestamp> {
+        let last = self
+            .probed_at
+            .or(self.last_off_at)
+            .filter(|_| self.off_reason == Some(DeactivatedReason::Failures));
+        Some(last? + policy.probe_gap(self.probes)?).max(self.held_until)
+    }
+
+    /// When it can next be served or probed.
+    pub fn ready_at(&self, policy: &Policy, rate_limit: Option<Number>) -> Option<Timestamp> {
+        if !self.is_on() {
+            return self.next_probe(policy);
+        }
+        let paced = rate_limit.map(|rate| Pace::of(rate).next_free(self.paced_until_micros));
+        Some(self.next_due?).max(self.held_until).max(paced)
+    }
+
+    /// Has a dispatcher look at it, which works out when it is really ready.
+    pub fn wake(&mut self, now: Timestamp) {
+        self.wake_at = earliest(self.wake_at, Some(now));
+    }
+
+    pub async fn find(conn: Conn<'_>, key: LaneKey) -> sqlx::Result<Option<Self>> {
+        let lane = Self::load(conn, [key.endpoint]).await?.pop();
+        Ok(lane.filter(|lane| lane.application_id == key.app))
+    }
+
+    pub async fn load(
+        conn: Conn<'_>,
+        endpoints: impl IntoIterator<Item = EndpointId>,
+    ) -> sqlx::Result<Vec<Self>> {
+        let columns = Self::COLUMNS.join(", ");
+        let select = format!(
+            "SELECT {columns} FROM lanes WHERE {}",
+            conn.dialect().in_batch("endpoint_id")
+        );
+        Batch::of_ids(endpoints).all(&select, conn).await
+    }
+}
+
+/// The lanes that wake by `until`, the earliest first.
+pub(crate) async fn waking(
+    conn: Conn<'_>,
+    until: Timestamp,
+    most: i64,
+) -> sqlx::Result<Vec<(LaneKey, Timestamp)>> {
+    let select = "SELECT application_id, endpoint_id, wake_at FROM lanes WHERE wake_at <= $1 ORDER BY wake_at LIMIT $2";
+    let rows = sql!(select, until, most).all(conn).await?;
+    let keyed = |(app, endpoint, wake_at)| (LaneKey { app, endpoint }, wake_at);
+    Ok(rows.into_iter().map(keyed).collect())
+}
+
+/// After a change of policy: wakes those of the application's lanes that healing may probe.
+pub(crate) async fn wake_switched_off(
+    conn: Conn<'_>,
+    app: AppId,
+    now: Timestamp,
+) -> sqlx::Result<Vec<LaneKey>> {
+    let update = "UPDATE lanes SET wake_at = $2 WHERE application_id = $1 AND off_reason = 'failures' RETURNING endpoint_id";
+    let woken = sql!(update, app, now).column(conn).await?;
+    Ok(woken
+        .into_iter()
+        .map(|endpoint| LaneKey { app, endpoint })
+        .collect())
+}
+
+pub(crate) fn earliest(one: Option<Timestamp>, other: Option<Timestamp>) -> Option<Timestamp> {
+    one.into_iter().chain(other).min()
+}

@@ -1,0 +1,19 @@
+//! The rows that more than one floor reads or writes, and their SQL. SQLite's migrations explain the
+//! columns.
+
+pub(crate) mod applications;
+pub(crate) mod attempts;
+pub(crate) mod deliveries;
+pub(crate) mod endpoints;
+pub(crate) mod events;
+pub(crate) mod hastening;
+pub(crate) mod instance;
+pub(crate) mod lane;
+pub(crate) mod ledger;
+pub(crate) mod mails;
+pub(crate) mod processes;
+pub(crate) mod queue;
+pub(crate) mod recovery;
+pub(crate) mod removal;
+pub(crate) mod tally;
+pub(crate) mod tasks;

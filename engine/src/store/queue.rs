@@ -1,0 +1,189 @@
+//! The queue: the deliveries that are owed an attempt. Whoever changes it holds the application's
+//! lock.
+
+use std::collections::{BTreeMap, HashMap};
+
+use hookpost_model::{DeliveryId, DeliveryStatus, EndpointId, EventId, Timestamp, Trigger};
+
+use super::deliveries::{self, STATUS};
+use crate::db::{Batch, Conn, Dialect, Row};
+
+table_row! {
+    #[derive(Clone, sqlx::FromRow)]
+    struct Queued in "queue" {
+        delivery_id: DeliveryId,
+        endpoint_id: EndpointId,
+        event_id: EventId,
+        size: i64,
+        test: bool,
+        status: DeliveryStatus,
+        attempts: i64,
+        step: i64,
+        next_trigger: Trigger,
+        due_at: Timestamp,
+        resume_at: Option<Timestamp>,
+        leased_at: Option<Timestamp>,
+        tried_at: Option<Timestamp>,
+    }
+}
+
+impl Queued {
+    /// A pending delivery that has never been tried.
+    pub fn new(
+        id: DeliveryId,
+        endpoint: EndpointId,
+        event: EventId,
+        size: i64,
+        trigger: Trigger,
+        due_at: Timestamp,
+    ) -> Self {
+        Self {
+            delivery_id: id,
+            endpoint_id: endpoint,
+            event_id: event,
+            size,
+            test: false,
+            status: DeliveryStatus::Pending,
+            attempts: 0,
+            step: 0,
+            next_trigger: trigger,
+            due_at,
+            resume_at: None,
+            leased_at: None,
+            tried_at: None,
+        }
+    }
+}
+
+/// The entries of these deliveries. One that is not in the queue gets the entry that would put it
+/// there now, with the status it has. None of them can be deleted until the transaction ends.
+pub(crate) async fn entries_for(
+    conn: Conn<'_>,
+    deliveries: impl IntoIterator<Item = DeliveryId>,
+    now: Timestamp,
+) -> sqlx::Result<Vec<Queued>> {
+    let dialect = conn.dialect();
+    let select = format!(
+        "SELECT d.id AS delivery_id, d.endpoint_id, d.event_id, d.test, {STATUS} AS status,
+            COALESCE((SELECT size FROM events WHERE id = d.event_id), 0) AS size,
+            COALESCE((SELECT max(number) FROM attempts WHERE delivery_id = d.id), 0) AS attempts,
+            COALESCE(q.step, 0) AS step, COALESCE(q.next_trigger, 'replay') AS next_trigger,
+            COALESCE(q.due_at, (SELECT min(now) FROM batch)) AS due_at, q.resume_at, q.leased_at,
+            COALESCE(q.tried_at, d.tried_at) AS tried_at
+        FROM deliveries d LEFT JOIN queue q ON q.delivery_id = d.id WHERE {} {}",
+        dialect.in_batch("d.id"),
+        dialect.keeping("d")
+    );
+    let ids = Batch::of("id, now", deliveries.into_iter().map(|id| row![id, now]));
+    ids.all(&select, conn).await
+}
+
+/// The right to record one attempt. It lapses when somebody else takes the delivery over.
+#[derive(Clone, Copy)]
+pub(crate) struct LeaseToken {
+    pub delivery: DeliveryId,
+    pub leased_at: Timestamp,
+    pub attempts: i64,
+}
+
+/// Takes out the entries whose leases still stand. It gives the status of each, by its id and
+/// count of attempts, since a probe's delivery may have been replayed meanwhile.
+pub(crate) async fn take_leased(
+    conn: Conn<'_>,
+    leases: impl IntoIterator<Item = LeaseToken>,
+) -> sqlx::Result<HashMap<(DeliveryId, i64), DeliveryStatus>> {
+    // `IS TRUE` keeps PostgreSQL from making a join of the second condition.
+    let delete = format!(
+        "DELETE FROM queue WHERE {}
+            AND ((delivery_id, leased_at, attempts) IN (SELECT id, granted_at, made FROM batch)) IS TRUE
+        RETURNING delivery_id, attempts, status",
+        conn.dialect().in_batch("delivery_id")
+    );
+    let row = |lease: LeaseToken| row![lease.delivery, lease.leased_at, lease.attempts];
+    let leases = Batch::of("id, granted_at, made", leases.into_iter().map(row));
+    let taken: Vec<(DeliveryId, i64, DeliveryStatus)> = leases.all(&delete, conn).await?;
+    let entry = |(delivery, attempts, status)| ((delivery, attempts), status);
+    Ok(taken.into_iter().map(entry).collect())
+}
+
+/// Which entries of a lane to read.
+pub(crate) struct Front {
+    pub endpoint: EndpointId,
+    /// Nothing is due earlier. Starting here skips the dead rows that PostgreSQL keeps.
+    pub from: Timestamp,
+    pub at_least: usize,
+}
+
+/// Each lane's next entries in order, due or not.
+pub(crate) async fn fronts(
+    mut conn: Conn<'_>,
+    fronts: Vec<Front>,
+) -> sqlx::Result<HashMap<EndpointId, Vec<Queued>>> {
+    const FRONT: &str = "FROM queue WHERE endpoint_id = batch.lane AND due_at >= batch.due
+        ORDER BY due_at, delivery_id LIMIT";
+    let columns = Queued::COLUMNS.join(", ");
+    let mut statements = BTreeMap::new();
+    for front in fronts {
+        let select = match conn.dialect() {
+            Dialect::Postgres => {
+                format!("SELECT q.* FROM batch, LATERAL (SELECT {columns} {FRONT} batch.most) q")
+            }
+            // It takes no `LIMIT` from the outer row, so lanes that want about as many share one.
+            Dialect::Sqlite => format!(
+                "SELECT {columns} FROM batch CROSS JOIN queue WHERE delivery_id IN (SELECT delivery_id {FRONT} {})",
+                (front.at_least - 1).next_power_of_two() + 1
+            ),
+        };
+        let lanes = statements
+            .entry(select)
+            .or_insert_with(|| Batch::new("lane, due, most"));
+        lanes.push(row![front.endpoint, front.from, front.at_least as i64]);
+    }
+    let mut queues = HashMap::<_, Vec<Queued>>::new();
+    for (select, lanes) in statements {
+        for entry in lanes.all::<Queued>(&select, conn.again()).await? {
+            queues.entry(entry.endpoint_id).or_default().push(entry);
+        }
+    }
+    for queue in queues.values_mut() {
+        queue.sort_unstable_by_key(|entry| (entry.due_at, entry.delivery_id));
+    }
+    Ok(queues)
+}
+
+/// What a probe should send, among the oldest lost deliveries and the pending ones due first.
+pub(crate) async fn least_recently_tried(
+    mut conn: Conn<'_>,
+    endpoint: EndpointId,
+    now: Timestamp,
+) -> sqlx::Result<Option<Queued>> {
+    const CONSIDERED: i64 = 500;
+    let lost = deliveries::lost(conn.dialect());
+    let select = format!(
+        "SELECT id FROM (
+            SELECT * FROM (SELECT id, tried_at FROM {lost} AND endpoint_id = $1 ORDER BY event_id LIMIT $2) AS lost
+            WHERE (SELECT 1 FROM queue WHERE delivery_id = lost.id) IS NULL
+            UNION ALL
+            SELECT delivery_id, tried_at FROM (SELECT * FROM queue WHERE endpoint_id = $1 ORDER BY due_at LIMIT $2) AS owed
+            WHERE status <> 'delivered' AND NOT test AND (leased_at IS NULL OR due_at <= $3)
+        ) AS undelivered ORDER BY COALESCE(tried_at, 0), id LIMIT 1"
+    );
+    let chosen = sql!(select, endpoint, CONSIDERED, now)
+        .column(conn.again())
+        .await?;
+    Ok(entries_for(conn, chosen, now).await?.pop())
+}
+
+/// Counts a lane's entries that are due, up to `most`.
+pub(crate) async fn count_due(
+    conn: Conn<'_>,
+    endpoint: EndpointId,
+    now: Timestamp,
+    most: i64,
+) -> sqlx::Result<i64> {
+    let due = "SELECT 1 FROM queue WHERE endpoint_id = $1 AND due_at <= $2 LIMIT $3";
+    sql!(due, endpoint, now, most)
+        .inside("SELECT count(*)")
+        .value(conn)
+        .await
+}

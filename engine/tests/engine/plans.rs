@@ -1,0 +1,164 @@
+//! No statement reads a busy table from end to end, even if it was planned while the table was empty.
+
+use std::{
+    collections::BTreeSet,
+    fmt::Debug,
+    sync::{Arc, Mutex},
+};
+
+use tracing::field::Field;
+use tracing_subscriber::{Layer, layer::Context, prelude::*};
+
+use crate::prelude::*;
+
+const BUSY_TABLES: [&str; 4] = ["events", "deliveries", "attempts", "queue"];
+const ROWS: i64 = 100_000;
+
+/// A little of everything that the dispatcher, the chores and the lists do.
+async fn exercise(world: &World, name: &str) {
+    let endpoint = world
+        .add_endpoint_with(json!({ "events": [name], "max_in_flight": 2 }))
+        .await
+        .webhook
+        .id;
+    let publish = async |key: &str| {
+        let event = json!({ "type": name, "subject": name, "idempotency_key": format!("{name}{key}"), "data": {} });
+        world.try_to_publish("default", event).await.unwrap()
+    };
+    world.receiver.answer(500);
+    let event = publish("a").await;
+    world.store_many(name, 5).await;
+    world.settle().await;
+    world.switch(endpoint, false).await;
+    publish("b").await;
+    world.receiver.answer(200);
+    world.switch(endpoint, true).await;
+    assert_eq!(world.recover(endpoint, json!({})).await.unwrap(), 1);
+
+    let engine = &world.engine;
+    let can = world.can().await;
+    let delivery = engine.event(&can, event.id).await.unwrap().deliveries[0].id;
+    world.replay(delivery, true).await.unwrap();
+    engine.delivery_story(&can, delivery).await.unwrap();
+    engine.event_story(&can, event.id).await.unwrap();
+    engine.endpoint_board(&can, 1).await.unwrap();
+    engine.overview(&can, engine.now() - DAY).await.unwrap();
+    engine.gauges(&world.can().await).await.unwrap();
+    let page = Paging::default();
+    for filter in [
+        json!({}),
+        json!({ "subject": name }),
+        json!({ "q": "absent" }),
+        json!({ "type": "absent" }),
+    ] {
+        engine
+            .events(&can, &from(filter.clone()), &page)
+            .await
+            .unwrap();
+        engine.deliveries(&can, &from(filter), &page).await.unwrap();
+    }
+    for filter in [
+        json!({ "webhook_id": endpoint }),
+        json!({ "status": "missed" }),
+        json!({ "response_code": 418 }),
+    ] {
+        engine.deliveries(&can, &from(filter), &page).await.unwrap();
+    }
+    engine
+        .erase(
+            &world.can().await,
+            &from(json!({ "subject": name, "keep_pending": true })),
+        )
+        .await
+        .unwrap();
+    engine
+        .delete_endpoint(&world.can().await, endpoint)
+        .await
+        .unwrap();
+    world.advance(MINUTE).await;
+}
+
+#[tokio::test]
+async fn postgres_reads_a_small_part_of_large_tables() {
+    let mut world = World::new(Kind::Postgres).await;
+    let paused = world
+        .add_endpoint_with(json!({ "active": false, "events": ["old"] }))
+        .await
+        .webhook
+        .id
+        .0;
+    world.store.sql("ANALYZE").await;
+    exercise(&world, "first").await;
+    let first = first_id_at(world.engine.now() - HOUR);
+    let ids = format!("generate_series({first}, {first} + {ROWS} - 1) AS id");
+    let far_off = (world.engine.now() + DAY).millis();
+    let fill = format!(
+        "INSERT INTO events SELECT id, 1, 'old', 0, id, id, 'f', 1, 2, '{{}}' FROM {ids};
+        INSERT INTO deliveries (id, application_id, endpoint_id, event_id, test) SELECT id, 1, {paused}, id, FALSE FROM {ids};
+        INSERT INTO attempts SELECT id, 1, 'schedule', 0, 0, '' FROM {ids};
+        INSERT INTO queue SELECT id, {paused}, id, 2, FALSE, 'pending', 1, 1, 'schedule', {far_off} FROM {ids};"
+    );
+    world.store.sql(&fill).await;
+    exercise(&world, "second").await;
+
+    // A session reports what it has read when it ends.
+    world.stop().await;
+    world.engine.close().await;
+    let sessions =
+        "pg_stat_activity WHERE datname = current_database() AND application_name = 'hookpost'";
+    eventually("the sessions end", async || {
+        world.store.count(sessions).await == 0
+    })
+    .await;
+    for table in BUSY_TABLES {
+        let read = format!(
+            "SELECT (seq_tup_read + (SELECT sum(idx_tup_read) FROM pg_stat_user_indexes WHERE relid = t.relid))::text
+            FROM pg_stat_user_tables t WHERE relname = '{table}'"
+        );
+        let read: i64 = world.store.sql(&read).await[0].parse().unwrap();
+        assert!(
+            (1..ROWS / 2).contains(&read),
+            "{read} rows of {table} were read"
+        );
+    }
+}
+
+#[derive(Clone, Default)]
+struct Statements(Arc<Mutex<BTreeSet<String>>>);
+
+impl<S: tracing::Subscriber> Layer<S> for Statements {
+    fn on_event(&self, event: &tracing::Event<'_>, _: Context<'_, S>) {
+        event.record(&mut |field: &Field, value: &dyn Debug| {
+            if field.name() == "statement" {
+                self.0.lock().unwrap().insert(format!("{value:?}"));
+            }
+        });
+    }
+}
+
+/// Without statistics, SQLite plans the same for any size.
+#[tokio::test]
+async fn sqlite_plans_no_scan_of_a_busy_table() {
+    let statements = Statements::default();
+    let _collecting = tracing_subscriber::registry()
+        .with(statements.clone())
+        .set_default();
+    let world = World::new(Kind::Sqlite).await;
+    exercise(&world, "first").await;
+
+    let statements = statements.0.lock().unwrap().clone();
+    assert!(statements.len() > 50);
+    for statement in statements
+        .iter()
+        .filter(|statement| !statement.starts_with("PRAGMA"))
+    {
+        for step in world.store.plan_of(statement).await {
+            let scanned = step
+                .strip_prefix("SCAN ")
+                .and_then(|rest| rest.split(' ').next());
+            let is_busy =
+                |table: &str| BUSY_TABLES.contains(&table) || ["e", "d", "a", "q"].contains(&table);
+            assert!(!scanned.is_some_and(is_busy), "{step} in {statement}");
+        }
+    }
+}
