@@ -26,3 +26,14 @@ groups:
         for: 2m
         annotations:
           summary: A process cannot send to anybody. Its proxy is away or refuses it, or it is out of files.
+      - alert: HookpostRefusesPublishes
+        expr: sum by (reason) (rate(hookpost_publishes_refused_total[5m])) > 0
+        # Longer than the window, so that one short burst passes.
+        for: 6m
+        annotations:
+          summary: Publishes are getting 503. If the reason is unavailable, check the database, its disk and the log.
+      - alert: HookpostUnreadableSettings
+        expr: max(hookpost_unreadable_settings) > 0
+        for: 2m
+        annotations:
+          summary: The stored settings of an application or endpoint cannot be read, so its deliveries wait. The console names it.

@@ -11,3 +11,23 @@ tests:
         exp_alerts:
           - exp_annotations:
               summary: Over half of all attempts fail. Check this machine's DNS, network and proxy first.
+  - interval: 1m
+    input_series:
+      - { series: 'hookpost_publishes_refused_total{reason="overloaded"}', values: 0x5 40x34 }
+      - { series: 'hookpost_publishes_refused_total{reason="unavailable"}', values: 0x20 1+1x19 }
+      - { series: hookpost_unreadable_settings, values: 0x20 1x19 }
+    alert_rule_test:
+      - { eval_time: 9m, alertname: HookpostRefusesPublishes, exp_alerts: [] }
+      - { eval_time: 12m, alertname: HookpostRefusesPublishes, exp_alerts: [] }
+      - eval_time: 30m
+        alertname: HookpostRefusesPublishes
+        exp_alerts:
+          - exp_labels: { reason: unavailable }
+            exp_annotations:
+              summary: Publishes are getting 503. If the reason is unavailable, check the database, its disk and the log.
+      - { eval_time: 20m, alertname: HookpostUnreadableSettings, exp_alerts: [] }
+      - eval_time: 30m
+        alertname: HookpostUnreadableSettings
+        exp_alerts:
+          - exp_annotations:
+              summary: The stored settings of an application or endpoint cannot be read, so its deliveries wait. The console names it.

@@ -36,10 +36,8 @@ impl Load {
         let sink = Sink::start(self.answer_after)?;
         let mut base = sink.url("");
         if self.over_tls {
-            let (authority, roots) = (
-                Authority::named("Benchmark"),
-                sender.store.folder().join("roots.pem"),
-            );
+            let authority = Authority::named("Benchmark");
+            let roots = sender.store.folder().join("roots.pem");
             std::fs::write(&roots, authority.pem())?;
             sender
                 .restart(&[("HOOKPOST_CA_FILE", &roots.to_string_lossy())])
@@ -73,10 +71,8 @@ impl Load {
 
 /// The same events posted straight to the receiver: the ceiling of this machine and this program.
 async fn without_a_sender(traffic: Traffic) -> Result<Figures> {
-    let (sink, client) = (
-        Sink::start(Duration::ZERO)?,
-        reqwest::Client::builder().no_proxy().build()?,
-    );
+    let sink = Sink::start(Duration::ZERO)?;
+    let client = reqwest::Client::builder().no_proxy().build()?;
     let published = traffic
         .publish(|_| "load".into(), |_| Ok(client.post(sink.url("ok/0"))))
         .await?;
@@ -150,10 +146,8 @@ const LATENCY_HEAD: &str =
     "| Publish to arrival, at 50 a second | p50 | p99 | |\n|---|---|---|---|";
 
 pub async fn latency(subject: &Subject) -> Result<()> {
-    let (load, mut sender) = (
-        Load::of(Traffic::trickle(750)),
-        Sender::start(subject, &[]).await?,
-    );
+    let load = Load::of(Traffic::trickle(750));
+    let mut sender = Sender::start(subject, &[]).await?;
     println!("{LATENCY_HEAD}");
     print_latency(
         "No sender",
@@ -188,11 +182,9 @@ pub async fn latency(subject: &Subject) -> Result<()> {
 }
 
 pub async fn idle(subject: &Subject) -> Result<()> {
-    let (sender, sink, window) = (
-        Sender::start(subject, &[]).await?,
-        Sink::start(Duration::ZERO)?,
-        Duration::from_secs(35),
-    );
+    let sender = Sender::start(subject, &[]).await?;
+    let sink = Sink::start(Duration::ZERO)?;
+    let window = Duration::from_secs(35);
     for name in (0..100).map(|number| format!("idle{number}")) {
         sender.add_application(&name).await?;
         for _ in 0..100 {
@@ -211,7 +203,8 @@ pub async fn idle(subject: &Subject) -> Result<()> {
         Ok((sender.cpu_time()? - before).div_duration_f64(window) * 100.0)
     };
     // Each lane wakes once more, when its last lease would have ended.
-    let (settling, idle) = (share_of_a_core().await?, share_of_a_core().await?);
+    let settling = share_of_a_core().await?;
+    let idle = share_of_a_core().await?;
     println!(
         "Idle with 10,000 endpoints: {idle:.2}% of a core, after {settling:.2}% in the first {window:?}."
     );

@@ -22,10 +22,8 @@ const READS: &str = "/events /events?cursor=$last /events?q=nothing-at-all /even
     settings/applications?search=nothing-at-all settings/audit settings/keys settings/users";
 
 pub async fn reads(subject: &Subject) -> Result<()> {
-    let (small, large) = (
-        timings(subject, 100_000).await?,
-        timings(subject, 1_000_000).await?,
-    );
+    let small = timings(subject, 100_000).await?;
+    let large = timings(subject, 1_000_000).await?;
     println!(
         "| Read | 1,000,000 deliveries | Times /healthz | Times its own on 100,000 |\n|---|---|---|---|"
     );
@@ -34,10 +32,8 @@ pub async fn reads(subject: &Subject) -> Result<()> {
         .chain(READS.split(' '))
         .zip(small.iter().zip(&large))
     {
-        let (over_health, growth) = (
-            on_large.div_duration_f64(large[0]),
-            on_large.div_duration_f64(*on_small),
-        );
+        let over_health = on_large.div_duration_f64(large[0]);
+        let growth = on_large.div_duration_f64(*on_small);
         println!("| `{name}` | {on_large:.2?} | {over_health:.0} | {growth:.1} |");
     }
     Ok(())
@@ -66,10 +62,8 @@ async fn fill(sender: &Sender, sink: &Sink, deliveries: usize) -> Result<()> {
         }
     }
     // 101 and 50 share no factor, so that every endpoint has its share of the failures.
-    let (kind, batch) = (
-        |number| format!("kind{}", number % 101 % 100),
-        |name: &str| sender.request("POST /events/batch", name),
-    );
+    let kind = |number| format!("kind{}", number % 101 % 100);
+    let batch = |name: &str| sender.request("POST /events/batch", name);
     Traffic::batches(deliveries / 20, 100)
         .publish(kind, |_| batch("default"))
         .await?;
@@ -80,10 +74,8 @@ async fn fill(sender: &Sender, sink: &Sink, deliveries: usize) -> Result<()> {
 }
 
 async fn timings(subject: &Subject, deliveries: usize) -> Result<Vec<Duration>> {
-    let (sender, sink) = (
-        Sender::start(subject, &[]).await?,
-        Sink::start(Duration::ZERO)?,
-    );
+    let sender = Sender::start(subject, &[]).await?;
+    let sink = Sink::start(Duration::ZERO)?;
     fill(&sender, &sink, deliveries).await?;
     let newest = sender
         .call("GET /deliveries?limit=1", "default", json!({}))
@@ -124,7 +116,8 @@ async fn timings(subject: &Subject, deliveries: usize) -> Result<Vec<Duration>> 
 }
 
 async fn sign_in(sender: &Sender) -> Result<String> {
-    let (email, password) = ("owner@example.com", "only for the benchmark");
+    let email = "owner@example.com";
+    let password = "only for the benchmark";
     sender
         .run(
             &[

@@ -46,6 +46,13 @@ export class Hookpost {
     return execFileSync(BINARY, args, { cwd: this.folder, env, input, stdio: "pipe" }).toString().trim();
   }
 
+  /** Changes the store behind the server's back, as damage would, and makes the server read its settings again. */
+  tamper(statement: string): void {
+    const outdate = "UPDATE instance SET settings_version = settings_version + 1, reset_version = settings_version + 1";
+    const script = "import sqlite3, sys; sqlite3.connect(sys.argv[1], timeout=60).executescript(sys.argv[2])";
+    execFileSync("python3", ["-c", script, join(this.folder, "data/hookpost.db"), `${statement}; ${outdate}`]);
+  }
+
   /** The `data` of an answer that must be a success. */
   async api<T = { id: string }>(method: string, path: string, body?: unknown, application = "default"): Promise<T> {
     const headers = { authorization: `Bearer ${this.key}`, "hookpost-application": application };

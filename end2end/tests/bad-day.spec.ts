@@ -155,3 +155,27 @@ behindProxy("a banner comes and goes with the way out, and tells a portal visito
   await expect(page.getByRole("alert")).toHaveCount(0);
   await expect(portal.getByRole("row", { name: /Delivered/ })).toBeVisible();
 });
+
+test("a banner names a setting that cannot be read until it can, and tells a portal visitor no details", async ({ hookpost, receiver, open, page, context }) => {
+  const { webhook } = await hookpost.addEndpoint({ url: `${receiver.url}/hooks` });
+  await open("settings");
+  const portal = await context.newPage();
+  await visit(portal, (await hookpost.api<{ url: string }>("POST", "/applications/default/portal-links")).url);
+  await button(portal, "Continue").click();
+  await portal.waitForURL(/portal\/endpoints/);
+
+  hookpost.tamper("UPDATE endpoints SET url = '?'");
+  await hookpost.publish("order.paid");
+  await expect(page.getByRole("alert")).toContainText(/Some deliveries are waiting.*the endpoint's URL/s);
+  await expect(portal.getByRole("alert")).toContainText(/Some deliveries are waiting.*sender's side/s);
+  await expect(portal.getByRole("alert")).not.toContainText(/settings|URL/);
+  await expectAccessible(page);
+  await page.getByRole("alert").getByRole("link", { name: webhook.id }).click();
+  await page.waitForURL(`**/endpoints/${webhook.id}`);
+  await hydrated(page);
+  await expect(page.getByRole("alert")).toBeVisible();
+
+  await hookpost.api("PATCH", `/webhooks/${webhook.id}`, { url: `${receiver.url}/hooks` });
+  await expect(page.getByRole("alert")).toHaveCount(0);
+  await expect(portal.getByRole("row", { name: /Delivered/ })).toBeVisible();
+});

@@ -59,12 +59,12 @@ pub struct EndpointVerdict {
     pub active: bool,
     /// The end of the endpoint's last hold after a 429, which may be past.
     pub held_until: Option<Timestamp>,
-    pub verdict: Verdict,
+    pub verdict: RoutingVerdict,
 }
 
 /// Why an endpoint did or did not get an event.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub enum Verdict {
+pub enum RoutingVerdict {
     Routed(Delivery),
     AddedLater,
     NotSubscribed,
@@ -72,6 +72,9 @@ pub enum Verdict {
     SubscriptionsChanged,
     TestOfAnother,
 }
+
+/// The name that the engine's tests know it by.
+pub type Verdict = RoutingVerdict;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct DeliveryStory {

@@ -4,6 +4,7 @@
 
 mod access;
 mod endpoints;
+mod faults;
 mod log;
 mod sample;
 mod session;
@@ -13,6 +14,7 @@ use std::fmt::Display;
 
 pub use access::*;
 pub use endpoints::*;
+pub use faults::*;
 use hookpost_model::{AppId, client_id};
 pub use log::*;
 pub use sample::*;

@@ -1,8 +1,8 @@
 //! Ways in and out.
 
-use hookpost_model::{Application, Policy, Secret, Standing, Timestamp, views::Invitation};
 #[cfg(feature = "ssr")]
-use hookpost_model::{EgressFault, Overrides};
+use hookpost_model::Overrides;
+use hookpost_model::{Application, Policy, Secret, Standing, Timestamp, views::Invitation};
 
 use super::prelude::*;
 
@@ -44,21 +44,6 @@ pub async fn read_visit(scope: Scope) -> Outcome<Visit> {
         }),
         now: engine.now(),
     })
-}
-
-/// Why this server cannot send just now, if it cannot. Its set-up is no business of a portal visitor's.
-#[server(prefix = "/console", endpoint = "read_egress_fault", input = Json)]
-pub async fn read_egress_fault(scope: Scope) -> Outcome<Option<String>> {
-    let is_portal = scope.is_portal();
-    let (engine, _) = allowed::<can::Read>(scope).await?;
-    let explain = |fault: EgressFault| {
-        if is_portal {
-            "The cause is on the sender's side."
-        } else {
-            fault.explanation()
-        }
-    };
-    Ok(engine.egress_fault().map(explain).map(String::from))
 }
 
 #[server(prefix = "/console", endpoint = "read_has_owner", input = Json)]

@@ -1,31 +1,82 @@
-//! What concerns every screen: Hookpost cannot send, or the session has ended.
+//! What concerns every screen: Hookpost cannot send, it cannot read some settings, or the session has ended.
 
-use hookpost_model::{Code, Problem};
+use hookpost_model::{Code, Problem, views::Unreadable};
 
-use crate::prelude::*;
+use crate::{calls::Faults, prelude::*};
 
 pub fn banner(console: Console) -> AnyView {
-    let fault = Remote::new(Refresh::EverySecond, move |_| {
-        calls::read_egress_fault(console.scope())
+    let faults = Remote::new(Refresh::EverySecond, move |_| {
+        calls::read_faults(console.scope())
     });
-    fault.view_or(cannot_send, signed_out)
+    let notices = |faults: Memo<Faults>| {
+        let cannot_send = move || faults.get().cannot_send.map(cannot_send);
+        let cannot_read = move || cannot_read(faults.get());
+        (cannot_send, cannot_read).into_any()
+    };
+    faults.view_or(notices, signed_out)
 }
 
-fn cannot_send(explanation: Memo<Option<String>>) -> AnyView {
-    let notice = move || {
-        let explanation = explanation.get()?;
-        Some(view! {
-            <div role="alert">
-                <Callout tone=Tone::Bad>
-                    <p class="font-semibold">"Deliveries are delayed."</p>
-                    <p class="text-ink">
-                        {explanation}" Nothing is lost, and no endpoint is blamed."
-                    </p>
-                </Callout>
-            </div>
-        })
+fn cannot_send(explanation: String) -> impl IntoView {
+    view! {
+        <div role="alert">
+            <Callout tone=Tone::Bad>
+                <p class="font-semibold">"Deliveries are delayed."</p>
+                <p class="text-ink">{explanation}" Nothing is lost, and no endpoint is blamed."</p>
+            </Callout>
+        </div>
+    }
+}
+
+fn cannot_read(faults: Faults) -> Option<impl IntoView> {
+    if faults.unreadable_count == 0 {
+        return None;
+    }
+    let details = if faults.unreadable.is_empty() {
+        view! {
+            <p class="text-ink">
+                "The cause is on the sender's side. They are sent once it is put right."
+            </p>
+        }
+        .into_any()
+    } else {
+        let unnamed = faults.unreadable_count - faults.unreadable.len();
+        let more = (unnamed > 0).then(|| view! { <li>{format!("And {unnamed} more")}</li> });
+        let named = faults.unreadable.into_iter().map(unreadable_setting);
+        view! {
+            <p class="text-ink">
+                "Hookpost cannot read these stored settings. Their deliveries are sent once it can, and all others go on."
+            </p>
+            <ul class="list-disc pl-5 text-ink">{named.collect_view()}{more}</ul>
+        }
+        .into_any()
     };
-    notice.into_any()
+    Some(view! {
+        <div role="alert">
+            <Callout tone=Tone::Bad>
+                <p class="font-semibold">"Some deliveries are waiting."</p>
+                {details}
+            </Callout>
+        </div>
+    })
+}
+
+fn unreadable_setting(fault: Unreadable) -> impl IntoView {
+    let screen = match fault.endpoint {
+        Some(endpoint) => format!("endpoints/{endpoint}"),
+        None => "settings/policy".into(),
+    };
+    let href = Scope::App(fault.application.to_string()).href(screen);
+    let endpoint = fault.endpoint.map(|endpoint| format!(", {endpoint}"));
+    view! {
+        <li>
+            <a class="link" rel="external" href=href>
+                <bdi>{fault.application_name}</bdi>
+                {endpoint}
+            </a>
+            ": "
+            {fault.part}
+        </li>
+    }
 }
 
 fn signed_out(problem: Problem) -> AnyView {

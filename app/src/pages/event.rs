@@ -2,7 +2,7 @@ use std::collections::HashMap;
 
 use hookpost_model::{
     DeliveryStatus, Event, EventId, Timestamp,
-    views::{EndpointVerdict, EventStory, Verdict},
+    views::{EndpointVerdict, EventStory, RoutingVerdict},
 };
 
 use super::{LogQuery, explain};
@@ -144,10 +144,10 @@ fn VerdictItem(verdict: Memo<EndpointVerdict>) -> impl IntoView {
     let first = verdict.get_untracked();
     let readiness = Memo::new(move |_| Readiness::from(&*verdict.read()));
     let actions = match first.verdict {
-        Verdict::Routed(first) => {
+        RoutingVerdict::Routed(first) => {
             let href = console.href(format!("deliveries/{}", first.id));
             let delivery = Memo::new(move |_| match &verdict.read().verdict {
-                Verdict::Routed(delivery) => delivery.clone(),
+                RoutingVerdict::Routed(delivery) => delivery.clone(),
                 _ => first.clone(),
             });
             Some(view! {
@@ -176,25 +176,27 @@ fn VerdictItem(verdict: Memo<EndpointVerdict>) -> impl IntoView {
     }
 }
 
-fn badge(verdict: &Verdict) -> AnyView {
+fn badge(verdict: &RoutingVerdict) -> AnyView {
     let text = match verdict {
-        Verdict::Routed(delivery) => return delivery_badge(delivery),
-        Verdict::AddedLater => "Added later",
-        Verdict::NotSubscribed => "Not subscribed",
-        Verdict::SubscriptionsChanged | Verdict::TestOfAnother => "Not sent",
+        RoutingVerdict::Routed(delivery) => return delivery_badge(delivery),
+        RoutingVerdict::AddedLater => "Added later",
+        RoutingVerdict::NotSubscribed => "Not subscribed",
+        RoutingVerdict::SubscriptionsChanged | RoutingVerdict::TestOfAnother => "Not sent",
     };
     view! { <Badge tone=Tone::Plain text /> }.into_any()
 }
 
 fn reason(judged: &EndpointVerdict, now: Timestamp) -> String {
     let delivery = match &judged.verdict {
-        Verdict::Routed(delivery) => delivery,
-        Verdict::AddedLater => return "The endpoint did not exist yet.".into(),
-        Verdict::NotSubscribed => return "It is not subscribed to this type of event.".into(),
-        Verdict::SubscriptionsChanged => {
+        RoutingVerdict::Routed(delivery) => delivery,
+        RoutingVerdict::AddedLater => return "The endpoint did not exist yet.".into(),
+        RoutingVerdict::NotSubscribed => {
+            return "It is not subscribed to this type of event.".into();
+        }
+        RoutingVerdict::SubscriptionsChanged => {
             return "It was not subscribed then. Its subscriptions have changed since.".into();
         }
-        Verdict::TestOfAnother => {
+        RoutingVerdict::TestOfAnother => {
             return "This was a test or a sample, meant for another endpoint alone.".into();
         }
     };

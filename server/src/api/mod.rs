@@ -17,6 +17,7 @@ use axum::{Json, Router, http::StatusCode, routing::any};
 pub use extract::{APPLICATION_HEADER, Allowed};
 use hookpost_engine::Engine;
 use hookpost_model::{Code, Problem};
+pub use publishing::refusals as refused_publishes;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;

@@ -4,7 +4,8 @@ use axum::{
     http::{HeaderMap, StatusCode},
 };
 use hookpost_engine::{Engine, Publisher};
-use hookpost_model::{Event, NewEvent, NewEvents, Problem, Result, limits};
+use hookpost_model::{Code, Event, NewEvent, NewEvents, Problem, Result, limits};
+use metrics::{Counter, counter};
 use serde::de::DeserializeOwned;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
@@ -48,7 +49,9 @@ async fn publish_event(
     };
     answer(
         StatusCode::ACCEPTED,
-        take_in(&engine, &headers, content, limits::EVENT_BYTES, publish).await?,
+        take_in(&engine, &headers, content, limits::EVENT_BYTES, publish)
+            .await
+            .inspect_err(count_refusal)?,
     )
 }
 
@@ -73,8 +76,21 @@ async fn publish_batch(
     };
     answer(
         StatusCode::ACCEPTED,
-        take_in(&engine, &headers, content, limits::BATCH_BYTES, publish).await?,
+        take_in(&engine, &headers, content, limits::BATCH_BYTES, publish)
+            .await
+            .inspect_err(count_refusal)?,
     )
+}
+
+fn count_refusal(problem: &Problem) {
+    if problem.status == StatusCode::SERVICE_UNAVAILABLE {
+        refusals(problem.code).increment(1);
+    }
+}
+
+/// Of publishes that were answered with 503.
+pub fn refusals(reason: Code) -> Counter {
+    counter!("hookpost_publishes_refused_total", "reason" => reason.as_str())
 }
 
 /// Checks the key and finds room before it reads the body, and holds that room until the events are stored.

@@ -44,6 +44,7 @@ enum Command {
     Keys(keys::Keys),
     Users(users::Users),
     Backup(store::Backup),
+    Compact(store::Compact),
     Copy(store::Copy),
     MasterKey(store::MasterKeys),
 }
@@ -62,6 +63,7 @@ impl Cli {
             Command::Keys(command) => command.run().await,
             Command::Users(command) => command.run().await,
             Command::Backup(command) => command.run().await,
+            Command::Compact(command) => command.run().await,
             Command::Copy(command) => command.run().await,
             Command::MasterKey(command) => command.run().await,
         }

@@ -1,4 +1,4 @@
-//! Commands about the store as a whole: backing it up, moving it, and changing its master key.
+//! Commands about the store as a whole: backing it up, shrinking it, moving it, and changing its master key.
 
 use std::{path::PathBuf, time::Duration};
 
@@ -6,7 +6,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::{Args, Subcommand};
 use hookpost_engine::{Database, MasterKey};
 use hookpost_model::Secret;
-use indicatif::{ProgressBar, ProgressFinish};
+use indicatif::{HumanBytes, ProgressBar, ProgressFinish};
 
 use super::{USE_THE_SERVERS_STORE, open};
 use crate::settings::StoreSettings;
@@ -35,6 +35,35 @@ impl Backup {
         let file = self.file.display();
         println!(
             "Copied {database} to {file}. The master key is not in it: keep a copy of that key elsewhere."
+        );
+        Ok(())
+    }
+}
+
+/// Shrink a stopped SQLite store, which from then on gives freed space back by itself
+#[derive(Args)]
+#[command(after_help = "Example:\n  hookpost compact --data-dir /var/lib/hookpost")]
+pub struct Compact {
+    #[command(flatten)]
+    store: StoreSettings,
+}
+
+impl Compact {
+    pub async fn run(self) -> Result<()> {
+        let database = self.store.config()?.database;
+        if database.is_sqlite() && !database.holds_a_store().await? {
+            return refuse_absent(&database);
+        }
+        let spinner = spinner("Rewriting the store");
+        let (before, after) = database
+            .compact()
+            .await
+            .context("cannot compact the store")?;
+        drop(spinner);
+        println!(
+            "Compacted {database} from {} to {}.",
+            HumanBytes(before),
+            HumanBytes(after)
         );
         Ok(())
     }

@@ -8,7 +8,10 @@ use hookpost_model::{AttemptError, Code, DeactivatedReason, EgressFault, Problem
 use metrics::{counter, describe_counter, describe_gauge, describe_histogram, gauge};
 use metrics_exporter_prometheus::{PrometheusBuilder, PrometheusHandle};
 
-use crate::{api::Allowed, http::Reply};
+use crate::{
+    api::{Allowed, refused_publishes},
+    http::Reply,
+};
 
 const READY_PATIENCE: Duration = Duration::from_secs(3);
 const UPKEEP_INTERVAL: Duration = Duration::from_secs(5);
@@ -51,6 +54,10 @@ fn describe() {
         "Events that this process stored."
     );
     describe_counter!(
+        "hookpost_publishes_refused_total",
+        "Publishes that this process answered with 503, by reason."
+    );
+    describe_counter!(
         "hookpost_attempts_total",
         "Attempts that this process recorded, by outcome."
     );
@@ -74,8 +81,15 @@ fn describe() {
         "hookpost_egress_fault",
         "1 while this process cannot send to anybody, by cause."
     );
+    describe_gauge!(
+        "hookpost_unreadable_settings",
+        "Applications and endpoints whose stored settings this process cannot read."
+    );
     // A series that first appears at 1 has no rate.
     counter!("hookpost_events_published_total").increment(0);
+    for reason in [Code::Overloaded, Code::Unavailable] {
+        refused_publishes(reason).increment(0);
+    }
     for outcome in AttemptError::ALL
         .iter()
         .map(|error| error.as_str())
@@ -97,6 +111,7 @@ async fn render(
     }
     gauge!("hookpost_backlog_deliveries").set(gauges.backlog as f64);
     gauge!("hookpost_oldest_due_seconds").set(gauges.oldest_due);
+    gauge!("hookpost_unreadable_settings").set(gauges.unreadable as f64);
     for reason in DeactivatedReason::ALL {
         let count = gauges
             .endpoints_off

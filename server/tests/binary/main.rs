@@ -13,6 +13,7 @@ mod connections;
 mod console;
 mod faults;
 mod harness;
+mod metrics;
 mod operations;
 mod permissions;
 mod profiles;

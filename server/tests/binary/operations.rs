@@ -164,6 +164,55 @@ async fn a_backup_migrates_nothing_and_needs_no_key() {
 }
 
 #[tokio::test]
+async fn compact_shrinks_only_a_stopped_sqlite_store_and_keeps_its_events() {
+    let site = Site::new(Kind::Sqlite).await;
+    assert!(
+        site.complaint(&["compact"])
+            .await
+            .contains("there is no store at")
+    );
+    let postgres = Site::new(Kind::Postgres).await;
+    assert!(
+        postgres
+            .complaint(&["compact"])
+            .await
+            .contains("is for SQLite")
+    );
+    let server = site.serve().await;
+    server.api.publish(3).await;
+    assert!(
+        site.complaint(&["compact"])
+            .await
+            .contains("already running")
+    );
+    server.end(Signal::SIGTERM).await;
+
+    // As an older store is, after retention has deleted a lot.
+    let wasted = 4 << 20;
+    site.store.sql("PRAGMA auto_vacuum = none; VACUUM").await;
+    let waste = format!("CREATE TABLE waste AS SELECT zeroblob({wasted}); DROP TABLE waste");
+    site.store.sql(&waste).await;
+    let file = site.store.folder().join("hookpost.db");
+    let size = || fs::metadata(&file).unwrap().len();
+    assert!(size() > wasted);
+
+    let said = site.output(&["compact"]).await;
+    assert!(
+        said.contains(" MiB to ") && said.ends_with(" KiB."),
+        "{said}"
+    );
+    assert!(size() < wasted / 4, "{}", size());
+    assert_eq!(
+        site.store
+            .count("pragma_auto_vacuum WHERE auto_vacuum = 2")
+            .await,
+        1
+    );
+    let events = site.serve().await.api.get("/events").await;
+    assert_eq!(events.as_array().unwrap().len(), 3);
+}
+
+#[tokio::test]
 async fn copy_moves_only_a_stopped_store() {
     let server = Server::start(Kind::Sqlite).await;
     let target = Site::new(Kind::Postgres).await;

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use hookpost_model::{
-    views::{EndpointVerdict, EventStory, Verdict},
+    views::{EndpointVerdict, EventStory, RoutingVerdict},
     *,
 };
 
@@ -36,17 +36,17 @@ impl Engine {
         let endpoints = sql!(select, can.app()).all(self.db.read()).await?;
         let judge = |endpoint: Subscriber| {
             let verdict = match deliveries.remove(&endpoint.id) {
-                Some(delivery) => Verdict::Routed(delivery),
-                None if endpoint.id.0 > id.0 => Verdict::AddedLater,
-                None if is_test => Verdict::TestOfAnother,
+                Some(delivery) => RoutingVerdict::Routed(delivery),
+                None if endpoint.id.0 > id.0 => RoutingVerdict::AddedLater,
+                None if is_test => RoutingVerdict::TestOfAnother,
                 None if endpoint.events_changed_at >= Some(event.created_at) => {
-                    Verdict::SubscriptionsChanged
+                    RoutingVerdict::SubscriptionsChanged
                 }
                 // Subscribed all along, yet without a delivery: it was meant for one endpoint alone.
                 None if event_type::is_subscribed(&endpoint.events, &event.event_type) => {
-                    Verdict::TestOfAnother
+                    RoutingVerdict::TestOfAnother
                 }
-                None => Verdict::NotSubscribed,
+                None => RoutingVerdict::NotSubscribed,
             };
             EndpointVerdict {
                 endpoint: endpoint.id,
@@ -58,7 +58,9 @@ impl Engine {
         };
         let mut verdicts: Vec<_> = endpoints.into_iter().map(judge).collect();
         verdicts.sort_by_key(|judged| match &judged.verdict {
-            Verdict::Routed(delivery) => u8::from(delivery.status == DeliveryStatus::Delivered),
+            RoutingVerdict::Routed(delivery) => {
+                u8::from(delivery.status == DeliveryStatus::Delivered)
+            }
             _ => 2,
         });
         Ok(EventStory { event, verdicts })

@@ -64,7 +64,7 @@ pub const FUNCTIONS: &[(&str, &str, &str)] = &[
     ("read_portal_link", ANYONE, r#"{"token": "$link"}"#),
     ("enter_portal", ANYONE, r#"{"token": "$link"}"#),
     ("read_visit", READERS, "{}"),
-    ("read_egress_fault", READERS, "{}"),
+    ("read_faults", READERS, "{}"),
     ("read_endpoints", READERS, r#"{"page": 1}"#),
     ("read_endpoint", READERS, r#"{"id": "$webhook"}"#),
     ("read_endpoint_form", MANAGERS, r#"{"id": "$webhook"}"#),
