@@ -31,6 +31,7 @@ pub struct Remote<T: Data> {
     value: RwSignal<Option<T>>,
     problem: RwSignal<Option<Problem>>,
     is_offline: RwSignal<bool>,
+    needs_visit: bool,
 }
 
 impl<T: Data> Clone for Remote<T> {
@@ -57,6 +58,7 @@ impl<T: Data> Remote<T> {
             value: RwSignal::new(None),
             problem: RwSignal::new(None),
             is_offline: RwSignal::new(false),
+            needs_visit: true,
         };
         let tab = Tab::get();
         tab.unanswered.count_while(move || remote.is_offline.get());
@@ -100,6 +102,14 @@ impl<T: Data> Remote<T> {
             }
         });
         remote
+    }
+
+    /// For a screen that does not use the visit, and must be shown also when that cannot be read.
+    pub fn without_visit(self) -> Self {
+        Self {
+            needs_visit: false,
+            ..self
+        }
     }
 
     pub fn with<U>(self, look: impl FnOnce(&T) -> U) -> Option<U> {
@@ -146,7 +156,7 @@ impl<T: Data> Remote<T> {
         failed: fn(Problem) -> AnyView,
     ) -> AnyView {
         let screen: Box<dyn Fn(Memo<T>) -> AnyView + Send + Sync> = Box::new(screen);
-        let console = use_context::<Console>();
+        let console = use_context::<Console>().filter(|_| self.needs_visit);
         let has_visit =
             move || console.is_none_or(|console| console.visit.value.with(Option::is_some));
         let has_value = Memo::new(move |_| self.value.with(Option::is_some) && has_visit());

@@ -5,6 +5,9 @@ use serde_json::{Map, Value};
 
 use crate::{DAY, Number, Problem, Result, limits, text, unreadable};
 
+/// The gap between probes doubles, up to this many times the first.
+const LONGEST_PROBE_FACTOR: u32 = 60;
+
 text_enum! {
     SignatureScheme {
         Timestamped = "timestamped",
@@ -77,7 +80,9 @@ impl Policy {
 
     /// The wait before the next probe of an endpoint that has had `probes` of them, if healing is on.
     pub fn probe_gap(&self, probes: i64) -> Option<Duration> {
-        let factor = (1u32 << probes.clamp(0, 6)).min(60);
+        let factor = 2u32
+            .saturating_pow(probes.clamp(0, u32::MAX.into()) as u32)
+            .min(LONGEST_PROBE_FACTOR);
         self.heals()
             .then(|| self.auto_recover_seconds.as_duration() * factor)
     }

@@ -13,7 +13,7 @@ pub fn banner(console: Console) -> AnyView {
         let cannot_read = move || cannot_read(faults.get());
         (cannot_send, cannot_read).into_any()
     };
-    faults.view_or(notices, signed_out)
+    faults.without_visit().view_or(notices, signed_out)
 }
 
 fn cannot_send(explanation: String) -> impl IntoView {
@@ -60,19 +60,27 @@ fn cannot_read(faults: Faults) -> Option<impl IntoView> {
     })
 }
 
+/// An application's own screens need its settings, so only an endpoint gets a link.
 fn unreadable_setting(fault: Unreadable) -> impl IntoView {
-    let screen = match fault.endpoint {
-        Some(endpoint) => format!("endpoints/{endpoint}"),
-        None => "settings/policy".into(),
+    let scope = Scope::App(fault.application.to_string());
+    let id = match fault.endpoint {
+        Some(endpoint) => view! {
+            <a
+                class="link underline"
+                rel="external"
+                href=scope.href(format!("endpoints/{endpoint}"))
+            >
+                {endpoint.to_string()}
+            </a>
+        }
+        .into_any(),
+        None => fault.application.to_string().into_any(),
     };
-    let href = Scope::App(fault.application.to_string()).href(screen);
-    let endpoint = fault.endpoint.map(|endpoint| format!(", {endpoint}"));
     view! {
         <li>
-            <a class="link" rel="external" href=href>
-                <bdi>{fault.application_name}</bdi>
-                {endpoint}
-            </a>
+            <bdi>{fault.application_name}</bdi>
+            ", "
+            {id}
             ": "
             {fault.part}
         </li>

@@ -275,3 +275,27 @@ async fn every_one_of_many_page_loads_ends() {
     tokio::join!(visitor("log"), visitor("settings/audit"));
     assert!(!server.log().contains("panicked"), "{}", server.log());
 }
+
+#[tokio::test]
+async fn the_banner_is_shown_also_in_the_application_whose_policy_cannot_be_read() {
+    let site = Site::new(Kind::Sqlite).await;
+    site.add_user("ada@example.com", "owner").await;
+    let key = site.output(&["keys", "create", "--scope", "admin"]).await;
+    site.store
+        .sql("UPDATE applications SET policy = 'not JSON' WHERE id = 1")
+        .await;
+    let server = site.serve_with_key(key, &[]).await;
+    assert_eq!(server.api.try_to_publish().await.unwrap().status, 503);
+
+    let cookie = server.api.sign_in("ada@example.com").await;
+    let page = server
+        .api
+        .bare("GET /apps/default/endpoints")
+        .header("cookie", cookie);
+    assert!(
+        Reply::to(page)
+            .await
+            .text
+            .contains("Some deliveries are waiting.")
+    );
+}
