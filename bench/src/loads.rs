@@ -138,11 +138,11 @@ pub async fn floods(subject: &Subject) -> Result<()> {
     Ok(())
 }
 
-fn print_latency(name: &str, Figures { p50, p99, .. }: &Figures, note: &str) {
+pub fn print_latency(name: &str, Figures { p50, p99, .. }: &Figures, note: &str) {
     println!("| {name} | {p50:.2?} | {p99:.2?} | {note} |");
 }
 
-const LATENCY_HEAD: &str =
+pub const LATENCY_HEAD: &str =
     "| Publish to arrival, at 50 a second | p50 | p99 | |\n|---|---|---|---|";
 
 pub async fn latency(subject: &Subject) -> Result<()> {

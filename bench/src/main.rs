@@ -1,9 +1,12 @@
 //! Measures a Hookpost binary on loopback, and prints Markdown tables. It reads `/proc`, so it runs on Linux.
 
 mod loads;
+mod neighbours;
 mod outage;
 mod reads;
+mod scrape;
 mod sender;
+mod steady;
 mod traffic;
 
 use std::path::PathBuf;
@@ -16,10 +19,13 @@ use hookpost_testkit::Kind;
 enum Part {
     Floods,
     Latency,
+    Neighbours,
     Restart,
     Idle,
     Expiry,
     Reads,
+    Scrape,
+    Steady,
 }
 
 #[derive(Parser)]
@@ -64,6 +70,9 @@ async fn main() -> Result<()> {
             match part {
                 Part::Floods => loads::floods(&subject).await?,
                 Part::Latency => loads::latency(&subject).await?,
+                Part::Neighbours => neighbours::neighbours(&subject).await?,
+                Part::Scrape => scrape::scrape(&subject).await?,
+                Part::Steady => steady::steady(&subject).await?,
                 Part::Restart => outage::restart(&subject).await?,
                 Part::Idle => loads::idle(&subject).await?,
                 Part::Expiry => loads::expiry(&subject).await?,

@@ -150,7 +150,7 @@ async fn sign_in(sender: &Sender) -> Result<String> {
         .collect())
 }
 
-async fn median(request: RequestBuilder) -> Result<Duration> {
+pub async fn median(request: RequestBuilder) -> Result<Duration> {
     let mut times = Vec::new();
     for _ in 0..51 {
         let started = Instant::now();

@@ -122,6 +122,12 @@ impl Sender {
             .header("hookpost-application", application))
     }
 
+    pub fn metrics(&self) -> RequestBuilder {
+        self.client
+            .get(format!("{}/metrics", self.url))
+            .bearer_auth(&self.key)
+    }
+
     pub async fn call(&self, route: &str, application: &str, body: Value) -> Result<Value> {
         let response = self
             .request(route, application)?

@@ -2,6 +2,9 @@
 
 -- The lock that every write of an older process takes, so that this waits for those and deadlocks with none.
 SELECT pg_advisory_xact_lock(4001);
+-- All at the start. An older process's read that holds one and waits for another would otherwise deadlock with this,
+-- on every try and after all the work.
+LOCK TABLE recoveries, purges, deliveries, lanes, endpoints, instance, audit, mails;
 
 ALTER TABLE instance RENAME COLUMN version TO settings_version;
 ALTER TABLE instance RENAME COLUMN master_key_id TO store_key_id;

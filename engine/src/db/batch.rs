@@ -2,7 +2,7 @@ use sqlx::{Arguments, error::BoxDynError, postgres::PgArguments};
 
 use super::{
     Conn, Dialect, Record, Value,
-    query::{Answer, Bound, execute, sqlite_arguments},
+    query::{Bound, Executed, execute, sqlite_arguments},
 };
 
 /// Rows in one SQLite statement. More would gain little, and each size is a prepared statement to keep.
@@ -117,12 +117,12 @@ impl Batch {
     pub async fn all<T: Record>(self, statement: &str, conn: Conn<'_>) -> sqlx::Result<Vec<T>> {
         let mut records = Vec::new();
         for answer in self.execute(statement, conn).await? {
-            records.extend(answer.records()?);
+            records.extend(answer.records.decode()?);
         }
         Ok(records)
     }
 
-    async fn execute(self, statement: &str, mut conn: Conn<'_>) -> sqlx::Result<Vec<Answer>> {
+    async fn execute(self, statement: &str, mut conn: Conn<'_>) -> sqlx::Result<Vec<Executed>> {
         if self.values.is_empty() {
             return Ok(Vec::new());
         }

@@ -4,8 +4,8 @@ use futures_util::{FutureExt, TryStreamExt, future::BoxFuture, stream::BoxStream
 use sqlx::{
     Arguments, AssertSqlSafe, Either, Executor, FromRow,
     error::BoxDynError,
-    postgres::{PgArguments, PgRow},
-    sqlite::{SqliteArguments, SqliteRow},
+    postgres::{PgArguments, PgQueryResult, PgRow},
+    sqlite::{SqliteArguments, SqliteQueryResult, SqliteRow},
 };
 
 use super::{Conn, Dialect, Value, session::Session};
@@ -67,7 +67,7 @@ impl Query {
     }
 
     pub async fn all<T: Record>(self, conn: Conn<'_>) -> sqlx::Result<Vec<T>> {
-        self.execute(conn).await?.records()
+        self.execute(conn).await?.records.decode()
     }
 
     pub async fn optional<T: Record>(self, conn: Conn<'_>) -> sqlx::Result<Option<T>> {
@@ -96,11 +96,13 @@ impl Query {
     }
 
     pub async fn finds_a_row(self, conn: Conn<'_>) -> sqlx::Result<bool> {
-        let answer = self.then("LIMIT 1").execute(conn).await?;
-        Ok(!answer.sqlite.is_empty() || !answer.postgres.is_empty())
+        Ok(match self.then("LIMIT 1").execute(conn).await?.records {
+            Records::Sqlite(rows) => !rows.is_empty(),
+            Records::Postgres(rows) => !rows.is_empty(),
+        })
     }
 
-    fn execute(self, conn: Conn<'_>) -> BoxFuture<'_, sqlx::Result<Answer>> {
+    fn execute(self, conn: Conn<'_>) -> BoxFuture<'_, sqlx::Result<Executed>> {
         let bound = match conn.dialect() {
             Dialect::Sqlite => sqlite_arguments(self.values),
             Dialect::Postgres => postgres_arguments(self.values),
@@ -138,81 +140,91 @@ binder!(sqlite_arguments, Sqlite, SqliteArguments);
 binder!(postgres_arguments, Postgres, PgArguments);
 
 /// What a statement gave. Decoding is a second step, so that running is compiled once and not for each record.
-#[derive(Default)]
-pub(super) struct Answer {
-    sqlite: Vec<SqliteRow>,
-    postgres: Vec<PgRow>,
-    pub changed: u64,
+pub(crate) enum Records {
+    Sqlite(Vec<SqliteRow>),
+    Postgres(Vec<PgRow>),
 }
 
-impl Answer {
-    pub fn records<T: Record>(&self) -> sqlx::Result<Vec<T>> {
-        self.sqlite
-            .iter()
-            .map(|row| T::from_row(row))
-            .chain(self.postgres.iter().map(|row| T::from_row(row)))
-            .collect()
+impl Records {
+    pub fn decode<T: Record>(&self) -> sqlx::Result<Vec<T>> {
+        match self {
+            Self::Sqlite(rows) => rows.iter().map(|row| T::from_row(row)).collect(),
+            Self::Postgres(rows) => rows.iter().map(|row| T::from_row(row)).collect(),
+        }
     }
+}
+
+pub(super) struct Executed {
+    pub records: Records,
+    pub changed: u64,
 }
 
 pub(super) fn execute(
     conn: Conn<'_>,
     text: String,
     bound: Result<Bound, BoxDynError>,
-) -> BoxFuture<'_, sqlx::Result<Answer>> {
+) -> BoxFuture<'_, sqlx::Result<Executed>> {
     async move {
         tracing::trace!(statement = %text);
         let text = AssertSqlSafe(text);
-        let mut answer = Answer::default();
-        answer.changed = match bound.map_err(sqlx::Error::Encode)? {
-            Bound::Sqlite(arguments) => {
-                let query = sqlx::query_with(text, arguments);
-                let results = match conn {
-                    Conn::SqlitePool(pool) => pool.fetch_many(query),
-                    Conn::Sqlite(connection) => connection.fetch_many(query),
-                    _ => unreachable!("values are bound for the connection they run on"),
-                };
-                drain(results, &mut answer.sqlite, |done| done.rows_affected()).await?
+        match (conn, bound.map_err(sqlx::Error::Encode)?) {
+            (Conn::SqlitePool(pool), Bound::Sqlite(arguments)) => {
+                on_sqlite(pool.fetch_many(sqlx::query_with(text, arguments))).await
             }
-            Bound::Postgres(arguments) => {
-                let query = sqlx::query_with(text, arguments);
-                let rows = &mut answer.postgres;
-                match conn {
-                    Conn::PostgresPool(pool) => {
-                        fetch(&mut *pool.acquire().await?, query, rows).await?
-                    }
-                    Conn::Postgres(session) => fetch(session, query, rows).await?,
-                    _ => unreachable!("values are bound for the connection they run on"),
-                }
+            (Conn::Sqlite(connection), Bound::Sqlite(arguments)) => {
+                on_sqlite(connection.fetch_many(sqlx::query_with(text, arguments))).await
             }
-        };
-        Ok(answer)
+            (Conn::PostgresPool(pool), Bound::Postgres(arguments)) => {
+                on_postgres(&mut *pool.acquire().await?, text, arguments).await
+            }
+            (Conn::Postgres(session), Bound::Postgres(arguments)) => {
+                on_postgres(session, text, arguments).await
+            }
+            _ => unreachable!("values are bound for the connection they run on"),
+        }
     }
     .boxed()
 }
 
+async fn on_sqlite(results: Results<'_, SqliteQueryResult, SqliteRow>) -> sqlx::Result<Executed> {
+    drain(results, SqliteQueryResult::rows_affected, Records::Sqlite).await
+}
+
+async fn on_postgres(
+    session: &mut Session,
+    text: AssertSqlSafe<String>,
+    arguments: PgArguments,
+) -> sqlx::Result<Executed> {
+    let query = sqlx::query_with(text, arguments);
+    session
+        .call(|connection| {
+            drain(
+                connection.fetch_many(query),
+                PgQueryResult::rows_affected,
+                Records::Postgres,
+            )
+        })
+        .await
+}
+
+/// Rows, and after each statement's a note that it is done.
+pub(super) type Results<'a, Done, Row> = BoxStream<'a, sqlx::Result<Either<Done, Row>>>;
+
 async fn drain<Done, Row>(
-    mut results: BoxStream<'_, sqlx::Result<Either<Done, Row>>>,
-    rows: &mut Vec<Row>,
-    changed_by: fn(Done) -> u64,
-) -> sqlx::Result<u64> {
+    mut results: Results<'_, Done, Row>,
+    changed_by: fn(&Done) -> u64,
+    records_of: fn(Vec<Row>) -> Records,
+) -> sqlx::Result<Executed> {
+    let mut rows = Vec::new();
     let mut changed = 0;
     while let Some(result) = results.try_next().await? {
         match result {
-            Either::Left(done) => changed += changed_by(done),
+            Either::Left(done) => changed += changed_by(&done),
             Either::Right(row) => rows.push(row),
         }
     }
-    Ok(changed)
-}
-
-async fn fetch(
-    session: &mut Session,
-    query: sqlx::query::Query<'_, sqlx::Postgres, PgArguments>,
-    rows: &mut Vec<PgRow>,
-) -> sqlx::Result<u64> {
-    let changed_by = |done: sqlx::postgres::PgQueryResult| done.rows_affected();
-    session
-        .call(|connection| drain(connection.fetch_many(query), rows, changed_by))
-        .await
+    Ok(Executed {
+        records: records_of(rows),
+        changed,
+    })
 }

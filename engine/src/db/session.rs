@@ -26,6 +26,8 @@ pub(crate) struct Session {
     pub(super) state: State,
     /// None for a command that a person watches, and that may take long.
     pub(super) patience: Option<Duration>,
+    /// The statements that [`Self::prepare`] has named, in order.
+    prepared: Vec<String>,
 }
 
 impl Session {
@@ -35,6 +37,7 @@ impl Session {
             connection: connecting.await.map_err(io::Error::from)??,
             state: State::Ready,
             patience: Some(PATIENCE),
+            prepared: Vec::new(),
         })
     }
 
@@ -66,6 +69,18 @@ impl Session {
         let statements = sqlx::raw_sql(AssertSqlSafe(statements.to_owned()));
         self.call(|connection| sqlx::Executor::fetch_all(connection, statements))
             .await
+    }
+
+    /// Gives the name by which a script can execute the statement.
+    pub(super) async fn prepare(&mut self, statement: String) -> sqlx::Result<String> {
+        let known = self.prepared.iter().position(|known| *known == statement);
+        let name = format!("fetch_{}", known.unwrap_or(self.prepared.len()));
+        if known.is_none() {
+            self.script(&format!("PREPARE {name} AS {statement}"))
+                .await?;
+            self.prepared.push(statement);
+        }
+        Ok(name)
     }
 
     pub(super) async fn close(self) {

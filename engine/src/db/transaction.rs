@@ -1,11 +1,15 @@
 use hookpost_model::AppId;
-use sqlx::{Row, Sqlite, Transaction};
+use sqlx::{Row, Sqlite, SqlitePool, Transaction, postgres::PgRow};
 use tokio::sync::OwnedMutexGuard;
 
 use super::{
-    Conn, Contention, Db, Lock, Pools, locks,
+    Conn, Contention, Db, Fetch, Lock, Pools, Records, locks, pipeline,
     pool::{Pool, Pooled},
 };
+
+/// The level is named, since a server's default may be stricter: what is read after a lock was
+/// waited for must include what its last holder wrote.
+const BEGIN: &str = "BEGIN ISOLATION LEVEL READ COMMITTED";
 
 /// Dropping it rolls it back.
 pub(crate) struct Tx {
@@ -23,7 +27,7 @@ impl Db {
     /// meanwhile.
     pub async fn write(&self, lock: Lock) -> sqlx::Result<Tx> {
         let turnstile = self.turnstiles.pass(lock).await?;
-        let (mut tx, _) = self.begin(false, [lock], Contention::Wait).await?;
+        let (mut tx, _) = self.begin(lock, Contention::Wait).await?;
         tx.turnstile = Some(turnstile);
         Ok(tx)
     }
@@ -34,19 +38,44 @@ impl Db {
         lock: Lock,
         contention: Contention,
     ) -> sqlx::Result<Option<Tx>> {
-        let (tx, skipped) = self.begin(false, [lock], contention).await?;
-        Ok(skipped.is_empty().then_some(tx))
+        let (tx, has_lock) = self.begin(lock, contention).await?;
+        Ok(has_lock.then_some(tx))
     }
 
-    /// The dispatcher's transaction, and those of the applications that it did not lock.
-    pub async fn write_as_dispatcher(
+    /// The dispatcher's transaction. It waits for the applications' locks, and then runs the fetches.
+    pub async fn write_as_dispatcher<const N: usize>(
         &self,
         apps: &[AppId],
-        contention: Contention,
-    ) -> sqlx::Result<(Tx, Vec<AppId>)> {
-        let locks = apps.iter().copied().map(Lock::Application);
-        let (tx, skipped) = self.begin(true, locks, contention).await?;
-        Ok((tx, skipped.into_iter().map(AppId).collect()))
+        fetches: [Fetch; N],
+    ) -> sqlx::Result<(Tx, [Records; N])> {
+        let (mut tx, opening) = match &self.pools {
+            Pools::Sqlite { writer, .. } => (begin_on_sqlite(writer).await?, String::new()),
+            Pools::Postgres { dispatcher, .. } => {
+                let locks = locks::taking(
+                    apps.iter().copied().map(Lock::Application),
+                    Contention::Wait,
+                );
+                (
+                    about_to_begin(dispatcher).await?,
+                    format!("{BEGIN}; {locks}"),
+                )
+            }
+        };
+        let records = tx.fetch_after(&opening, fetches).await?;
+        Ok((tx, records))
+    }
+
+    /// For the dispatcher: those of the applications whose locks are held just now.
+    pub async fn locked_among(&self, apps: &[AppId]) -> sqlx::Result<Vec<AppId>> {
+        let Pools::Postgres { dispatcher, .. } = &self.pools else {
+            return Ok(Vec::new());
+        };
+        let trying = locks::taking(
+            apps.iter().copied().map(Lock::Application),
+            Contention::Skip,
+        );
+        let rows = dispatcher.acquire().await?.script(&trying).await?;
+        rows.iter().map(|row| row.try_get(0)).collect()
     }
 
     /// For several reads that must see the store as it was at one moment.
@@ -55,49 +84,40 @@ impl Db {
             Pools::Sqlite { readers, .. } => Ok(Open::Sqlite(readers.begin().await?).into()),
             Pools::Postgres { general, .. } => {
                 let begin = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
-                Ok(begin_on(general, begin).await?.0)
+                Ok(begin_on_postgres(general, begin).await?.0)
             }
         }
     }
 
-    async fn begin(
-        &self,
-        is_dispatcher: bool,
-        wanted: impl IntoIterator<Item = Lock>,
-        contention: Contention,
-    ) -> sqlx::Result<(Tx, Vec<i64>)> {
+    /// Also says whether it has the lock.
+    async fn begin(&self, lock: Lock, contention: Contention) -> sqlx::Result<(Tx, bool)> {
         match &self.pools {
-            Pools::Sqlite { writer, .. } => {
-                let tx = writer.begin_with("BEGIN IMMEDIATE").await?;
-                Ok((Open::Sqlite(tx).into(), Vec::new()))
-            }
-            Pools::Postgres {
-                general,
-                dispatcher,
-            } => {
-                let pool = if is_dispatcher { dispatcher } else { general };
-                // Named, since a server's default may be stricter: what is read after a lock was
-                // waited for must include what its last holder wrote.
-                let begin = "BEGIN ISOLATION LEVEL READ COMMITTED";
-                begin_on(
-                    pool,
-                    &format!("{begin}; {}", locks::taking(wanted, contention)),
-                )
-                .await
+            Pools::Sqlite { writer, .. } => Ok((begin_on_sqlite(writer).await?, true)),
+            Pools::Postgres { general, .. } => {
+                let script = format!("{BEGIN}; {}", locks::taking([lock], contention));
+                let (tx, skipped) = begin_on_postgres(general, &script).await?;
+                Ok((tx, skipped.is_empty()))
             }
         }
     }
 }
 
-async fn begin_on(pool: &Pool, script: &str) -> sqlx::Result<(Tx, Vec<i64>)> {
+async fn begin_on_sqlite(writer: &SqlitePool) -> sqlx::Result<Tx> {
+    Ok(Open::Sqlite(writer.begin_with("BEGIN IMMEDIATE").await?).into())
+}
+
+async fn begin_on_postgres(pool: &Pool, script: &str) -> sqlx::Result<(Tx, Vec<PgRow>)> {
     let mut session = pool.acquire().await?;
     session.is_in_transaction = true;
     let rows = session.script(script).await?;
-    let skipped = rows
-        .iter()
-        .map(|row| row.try_get(0))
-        .collect::<sqlx::Result<_>>()?;
-    Ok((Open::Postgres(session.into()).into(), skipped))
+    Ok((Open::Postgres(session.into()).into(), rows))
+}
+
+/// Its first statement must be [`BEGIN`].
+async fn about_to_begin(pool: &Pool) -> sqlx::Result<Tx> {
+    let mut session = pool.acquire().await?;
+    session.is_in_transaction = true;
+    Ok(Open::Postgres(session.into()).into())
 }
 
 impl From<Open> for Tx {
@@ -126,6 +146,27 @@ impl Tx {
                 .await?;
         }
         Ok(())
+    }
+
+    pub async fn fetch<const N: usize>(
+        &mut self,
+        fetches: [Fetch; N],
+    ) -> sqlx::Result<[Records; N]> {
+        self.fetch_after("", fetches).await
+    }
+
+    async fn fetch_after<const N: usize>(
+        &mut self,
+        opening: &str,
+        fetches: [Fetch; N],
+    ) -> sqlx::Result<[Records; N]> {
+        let records = match &mut self.open {
+            Open::Sqlite(tx) => pipeline::on_sqlite(tx, &fetches).await?,
+            Open::Postgres(session) => pipeline::on_postgres(session, opening, &fetches).await?,
+        };
+        records
+            .try_into()
+            .map_err(|_| sqlx::Error::Protocol("a statement was not answered".into()))
     }
 
     pub async fn commit(self) -> sqlx::Result<()> {

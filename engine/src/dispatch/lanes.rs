@@ -10,10 +10,7 @@ use super::{
     scheduler::Demand,
     slots::{Slot, Slots},
 };
-use crate::{
-    db::Conn,
-    store::lane::{Lane, LaneKey, earliest},
-};
+use crate::store::lane::{Lane, LaneKey, earliest};
 
 pub(super) struct OpenLane {
     pub lane: Lane,
@@ -104,17 +101,9 @@ pub(super) struct Closed {
 pub(super) struct Lanes(BTreeMap<EndpointId, OpenLane>);
 
 impl Lanes {
-    /// Their applications must be locked. Those of deleted endpoints are left out.
-    pub async fn open(
-        &mut self,
-        conn: Conn<'_>,
-        mut wanted: Vec<EndpointId>,
-        snapshots: &Snapshots,
-    ) -> sqlx::Result<()> {
-        wanted.retain(|endpoint| !self.0.contains_key(endpoint));
-        wanted.sort_unstable();
-        wanted.dedup();
-        for lane in Lane::load(conn, wanted).await? {
+    /// Their applications must be locked. One that is open already stays as it is.
+    pub fn open(&mut self, lanes: Vec<Lane>, snapshots: &Snapshots) {
+        for lane in lanes {
             let snapshot = snapshots.get(&lane.application_id);
             let open = OpenLane {
                 route: snapshot
@@ -127,9 +116,8 @@ impl Lanes {
                 wanted_bytes: 0,
                 unwritten_due: None,
             };
-            self.0.insert(open.lane.endpoint_id, open);
+            self.0.entry(open.lane.endpoint_id).or_insert(open);
         }
-        Ok(())
     }
 
     pub fn get(&mut self, endpoint: EndpointId) -> Option<&mut OpenLane> {

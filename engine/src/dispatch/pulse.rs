@@ -9,7 +9,7 @@ use tokio::time::Instant;
 
 use super::Handle;
 use crate::{
-    db::{Contention, Db, Row},
+    db::{Db, Fetch, Row},
     process::Process,
     store::{
         instance::Versions,
@@ -73,11 +73,9 @@ impl Pulse {
             seen_at: process.now(),
             ballast: (!handle.health.is_good()).then(ballast),
         };
-        let (mut tx, _) = process
-            .db
-            .write_as_dispatcher(&[], Contention::Wait)
-            .await?;
-        let versions = Versions::read(tx.conn(), process.now()).await?;
+        let fetches = [Versions::fetch(process.now())];
+        let (mut tx, [versions]) = process.db.write_as_dispatcher(&[], fetches).await?;
+        let versions = Versions::of(&versions)?;
         handle.keys_version.store(versions.keys_version, Relaxed);
         handle.routes.refresh(tx.conn(), &versions).await?;
         handle
@@ -93,13 +91,9 @@ impl Pulse {
 
     /// For a clean stop.
     pub async fn end(process: &Process) -> sqlx::Result<()> {
-        let (mut tx, _) = process
-            .db
-            .write_as_dispatcher(&[], Contention::Wait)
-            .await?;
-        sql!("DELETE FROM processes WHERE id = $1", process.number)
-            .run(tx.conn())
-            .await?;
+        let delete = "DELETE FROM processes WHERE id IN (SELECT id FROM batch)";
+        let fetches = [Fetch::new("id", [process.number], delete.into())];
+        let (tx, _) = process.db.write_as_dispatcher(&[], fetches).await?;
         tx.commit().await
     }
 }

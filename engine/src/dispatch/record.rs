@@ -1,8 +1,6 @@
 //! Recording outcomes: the attempt, the delivery, the lane, the counts and the alerts, together.
 
-use std::collections::HashMap;
-
-use hookpost_model::{AlertKind, AttemptError, DeliveryId, DeliveryStatus, Timestamp, Trigger};
+use hookpost_model::{AlertKind, AttemptError, DeliveryStatus, Timestamp, Trigger};
 
 use super::{
     alerts::Alert,
@@ -16,7 +14,7 @@ use crate::{
         attempts::AttemptRow,
         lane::{Lane, LaneKey},
         ledger::Ledger,
-        queue::Queued,
+        queue::{Queued, Taken},
     },
 };
 
@@ -29,11 +27,10 @@ pub(super) struct Recorded {
     pub ended_a_replay: bool,
 }
 
-/// `taken` has the deliveries whose leases still stood, which are now out of the queue. Any other
-/// outcome is dropped: whoever took its lease over has recorded it as interrupted.
+/// An outcome whose lease has lapsed is dropped: whoever took it over has recorded it as interrupted.
 pub(super) fn record(
     outcomes: &[Outcome],
-    taken: &HashMap<(DeliveryId, i64), DeliveryStatus>,
+    taken: &Taken,
     lanes: &mut Lanes,
     ledger: &mut Ledger,
     now: Timestamp,
@@ -41,7 +38,7 @@ pub(super) fn record(
     let mut recorded = Recorded::default();
     for outcome in outcomes {
         let lease = &outcome.lease;
-        let Some(&status) = taken.get(&(lease.entry.delivery_id, lease.entry.attempts)) else {
+        let Some(status) = taken.status_under(lease.token()) else {
             continue;
         };
         let verdict = verdict::decide(

@@ -18,14 +18,16 @@ use super::{
     work::{Reply, Waiting, Work},
 };
 use crate::{
-    db::{Conn, Tx},
+    db::{Conn, Records, Tx},
     ids::Ids,
     process::Process,
     store::{
         hastening::Hastening,
         instance::Versions,
+        lane::Lane,
         ledger::Ledger,
-        queue, recovery,
+        queue::Taken,
+        recovery,
         tasks::{Plan, Task},
     },
 };
@@ -70,20 +72,30 @@ pub(super) struct Round<'a> {
 }
 
 impl Round<'_> {
-    /// The transaction holds the locks of the work's applications.
-    pub async fn run(&self, mut tx: Tx, work: &Work) -> sqlx::Result<Committed> {
+    pub async fn run(&self, work: &Work) -> sqlx::Result<Committed> {
         let Self {
             process, handle, ..
         } = self;
-        let versions = self.read_versions(tx.conn()).await?;
+        let dialect = process.db.dialect();
+        let apps = work.applications();
+        let fetches = [
+            Versions::fetch(process.now()),
+            Lane::fetch(dialect, work.endpoints()),
+            Taken::fetch(
+                dialect,
+                work.outcomes.iter().map(|outcome| outcome.lease.token()),
+            ),
+        ];
+        let (mut tx, [versions, stored_lanes, taken]) =
+            process.db.write_as_dispatcher(&apps, fetches).await?;
+        let versions = self.catch_up(tx.conn(), &versions).await?;
         let snapshots = handle
             .routes
-            .current(tx.conn(), &process.vault, &work.applications())
+            .current(tx.conn(), &process.vault, &apps)
             .await?;
         let mut lanes = Lanes::default();
-        lanes.open(tx.conn(), work.endpoints(), &snapshots).await?;
-        let leases = Vec::from_iter(work.outcomes.iter().map(|outcome| outcome.lease.token()));
-        let taken = queue::take_leased(tx.conn(), leases).await?;
+        lanes.open(stored_lanes.decode()?, &snapshots);
+        let taken = Taken::of(&taken)?;
         let mut known_keys = KnownKeys::of(tx.conn(), &work.publishes).await?;
 
         // Waiting for the database may have taken a while, and leases count from here.
@@ -150,8 +162,8 @@ impl Round<'_> {
     }
 
     /// Catches up with whoever last held the locks that the transaction has now.
-    async fn read_versions(&self, mut conn: Conn<'_>) -> sqlx::Result<Versions> {
-        let versions = Versions::read(conn.again(), self.process.now()).await?;
+    async fn catch_up(&self, conn: Conn<'_>, versions: &Records) -> sqlx::Result<Versions> {
+        let versions = Versions::of(versions)?;
         self.process.ids.follow(versions.last_event_id());
         self.handle.routes.refresh(conn, &versions).await?;
         Ok(versions)
@@ -170,7 +182,8 @@ impl Round<'_> {
             return Ok(Vec::new());
         }
         tx.lock_applications(&[AppId::SYSTEM]).await?;
-        self.read_versions(tx.conn()).await?;
+        let [versions] = tx.fetch([Versions::fetch(moment.now)]).await?;
+        self.catch_up(tx.conn(), &versions).await?;
         let snapshots = self
             .handle
             .routes
@@ -187,7 +200,10 @@ impl Round<'_> {
             endpoints.extend(&routed.endpoints);
             events.push((event, routed));
         }
-        lanes.open(tx.conn(), endpoints, &snapshots).await?;
+        let [stored] = tx
+            .fetch([Lane::fetch(self.process.db.dialect(), endpoints)])
+            .await?;
+        lanes.open(stored.decode()?, &snapshots);
         let mut acceptor = Acceptor::new(moment, lanes, ledger);
         for (event, routed) in &events {
             acceptor.add(settings, event, routed, &Purpose::Ordinary);

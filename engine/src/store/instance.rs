@@ -3,7 +3,7 @@
 use hookpost_model::{AppId, Overrides, Timestamp, first_id_at};
 
 use crate::{
-    db::{Conn, Db, Lock},
+    db::{Conn, Db, Fetch, Lock, Records},
     ids::TOLERATED_SKEW,
 };
 
@@ -18,14 +18,20 @@ pub(crate) struct Versions {
 }
 
 impl Versions {
-    pub async fn read(conn: Conn<'_>, now: Timestamp) -> sqlx::Result<Self> {
+    pub fn fetch(now: Timestamp) -> Fetch {
         let select = "SELECT settings_version, reset_version, keys_version,
-                CASE WHEN event_id_floor < $1 THEN event_id_floor ELSE 0 END AS event_id_floor,
-                (SELECT max(id) FROM events WHERE id < $1) AS newest_event
-            FROM instance";
-        sql!(select, first_id_at(now + TOLERATED_SKEW))
-            .one(conn)
-            .await
+                CASE WHEN event_id_floor < ceiling THEN event_id_floor ELSE 0 END AS event_id_floor,
+                (SELECT max(id) FROM events WHERE id < ceiling) AS newest_event
+            FROM batch CROSS JOIN instance WHERE instance.id = 1";
+        Fetch::new(
+            "ceiling",
+            [first_id_at(now + TOLERATED_SKEW)],
+            select.into(),
+        )
+    }
+
+    pub fn of(records: &Records) -> sqlx::Result<Self> {
+        records.decode()?.pop().ok_or(sqlx::Error::RowNotFound)
     }
 
     /// An event whose id is above this, and which is stored under its application's lock, comes

@@ -7,7 +7,7 @@ use hookpost_model::{
 };
 
 use crate::{
-    db::{Batch, Conn, Row},
+    db::{Conn, Dialect, Fetch, Row},
     pace::Pace,
 };
 
@@ -238,20 +238,23 @@ impl Lane {
     }
 
     pub async fn find(conn: Conn<'_>, key: LaneKey) -> sqlx::Result<Option<Self>> {
-        let lane = Self::load(conn, [key.endpoint]).await?.pop();
-        Ok(lane.filter(|lane| lane.application_id == key.app))
+        let select = "SELECT * FROM lanes WHERE endpoint_id = $1 AND application_id + 0 = $2";
+        sql!(select, key.endpoint, key.app).optional(conn).await
     }
 
-    pub async fn load(
-        conn: Conn<'_>,
-        endpoints: impl IntoIterator<Item = EndpointId>,
-    ) -> sqlx::Result<Vec<Self>> {
+    pub fn fetch(dialect: Dialect, mut endpoints: Vec<EndpointId>) -> Fetch {
+        endpoints.sort_unstable();
+        endpoints.dedup();
         let columns = Self::COLUMNS.join(", ");
         let select = format!(
             "SELECT {columns} FROM lanes WHERE {}",
-            conn.dialect().in_batch("endpoint_id")
+            dialect.in_batch("endpoint_id")
         );
-        Batch::of_ids(endpoints).all(&select, conn).await
+        Fetch::new(
+            "id",
+            endpoints.into_iter().map(|endpoint| endpoint.0),
+            select,
+        )
     }
 }
 

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, HashMap};
 use hookpost_model::{DeliveryId, DeliveryStatus, EndpointId, EventId, Timestamp, Trigger};
 
 use super::deliveries::{self, STATUS};
-use crate::db::{Batch, Conn, Dialect, Row};
+use crate::db::{Batch, Conn, Dialect, Fetch, Records, Row};
 
 table_row! {
     #[derive(Clone, sqlx::FromRow)]
@@ -86,24 +86,30 @@ pub(crate) struct LeaseToken {
     pub attempts: i64,
 }
 
-/// Takes out the entries whose leases still stand. It gives the status of each, by its id and
-/// count of attempts, since a probe's delivery may have been replayed meanwhile.
-pub(crate) async fn take_leased(
-    conn: Conn<'_>,
-    leases: impl IntoIterator<Item = LeaseToken>,
-) -> sqlx::Result<HashMap<(DeliveryId, i64), DeliveryStatus>> {
-    // `IS TRUE` keeps PostgreSQL from making a join of the second condition.
-    let delete = format!(
-        "DELETE FROM queue WHERE {}
-            AND ((delivery_id, leased_at, attempts) IN (SELECT id, granted_at, made FROM batch)) IS TRUE
-        RETURNING delivery_id, attempts, status",
-        conn.dialect().in_batch("delivery_id")
-    );
-    let row = |lease: LeaseToken| row![lease.delivery, lease.leased_at, lease.attempts];
-    let leases = Batch::of("id, granted_at, made", leases.into_iter().map(row));
-    let taken: Vec<(DeliveryId, i64, DeliveryStatus)> = leases.all(&delete, conn).await?;
-    let entry = |(delivery, attempts, status)| ((delivery, attempts), status);
-    Ok(taken.into_iter().map(entry).collect())
+/// The entries that were taken out of the queue, since their leases still stood.
+pub(crate) struct Taken(HashMap<(DeliveryId, i64), DeliveryStatus>);
+
+impl Taken {
+    pub fn fetch(dialect: Dialect, leases: impl Iterator<Item = LeaseToken>) -> Fetch {
+        // `IS TRUE` keeps PostgreSQL from making a join of the second condition.
+        let delete = format!(
+"DELETE FROM queue WHERE {}
+                AND ((delivery_id, leased_at, attempts) IN (SELECT id, granted_at, made FROM batch)) IS TRUE
+            RETURNING delivery_id, attempts, status",
+dialect.in_batch("delivery_id"));
+        let row = |lease: LeaseToken| [lease.delivery.0, lease.leased_at.millis(), lease.attempts];
+        Fetch::new("id, granted_at, made", leases.flat_map(row), delete)
+    }
+
+    pub fn of(records: &Records) -> sqlx::Result<Self> {
+        let entry = |(delivery, attempts, status)| ((delivery, attempts), status);
+        Ok(Self(records.decode()?.into_iter().map(entry).collect()))
+    }
+
+    /// The status that the delivery has now: a probe's may have been replayed meanwhile.
+    pub fn status_under(&self, lease: LeaseToken) -> Option<DeliveryStatus> {
+        self.0.get(&(lease.delivery, lease.attempts)).copied()
+    }
 }
 
 /// Which entries of a lane to read.

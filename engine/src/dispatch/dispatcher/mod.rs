@@ -240,20 +240,20 @@ impl Dispatcher {
     }
 
     async fn commit(&mut self, work: &mut Work) -> sqlx::Result<()> {
-        let contention = self.setbacks.contention();
-        let process = self.process.clone();
-        let (tx, skipped) = process
-            .db
-            .write_as_dispatcher(&work.applications(), contention)
-            .await?;
-        self.defer(work.take_of(&skipped));
+        if self.setbacks.passes_over_locked() {
+            let locked = self.process.db.locked_among(&work.applications()).await?;
+            self.defer(work.take_of(&locked));
+        }
+        if work.is_empty() {
+            return Ok(());
+        }
         let round = Round {
-            process: &process,
+            process: &self.process,
             handle: &self.handle,
             gathered_at: self.gathered_at,
             is_sending: self.is_sending,
         };
-        let committed = round.run(tx, work).await?;
+        let committed = round.run(work).await?;
         self.conclude(std::mem::take(work), committed);
         Ok(())
     }
@@ -265,14 +265,14 @@ impl Dispatcher {
         if committed.published > 0 || !work.outcomes.is_empty() {
             self.handle.health.note_success(&self.process.db);
         }
+        counter!("hookpost_events_published_total").increment(committed.published);
+        for (waiting, reply) in work.publishes.into_iter().zip(committed.replies) {
+            self.answer(waiting, reply);
+        }
         for job in committed.jobs {
             self.last_start = job.lease.granted_at;
             self.in_flight
                 .spawn_on(job.send(self.process.clone()), &self.senders);
-        }
-        counter!("hookpost_events_published_total").increment(committed.published);
-        for (waiting, reply) in work.publishes.into_iter().zip(committed.replies) {
-            self.answer(waiting, reply);
         }
         work.outcomes
             .into_iter()

@@ -8,7 +8,7 @@ use tokio::time::Instant;
 
 use super::Dispatcher;
 use crate::{
-    db::{Contention, Trouble, trouble_of},
+    db::{Trouble, trouble_of},
     dispatch::work::{Reply, Work},
 };
 
@@ -38,11 +38,8 @@ impl Setbacks {
         self.deferred.as_ref().map(|(_, time)| *time)
     }
 
-    pub fn contention(&self) -> Contention {
-        match self.skipping_until > Some(Instant::now()) {
-            true => Contention::Skip,
-            false => Contention::Wait,
-        }
+    pub fn passes_over_locked(&self) -> bool {
+        self.skipping_until > Some(Instant::now())
     }
 }
 
