@@ -1,5 +1,6 @@
 //! Measures a Hookpost binary on loopback, and prints Markdown tables. It reads `/proc`, so it runs on Linux.
 
+mod backfill;
 mod loads;
 mod neighbours;
 mod outage;
@@ -25,6 +26,7 @@ enum Part {
     Expiry,
     Reads,
     Scrape,
+    Backfill,
     Steady,
 }
 
@@ -71,6 +73,7 @@ async fn main() -> Result<()> {
                 Part::Floods => loads::floods(&subject).await?,
                 Part::Latency => loads::latency(&subject).await?,
                 Part::Neighbours => neighbours::neighbours(&subject).await?,
+                Part::Backfill => backfill::backfill(&subject).await?,
                 Part::Scrape => scrape::scrape(&subject).await?,
                 Part::Steady => steady::steady(&subject).await?,
                 Part::Restart => outage::restart(&subject).await?,

@@ -12,14 +12,20 @@ use crate::{
     traffic::{Sink, Traffic},
 };
 
-/// Routes start with `/`, and the rest are screens. `$…` stands for an id, or a cursor near the end of a list.
+/// Routes start with `/`, or with `*/` across applications, and the rest are screens.
+/// `$…` stands for an id, or a cursor near the end of a list.
 const READS: &str = "/events /events?cursor=$last /events?q=nothing-at-all /events?type=none /events?subject=none /events/$event \
     /deliveries /deliveries?cursor=$last /deliveries?status=missed /deliveries?subject=none /deliveries?status=abandoned /deliveries?q=nothing-at-all \
     /deliveries/$delivery/attempts /webhooks /webhooks?cursor=$earliest /webhooks/$webhook/deliveries \
     /webhooks/$webhook/deliveries?cursor=$last /applications /applications?cursor=$earliest /audit?cursor=$earliest /stats /audit /keys /event-types \
     endpoints endpoints?page=50 endpoints/$webhook log log?q=nothing-at-all log?view=events log?view=events&q=nothing-at-all events/$event \
     deliveries/$delivery overview overview?days=30 send event-types settings/applications \
-    settings/applications?search=nothing-at-all settings/audit settings/keys settings/users";
+    settings/applications?search=nothing-at-all settings/audit settings/keys settings/users \
+    */webhooks */webhooks?health=failing */webhooks?health=active */webhooks?q=nothing-at-all */events */events?subject=none \
+    */events?q=nothing-at-all */events/$event */deliveries */deliveries?status=missed */deliveries?response_code=4xx \
+    */deliveries?q=nothing-at-all */stats /applications?q=nothing-at-all /audit?portal=true";
+
+const CUSTOMERS: usize = 9999;
 
 pub async fn reads(subject: &Subject) -> Result<()> {
     let small = timings(subject, 100_000).await?;
@@ -39,12 +45,12 @@ pub async fn reads(subject: &Subject) -> Result<()> {
     Ok(())
 }
 
-/// Half of the deliveries go to the 1,000 endpoints of `default`, ten an event. The rest go to 999 other applications.
+/// Half of the deliveries go to the 1,000 endpoints of `default`, ten an event. The rest go to 9,999 other applications.
 async fn fill(sender: &Sender, sink: &Sink, deliveries: usize) -> Result<()> {
     sender
         .call("PATCH /policy", "default", json!({ "retry_waits": [] }))
         .await?;
-    let other = |number: usize| format!("customer{}", number % 999);
+    let other = |number: usize| format!("customer{}", number % CUSTOMERS);
     for number in 0..1000 {
         let url = sink.url(&format!("flaky/{number}"));
         sender
@@ -54,12 +60,13 @@ async fn fill(sender: &Sender, sink: &Sink, deliveries: usize) -> Result<()> {
                 json!({ "url": url, "events": [format!("kind{}", number / 10)] }),
             )
             .await?;
-        if number < 999 {
-            sender.add_application(&other(number)).await?;
-            sender
-                .call("POST /webhooks", &other(number), json!({ "url": url }))
-                .await?;
-        }
+    }
+    for number in 0..CUSTOMERS {
+        let url = sink.url(&format!("flaky/{number}"));
+        sender.add_application(&other(number)).await?;
+        sender
+            .call("POST /webhooks", &other(number), json!({ "url": url }))
+            .await?;
     }
     // 101 and 50 share no factor, so that every endpoint has its share of the failures.
     let kind = |number| format!("kind{}", number % 101 % 100);
@@ -103,9 +110,10 @@ async fn timings(subject: &Subject, deliveries: usize) -> Result<Vec<Duration>> 
         ] {
             path = path.replace(name, newest[field].as_str().context("no delivery")?);
         }
-        let request = match path.starts_with('/') {
-            true => sender.request(&format!("GET {path}"), "default")?,
-            false => sender
+        let request = match path.strip_prefix('*') {
+            Some(path) => sender.request(&format!("GET {path}"), "*")?,
+            None if path.starts_with('/') => sender.request(&format!("GET {path}"), "default")?,
+            None => sender
                 .client
                 .get(format!("{}/apps/default/{path}", sender.url))
                 .header("cookie", &cookie),

@@ -36,6 +36,8 @@ pub use config::Config;
 pub use db::{Database, StoreError};
 pub use egress::{EgressConfig, Lookup, Rules};
 pub use mailer::Mailer;
-pub use operations::{Caller, Can, Engine, Gauges, Permit, Publisher, Session, can, check_entry};
+pub use operations::{
+    ALL_APPLICATIONS, Caller, Can, Engine, Gauges, Permit, Publisher, Session, can, check_entry,
+};
 pub use signing::{Verification, verify};
 pub use vault::MasterKey;

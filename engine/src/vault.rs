@@ -7,7 +7,7 @@ use aes_gcm::{
     aead::{Aead, Payload},
 };
 use base64::{Engine as _, prelude::BASE64_STANDARD};
-use hookpost_model::{CustomHeaders, EndpointId, Secret};
+use hookpost_model::{CustomHeaders, EndpointId, Secret, text};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -34,7 +34,7 @@ impl FromStr for MasterKey {
         let problem =
             "a master key is 32 bytes in base64. `hookpost master-key generate` makes one";
         let bytes = BASE64_STANDARD
-            .decode(text.trim_start_matches('\u{feff}').trim())
+            .decode(text::without_byte_order_mark(text).trim())
             .map_err(|_| problem)?;
         let cipher = Aes256Gcm::new_from_slice(&bytes).map_err(|_| problem)?;
         let digest = Sha256::new_with_prefix("hookpost master key id")

@@ -4,7 +4,7 @@
 SELECT pg_advisory_xact_lock(4001);
 -- All at the start. An older process's read that holds one and waits for another would otherwise deadlock with this,
 -- on every try and after all the work.
-LOCK TABLE recoveries, purges, deliveries, lanes, endpoints, instance, audit, mails;
+LOCK TABLE recoveries, purges, deliveries, lanes, endpoints, instance, audit, mails, events;
 
 ALTER TABLE instance RENAME COLUMN version TO settings_version;
 ALTER TABLE instance RENAME COLUMN master_key_id TO store_key_id;
@@ -24,8 +24,25 @@ CREATE TABLE processes (
 ALTER TABLE lanes ADD COLUMN holds BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE lanes ADD COLUMN successes_since_hold BIGINT;
 
+ALTER TABLE lanes ADD COLUMN recent_outcomes BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE lanes ADD COLUMN recent_failures BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE lanes ADD COLUMN shaky_since BIGINT;
+
 DROP INDEX lanes_failing;
-CREATE INDEX lanes_troubled ON lanes (application_id) WHERE failing_since IS NOT NULL;
+CREATE INDEX lanes_troubled ON lanes (endpoint_id) WHERE off_reason IS NOT NULL OR failures > 0 OR recent_failures > 5;
+
+ALTER TABLE endpoints ADD COLUMN search_text TEXT NOT NULL DEFAULT '';
+UPDATE endpoints SET search_text = lower(url || ' ' || description);
+
+ALTER TABLE events ADD COLUMN test BOOLEAN NOT NULL DEFAULT FALSE;
+UPDATE events SET test = TRUE WHERE id IN (SELECT event_id FROM deliveries WHERE test);
+
+ALTER TABLE audit ADD COLUMN target_name TEXT;
+ALTER TABLE audit ADD COLUMN changes TEXT;
+ALTER TABLE audit ADD COLUMN portal BOOLEAN NOT NULL DEFAULT FALSE;
+UPDATE audit SET portal = TRUE WHERE actor_name = 'Portal visitor';
+
+CREATE INDEX audit_of_portal ON audit (id) WHERE portal;
 
 ALTER TABLE mails ADD COLUMN endpoint_id BIGINT REFERENCES endpoints ON DELETE CASCADE;
 ALTER TABLE mails ADD COLUMN held_until BIGINT;

@@ -23,8 +23,28 @@ ALTER TABLE lanes ADD COLUMN holds INTEGER NOT NULL DEFAULT 0;
 -- Set while the endpoint is given more requests at once, step by step, after a hold.
 ALTER TABLE lanes ADD COLUMN successes_since_hold INTEGER;
 
+-- A bit for each of its last ten attempts that failed, how many those are, and since when there has been one.
+ALTER TABLE lanes ADD COLUMN recent_outcomes INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE lanes ADD COLUMN recent_failures INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE lanes ADD COLUMN shaky_since INTEGER;
+
 DROP INDEX lanes_failing;
-CREATE INDEX lanes_troubled ON lanes (application_id) WHERE failing_since IS NOT NULL;
+CREATE INDEX lanes_troubled ON lanes (endpoint_id) WHERE off_reason IS NOT NULL OR failures > 0 OR recent_failures > 5;
+
+-- URL and description in lower case.
+ALTER TABLE endpoints ADD COLUMN search_text TEXT NOT NULL DEFAULT '';
+UPDATE endpoints SET search_text = lower(url || ' ' || description);
+
+ALTER TABLE events ADD COLUMN test BOOLEAN NOT NULL DEFAULT FALSE;
+UPDATE events SET test = TRUE WHERE id IN (SELECT event_id FROM deliveries WHERE test);
+
+ALTER TABLE audit ADD COLUMN target_name TEXT;
+-- Each changed field's value before and after, as JSON.
+ALTER TABLE audit ADD COLUMN changes TEXT;
+ALTER TABLE audit ADD COLUMN portal BOOLEAN NOT NULL DEFAULT FALSE;
+UPDATE audit SET portal = TRUE WHERE actor_name = 'Portal visitor';
+
+CREATE INDEX audit_of_portal ON audit (id) WHERE portal;
 
 -- Mail about an endpoint is dropped if the endpoint is well again before held_until.
 ALTER TABLE mails ADD COLUMN endpoint_id INTEGER REFERENCES endpoints ON DELETE CASCADE;

@@ -11,6 +11,7 @@ text_enum! {
         Manage = "manage",
         Provision = "provision",
         Admin = "admin",
+        Metrics = "metrics",
     }
 }
 
@@ -72,8 +73,9 @@ impl Standing {
         let granted: &[Permission] = match self {
             Self::Key(KeyScope::Admin) | Self::User(Role::Owner) => return true,
             Self::Key(KeyScope::Publish) => &[Publish],
-            Self::Key(KeyScope::Read) => &[Read, ReadCatalogue, Monitor],
-            Self::Key(KeyScope::Manage) => &[Read, ReadCatalogue, Manage],
+            Self::Key(KeyScope::Read) => &[Read, ReadCatalogue, Monitor, ListApplications],
+            Self::Key(KeyScope::Metrics) => &[Monitor],
+            Self::Key(KeyScope::Manage) => &[Read, ReadCatalogue, Manage, ListApplications],
             Self::Key(KeyScope::Provision) => &[ListApplications, CreateApplications, LinkPortal],
             Self::User(Role::Viewer) => &[Read, ReadCatalogue, ReadPolicy, ListApplications],
             Self::User(Role::Member) => &[
@@ -100,6 +102,7 @@ record! {
         /// The id of the application it is bound to, or `*`.
         #[cfg_attr(feature = "server", schema(value_type = String))]
         pub application: Binding,
+        pub application_name: Option<String>,
         /// Its last four characters.
         pub hint: String,
         /// Correct to within a minute.

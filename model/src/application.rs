@@ -86,3 +86,10 @@ pub fn client_id(text: &str) -> Result<String> {
     }
     Ok(id)
 }
+
+parameters! {
+    pub struct ApplicationFilter {
+        /// Part of a name or client id, in any case.
+        pub q: Option<String>,
+    }
+}

@@ -1,6 +1,6 @@
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, fmt, ops::RangeInclusive, str::FromStr};
 
-use crate::{DeliveryId, EndpointId, EventId, Timestamp};
+use crate::{AppId, Code, DeliveryId, EndpointId, EventId, Timestamp};
 
 /// What stands in for a header value that the reader may not see.
 pub const HIDDEN: &str = "[hidden]";
@@ -88,8 +88,10 @@ record! {
     /// One event on its way to one endpoint.
     pub struct Delivery {
         pub id: DeliveryId,
+        pub application_id: AppId,
         pub event_id: EventId,
         pub event_type: String,
+        pub subject: Option<String>,
         pub webhook_id: EndpointId,
         pub status: DeliveryStatus,
         pub attempts: i64,
@@ -128,7 +130,72 @@ wire! {
         #[serde(default)]
         pub force: bool,
     }
+
+    #[serde(deny_unknown_fields)]
+    pub struct BulkReplay {
+        #[cfg_attr(feature = "server", schema(max_items = 250))]
+        pub ids: Vec<DeliveryId>,
+        /// Also send those that were delivered.
+        #[serde(default)]
+        pub force: bool,
+    }
+
+    pub struct Replayed {
+        pub replayed: i64,
+        pub skipped: Vec<Skipped>,
+    }
+
+    pub struct Skipped {
+        pub id: DeliveryId,
+        /// What replaying it alone would have answered.
+        pub code: Code,
+    }
 }
+
+/// One status code, such as `404`, or a class of them, such as `5xx`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ResponseCodes {
+    Exactly(i64),
+    Class(i64),
+}
+
+impl ResponseCodes {
+    pub fn range(self) -> RangeInclusive<i64> {
+        match self {
+            Self::Exactly(code) => code..=code,
+            Self::Class(class) => class * 100..=class * 100 + 99,
+        }
+    }
+}
+
+impl fmt::Display for ResponseCodes {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Exactly(code) => code.fmt(formatter),
+            Self::Class(class) => write!(formatter, "{class}xx"),
+        }
+    }
+}
+
+impl FromStr for ResponseCodes {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let text = text.trim().to_ascii_lowercase();
+        let codes = match text.strip_suffix("xx") {
+            Some(class) => class
+                .parse()
+                .ok()
+                .filter(|class| (1..=9).contains(class))
+                .map(Self::Class),
+            None => text.parse().ok().map(Self::Exactly),
+        };
+        codes.ok_or("use a status code such as 503, or a class such as 5xx")
+    }
+}
+
+// A client that was generated when this was a number still sends one, which is the same in a query.
+travels_as_text!(ResponseCodes, |schema| schema.examples(["5xx"]));
 
 parameters! {
     pub struct DeliveryFilter {
@@ -136,14 +203,16 @@ parameters! {
         pub webhook_id: Option<EndpointId>,
         #[serde(rename = "type")]
         pub event_type: Option<String>,
-        /// The status code of the latest attempt.
-        pub response_code: Option<i64>,
+        /// The status code of the latest attempt, such as `503`, or its class, such as `5xx`.
+        pub response_code: Option<ResponseCodes>,
+        /// How the latest attempt failed.
+        pub error: Option<AttemptError>,
         pub subject: Option<String>,
-        /// Created at or after this time.
+        /// Its event was published at or after this time.
         pub since: Option<Timestamp>,
-        /// Created before this time.
+        /// Its event was published before this time.
         pub until: Option<Timestamp>,
-        /// An event's or a delivery's id, or literal text in the payload.
+        /// An event's or a delivery's id, or text in the subject or the payload.
         pub q: Option<String>,
     }
 }

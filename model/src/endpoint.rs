@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use crate::{EndpointId, Names, Number, Secret, Timestamp, json::present};
+use crate::{AppId, EndpointId, Names, Number, Secret, Timestamp, json::present};
 
 pub const DEFAULT_MAX_IN_FLIGHT: i64 = 32;
 
@@ -12,16 +12,36 @@ text_enum! {
     }
 }
 
-record! {
+text_enum! {
+    EndpointHealth {
+        Active = "active",
+        /// It is on, but its last attempt failed, or most of its last ten did.
+        Failing = "failing",
+        Deactivated = "deactivated",
+        Paused = "paused",
+    }
+}
+
+parameters! {
+    pub struct EndpointFilter {
+        pub health: Option<EndpointHealth>,
+        /// Part of the URL or description, in any case.
+        pub q: Option<String>,
+    }
+}
+
+wire! {
     /// An endpoint: a URL with a secret and a list of subscribed event types.
     #[cfg_attr(feature = "server", schema(as = Webhook))]
     pub struct Endpoint {
         pub id: EndpointId,
+        pub application_id: AppId,
         pub url: String,
         pub description: String,
         /// Names and patterns such as `user.*`. Empty means all.
         pub events: Names,
         pub active: bool,
+        pub health: EndpointHealth,
         pub deactivated_at: Option<Timestamp>,
         pub deactivated_reason: Option<DeactivatedReason>,
         pub consecutive_failures: i64,

@@ -1,10 +1,12 @@
 use crate::{
-    Code, Delivery, EventId, Problem, Result, Timestamp, event_type, json::RawJson, limits, text,
+    AppId, Code, Delivery, EndpointId, EventId, Problem, Result, Timestamp, event_type,
+    json::RawJson, limits, text,
 };
 
 record! {
     pub struct Event {
         pub id: EventId,
+        pub application_id: AppId,
         #[serde(rename = "type")]
         pub event_type: String,
         pub timestamp: Timestamp,
@@ -48,6 +50,13 @@ wire! {
     pub struct Erased {
         /// How many events were deleted.
         pub deleted: i64,
+        /// The subject's events that `keep_pending` kept.
+        pub spared: i64,
+    }
+
+    #[serde(deny_unknown_fields)]
+    pub struct SendTo {
+        pub webhook_id: EndpointId,
     }
 }
 
@@ -93,7 +102,7 @@ parameters! {
         pub since: Option<Timestamp>,
         /// Published before this time.
         pub until: Option<Timestamp>,
-        /// An event's or a delivery's id, or literal text in the payload.
+        /// An event's or a delivery's id, or text in the subject or the payload.
         pub q: Option<String>,
     }
 

@@ -2,6 +2,17 @@ use crate::{Number, Timestamp};
 
 pub const DEFAULT_RECOVERY_RATE: Number = Number(100.0);
 
+text_enum! {
+    /// What a recovery sends.
+    Inclusion {
+        Abandoned = "abandoned",
+        Missed = "missed",
+        Delivered = "delivered",
+        /// Events that the endpoint would get today, and has no delivery for.
+        Unsent = "unsent",
+    }
+}
+
 wire! {
     #[derive(Default)]
     #[serde(deny_unknown_fields)]
@@ -11,6 +22,10 @@ wire! {
         pub since: Option<Timestamp>,
         /// Only events published before this time.
         pub until: Option<Timestamp>,
+        /// `abandoned` and `missed` unless given. `delivered` and `unsent` need `since`.
+        pub include: Option<Vec<Inclusion>>,
+        /// Only events of these types and patterns.
+        pub types: Option<Vec<String>>,
         /// Deliveries a second: 100 unless given.
         pub rate: Option<Number>,
         /// Count, and send nothing.
@@ -19,6 +34,7 @@ wire! {
     }
 
     pub struct RecoveryCount {
+        /// With `unsent`, past 10,000 events this may be an upper bound.
         pub count: i64,
     }
 }

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    AlertData, AlertKind, AppId, Attempt, DeactivatedReason, Delivery, Endpoint, EndpointId, Event,
-    EventId, Recovery, Role, Stats, Timestamp,
+    AlertData, AlertKind, AppId, Application, Attempt, DeactivatedReason, Delivery, Endpoint,
+    EndpointHealth, EndpointId, Event, EventId, Page, Recovery, Role, Stats, Timestamp,
 };
 
 pub const CARDS_PER_PAGE: i64 = 20;
@@ -38,7 +38,11 @@ pub struct EndpointCard {
 pub struct LoggedDelivery {
     #[cfg_attr(feature = "server", sqlx(flatten))]
     pub delivery: Delivery,
+    /// Its endpoint's URL today.
     pub url: String,
+    pub description: String,
+    /// Where its last attempt went.
+    pub sent_to: Option<String>,
     pub endpoint_active: bool,
     /// The end of its endpoint's last hold after a 429, which may be past.
     pub held_until: Option<Timestamp>,
@@ -50,12 +54,17 @@ pub struct EventStory {
     pub event: Event,
     /// One for each of the application's endpoints, those that got the event first.
     pub verdicts: Vec<EndpointVerdict>,
+    /// How many endpoints it had a delivery for that have since been deleted.
+    pub deleted_endpoints: i64,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct EndpointVerdict {
     pub endpoint: EndpointId,
     pub url: String,
+    pub description: String,
+    /// Where the last attempt went.
+    pub sent_to: Option<String>,
     pub active: bool,
     /// The end of the endpoint's last hold after a 429, which may be past.
     pub held_until: Option<Timestamp>,
@@ -73,9 +82,6 @@ pub enum RoutingVerdict {
     TestOfAnother,
 }
 
-/// The name that the engine's tests know it by.
-pub type Verdict = RoutingVerdict;
-
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct DeliveryStory {
     pub logged: LoggedDelivery,
@@ -87,12 +93,13 @@ pub struct DeliveryStory {
 pub struct Overview {
     pub stats: Stats,
     pub backlog: i64,
+    /// The first few.
     pub troubled: Vec<TroubledEndpoint>,
+    pub troubled_count: i64,
     pub alerts: Vec<RecentAlert>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "server", derive(sqlx::FromRow))]
 pub struct TroubledEndpoint {
     pub id: EndpointId,
     pub url: String,
@@ -100,6 +107,44 @@ pub struct TroubledEndpoint {
     pub application_name: String,
     pub consecutive_failures: i64,
     pub deactivated_reason: Option<DeactivatedReason>,
+    pub description: String,
+    /// `Active` means that it answers, but is behind.
+    pub health: EndpointHealth,
+    pub since: Option<Timestamp>,
+    /// Both stop at one more than [`crate::limits::COUNTED`].
+    pub waiting: i64,
+    pub lost: i64,
+}
+
+/// Endpoints in trouble, and how many there are of each kind.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct TroubleBoard {
+    pub page: Page<TroubledEndpoint>,
+    pub deactivated: i64,
+    pub failing: i64,
+    pub behind: i64,
+    pub paused: i64,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Found {
+    pub hits: Vec<Hit>,
+    pub has_more: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Hit {
+    pub application_id: AppId,
+    pub application_name: String,
+    pub thing: Thing,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum Thing {
+    Application(Application),
+    Endpoint(Endpoint),
+    Event(Event),
+    Delivery(Delivery),
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -42,7 +42,7 @@ impl KnownKeys {
         let found = events::with_keys(conn, keys).await?.into_iter();
         let entries = found.map(|keyed| {
             (
-                (keyed.application_id, keyed.idempotency_key),
+                (keyed.event.application_id, keyed.idempotency_key),
                 (keyed.event, keyed.fingerprint),
             )
         });
@@ -182,9 +182,11 @@ impl<'a> Acceptor<'a> {
             delivery_count,
             size: payload.body.len() as i64,
             body: payload.body,
+            test: envelope.test,
         });
         Event {
             id,
+            application_id: app.id,
             event_type: new.event_type.clone(),
             timestamp,
             subject: new.subject.clone(),

@@ -1,15 +1,17 @@
 //! Changing lanes and the queue from outside a round.
 
-use hookpost_model::{AppId, EndpointId, Problem, Result};
+use hookpost_model::{AppId, DeliveryId, EndpointId, EventId, Problem, Result, Trigger};
 
 use super::{Handle, Hint};
 use crate::{
     db::{Conn, Tx},
     process::Process,
     store::{
+        events,
         hastening::Hastening,
         lane::{self, Lane, LaneKey},
         ledger::Ledger,
+        queue::Queued,
     },
 };
 
@@ -49,6 +51,38 @@ impl<'a> Edit<'a> {
         lane.wake(self.process.now());
         self.woken.push(lane.key());
         self.ledger.lanes.push(lane);
+    }
+
+    /// Gives the lane a delivery of each of these events, for which it must have none. Returns the
+    /// ids of the deliveries.
+    pub async fn add_deliveries(
+        &mut self,
+        lane: &mut Lane,
+        events: Vec<EventId>,
+    ) -> sqlx::Result<Vec<DeliveryId>> {
+        let now = self.process.now();
+        let mut added = Vec::new();
+        for event in events::count_another_delivery(self.tx.conn(), events).await? {
+            let id = DeliveryId(self.process.new_id());
+            let entry = Queued::new(
+                id,
+                lane.endpoint_id,
+                event.id,
+                event.size,
+                Trigger::Replay,
+                now,
+            );
+            self.ledger.add_delivery(
+                lane.application_id,
+                Queued {
+                    test: event.test,
+                    ..entry
+                },
+            );
+            lane.note_due(now);
+            added.push(id);
+        }
+        Ok(added)
     }
 
     /// Takes one step, and says whether there may be more.

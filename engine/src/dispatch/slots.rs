@@ -3,54 +3,69 @@
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::scheduler::{Budget, Demand};
-use crate::{store::lane::LaneKey, sync::lock};
+use crate::{shares::Shares, store::lane::LaneKey, sync::lock};
 
 /// The bodies of the requests that a process has open.
 const BYTES_IN_FLIGHT: usize = 64 << 20;
+/// Tests and checks at once. Each also holds its caller's connection, and those are fewer than slots.
+const TRIALS: usize = 512;
 
 #[derive(Clone)]
-pub(super) struct Slots(Arc<Mutex<Budget>>);
+pub(super) struct Slots(Arc<Shared>);
+
+struct Shared {
+    budget: Mutex<Budget>,
+    trials: Mutex<Shares>,
+}
 
 /// Room for one request.
 pub(crate) struct Slot {
     slots: Slots,
     lane: LaneKey,
     bytes: usize,
+    is_trial: bool,
 }
 
 impl Slots {
     pub fn new(max_in_flight: usize) -> Self {
-        Self(Arc::new(Budget::new(max_in_flight, BYTES_IN_FLIGHT).into()))
+        Self(Arc::new(Shared {
+            budget: Budget::new(max_in_flight, BYTES_IN_FLIGHT).into(),
+            trials: Shares::new(TRIALS).into(),
+        }))
     }
 
     pub fn budget(&self) -> MutexGuard<'_, Budget> {
-        lock(&self.0)
+        lock(&self.0.budget)
     }
 
     pub fn take(&self, lane: LaneKey, demand: Demand) -> Option<Slot> {
-        self.take_if(lane, demand.bytes, |budget| budget.room(lane, demand) > 0)
+        let mut budget = self.budget();
+        if budget.room(lane, demand) == 0 {
+            return None;
+        }
+        budget.take(lane, demand.bytes);
+        Some(Slot {
+            slots: self.clone(),
+            lane,
+            bytes: demand.bytes,
+            is_trial: false,
+        })
     }
 
     /// For a test or a check, which draws on its application's share but waits for no delivery.
     pub fn take_for_trial(&self, lane: LaneKey, bytes: usize) -> Option<Slot> {
-        self.take_if(lane, bytes, |budget| budget.admits(lane.app, bytes))
-    }
-
-    fn take_if(
-        &self,
-        lane: LaneKey,
-        bytes: usize,
-        has_room: impl FnOnce(&Budget) -> bool,
-    ) -> Option<Slot> {
         let mut budget = self.budget();
-        if !has_room(&budget) {
+        let mut trials = lock(&self.0.trials);
+        if !budget.admits(lane.app, bytes) || trials.headroom(lane.app) == 0 {
             return None;
         }
         budget.take(lane, bytes);
+        trials.take(lane.app, 1);
         Some(Slot {
             slots: self.clone(),
             lane,
             bytes,
+            is_trial: true,
         })
     }
 }
@@ -58,5 +73,8 @@ impl Slots {
 impl Drop for Slot {
     fn drop(&mut self) {
         self.slots.budget().give_back(self.lane, self.bytes);
+        if self.is_trial {
+            lock(&self.slots.0.trials).give_back(self.lane.app, 1);
+        }
     }
 }

@@ -1,4 +1,7 @@
-use hookpost_model::*;
+use hookpost_model::{
+    AppId, Application, ApplicationChange, Code, Export, Names, NewApplication, Overrides, Page,
+    Paging, Permission, Problem, Result, client_id, limits, text,
+};
 
 use crate::{
     db::{Lock, Row},
@@ -159,7 +162,8 @@ impl Engine {
     ) -> Result<Application> {
         let mut change = self.begin_change(Lock::Application(id)).await?;
         change.outdate(Outdated::Application(id));
-        let mut app = find(change.conn(), id).await?;
+        let before = find(change.conn(), id).await?;
+        let mut app = before.clone();
         if let Some(name) = &fields.name {
             app.name = text::line("name", name)?;
         }
@@ -173,6 +177,7 @@ impl Engine {
             app.alert_emails = alert_emails(addresses)?;
         }
         app.trusted = fields.trusted.unwrap_or(app.trusted);
+        change.compare(&before, &app);
         ApplicationRow::upsert([(&app).into()])
             .run(change.conn())
             .await?;
@@ -192,6 +197,7 @@ impl Engine {
             ));
         }
         let mut change = self.begin_change(Lock::Application(id)).await?;
+        change.name_target(id).await?;
         if sql!("DELETE FROM applications WHERE id = $1", id)
             .run(change.conn())
             .await?

@@ -1,16 +1,19 @@
 //! The catalogue of event types.
 
-use hookpost_model::{json::RawJson, *};
+use hookpost_model::{
+    EventType, EventTypeEntry, Page, Paging, Problem, Result, event_type, json::RawJson, text,
+    unreadable,
+};
 use jsonschema::{ValidationError, error::ValidationErrorKind};
 use serde_json::Value;
 
 use crate::db::Lock;
 use crate::{
     db::Conn,
-    operations::Can,
-    operations::Engine,
-    operations::can,
-    operations::paging::{Cursor, Span},
+    operations::{
+        Can, Engine, can,
+        paging::{Cursor, Span},
+    },
 };
 
 #[derive(sqlx::FromRow)]
@@ -113,8 +116,10 @@ impl Engine {
     ) -> Result<EventType> {
         let entry = check_entry(name, entry)?;
         let mut change = self.begin_change(Lock::Instance).await?;
-        if find(change.conn(), &entry.name).await?.as_ref() == Some(&entry) {
-            return Ok(entry);
+        match find(change.conn(), &entry.name).await? {
+            Some(old) if old == entry => return Ok(entry),
+            Some(old) => change.compare(&old, &entry),
+            None => {}
         }
         let upsert = "INSERT INTO event_types (lower_name, id, name, description, schema, example)
             VALUES ($1, $2, $3, $4, $5, $6)
@@ -125,10 +130,8 @@ impl Engine {
             schema,
             example,
         } = &entry;
-        let (schema, example) = (
-            schema.as_ref().map(RawJson::as_str),
-            example.as_ref().map(RawJson::as_str),
-        );
+        let schema = schema.as_ref().map(RawJson::as_str);
+        let example = example.as_ref().map(RawJson::as_str);
         sql!(
             upsert,
             name.to_ascii_lowercase(),

@@ -3,11 +3,13 @@ use std::{
     ops::{Deref, DerefMut},
 };
 
-use hookpost_model::AppId;
+use hookpost_model::{AppId, Changes, FieldChange, HIDDEN, Standing};
+use serde::Serialize;
+use serde_json::json;
 
-use super::{Caller, Engine};
+use super::{Caller, Engine, audit};
 use crate::{
-    db::{Lock, Row},
+    db::{Lock, Row, json},
     dispatch::Edit,
     store::instance::Outdated,
 };
@@ -20,6 +22,9 @@ table_row! {
         action: String,
         target_id: String,
         application_id: Option<AppId>,
+        target_name: Option<String>,
+        changes: Option<String>,
+        portal: bool,
     }
 }
 
@@ -29,6 +34,8 @@ pub(super) struct Change<'a> {
     engine: &'a Engine,
     edit: Edit<'a>,
     outdated: Option<Outdated>,
+    target_name: Option<String>,
+    changes: Changes,
 }
 
 impl Engine {
@@ -38,6 +45,8 @@ impl Engine {
             engine: self,
             edit: Edit::new(self, &self.dispatcher, tx),
             outdated: None,
+            target_name: None,
+            changes: Changes::default(),
         })
     }
 }
@@ -48,6 +57,28 @@ impl Change<'_> {
         self.outdated = Some(outdated);
     }
 
+    /// Notes what the target is called. Committing does that, which is too late for one that is deleted.
+    pub async fn name_target(&mut self, target: impl Display) -> sqlx::Result<()> {
+        self.target_name = audit::name_of(self.edit.conn(), target.to_string()).await?;
+        Ok(())
+    }
+
+    /// Notes the fields in which the two differ. Neither may hold a secret.
+    pub fn compare<T: Serialize>(&mut self, before: &T, after: &T) {
+        audit::compare(&mut self.changes, "", &json!(before), &json!(after));
+    }
+
+    /// Notes that a secret was replaced.
+    pub fn note_secret(&mut self, field: &str) {
+        self.changes.0.insert(
+            field.into(),
+            FieldChange {
+                from: HIDDEN.into(),
+                to: HIDDEN.into(),
+            },
+        );
+    }
+
     pub async fn commit(
         mut self,
         caller: &Caller,
@@ -55,12 +86,19 @@ impl Change<'_> {
         target: impl Display,
         app: Option<AppId>,
     ) -> sqlx::Result<()> {
+        let target = target.to_string();
+        if self.target_name.is_none() {
+            self.name_target(&target).await?;
+        }
         let entry = AuditRow {
             id: self.engine.new_id(),
             actor: caller.actor(),
             actor_name: caller.name().into(),
             action: action.into(),
-            target_id: target.to_string(),
+            target_id: target,
+            target_name: self.target_name.take(),
+            changes: (!self.changes.0.is_empty()).then(|| json(&self.changes)),
+            portal: matches!(caller.standing(), Standing::Portal { .. }),
             application_id: app,
         };
         AuditRow::insert([entry]).run(self.conn()).await?;

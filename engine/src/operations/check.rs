@@ -1,6 +1,9 @@
 //! The receiver check: a few requests, signed or missigned on purpose, and advice on what the receiver gets wrong.
 
-use hookpost_model::{CheckName::*, *};
+use hookpost_model::{
+    Check, CheckName, CheckName::*, CheckReport, CustomHeaders, DeliveryId, EndpointId, EventId,
+    MINUTE, Policy, Problem, Result, Secret, SignatureScheme, event_type,
+};
 
 use crate::{
     dispatch::Route,

@@ -9,6 +9,7 @@ mod check;
 mod deliveries;
 mod endpoints;
 mod events;
+mod find;
 mod master_key;
 mod monitoring;
 mod overview;
@@ -19,7 +20,7 @@ mod stats;
 
 use std::{ops::Deref, sync::Arc};
 
-pub use access::{Caller, Can, Permit, Session, can};
+pub use access::{ALL_APPLICATIONS, Caller, Can, Permit, Session, can};
 pub use catalogue::check_entry;
 pub use events::Publisher;
 use hookpost_model::Result;

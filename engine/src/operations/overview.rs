@@ -1,6 +1,6 @@
 use hookpost_model::{
+    AppId, EventId, Paging, Result, StatsFilter, Timestamp,
     views::{Overview, RecentAlert},
-    *,
 };
 
 use crate::operations::{Can, Engine, can, stats::Hours};
@@ -8,23 +8,8 @@ use crate::operations::{Can, Engine, can, stats::Hours};
 const ROWS_SHOWN: i64 = 10;
 
 impl Engine {
-    /// Troubled endpoints come from every application that the caller may list, and otherwise from this one.
     pub async fn overview(&self, can: &Can<can::Read>, since: Timestamp) -> Result<Overview> {
-        let troubled = "SELECT w.id, w.url, a.id AS application_id, a.name AS application_name,
-                l.failures AS consecutive_failures, l.off_reason AS deactivated_reason
-            FROM lanes l CROSS JOIN endpoints w CROSS JOIN applications a
-            WHERE l.failing_since IS NOT NULL AND COALESCE(l.off_reason, '') <> 'manual' AND w.id = l.endpoint_id AND a.id = l.application_id";
-        let unless = |permission, app| (!can.caller().may(permission)).then_some(app);
-        let troubled = sql!(troubled)
-            .and(
-                "l.application_id = ?",
-                unless(Permission::ListApplications, can.app()),
-            )
-            .and(
-                "l.application_id <> ?",
-                unless(Permission::Administer, AppId::SYSTEM),
-            )
-            .with("ORDER BY l.failures DESC LIMIT ?", ROWS_SHOWN);
+        let trouble = self.troubled(can, None, &Paging::first(ROWS_SHOWN)).await?;
         Ok(Overview {
             stats: self
                 .stats(
@@ -36,13 +21,12 @@ impl Engine {
                 )
                 .await?,
             backlog: self.delivery_counts(can.app().0, Hours::ALL).await?.pending,
-            troubled: troubled.all(self.db.read()).await?,
+            troubled: trouble.page.data,
+            troubled_count: trouble.deactivated + trouble.failing + trouble.behind,
             alerts: self.recent_alerts(can.app(), ROWS_SHOWN).await?,
         })
     }
-}
 
-impl Engine {
     async fn recent_alerts(&self, app: AppId, limit: i64) -> sqlx::Result<Vec<RecentAlert>> {
         let about = (app != AppId::SYSTEM).then(|| app.to_string());
         let index = about

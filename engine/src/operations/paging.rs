@@ -100,10 +100,19 @@ impl Span {
     /// Raises the floor so that the span holds a bounded amount of work. `rows` selects the `key` and the `weight`,
     /// in bytes, of every row that the index would yield.
     pub async fn narrow(&mut self, db: &Db, rows: Query, key: &str) -> Result<()> {
+        self.narrow_to(WINDOW_ROWS, db, rows, key).await
+    }
+
+    pub async fn narrow_to(
+        &mut self,
+        mut most: i64,
+        db: &Db,
+        rows: Query,
+        key: &str,
+    ) -> Result<()> {
         let rows = self
             .confine(rows, key)
             .then(&format!("ORDER BY {key} DESC"));
-        let mut most = WINDOW_ROWS;
         loop {
             let summary =
                 "SELECT count(*), COALESCE(min(key), 0), CAST(COALESCE(sum(weight), 0) AS BIGINT)";
@@ -114,7 +123,8 @@ impl Span {
                 continue;
             }
             if count == most {
-                (self.floor, self.is_window) = (lowest, true);
+                self.floor = lowest;
+                self.is_window = true;
             }
             return Ok(());
         }

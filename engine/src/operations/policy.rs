@@ -53,6 +53,7 @@ impl Engine {
             sql!("UPDATE instance SET policy = $1", &after)
                 .run(change.conn())
                 .await?;
+            change.compare(&before, &after);
             review.save(change.conn()).await?;
             change.outdate(Outdated::Everything);
             change

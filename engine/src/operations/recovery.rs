@@ -1,8 +1,8 @@
 //! Starting, watching and cancelling an endpoint's recovery, which runs as a stored task.
 
 use hookpost_model::{
-    Code, DEFAULT_RECOVERY_RATE, EndpointId, NewRecovery, Number, Problem, Recovery, RecoveryCount,
-    Result, first_id_at, limits, text,
+    Code, DEFAULT_RECOVERY_RATE, EndpointId, Inclusion, NewRecovery, Number, Problem, Recovery,
+    RecoveryCount, Result, event_type, first_id_at, limits, text,
 };
 
 use super::{Can, Engine, can, deliveries::endpoint_is_off};
@@ -10,7 +10,7 @@ use crate::{
     db::Lock,
     store::{
         endpoints::StoredEndpoint,
-        recovery::{self, RecoveryPlan},
+        recovery::{self, RecoveryPlan, Search},
         tasks::{Plan, Task},
     },
 };
@@ -24,9 +24,11 @@ impl Engine {
         new: NewRecovery,
     ) -> Result<RecoveryCount> {
         let app = can.app();
-        StoredEndpoint::find(self.db.read(), app, id).await?;
-        let mut plan = plan_of(&new)?;
-        let count = plan.measure(self.db.read(), id).await?;
+        let endpoint = StoredEndpoint::find(self.db.read(), app, id).await?;
+        let plan = plan_of(&new)?;
+        let (count, plan) = Search::new(&plan, &endpoint.row)
+            .measure(self.db.read())
+            .await?;
         if new.dry_run {
             return Ok(RecoveryCount { count });
         }
@@ -87,5 +89,29 @@ fn plan_of(new: &NewRecovery) -> Result<RecoveryPlan> {
     }
     let from_event = new.since.map_or(0, first_id_at);
     let before_event = new.until.map_or(i64::MAX, first_id_at);
-    Ok(RecoveryPlan::asked(from_event, before_event, rate))
+    let mut plan = RecoveryPlan::asked(from_event, before_event, rate);
+    plan.types = event_type::subscriptions(new.types.as_deref().unwrap_or_default())
+        .map_err(|problem| problem.at("types"))?;
+    if let Some(include) = &new.include {
+        plan.include = Inclusion::ALL
+            .iter()
+            .copied()
+            .filter(|inclusion| include.contains(inclusion))
+            .collect();
+    }
+    if plan.include.is_empty() {
+        return Err(Problem::invalid(
+            "include",
+            "Name at least one of abandoned, missed, delivered and unsent.",
+        ));
+    }
+    let is_not_lost =
+        |inclusion: &Inclusion| matches!(inclusion, Inclusion::Delivered | Inclusion::Unsent);
+    if new.since.is_none() && plan.include.iter().any(is_not_lost) {
+        return Err(Problem::invalid(
+            "since",
+            "Say from when on delivered or unsent events should be sent.",
+        ));
+    }
+    Ok(plan)
 }

@@ -38,7 +38,7 @@ impl Engine {
     pub async fn stats(&self, can: &Can<can::Read>, filter: &StatsFilter) -> Result<Stats> {
         let owner = match filter.webhook_id {
             Some(id) => self.endpoint(can, id).await?.id.0,
-            None => can.app().0,
+            None => can.only().map_or(tally::ALL_APPLICATIONS, |app| app.0),
         };
         let mut hours = BTreeMap::new();
         let mut histogram = Histogram::default();
@@ -64,6 +64,7 @@ impl Engine {
             success_rate: (attempts > 0).then(|| succeeded as f64 / attempts as f64),
             hours,
             latency_ms: histogram.latency(),
+            deliveries: self.delivery_counts(owner, Hours::of(filter)).await?,
         })
     }
 

@@ -42,11 +42,11 @@ impl DeliveryRow {
 /// The deliveries of a deleted endpoint drop out of the join.
 pub(crate) fn logged_from(tables: &str) -> String {
     format!(
-        "SELECT d.id, d.event_id, e.event_type, d.endpoint_id AS webhook_id, {STATUS} AS status,
+        "SELECT d.id, d.application_id, d.event_id, e.event_type, d.endpoint_id AS webhook_id, {STATUS} AS status,
             COALESCE(a.number, 0) AS attempts, a.response_code, a.error, d.test,
             CASE WHEN q.status = 'pending' THEN COALESCE(q.leased_at, q.due_at) END AS next_retry_at,
             a.started_at AS last_attempt_at, d.id >> 21 AS created_at,
-            w.url, l.off_reason IS NULL AS endpoint_active, l.held_until, e.subject
+            w.url, w.description, a.url AS sent_to, l.off_reason IS NULL AS endpoint_active, l.held_until, e.subject
         FROM {tables}
             LEFT JOIN queue q ON q.delivery_id = d.id
             LEFT JOIN attempts a ON a.delivery_id = d.id

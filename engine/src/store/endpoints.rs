@@ -22,6 +22,7 @@ table_row! {
         previous_secret_expires_at: Option<Timestamp>,
         master_key_id: String,
         sealed: Vec<u8>,
+        search_text: String,
     }
 }
 
@@ -34,6 +35,12 @@ impl EndpointRow {
             conn.dialect().in_batch("application_id")
         );
         Batch::of_ids(apps.iter().copied()).all(&select, conn).await
+    }
+
+    /// Inserts or replaces it.
+    pub async fn save(mut self, conn: Conn<'_>) -> sqlx::Result<()> {
+        self.search_text = format!("{} {}", self.url, self.description).to_lowercase();
+        Self::upsert([self]).run(conn).await.map(drop)
     }
 
     /// The error names what cannot be read.
@@ -89,6 +96,8 @@ impl StoredEndpoint {
         let if_ahead = |time: Option<Timestamp>| time.filter(|time| *time > now);
         Endpoint {
             id: row.id,
+            application_id: row.application_id,
+            health: lane.health(),
             url: row.url.clone(),
             description: row.description.clone(),
             events: serde_json::from_str(&row.events).unwrap_or_default(),

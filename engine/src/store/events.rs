@@ -6,7 +6,7 @@ use hookpost_model::{AppId, Event, EventId, Timestamp};
 use crate::db::{Batch, Conn};
 
 /// The columns of an [`Event`], from `events e`.
-pub(crate) const EVENT_COLUMNS: &str = "e.id, e.event_type, e.occurred_at AS timestamp, e.subject, e.delivery_count, e.id >> 21 AS created_at";
+pub(crate) const EVENT_COLUMNS: &str = "e.id, e.application_id, e.event_type, e.occurred_at AS timestamp, e.subject, e.delivery_count, e.id >> 21 AS created_at";
 
 table_row! {
     struct EventRow in "events" {
@@ -20,6 +20,7 @@ table_row! {
         delivery_count: i64,
         size: i64,
         body: Bytes,
+        test: bool,
     }
 }
 
@@ -54,7 +55,6 @@ pub(crate) async fn payloads(
 /// The event that an idempotency key stands for.
 #[derive(sqlx::FromRow)]
 pub(crate) struct Keyed {
-    pub application_id: AppId,
     pub idempotency_key: String,
     pub fingerprint: Vec<u8>,
     #[sqlx(flatten)]
@@ -71,8 +71,30 @@ pub(crate) async fn with_keys(
     );
     let keyed = "SELECT (SELECT id FROM events WHERE idempotency_key = wanted AND application_id = app) FROM batch";
     let select = format!(
-        "SELECT {EVENT_COLUMNS}, application_id, idempotency_key, fingerprint FROM events e WHERE {}",
+        "SELECT {EVENT_COLUMNS}, idempotency_key, fingerprint FROM events e WHERE {}",
         conn.dialect().among("e.id", keyed)
     );
     keys.all(&select, conn).await
+}
+
+/// Counts one more delivery for each, and gives those that still exist. None of them can be deleted
+/// until the transaction ends.
+pub(crate) async fn count_another_delivery(
+    conn: Conn<'_>,
+    events: Vec<EventId>,
+) -> sqlx::Result<Vec<Counted>> {
+    let update = format!(
+        "UPDATE events SET delivery_count = delivery_count + 1 WHERE {} RETURNING id, size, test",
+        conn.dialect().in_batch("id")
+    );
+    let mut counted: Vec<Counted> = Batch::of_ids(events).all(&update, conn).await?;
+    counted.sort_unstable_by_key(|event| event.id);
+    Ok(counted)
+}
+
+#[derive(sqlx::FromRow)]
+pub(crate) struct Counted {
+    pub id: EventId,
+    pub size: i64,
+    pub test: bool,
 }

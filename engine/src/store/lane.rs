@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use hookpost_model::{
-    AlertKind, AppId, DeactivatedReason, EndpointId, FAILING_AT, Number, Policy, Timestamp, limits,
+    AlertKind, AppId, DeactivatedReason, EndpointHealth, EndpointId, FAILING_AT, Number, Policy,
+    Timestamp, limits,
 };
 
 use crate::{
@@ -14,6 +15,20 @@ use crate::{
 /// A hold lasts at least this long, twice as long if the last one did not help, and so on.
 const FIRST_HOLD: Duration = Duration::from_secs(1);
 const LONGEST_HOLD: Duration = Duration::from_secs(60);
+
+/// How many attempts count as recent.
+const RECENT: i64 = 10;
+
+/// The [`EndpointHealth`] of `lanes l`.
+pub(crate) const HEALTH: &str = "CASE WHEN l.off_reason = 'manual' THEN 'paused'
+    WHEN l.off_reason IS NOT NULL THEN 'deactivated'
+    WHEN l.failures > 0 OR l.recent_failures > 5 THEN 'failing' ELSE 'active' END";
+
+/// What follows `FROM` to select the lanes whose health is not `active`, by their index.
+pub(crate) fn troubled(dialect: Dialect) -> String {
+    let index = dialect.through("lanes_troubled");
+    format!("lanes l {index} WHERE (off_reason IS NOT NULL OR failures > 0 OR recent_failures > 5)")
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct LaneKey {
@@ -39,6 +54,9 @@ table_row! {
         paced_until_micros: i64,
         probes: i64,
         probed_at: Option<Timestamp>,
+        recent_outcomes: i64,
+        recent_failures: i64,
+        shaky_since: Option<Timestamp>,
     }
 }
 
@@ -60,6 +78,9 @@ impl Lane {
             paced_until_micros: 0,
             probes: 0,
             probed_at: None,
+            recent_outcomes: 0,
+            recent_failures: 0,
+            shaky_since: None,
         }
     }
 
@@ -72,6 +93,29 @@ impl Lane {
 
     pub fn is_on(&self) -> bool {
         self.off_reason.is_none()
+    }
+
+    /// [`HEALTH`] says the same in SQL.
+    pub fn health(&self) -> EndpointHealth {
+        match self.off_reason {
+            Some(DeactivatedReason::Manual) => EndpointHealth::Paused,
+            Some(_) => EndpointHealth::Deactivated,
+            None if self.failures > 0 || self.recent_failures > RECENT / 2 => {
+                EndpointHealth::Failing
+            }
+            None => EndpointHealth::Active,
+        }
+    }
+
+    /// A healthy lane stays as it is, so that its row is not written for each attempt.
+    fn remember(&mut self, failed_at: Option<Timestamp>) {
+        let outcomes = self.recent_outcomes << 1 | i64::from(failed_at.is_some());
+        self.recent_outcomes = outcomes % (1 << RECENT);
+        self.recent_failures = self.recent_outcomes.count_ones().into();
+        self.shaky_since = self
+            .shaky_since
+            .or(failed_at)
+            .filter(|_| self.recent_failures > 0);
     }
 
     pub fn switch_on(&mut self) {
@@ -102,6 +146,9 @@ impl Lane {
         self.holds = 0;
         self.successes_since_hold = None;
         self.failures = 0;
+        self.recent_outcomes = 0;
+        self.recent_failures = 0;
+        self.shaky_since = None;
         // While it is off, this tells healing how far back to recover.
         if self.is_on() {
             self.failing_since = None;
@@ -119,6 +166,7 @@ impl Lane {
         let was_failing = self.failures >= FAILING_AT;
         self.failures = 0;
         self.failing_since = None;
+        self.remember(None);
         self.holds = 0;
         if !self.predates_hold(granted_at) {
             let successes = self.successes_since_hold.map(|successes| successes + 1);
@@ -136,6 +184,7 @@ impl Lane {
         now: Timestamp,
     ) -> impl Iterator<Item = AlertKind> + use<> {
         self.failures += 1;
+        self.remember(Some(started_at));
         self.failing_since = earliest(self.failing_since, Some(started_at));
         if policy.deactivate_on_gone && code == Some(410) {
             self.switch_off(DeactivatedReason::Gone, now);

@@ -3,7 +3,7 @@ use std::sync::{
     atomic::{AtomicUsize, Ordering::Relaxed},
 };
 
-use hookpost_model::views::Verdict;
+use hookpost_model::views::RoutingVerdict;
 use tracing::instrument::WithSubscriber;
 use tracing_subscriber::{filter::dynamic_filter_fn, prelude::*};
 
@@ -47,7 +47,7 @@ async fn filters_find_exactly_their_deliveries(kind: Kind) {
     let cases = [
         (json!({}), 7),
         (json!({ "status": "pending" }), 1),
-        (json!({ "response_code": 200 }), 6),
+        (json!({ "response_code": "200" }), 6),
         (json!({ "type": " USER.created " }), 6),
         (json!({ "type": "Order.*" }), 1),
         (json!({ "webhook_id": users }), 3),
@@ -122,14 +122,14 @@ async fn an_event_tells_why_each_endpoint_did_or_did_not_get_it(kind: Kind) {
     };
     assert!(matches!(
         verdict(got),
-        Verdict::Routed(Delivery {
+        RoutingVerdict::Routed(Delivery {
             status: DeliveryStatus::Delivered,
             ..
         })
     ));
     assert!(matches!(
         verdict(was_off),
-        Verdict::Routed(Delivery {
+        RoutingVerdict::Routed(Delivery {
             status: DeliveryStatus::Missed,
             ..
         })
@@ -137,9 +137,9 @@ async fn an_event_tells_why_each_endpoint_did_or_did_not_get_it(kind: Kind) {
     assert_eq!(
         [other, changed, later].map(verdict),
         [
-            Verdict::NotSubscribed,
-            Verdict::SubscriptionsChanged,
-            Verdict::AddedLater
+            RoutingVerdict::NotSubscribed,
+            RoutingVerdict::SubscriptionsChanged,
+            RoutingVerdict::AddedLater
         ]
     );
 }

@@ -7,6 +7,7 @@
 
 mod access;
 mod alerts;
+mod backfill;
 mod database;
 mod egress;
 mod fixtures;
@@ -25,6 +26,7 @@ mod requests;
 mod retention;
 mod retries;
 mod store;
+mod support;
 mod switching_off;
 mod tasks;
 mod world;

@@ -60,10 +60,30 @@ async fn exercise(world: &World, name: &str) {
     for filter in [
         json!({ "webhook_id": endpoint }),
         json!({ "status": "missed" }),
-        json!({ "response_code": 418 }),
+        json!({ "response_code": "4xx" }),
     ] {
         engine.deliveries(&can, &from(filter), &page).await.unwrap();
     }
+    let across = engine
+        .permit_across(&hookpost_engine::Caller::command())
+        .unwrap();
+    for filter in [
+        json!({}),
+        json!({ "subject": name }),
+        json!({ "q": "absent" }),
+    ] {
+        engine
+            .events(&across, &from(filter.clone()), &page)
+            .await
+            .unwrap();
+        engine
+            .deliveries(&across, &from(filter), &page)
+            .await
+            .unwrap();
+    }
+    engine.find(&across, name).await.unwrap();
+    let again = json!({ "include": ["delivered", "unsent"], "since": engine.now() - MINUTE, "dry_run": true });
+    world.recover(endpoint, again).await.unwrap();
     engine
         .erase(
             &world.can().await,

@@ -5,6 +5,7 @@ on_both_stores!(
     after_an_erasure_no_table_holds_the_payload_or_a_response_to_it,
     an_erasure_reaches_other_applications_only_if_asked,
     a_deleted_application_leaves_no_event_behind,
+    an_erasure_counts_what_it_spared,
 );
 
 async fn events_are_deleted_30_days_after_publish_whatever_their_status(kind: Kind) {
@@ -180,4 +181,28 @@ async fn an_erased_payload_is_overwritten_in_the_sqlite_file() {
     world.engine.close().await;
     let file = std::fs::read(world.store.folder().join("hookpost.db")).unwrap();
     assert!(file.len() > 40_000 && !String::from_utf8_lossy(&file).contains("Quentin"));
+}
+
+async fn an_erasure_counts_what_it_spared(kind: Kind) {
+    let world = World::new(kind).await;
+    world.add_endpoint().await;
+    for status in [200, 500, 500] {
+        world.receiver.answer(status);
+        let event = json!({ "type": "a", "subject": "ada", "data": {} });
+        world.try_to_publish("default", event).await.unwrap();
+        world.settle().await;
+    }
+    let erasure = from(json!({ "subject": "ada", "keep_pending": true }));
+    let erased = world
+        .engine
+        .erase(&world.can().await, &erasure)
+        .await
+        .unwrap();
+    assert_eq!(
+        erased,
+        Erased {
+            deleted: 1,
+            spared: 2
+        }
+    );
 }

@@ -1,13 +1,14 @@
 use axum::{Json, extract::State, http::StatusCode};
 use hookpost_engine::{Engine, can};
 use hookpost_model::{
-    Application, ApplicationChange, NewApplication, NewPortalLink, OneTimeLink, Page, Paging,
+    Application, ApplicationChange, ApplicationFilter, NewApplication, NewPortalLink, OneTimeLink,
+    Page, Paging,
 };
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
     Data, One, answer,
-    extract::{Allowed, Authenticated, Filter, Id, Input},
+    extract::{Allowed, Authenticated, Id, Input, Search},
     no_content, ok,
 };
 use crate::http::Reply;
@@ -38,14 +39,18 @@ async fn create_application(
 }
 
 /// List applications
-#[utoipa::path(get, path = "/applications", tag = "Applications", params(Paging),
+#[utoipa::path(get, path = "/applications", tag = "Applications", params(ApplicationFilter, Paging),
     responses((status = 200, description = "A page", body = Page<Application>)))]
 async fn list_applications(
     State(engine): State<Engine>,
     can: Allowed<can::ListApplications>,
-    Filter(paging): Filter<Paging>,
+    Search(filter, paging): Search<ApplicationFilter>,
 ) -> Reply<Json<Page<Application>>> {
-    Ok(Json(engine.applications(&can, None, &paging).await?))
+    Ok(Json(
+        engine
+            .applications(&can, filter.q.as_deref(), &paging)
+            .await?,
+    ))
 }
 
 /// Get an application, by its id or client id

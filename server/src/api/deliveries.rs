@@ -1,13 +1,14 @@
 use axum::{Json, extract::State, http::StatusCode};
 use hookpost_engine::{Engine, can};
 use hookpost_model::{
-    Attempt, Delivery, DeliveryFilter, DeliveryId, EndpointId, Page, Paging, Replay,
+    Attempt, BulkReplay, Delivery, DeliveryFilter, DeliveryId, EndpointId, Page, Paging, Replay,
+    Replayed,
 };
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
     Data, One, answer,
-    extract::{Allowed, Filter, Id, Input, Search},
+    extract::{Allowed, Filter, Id, Input, Reading, Search},
     ok,
 };
 use crate::http::Reply;
@@ -19,6 +20,7 @@ pub fn routes() -> OpenApiRouter<Engine> {
         .routes(routes!(get_delivery))
         .routes(routes!(list_attempts))
         .routes(routes!(replay))
+        .routes(routes!(replay_many))
 }
 
 /// List deliveries
@@ -26,7 +28,7 @@ pub fn routes() -> OpenApiRouter<Engine> {
     responses((status = 200, description = "A page", body = Page<Delivery>)))]
 async fn list_deliveries(
     State(engine): State<Engine>,
-    can: Allowed<can::Read>,
+    can: Reading,
     Search(filter, paging): Search<DeliveryFilter>,
 ) -> Reply<Json<Page<Delivery>>> {
     Ok(Json(
@@ -43,7 +45,7 @@ async fn list_deliveries(
     responses((status = 200, description = "A page", body = Page<Delivery>)))]
 async fn list_deliveries_of_webhook(
     engine: State<Engine>,
-    can: Allowed<can::Read>,
+    can: Reading,
     Id(id): Id<EndpointId>,
     Search(filter, paging): Search<DeliveryFilter>,
 ) -> Reply<Json<Page<Delivery>>> {
@@ -66,7 +68,7 @@ async fn list_deliveries_of_webhook(
     responses((status = 200, description = "The delivery", body = Data<Delivery>)))]
 async fn get_delivery(
     State(engine): State<Engine>,
-    can: Allowed<can::Read>,
+    can: Reading,
     Id(id): Id<DeliveryId>,
 ) -> One<Delivery> {
     ok(engine.delivery(&can, id).await?)
@@ -77,7 +79,7 @@ async fn get_delivery(
     responses((status = 200, description = "A page", body = Page<Attempt>)))]
 async fn list_attempts(
     State(engine): State<Engine>,
-    can: Allowed<can::Read>,
+    can: Reading,
     Id(id): Id<DeliveryId>,
     Filter(paging): Filter<Paging>,
 ) -> Reply<Json<Page<Attempt>>> {
@@ -96,4 +98,20 @@ async fn replay(
     Input(replay): Input<Replay>,
 ) -> One<Delivery> {
     answer(StatusCode::ACCEPTED, engine.replay(&can, id, replay).await?)
+}
+
+/// Send up to 250 deliveries again
+///
+/// Each is treated as by a replay of its own. Those that would be refused are skipped.
+#[utoipa::path(post, path = "/deliveries/replay", tag = "Deliveries", request_body = BulkReplay,
+    responses((status = 202, description = "What was replayed, and what was not", body = Data<Replayed>)))]
+async fn replay_many(
+    State(engine): State<Engine>,
+    can: Allowed<can::Manage>,
+    Input(replay): Input<BulkReplay>,
+) -> One<Replayed> {
+    answer(
+        StatusCode::ACCEPTED,
+        engine.replay_many(&can, replay).await?,
+    )
 }

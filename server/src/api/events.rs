@@ -1,11 +1,13 @@
-use axum::{Json, extract::State};
+use axum::{Json, extract::State, http::StatusCode};
 use hookpost_engine::{Engine, can};
-use hookpost_model::{Erased, Erasure, Event, EventDetail, EventFilter, EventId, Page, Paging};
+use hookpost_model::{
+    Delivery, Erased, Erasure, Event, EventDetail, EventFilter, EventId, Page, Paging, SendTo,
+};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
-    Data, One,
-    extract::{Allowed, Filter, Id, Search},
+    Data, One, answer,
+    extract::{Allowed, Filter, Id, Input, Reading, Search},
     ok,
 };
 use crate::http::Reply;
@@ -14,6 +16,7 @@ pub fn routes() -> OpenApiRouter<Engine> {
     OpenApiRouter::new()
         .routes(routes!(list_events, erase_subject))
         .routes(routes!(get_event))
+        .routes(routes!(send_event))
 }
 
 /// List events
@@ -21,7 +24,7 @@ pub fn routes() -> OpenApiRouter<Engine> {
     responses((status = 200, description = "A page", body = Page<Event>)))]
 async fn list_events(
     State(engine): State<Engine>,
-    can: Allowed<can::Read>,
+    can: Reading,
     Search(filter, paging): Search<EventFilter>,
 ) -> Reply<Json<Page<Event>>> {
     Ok(Json(engine.events(&can, &filter, &paging).await?))
@@ -32,7 +35,7 @@ async fn list_events(
     responses((status = 200, description = "The event", body = Data<EventDetail>)))]
 async fn get_event(
     State(engine): State<Engine>,
-    can: Allowed<can::Read>,
+    can: Reading,
     Id(id): Id<EventId>,
 ) -> One<EventDetail> {
     ok(engine.event(&can, id).await?)
@@ -47,4 +50,21 @@ async fn erase_subject(
     Filter(erasure): Filter<Erasure>,
 ) -> One<Erased> {
     ok(engine.erase(&can, &erasure).await?)
+}
+
+/// Send an event to a webhook that has no delivery of it
+///
+/// The webhook need not be subscribed to its type.
+#[utoipa::path(post, path = "/events/{id}/send", tag = "Events", params(("id" = EventId, Path)), request_body = SendTo,
+    responses((status = 202, description = "The new delivery", body = Data<Delivery>)))]
+async fn send_event(
+    State(engine): State<Engine>,
+    can: Allowed<can::Manage>,
+    Id(id): Id<EventId>,
+    Input(to): Input<SendTo>,
+) -> One<Delivery> {
+    answer(
+        StatusCode::ACCEPTED,
+        engine.send_event_to(&can, id, to).await?,
+    )
 }

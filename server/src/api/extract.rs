@@ -6,7 +6,7 @@ use axum::{
     extract::{FromRequest, FromRequestParts, Path, Request},
     http::{HeaderMap, header, request::Parts},
 };
-use hookpost_engine::{Caller, Can, Engine, Permit};
+use hookpost_engine::{ALL_APPLICATIONS, Caller, Can, Engine, Permit, can};
 use hookpost_model::{Code, Paging, Problem, Result, Secret, limits};
 use serde::de::DeserializeOwned;
 
@@ -70,6 +70,31 @@ impl<P: Permit> FromRequestParts<Engine> for Allowed<P> {
             engine
                 .permit(&caller, header_text(&parts.headers, APPLICATION_HEADER)?)
                 .await?,
+        ))
+    }
+}
+
+/// The permission to read the application that the request names, or with `*` all of them.
+pub struct Reading(Can<can::Read>);
+
+impl Deref for Reading {
+    type Target = Can<can::Read>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.0
+    }
+}
+
+impl FromRequestParts<Engine> for Reading {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, engine: &Engine) -> Reply<Self> {
+        let Authenticated(caller) = Authenticated::from_request_parts(parts, engine).await?;
+        Ok(Self(
+            match header_text(&parts.headers, APPLICATION_HEADER)?.map(str::trim) {
+                Some(ALL_APPLICATIONS) => engine.permit_across(&caller)?,
+                named => engine.permit(&caller, named).await?,
+            },
         ))
     }
 }

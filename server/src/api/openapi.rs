@@ -24,7 +24,7 @@ use super::APPLICATION_HEADER;
             Send `Authorization: Bearer hpk_…`. Lists are newest first. A refusal is an RFC 9457 problem document, \
             and changes nothing. Every enumeration may grow."
     ),
-    components(schemas(Problem, DeliveryStatus)),
+    components(schemas(Problem, DeliveryStatus, hookpost_model::ResponseCodes)),
     security(("key" = []))
 )]
 struct Frame;
@@ -49,7 +49,8 @@ pub fn add_application_header(document: &mut OpenApi) {
         .name(APPLICATION_HEADER)
         .parameter_in(ParameterIn::Header)
         .description(Some(
-            "An id or a client id. A bound key needs none, and an admin key defaults to `default`.",
+            "An id or a client id. A bound key needs none, and an admin key defaults to `default`. \
+            To read webhooks, events, deliveries and stats, an unbound key may send `*` for all.",
         ))
         .schema(Some(
             ObjectBuilder::new()

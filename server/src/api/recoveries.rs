@@ -5,7 +5,7 @@ use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
     Data, One, answer,
-    extract::{Allowed, Id, Input},
+    extract::{Allowed, Id, Input, Reading},
     no_content, ok,
 };
 use crate::http::Reply;
@@ -33,7 +33,7 @@ async fn recover(
     responses((status = 200, description = "Its progress", body = Data<Recovery>)))]
 async fn get_recovery(
     State(engine): State<Engine>,
-    can: Allowed<can::Read>,
+    can: Reading,
     Id(id): Id<EndpointId>,
 ) -> One<Recovery> {
     ok(engine.recovery(&can, id).await?)

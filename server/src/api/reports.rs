@@ -5,7 +5,7 @@ use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
     Data, One,
-    extract::{Allowed, Filter},
+    extract::{Allowed, Filter, Reading},
     ok,
 };
 
@@ -15,12 +15,12 @@ pub fn routes() -> OpenApiRouter<Engine> {
         .routes(routes!(export))
 }
 
-/// Count attempts, in all and by the hour
+/// Count deliveries by their status, and attempts by the hour
 #[utoipa::path(get, path = "/stats", tag = "Reports", params(StatsFilter),
     responses((status = 200, description = "The counts", body = Data<Stats>)))]
 async fn get_stats(
     State(engine): State<Engine>,
-    can: Allowed<can::Read>,
+    can: Reading,
     Filter(filter): Filter<StatsFilter>,
 ) -> One<Stats> {
     ok(engine.stats(&can, &filter).await?)

@@ -1,14 +1,14 @@
 use axum::{Json, extract::State, http::StatusCode};
 use hookpost_engine::{Engine, can};
 use hookpost_model::{
-    CheckReport, Delivery, Endpoint, EndpointChange, EndpointId, EndpointWithSecret, NewEndpoint,
-    Page, Paging, Rotation, TestRequest,
+    CheckReport, Delivery, Endpoint, EndpointChange, EndpointFilter, EndpointId,
+    EndpointWithSecret, NewEndpoint, Page, Paging, Rotation, TestRequest,
 };
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
     Data, One, answer,
-    extract::{Allowed, Filter, Id, Input},
+    extract::{Allowed, Id, Input, Reading, Search},
     no_content, ok,
 };
 use crate::http::Reply;
@@ -38,14 +38,14 @@ async fn create_webhook(
 }
 
 /// List webhooks
-#[utoipa::path(get, path = "/webhooks", tag = "Webhooks", params(Paging),
+#[utoipa::path(get, path = "/webhooks", tag = "Webhooks", params(EndpointFilter, Paging),
     responses((status = 200, description = "A page", body = Page<Endpoint>)))]
 async fn list_webhooks(
     State(engine): State<Engine>,
-    can: Allowed<can::Read>,
-    Filter(paging): Filter<Paging>,
+    can: Reading,
+    Search(filter, paging): Search<EndpointFilter>,
 ) -> Reply<Json<Page<Endpoint>>> {
-    Ok(Json(engine.endpoints(&can, &paging).await?))
+    Ok(Json(engine.endpoints(&can, &filter, &paging).await?))
 }
 
 /// Get a webhook
@@ -53,7 +53,7 @@ async fn list_webhooks(
     responses((status = 200, description = "The webhook", body = Data<Endpoint>)))]
 async fn get_webhook(
     State(engine): State<Engine>,
-    can: Allowed<can::Read>,
+    can: Reading,
     Id(id): Id<EndpointId>,
 ) -> One<Endpoint> {
     ok(engine.endpoint(&can, id).await?)

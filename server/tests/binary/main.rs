@@ -19,6 +19,7 @@ mod permissions;
 mod profiles;
 mod refusals;
 mod starting;
+mod support;
 
 mod prelude {
     pub use hookpost_testkit::*;

@@ -33,6 +33,7 @@ fn RangeForm(endpoint: Memo<Endpoint>) -> impl IntoView {
             until,
             rate,
             dry_run,
+            ..NewRecovery::default()
         };
         let count = calls::recover(console.scope(), id, recovery).await?;
         if dry_run {

@@ -116,6 +116,7 @@ impl LogQuery {
             webhook_id: parsed("endpoint", &self.endpoint, "an endpoint's id")?,
             event_type: self.event_type.clone(),
             response_code: parsed("code", &self.code, "a status code such as 503")?,
+            error: None,
             subject: self.subject.clone(),
             since: parsed("since", &self.since, TIME)?,
             until: parsed("until", &self.until, TIME)?,

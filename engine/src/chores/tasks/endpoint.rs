@@ -7,6 +7,7 @@ use crate::{
     dispatch::Edit,
     store::{
         hastening::Hastening,
+        lane,
         tasks::{Plan, Task},
     },
 };
@@ -35,9 +36,8 @@ pub(super) async fn review_probes(
     task: &mut Task,
     after_application: i64,
 ) -> Result<()> {
-    let select = "SELECT DISTINCT application_id FROM lanes
-        WHERE failing_since IS NOT NULL AND off_reason = 'failures' AND application_id > $1
-        ORDER BY application_id LIMIT $2";
+    let select = format!("SELECT DISTINCT application_id FROM {} AND off_reason = 'failures' AND application_id + 0 > $1
+        ORDER BY application_id LIMIT $2", lane::troubled(edit.conn().dialect()));
     let apps: Vec<AppId> = sql!(select, after_application, APPLICATIONS_AT_ONCE)
         .column(edit.conn())
         .await?;

@@ -1,6 +1,6 @@
-//! Recovery: replaying what an endpoint lost, oldest first and at a pace.
+//! Recovery: sending what an endpoint lost, or never had, oldest first and at a pace.
 
-use hookpost_model::{DeliveryId, Number, Problem, Result};
+use hookpost_model::{Number, Problem, Result};
 
 use crate::{
     chores::Chores,
@@ -9,53 +9,56 @@ use crate::{
     pace::Pace,
     store::{
         endpoints::StoredEndpoint,
-        lane::LaneKey,
         queue,
-        recovery::RecoveryPlan,
+        recovery::{RecoveryPlan, Search},
         tasks::{Plan, Task},
     },
 };
 
-/// The most that one step replays.
+/// The most that one step sends.
 const STEP: i64 = 1000;
+/// The fewest events that a step looks at, so that it gets past those that it does not cover.
+const LEAST_WINDOW: i64 = 250;
 /// A paced recovery may keep this much of its rate's worth waiting.
 const QUEUED_SECONDS: f64 = 0.1;
 
 impl Chores {
     /// Does what needs no lock, and says whether a step would get anywhere.
     pub(super) async fn prepare_recovery(&self, task: &mut Task) -> Result<bool> {
-        let (Some(lane), Plan::Recovery(plan)) = (task.lane(), &mut task.plan) else {
+        let (Some(key), Plan::Recovery(plan)) = (task.lane(), &mut task.plan) else {
             return Ok(false);
         };
+        let db = &self.process.db;
+        let endpoint = StoredEndpoint::find(db.read(), key.app, key.endpoint).await?;
         if task.total.is_none() {
-            task.total = Some(plan.measure(self.process.db.read(), lane.endpoint).await?);
+            let (count, measured) = Search::new(plan, &endpoint.row).measure(db.read()).await?;
+            *plan = measured;
+            task.total = Some(task.done + count);
             return Ok(true);
         }
-        Ok(self.allowance(self.process.db.read(), lane, plan).await? > 0)
+        Ok(self.allowance(db.read(), &endpoint, plan).await? > 0)
     }
 
     /// What its rate allows, but no more than keeps the lane's queue short: new events wait behind
     /// that queue.
     async fn allowance(
         &self,
-        mut conn: Conn<'_>,
-        key: LaneKey,
+        conn: Conn<'_>,
+        endpoint: &StoredEndpoint,
         plan: &RecoveryPlan,
-    ) -> Result<i64> {
+    ) -> sqlx::Result<i64> {
+        let StoredEndpoint { row, lane } = endpoint;
         let now = self.process.now();
         let paced = Pace::of(plan.rate).allowance(plan.paced_until_micros, now);
-        if paced == 0 {
+        if paced == 0 || !lane.is_on() {
             return Ok(0);
         }
-        let StoredEndpoint { row, lane } =
-            StoredEndpoint::find(conn.again(), key.app, key.endpoint).await?;
         let short_queue = match row.rate_limit {
-            _ if !lane.is_on() => 0,
             Some(Number(limit)) => limit.ceil() as i64,
             None if plan.follows_healing() => row.max_in_flight,
             None => row.max_in_flight.max((plan.rate.0 * QUEUED_SECONDS) as i64),
         };
-        let due = queue::count_due(conn, key.endpoint, now, STEP).await?;
+        let due = queue::count_due(conn, row.id, now, STEP).await?;
         Ok(paced.min(short_queue.min(STEP) - due).max(0))
     }
 
@@ -67,33 +70,53 @@ impl Chores {
     ) -> Result<()> {
         let key = task.lane().ok_or_else(|| Problem::not_found("endpoint"))?;
         let now = self.process.now();
-        let allowance = self.allowance(edit.conn(), key, &plan).await?;
-        let select = plan.select(edit.conn().dialect(), key.endpoint, "id, event_id");
-        let select = select.with("ORDER BY event_id LIMIT ?", allowance + 1);
-        let mut next: Vec<(DeliveryId, i64)> = select.all(edit.conn()).await?;
-        let resume_at = next.get(allowance as usize).map(|(_, event)| *event);
-        next.truncate(allowance as usize);
+        let endpoint = StoredEndpoint::find(edit.conn(), key.app, key.endpoint).await?;
+        let allowance = self.allowance(edit.conn(), &endpoint, &plan).await?;
+        let search = Search::new(&plan, &endpoint.row);
+        let mut window = search
+            .window(edit.conn(), plan.from_event, allowance.max(LEAST_WINDOW))
+            .await?;
+        let first_left = window.covered.get(allowance as usize);
+        let resume_at = first_left
+            .map(|candidate| candidate.event_id.0)
+            .or(window.next);
+        window.covered.truncate(allowance as usize);
 
-        let deliveries = Vec::from_iter(next.into_iter().map(|(delivery, _)| delivery));
+        let mut deliveries = Vec::new();
+        let mut unsent = Vec::new();
+        for candidate in window.covered {
+            match candidate.delivery_id {
+                Some(delivery) => deliveries.push(delivery),
+                None => unsent.push(candidate.event_id),
+            }
+        }
+        let mut lane = endpoint.lane;
         let entries = queue::entries_for(edit.conn(), deliveries, now).await?;
-        let replayed = entries.len() as i64;
-        let mut lane = edit.lane(key.app, key.endpoint).await?;
+        let sent = (entries.len() + edit.add_deliveries(&mut lane, unsent).await?.len()) as i64;
         for entry in entries {
             edit.ledger.restart(&mut lane, entry, now);
         }
-        edit.save_and_wake(lane);
-
-        plan.from_event = resume_at.unwrap_or(plan.before_event);
-        if replayed > 0 {
-            plan.paced_until_micros =
-                Pace::of(plan.rate).spend(plan.paced_until_micros, now, replayed);
+        if sent > 0 {
+            edit.save_and_wake(lane);
+            plan.paced_until_micros = Pace::of(plan.rate).spend(plan.paced_until_micros, now, sent);
         }
-        task.plan = Plan::Recovery(plan);
-        task.running = resume_at.is_some();
-        task.done += replayed;
-        // Deliveries that it covers may have been replayed by hand, or lost, since they were counted.
-        let counted = task.total.filter(|_| task.running);
-        task.total = counted.max(Some(task.done));
+        task.done += sent;
+        note_progress(task, plan, resume_at);
         Ok(())
     }
+}
+
+/// What it covers may have been replayed by hand, or lost, since it was counted.
+fn note_progress(task: &mut Task, mut plan: RecoveryPlan, resume_at: Option<i64>) {
+    if let Some(from_event) = resume_at {
+        plan.from_event = from_event;
+        task.total = task.total.max(Some(task.done));
+    } else if let Some(put_off) = plan.then.take() {
+        plan = *put_off;
+        task.total = None;
+    } else {
+        task.total = Some(task.done);
+        task.running = false;
+    }
+    task.plan = Plan::Recovery(plan);
 }

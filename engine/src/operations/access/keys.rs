@@ -1,6 +1,9 @@
 //! API keys.
 
-use hookpost_model::*;
+use hookpost_model::{
+    AppId, Binding, Code, Key, KeyId, KeyScope, KeyWithSecret, MINUTE, NewKey, Page, Paging,
+    Problem, Result, Secret, Standing, text,
+};
 
 use super::{Caller, Can, can, digest};
 use crate::{
@@ -15,6 +18,7 @@ use crate::{
 
 const KEY: &str =
     "SELECT id, name, scope, application_id AS application, hint, last_used_at, expires_at,
+    (SELECT name FROM applications WHERE id = application_id) AS application_name,
     id >> 21 AS created_at FROM api_keys";
 
 impl Engine {
@@ -69,7 +73,8 @@ impl Engine {
         let app = self
             .binding(new.scope, new.application.as_deref().map(str::trim))
             .await?;
-        let (id, secret) = (KeyId(self.new_id()), signing::random_token("hpk_"));
+        let id = KeyId(self.new_id());
+        let secret = signing::random_token("hpk_");
         let hint = secret.expose()[secret.expose().len() - 4..].to_owned();
 
         let mut change = self.begin_change(Lock::Accounts).await?;
@@ -130,6 +135,7 @@ impl Engine {
     /// Also ends the portal links and sign-ins that the key made.
     pub async fn revoke_key(&self, can: &Can<can::Administer>, id: KeyId) -> Result<()> {
         let mut change = self.begin_change(Lock::Accounts).await?;
+        change.name_target(id).await?;
         let delete = sql!(
             "DELETE FROM api_keys WHERE id = $1 RETURNING application_id",
             id

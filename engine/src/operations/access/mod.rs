@@ -1,5 +1,6 @@
 //! Who is calling, and what they may do. Only this module makes a [`Caller`] or a [`Can`].
 
+mod across;
 mod keys;
 mod password;
 mod portal;
@@ -18,6 +19,9 @@ pub(crate) use throttle::Throttle;
 pub use tokens::Session;
 
 use crate::operations::Engine;
+
+/// What names every application.
+pub const ALL_APPLICATIONS: &str = "*";
 
 #[derive(Debug, Clone)]
 pub struct Caller {
@@ -55,7 +59,8 @@ impl Caller {
     }
 
     pub fn may(&self, permission: Permission) -> bool {
-        self.standing.may(permission)
+        let is_about_others = permission == Permission::ListApplications;
+        self.standing.may(permission) && !(is_about_others && self.bound_to.is_some())
     }
 
     pub(crate) fn actor(&self) -> String {
@@ -87,6 +92,8 @@ impl Caller {
 pub struct Can<P> {
     caller: Caller,
     app: AppId,
+    /// For reading: every application but `system`. What knows nothing of this reads `default`.
+    is_across: bool,
     permission: PhantomData<P>,
 }
 
@@ -151,6 +158,7 @@ impl Engine {
         Ok(Can {
             caller: caller.clone(),
             app,
+            is_across: false,
             permission: PhantomData,
         })
     }
@@ -173,6 +181,10 @@ impl Engine {
         // A blank name is most likely an unset variable, and must not fall back on the operator's own application.
         let app = match (named.map(str::trim), caller.bound_to) {
             (None | Some(""), Some(own)) => own,
+            (Some(ALL_APPLICATIONS), None) => {
+                let detail = "* is only for reading webhooks, events, deliveries and stats. Name one application.";
+                return Err(Problem::invalid("Hookpost-Application", detail));
+            }
             // Whether the other application exists is none of this caller's business.
             (Some(name), Some(own)) => self
                 .application_named(name)

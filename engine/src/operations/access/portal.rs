@@ -1,13 +1,14 @@
 //! The portal: one application's customer, let in by a one-time link.
 
-use hookpost_model::*;
+use hookpost_model::{
+    Binding, Code, NewPortalLink, OneTimeLink, Problem, Result, Secret, Standing,
+};
 
 use super::{
     Caller, Can, Session, can,
     tokens::{Grant, Kind, dead_link},
 };
-use crate::db::Lock;
-use crate::operations::Engine;
+use crate::{db::Lock, operations::Engine};
 
 impl Engine {
     pub async fn create_portal_link(

@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use hookpost_model::*;
+use hookpost_model::{Code, HOUR, Problem, Result, Role, Secret, Standing, UserId, text};
 use ipnet::IpNet;
 
 use super::{

@@ -1,6 +1,11 @@
 //! Users, their roles, and the links by which they join.
 
-use hookpost_model::{views::Invitation, *};
+use hookpost_model::{
+    Code, OneTimeLink, Permission, Problem, Result, Role, Secret, Standing, User, UserId, text,
+    views::Invitation,
+};
+
+use serde_json::json;
 
 use super::{
     Caller, Can, Session, can, password,
@@ -205,13 +210,16 @@ impl Engine {
         if role != Role::Owner {
             refuse_last_owner(&mut change, id).await?;
         }
-        if sql!("UPDATE users SET role = $1 WHERE id = $2", role, id)
-            .run(change.conn())
+        let was: Option<Role> = sql!("SELECT role FROM users WHERE id = $1", id)
+            .column(change.conn())
             .await?
-            == 0
-        {
-            return Err(Problem::not_found("user"));
-        }
+            .pop();
+        let was = was.ok_or_else(|| Problem::not_found("user"))?;
+        sql!("UPDATE users SET role = $1 WHERE id = $2", role, id)
+            .run(change.conn())
+            .await?;
+        change.name_target(id).await?;
+        change.compare(&json!({ "role": was }), &json!({ "role": role }));
         let may = |permission| Standing::User(role).may(permission);
         let withdraw = "DELETE FROM tokens WHERE user_id = $1 AND (email IS NOT NULL AND $2 OR application_id IS NOT NULL AND $3)";
         sql!(
@@ -235,6 +243,7 @@ impl Engine {
     pub async fn remove_user(&self, can: &Can<can::Administer>, id: UserId) -> Result<()> {
         let mut change = self.begin_change(Lock::Accounts).await?;
         refuse_last_owner(&mut change, id).await?;
+        change.name_target(id).await?;
         if sql!("DELETE FROM users WHERE id = $1", id)
             .run(change.conn())
             .await?

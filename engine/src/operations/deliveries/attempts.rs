@@ -1,4 +1,6 @@
-use hookpost_model::{views::DeliveryStory, *};
+use hookpost_model::{
+    Attempt, Delivery, DeliveryId, Page, Paging, Permission, Result, views::DeliveryStory,
+};
 
 use crate::{
     operations::{

@@ -22,21 +22,21 @@ const DELIVERY_WEIGHT: i64 = 4096;
 enum Walk {
     Events,
     Endpoint(EndpointId),
-    Application,
+    Application(AppId),
 }
 
 impl Walk {
     /// The event's id, as that index has it.
-    fn key(self, dialect: Dialect) -> String {
+    fn key(self, dialect: Dialect, search: &EventSearch<'_>) -> String {
         match self {
-            Self::Events => dialect.list_key("e.id"),
+            Self::Events => search.key(),
             Self::Endpoint(_) => "d.event_id".into(),
-            Self::Application => dialect.list_key("d.event_id"),
+            Self::Application(_) => dialect.list_key("d.event_id"),
         }
     }
 
     /// The rows of the index, for [`Span::narrow`].
-    fn rows(self, dialect: Dialect, app: AppId, search: &EventSearch) -> Query {
+    fn rows(self, search: &EventSearch<'_>) -> Query {
         let weight = if search.text.is_some() {
             "(SELECT size FROM events WHERE id = d.event_id)"
         } else {
@@ -47,40 +47,27 @@ impl Walk {
         ));
         match self {
             Self::Endpoint(endpoint) => deliveries.with("d.endpoint_id = ?", endpoint),
-            Self::Application => deliveries.with("d.application_id = ?", app),
-            Self::Events => {
-                let weight = format!("e.size + e.delivery_count * {DELIVERY_WEIGHT}");
-                sql!(format!(
-                    "SELECT e.id AS key, {weight} AS weight FROM {} WHERE",
-                    search.table(dialect)
-                ))
-                .with("e.application_id = ?", app)
-                .and("e.subject = ?", search.subject.as_ref())
-                .and("e.id = ?", search.event)
-            }
+            Self::Application(app) => deliveries.with("d.application_id = ?", app),
+            Self::Events => search.indexed(&format!(
+                "e.id AS key, e.size + e.delivery_count * {DELIVERY_WEIGHT} AS weight"
+            )),
         }
     }
 
-    fn select(self, dialect: Dialect, app: AppId, search: &EventSearch) -> Query {
+    fn select(self, dialect: Dialect, search: &EventSearch<'_>) -> Query {
         match self {
             Self::Endpoint(endpoint) => {
                 deliveries::logged().with("AND d.endpoint_id = ?", endpoint)
             }
-            Self::Application => deliveries::logged().with("AND d.application_id = ?", app),
+            Self::Application(app) => deliveries::logged().with("AND d.application_id = ?", app),
             Self::Events => {
-                let tables = format!("{} CROSS JOIN deliveries d", search.table(dialect));
-                sql!(deliveries::logged_from(&tables))
-                    .then(&format!("AND {}", of_event(dialect)))
-                    .with("AND e.application_id = ?", app)
+                let tables = format!("{} CROSS JOIN deliveries d", search.table());
+                search.confine(
+                    sql!(deliveries::logged_from(&tables))
+                        .then("AND")
+                        .then(&of_event(dialect)),
+                )
             }
-        }
-    }
-
-    /// An endpoint has one delivery of an event, so its index alone gives the order.
-    fn order(self, dialect: Dialect) -> String {
-        match self {
-            Self::Endpoint(_) => "d.event_id DESC".into(),
-            _ => format!("{} DESC, d.id DESC", self.key(dialect)),
         }
     }
 }
@@ -97,19 +84,19 @@ impl Engine {
             webhook_id,
             event_type,
             response_code,
+            error,
             subject,
             since,
             until,
             q,
         } = filter.clone();
-        let app = can.app();
         let dialect = self.db.dialect();
         if let Some(endpoint) = webhook_id {
             self.endpoint(can, endpoint).await?;
         }
         let search = self
             .event_search(
-                app,
+                can,
                 &EventFilter {
                     event_type,
                     subject,
@@ -119,33 +106,47 @@ impl Engine {
                 },
             )
             .await?;
-        let walk = match webhook_id {
+        let walk = match (webhook_id, can.only()) {
             _ if search.event.is_some() || search.subject.is_some() => Walk::Events,
-            Some(endpoint) => Walk::Endpoint(endpoint),
-            None => Walk::Application,
+            (Some(endpoint), _) => Walk::Endpoint(endpoint),
+            (None, Some(app)) => Walk::Application(app),
+            (None, None) => Walk::Events,
         };
-        let key = walk.key(dialect);
+        let key = walk.key(dialect, &search);
 
         let mut span = Span::of(paging)?.between(since, until);
-        if status.is_some() || response_code.is_some() || !search.is_empty() {
-            span.narrow(&self.db, walk.rows(dialect, app, &search), &key)
-                .await?;
+        let is_filtered =
+            status.is_some() || response_code.is_some() || error.is_some() || !search.is_empty();
+        // An event may have no delivery.
+        if is_filtered || matches!(walk, Walk::Events) {
+            span.narrow(&self.db, walk.rows(&search), &key).await?;
         }
+        let codes = response_code.map(|codes| codes.range());
         // The arithmetic keeps these conditions from tempting a planner to another index.
         let select = search
-            .apply(dialect, walk.select(dialect, app, &search))
+            .apply(walk.select(dialect, &search))
             .and(&format!("{STATUS} = ?"), status)
-            .and("a.response_code + 0 = ?", response_code)
+            .and(
+                "a.response_code >= ?",
+                codes.as_ref().map(|codes| *codes.start()),
+            )
+            .and(
+                "a.response_code <= ?",
+                codes.as_ref().map(|codes| *codes.end()),
+            )
+            .and("a.error = ?", error)
             .and("d.id + 0 = ?", search.delivery)
             .and("d.endpoint_id + 0 = ?", webhook_id)
             .with("AND (d.event_id + 0 < ?", span.start.key)
             .with("OR d.id + 0 < ?)", span.start.tie);
-        let select = span
+        let order = match walk {
+            // An endpoint has one delivery of an event.
+            Walk::Endpoint(_) => format!("ORDER BY {key} DESC LIMIT ?"),
+            _ => format!("ORDER BY {key} DESC, d.id DESC LIMIT ?"),
+        };
+        let found = span
             .confine(select, &key)
-            .then("ORDER BY")
-            .then(&walk.order(dialect));
-        let found = select
-            .with("LIMIT ?", span.limit + 1)
+            .with(&order, span.limit + 1)
             .all(self.db.read())
             .await?;
         Ok(span.page(found, |LoggedDelivery { delivery, .. }| Cursor {

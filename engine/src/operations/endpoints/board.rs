@@ -3,8 +3,9 @@
 use std::cmp::Reverse;
 
 use hookpost_model::{
+    AttemptError, DeactivatedReason, Delivery, Endpoint, EndpointId, EventId, Problem, Recovery,
+    Result, Timestamp, first_id_at, limits,
     views::{CARDS_PER_PAGE, DELIVERIES_PER_CARD, EndpointBoard, EndpointCard},
-    *,
 };
 
 use crate::{
@@ -50,7 +51,7 @@ impl Engine {
         let order =
             "ORDER BY CASE WHEN off_reason = 'manual' THEN 2 WHEN off_reason IS NOT NULL THEN 0
             WHEN endpoint_id IN (SELECT owner_id FROM tasks WHERE running AND kind = 'recovery') THEN 0
-            WHEN failures > 0 THEN 1 ELSE 3 END, endpoint_id DESC";
+            WHEN failures > 0 OR recent_failures > 5 THEN 1 ELSE 3 END, endpoint_id DESC";
         let skipped = (page.clamp(1, limits::ENDPOINTS) - 1) * CARDS_PER_PAGE;
         let ids = format!(
             "SELECT endpoint_id FROM lanes WHERE application_id = $1 {order} LIMIT $2 OFFSET $3"

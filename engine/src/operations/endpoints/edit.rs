@@ -9,7 +9,7 @@ use hookpost_model::{
 use url::Url;
 
 use crate::{
-    db::{Conn, Lock, Row, json},
+    db::{Conn, Lock, json},
     operations::{Can, Engine, can},
     request, signing,
     store::{
@@ -67,6 +67,7 @@ impl Engine {
             previous_secret_expires_at: None,
             master_key_id,
             sealed,
+            search_text: String::new(),
         };
         let mut lane = Lane::new(LaneKey { app, endpoint: id });
         if new.active == Some(false) {
@@ -74,7 +75,7 @@ impl Engine {
         }
         let stored = StoredEndpoint { row, lane };
         let webhook = stored.shown(self.now());
-        EndpointRow::insert([stored.row]).run(change.conn()).await?;
+        stored.row.save(change.conn()).await?;
         change.ledger.lanes.push(stored.lane);
         change.outdate(Outdated::Application(app));
         change
@@ -97,7 +98,11 @@ impl Engine {
         let now = self.now();
         let mut stored = StoredEndpoint::find(change.conn(), app, id).await?;
         let settings = settings_of(change.conn(), app).await?;
+        let before = stored.shown(now);
         let active = new.active;
+        if new.headers.is_some() {
+            change.note_secret("headers");
+        }
         self.change_fields(&mut stored, new, &settings)?;
 
         let lane = &mut stored.lane;
@@ -124,7 +129,8 @@ impl Engine {
         }
 
         let changed = stored.shown(now);
-        EndpointRow::upsert([stored.row]).run(change.conn()).await?;
+        change.compare(&settings_in(&before), &settings_in(&changed));
+        stored.row.save(change.conn()).await?;
         change.save_and_wake(stored.lane);
         change.outdate(Outdated::Application(app));
         change.commit(can.caller(), action, id, Some(app)).await?;
@@ -184,6 +190,7 @@ impl Engine {
     pub async fn delete_endpoint(&self, can: &Can<can::Manage>, id: EndpointId) -> Result<()> {
         let app = can.app();
         let mut change = self.begin_change(Lock::Application(app)).await?;
+        change.name_target(id).await?;
         let delete = sql!(
             "DELETE FROM endpoints WHERE id = $1 AND application_id = $2",
             id,
@@ -234,4 +241,17 @@ fn rate_limit(value: Option<Number>) -> Result<Option<Number>> {
 
 fn names_of(headers: &CustomHeaders) -> String {
     json(&Vec::from_iter(headers.keys()))
+}
+
+/// What somebody can set, for the audit log.
+fn settings_in(endpoint: &Endpoint) -> serde_json::Value {
+    serde_json::json!({
+        "url": endpoint.url,
+        "description": endpoint.description,
+        "events": endpoint.events,
+        "active": endpoint.active,
+        "header_names": endpoint.header_names,
+        "max_in_flight": endpoint.max_in_flight,
+        "rate_limit": endpoint.rate_limit,
+    })
 }

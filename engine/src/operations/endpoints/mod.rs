@@ -4,25 +4,56 @@ mod board;
 mod edit;
 mod secrets;
 mod test;
+mod trouble;
 
-use hookpost_model::{Endpoint, EndpointId, Page, Paging, Result};
+use hookpost_model::{
+    Endpoint, EndpointFilter, EndpointHealth, EndpointId, Page, Paging, Result, text,
+};
 
 use super::{
     Can, Engine, can,
     paging::{Cursor, Span},
 };
-use crate::store::endpoints::StoredEndpoint;
+use crate::store::{
+    endpoints::StoredEndpoint,
+    lane::{self, HEALTH},
+};
+
+/// How many endpoints one filtered page examines. Their rows are small, and few beside events.
+const WINDOW_ROWS: i64 = 20_000;
 
 impl Engine {
     pub async fn endpoint(&self, can: &Can<can::Read>, id: EndpointId) -> Result<Endpoint> {
-        let stored = StoredEndpoint::find(self.db.read(), can.app(), id).await?;
+        let stored =
+            StoredEndpoint::find(self.db.read(), self.owner_of(can, id).await?, id).await?;
         Ok(stored.shown(self.now()))
     }
 
-    pub async fn endpoints(&self, can: &Can<can::Read>, paging: &Paging) -> Result<Page<Endpoint>> {
-        let span = Span::of(paging)?;
-        let select = StoredEndpoint::select().with("AND w.application_id = ?", can.app());
-        let endpoints = span.select(select, "w.id").all(self.db.read()).await?;
+    pub async fn endpoints(
+        &self,
+        can: &Can<can::Read>,
+        filter: &EndpointFilter,
+        paging: &Paging,
+    ) -> Result<Page<Endpoint>> {
+        let dialect = self.db.dialect();
+        let mut span = Span::of(paging)?;
+        let q = text::optional_line("q", filter.q.as_deref())?.map(|q| q.to_lowercase());
+        let mut select = StoredEndpoint::select();
+        let is_in_trouble = filter
+            .health
+            .is_some_and(|health| health != EndpointHealth::Active);
+        if is_in_trouble && can.only().is_none() {
+            let troubled = format!("SELECT endpoint_id FROM {}", lane::troubled(dialect));
+            select = select.then("AND").then(&dialect.among("w.id", &troubled));
+        } else if can.only().is_none() && (q.is_some() || filter.health.is_some()) {
+            let rows = sql!("SELECT id AS key, 0 AS weight FROM endpoints WHERE TRUE");
+            span.narrow_to(WINDOW_ROWS, &self.db, rows, "id").await?;
+        }
+        let select = select
+            .and(&dialect.contains("w.search_text"), q)
+            .and(&format!("{HEALTH} = ?"), filter.health);
+        let select = span.select(can.confine(select, "w.application_id"), "w.id");
+        let endpoints = select.all(self.db.read()).await?;
         let page = span.page(endpoints, |stored: &StoredEndpoint| {
             Cursor::below(stored.row.id.0)
         });
@@ -31,7 +62,17 @@ impl Engine {
 
     /// The id and URL of each of the application's endpoints.
     pub async fn endpoint_urls(&self, can: &Can<can::Read>) -> Result<Vec<(EndpointId, String)>> {
-        let select = "SELECT id, url FROM endpoints WHERE application_id = $1 ORDER BY id DESC";
+        let labels = self.endpoint_labels(can).await?;
+        Ok(labels.into_iter().map(|(id, url, _)| (id, url)).collect())
+    }
+
+    /// The id, URL and description of each of the application's endpoints.
+    pub async fn endpoint_labels(
+        &self,
+        can: &Can<can::Read>,
+    ) -> Result<Vec<(EndpointId, String, String)>> {
+        let select =
+            "SELECT id, url, description FROM endpoints WHERE application_id = $1 ORDER BY id DESC";
         Ok(sql!(select, can.app()).all(self.db.read()).await?)
     }
 }

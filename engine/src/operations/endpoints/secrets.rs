@@ -5,14 +5,10 @@ use hookpost_model::{
 };
 
 use crate::{
-    db::{Lock, Row},
+    db::Lock,
     operations::{Can, Engine, can},
     signing,
-    store::{
-        applications::settings_of,
-        endpoints::{EndpointRow, StoredEndpoint},
-        instance::Outdated,
-    },
+    store::{applications::settings_of, endpoints::StoredEndpoint, instance::Outdated},
     vault::EndpointSecrets,
 };
 
@@ -52,7 +48,8 @@ impl Engine {
         stored.row.seal(&self.vault, &rotated);
         stored.row.previous_secret_expires_at = has_overlap.then(|| now + overlap);
         let webhook = stored.shown(now);
-        EndpointRow::upsert([stored.row]).run(change.conn()).await?;
+        change.note_secret("secret");
+        stored.row.save(change.conn()).await?;
         change.outdate(Outdated::Application(app));
         change
             .commit(can.caller(), "webhook.rotated", id, Some(app))
@@ -73,7 +70,7 @@ impl Engine {
             },
         );
         row.previous_secret_expires_at = None;
-        EndpointRow::upsert([row]).run(change.conn()).await?;
+        row.save(change.conn()).await?;
         change.outdate(Outdated::Application(app));
         Ok(change
             .commit(can.caller(), "webhook.overlap_ended", id, Some(app))

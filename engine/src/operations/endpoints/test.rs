@@ -1,6 +1,9 @@
 //! Test deliveries.
 
-use hookpost_model::*;
+use hookpost_model::{
+    AppId, Code, Delivery, EndpointId, MINUTE, NewEvent, Problem, Result, TestRequest, event_type,
+    limits,
+};
 use serde_json::json;
 
 use crate::{

@@ -17,9 +17,15 @@ impl Engine {
         let application = (!erasure.all_applications).then_some(can.app());
         let id = self.new_id();
         let mut change = self.begin_change(Lock::Task(id)).await?;
-        let last_event = sql!("SELECT COALESCE(max(id), 0) FROM events")
+        let last_event: i64 = sql!("SELECT COALESCE(max(id), 0) FROM events")
             .value(change.conn())
             .await?;
+        let left = sql!(
+            "SELECT count(*) FROM events WHERE subject = $1 AND id + 0 <= $2",
+            &subject,
+            last_event
+        );
+        let left = left.and("application_id + 0 = ?", application);
         let plan = ErasurePlan {
             subject,
             application,
@@ -38,8 +44,10 @@ impl Engine {
                 application,
             )
             .await?;
+        let deleted = self.chores.finish_erasure(id).await?;
         Ok(Erased {
-            deleted: self.chores.finish_erasure(id).await?,
+            deleted,
+            spared: left.value(self.db.read()).await?,
         })
     }
 }

@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, sync::Arc};
 
-use hookpost_model::*;
+use hookpost_model::{Code, EndpointId, Event, NewEvent, NewEvents, Problem, Result, limits, text};
 
 use super::Publisher;
 use crate::{

@@ -89,7 +89,14 @@ impl Stage {
         let mut filled = template
             .replace("$url", &self.receiver.url)
             .replace("$password", PASSWORD);
-        if names_an_applications_thing(template) {
+        // An endpoint that has had no delivery.
+        if template.contains("$stranger") {
+            let new = json!({ "url": self.receiver.url, "events": [unique] });
+            let made = call("POST /webhooks", new).await;
+            filled = filled.replace("$stranger", &text(&made["webhook"]["id"]));
+        }
+        // `$sent` is a delivery in a list, where another application's is skipped and not refused.
+        if names_an_applications_thing(template) || template.contains("$sent") {
             let made = call(
                 "POST /webhooks",
                 json!({ "url": self.receiver.url, "events": [unique] }),
@@ -101,6 +108,7 @@ impl Stage {
             filled = filled
                 .replace("$webhook", &webhook)
                 .replace("$event", &text(&test["event_id"]))
+                .replace("$sent", &text(&test["id"]))
                 .replace("$delivery", &text(&test["id"]));
         }
         for name in ["$app", "$key", "$type", "$user", "$link", "$invitation"]
@@ -219,6 +227,7 @@ impl Stage {
             }
             if is_bound(caller.name) && allowed != ANYONE && !is_about_the_instance {
                 expect(&foreign, "other", &[401, 403]).await;
+                expect(&foreign, "*", &[401, 403]).await;
             }
         }
         let changed = &self.state().await ^ &before;

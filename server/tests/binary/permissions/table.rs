@@ -1,7 +1,6 @@
 //! Who may call what.
 
-pub const ANYONE: &str =
-    "nobody viewer member owner portal-read portal-manage publish read manage provision admin";
+pub const ANYONE: &str = "nobody viewer member owner portal-read portal-manage publish read manage provision metrics admin";
 const READING_KEYS: &str = "read manage admin";
 const MANAGING_KEYS: &str = "manage admin";
 pub const USERS: &str = "viewer member owner";
@@ -16,6 +15,7 @@ pub const ROUTES: &[(&str, &str, &str)] = &[
     ("POST /events/batch", "publish admin", r#"{"events": [{"type": "a", "data": {}}]}"#),
     ("GET /events", READING_KEYS, ""),
     ("GET /events/$event", READING_KEYS, ""),
+    ("POST /events/$event/send", MANAGING_KEYS, r#"{"webhook_id": "$stranger"}"#),
     ("DELETE /events?subject=nobody", "admin", ""),
     ("POST /webhooks", MANAGING_KEYS, r#"{"url": "$url", "active": false}"#),
     ("GET /webhooks", READING_KEYS, ""),
@@ -34,6 +34,7 @@ pub const ROUTES: &[(&str, &str, &str)] = &[
     ("GET /deliveries/$delivery", READING_KEYS, ""),
     ("GET /deliveries/$delivery/attempts", READING_KEYS, ""),
     ("POST /deliveries/$delivery/replay", MANAGING_KEYS, r#"{"force": true}"#),
+    ("POST /deliveries/replay", MANAGING_KEYS, r#"{"ids": ["$sent"], "force": true}"#),
     ("GET /stats?webhook_id=$webhook", READING_KEYS, ""),
     ("GET /export", READING_KEYS, ""),
     ("GET /event-types", READING_KEYS, ""),

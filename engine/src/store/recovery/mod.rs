@@ -1,6 +1,9 @@
 //! Which of an endpoint's deliveries a recovery covers.
 
-use hookpost_model::{EndpointId, Number, Recovery, Timestamp, limits};
+mod search;
+
+use hookpost_model::{EndpointId, Inclusion, Names, Number, Recovery, Timestamp, limits};
+pub(crate) use search::Search;
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -8,7 +11,7 @@ use super::{
     lane::LaneKey,
     tasks::{Plan, Task},
 };
-use crate::db::{Conn, Dialect, Query};
+use crate::db::Conn;
 
 /// Healing leaves the pace to the endpoint's own limits.
 const UNPACED: Number = Number(*limits::RATE.end());
@@ -25,6 +28,18 @@ pub(crate) struct RecoveryPlan {
     tried_since_millis: Option<i64>,
     pub rate: Number,
     pub paced_until_micros: i64,
+    #[serde(default = "lost_ones")]
+    pub include: Vec<Inclusion>,
+    /// Names and patterns. None means all.
+    #[serde(default)]
+    pub types: Names,
+    /// A recovery that healing put off, and that goes on after this one.
+    #[serde(default)]
+    pub then: Option<Box<RecoveryPlan>>,
+}
+
+fn lost_ones() -> Vec<Inclusion> {
+    vec![Inclusion::Abandoned, Inclusion::Missed]
 }
 
 impl RecoveryPlan {
@@ -37,6 +52,9 @@ impl RecoveryPlan {
             tried_since_millis: None,
             rate,
             paced_until_micros: 0,
+            include: lost_ones(),
+            types: Names::default(),
+            then: None,
         }
     }
 
@@ -44,33 +62,9 @@ impl RecoveryPlan {
         self.tried_since_millis.is_some()
     }
 
-    pub fn select(&self, dialect: Dialect, endpoint: EndpointId, columns: &str) -> Query {
-        let select = format!(
-            "SELECT {columns} FROM {} AND endpoint_id = $1 AND event_id >= $2 AND event_id < $3",
-            lost(dialect)
-        );
-        let select = sql!(select, endpoint, self.from_event, self.before_event);
-        let Some(tried_since) = self.tried_since_millis else {
-            return select;
-        };
-        select
-            .with("AND (COALESCE(tried_at, event_id >> 21) >= ?", tried_since)
-            .with("OR event_id + 0 >= ?", self.asked_from)
-            .with("AND event_id + 0 < ?)", self.asked_before)
-    }
-
-    /// Counts what it covers now, and draws it tight, so that what is lost later is left alone.
-    /// There may be millions, so this never runs in a transaction.
-    pub async fn measure(&mut self, conn: Conn<'_>, endpoint: EndpointId) -> sqlx::Result<i64> {
-        let summary = "count(*), COALESCE(min(event_id), 0), COALESCE(max(event_id) + 1, 0)";
-        let (count, from_event, before_event) = self
-            .select(conn.dialect(), endpoint, summary)
-            .one(conn)
-            .await?;
-        self.from_event = from_event;
-        self.before_event = before_event;
-        self.asked_before = self.asked_before.min(before_event);
-        Ok(count)
+    /// Whether it covers just what healing does too: all that was lost.
+    fn is_plain(&self) -> bool {
+        self.include == lost_ones() && self.types.is_empty()
     }
 }
 
@@ -109,15 +103,20 @@ pub(crate) async fn begin_after_healing(
     let unfinished = latest(conn.again(), lane.endpoint)
         .await?
         .filter(|task| task.running);
-    if let Some(Plan::Recovery(unfinished)) = unfinished.map(|task| task.plan) {
-        plan.asked_from = unfinished.asked_from.max(unfinished.from_event);
-        plan.asked_before = unfinished.asked_before;
-        plan.rate = unfinished.rate;
-        plan.tried_since_millis = unfinished
-            .tried_since_millis
-            .into_iter()
-            .chain([since.millis()])
-            .min();
+    match unfinished.map(|task| task.plan) {
+        Some(Plan::Recovery(unfinished)) if unfinished.is_plain() => {
+            plan.asked_from = unfinished.asked_from.max(unfinished.from_event);
+            plan.asked_before = unfinished.asked_before;
+            plan.rate = unfinished.rate;
+            plan.tried_since_millis = unfinished
+                .tried_since_millis
+                .into_iter()
+                .chain([since.millis()])
+                .min();
+            plan.then = unfinished.then;
+        }
+        Some(Plan::Recovery(unfinished)) => plan.then = Some(unfinished.into()),
+        _ => {}
     }
     Task::of_endpoint(lane.app, lane.endpoint, Plan::Recovery(plan))
         .save(conn)

@@ -1,0 +1,138 @@
+//! The endpoints that need somebody's attention, in one application or across them.
+
+use std::time::Duration;
+
+use hookpost_model::{
+    EndpointHealth, MINUTE, Paging, Result, limits,
+    views::{TroubleBoard, TroubledEndpoint},
+};
+
+use crate::{
+    db::Query,
+    operations::{
+        Can, Engine, can,
+        paging::{Cursor, Span},
+    },
+    store::{
+        deliveries,
+        endpoints::StoredEndpoint,
+        lane::{self, HEALTH},
+    },
+};
+
+/// An endpoint that answers is behind once a delivery has been due for this long.
+const BEHIND_AFTER: Duration = MINUTE.saturating_mul(5);
+
+#[derive(sqlx::FromRow)]
+struct Row {
+    #[sqlx(flatten)]
+    stored: StoredEndpoint,
+    application_name: String,
+    waiting: i64,
+    lost: i64,
+}
+
+impl Engine {
+    /// Without a health it gives all but the paused. `Active` gives those that are behind.
+    pub async fn troubled(
+        &self,
+        can: &Can<can::Read>,
+        health: Option<EndpointHealth>,
+        paging: &Paging,
+    ) -> Result<TroubleBoard> {
+        let span = Span::of(paging)?;
+        let most = limits::COUNTED + 1;
+        let lost = deliveries::lost(self.db.dialect());
+        let columns = format!(
+            "w.*, l.*, (SELECT name FROM applications WHERE id = l.application_id) AS application_name,
+            (SELECT count(*) FROM (SELECT 1 FROM queue WHERE endpoint_id = w.id LIMIT {most}) AS capped) AS waiting,
+            (SELECT count(*) FROM (SELECT 1 FROM {lost} AND endpoint_id = w.id LIMIT {most}) AS capped) AS lost"
+        );
+        let ids = match health {
+            Some(health) => self
+                .in_trouble(can, "l.endpoint_id")
+                .with(&format!("AND {HEALTH} = ?"), health),
+            None => self
+                .in_trouble(can, "l.endpoint_id")
+                .then(&format!("AND {HEALTH} <> 'paused'")),
+        };
+        // The page is cut first, so that only its rows are counted for.
+        let select = span.select(ids, "l.endpoint_id").inside(&format!("SELECT {columns}")).then(
+            "CROSS JOIN endpoints w CROSS JOIN lanes l WHERE w.id = inside.endpoint_id AND l.endpoint_id = w.id
+            ORDER BY w.id DESC",
+        );
+        let rows = select.all(self.db.read()).await?;
+        let page = span.page(rows, |row: &Row| Cursor::below(row.stored.row.id.0));
+
+        let counts = self
+            .in_trouble(can, &format!("{HEALTH}, count(*)"))
+            .then("GROUP BY 1");
+        let counts: Vec<(EndpointHealth, i64)> = counts.all(self.db.read()).await?;
+        let count = |wanted| {
+            counts
+                .iter()
+                .find(|(health, _)| *health == wanted)
+                .map_or(0, |(_, count)| *count)
+        };
+        Ok(TroubleBoard {
+            page: page.map(TroubledEndpoint::from),
+            deactivated: count(EndpointHealth::Deactivated),
+            failing: count(EndpointHealth::Failing),
+            behind: count(EndpointHealth::Active),
+            paused: count(EndpointHealth::Paused),
+        })
+    }
+
+    /// Selects from `lanes l`, up to where further conditions go.
+    fn in_trouble(&self, can: &Can<can::Read>, columns: &str) -> Query {
+        let dialect = self.db.dialect();
+        let condition = match can.only() {
+            Some(_) => format!("({HEALTH} <> 'active' OR l.next_due < ?)"),
+            None => {
+                let behind = format!(
+                    "lanes {} WHERE wake_at IS NOT NULL AND next_due < ?",
+                    dialect.through("lanes_waking")
+                );
+                let ids = format!(
+                    "SELECT endpoint_id FROM {} UNION SELECT endpoint_id FROM {behind}",
+                    lane::troubled(dialect)
+                );
+                dialect.among("l.endpoint_id", &ids)
+            }
+        };
+        let select = sql!(format!("SELECT {columns} FROM lanes l WHERE"))
+            .with(&condition, self.now() - BEHIND_AFTER);
+        can.confine(select, "l.application_id")
+    }
+}
+
+impl From<Row> for TroubledEndpoint {
+    fn from(
+        Row {
+            stored,
+            application_name,
+            waiting,
+            lost,
+        }: Row,
+    ) -> Self {
+        let StoredEndpoint { row, lane } = stored;
+        let since = match lane.health() {
+            EndpointHealth::Active => lane.next_due,
+            EndpointHealth::Failing => lane.shaky_since.or(lane.failing_since),
+            EndpointHealth::Deactivated | EndpointHealth::Paused => lane.last_off_at,
+        };
+        Self {
+            id: row.id,
+            url: row.url,
+            description: row.description,
+            application_id: row.application_id,
+            application_name,
+            consecutive_failures: lane.failures,
+            deactivated_reason: lane.off_reason,
+            health: lane.health(),
+            since,
+            waiting,
+            lost,
+        }
+    }
+}

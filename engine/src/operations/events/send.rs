@@ -1,0 +1,47 @@
+use hookpost_model::{Code, Delivery, EventId, Problem, Result, SendTo};
+
+use crate::{
+    db::Lock,
+    operations::{
+        Can, Engine, can,
+        deliveries::{self, endpoint_is_off},
+    },
+};
+
+impl Engine {
+    /// Gives a stored event to an endpoint that has no delivery of it, subscribed or not.
+    pub async fn send_event_to(
+        &self,
+        can: &Can<can::Manage>,
+        id: EventId,
+        SendTo { webhook_id }: SendTo,
+    ) -> Result<Delivery> {
+        let app = can.app();
+        let mut change = self.begin_change(Lock::Application(app)).await?;
+        super::find(change.conn(), app, id).await?;
+        let mut lane = change.lane(app, webhook_id).await?;
+        let existing = sql!(
+            "SELECT 1 FROM deliveries WHERE endpoint_id = $1 AND event_id = $2",
+            webhook_id,
+            id
+        );
+        if existing.finds_a_row(change.conn()).await? {
+            return Err(Problem::new(
+                Code::AlreadySent,
+                "To send it again, replay that delivery.",
+            ));
+        }
+        if !lane.is_on() {
+            return Err(endpoint_is_off());
+        }
+        let added = change.add_deliveries(&mut lane, vec![id]).await?.pop();
+        let added = added.ok_or_else(|| Problem::not_found("event"))?;
+        change.save_and_wake(lane);
+        change.flush().await?;
+        let delivery = deliveries::find(change.conn(), app, added).await?.delivery;
+        change
+            .commit(can.caller(), "event.sent", added, Some(app))
+            .await?;
+        Ok(delivery)
+    }
+}

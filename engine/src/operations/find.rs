@@ -1,0 +1,103 @@
+//! Finding whatever a support ticket names.
+
+use std::collections::{BTreeSet, HashMap};
+
+use hookpost_model::{
+    AppId, Code, EndpointFilter, EventFilter, Page, Paging, Result, text,
+    views::{Found, Hit, Thing},
+};
+
+use super::{Can, Engine, can};
+use crate::db::Batch;
+
+const HITS_OF_A_KIND: i64 = 8;
+
+impl Engine {
+    /// An id, part of a name or client id, a whole subject, or part of a URL or description.
+    pub async fn find(&self, can: &Can<can::Read>, wanted: &str) -> Result<Found> {
+        let Some(wanted) = text::optional_line("q", Some(wanted))? else {
+            return Ok(Found::default());
+        };
+        if let Some(thing) = self.thing_with_id(can, &wanted).await? {
+            return self.with_owners(vec![thing], false).await;
+        }
+        let few = Paging::first(HITS_OF_A_KIND);
+        let by_subject = EventFilter {
+            subject: Some(wanted.clone()),
+            ..EventFilter::default()
+        };
+        let by_text = EndpointFilter {
+            q: Some(wanted.clone()),
+            health: None,
+        };
+        let mut pages = vec![self.events(can, &by_subject, &few).await?.map(Thing::Event)];
+        if can.only().is_none() {
+            let can = self.permit(can.caller(), None).await?;
+            pages.push(
+                self.applications(&can, Some(&wanted), &few)
+                    .await?
+                    .map(Thing::Application),
+            );
+        }
+        pages.push(
+            self.endpoints(can, &by_text, &few)
+                .await?
+                .map(Thing::Endpoint),
+        );
+        let has_more = pages.iter().any(|page| page.next_cursor.is_some());
+        let things = pages.into_iter().flat_map(|page: Page<Thing>| page.data);
+        self.with_owners(things.collect(), has_more).await
+    }
+
+    async fn thing_with_id(&self, can: &Can<can::Read>, text: &str) -> Result<Option<Thing>> {
+        let found = if let Ok(id) = text.parse() {
+            self.event(can, id)
+                .await
+                .map(|detail| Thing::Event(detail.event))
+        } else if let Ok(id) = text.parse() {
+            self.delivery(can, id).await.map(Thing::Delivery)
+        } else if let Ok(id) = text.parse() {
+            self.endpoint(can, id).await.map(Thing::Endpoint)
+        } else {
+            return Ok(None);
+        };
+        match found {
+            Err(problem) if problem.code == Code::NotFound => Ok(None),
+            found => found.map(Some),
+        }
+    }
+
+    async fn with_owners(&self, things: Vec<Thing>, has_more: bool) -> Result<Found> {
+        let select = format!(
+            "SELECT id, name FROM applications WHERE {}",
+            self.db.dialect().in_batch("id")
+        );
+        let owners = Batch::of_ids(BTreeSet::from_iter(things.iter().map(owner)));
+        let names: HashMap<AppId, String> = owners
+            .all(&select, self.db.read())
+            .await?
+            .into_iter()
+            .collect();
+        let hit = |thing| {
+            let application_id = owner(&thing);
+            Some(Hit {
+                application_id,
+                application_name: names.get(&application_id)?.clone(),
+                thing,
+            })
+        };
+        Ok(Found {
+            hits: things.into_iter().filter_map(hit).collect(),
+            has_more,
+        })
+    }
+}
+
+fn owner(thing: &Thing) -> AppId {
+    match thing {
+        Thing::Application(application) => application.id,
+        Thing::Endpoint(endpoint) => endpoint.application_id,
+        Thing::Event(event) => event.application_id,
+        Thing::Delivery(delivery) => delivery.application_id,
+    }
+}

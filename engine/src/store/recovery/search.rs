@@ -1,0 +1,195 @@
+//! Finding what a recovery covers, a window at a time, so that its size costs no memory.
+
+use hookpost_model::{DeliveryId, DeliveryStatus, EventId, Inclusion, Names, event_type, limits};
+
+use super::RecoveryPlan;
+use crate::{
+    db::{Conn, Dialect, Query},
+    store::{
+        deliveries::{STATUS, lost},
+        endpoints::EndpointRow,
+    },
+};
+
+/// An event, with the endpoint's delivery of it if there is one.
+#[derive(sqlx::FromRow)]
+pub(crate) struct Candidate {
+    pub event_id: EventId,
+    pub delivery_id: Option<DeliveryId>,
+    status: DeliveryStatus,
+    /// Null where the plan has no use for it.
+    event_type: Option<String>,
+    test: bool,
+}
+
+pub(crate) struct Window {
+    pub covered: Vec<Candidate>,
+    /// The event after the last that was looked at. None at the end.
+    pub next: Option<i64>,
+}
+
+pub(crate) struct Search<'a> {
+    plan: &'a RecoveryPlan,
+    endpoint: &'a EndpointRow,
+    subscriptions: Names,
+}
+
+impl<'a> Search<'a> {
+    pub fn new(plan: &'a RecoveryPlan, endpoint: &'a EndpointRow) -> Self {
+        let subscriptions = serde_json::from_str(&endpoint.events).unwrap_or_default();
+        Self {
+            plan,
+            endpoint,
+            subscriptions,
+        }
+    }
+
+    fn includes(&self, inclusion: Inclusion) -> bool {
+        self.plan.include.contains(&inclusion)
+    }
+
+    /// Looks at up to `rows` events, from this one on.
+    pub async fn window(&self, conn: Conn<'_>, from_event: i64, rows: i64) -> sqlx::Result<Window> {
+        let select = self
+            .candidates(conn.dialect(), from_event)
+            .with("LIMIT ?", rows + 1);
+        let mut covered: Vec<Candidate> = select.all(conn).await?;
+        let next = covered
+            .get(rows as usize)
+            .map(|candidate| candidate.event_id.0);
+        covered.truncate(rows as usize);
+        covered.retain(|candidate| self.covers(candidate));
+        Ok(Window { covered, next })
+    }
+
+    /// Walks the narrowest index that has all that the plan includes.
+    fn candidates(&self, dialect: Dialect, from_event: i64) -> Query {
+        let range = |key: &str| format!("{key} >= $2 AND {key} < $3");
+        let type_of = |event: &str| match self.plan.types.is_empty() {
+            true => "CAST(NULL AS TEXT)".into(),
+            false => format!("(SELECT event_type FROM events WHERE id = {event})"),
+        };
+        let bound = |text| sql!(text, self.endpoint.id, from_event, self.plan.before_event);
+        let queue = "LEFT JOIN queue q ON q.delivery_id = d.id";
+        if self.includes(Inclusion::Unsent) {
+            let key = dialect.list_key("e.id");
+            let select = format!(
+                "SELECT e.id AS event_id, d.id AS delivery_id, {STATUS} AS status, e.event_type, e.test FROM events e
+                LEFT JOIN deliveries d ON d.endpoint_id = $1 AND d.event_id = e.id {queue} WHERE {}",
+                range(&key)
+            );
+            let of_application =
+                bound(select).with("AND e.application_id = ?", self.endpoint.application_id);
+            return of_application.then("ORDER BY").then(&key);
+        }
+        if self.includes(Inclusion::Delivered) {
+            return bound(format!(
+                "SELECT d.event_id, d.id AS delivery_id, {STATUS} AS status, {} AS event_type, d.test
+                FROM deliveries d {queue} WHERE d.endpoint_id = $1 AND {} ORDER BY d.event_id",
+                type_of("d.event_id"),
+                range("d.event_id")
+            ));
+        }
+        let columns = format!(
+            "event_id, id AS delivery_id, loss AS status, {} AS event_type, FALSE AS test",
+            type_of("deliveries.event_id")
+        );
+        self.lost(dialect, &columns, from_event)
+            .then("ORDER BY event_id")
+    }
+
+    fn lost(&self, dialect: Dialect, columns: &str, from_event: i64) -> Query {
+        let plan = self.plan;
+        let select = format!(
+            "SELECT {columns} FROM {} AND endpoint_id = $1 AND event_id >= $2 AND event_id < $3",
+            lost(dialect)
+        );
+        let select = sql!(select, self.endpoint.id, from_event, plan.before_event);
+        let Some(tried_since) = plan.tried_since_millis else {
+            return select;
+        };
+        select
+            .with("AND (COALESCE(tried_at, event_id >> 21) >= ?", tried_since)
+            .with("OR event_id + 0 >= ?", plan.asked_from)
+            .with("AND event_id + 0 < ?)", plan.asked_before)
+    }
+
+    fn covers(&self, candidate: &Candidate) -> bool {
+        let is_among = |types: &Names| {
+            let name = candidate.event_type.as_deref();
+            types.is_empty() || name.is_some_and(|name| event_type::is_subscribed(types, name))
+        };
+        let is_included = match (candidate.delivery_id, candidate.status) {
+            (None, _) => self.includes(Inclusion::Unsent) && is_among(&self.subscriptions),
+            (_, DeliveryStatus::Abandoned) => self.includes(Inclusion::Abandoned),
+            (_, DeliveryStatus::Missed) => self.includes(Inclusion::Missed),
+            (_, DeliveryStatus::Delivered) => self.includes(Inclusion::Delivered),
+            (_, DeliveryStatus::Pending) => false,
+        };
+        is_included && !candidate.test && is_among(&self.plan.types)
+    }
+
+    /// Counts what it covers now, and gives a plan that is drawn tight, so that what comes later is
+    /// left alone. There may be millions, so this never runs in a transaction.
+    pub async fn measure(&self, mut conn: Conn<'_>) -> sqlx::Result<(i64, RecoveryPlan)> {
+        let (count, from_event, before_event) = if self.plan.is_plain() {
+            let summary = "count(*), COALESCE(min(event_id), 0), COALESCE(max(event_id) + 1, 0)";
+            self.lost(conn.dialect(), summary, self.plan.from_event)
+                .one(conn)
+                .await?
+        } else {
+            let after_newest = sql!("SELECT COALESCE(max(id) + 1, 0) FROM events")
+                .value(conn.again())
+                .await?;
+            let before_event = self.plan.before_event.min(after_newest);
+            let plan = RecoveryPlan {
+                before_event,
+                ..self.plan.clone()
+            };
+            let count = Search::new(&plan, self.endpoint).count(conn).await?;
+            (count, plan.from_event, before_event)
+        };
+        let asked_before = self.plan.asked_before.min(before_event);
+        Ok((
+            count,
+            RecoveryPlan {
+                from_event,
+                before_event,
+                asked_before,
+                ..self.plan.clone()
+            },
+        ))
+    }
+
+    async fn count(&self, mut conn: Conn<'_>) -> sqlx::Result<i64> {
+        let mut count = 0;
+        let mut next = Some(self.plan.from_event);
+        while let Some(from_event) = next {
+            let window = self
+                .window(conn.again(), from_event, limits::COUNTED)
+                .await?;
+            count += window.covered.len() as i64;
+            next = window.next;
+            if let Some(from_event) = next.filter(|_| self.includes(Inclusion::Unsent)) {
+                return Ok(count + self.count_events(conn, from_event).await?);
+            }
+        }
+        Ok(count)
+    }
+
+    /// All of the application's from this one on, which its index alone can tell.
+    async fn count_events(&self, conn: Conn<'_>, from_event: i64) -> sqlx::Result<i64> {
+        let key = conn.dialect().list_key("id");
+        let select = format!(
+            "SELECT count(*) FROM events WHERE application_id = $1 AND {key} >= $2 AND {key} < $3"
+        );
+        sql!(
+            select,
+            self.endpoint.application_id,
+            from_event,
+            self.plan.before_event
+        )
+        .value(conn)
+        .await
+    }
+}
