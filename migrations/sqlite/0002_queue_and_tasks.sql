@@ -78,7 +78,7 @@ CREATE TABLE queue (
 );
 
 INSERT INTO queue
-SELECT d.id, endpoint_id, event_id, size, test, status, attempts, step, next_trigger, due_at, NULL, leased_at,
+SELECT d.id, endpoint_id, event_id, size, d.test, status, attempts, step, next_trigger, due_at, NULL, leased_at,
     last_attempt_at
 FROM deliveries d JOIN events e ON e.id = d.event_id WHERE due_at IS NOT NULL ORDER BY d.id;
 
