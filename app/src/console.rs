@@ -131,6 +131,15 @@ impl Console {
         self.destination.set(Some(self.href(screen)));
     }
 
+    /// Goes to a screen of this application or of another.
+    pub fn go_within(self, app: AppId, screen: impl Display) {
+        if app == self.application_id() {
+            self.go_to(screen);
+        } else {
+            browser::load(&Scope::App(app.to_string()).href(screen));
+        }
+    }
+
     pub fn done(self, message: impl Into<String>) {
         self.tab.announce(Tone::Good, message);
     }

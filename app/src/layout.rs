@@ -7,7 +7,7 @@ use leptos_router::{
     hooks::{use_location, use_params_map},
 };
 
-use crate::{calls::Visit, pages::LogQuery, prelude::*};
+use crate::{calls::Visit, pages::FindBox, prelude::*};
 
 #[component]
 pub fn Layout() -> impl IntoView {
@@ -73,16 +73,7 @@ fn Sidebar(visit: Memo<Visit>) -> impl IntoView {
         });
         Ok(())
     };
-    let find = move |event: leptos::ev::SubmitEvent| {
-        event.prevent_default();
-        let q = fields_of(&event).and_then(|fields| fields.optional("q"));
-        LogQuery {
-            of_events: true,
-            q,
-            ..LogQuery::default()
-        }
-        .open(console);
-    };
+    let has_home = Memo::new(move |_| visit.read().has_home);
     view! {
         <div class="grid grid-cols-2 items-center gap-2 lg:grid-cols-1">
             {if is_portal {
@@ -94,21 +85,15 @@ fn Sidebar(visit: Memo<Visit>) -> impl IntoView {
                     .into_any()
             } else {
                 view! { <Switcher current=Signal::derive(application) /> }.into_any()
-            }} <form role="search" action=console.href("log") on:submit=find>
-                <input type="hidden" name="view" value="events" />
-                <input
-                    type="search"
-                    name="q"
-                    class="input"
-                    aria-label="Find an event"
-                    placeholder="Find by id or text"
-                />
-            </form>
+            }} <FindBox />
         </div>
         <nav
             aria-label="Main"
             class="navigation flex flex-wrap gap-0.5 max-sm:[&_svg]:hidden lg:flex-col"
         >
+            <Show when=move || has_home.get()>
+                <NavigationLink screen="home" label="Home" icon=icons::LuHouse />
+            </Show>
             <NavigationLink screen="endpoints" label="Endpoints" icon=icons::LuWebhook />
             <NavigationLink screen="log" label="Log" icon=icons::LuScrollText />
             <NavigationLink screen="overview" label="Overview" icon=icons::LuChartColumn />

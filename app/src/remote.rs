@@ -165,9 +165,14 @@ impl<T: Data> Remote<T> {
                 .get()
                 .expect("no screen is built before there is a value")
         });
+        let standing = Memo::new(move |_| console?.visit.with(|visit| visit.standing));
         let shown = move || match self.problem.get() {
             Some(problem) => failed(problem),
-            None if has_value.get() => untrack(|| screen(value)),
+            // A screen picks its controls as it is built, so a change of role builds it again.
+            None if has_value.get() => {
+                standing.with(|_| ());
+                untrack(|| screen(value))
+            }
             None => view! { <Loading /> }.into_any(),
         };
         suspended(Box::pin(async move {

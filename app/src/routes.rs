@@ -18,8 +18,7 @@ use crate::{
 pub fn App() -> impl IntoView {
     provide_meta_context();
     Tab::provide();
-    let home =
-        || view! { <Redirect path=Scope::App(AppId::DEFAULT.to_string()).href("endpoints") /> };
+    let home = || view! { <Redirect path=Scope::App(AppId::DEFAULT.to_string()).href("home") /> };
     // Pages are sent whole, so that their status is right and they can be read before the WASM loads.
     view! {
         <Title formatter=|screen| format!("{screen} · Hookpost") />
@@ -52,6 +51,8 @@ fn Screens() -> impl leptos_router::MatchNestedRoutes + Clone {
                 path=path!("")
                 view=|| view! { <Redirect path=Console::get().href("endpoints") /> }
             />
+            <Route path=path!("home") view=HomePage />
+            <Route path=path!("find") view=FindPage />
             <Route path=path!("endpoints") view=EndpointsPage />
             <Route path=path!("endpoints/new") view=NewEndpointPage />
             <Route path=path!("endpoints/:id") view=|| by_id(endpoint_page) />

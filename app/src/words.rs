@@ -28,6 +28,12 @@ pub fn capped(count: i64) -> String {
     }
 }
 
+/// Rounded down, so that one failure never reads as 100%.
+pub fn percent(part: i64, whole: i64) -> Option<String> {
+    let tenths = (part * 1000).checked_div(whole)?;
+    Some(format!("{}.{}%", tenths / 10, tenths % 10))
+}
+
 /// `noun` is singular.
 pub fn plural(count: i64, noun: &str) -> String {
     match (count, noun.strip_suffix("ry")) {

@@ -3,7 +3,7 @@ import type { Page } from "@playwright/test";
 import { DIALOGS, setScene } from "../support/scene.ts";
 import { behindProxy, button, expect, field, test, visit } from "../support/test.ts";
 
-const IN_DOCS = ["endpoints", "log", "event", "delivery"];
+const IN_DOCS = ["home", "find", "endpoints", "log", "event", "delivery"];
 
 function review(name: string): string {
   return join(import.meta.dirname, `../test-results/screens/${name}.png`);

@@ -61,6 +61,7 @@ test("strangers' text stays text on every screen, in an unbroken layout", async 
   [receiver.status, receiver.responseBody] = [302, HOSTILE + LONG];
   receiver.responseHeaders = { location: HOSTILE.replace(/[^ -~]/g, "") + LONG };
   await hookpost.api("PATCH", "/applications/default", { name: line });
+  await hookpost.api("POST", "/applications", { name: "Second" });
   await hookpost.api("PUT", `/event-types/${type}`, { description: paragraph, example: { [HOSTILE]: LONG }, schema: { title: HOSTILE } });
   hookpost.key = hookpost.command(["keys", "create", "--scope", "admin", "--name", line]);
   const { webhook } = await hookpost.addEndpoint({ url: `${receiver.url}/${LONG.slice(0, 1900)}?'"><b>`, description: paragraph, events: [type] });
@@ -70,7 +71,7 @@ test("strangers' text stays text on every screen, in an unbroken layout", async 
   const [delivery] = await hookpost.api<{ id: string }[]>("GET", `/deliveries?q=${event.id}`);
 
   const showing = ["endpoints", `endpoints/${webhook.id}`, `endpoints/${webhook.id}/edit`, `events/${event.id}`, `deliveries/${delivery?.id}`,
-    "log?view=events", "overview", "send", "event-types", "settings/applications", "settings/keys", "settings/audit"];
+    "log?view=events", "overview", "send", "event-types", "settings/applications", "settings/keys", "settings/audit", "home", `find?q=${encodeURIComponent(line)}`];
   const expectAsText = async (within: Locator): Promise<void> => {
     // JSON and the curl command escape the quotes, each in its own way.
     for (const part of HOSTILE.split(`"'`)) await expect(within, page.url()).toContainText(part);

@@ -61,7 +61,7 @@ test("an application is created, found, changed, exported and deleted", async ({
   await page.waitForURL(/settings\/applications/);
   await hydrated(page);
   await link(page, "Audit log").click();
-  await expect(page.getByRole("row").nth(1)).toContainText(/owner@example.com.*application.deleted/);
+  await expect(page.getByRole("row").nth(1)).toContainText(/owner@example.com.*Application deleted Ärzte GmbH/);
 });
 
 test("a key is made with an expiry and revoked, by keyboard alone", async ({ hookpost, open, page }) => {

@@ -83,6 +83,7 @@ pub async fn end_portal_access(scope: Scope) -> Outcome<()> {
 pub async fn read_audit(
     scope: Scope,
     actor: Option<String>,
+    portal: Option<bool>,
     cursor: Option<String>,
 ) -> Outcome<Page<AuditEntry>> {
     let (engine, can) = allowed(scope).await?;
@@ -91,6 +92,7 @@ pub async fn read_audit(
             &can,
             &AuditFilter {
                 actor,
+                portal,
                 ..AuditFilter::default()
             },
             &Paging {

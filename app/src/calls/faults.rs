@@ -1,6 +1,6 @@
 //! What is wrong on this server's side. The details are no business of a portal visitor's.
 
-use hookpost_model::views::Unreadable;
+use hookpost_model::{Standing, views::Unreadable};
 
 use super::prelude::*;
 
@@ -15,6 +15,8 @@ pub struct Faults {
     pub unreadable_count: usize,
     /// The first few of those.
     pub unreadable: Vec<Unreadable>,
+    /// This is the one reading that every screen repeats, so it also tells of a changed role.
+    pub standing: Standing,
 }
 
 #[server(prefix = "/console", endpoint = "read_faults", input = Json)]
@@ -42,5 +44,6 @@ pub async fn read_faults(scope: Scope) -> Outcome<Faults> {
         cannot_send: cannot_send.map(String::from),
         unreadable_count,
         unreadable,
+        standing: can.caller().standing(),
     })
 }

@@ -9,6 +9,7 @@ mod log;
 mod sample;
 mod session;
 mod settings;
+mod support;
 
 use std::fmt::Display;
 
@@ -21,6 +22,7 @@ pub use sample::*;
 use serde::{Deserialize, Serialize};
 pub use session::*;
 pub use settings::*;
+pub use support::*;
 
 /// Where a call comes from, which picks the application and the cookie.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

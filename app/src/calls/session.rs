@@ -1,7 +1,7 @@
 //! Ways in and out.
 
 #[cfg(feature = "ssr")]
-use hookpost_model::Overrides;
+use hookpost_model::{AppId, Overrides, Paging, Permission};
 use hookpost_model::{Application, Policy, Secret, Standing, Timestamp, views::Invitation};
 
 use super::prelude::*;
@@ -12,6 +12,10 @@ pub struct Visit {
     pub name: String,
     pub application: Application,
     pub policy: Policy,
+    /// Whether the visitor can see more than one application, `system` aside.
+    pub has_home: bool,
+    /// The names in the catalogue.
+    pub listed_types: Vec<String>,
     pub public_url: String,
     pub delivers: bool,
     pub sends_mail: bool,
@@ -28,11 +32,15 @@ pub struct Sample {
 
 #[server(prefix = "/console", endpoint = "read_visit", input = Json)]
 pub async fn read_visit(scope: Scope) -> Outcome<Visit> {
-    let (engine, can) = allowed(scope).await?;
+    let visitor = visitor(scope).await?;
+    let engine = &visitor.engine;
+    let can = visitor.can().await?;
     let sample = leptos::prelude::expect_context::<crate::Host>().sample;
     Ok(Visit {
         application: engine.application(&can).await?,
         policy: engine.policy_in_effect(&can).await?,
+        has_home: sees_several_applications(&visitor).await?,
+        listed_types: engine.catalogue_names(&visitor.can().await?).await?,
         standing: can.caller().standing(),
         name: can.caller().name().into(),
         public_url: engine.config().public_url.clone(),
@@ -44,6 +52,22 @@ pub async fn read_visit(scope: Scope) -> Outcome<Visit> {
         }),
         now: engine.now(),
     })
+}
+
+#[cfg(feature = "ssr")]
+async fn sees_several_applications(visitor: &crate::server::Visitor) -> Outcome<bool> {
+    if !visitor.caller.may(Permission::ListApplications) {
+        return Ok(false);
+    }
+    // Two, and `system`.
+    let paging = Paging {
+        limit: Some(3),
+        cursor: None,
+    };
+    let can = visitor.can().await?;
+    let newest = visitor.engine.applications(&can, None, &paging).await?;
+    let ordinary = newest.data.iter().filter(|app| app.id != AppId::SYSTEM);
+    Ok(ordinary.count() > 1)
 }
 
 #[server(prefix = "/console", endpoint = "read_has_owner", input = Json)]

@@ -1,7 +1,8 @@
 //! Applications, policy and the catalogue.
 
 use hookpost_model::{
-    AppId, Application, ApplicationChange, Erasure, EventType, EventTypeEntry, Overrides, Page,
+    AppId, Application, ApplicationChange, Erased, Erasure, EventType, EventTypeEntry, Overrides,
+    Page,
 };
 #[cfg(feature = "ssr")]
 use hookpost_model::{NewApplication, Paging, Policy};
@@ -82,9 +83,9 @@ pub async fn export(scope: Scope) -> Outcome<String> {
 }
 
 #[server(prefix = "/console", endpoint = "erase", input = Json)]
-pub async fn erase(scope: Scope, erasure: Erasure) -> Outcome<i64> {
+pub async fn erase(scope: Scope, erasure: Erasure) -> Outcome<Erased> {
     let (engine, can) = allowed(scope).await?;
-    Ok(engine.erase(&can, &erasure).await?.deleted)
+    Ok(engine.erase(&can, &erasure).await?)
 }
 
 #[server(prefix = "/console", endpoint = "read_instance_policy", input = Json)]

@@ -8,6 +8,18 @@ pub fn banner(console: Console) -> AnyView {
     let faults = Remote::new(Refresh::EverySecond, move |_| {
         calls::read_faults(console.scope())
     });
+    let changed_role = Memo::new(move |_| {
+        let current = faults.with(|faults| faults.standing);
+        let shown = console.visit.with(|visit| visit.standing);
+        current
+            .zip(shown)
+            .filter(|(current, shown)| current != shown)
+    });
+    Effect::new(move || {
+        if changed_role.get().is_some() {
+            console.tab.changed.notify();
+        }
+    });
     let notices = |faults: Memo<Faults>| {
         let cannot_send = move || faults.get().cannot_send.map(cannot_send);
         let cannot_read = move || cannot_read(faults.get());

@@ -12,10 +12,7 @@ const COLUMN_WIDTH: usize = 10;
 #[component]
 pub fn Activity(stats: Stats, days: u8) -> impl IntoView {
     let total = stats.succeeded + stats.failed;
-    // Rounded down, so that one failure never reads as 100%.
-    let rate = (stats.succeeded * 1000)
-        .checked_div(total)
-        .map(|rate| format!("{}.{}%", rate / 10, rate % 10));
+    let rate = words::percent(stats.succeeded, total);
     let figures = [
         ("Success rate", rate),
         ("Attempts", Some(words::number(total))),

@@ -70,7 +70,11 @@ pub fn Table(headings: &'static [&'static str], children: Children) -> impl Into
 
 /// Pages through a list by the `cursor` in the URL.
 #[component]
-pub fn Pager(#[prop(into)] next: Signal<Option<String>>) -> impl IntoView {
+pub fn Pager(
+    #[prop(into)] next: Signal<Option<String>>,
+    #[prop(default = "Newest")] first_label: &'static str,
+    #[prop(default = "Older")] next_label: &'static str,
+) -> impl IntoView {
     let path = use_location().pathname.get_untracked();
     let query = Query::of_screen();
     let link = move |label: &'static str, cursor: Option<String>| {
@@ -85,8 +89,8 @@ pub fn Pager(#[prop(into)] next: Signal<Option<String>>) -> impl IntoView {
         }
     };
     move || {
-        let newest = query.read().get("cursor").map(|_| link("Newest", None));
-        let older = next.get().map(|cursor| link("Older", Some(cursor)));
+        let newest = query.read().get("cursor").map(|_| link(first_label, None));
+        let older = next.get().map(|cursor| link(next_label, Some(cursor)));
         (newest.is_some() || older.is_some()).then(
             || view! { <div class="cluster justify-end border-t px-4 py-2">{newest}{older}</div> },
         )

@@ -1,5 +1,6 @@
 //! What screens are made of. Each is written once.
 
+mod app_link;
 mod banner;
 mod button;
 mod chart;
@@ -16,7 +17,9 @@ mod states;
 mod status;
 mod switcher;
 mod text;
+mod unlisted;
 
+pub use app_link::*;
 pub use banner::*;
 pub use button::*;
 pub use chart::*;
@@ -33,3 +36,4 @@ pub use states::*;
 pub use status::*;
 pub use switcher::*;
 pub use text::*;
+pub use unlisted::*;

@@ -58,10 +58,8 @@ pub fn ErrorState(problem: Problem) -> impl IntoView {
     let way_on = match problem.status {
         401 | 410 => None,
         500.. => Some(("", "Try again")),
-        _ => Some((
-            if is_portal { "/portal" } else { "/" },
-            "Go to the endpoints",
-        )),
+        _ if is_portal => Some(("/portal", "Go to the endpoints")),
+        _ => Some(("/", "Go to the console")),
     };
     let title = if problem.status == 401 {
         "You are signed out".into()

@@ -1,6 +1,8 @@
 //! Statuses. Each has a word and a shape as well as a colour.
 
-use hookpost_model::{AttemptError, DeactivatedReason, Delivery, DeliveryStatus};
+use hookpost_model::{
+    AttemptError, Delivery, DeliveryStatus, EndpointHealth, views::TroubledEndpoint,
+};
 use icondata_core::Icon as IconData;
 
 use crate::prelude::*;
@@ -86,21 +88,30 @@ pub fn delivery_badge(delivery: &Delivery) -> AnyView {
 }
 
 /// `limit` is the policy's `deactivate_after`, where that is known.
-pub fn endpoint_badge(off: Option<DeactivatedReason>, failures: i64, limit: u32) -> AnyView {
-    let (tone, text, icon) = match (off, failures, limit) {
-        (Some(DeactivatedReason::Manual), ..) => {
-            (Tone::Plain, "Paused".into(), Some(icons::LuCirclePause))
-        }
-        (Some(_), ..) => (Tone::Bad, "Deactivated".into(), None),
-        (None, 0, _) => (Tone::Good, "Active".into(), None),
-        (None, _, 0) => (
+pub fn endpoint_badge(health: EndpointHealth, failures: i64, limit: u32) -> AnyView {
+    let (tone, text) = match (health, failures, limit) {
+        (EndpointHealth::Active, ..) => (Tone::Good, "Active".into()),
+        (EndpointHealth::Paused, ..) => (Tone::Plain, "Paused".into()),
+        (EndpointHealth::Deactivated, ..) => (Tone::Bad, "Deactivated".into()),
+        (EndpointHealth::Failing, 0, _) => (Tone::Warn, "Failing · most attempts".into()),
+        (EndpointHealth::Failing, _, 0) => (
             Tone::Warn,
             format!("Failing · {} in a row", words::number(failures)),
-            None,
         ),
-        (None, ..) => (Tone::Warn, format!("Failing · {failures} of {limit}"), None),
+        (EndpointHealth::Failing, ..) => (Tone::Warn, format!("Failing · {failures} of {limit}")),
     };
+    let icon = (health == EndpointHealth::Paused).then_some(icons::LuCirclePause);
     view! { <Badge tone text icon /> }.into_any()
+}
+
+/// One that is in trouble although it answers is there for its backlog.
+pub fn trouble_badge(endpoint: &TroubledEndpoint) -> AnyView {
+    match endpoint.health {
+        EndpointHealth::Active => {
+            view! { <Badge tone=Tone::Warn text="Behind" icon=Some(icons::LuClock) /> }.into_any()
+        }
+        health => endpoint_badge(health, endpoint.consecutive_failures, 0),
+    }
 }
 
 /// The status code, or else what went wrong before there was one.

@@ -124,6 +124,22 @@ fn texts_of(entry: Option<&EventType>) -> FieldTexts {
         .into()
 }
 
+/// Saving replaces an entry whole, so a name that is listed is refused.
+async fn add(console: Console, name: String, entry: EventTypeEntry) -> Outcome {
+    let catalogue = calls::read_catalogue(console.scope()).await?;
+    let twin = catalogue
+        .iter()
+        .find(|listed| listed.name.eq_ignore_ascii_case(&name));
+    if let Some(twin) = twin {
+        let detail = format!(
+            "{} is already listed. Edit it in the list, or pick another name.",
+            twin.name
+        );
+        return Err(Problem::invalid("name", detail).into());
+    }
+    calls::save_event_type(console.scope(), name, entry).await
+}
+
 #[component]
 fn EntryForm(entry: Option<EventType>) -> impl IntoView {
     let console = Console::get();
@@ -139,7 +155,7 @@ fn EntryForm(entry: Option<EventType>) -> impl IntoView {
             example: fields.json("example")?,
         };
         let Some(EventType { name, .. }) = &entry else {
-            return calls::save_event_type(console.scope(), fields.text("name"), saved).await;
+            return add(console, fields.text("name"), saved).await;
         };
         // An entry is only ever replaced whole, so what was not edited is sent as it is stored now.
         let catalogue = calls::read_catalogue(console.scope()).await?;
@@ -168,7 +184,7 @@ fn EntryForm(entry: Option<EventType>) -> impl IntoView {
                             name="name"
                             label="Name"
                             placeholder="order.paid"
-                            hint="Such as order.paid, orders/create or repo:push. One that is already listed is replaced."
+                            hint="Such as order.paid, orders/create or repo:push."
                         />
                     }
                 })}

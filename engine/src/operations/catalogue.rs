@@ -108,6 +108,12 @@ impl Engine {
             .await?)
     }
 
+    pub async fn catalogue_names(&self, _: &Can<can::ReadCatalogue>) -> Result<Vec<String>> {
+        let select = sql!("SELECT name FROM event_types ORDER BY lower_name");
+        let rows: Vec<(String,)> = select.all(self.db.read()).await?;
+        Ok(rows.into_iter().map(|(name,)| name).collect())
+    }
+
     pub async fn put_event_type(
         &self,
         can: &Can<can::Administer>,

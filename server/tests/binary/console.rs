@@ -155,10 +155,9 @@ async fn the_portal_holds_no_trace_of_another_application(kind: Kind) {
 
     let own = format!(
         "endpoints endpoints/new endpoints/{webhook} endpoints/{webhook}/edit events/{event} deliveries/{delivery} \
-        log log?view=events overview event-types settings"
+        log log?view=events overview event-types settings find find?q=127.0.0.1 find?q=acme"
     );
-    let closed =
-        "send settings/applications settings/keys settings/users settings/audit settings/policy";
+    let closed = "home send settings/applications settings/keys settings/users settings/audit settings/policy";
     for (screens, status) in [(&*own, 200), (closed, 403)] {
         for screen in screens.split(' ') {
             let reply = page(api, &format!("/portal/{screen}"), &cookie).await;

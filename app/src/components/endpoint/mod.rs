@@ -20,12 +20,12 @@ fn EndpointSummary(card: Memo<EndpointCard>, #[prop(optional)] linked: bool) -> 
             url,
             description,
             events,
-            deactivated_reason,
+            health,
             consecutive_failures,
             ..
         } = endpoint.get();
         let badge = endpoint_badge(
-            deactivated_reason,
+            health,
             consecutive_failures,
             console.policy().deactivate_after,
         );
@@ -80,6 +80,7 @@ pub fn EndpointHead(
 ) -> impl IntoView {
     let console = Console::get();
     let id = card.read_untracked().endpoint.id;
+    let subscriptions = Memo::new(move |_| card.read().endpoint.events.0.clone());
     let tested = RwSignal::new(None::<Delivery>);
     let test = async move || {
         tested.try_set(None);
@@ -96,6 +97,9 @@ pub fn EndpointHead(
                         <div class="cluster">{children()}<Button run=test>"Send test"</Button></div>
                     }
                 })}
+        </div>
+        <div class="px-4 pb-4 empty:hidden">
+            <UnlistedWarning subscriptions />
         </div>
         <TestResult card tested />
         <Hold card />

@@ -36,6 +36,12 @@ pub fn EventPicker(catalogue: Vec<EventType>, mut subscribed: Vec<String>) -> im
         }
     };
     let groups: Vec<_> = groups.into_iter().map(group).collect();
+    let typed = RwSignal::new(subscribed.clone());
+    let read_typed = move |event: web_sys::Event| {
+        if let Some(fields) = fields_of(&event) {
+            typed.set(fields.list("events"));
+        }
+    };
     let label = if groups.is_empty() {
         "Events"
     } else {
@@ -51,13 +57,16 @@ pub fn EventPicker(catalogue: Vec<EventType>, mut subscribed: Vec<String>) -> im
                     </fieldset>
                 }
             })}
-        <Field
-            name="events"
-            label
-            value=subscribed.join(", ")
-            placeholder="order.paid, user.*"
-            hint="Names or patterns, separated by commas. With none chosen, it gets all events."
-        />
+        <div on:input=read_typed>
+            <Field
+                name="events"
+                label
+                value=subscribed.join(", ")
+                placeholder="order.paid, user.*"
+                hint="Names or patterns, separated by commas. With none chosen, it gets all events."
+            />
+        </div>
+        <UnlistedWarning subscriptions=typed />
     }
 }
 

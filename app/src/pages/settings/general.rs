@@ -1,5 +1,6 @@
-use hookpost_model::{AppId, Application, ApplicationChange, Erasure, Permission};
+use hookpost_model::{AppId, Application, ApplicationChange, Permission};
 
+use super::erasure::Erasing;
 use crate::{calls::Visit, prelude::*};
 
 #[component]
@@ -195,56 +196,6 @@ fn ExportFile(client_id: String) -> impl IntoView {
             lead="The application, its policy and its endpoints as JSON, with no secret or header value."
             actions
         />
-    }
-}
-
-#[component]
-fn Erasing() -> impl IntoView {
-    let console = Console::get();
-    let open = RwSignal::new(false);
-    let erase = async move |fields: Fields| {
-        let all_applications = fields.is_checked("all_applications");
-        let keep_pending = fields.is_checked("keep_pending");
-        let erased = calls::erase(
-            console.scope(),
-            Erasure {
-                subject: fields.text("subject"),
-                all_applications,
-                keep_pending,
-            },
-        )
-        .await?;
-        console.done(format!("Erased {}.", words::count(erased, "event")));
-        Ok(())
-    };
-    let actions = move || {
-        view! {
-            <Toggle flag=open class="danger">
-                "Erase a subject"
-            </Toggle>
-        }
-    };
-    view! {
-        <Section
-            title="Erasure"
-            lead="Deletes the events about one person or thing, with their deliveries and the responses to them."
-            actions
-        />
-        <Dialog open title="Erase a subject">
-            <Form action="Erase" class="danger" run=erase>
-                <Field
-                    name="subject"
-                    label="Subject"
-                    hint="Exactly as it was published. This cannot be undone, and does not reach backups."
-                />
-                <Checkbox name="all_applications" label="In every application" />
-                <Checkbox
-                    name="keep_pending"
-                    label="Spare events that are still on their way"
-                    hint="Such as the one that tells receivers of the deletion."
-                />
-            </Form>
-        </Dialog>
     }
 }
 

@@ -2,7 +2,7 @@ use hookpost_model::{Key, KeyScope, NewKey, Timestamp};
 
 use crate::prelude::*;
 
-const SCOPES: [(&str, &str); 5] = [
+const SCOPES: [(&str, &str); 6] = [
     ("publish", "publish: send events, and nothing else"),
     ("read", "read: look at endpoints, events and deliveries"),
     ("manage", "manage: read, change endpoints, and replay"),
@@ -10,6 +10,7 @@ const SCOPES: [(&str, &str); 5] = [
         "provision",
         "provision: create applications and portal links",
     ),
+    ("metrics", "metrics: read /metrics, and nothing else"),
     ("admin", "admin: everything"),
 ];
 
@@ -17,7 +18,7 @@ const SCOPES: [(&str, &str); 5] = [
 pub fn KeysPage() -> impl IntoView {
     let console = Console::get();
     let cursor = query_parameter("cursor");
-    Remote::new(Refresh::AfterChanges, move |_| {
+    Remote::new(Refresh::EverySecond, move |_| {
         calls::read_keys(console.scope(), cursor.get())
     })
     .view(move |keys| {
@@ -41,9 +42,7 @@ pub fn KeysPage() -> impl IntoView {
                     "Last used",
                     "Expires",
                     "",
-                ]>
-                    {keyed(move || keys.get().data, |key| key.id, |key| row(key.get_untracked()))}
-                </Table>
+                ]>{keyed(move || keys.get().data, |key| key.id, row)}</Table>
             }
             .into_any(),
         };
@@ -62,33 +61,27 @@ pub fn KeysPage() -> impl IntoView {
     })
 }
 
-fn row(
-    Key {
+fn row(key: Memo<Key>) -> AnyView {
+    let Key {
         id,
         name,
         scope,
         application,
         hint,
-        last_used_at,
         expires_at,
         ..
-    }: Key,
-) -> AnyView {
+    } = key.get_untracked();
+    let last_used_at = Memo::new(move |_| key.read().last_used_at);
     let console = Console::get();
     let time = |at: Option<Timestamp>| {
         at.map_or("never".into_any(), |at| view! { <Time at /> }.into_any())
     };
     let application = match application.0 {
         None => "All".into_any(),
-        Some(app) if app == console.application_id() => "This one".into_any(),
         Some(app) => view! {
-            <a
-                class="link font-mono"
-                rel="external"
-                href=Scope::App(app.to_string()).href("settings")
-            >
-                {app.to_string()}
-            </a>
+            <AppLink app screen="settings">
+                <bdi>{move || key.get().application_name.unwrap_or_else(|| app.to_string())}</bdi>
+            </AppLink>
         }
         .into_any(),
     };
@@ -104,11 +97,11 @@ fn row(
             <td class="snug">
                 <span class="chip">{scope.as_str()}</span>
             </td>
-            <td class="snug" data-label="Application">
+            <td class="elastic" data-label="Application">
                 {application}
             </td>
             <td class="snug text-muted" data-label="Last used">
-                {time(last_used_at)}
+                {move || time(last_used_at.get())}
             </td>
             <td class="snug text-muted" data-label="Expires">
                 {time(expires_at)}
@@ -159,7 +152,7 @@ fn Creation() -> impl IntoView {
                     name="application"
                     label="Application"
                     value=here.get_value()
-                    hint="Provision and admin keys always cover all."
+                    hint="Provision, metrics and admin keys always cover all."
                     control=Control::choice([
                         (&*here.get_value(), "This application only"),
                         ("*", "All: each request names one"),

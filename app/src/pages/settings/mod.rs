@@ -2,6 +2,7 @@
 
 mod applications;
 mod audit;
+mod erasure;
 mod general;
 mod keys;
 mod password;

@@ -1,7 +1,13 @@
+//! How one application is doing.
+
+mod outcomes;
+
 use hookpost_model::{
-    AlertKind, AppId, Permission,
+    AlertKind, AppId, DAY, HOUR,
     views::{Overview, RecentAlert, TroubledEndpoint},
 };
+
+use outcomes::Outcomes;
 
 use crate::prelude::*;
 
@@ -53,32 +59,62 @@ fn Sections(read: Memo<(u8, Overview)>) -> impl IntoView {
             </a>
         }
     };
-    let reach = if console.may(Permission::ListApplications) {
-        "In every application."
-    } else {
-        "Failing or switched off."
+    let counts = Memo::new(move |_| read.read().1.stats.deliveries.clone());
+    // The figures count whole hours, so the rows that they link to start on one.
+    let since =
+        Memo::new(move |_| (console.now() - DAY * read.read().0.into() + HOUR).start_of_hour());
+    let attempted = move || {
+        let href = move || console.href(outcomes::log_screen(None, since.get()));
+        view! {
+            <a class="link text-sm" href=href>
+                "See their deliveries"
+            </a>
+        }
+    };
+    let unshown = move || {
+        let count =
+            read.with(|(_, overview)| overview.troubled_count - overview.troubled.len() as i64);
+        (count > 0).then(|| {
+            view! {
+                <div class="border-t px-4 py-2.5">
+                    <a class="link text-sm" href=console.href("endpoints")>
+                        {format!("And {} more", words::capped(count))}
+                    </a>
+                </div>
+            }
+        })
     };
     view! {
-        <Section title="Attempts" lead="Tests are left out." actions=backlog>
+        <Section
+            title="Deliveries"
+            lead="What has become of the events published in this time. Tests are left out."
+            actions=backlog
+        >
+            <Outcomes counts since />
+        </Section>
+        <Section title="Attempts" lead="One delivery may take many." actions=attempted>
             {move || {
                 stats.with(|(days, stats)| view! { <Activity stats=stats.clone() days=*days /> })
             }}
         </Section>
         <div class="grid items-start gap-5 xl:grid-cols-2">
-            <Section title="Endpoints that need attention" lead=reach flush=true>
+            <Section title="Endpoints that need attention" lead="Of this application." flush=true>
                 {move || {
                     troubled
                         .read()
                         .is_empty()
                         .then(|| {
                             view! {
-                                <p class="px-4 py-3 text-muted">"None. No endpoint is failing."</p>
+                                <p class="px-4 py-3 text-muted">
+                                    "None is deactivated, failing or behind."
+                                </p>
                             }
                         })
                 }}
                 <ul class="divide-y">
                     {move || troubled.get().into_iter().map(troubled_item).collect_view()}
                 </ul>
+                {unshown}
             </Section>
             <Section title="Recent alerts" lead="About this application." flush=true>
                 {move || {
@@ -99,23 +135,12 @@ fn Sections(read: Memo<(u8, Overview)>) -> impl IntoView {
 
 /// A line about something that may be another application's.
 fn item(badge: AnyView, app: AppId, screen: String, url: String, note: AnyView) -> AnyView {
-    let console = Console::get();
-    let is_here = console.application_id() == app;
-    let href = if is_here {
-        console.href(screen)
-    } else {
-        Scope::App(app.to_string()).href(screen)
-    };
     view! {
         <li class="flex items-center gap-3 px-4 py-2.5">
             <div class="min-w-0 grow">
-                <a
-                    class="link block truncate font-mono text-sm"
-                    href=href
-                    rel=(!is_here).then_some("external")
-                >
+                <AppLink app screen class="link block truncate font-mono text-sm">
                     {url}
-                </a>
+                </AppLink>
                 <p class="hint truncate">{note}</p>
             </div>
             {badge}
@@ -125,18 +150,24 @@ fn item(badge: AnyView, app: AppId, screen: String, url: String, note: AnyView) 
 }
 
 fn troubled_item(endpoint: TroubledEndpoint) -> AnyView {
-    let badge = endpoint_badge(
-        endpoint.deactivated_reason,
-        endpoint.consecutive_failures,
-        0,
+    let badge = trouble_badge(&endpoint);
+    let cost = format!(
+        "{} waiting, {} lost",
+        words::capped(endpoint.waiting),
+        words::capped(endpoint.lost)
     );
-    let name = view! { <bdi>{endpoint.application_name}</bdi> }.into_any();
+    let since = endpoint.since.map(|at| {
+        view! {
+            " · began "
+            <Time at />
+        }
+    });
     item(
         badge,
         endpoint.application_id,
         format!("endpoints/{}", endpoint.id),
         endpoint.url,
-        name,
+        (cost, since).into_any(),
     )
 }
 

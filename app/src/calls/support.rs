@@ -1,0 +1,91 @@
+//! Looking across applications.
+
+#[cfg(feature = "ssr")]
+use hookpost_engine::Can;
+#[cfg(feature = "ssr")]
+use hookpost_model::{AppId, EventFilter, Paging, Permission, Result, views::Thing};
+use hookpost_model::{
+    EndpointHealth, Page,
+    views::{Found, Hit, TroubleBoard},
+};
+
+use super::prelude::*;
+#[cfg(feature = "ssr")]
+use crate::server::Visitor;
+
+#[cfg(feature = "ssr")]
+const TROUBLED_A_PAGE: i64 = 25;
+#[cfg(feature = "ssr")]
+const MATCHES_A_PAGE: i64 = 20;
+
+#[server(prefix = "/console", endpoint = "read_home", input = Json)]
+pub async fn read_home(
+    scope: Scope,
+    health: Option<EndpointHealth>,
+    cursor: Option<String>,
+) -> Outcome<TroubleBoard> {
+    let visitor = visitor(scope).await?;
+    let can = visitor.engine.permit_across(&visitor.caller)?;
+    let paging = Paging {
+        limit: Some(TROUBLED_A_PAGE),
+        cursor,
+    };
+    Ok(visitor.engine.troubled(&can, health, &paging).await?)
+}
+
+#[server(prefix = "/console", endpoint = "read_found", input = Json)]
+pub async fn read_found(scope: Scope, text: String) -> Outcome<Found> {
+    let visitor = visitor(scope).await?;
+    let can = reach_of_find(&visitor).await?;
+    Ok(visitor.engine.find(&can, &text).await?)
+}
+
+/// One step of a search through payloads. It may find nothing and still have a cursor.
+#[server(prefix = "/console", endpoint = "read_payload_matches", input = Json)]
+pub async fn read_payload_matches(
+    scope: Scope,
+    text: String,
+    cursor: Option<String>,
+) -> Outcome<Page<Hit>> {
+    let visitor = visitor(scope).await?;
+    let can = reach_of_find(&visitor).await?;
+    let filter = EventFilter {
+        q: Some(text),
+        ..EventFilter::default()
+    };
+    let paging = Paging {
+        limit: Some(MATCHES_A_PAGE),
+        cursor,
+    };
+    let events = visitor.engine.events(&can, &filter, &paging).await?;
+    let mut hits = Vec::new();
+    for event in events.data {
+        hits.push(Hit {
+            application_id: event.application_id,
+            application_name: application_name(&visitor, event.application_id).await?,
+            thing: Thing::Event(event),
+        });
+    }
+    Ok(Page {
+        data: hits,
+        next_cursor: events.next_cursor,
+    })
+}
+
+/// Staff look in every application. `system` is not among those, so it is searched from within.
+#[cfg(feature = "ssr")]
+async fn reach_of_find(visitor: &Visitor) -> Result<Can<can::Read>> {
+    let here = visitor.can::<can::Read>().await?;
+    if here.app() == AppId::SYSTEM || !visitor.caller.may(Permission::ListApplications) {
+        return Ok(here);
+    }
+    visitor.engine.permit_across(&visitor.caller)
+}
+
+#[cfg(feature = "ssr")]
+async fn application_name(visitor: &Visitor, id: AppId) -> Result<String> {
+    let engine = &visitor.engine;
+    let id = id.to_string();
+    let can = engine.permit(&visitor.caller, Some(&id)).await?;
+    Ok(engine.application(&can).await?.name)
+}

@@ -1,0 +1,165 @@
+//! The instance's home: every endpoint in trouble, whoever's it is.
+
+mod row;
+
+use hookpost_model::{EndpointHealth, views::TroubleBoard};
+use leptos_router::{NavigateOptions, components::Redirect};
+
+use crate::prelude::*;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Filter {
+    All,
+    Deactivated,
+    Failing,
+    Behind,
+    Paused,
+}
+
+impl Filter {
+    const EACH: [Self; 5] = [
+        Self::All,
+        Self::Deactivated,
+        Self::Failing,
+        Self::Behind,
+        Self::Paused,
+    ];
+
+    /// As it stands in the URL.
+    fn name(self) -> Option<String> {
+        (self != Self::All).then(|| self.label().to_lowercase())
+    }
+
+    fn label(self) -> &'static str {
+        match self {
+            Self::All => "Need attention",
+            Self::Deactivated => "Deactivated",
+            Self::Failing => "Failing",
+            Self::Behind => "Behind",
+            Self::Paused => "Paused",
+        }
+    }
+
+    fn meaning(self) -> &'static str {
+        match self {
+            Self::All => "Deactivated, failing or behind.",
+            Self::Deactivated => "Switched off by Hookpost, after too many failures or a 410.",
+            Self::Failing => "On, but the last attempt or most of the recent ones failed.",
+            Self::Behind => "On and answering, but a delivery has been due for over five minutes.",
+            Self::Paused => "Switched off by someone.",
+        }
+    }
+
+    fn health(self) -> Option<EndpointHealth> {
+        match self {
+            Self::All => None,
+            Self::Deactivated => Some(EndpointHealth::Deactivated),
+            Self::Failing => Some(EndpointHealth::Failing),
+            Self::Behind => Some(EndpointHealth::Active),
+            Self::Paused => Some(EndpointHealth::Paused),
+        }
+    }
+
+    fn count(self, board: &TroubleBoard) -> i64 {
+        match self {
+            Self::All => board.deactivated + board.failing + board.behind,
+            Self::Deactivated => board.deactivated,
+            Self::Failing => board.failing,
+            Self::Behind => board.behind,
+            Self::Paused => board.paused,
+        }
+    }
+
+    fn screen(self) -> String {
+        Query::default().with("health", self.name()).after("home")
+    }
+}
+
+#[component]
+pub fn HomePage() -> impl IntoView {
+    let console = Console::get();
+    let asked = query_parameter("health");
+    let cursor = query_parameter("cursor");
+    let filter = Memo::new(move |_| {
+        let named = Filter::EACH
+            .into_iter()
+            .find(|filter| filter.name() == asked.get());
+        named.unwrap_or(Filter::All)
+    });
+    let board = Remote::new(Refresh::EverySecond, move |_| {
+        calls::read_home(console.scope(), filter.get().health(), cursor.get())
+    });
+    board.view(move |board| {
+        if console.peek(|visit| visit.has_home) {
+            return view! { <Board board filter /> }.into_any();
+        }
+        let options = NavigateOptions {
+            replace: true,
+            ..NavigateOptions::default()
+        };
+        view! { <Redirect path=console.href("endpoints") options /> }.into_any()
+    })
+}
+
+#[component]
+fn Board(board: Memo<TroubleBoard>, filter: Memo<Filter>) -> impl IntoView {
+    let console = Console::get();
+    let tab = move |own: Filter| {
+        view! {
+            <a
+                href=console.href(own.screen())
+                aria-current=move || (filter.get() == own).then_some("page")
+            >
+                {own.label()}
+                " "
+                <span class="badge tabular-nums">
+                    {move || words::capped(own.count(&board.read()))}
+                </span>
+            </a>
+        }
+    };
+    let is_empty = Memo::new(move |_| board.read().page.data.is_empty());
+    let nothing = move || {
+        let filter = filter.get();
+        let (title, text) = match (filter, filter.count(&board.read())) {
+            (Filter::All, 0) => (
+                "No endpoint needs attention".into(),
+                "None is deactivated, failing or behind.",
+            ),
+            (_, 0) => (
+                format!("No endpoint is {}", filter.label().to_lowercase()),
+                "One shows here as soon as it is.",
+            ),
+            _ => (
+                "None on this page".to_owned(),
+                "There are more on the other pages.",
+            ),
+        };
+        view! { <EmptyState icon=icons::LuCircleCheck title text /> }
+    };
+    view! {
+        <PageHeader title="Home" lead="Endpoints in trouble, in every application." />
+        <nav aria-label="Health" class="tabs -mt-3">
+            {Filter::EACH.map(tab).collect_view()}
+        </nav>
+        <p class="hint -my-2">{move || filter.get().meaning()}</p>
+        <div class="card">
+            <div hidden=is_empty>
+                <Table headings=&[
+                    "Customer and endpoint",
+                    "Health",
+                    "Since",
+                    "Waiting",
+                    "Lost",
+                    "",
+                ]>{keyed(move || board.get().page.data, |endpoint| endpoint.id, row::row)}</Table>
+            </div>
+            {move || is_empty.get().then_some(nothing)}
+            <Pager
+                next=Memo::new(move |_| board.read().page.next_cursor.clone())
+                first_label="First page"
+                next_label="Next page"
+            />
+        </div>
+    }
+}
