@@ -1,8 +1,8 @@
 //! Ways in and out.
 
-#[cfg(feature = "ssr")]
-use hookpost_model::{AppId, Overrides, Paging, Permission};
 use hookpost_model::{Application, Policy, Secret, Standing, Timestamp, views::Invitation};
+#[cfg(feature = "ssr")]
+use hookpost_model::{Overrides, Permission};
 
 use super::prelude::*;
 
@@ -59,15 +59,8 @@ async fn sees_several_applications(visitor: &crate::server::Visitor) -> Outcome<
     if !visitor.caller.may(Permission::ListApplications) {
         return Ok(false);
     }
-    // Two, and `system`.
-    let paging = Paging {
-        limit: Some(3),
-        cursor: None,
-    };
     let can = visitor.can().await?;
-    let newest = visitor.engine.applications(&can, None, &paging).await?;
-    let ordinary = newest.data.iter().filter(|app| app.id != AppId::SYSTEM);
-    Ok(ordinary.count() > 1)
+    Ok(visitor.engine.has_several_applications(&can).await?)
 }
 
 #[server(prefix = "/console", endpoint = "read_has_owner", input = Json)]

@@ -100,6 +100,16 @@ impl Engine {
         Ok(span.page(found, |app: &Application| Cursor::below(app.id.0)))
     }
 
+    /// `system` does not count.
+    pub async fn has_several_applications(&self, _: &Can<can::ListApplications>) -> Result<bool> {
+        let select = sql!(
+            "SELECT id FROM applications WHERE id <> $1 LIMIT 2",
+            AppId::SYSTEM
+        );
+        let some: Vec<(AppId,)> = select.all(self.db.read()).await?;
+        Ok(some.len() > 1)
+    }
+
     pub async fn find_application(
         &self,
         can: &Can<can::ListApplications>,
