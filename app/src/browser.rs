@@ -28,6 +28,15 @@ pub fn now() -> Timestamp {
     Timestamp::from_millis(Date::now() as i64)
 }
 
+/// Text that no other call, in any browser, is likely to give. It is not fit for a secret.
+pub fn unique_text() -> String {
+    format!(
+        "{:x}-{:x}",
+        now().millis(),
+        js_sys::Math::random().to_bits()
+    )
+}
+
 fn date(time: Timestamp) -> Date {
     Date::new(&JsValue::from_f64(time.millis() as f64))
 }

@@ -42,14 +42,6 @@ test("a search shows how far it has looked, stops, and says no match only at the
   await expect(page.getByText("No match")).toBeVisible();
 });
 
-test("text that is only an event's subject is one click from found", async ({ hookpost, open, page }) => {
-  await hookpost.api("POST", "/events", { type: "order.paid", subject: "order-4711", data: {} });
-  await open("log?view=events&q=order-4711");
-  await link(page, "Look for it as a subject").click();
-  await expect(link(page, "order.paid")).toBeVisible();
-  await expect(field(page, "Subject")).toHaveValue("order-4711");
-});
-
 function resolvers(): { promise: Promise<void>; resolve: () => void } {
   let resolve = (): void => {};
   const promise = new Promise<void>((settle) => (resolve = settle));
@@ -79,11 +71,6 @@ test("filters live in the URL, and a pasted id jumps", async ({ hookpost, receiv
   await field(page, "Search").fill(` ${event?.id.toUpperCase()} `);
   await page.keyboard.press("Enter");
   await expect(page).toHaveURL(new RegExp(`/events/${event?.id}$`));
-});
-
-test("a filter that cannot be read says what it takes", async ({ open, page }) => {
-  await open("log?code=5xx");
-  await expect(page.getByRole("alert")).toContainText('The filter "code" takes a status code such as 503.');
 });
 
 test("statuses change and rows arrive without moving what is read or typed", async ({ hookpost, receiver, open, page }) => {

@@ -1,11 +1,11 @@
 //! Events, deliveries and what became of them.
 
-#[cfg(feature = "ssr")]
-use hookpost_model::{DAY, EventFilter, HOUR, Paging, Replay};
 use hookpost_model::{
-    DeliveryFilter, DeliveryId, EndpointId, Event, EventId, NewEvent, Page,
-    views::{DeliveryStory, EventStory, LoggedDelivery, Overview},
+    BulkReplay, DeliveryId, EndpointId, EventId, NewEvent, Replayed,
+    views::{DeliveryStory, EventStory, Overview},
 };
+#[cfg(feature = "ssr")]
+use hookpost_model::{DAY, DeliveryStatus, HOUR, Replay, SendTo, views::RoutingVerdict};
 
 use super::prelude::*;
 
@@ -13,86 +13,18 @@ use super::prelude::*;
 pub const SEND_EVENT_PATH: &str = <SendEvent as leptos::server_fn::ServerFn>::PATH;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub enum LogRow {
-    Event(Event),
-    Delivery(LoggedDelivery),
+pub enum Publication {
+    /// Nothing was published. This says how the data breaks its type's schema.
+    BreaksSchema(String),
+    Published(Published),
 }
 
-impl LogRow {
-    pub fn id(&self) -> i64 {
-        match self {
-            Self::Event(event) => event.id.0,
-            Self::Delivery(logged) => logged.delivery.id.0,
-        }
-    }
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct LogSearch {
-    pub of_events: bool,
-    pub filter: DeliveryFilter,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct LogReading {
-    pub search: LogSearch,
-    pub page: Page<LogRow>,
-    /// Deliveries further down the screen, as they are now.
-    pub watched: Vec<LoggedDelivery>,
-}
-
-#[server(prefix = "/console", endpoint = "read_log", input = Json)]
-pub async fn read_log(
-    scope: Scope,
-    search: LogSearch,
-    cursor: Option<String>,
-    watched: Vec<DeliveryId>,
-) -> Outcome<LogReading> {
-    let (engine, can) = allowed(scope).await?;
-    let paging = Paging {
-        limit: None,
-        cursor,
-    };
-    let page = if search.of_events {
-        let DeliveryFilter {
-            event_type,
-            subject,
-            since,
-            until,
-            q,
-            ..
-        } = search.filter.clone();
-        engine
-            .events(
-                &can,
-                &EventFilter {
-                    event_type,
-                    subject,
-                    since,
-                    until,
-                    q,
-                },
-                &paging,
-            )
-            .await?
-            .map(LogRow::Event)
-    } else {
-        engine
-            .deliveries(&can, &search.filter, &paging)
-            .await?
-            .map(LogRow::Delivery)
-    };
-    Ok(LogReading {
-        search,
-        page,
-        watched: engine.deliveries_among(&can, &watched).await?,
-    })
-}
-
-#[server(prefix = "/console", endpoint = "read_endpoint_urls", input = Json)]
-pub async fn read_endpoint_urls(scope: Scope) -> Outcome<Vec<(EndpointId, String)>> {
-    let (engine, can) = allowed(scope).await?;
-    Ok(engine.endpoint_urls(&can).await?)
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Published {
+    pub id: EventId,
+    pub subscribed: i64,
+    /// How many of those were off.
+    pub missed: i64,
 }
 
 /// The body never changes and may be a megabyte, so a screen asks for it once.
@@ -136,10 +68,46 @@ pub async fn replay_delivery(scope: Scope, id: DeliveryId, force: bool) -> Outco
     Ok(())
 }
 
+#[server(prefix = "/console", endpoint = "replay_deliveries", input = Json)]
+pub async fn replay_deliveries(scope: Scope, replay: BulkReplay) -> Outcome<Replayed> {
+    let (engine, can) = allowed(scope).await?;
+    Ok(engine.replay_many(&can, replay).await?)
+}
+
+#[server(prefix = "/console", endpoint = "deliver_event", input = Json)]
+pub async fn deliver_event(scope: Scope, id: EventId, webhook_id: EndpointId) -> Outcome<()> {
+    let (engine, can) = allowed(scope).await?;
+    engine
+        .send_event_to(&can, id, SendTo { webhook_id })
+        .await?;
+    Ok(())
+}
+
 #[server(prefix = "/console", endpoint = "send_event", input = Json)]
-pub async fn send_event(scope: Scope, event: NewEvent) -> Outcome<Event> {
-    let (engine, can) = allowed::<can::Publish>(scope).await?;
-    Ok(engine.publish(&can.into(), event).await?)
+pub async fn send_event(
+    scope: Scope,
+    event: NewEvent,
+    #[server(default)] despite_schema: bool,
+) -> Outcome<Publication> {
+    let visitor = visitor(scope).await?;
+    let engine = &visitor.engine;
+    let publisher = visitor.can::<can::Publish>().await?.into();
+    let event = event.checked()?;
+    if !despite_schema
+        && let Some(breach) = engine.schema_breach(&visitor.can().await?, &event).await?
+    {
+        return Ok(Publication::BreaksSchema(breach));
+    }
+    let event = engine.publish(&publisher, event).await?;
+    let story = engine.event_story(&visitor.can().await?, event.id).await?;
+    let missed = story.verdicts.iter().filter(|judged| {
+        matches!(&judged.verdict, RoutingVerdict::Routed(delivery) if delivery.status == DeliveryStatus::Missed)
+    });
+    Ok(Publication::Published(Published {
+        id: event.id,
+        subscribed: event.delivery_count,
+        missed: missed.count() as i64,
+    }))
 }
 
 #[server(prefix = "/console", endpoint = "read_overview", input = Json)]

@@ -5,6 +5,7 @@
 mod access;
 mod endpoints;
 mod faults;
+mod listing;
 mod log;
 mod sample;
 mod session;
@@ -17,6 +18,7 @@ pub use access::*;
 pub use endpoints::*;
 pub use faults::*;
 use hookpost_model::{AppId, client_id};
+pub use listing::*;
 pub use log::*;
 pub use sample::*;
 use serde::{Deserialize, Serialize};

@@ -26,13 +26,7 @@ pub fn DeliveryTable(
 }
 
 #[component]
-pub fn DeliveryRow(
-    delivery: Memo<Delivery>,
-    readiness: Memo<Readiness>,
-    /// The endpoint's URL, in a list that mixes endpoints.
-    #[prop(optional)]
-    url: Option<String>,
-) -> impl IntoView {
+fn DeliveryRow(delivery: Memo<Delivery>, readiness: Memo<Readiness>) -> impl IntoView {
     let Delivery {
         id,
         event_type,
@@ -58,14 +52,6 @@ pub fn DeliveryRow(
                         }
                     })}
             </td>
-            {url
-                .map(|url| {
-                    view! {
-                        <td class="elastic text-muted" title=url.clone()>
-                            {url.split("://").nth(1).map(String::from)}
-                        </td>
-                    }
-                })}
             <td class="snug md:min-w-30">{move || delivery_badge(&delivery.read())}</td>
             <td class="snug font-mono">{move || last_response(&delivery.read())}</td>
             <td class="snug tabular-nums" data-label="Attempts">
@@ -85,7 +71,7 @@ pub fn DeliveryRow(
 }
 
 /// A delivery stays delivered when sending it again fails, so that answer is set apart.
-fn last_response(delivery: &Delivery) -> String {
+pub fn last_response(delivery: &Delivery) -> String {
     let response = response_of(delivery.response_code, delivery.error);
     if delivery.status == DeliveryStatus::Delivered && delivery.error.is_some() {
         format!("resend failed: {response}")
@@ -128,6 +114,13 @@ pub fn NextTry(delivery: Memo<Delivery>, readiness: Memo<Readiness>) -> impl Int
             Wait::Due => "due now".into_any(),
         })
     }
+}
+
+/// Says so where the last attempt went to a URL that the endpoint no longer has.
+pub fn moved_notice(sent_to: Option<&str>, url: &str) -> Option<AnyView> {
+    let has_moved = sent_to? != url;
+    let notice = format!("The endpoint has since moved to {url}");
+    has_moved.then(|| view! { <p class="hint line-clamp-2">{notice}</p> }.into_any())
 }
 
 /// What to say of a replay that has to wait for a hold, since nothing on screen changes.

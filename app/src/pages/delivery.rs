@@ -1,37 +1,61 @@
 use std::collections::BTreeMap;
 
 use hookpost_model::{
-    Attempt, Delivery, DeliveryId, DeliveryStatus, Permission, views::DeliveryStory,
+    Attempt, Delivery, DeliveryId, DeliveryStatus, Permission, Problem, views::DeliveryStory,
 };
 
-use super::explain::{self, Cause};
+use super::{
+    explain::{self, Cause},
+    log::WayBack,
+};
 use crate::prelude::*;
 
-pub fn delivery_page(id: DeliveryId) -> AnyView {
+fn remote_story(id: DeliveryId) -> Remote<(DeliveryStory, String)> {
     let console = Console::get();
     Remote::new(Refresh::EverySecond, move |is_first| {
         calls::read_delivery(console.scope(), id, is_first)
     })
-    .view(|read| {
-        view! { <Story story=Memo::new(move |_| read.read().0.clone()) body=read.get().1 /> }
-            .into_any()
+}
+
+pub fn delivery_page(id: DeliveryId) -> AnyView {
+    let way_back = WayBack::of_screen();
+    remote_story(id).view(move |read| {
+        let story = Memo::new(move |_| read.read().0.clone());
+        view! {
+            <PageHeader title="Delivery" back=way_back.or("log")>
+                <Actions story />
+            </PageHeader>
+            <Story story body=read.get().1 way_back />
+        }
+        .into_any()
     })
 }
 
+pub fn delivery_panel(
+    id: DeliveryId,
+    way_back: WayBack,
+    failed: fn(Problem) -> AnyView,
+) -> AnyView {
+    let screen = move |read: Memo<(DeliveryStory, String)>| {
+        let story = Memo::new(move |_| read.read().0.clone());
+        view! {
+            <div class="cluster not-has-[button]:hidden">
+                <Actions story />
+            </div>
+            <Story story body=read.get().1 way_back />
+        }
+        .into_any()
+    };
+    remote_story(id).view_or(screen, failed)
+}
+
 #[component]
-fn Story(story: Memo<DeliveryStory>, body: String) -> impl IntoView {
+fn Actions(story: Memo<DeliveryStory>) -> impl IntoView {
     let console = Console::get();
     let delivery = Memo::new(move |_| story.read().logged.delivery.clone());
     let readiness = Memo::new(move |_| Readiness::from(&story.read().logged));
     let status = Memo::new(move |_| delivery.read().status);
-    let Delivery {
-        id,
-        event_id,
-        event_type,
-        webhook_id,
-        created_at,
-        ..
-    } = delivery.get_untracked();
+    let id = delivery.read_untracked().id;
     let resend = async move || {
         let held = hold_notice(console, readiness.get_untracked());
         calls::replay_delivery(console.scope(), id, true).await?;
@@ -46,6 +70,43 @@ fn Story(story: Memo<DeliveryStory>, body: String) -> impl IntoView {
             && readiness.get().is_active
             && console.may(Permission::Manage)
     };
+    view! {
+        <ReplayButton delivery readiness class="primary" />
+        {move || may_resend().then(|| view! { <Button run=resend>"Send again"</Button> })}
+    }
+}
+
+#[component]
+fn Story(story: Memo<DeliveryStory>, body: String, way_back: WayBack) -> impl IntoView {
+    let console = Console::get();
+    let delivery = Memo::new(move |_| story.read().logged.delivery.clone());
+    let readiness = Memo::new(move |_| Readiness::from(&story.read().logged));
+    let status = Memo::new(move |_| delivery.read().status);
+    let Delivery {
+        id,
+        event_id,
+        event_type,
+        webhook_id,
+        subject,
+        created_at,
+        ..
+    } = delivery.get_untracked();
+    let url = move || {
+        let logged = &story.read().logged;
+        logged.sent_to.as_ref().unwrap_or(&logged.url).clone()
+    };
+    let moved = move || {
+        let logged = &story.read().logged;
+        moved_notice(logged.sent_to.as_deref(), &logged.url)
+    };
+    let subject = subject.map(|subject| {
+        view! {
+            <Fact label="Subject">
+                <bdi>{subject}</bdi>
+            </Fact>
+        }
+    });
+    let event_screen = untrack(|| way_back.via(&format!("events/{event_id}")));
     let unlisted = move || {
         let more = delivery.read().attempts - story.read().attempts.len() as i64;
         (more > 0).then(
@@ -53,10 +114,6 @@ fn Story(story: Memo<DeliveryStory>, body: String) -> impl IntoView {
         )
     };
     view! {
-        <PageHeader title="Delivery" back=("Log", "log".into())>
-            <ReplayButton delivery readiness class="primary" />
-            {move || may_resend().then(|| view! { <Button run=resend>"Send again"</Button> })}
-        </PageHeader>
         <div class="card stack p-4">
             <div class="cluster">
                 <h2 class="min-w-0 font-mono">{event_type}</h2>
@@ -69,12 +126,14 @@ fn Story(story: Memo<DeliveryStory>, body: String) -> impl IntoView {
                         class="link line-clamp-2 font-mono text-sm"
                         href=console.href(format!("endpoints/{webhook_id}"))
                     >
-                        {move || story.read().logged.url.clone()}
+                        {url}
                     </a>
+                    {moved}
                 </Fact>
                 <Fact label="Event">
-                    <Id text=event_id.to_string() screen=format!("events/{event_id}") />
+                    <Id text=event_id.to_string() screen=event_screen />
                 </Fact>
+                {subject}
                 <Fact label="Delivery">
                     <Id text=id.to_string() />
                 </Fact>

@@ -3,6 +3,7 @@ use hookpost_model::{
     views::{CARDS_PER_PAGE, EndpointBoard, EndpointCard},
 };
 
+use super::endpoint::BackfillOffer;
 use crate::prelude::*;
 
 #[component]
@@ -135,6 +136,7 @@ fn Card(card: Memo<EndpointCard>) -> impl IntoView {
             <EndpointHead card linked=true>
                 <OutageSwitch card />
             </EndpointHead>
+            <BackfillOffer card />
             <div class="border-t">{rows}</div>
         </article>
     }

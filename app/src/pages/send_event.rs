@@ -1,6 +1,9 @@
-use hookpost_model::{AppId, Event, EventType, NewEvent, Permission, Problem, json::RawJson};
+use hookpost_model::{AppId, EventType, NewEvent, Permission, Problem, json::RawJson};
 
-use crate::prelude::*;
+use crate::{
+    calls::{Publication, Published},
+    prelude::*,
+};
 
 #[component]
 pub fn SendEventPage() -> impl IntoView {
@@ -69,6 +72,35 @@ impl Draft {
     }
 }
 
+/// An unchanged draft keeps its idempotency key, so a double click or a second try after a lost answer makes
+/// one event.
+fn key_for(draft: &Draft, last: StoredValue<Option<(Draft, String)>>) -> String {
+    let key = match last.get_value() {
+        Some((tried, key)) if tried == *draft => key,
+        _ => format!("console-{}", browser::unique_text()),
+    };
+    last.set_value(Some((draft.clone(), key.clone())));
+    key
+}
+
+fn outcome_of(published: Published) -> (Tone, String) {
+    let reached = published.subscribed - published.missed;
+    let reached_text = words::count(reached, "endpoint");
+    let off = match published.missed {
+        1 => "1 subscribed endpoint is off, and gets it only by catching up.".into(),
+        count => format!("{count} subscribed endpoints are off, and get it only by catching up."),
+    };
+    match (reached, published.missed) {
+        (0, 0) => (
+            Tone::Warn,
+            "Published, but no endpoint is subscribed to it.".into(),
+        ),
+        (0, _) => (Tone::Warn, format!("Published, but not sent. {off}")),
+        (_, 0) => (Tone::Good, format!("Published to {reached_text}.")),
+        _ => (Tone::Warn, format!("Published to {reached_text}. {off}")),
+    }
+}
+
 #[component]
 fn Composer(catalogue: Vec<EventType>) -> impl IntoView {
     let console = Console::get();
@@ -81,7 +113,9 @@ fn Composer(catalogue: Vec<EventType>) -> impl IntoView {
     );
     let example = RwSignal::new(first.clone());
     let draft = RwSignal::new(first.clone());
-    let sent = RwSignal::new(None::<Event>);
+    let sent = RwSignal::new(None::<Published>);
+    let breaks_schema = RwSignal::new(false);
+    let last_key = StoredValue::new(None::<(Draft, String)>);
     let names = Control::choice(catalogue.iter().map(|entry| (&*entry.name, &*entry.name)));
     let has_catalogue = !catalogue.is_empty();
     let pick = move |event| {
@@ -98,35 +132,70 @@ fn Composer(catalogue: Vec<EventType>) -> impl IntoView {
     };
     let publish = async move |fields: Fields| {
         sent.try_set(None);
-        let Draft {
-            event_type,
-            subject,
-            data,
-        } = Draft::of_form(&fields);
+        let draft = Draft::of_form(&fields);
         let event = NewEvent {
-            subject,
-            ..NewEvent::new(event_type, RawJson::parse("data", &data)?)
+            idempotency_key: Some(key_for(&draft, last_key)),
+            subject: draft.subject,
+            ..NewEvent::new(draft.event_type, RawJson::parse("data", &draft.data)?)
         };
-        sent.try_set(Some(calls::send_event(console.scope(), event).await?));
+        let despite_schema = fields.is_checked("despite_schema");
+        match calls::send_event(console.scope(), event, despite_schema).await? {
+            Publication::Published(published) => {
+                sent.try_set(Some(published));
+                Ok(())
+            }
+            Publication::BreaksSchema(breach) => {
+                breaks_schema.try_set(true);
+                Err(Problem::invalid("data", breach).into())
+            }
+        }
+    };
+    let edit = move |event: web_sys::Event| {
+        if let Some(fields) = fields_of(&event) {
+            draft.set(Draft::of_form(&fields));
+        }
+    };
+    // Leave to break the schema is given for one draft.
+    let distinct_draft = Memo::new(move |_| draft.get());
+    Effect::watch(
+        move || distinct_draft.track(),
+        move |_, _, _| breaks_schema.set(false),
+        false,
+    );
+    let override_schema = move || {
+        breaks_schema.get().then(|| {
+            view! {
+                <Checkbox
+                    name="despite_schema"
+                    label="Publish it anyway"
+                    hint="Receivers that rely on the schema may fail on it."
+                />
+            }
+        })
+    };
+    let start_another = async move || {
+        last_key.set_value(None);
+        sent.set(None);
         Ok(())
     };
     let result = move || {
-        let Event {
-            id, delivery_count, ..
-        } = sent.get()?;
-        let tone = if delivery_count == 0 {
-            Tone::Warn
-        } else {
-            Tone::Good
-        };
+        let published = sent.get()?;
+        let (tone, text) = outcome_of(published);
         Some(view! {
             <Callout tone>
                 <p>
-                    "Published to "{words::count(delivery_count, "endpoint")}". "
-                    <a class="link" href=console.href(format!("events/{id}"))>
+                    {text}" " <a class="link" href=console.href(format!("events/{}", published.id))>
                         "Follow it"
                     </a>
                 </p>
+                <div class="cluster mt-2 justify-between">
+                    <p class="text-sm text-ink">
+                        "Publishing it again unchanged sends nothing more."
+                    </p>
+                    <Button class="small" run=start_another>
+                        "Start another"
+                    </Button>
+                </div>
             </Callout>
         })
     };
@@ -159,12 +228,7 @@ fn Composer(catalogue: Vec<EventType>) -> impl IntoView {
                                 />
                             </div>
                         }
-                    })}
-                <div on:input=move |event| {
-                    fields_of(&event)
-                        .into_iter()
-                        .for_each(|fields| draft.set(Draft::of_form(&fields)))
-                }>
+                    })} <div on:input=edit>
                     <Form action="Publish" run=publish>
                         <Field
                             name="type"
@@ -183,6 +247,7 @@ fn Composer(catalogue: Vec<EventType>) -> impl IntoView {
                             value=Signal::derive(move || example.get().data)
                             hint="A JSON object. Receivers get it byte for byte."
                         />
+                        {override_schema}
                     </Form>
                 </div> <div role="status" class="empty:-mt-4">
                     {result}

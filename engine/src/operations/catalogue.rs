@@ -1,10 +1,10 @@
 //! The catalogue of event types.
 
 use hookpost_model::{
-    EventType, EventTypeEntry, Page, Paging, Problem, Result, event_type, json::RawJson, text,
+    EventType, EventTypeEntry, NewEvent, Page, Paging, Problem, Result, event_type, json::RawJson, text,
     unreadable,
 };
-use jsonschema::{ValidationError, error::ValidationErrorKind};
+use jsonschema::{ValidationError, Validator, error::ValidationErrorKind};
 use serde_json::Value;
 
 use crate::db::Lock;
@@ -36,12 +36,8 @@ pub fn check_entry(name: &str, entry: EventTypeEntry) -> Result<EventType> {
         .map(|example| object("example", example))
         .transpose()?;
     if let Some(schema) = &entry.schema {
-        let validator = jsonschema::validator_for(&object("schema", schema)?)
-            .map_err(|error| invalid_schema(&error))?;
-        if let Some(Err(error)) = example.as_ref().map(|example| validator.validate(example)) {
-            let place = place_of(&error);
-            let reason = text::excerpt(&error.to_string(), 300);
-            let detail = format!("The example does not fit the schema at {place}: {reason}.");
+        let validator = validator_for(schema)?;
+        if let Some(detail) = example.and_then(|example| breach(&validator, "example", &example)) {
             return Err(Problem::invalid("example", detail));
         }
     }
@@ -51,6 +47,20 @@ pub fn check_entry(name: &str, entry: EventTypeEntry) -> Result<EventType> {
         schema: entry.schema,
         example: entry.example,
     })
+}
+
+fn validator_for(schema: &RawJson) -> Result<Validator> {
+    jsonschema::validator_for(&object("schema", schema)?).map_err(|error| invalid_schema(&error))
+}
+
+/// The first way in which the value breaks the schema.
+fn breach(validator: &Validator, noun: &str, value: &Value) -> Option<String> {
+    let error = validator.validate(value).err()?;
+    let place = place_of(&error);
+    let reason = text::excerpt(&error.to_string(), 300);
+    Some(format!(
+        "The {noun} does not fit the schema at {place}: {reason}."
+    ))
 }
 
 fn invalid_schema(error: &ValidationError<'_>) -> Problem {
@@ -112,6 +122,26 @@ impl Engine {
         let select = sql!("SELECT name FROM event_types ORDER BY lower_name");
         let rows: Vec<(String,)> = select.all(self.db.read()).await?;
         Ok(rows.into_iter().map(|(name,)| name).collect())
+    }
+
+    /// How an event's data breaks the schema of its type, if that has one. Publishing never checks this.
+    pub async fn schema_breach(
+        &self,
+        _: &Can<can::ReadCatalogue>,
+        event: &NewEvent,
+    ) -> Result<Option<String>> {
+        let entry = find(self.db.read(), &event.event_type).await?;
+        let Some(schema) = entry.and_then(|entry| entry.schema) else {
+            return Ok(None);
+        };
+        let validator = validator_for(&schema)?;
+        Ok(match object("data", &event.data) {
+            Ok(data) => breach(&validator, "data", &data),
+            Err(problem) => Some(format!(
+                "The data cannot be checked against the schema. {}",
+                problem.detail
+            )),
+        })
     }
 
     pub async fn put_event_type(

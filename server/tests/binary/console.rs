@@ -1,5 +1,7 @@
 //! The console as HTTP: origins, cookies, headers, and what its pages hold.
 
+use hookpost_model::{DeliveryId, EventId};
+
 use crate::prelude::*;
 
 on_both_stores!(
@@ -189,22 +191,20 @@ async fn the_portal_holds_no_trace_of_another_application(kind: Kind) {
         .status,
         403
     );
-    let watching = json!({ "scope": { "Portal": null }, "search": { "of_events": true, "filter": {} }, "watched": [delivery, theirs[3]] });
-    let reading = Reply::to(
-        api.server_function("read_log", &watching)
-            .header("cookie", &cookie),
-    )
-    .await
-    .json();
-    assert_eq!(
-        reading["watched"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|row| &row["delivery"]["id"])
-            .collect::<Vec<_>>(),
-        [delivery]
-    );
+    let deliveries = [delivery, &theirs[3]].map(|id| id.parse::<DeliveryId>().unwrap().0);
+    let events = [event, &theirs[2]].map(|id| id.parse::<EventId>().unwrap().0);
+    for (of_events, rows, id_at, own) in [
+        (false, deliveries, "/Delivery/delivery/id", delivery),
+        (true, events, "/Event/id", event),
+    ] {
+        let search = json!({ "of_events": of_events, "filter": {} });
+        let watching = json!({ "scope": { "Portal": null }, "search": search, "watch": { "rows": rows } });
+        let request = api.server_function("read_log", &watching);
+        let reading = Reply::to(request.header("cookie", &cookie)).await.json();
+        let watched = reading["watched"].as_array().unwrap().iter();
+        let ids = watched.map(|row| text(row.pointer(id_at).unwrap()));
+        assert_eq!(Vec::from_iter(ids), [own.as_str()]);
+    }
 }
 
 async fn only_owners_and_admin_keys_reach_system(kind: Kind) {

@@ -1,9 +1,11 @@
 //! One endpoint's screen.
 
+mod backfill;
 mod check;
 mod recover;
 mod secret;
 
+pub use backfill::BackfillOffer;
 use hookpost_model::{Endpoint, EndpointId, Permission};
 
 use crate::{calls::EndpointDetail, prelude::*};
@@ -50,6 +52,7 @@ fn Detail(id: EndpointId, detail: Memo<EndpointDetail>) -> impl IntoView {
                 </a>
                 {move || active.get().then(|| view! { <Button run=pause>"Pause"</Button> })}
             </EndpointHead>
+            <BackfillOffer card />
             <div class="border-t p-4">
                 <Facts>
                     <Fact label="Id">

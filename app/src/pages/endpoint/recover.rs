@@ -1,8 +1,9 @@
-use hookpost_model::{DEFAULT_RECOVERY_RATE, Endpoint, NewRecovery};
+use hookpost_model::{
+    DEFAULT_RECOVERY_RATE, Endpoint, Inclusion, NewRecovery, Problem, Result, Timestamp, limits,
+};
 
 use crate::prelude::*;
 
-/// Counts first. Only the very range that was counted can then be started.
 #[component]
 pub fn RecoverRange(endpoint: Memo<Endpoint>) -> impl IntoView {
     let open = RwSignal::new(false);
@@ -14,37 +15,52 @@ pub fn RecoverRange(endpoint: Memo<Endpoint>) -> impl IntoView {
     }
 }
 
+#[derive(Clone, Copy)]
+struct Counted {
+    count: i64,
+    includes_unsent: bool,
+}
+
+/// Counts first. Only the very choice that was counted can then be started.
 #[component]
-fn RangeForm(endpoint: Memo<Endpoint>) -> impl IntoView {
+pub fn RangeForm(
+    endpoint: Memo<Endpoint>,
+    /// Starts with the events from this time on that were never sent, in place of the lost ones.
+    #[prop(optional)]
+    backfill_since: Option<Timestamp>,
+) -> impl IntoView {
     let console = Console::get();
     let id = endpoint.read_untracked().id;
     let off = Memo::new(move |_| endpoint.read().deactivated_reason);
-    let counted = RwSignal::new(None::<i64>);
-    let is_ready = move || counted.get() > Some(0);
+    let counted = RwSignal::new(None::<Counted>);
+    let is_ready = move || counted.get().is_some_and(|counted| counted.count > 0);
+    // A count that arrives after an edit is the count of something else.
+    let is_edited = StoredValue::new(false);
+    let forget_count = move |_| {
+        is_edited.set_value(true);
+        counted.set(None);
+    };
     let run = async move |fields: Fields| {
         let dry_run = !untrack(is_ready);
-        let (since, until) = fields.time_range()?;
-        let rate = fields.fraction("rate")?;
+        let recovery = recovery_of(&fields, dry_run)?;
+        let includes_unsent = fields.is_checked("unsent");
         if !dry_run && off.get_untracked().is_some() {
             calls::set_active(console.scope(), id, true).await?;
         }
-        let recovery = NewRecovery {
-            since,
-            until,
-            rate,
-            dry_run,
-            ..NewRecovery::default()
-        };
+        is_edited.try_set_value(false);
         let count = calls::recover(console.scope(), id, recovery).await?;
-        if dry_run {
-            counted.try_set(Some(count));
-        } else {
+        if !dry_run {
             console.done(format!("Recovering {}.", words::count(count, "delivery")));
+        } else if is_edited.try_get_value() == Some(false) {
+            counted.set(Some(Counted {
+                count,
+                includes_unsent,
+            }));
         }
         Ok(())
     };
     let action = Signal::derive(move || {
-        let Some(count @ 1..) = counted.get() else {
+        let Some(count @ 1..) = counted.get().map(|counted| counted.count) else {
             return "Count".into();
         };
         let deliveries = words::count(count, "delivery");
@@ -61,36 +77,111 @@ fn RangeForm(endpoint: Memo<Endpoint>) -> impl IntoView {
             </Callout>
         })
     };
-    let found = move || {
-        counted.get().map(|count| {
-            view! {
-                <Callout tone=Tone::Info>
-                    {words::count(count, "delivery")}" to recover in this range."
-                </Callout>
-            }
-        })
-    };
+    let since = backfill_since.map(|since| since.to_string());
     view! {
         <Form action run is_last_step=Signal::derive(is_ready)>
             <p class="text-muted">
-                "Sends again what was missed or abandoned, oldest first, among the events published in this range."
+                "Sends this endpoint the events that were published in a range, oldest first."
             </p>
             {warning}
-            <div class="grid gap-4 sm:grid-cols-2" on:input=move |_| counted.set(None)>
+            <div class="stack" on:input=forget_count>
+                <Inclusions is_backfill=backfill_since.is_some() />
+                <div class="grid gap-4 sm:grid-cols-2">
+                    <Field
+                        name="since"
+                        label="From"
+                        control=Control::Time
+                        value=since.unwrap_or_default()
+                        hint="Empty: the beginning, for lost ones only."
+                    />
+                    <Field name="until" label="Until" control=Control::Time hint="Empty: now." />
+                </div>
                 <Field
-                    name="since"
-                    label="From"
-                    control=Control::Time
-                    hint="Empty: the beginning."
+                    name="types"
+                    label="Event types"
+                    placeholder="order.paid, user.*"
+                    hint="Names or patterns, separated by commas. Empty: all."
                 />
-                <Field name="until" label="Until" control=Control::Time hint="Empty: now." />
             </div>
             <Field
                 name="rate"
                 label="Deliveries a second"
                 placeholder=DEFAULT_RECOVERY_RATE.0.to_string()
             />
-            <div role="status">{found}</div>
+            <div role="status" class="empty:-mt-4">
+                {move || counted.get().map(found)}
+            </div>
         </Form>
     }
+}
+
+#[component]
+fn Inclusions(is_backfill: bool) -> impl IntoView {
+    view! {
+        <fieldset class="stack gap-2">
+            <legend class="mb-1 text-sm font-medium">"Include"</legend>
+            <Checkbox
+                name="lost"
+                label="Lost"
+                hint="Abandoned after the last retry, or missed while it was off."
+                checked=!is_backfill
+            />
+            <Checkbox
+                name="delivered"
+                label="Already delivered"
+                hint="For a receiver that has lost its data."
+            />
+            <Checkbox
+                name="unsent"
+                label="Never sent"
+                hint="From before it was added, or before it subscribed to their type."
+                checked=is_backfill
+            />
+        </fieldset>
+    }
+}
+
+fn found(counted: Counted) -> impl IntoView {
+    let caveat = (counted.includes_unsent && counted.count > 0).then(|| {
+        let most = words::number(limits::COUNTED);
+        format!(" If the range holds over {most} events, there may be fewer.")
+    });
+    view! {
+        <Callout tone=Tone::Info>
+            {words::count(counted.count, "delivery")}" to recover in this range."{caveat}
+        </Callout>
+    }
+}
+
+fn recovery_of(fields: &Fields, dry_run: bool) -> Result<NewRecovery> {
+    let choices = [
+        ("lost", Inclusion::Abandoned),
+        ("lost", Inclusion::Missed),
+        ("delivered", Inclusion::Delivered),
+        ("unsent", Inclusion::Unsent),
+    ];
+    let include: Vec<_> = choices
+        .into_iter()
+        .filter(|(name, _)| fields.is_checked(name))
+        .map(|(_, inclusion)| inclusion)
+        .collect();
+    if include.is_empty() {
+        return Err(Problem::invalid(
+            "include",
+            "Tick at least one kind to include.",
+        ));
+    }
+    let (since, until) = fields.time_range()?;
+    if since.is_none() && (fields.is_checked("delivered") || fields.is_checked("unsent")) {
+        let advice = "Say from when to send what was already delivered or never sent.";
+        return Err(Problem::invalid("since", advice));
+    }
+    Ok(NewRecovery {
+        since,
+        until,
+        include: Some(include),
+        types: Some(fields.list("types")).filter(|types| !types.is_empty()),
+        rate: fields.fraction("rate")?,
+        dry_run,
+    })
 }

@@ -94,11 +94,11 @@ async fn refuse_twin(
         return Ok(());
     }
     let url = browser::normal_url(&fields.text("url"));
-    let endpoints = calls::read_endpoint_urls(console.scope()).await?;
+    let endpoints = calls::read_endpoint_labels(console.scope()).await?;
     let found = endpoints
         .into_iter()
-        .find(|(id, other)| Some(*id) != own && browser::normal_url(other) == url);
-    let Some((id, _)) = found else {
+        .find(|(id, other, _)| Some(*id) != own && browser::normal_url(other) == url);
+    let Some((id, ..)) = found else {
         return Ok(());
     };
     twin.try_set(Some(id));

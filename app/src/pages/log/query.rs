@@ -2,12 +2,12 @@ use std::str::FromStr;
 
 use hookpost_model::{
     AppId, DeliveryFilter, DeliveryId, EndpointId, EventId, KeyId, Permission, Problem, Result,
-    UserId,
+    UserId, event_type,
 };
 
 use crate::{calls::LogSearch, prelude::*};
 
-/// The log's filters, as they stand in the URL.
+/// The log's filters, as they stand in the URL. Those that only deliveries have stay there while events are listed.
 #[derive(Clone, Default, PartialEq)]
 pub struct LogQuery {
     pub of_events: bool,
@@ -16,6 +16,7 @@ pub struct LogQuery {
     pub endpoint: Option<String>,
     pub event_type: Option<String>,
     pub code: Option<String>,
+    pub error: Option<String>,
     pub subject: Option<String>,
     pub since: Option<String>,
     pub until: Option<String>,
@@ -23,52 +24,59 @@ pub struct LogQuery {
 
 impl LogQuery {
     pub fn of_url(query: &Query) -> Self {
-        Self::read(|name| query.get(name))
-    }
-
-    pub fn of_form(fields: &Fields) -> Self {
-        Self::read(|name| match name {
-            "since" | "until" => fields.time(name).ok()?.map(|time| time.to_string()),
-            _ => fields.optional(name),
-        })
-    }
-
-    fn read(value: impl Fn(&str) -> Option<String>) -> Self {
-        let of_events = value("view").is_some_and(|view| view.eq_ignore_ascii_case("events"));
-        let of_deliveries = |name| value(name).filter(|_| !of_events);
+        let choice = |name| query.get(name).map(|value| value.to_lowercase());
         Self {
-            of_events,
-            q: value("q"),
-            status: of_deliveries("status"),
-            endpoint: of_deliveries("endpoint"),
-            event_type: value("type"),
-            code: of_deliveries("code"),
-            subject: value("subject"),
-            since: value("since"),
-            until: value("until"),
+            of_events: choice("view").is_some_and(|view| view == "events"),
+            q: query.get("q"),
+            status: choice("status"),
+            endpoint: choice("endpoint"),
+            event_type: query.get("type"),
+            code: query.get("code"),
+            error: choice("error"),
+            subject: query.get("subject"),
+            since: query.get("since"),
+            until: query.get("until"),
         }
     }
 
+    /// These filters, with what the form now holds.
+    pub fn edited(mut self, fields: &Fields) -> Result<Self> {
+        self.q = fields.optional("q");
+        self.event_type = fields.optional("type");
+        self.subject = fields.optional("subject");
+        self.since = edited_time(self.since, fields, "since")?;
+        self.until = edited_time(self.until, fields, "until")?;
+        if !self.of_events {
+            self.status = fields.optional("status");
+            self.endpoint = fields.optional("endpoint");
+            self.code = fields.optional("code");
+            self.error = fields.optional("error");
+        }
+        Ok(self)
+    }
+
+    pub fn has_delivery_filters(&self) -> bool {
+        [&self.status, &self.endpoint, &self.code, &self.error]
+            .into_iter()
+            .any(Option::is_some)
+    }
+
     pub fn screen(&self) -> String {
-        let Self {
-            of_events,
-            q,
-            status,
-            endpoint,
-            event_type,
-            code,
-            subject,
-            since,
-            until,
-        } = self;
-        let view = &of_events.then(|| "events".into());
-        let names = [
-            "view", "q", "status", "endpoint", "type", "code", "subject", "since", "until",
+        let view = self.of_events.then(|| "events".into());
+        let parameters = [
+            ("view", &view),
+            ("q", &self.q),
+            ("status", &self.status),
+            ("endpoint", &self.endpoint),
+            ("type", &self.event_type),
+            ("code", &self.code),
+            ("error", &self.error),
+            ("subject", &self.subject),
+            ("since", &self.since),
+            ("until", &self.until),
         ];
-        let pairs = names.into_iter().zip([
-            view, q, status, endpoint, event_type, code, subject, since, until,
-        ]);
-        pairs
+        parameters
+            .into_iter()
             .fold(Query::default(), |query, (name, value)| {
                 query.with(name, value.clone())
             })
@@ -107,25 +115,51 @@ impl LogQuery {
 
     pub fn search(&self) -> Result<LogSearch> {
         const TIME: &str = "a time such as 2026-01-02T03:04:05Z";
-        let filter = DeliveryFilter {
-            status: parsed(
-                "status",
-                &self.status,
-                "delivered, pending, abandoned or missed",
-            )?,
-            webhook_id: parsed("endpoint", &self.endpoint, "an endpoint's id")?,
-            event_type: self.event_type.clone(),
-            response_code: parsed("code", &self.code, "a status code such as 503")?,
-            error: None,
+        let mut filter = DeliveryFilter {
+            event_type: self.event_type.as_deref().map(type_filter).transpose()?,
             subject: self.subject.clone(),
             since: parsed("since", &self.since, TIME)?,
             until: parsed("until", &self.until, TIME)?,
             q: self.q.clone(),
+            ..DeliveryFilter::default()
         };
+        if filter.until.is_some() && filter.since >= filter.until {
+            return Err(Problem::invalid("until", "Until must be later than From."));
+        }
+        if !self.of_events {
+            let statuses = "delivered, pending, abandoned or missed";
+            let codes = "a status code such as 503, or a class such as 5xx";
+            let errors = "a kind of failure, such as timeout, connect or tls";
+            filter.status = parsed("status", &self.status, statuses)?;
+            filter.webhook_id = parsed("endpoint", &self.endpoint, "an endpoint's id")?;
+            filter.response_code = parsed("code", &self.code, codes)?;
+            filter.error = parsed("error", &self.error, errors)?;
+        }
         Ok(LogSearch {
             of_events: self.of_events,
             filter,
         })
+    }
+}
+
+/// The field shows whole minutes, so a link's exact time is kept for as long as the field is not changed.
+fn edited_time(before: Option<String>, fields: &Fields, name: &str) -> Result<Option<String>> {
+    let shown = before
+        .as_deref()
+        .and_then(|time| time.parse().ok())
+        .map(browser::to_time_input);
+    if shown == Some(fields.text(name)) {
+        return Ok(before);
+    }
+    Ok(fields.time(name)?.map(|time| time.to_string()))
+}
+
+/// Refuses what no event's type could match.
+fn type_filter(text: &str) -> Result<String> {
+    let advice = "The filter \"type\" takes a name such as order.paid, or a pattern such as order.*. A * can only stand at the end.";
+    match event_type::subscriptions(&[text.into()]) {
+        Ok(_) => Ok(text.into()),
+        Err(_) => Err(Problem::invalid("type", advice)),
     }
 }
 

@@ -9,7 +9,7 @@ mod send;
 mod story;
 
 use hookpost_model::{
-    AppId, Event, EventDetail, EventFilter, EventId, Page, Paging, Problem, Result,
+    AppId, Event, EventDetail, EventFilter, EventId, Page, Paging, Problem, Result, limits, text,
     views::LoggedDelivery,
 };
 pub(super) use publisher::Intake;
@@ -21,7 +21,7 @@ use super::{
     paging::{Cursor, Span},
 };
 use crate::{
-    db::Conn,
+    db::{Batch, Conn},
     store::{deliveries, events::EVENT_COLUMNS},
 };
 
@@ -43,6 +43,17 @@ impl Engine {
         let select = search.apply(search.indexed(EVENT_COLUMNS));
         let events = span.select(select, &key).all(self.db.read()).await?;
         Ok(span.page(events, |event: &Event| Cursor::below(event.id.0)))
+    }
+
+    /// Those of the events that still exist.
+    pub async fn events_among(&self, can: &Can<can::Read>, ids: &[EventId]) -> Result<Vec<Event>> {
+        text::count_at_most("ids", ids.len(), *limits::PAGE.end() as usize)?;
+        let select = format!(
+            "SELECT {EVENT_COLUMNS} FROM batch CROSS JOIN events e
+            WHERE e.id = batch.id AND e.application_id + 0 = batch.app"
+        );
+        let wanted = Batch::of("id, app", ids.iter().map(|id| row![*id, can.app()]));
+        Ok(wanted.all(&select, self.db.read()).await?)
     }
 
     pub async fn event(&self, can: &Can<can::Read>, id: EventId) -> Result<EventDetail> {

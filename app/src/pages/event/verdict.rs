@@ -1,0 +1,153 @@
+//! Why one endpoint did or did not get an event, and what can be done about it.
+
+use hookpost_model::{
+    Delivery, DeliveryStatus, EventId, Permission, Timestamp,
+    views::{EndpointVerdict, RoutingVerdict},
+};
+
+use crate::{
+    pages::{explain, log::WayBack},
+    prelude::*,
+};
+
+#[component]
+pub fn VerdictItem(
+    event: EventId,
+    verdict: Memo<EndpointVerdict>,
+    way_back: WayBack,
+) -> impl IntoView {
+    let console = Console::get();
+    let endpoint = verdict.read_untracked().endpoint;
+    let delivery = Memo::new(move |_| match &verdict.read().verdict {
+        RoutingVerdict::Routed(delivery) => Some(delivery.clone()),
+        _ => None,
+    });
+    let is_routed = Memo::new(move |_| delivery.read().is_some());
+    let actions = move || {
+        is_routed.track();
+        let Some(first) = delivery.get_untracked() else {
+            let may_send = console.may(Permission::Manage);
+            return may_send
+                .then(|| view! { <SendButton event verdict /> })
+                .into_any();
+        };
+        let screen = format!("deliveries/{}", first.id);
+        let delivery: Memo<Delivery> =
+            Memo::new(move |_| delivery.get().unwrap_or_else(|| first.clone()));
+        let readiness = Memo::new(move |_| Readiness::from(&*verdict.read()));
+        view! {
+            <a class="button small" href=move || console.href(way_back.via(&screen))>
+                "See attempts"
+            </a>
+            <ReplayButton delivery readiness class="small" />
+        }
+        .into_any()
+    };
+    let url = move || verdict.with(|it| it.sent_to.as_ref().unwrap_or(&it.url).clone());
+    let moved = move || verdict.with(|it| moved_notice(it.sent_to.as_deref(), &it.url));
+    let description = move || {
+        let description = verdict.read().description.clone();
+        (!description.is_empty()).then(|| {
+            view! {
+                <p class="truncate text-sm font-medium">
+                    <bdi>{description}</bdi>
+                </p>
+            }
+        })
+    };
+    view! {
+        <li class="flex flex-wrap items-start gap-x-3 gap-y-1 px-4 py-3">
+            <span class="w-32 shrink-0">{move || badge(&verdict.read().verdict)}</span>
+            <div class="min-w-0 grow basis-64">
+                {description}
+                <a
+                    class="link line-clamp-2 font-mono text-sm"
+                    href=console.href(format!("endpoints/{endpoint}"))
+                >
+                    {url}
+                </a> <p class="hint">{move || reason(&verdict.read(), console.now())}</p> {moved}
+            </div>
+            <div class="cluster ml-auto">{actions}</div>
+        </li>
+    }
+}
+
+/// Where the endpoint is off, it offers to switch that on first.
+#[component]
+fn SendButton(event: EventId, verdict: Memo<EndpointVerdict>) -> impl IntoView {
+    let console = Console::get();
+    let endpoint = verdict.read_untracked().endpoint;
+    let asking = RwSignal::new(false);
+    let send = async move || {
+        if !verdict.read_untracked().active {
+            asking.set(true);
+            return Ok(());
+        }
+        calls::deliver_event(console.scope(), event, endpoint).await
+    };
+    let reactivate = async move |_: Fields| {
+        calls::set_active(console.scope(), endpoint, true).await?;
+        calls::deliver_event(console.scope(), event, endpoint).await
+    };
+    view! {
+        <Button class="small" run=send>
+            "Send to this endpoint"
+        </Button>
+        <Dialog open=asking title="This endpoint is off">
+            <Form action="Reactivate and send" run=reactivate>
+                <p>
+                    "Nothing is sent to it until it is switched on. Its waiting deliveries will then go on too."
+                </p>
+            </Form>
+        </Dialog>
+    }
+}
+
+fn badge(verdict: &RoutingVerdict) -> AnyView {
+    let text = match verdict {
+        RoutingVerdict::Routed(delivery) => return delivery_badge(delivery),
+        RoutingVerdict::AddedLater => "Added later",
+        RoutingVerdict::NotSubscribed => "Not subscribed",
+        RoutingVerdict::SubscriptionsChanged | RoutingVerdict::TestOfAnother => "Not sent",
+    };
+    view! { <Badge tone=Tone::Plain text /> }.into_any()
+}
+
+fn reason(judged: &EndpointVerdict, now: Timestamp) -> String {
+    let delivery = match &judged.verdict {
+        RoutingVerdict::Routed(delivery) => delivery,
+        RoutingVerdict::AddedLater => return "The endpoint did not exist yet.".into(),
+        RoutingVerdict::NotSubscribed => {
+            return "It is not subscribed to this type of event.".into();
+        }
+        RoutingVerdict::SubscriptionsChanged => {
+            return "It was not subscribed then. Its subscriptions have changed since.".into();
+        }
+        RoutingVerdict::TestOfAnother => {
+            return "This was a test or a sample, meant for another endpoint alone.".into();
+        }
+    };
+    let attempts = words::count(delivery.attempts, "attempt");
+    let cause = delivery
+        .error
+        .map(|error| explain::cause(error, delivery.response_code, None, None).what)
+        .unwrap_or_default();
+    let hold_ends = Readiness::from(judged).hold_ends(now);
+    match delivery.status {
+        DeliveryStatus::Delivered if delivery.error.is_some() => {
+            format!("It arrived. Sending it again failed. {cause}")
+        }
+        DeliveryStatus::Delivered => format!("It arrived, in {attempts}."),
+        DeliveryStatus::Missed => "The endpoint was off when the event came.".into(),
+        DeliveryStatus::Abandoned => format!("Given up after {attempts}. {cause}"),
+        DeliveryStatus::Pending if !judged.active => {
+            format!("It waits for the endpoint to be switched on. {cause}")
+        }
+        DeliveryStatus::Pending if let Some(end) = hold_ends => {
+            let ends = words::relative(end, now);
+            format!("The receiver asked for a pause (429). The hold ends {ends}.")
+        }
+        DeliveryStatus::Pending if delivery.attempts == 0 => "It is on its way.".into(),
+        DeliveryStatus::Pending => format!("It will be tried again. {cause}"),
+    }
+}

@@ -1,0 +1,198 @@
+//! Ticking deliveries, and replaying them together.
+
+use std::collections::HashSet;
+
+use hookpost_model::{
+    BulkReplay, Code, DeliveryId, DeliveryStatus, EventId, Permission, Skipped, limits,
+};
+
+use super::listing::Listing;
+use crate::{calls::LogRow, console::Tab, prelude::*};
+
+const REPLAYED_AT_ONCE: usize = *limits::PAGE.end() as usize;
+
+/// Only rows that are in the list count as selected.
+#[derive(Clone, Copy)]
+pub struct Selection {
+    listing: RwSignal<Listing>,
+    ticked: RwSignal<HashSet<DeliveryId>>,
+}
+
+impl Selection {
+    pub fn new(listing: RwSignal<Listing>) -> Self {
+        Self {
+            listing,
+            ticked: RwSignal::default(),
+        }
+    }
+
+    pub fn clear(self) {
+        self.ticked.update(HashSet::clear);
+    }
+
+    fn set(self, ids: &[DeliveryId], is_ticked: bool) {
+        self.ticked.try_update(|ticked| {
+            for id in ids {
+                if is_ticked {
+                    ticked.insert(*id);
+                } else {
+                    ticked.remove(id);
+                }
+            }
+        });
+    }
+
+    /// Oldest first, which is the order to send them in.
+    fn listed(self, wanted: impl Fn(DeliveryStatus) -> bool) -> Vec<DeliveryId> {
+        let listing = self.listing.read();
+        let deliveries = listing.rows.iter().rev().filter_map(|row| match row {
+            LogRow::Delivery(logged) => Some(&logged.delivery),
+            LogRow::Event(_) => None,
+        });
+        deliveries
+            .filter(|delivery| wanted(delivery.status))
+            .map(|delivery| delivery.id)
+            .collect()
+    }
+
+    fn selected(self, wanted: impl Fn(DeliveryStatus) -> bool) -> Vec<DeliveryId> {
+        let mut ids = self.listed(wanted);
+        self.ticked
+            .with(|ticked| ids.retain(|id| ticked.contains(id)));
+        ids
+    }
+
+    /// Those that were skipped stay selected.
+    async fn replay(self, console: Console, ids: Vec<DeliveryId>, force: bool) -> Outcome {
+        let mut skipped = Vec::new();
+        for part in ids.chunks(REPLAYED_AT_ONCE) {
+            let replay = BulkReplay {
+                ids: part.to_vec(),
+                force,
+            };
+            let outcome = calls::replay_deliveries(console.scope(), replay).await?;
+            let left: Vec<_> = outcome.skipped.iter().map(|skipped| skipped.id).collect();
+            self.set(part, false);
+            self.set(&left, true);
+            skipped.extend(outcome.skipped);
+        }
+        let tone = if skipped.is_empty() {
+            Tone::Good
+        } else {
+            Tone::Warn
+        };
+        console.tab.announce(tone, report(ids.len(), &skipped));
+        Ok(())
+    }
+}
+
+fn report(asked: usize, skipped: &[Skipped]) -> String {
+    let replayed = words::count((asked - skipped.len()) as i64, "delivery");
+    let mut report = format!("Replayed {replayed}.");
+    let reasons = [
+        (Code::EndpointInactive, "whose endpoint is off"),
+        (Code::AlreadyDelivered, "that had arrived meanwhile"),
+        (Code::NotFound, "that had been removed"),
+    ];
+    for (code, reason) in reasons {
+        let count = skipped.iter().filter(|one| one.code == code).count();
+        if count > 0 {
+            report += &format!(" Skipped {count} {reason}.");
+        }
+    }
+    report
+}
+
+#[component]
+pub fn RowCheckbox(id: DeliveryId, event_id: EventId, selection: Selection) -> impl IntoView {
+    let hydrated = Tab::get().hydrated;
+    Console::get().may(Permission::Manage).then(|| {
+        view! {
+            <label class="flex cursor-pointer py-2 pr-3">
+                <input
+                    type="checkbox"
+                    class="mt-0 focus-visible:-outline-offset-2"
+                    aria-label=format!("Select this delivery of {event_id}")
+                    disabled=move || !hydrated.get()
+                    prop:checked=move || selection.ticked.read().contains(&id)
+                    on:change=move |event| selection.set(&[id], event_target_checked(&event))
+                />
+            </label>
+        }
+    })
+}
+
+#[component]
+pub fn SelectionBar(selection: Selection) -> impl IntoView {
+    let console = Console::get();
+    let is_delivered = |status| status == DeliveryStatus::Delivered;
+    let all = Memo::new(move |_| selection.listed(|_| true));
+    let delivered = Memo::new(move |_| selection.selected(is_delivered));
+    let undelivered = Memo::new(move |_| selection.selected(|status| !is_delivered(status)));
+    let count = Memo::new(move |_| delivered.read().len() + undelivered.read().len());
+    let is_whole = move || count.get() == all.read().len();
+    let label = move || match count.get() {
+        0 => "Select all".into(),
+        count => format!("{count} selected"),
+    };
+
+    let has_undelivered = Memo::new(move |_| !undelivered.read().is_empty());
+    let replay = async move || {
+        let ids = undelivered.get_untracked();
+        selection.replay(console, ids, false).await
+    };
+    let replay_button = move || {
+        has_undelivered.get().then(|| {
+            view! {
+                <Button class="small primary" run=replay>
+                    {move || format!("Replay {}", undelivered.read().len())}
+                </Button>
+            }
+        })
+    };
+
+    let has_delivered = Memo::new(move |_| !delivered.read().is_empty());
+    let asking = RwSignal::new(false);
+    let resend = async move |_: Fields| {
+        let ids = delivered.get_untracked();
+        selection.replay(console, ids, true).await
+    };
+    let resend_button = move || {
+        has_delivered.get().then(|| {
+            view! {
+                <Toggle flag=asking class="small">
+                    {move || format!("Send {} delivered again", delivered.read().len())}
+                </Toggle>
+            }
+        })
+    };
+
+    console.may(Permission::Manage).then(|| {
+        view! {
+            <div class="cluster">
+                <label class="flex min-w-26 cursor-pointer items-center gap-3 text-sm font-medium">
+                    <input
+                        type="checkbox"
+                        class="mt-0"
+                        disabled=move || !console.tab.hydrated.get()
+                        prop:checked=is_whole
+                        prop:indeterminate=move || count.get() != 0 && !is_whole()
+                        on:change=move |event| {
+                            selection.set(&all.get_untracked(), event_target_checked(&event))
+                        }
+                    />
+                    {label}
+                </label>
+                {replay_button}
+                {resend_button}
+                <Dialog open=asking title="Send delivered events again?">
+                    <Form action="Send again" run=resend>
+                        <p>
+                            "These have arrived before. Each is sent once more with the same event id, so a receiver that remembers ids will ignore it."
+                        </p>
+                    </Form>
+                </Dialog>
+            </div>
+        }
+    })
+}
