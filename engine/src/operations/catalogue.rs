@@ -1,8 +1,8 @@
 //! The catalogue of event types.
 
 use hookpost_model::{
-    EventType, EventTypeEntry, NewEvent, Page, Paging, Problem, Result, event_type, json::RawJson, text,
-    unreadable,
+    EventType, EventTypeEntry, NewEvent, Page, Paging, Problem, Result, event_type, json::RawJson,
+    text, unreadable,
 };
 use jsonschema::{ValidationError, Validator, error::ValidationErrorKind};
 use serde_json::Value;

@@ -198,7 +198,8 @@ async fn the_portal_holds_no_trace_of_another_application(kind: Kind) {
         (true, events, "/Event/id", event),
     ] {
         let search = json!({ "of_events": of_events, "filter": {} });
-        let watching = json!({ "scope": { "Portal": null }, "search": search, "watch": { "rows": rows } });
+        let watching =
+            json!({ "scope": { "Portal": null }, "search": search, "watch": { "rows": rows } });
         let request = api.server_function("read_log", &watching);
         let reading = Reply::to(request.header("cookie", &cookie)).await.json();
         let watched = reading["watched"].as_array().unwrap().iter();

@@ -60,12 +60,6 @@ impl Engine {
         Ok(page.map(|stored| stored.shown(self.now())))
     }
 
-    /// The id and URL of each of the application's endpoints.
-    pub async fn endpoint_urls(&self, can: &Can<can::Read>) -> Result<Vec<(EndpointId, String)>> {
-        let labels = self.endpoint_labels(can).await?;
-        Ok(labels.into_iter().map(|(id, url, _)| (id, url)).collect())
-    }
-
     /// The id, URL and description of each of the application's endpoints.
     pub async fn endpoint_labels(
         &self,
