@@ -23,7 +23,9 @@ const READS: &str = "/events /events?cursor=$last /events?q=nothing-at-all /even
     settings/applications?search=nothing-at-all settings/audit settings/keys settings/users \
     */webhooks */webhooks?health=failing */webhooks?health=active */webhooks?q=nothing-at-all */events */events?subject=none \
     */events?q=nothing-at-all */events/$event */deliveries */deliveries?status=missed */deliveries?response_code=4xx \
-    */deliveries?q=nothing-at-all */stats /applications?q=nothing-at-all /audit?portal=true";
+    */deliveries?q=nothing-at-all */stats /applications?q=nothing-at-all /audit?portal=true \
+    home home?health=behind home?health=paused find?q=nothing-at-all find?q=customer9 find?q=$event \
+    log?subject=none log?code=4xx log?error=timeout settings/audit?portal=true";
 
 const CUSTOMERS: usize = 9999;
 

@@ -30,6 +30,12 @@ test("the docs' screenshots, and every screen in three looks for review", async 
     await saveThreeLooks(page, name);
   }
 
+  await open("log?status=pending");
+  await page.getByRole("checkbox", { name: /^Select this/ }).first().check();
+  await page.locator("[data-row] a").first().click();
+  await page.getByRole("complementary").getByText("Attempts").first().waitFor();
+  await saveThreeLooks(page, "panel");
+
   for (const [name, opener] of Object.entries(DIALOGS)) {
     await open(screens[name] ?? "");
     await button(page, opener).first().click();

@@ -15,7 +15,7 @@ test("the audit log gives names, before and after, and a portal visitor's change
 
   await open("settings/audit");
   const rows = page.locator("tbody tr");
-  await expect(rows.first()).toContainText(/Tests.*Endpoint deleted.*\/new.*Acme/s);
+  await expect(rows.first()).toContainText(new RegExp(`Tests.*Endpoint deleted ${receiver.url}\\s*Acme`, "s"));
   await expect(page.getByRole("table")).not.toContainText(/whk_|app_/);
   await link(page, "Portal visitors").click();
   await expect(rows).toHaveText([/Portal visitor.*Endpoint changed.*url: .*\/old → .*\/new.*Acme/s, /Portal entered/]);

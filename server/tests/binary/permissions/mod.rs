@@ -62,12 +62,13 @@ impl Stage {
                     "cookie",
                     api.enter_portal("own", name == "portal-read").await,
                 ),
-                scope => {
-                    let application = if is_bound(scope) { "own" } else { "*" };
+                _ => {
+                    let scope = name.trim_start_matches("unbound-");
+                    let application = if is_bound(name) { "own" } else { "*" };
                     let made = api
                         .call(
                             "POST /keys",
-                            json!({ "name": scope, "scope": scope, "application": application }),
+                            json!({ "name": name, "scope": scope, "application": application }),
                         )
                         .await;
                     ("authorization", format!("Bearer {}", text(&made["secret"])))
@@ -224,6 +225,8 @@ impl Stage {
                 expect(&foreign, "own", &[401, 403]).await;
             } else if names_an_applications_thing(&template) {
                 expect(&foreign, "own", &[404]).await;
+            } else if template.contains("$sent") {
+                expect(&foreign, "own", &[200, 202]).await;
             }
             if is_bound(caller.name) && allowed != ANYONE && !is_about_the_instance {
                 expect(&foreign, "other", &[401, 403]).await;
@@ -245,7 +248,7 @@ impl Stage {
             let added = store.count("audit").await - entries;
             assert_eq!(
                 added,
-                usize::from(is_audited(target)),
+                usize::from(is_audited(&template)),
                 "audit entries of {target} by {}",
                 caller.name
             );
@@ -253,8 +256,8 @@ impl Stage {
     }
 }
 
-fn is_audited(target: &str) -> bool {
-    !UNAUDITED.iter().any(|start| target.starts_with(start))
+fn is_audited(call: &str) -> bool {
+    !UNAUDITED.iter().any(|start| call.starts_with(start))
 }
 
 fn is_bound(caller: &str) -> bool {

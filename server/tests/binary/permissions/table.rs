@@ -1,8 +1,10 @@
 //! Who may call what.
 
-pub const ANYONE: &str = "nobody viewer member owner portal-read portal-manage publish read manage provision metrics admin";
-const READING_KEYS: &str = "read manage admin";
-const MANAGING_KEYS: &str = "manage admin";
+pub const ANYONE: &str = "nobody viewer member owner portal-read portal-manage \
+    publish read manage unbound-read unbound-manage provision metrics admin";
+const READING_KEYS: &str = "read manage unbound-read unbound-manage admin";
+const MANAGING_KEYS: &str = "manage unbound-manage admin";
+const LISTING_KEYS: &str = "unbound-read unbound-manage provision admin";
 pub const USERS: &str = "viewer member owner";
 const STAFF: &str = "member owner";
 const READERS: &str = "viewer member owner portal-read portal-manage";
@@ -43,8 +45,8 @@ pub const ROUTES: &[(&str, &str, &str)] = &[
     ("GET /policy", "admin", ""),
     ("PATCH /policy", "admin", r#"{"jitter": 0.5}"#),
     ("POST /applications", "provision admin", r#"{"name": "New"}"#),
-    ("GET /applications", "provision admin", ""),
-    ("GET /applications/$app", "provision admin", ""),
+    ("GET /applications", LISTING_KEYS, ""),
+    ("GET /applications/$app", LISTING_KEYS, ""),
     ("PATCH /applications/$app", "admin", r#"{"name": "Changed"}"#),
     ("DELETE /applications/$app", "admin", ""),
     ("POST /applications/$app/portal-links", "provision admin", ""),
@@ -84,8 +86,8 @@ pub const FUNCTIONS: &[(&str, &str, &str)] = &[
     ("read_event", READERS, r#"{"id": "$event", "with_body": true}"#),
     ("read_delivery", READERS, r#"{"id": "$delivery", "with_body": true}"#),
     ("replay_delivery", MANAGERS, r#"{"id": "$delivery", "force": true}"#),
-    ("replay_deliveries", MANAGERS, r#"{"replay": {"ids": ["$delivery"], "force": true}}"#),
-    ("deliver_event", MANAGERS, r#"{"id": "$event", "webhook_id": "$webhook"}"#),
+    ("replay_deliveries", MANAGERS, r#"{"replay": {"ids": ["$sent"], "force": true}}"#),
+    ("deliver_event", MANAGERS, r#"{"id": "$event", "webhook_id": "$stranger"}"#),
     ("send_event", STAFF, r#"{"event": {"type": "a", "data": {}}}"#),
     ("read_overview", READERS, r#"{"days": 1}"#),
     ("read_home", USERS, "{}"),
@@ -122,12 +124,13 @@ pub const FUNCTIONS: &[(&str, &str, &str)] = &[
     ("sign_out", ANYONE, "{}"),
 ];
 
-/// How the calls begin that change nothing, or only publish or sign in and out.
+/// How the calls begin that change nothing, or only publish or sign in and out. `|` ends a route.
 pub const UNAUDITED: &[&str] = &[
     "GET ",
     "read_",
     "export",
-    "POST /events",
+    "POST /events|",
+    "POST /events/batch",
     "send_event",
     "sign_",
     "simulate_outage",
