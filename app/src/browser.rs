@@ -68,6 +68,10 @@ pub fn normal_url(text: &str) -> String {
     web_sys::Url::new(text).map_or_else(|_| text.into(), |url| url.href())
 }
 
+pub fn origin(url: &str) -> Option<String> {
+    web_sys::Url::new(url).ok().map(|url| url.origin())
+}
+
 /// Loads a page afresh. Whatever changes who is signed in, or which application is shown, goes this way.
 pub fn load(url: &str) {
     _ = window().location().assign(url);

@@ -21,6 +21,11 @@ impl Fields {
         Some(self.text(name)).filter(|text| !text.is_empty())
     }
 
+    /// Exactly as typed, whichever line ends the browser sends.
+    pub fn code(&self, name: &str) -> String {
+        self.exact(name).replace("\r\n", "\n")
+    }
+
     pub fn password(&self, name: &str) -> Secret {
         self.exact(name).into()
     }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use hookpost_model::{Number, Timestamp, limits};
+use hookpost_model::{AuthType, Number, Timestamp, limits};
 
 const UNITS: [(&str, &str, u64); 4] = [
     ("day", "d", 86_400),
@@ -62,6 +62,13 @@ pub fn relative(time: Timestamp, now: Timestamp) -> String {
         -4..=1 => "just now".into(),
         2.. => format!("in {}", roughly(time.since(now))),
         _ => format!("{} ago", roughly(now.since(time))),
+    }
+}
+
+pub fn auth_type(kind: AuthType) -> &'static str {
+    match kind {
+        AuthType::Basic => "Basic",
+        AuthType::OAuth2 => "OAuth2",
     }
 }
 

@@ -7,6 +7,7 @@ mod outage;
 mod reads;
 mod scrape;
 mod sender;
+mod shaping;
 mod steady;
 mod traffic;
 
@@ -28,6 +29,7 @@ enum Part {
     Scrape,
     Backfill,
     Steady,
+    Shaping,
 }
 
 #[derive(Parser)]
@@ -76,6 +78,7 @@ async fn main() -> Result<()> {
                 Part::Backfill => backfill::backfill(&subject).await?,
                 Part::Scrape => scrape::scrape(&subject).await?,
                 Part::Steady => steady::steady(&subject).await?,
+                Part::Shaping => shaping::shaping(&subject).await?,
                 Part::Restart => outage::restart(&subject).await?,
                 Part::Idle => loads::idle(&subject).await?,
                 Part::Expiry => loads::expiry(&subject).await?,

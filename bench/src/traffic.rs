@@ -20,6 +20,7 @@ use rand::distr::{Alphanumeric, SampleString};
 use reqwest::RequestBuilder;
 use tokio::{net::TcpSocket, sync::watch};
 
+pub const REFUSED_TYPE: &str = "refused";
 const FLAKY_ONE_IN: usize = 50;
 const FLAKY_REMAINDER: usize = 7;
 /// An event's number comes before its filler, so the receiver need not read that.
@@ -33,7 +34,8 @@ const LOAD_PATIENCE: Duration = Duration::from_secs(600);
 /// Each request's event number and endpoint number, and when it came.
 type Arrivals = Vec<(usize, usize, Instant)>;
 
-/// A receiver. `/ok/N` answers, `/flaky/N` fails one event in fifty, and `/hang` never answers.
+/// A receiver. `/ok/N` answers, `/flaky/N` fails one event in fifty, `/picky/N` fails those of the
+/// type [`REFUSED_TYPE`], and `/hang` never answers.
 pub struct Sink {
     pub port: u16,
     arrivals: watch::Receiver<Arrivals>,
@@ -53,6 +55,17 @@ impl Sink {
                 tokio::time::sleep(delay).await;
             }
         };
+        let picky = {
+            let accept = accept.clone();
+            let marker = format!(r#""type":"{REFUSED_TYPE}""#);
+            async move |endpoint: Path<usize>, body: Bytes| {
+                if start_of(&body).is_some_and(|start| start.contains(&marker)) {
+                    return StatusCode::BAD_GATEWAY;
+                }
+                accept(endpoint, body).await;
+                StatusCode::OK
+            }
+        };
         let flaky = async |body: Bytes| {
             if number_of(&body).is_some_and(|n| n % FLAKY_ONE_IN == FLAKY_REMAINDER) {
                 StatusCode::BAD_GATEWAY
@@ -63,6 +76,7 @@ impl Sink {
         let router = Router::new()
             .route("/ok/{endpoint}", post(accept))
             .route("/flaky/{endpoint}", post(flaky))
+            .route("/picky/{endpoint}", post(picky))
             .route(
                 "/hang",
                 post(async |_: Bytes| std::future::pending::<()>().await),
@@ -121,9 +135,12 @@ impl Sink {
     }
 }
 
+fn start_of(body: &[u8]) -> Option<&str> {
+    str::from_utf8(&body[..body.len().min(NUMBER_WITHIN_BYTES)]).ok()
+}
+
 fn number_of(body: &[u8]) -> Option<usize> {
-    let start = str::from_utf8(&body[..body.len().min(NUMBER_WITHIN_BYTES)]).ok()?;
-    start
+    start_of(body)?
         .split_once(r#""number":"#)?
         .1
         .split(',')
@@ -148,6 +165,8 @@ pub struct Traffic {
     pub batch: usize,
     /// Without one, as fast as they are taken.
     pub per_second: Option<u32>,
+    /// Gives each event a subject, from its number.
+    pub subject_of: Option<fn(usize) -> String>,
 }
 
 impl Traffic {
@@ -158,6 +177,7 @@ impl Traffic {
             publishers: 64,
             batch: 1,
             per_second: None,
+            subject_of: None,
         }
     }
 
@@ -186,8 +206,12 @@ impl Traffic {
         let noise = Alphanumeric.sample_string(&mut rand::rng(), self.bytes + NOISE_BYTES);
         let event = |number: usize| {
             let filler = &noise[number * NOISE_STRIDE % NOISE_BYTES..][..self.bytes];
+            let subject = self
+                .subject_of
+                .map(|subject_of| format!(r#""subject":"{}","#, subject_of(number)));
+            let subject = subject.unwrap_or_default();
             format!(
-                r#"{{"type":"{}","data":{{"number":{number},"filler":"{filler}"}}}}"#,
+                r#"{{"type":"{}",{subject}"data":{{"number":{number},"filler":"{filler}"}}}}"#,
                 type_of(number)
             )
         };

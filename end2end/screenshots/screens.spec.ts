@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import type { Page } from "@playwright/test";
-import { DIALOGS, setScene } from "../support/scene.ts";
-import { behindProxy, button, expect, field, test, visit } from "../support/test.ts";
+import { DIALOGS, setScene, setShapingScene } from "../support/scene.ts";
+import { behindProxy, button, expect, field, test, unfold, visit } from "../support/test.ts";
 
 const IN_DOCS = ["home", "find", "endpoints", "log", "event", "delivery"];
 
@@ -98,4 +98,19 @@ behindProxy("the notices of a bad day", async ({ hookpost, receiver, open, page 
   await open("endpoints");
   await page.getByRole("alert").waitFor();
   await saveThreeLooks(page, "banner");
+});
+
+test("filters, templates, order and credentials", async ({ hookpost, receiver, open, page }) => {
+  for (const [name, screen] of Object.entries(await setShapingScene(hookpost, receiver))) {
+    await open(screen);
+    if (screen.includes("?try=")) await page.getByRole("group", { name: "event" }).waitFor();
+    if (name === "templated-delivery") await page.getByRole("group", { name: "Body as sent" }).waitFor();
+    await expect(page.getByText("Trying it…")).toHaveCount(0);
+    await saveThreeLooks(page, name);
+  }
+  await open("endpoints/new");
+  await saveThreeLooks(page, "folded");
+  for (const title of ["Channels", "Order", "Credentials", "Certificates", "Advanced"]) await unfold(page, title);
+  await field(page, "Authentication").selectOption("oauth2");
+  await saveThreeLooks(page, "unfolded");
 });

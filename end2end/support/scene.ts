@@ -1,4 +1,6 @@
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { selfSigned } from "./certificates.ts";
 import type { Hookpost } from "./hookpost.ts";
 import type { Receiver } from "./receiver.ts";
 import { expect } from "./test.ts";
@@ -50,4 +52,48 @@ async function troubleCustomers(hookpost: Hookpost, receiver: Receiver): Promise
   await expect.poll(() => hookpost.api("GET", `/webhooks/${shop.webhook.id}`, undefined, "acme")).toMatchObject({ active: false });
   await expect.poll(() => hookpost.api("GET", `/webhooks/${ledger.webhook.id}`, undefined, "globex")).toMatchObject({ health: "failing" });
   await hookpost.publish("order.paid", 14, "acme");
+}
+
+/** An endpoint with every setting, a line that is stuck, and an event that others turned down. Gives the screens that show them. */
+export async function setShapingScene(hookpost: Hookpost, receiver: Receiver): Promise<Record<string, string>> {
+  await hookpost.api("PATCH", "/policy", { retry_waits: [3600] });
+  const [client, trusted] = [selfSigned("hookpost.acme.example", 12), selfSigned("Acme Internal CA", 700)];
+  const template = { body: readFileSync(join(import.meta.dirname, "../../examples/templates/slack.jinja"), "utf8") };
+  const auth = { type: "basic", username: "acme", password: "unseen" };
+  const { webhook } = await hookpost.addEndpoint({
+    url: `${receiver.url}/missing/orders`,
+    description: "Large orders, for the sales channel",
+    channels: ["eu", "uk"],
+    filter: { data: { amount: { $gte: 100 } } },
+    template,
+    ordered: true,
+    auth,
+    client_certificate: { certificate: client.cert, private_key: client.key },
+    trusted_certificate: trusted.cert,
+  });
+  const other = await hookpost.addEndpoint({ url: `${receiver.url}/us`, description: "US warehouse", channels: ["us"] });
+  await hookpost.addEndpoint({ url: `${receiver.url}/small`, description: "Small orders", filter: { data: { amount: { $lt: 100 } } } });
+  const broken = await hookpost.addEndpoint({ url: `${receiver.url}/crm`, template: { body: '{\n  "lines": [{% for line in data.amount %}{% endfor %}]\n}' } });
+  const data = { id: "A-4711", amount: 129, customer: { name: "Ada Lovelace", country: "DE" } };
+  const events = ["order.created", "order.paid"].map((type) => ({ type, subject: "A-4711", channels: ["eu"], data }));
+  await hookpost.api("POST", "/events/batch", { events });
+  const deliveries = (id: string) => hookpost.api<{ id: string; event_id: string }[]>("GET", `/webhooks/${id}/deliveries`);
+  await expect.poll(() => deliveries(webhook.id)).toMatchObject([{ attempts: 0 }, { attempts: 1 }]);
+  await expect.poll(() => deliveries(broken.webhook.id)).toMatchObject([{ error: "template" }, { error: "template" }]);
+  const [waiting, stuck] = await deliveries(webhook.id);
+  const [unrendered] = await deliveries(broken.webhook.id);
+  await hookpost.api("PATCH", `/webhooks/${other.webhook.id}`, { template, ordered: true, auth });
+  return {
+    "shaped-endpoints": "endpoints",
+    "shaped-log": "log",
+    "shaped-audit": "settings/audit",
+    "shaped-endpoint": `endpoints/${webhook.id}`,
+    "shaped-event": `events/${waiting?.event_id}`,
+    "filter-editor": `endpoints/${webhook.id}/edit?try=filter`,
+    "template-editor": `endpoints/${webhook.id}/edit?try=template`,
+    "template-fault": `endpoints/${broken.webhook.id}/edit?try=template`,
+    "waiting-delivery": `deliveries/${waiting?.id}`,
+    "templated-delivery": `deliveries/${stuck?.id}`,
+    "unrendered-delivery": `deliveries/${unrendered?.id}`,
+  };
 }

@@ -83,6 +83,21 @@ export function field(within: Page | Locator, label: string): Locator {
   return within.getByLabel(label, { exact: true });
 }
 
+/** Opens a part of the endpoint form, and gives it. */
+export async function unfold(page: Page, title: string): Promise<Locator> {
+  const heading = page.locator("summary").getByText(title, { exact: true });
+  await heading.click();
+  return page.locator("details", { has: heading });
+}
+
+/** Enters the default application's portal, as a customer who was sent a link. */
+export async function enterPortal(page: Page, hookpost: Hookpost, options = {}): Promise<void> {
+  await visit(page, (await hookpost.api<{ url: string }>("POST", "/applications/default/portal-links", options)).url);
+  await button(page, "Continue").click();
+  await page.waitForURL(/portal\/endpoints/);
+  await hydrated(page);
+}
+
 /** Reads the secret on screen, and closes its dialog. */
 export async function saveSecret(page: Page): Promise<string> {
   const secret = await page.getByTestId("secret").innerText();

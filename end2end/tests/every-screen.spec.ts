@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import type { Locator } from "@playwright/test";
-import { DIALOGS, setScene } from "../support/scene.ts";
+import { DIALOGS, setScene, setShapingScene } from "../support/scene.ts";
 import { button, expect, expectAccessible, expectUnbrokenLayout, field, test, visit } from "../support/test.ts";
 
 test("every screen passes axe in light and dark, and fits 375 px", async ({ hookpost, receiver, open, page }) => {
@@ -8,6 +8,17 @@ test("every screen passes axe in light and dark, and fits 375 px", async ({ hook
     await page.setViewportSize({ width: 1280, height: 800 });
     await open(screen);
     await expect(page.getByRole("alert")).toHaveCount(0);
+    await expectAccessible(page);
+    await page.setViewportSize({ width: 375, height: 800 });
+    await expectUnbrokenLayout(page);
+  }
+});
+
+test("so do those of filters, templates, order and credentials", async ({ hookpost, receiver, open, page }) => {
+  for (const screen of Object.values(await setShapingScene(hookpost, receiver))) {
+    await page.setViewportSize({ width: 1280, height: 800 });
+    await open(screen);
+    if (screen.includes("?try=")) await expect(page.getByRole("group", { name: "event" })).toBeVisible();
     await expectAccessible(page);
     await page.setViewportSize({ width: 375, height: 800 });
     await expectUnbrokenLayout(page);
@@ -64,13 +75,14 @@ test("strangers' text stays text on every screen, in an unbroken layout", async 
   await hookpost.api("POST", "/applications", { name: "Second" });
   await hookpost.api("PUT", `/event-types/${type}`, { description: paragraph, example: { [HOSTILE]: LONG }, schema: { title: HOSTILE } });
   hookpost.key = hookpost.command(["keys", "create", "--scope", "admin", "--name", line]);
-  const { webhook } = await hookpost.addEndpoint({ url: `${receiver.url}/${LONG.slice(0, 1900)}?'"><b>`, description: paragraph, events: [type] });
+  const { webhook } = await hookpost.addEndpoint({ url: `${receiver.url}/${LONG.slice(0, 1900)}?'"><b>`, description: paragraph, events: [type],
+    filter: { subject: { $neq: HOSTILE } }, template: { body: HOSTILE + LONG, content_type: "text/plain" } });
   const event = await hookpost.api("POST", "/events", { type, subject: line, data: { [HOSTILE]: LONG } });
   await hookpost.publish(type, 5);
   await expect.poll(() => hookpost.api("GET", `/webhooks/${webhook.id}`)).toMatchObject({ consecutive_failures: 6 });
   const [delivery] = await hookpost.api<{ id: string }[]>("GET", `/deliveries?q=${event.id}`);
 
-  const showing = ["endpoints", `endpoints/${webhook.id}`, `endpoints/${webhook.id}/edit`, `events/${event.id}`, `deliveries/${delivery?.id}`,
+  const showing = ["endpoints", `endpoints/${webhook.id}`, `endpoints/${webhook.id}/edit?try=template`, `events/${event.id}`, `deliveries/${delivery?.id}`,
     "log?view=events", "overview", "send", "event-types", "settings/applications", "settings/keys", "settings/audit", "home", `find?q=${encodeURIComponent(line)}`];
   const expectAsText = async (within: Locator): Promise<void> => {
     // JSON and the curl command escape the quotes, each in its own way.

@@ -16,14 +16,17 @@ mod db;
 mod chores;
 mod clock;
 mod config;
+mod credentials;
 mod dispatch;
 mod egress;
+mod forwarding;
 mod ids;
 mod mailer;
 mod operations;
 mod pace;
 mod process;
 mod request;
+mod shaping;
 mod shares;
 mod signing;
 mod store;
@@ -35,6 +38,7 @@ pub use clock::{Clock, ManualClock};
 pub use config::Config;
 pub use db::{Database, StoreError};
 pub use egress::{EgressConfig, Lookup, Rules};
+pub use forwarding::Signer;
 pub use mailer::Mailer;
 pub use operations::{
     ALL_APPLICATIONS, Caller, Can, Engine, Gauges, Permit, Publisher, Session, can, check_entry,

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashSet};
 
 use bytes::Bytes;
 use hookpost_model::{
-    CustomHeaders, DeliveryId, EventId, HIDDEN, Policy, Problem, Result, Secret, SignatureScheme,
-    Timestamp, VERSION, limits, text,
+    ContentType, CustomHeaders, DeliveryId, EventId, HIDDEN, Policy, Problem, Result, Secret,
+    SignatureScheme, Timestamp, VERSION, json::RawJson, limits, text,
 };
 use http::{HeaderMap, HeaderName, HeaderValue};
 use serde::{Deserialize, Serialize};
@@ -57,6 +57,18 @@ impl Envelope<'_> {
     }
 }
 
+/// An event's `data`, whether or not its body was stored with the envelope. No publisher can have
+/// begun the data as the envelope does, since the id was not known yet.
+pub(crate) fn data_in(event: EventId, body: &[u8]) -> RawJson {
+    let body = String::from_utf8_lossy(body);
+    let enveloped = body
+        .strip_prefix(&format!(r#"{{"id":"{event}","#))
+        .and_then(|rest| rest.split_once(r#""data":"#))
+        .and_then(|(_, rest)| rest.strip_suffix('}'));
+    RawJson::parse("data", enveloped.unwrap_or(&body))
+        .unwrap_or_else(|_| serde_json::Value::Null.into())
+}
+
 /// What the store knows about an attempt without any help.
 pub(crate) struct Facts<'a> {
     pub event: EventId,
@@ -81,6 +93,9 @@ pub(crate) struct Stamp {
     standard_signature: Option<String>,
     #[serde(rename = "c", default, skip_serializing_if = "Vec::is_empty")]
     custom_names: Vec<String>,
+    /// The version of the template that made the body.
+    #[serde(rename = "m", default, skip_serializing_if = "Option::is_none")]
+    pub template: Option<(i64, ContentType)>,
 }
 
 impl Stamp {
@@ -104,6 +119,7 @@ impl Stamp {
             signature,
             standard_signature: signing::standard(secrets, &event.to_string(), seconds, body),
             custom_names: Vec::new(),
+            template: None,
         }
     }
 
@@ -129,6 +145,11 @@ impl Stamp {
         headers
     }
 
+    /// Notes a further header, whose value the log never shows.
+    pub fn note_hidden(&mut self, name: &HeaderName) {
+        self.custom_names.push(name.as_str().into());
+    }
+
     /// The headers that were sent, as the log shows them.
     pub fn shown(&self, facts: &Facts<'_>, with_signatures: bool) -> BTreeMap<String, String> {
         let mut shown: BTreeMap<_, _> = self
@@ -146,7 +167,8 @@ impl Stamp {
     fn for_each_own(&self, facts: &Facts<'_>, header: &mut dyn FnMut(&str, &str)) {
         let prefixed = |suffix| [&self.prefix, "-", suffix].concat();
         let event = facts.event.to_string();
-        header("content-type", "application/json");
+        let (_, content_type) = self.template.unwrap_or_default();
+        header("content-type", content_type.as_str());
         header("user-agent", &["Hookpost/", &self.version].concat());
         header(&prefixed("signature"), &self.signature);
         header(&prefixed("event-id"), &event);

@@ -1,4 +1,4 @@
-//! Encryption of endpoints' secrets and headers under the master key.
+//! Encryption of endpoints' secrets, headers and credentials under the master key.
 
 use std::str::FromStr;
 
@@ -10,6 +10,8 @@ use base64::{Engine as _, prelude::BASE64_STANDARD};
 use hookpost_model::{CustomHeaders, EndpointId, Secret, text};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
+
+use crate::credentials::Credentials;
 
 const NONCE_BYTES: usize = 12;
 
@@ -53,6 +55,8 @@ pub(crate) struct EndpointSecrets {
     pub secret: Secret,
     pub previous_secret: Option<Secret>,
     pub headers: CustomHeaders,
+    #[serde(flatten)]
+    pub credentials: Credentials,
 }
 
 pub(crate) struct Sealed {
@@ -135,6 +139,7 @@ mod tests {
             secret: "a secret".into(),
             previous_secret: None,
             headers: [].into(),
+            credentials: Credentials::default(),
         };
         let sealed = vault.seal(endpoint, &secrets);
 

@@ -34,8 +34,31 @@ CREATE INDEX lanes_troubled ON lanes (endpoint_id) WHERE off_reason IS NOT NULL 
 ALTER TABLE endpoints ADD COLUMN search_text TEXT NOT NULL DEFAULT '';
 UPDATE endpoints SET search_text = lower(url || ' ' || description);
 
+ALTER TABLE endpoints ADD COLUMN channels TEXT NOT NULL DEFAULT '[]';
+ALTER TABLE endpoints ADD COLUMN filter_json TEXT;
+ALTER TABLE endpoints ADD COLUMN template TEXT;
+ALTER TABLE endpoints ADD COLUMN template_id BIGINT;
+ALTER TABLE endpoints ADD COLUMN credentials TEXT NOT NULL DEFAULT '{}';
+
+CREATE TABLE templates (
+    id BIGINT PRIMARY KEY,
+    endpoint_id BIGINT NOT NULL REFERENCES endpoints ON DELETE CASCADE,
+    template TEXT NOT NULL,
+    replaced_at BIGINT
+);
+
+CREATE INDEX templates_by_endpoint ON templates (endpoint_id);
+CREATE INDEX templates_replaced ON templates (replaced_at) WHERE replaced_at IS NOT NULL;
+
+ALTER TABLE lanes ADD COLUMN ordered BOOLEAN NOT NULL DEFAULT FALSE;
+ALTER TABLE lanes ADD COLUMN is_forming_lines BOOLEAN NOT NULL DEFAULT FALSE;
+ALTER TABLE lanes ADD COLUMN last_place BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE lanes ADD COLUMN filter_skipped_at BIGINT;
+
 ALTER TABLE events ADD COLUMN test BOOLEAN NOT NULL DEFAULT FALSE;
 UPDATE events SET test = TRUE WHERE id IN (SELECT event_id FROM deliveries WHERE test);
+
+ALTER TABLE events ADD COLUMN channels TEXT NOT NULL DEFAULT '[]';
 
 ALTER TABLE audit ADD COLUMN target_name TEXT;
 ALTER TABLE audit ADD COLUMN changes TEXT;
@@ -63,15 +86,18 @@ CREATE TABLE queue (
     due_at BIGINT NOT NULL,
     resume_at BIGINT,
     leased_at BIGINT,
-    tried_at BIGINT
+    tried_at BIGINT,
+    line TEXT COLLATE "C",
+    place BIGINT
 -- Nearly every row is soon dead, and giving the room back would take a lock that stops deliveries.
 ) WITH (autovacuum_vacuum_scale_factor = 0.02, autovacuum_vacuum_cost_delay = 0, vacuum_truncate = false);
 
 INSERT INTO queue
 SELECT d.id, endpoint_id, event_id, size, d.test, status, attempts, step, next_trigger, due_at, NULL, leased_at,
-    last_attempt_at
+    last_attempt_at, NULL, NULL
 FROM deliveries d JOIN events e ON e.id = d.event_id WHERE due_at IS NOT NULL ORDER BY d.id;
 
+CREATE INDEX queue_lines ON queue (endpoint_id, line, place, delivery_id) WHERE line IS NOT NULL;
 CREATE INDEX queue_due ON queue (endpoint_id, due_at, delivery_id);
 
 CREATE TABLE hourly_deliveries (
@@ -111,7 +137,8 @@ CREATE TABLE tallies (
 ALTER TABLE tallies ALTER COLUMN changes SET STORAGE EXTERNAL;
 
 DROP INDEX deliveries_by_application, deliveries_due, deliveries_lost;
-ALTER TABLE deliveries ADD COLUMN loss TEXT, ADD COLUMN tried_at BIGINT;
+ALTER TABLE deliveries ADD COLUMN loss TEXT, ADD COLUMN tried_at BIGINT,
+    ADD COLUMN given_up BOOLEAN NOT NULL DEFAULT FALSE;
 
 UPDATE deliveries SET loss = status, tried_at = last_attempt_at
 WHERE status IN ('abandoned', 'missed');
@@ -121,7 +148,8 @@ ALTER TABLE deliveries DROP COLUMN status, DROP COLUMN attempts, DROP COLUMN ste
     DROP COLUMN last_attempt_at;
 
 CREATE INDEX deliveries_by_event ON deliveries (application_id, (event_id + 0), id);
-CREATE INDEX deliveries_lost ON deliveries (endpoint_id, event_id, loss, tried_at) WHERE loss IS NOT NULL AND NOT test;
+CREATE INDEX deliveries_lost ON deliveries (endpoint_id, event_id, loss, tried_at, given_up)
+    WHERE loss IS NOT NULL AND NOT test;
 
 CREATE TABLE tasks (
     owner_id BIGINT NOT NULL,

@@ -35,8 +35,36 @@ CREATE INDEX lanes_troubled ON lanes (endpoint_id) WHERE off_reason IS NOT NULL 
 ALTER TABLE endpoints ADD COLUMN search_text TEXT NOT NULL DEFAULT '';
 UPDATE endpoints SET search_text = lower(url || ' ' || description);
 
+ALTER TABLE endpoints ADD COLUMN channels TEXT NOT NULL DEFAULT '[]';
+ALTER TABLE endpoints ADD COLUMN filter_json TEXT;
+-- As JSON, and its id in `templates`.
+ALTER TABLE endpoints ADD COLUMN template TEXT;
+ALTER TABLE endpoints ADD COLUMN template_id INTEGER;
+-- What may be shown of the credentials in `sealed`.
+ALTER TABLE endpoints ADD COLUMN credentials TEXT NOT NULL DEFAULT '{}';
+
+-- Every version that a kept attempt may have been rendered with.
+CREATE TABLE templates (
+    id INTEGER PRIMARY KEY,
+    endpoint_id INTEGER NOT NULL REFERENCES endpoints ON DELETE CASCADE,
+    template TEXT NOT NULL,
+    replaced_at INTEGER
+);
+
+CREATE INDEX templates_by_endpoint ON templates (endpoint_id);
+CREATE INDEX templates_replaced ON templates (replaced_at) WHERE replaced_at IS NOT NULL;
+
+ALTER TABLE lanes ADD COLUMN ordered BOOLEAN NOT NULL DEFAULT FALSE;
+-- Nothing is sent until a task has put what was pending into lines.
+ALTER TABLE lanes ADD COLUMN is_forming_lines BOOLEAN NOT NULL DEFAULT FALSE;
+-- The `place` of the entry that last joined any of its lines.
+ALTER TABLE lanes ADD COLUMN last_place INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE lanes ADD COLUMN filter_skipped_at INTEGER;
+
 ALTER TABLE events ADD COLUMN test BOOLEAN NOT NULL DEFAULT FALSE;
 UPDATE events SET test = TRUE WHERE id IN (SELECT event_id FROM deliveries WHERE test);
+
+ALTER TABLE events ADD COLUMN channels TEXT NOT NULL DEFAULT '[]';
 
 ALTER TABLE audit ADD COLUMN target_name TEXT;
 -- Each changed field's value before and after, as JSON.
@@ -74,14 +102,18 @@ CREATE TABLE queue (
     resume_at INTEGER,
     -- With `attempts`, the token of the lease.
     leased_at INTEGER,
-    tried_at INTEGER
+    tried_at INTEGER,
+    -- At an ordered endpoint: the event's subject, or '', and its rank among the entries with the same.
+    line TEXT,
+    place INTEGER
 );
 
 INSERT INTO queue
 SELECT d.id, endpoint_id, event_id, size, d.test, status, attempts, step, next_trigger, due_at, NULL, leased_at,
-    last_attempt_at
+    last_attempt_at, NULL, NULL
 FROM deliveries d JOIN events e ON e.id = d.event_id WHERE due_at IS NOT NULL ORDER BY d.id;
 
+CREATE INDEX queue_lines ON queue (endpoint_id, line, place, delivery_id) WHERE line IS NOT NULL;
 CREATE INDEX queue_due ON queue (endpoint_id, due_at);
 
 -- Today's status of the deliveries, tests aside, whose events were published in an hour. Here and in hourly_stats,
@@ -136,20 +168,23 @@ CREATE TABLE deliveries (
     -- 'abandoned' or 'missed'.
     loss TEXT,
     -- When a lost one was last tried.
-    tried_at INTEGER
+    tried_at INTEGER,
+    -- Somebody abandoned it, so healing leaves it alone.
+    given_up BOOLEAN NOT NULL DEFAULT FALSE
 );
 
 INSERT INTO deliveries
 SELECT id, application_id, endpoint_id, event_id, test,
     CASE WHEN status IN ('abandoned', 'missed') THEN status END,
-    CASE WHEN status IN ('abandoned', 'missed') THEN last_attempt_at END
+    CASE WHEN status IN ('abandoned', 'missed') THEN last_attempt_at END, FALSE
 FROM wide_deliveries ORDER BY id;
 
 DROP TABLE wide_deliveries;
 
 CREATE UNIQUE INDEX deliveries_by_endpoint ON deliveries (endpoint_id, event_id);
 CREATE INDEX deliveries_by_event ON deliveries (application_id, event_id);
-CREATE INDEX deliveries_lost ON deliveries (endpoint_id, event_id, loss, tried_at) WHERE loss IS NOT NULL AND NOT test;
+CREATE INDEX deliveries_lost ON deliveries (endpoint_id, event_id, loss, tried_at, given_up)
+    WHERE loss IS NOT NULL AND NOT test;
 
 -- Work that is too long for one transaction.
 CREATE TABLE tasks (

@@ -36,6 +36,10 @@ text_enum! {
         Protocol = "protocol",
         /// Hookpost's own fault. It uses no schedule and counts as no failure.
         Interrupted = "interrupted",
+        /// The endpoint's template gave no body. Nothing was sent, and it counts as no failure.
+        Template = "template",
+        /// No OAuth2 token could be had.
+        Auth = "auth",
     }
 }
 
@@ -49,6 +53,7 @@ text_enum! {
         SelfSignedAuthority = "The certificate is self-signed, and marked as an authority's.",
         NoSharedCipher = "The receiver accepts none of the ciphers or TLS versions on offer.",
         ClientCertificateRequired = "The receiver demands a client certificate.",
+        ClientCertificateRefused = "The receiver refuses the client certificate.",
     }
 }
 
@@ -98,7 +103,9 @@ record! {
         pub response_code: Option<i64>,
         pub error: Option<AttemptError>,
         pub test: bool,
-        /// Null in every status but `pending`.
+        /// At an ordered endpoint, the earlier delivery that it waits for.
+        pub waiting_for: Option<DeliveryId>,
+        /// Null in every status but `pending`, and while it waits for another.
         pub next_retry_at: Option<Timestamp>,
         pub last_attempt_at: Option<Timestamp>,
         pub created_at: Timestamp,

@@ -1,6 +1,10 @@
 use std::collections::BTreeMap;
 
-use crate::{AppId, EndpointId, Names, Number, Secret, Timestamp, json::present};
+use crate::{
+    AppId, Auth, AuthType, CertificateSummary, ClientCertificate, EndpointId, Names, Number,
+    Secret, Template, Timestamp,
+    json::{RawJson, present},
+};
 
 pub const DEFAULT_MAX_IN_FLIGHT: i64 = 32;
 
@@ -50,6 +54,18 @@ wire! {
         pub header_names: Names,
         pub max_in_flight: i64,
         pub rate_limit: Option<Number>,
+        /// Empty means events of any channel, or of none.
+        pub channels: Names,
+        pub filter: Option<RawJson>,
+        /// When an event last came unfiltered, because the application's filters took too many steps.
+        pub filter_skipped_at: Option<Timestamp>,
+        pub template: Option<Template>,
+        pub ordered: bool,
+        pub auth_type: Option<AuthType>,
+        pub has_client_certificate: bool,
+        pub has_trusted_certificate: bool,
+        pub client_certificate_summary: Option<CertificateSummary>,
+        pub trusted_certificate_summary: Option<CertificateSummary>,
         pub previous_secret_expires_at: Option<Timestamp>,
         pub created_at: Timestamp,
     }
@@ -75,9 +91,20 @@ wire! {
         /// Requests a second, over all processes.
         pub rate_limit: Option<Number>,
         pub active: Option<bool>,
+        /// With any, it gets only the events that share one.
+        pub channels: Option<Vec<String>>,
+        /// It gets only the events whose `type`, `subject` and `data` match.
+        pub filter: Option<RawJson>,
+        pub template: Option<Template>,
+        /// Sends each subject's events one at a time, in the order of publishing.
+        pub ordered: Option<bool>,
+        pub auth: Option<Auth>,
+        pub client_certificate: Option<ClientCertificate>,
+        /// In PEM. The receiver may present it, or one that it has signed.
+        pub trusted_certificate: Option<String>,
     }
 
-    /// Fields that are left out stay as they are.
+    /// Fields that are left out stay as they are. Null removes a limit, a filter or a credential.
     #[derive(Default)]
     #[serde(deny_unknown_fields)]
     #[cfg_attr(feature = "server", schema(as = WebhookChange, examples(json!({"active": true}))))]
@@ -94,6 +121,27 @@ wire! {
         #[cfg_attr(feature = "server", schema(value_type = Option<f64>))]
         pub rate_limit: Option<Option<Number>>,
         pub active: Option<bool>,
+        #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+        #[cfg_attr(feature = "server", schema(value_type = Option<Vec<String>>))]
+        pub channels: Option<Option<Vec<String>>>,
+        #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+        #[cfg_attr(feature = "server", schema(value_type = Option<RawJson>))]
+        pub filter: Option<Option<RawJson>>,
+        #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+        #[cfg_attr(feature = "server", schema(value_type = Option<Template>))]
+        pub template: Option<Option<Template>>,
+        #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+        #[cfg_attr(feature = "server", schema(value_type = Option<bool>))]
+        pub ordered: Option<Option<bool>>,
+        #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+        #[cfg_attr(feature = "server", schema(value_type = Option<Auth>))]
+        pub auth: Option<Option<Auth>>,
+        #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+        #[cfg_attr(feature = "server", schema(value_type = Option<ClientCertificate>))]
+        pub client_certificate: Option<Option<ClientCertificate>>,
+        #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+        #[cfg_attr(feature = "server", schema(value_type = Option<String>))]
+        pub trusted_certificate: Option<Option<String>>,
     }
 
     /// The only answer that ever holds the secret.
@@ -118,5 +166,27 @@ wire! {
         /// `webhook.test` unless given. A catalogued type sends its example.
         #[serde(rename = "type")]
         pub event_type: Option<String>,
+    }
+}
+
+/// All of it but the secret, which only a rotation changes.
+impl From<NewEndpoint> for EndpointChange {
+    fn from(new: NewEndpoint) -> Self {
+        Self {
+            url: Some(new.url),
+            events: new.events,
+            description: new.description,
+            headers: new.headers,
+            max_in_flight: new.max_in_flight,
+            rate_limit: new.rate_limit.map(Some),
+            active: new.active,
+            channels: new.channels.map(Some),
+            filter: new.filter.map(Some),
+            template: new.template.map(Some),
+            ordered: new.ordered.map(Some),
+            auth: new.auth.map(Some),
+            client_certificate: new.client_certificate.map(Some),
+            trusted_certificate: new.trusted_certificate.map(Some),
+        }
     }
 }

@@ -1,6 +1,6 @@
 use crate::{
-    AppId, Code, Delivery, EndpointId, EventId, Problem, Result, Timestamp, event_type,
-    json::RawJson, limits, text,
+    AppId, Code, Delivery, EndpointId, EventId, Names, Problem, Result, Timestamp, channels,
+    event_type, json::RawJson, limits, text,
 };
 
 record! {
@@ -11,6 +11,7 @@ record! {
         pub event_type: String,
         pub timestamp: Timestamp,
         pub subject: Option<String>,
+        pub channels: Names,
         /// How many endpoints were subscribed, those that were off included.
         pub delivery_count: i64,
         pub created_at: Timestamp,
@@ -35,6 +36,8 @@ wire! {
         pub data: RawJson,
         /// Your own id for the person or thing concerned.
         pub subject: Option<String>,
+        /// Up to 10. An endpoint with channels gets the event only if it shares one.
+        pub channels: Option<Vec<String>>,
         /// When it happened: now, unless given.
         pub timestamp: Option<Timestamp>,
         /// The same key gives the first event again. A single publish may send it as `Idempotency-Key` instead.
@@ -66,9 +69,14 @@ impl NewEvent {
             event_type: event_type.into(),
             data,
             subject: None,
+            channels: None,
             timestamp: None,
             idempotency_key: None,
         }
+    }
+
+    pub fn channels(&self) -> &[String] {
+        self.channels.as_deref().unwrap_or_default()
     }
 
     /// The event as it is stored, or the first thing wrong with it.
@@ -80,6 +88,7 @@ impl NewEvent {
         self.data.check_object("data")?;
         Ok(Self {
             event_type,
+            channels: Some(channels(self.channels(), limits::EVENT_CHANNELS)?.0),
             subject: self
                 .subject
                 .map(|subject| text::line("subject", &subject))

@@ -37,6 +37,10 @@ impl RawJson {
         self.check_depth(field)
     }
 
+    pub fn depth(&self) -> usize {
+        depth(self.as_str())
+    }
+
     pub fn check_depth(&self, field: &str) -> Result<()> {
         // Counting is many times quicker, and settles it for most payloads.
         let brackets = self

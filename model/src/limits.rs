@@ -8,6 +8,12 @@ pub const BATCH_BYTES: usize = 8 << 20;
 pub const REQUEST_BYTES: usize = 256 << 10;
 pub const RESPONSE_BYTES: usize = 8 << 10;
 pub const JSON_DEPTH: usize = 100;
+pub const FILTER_BYTES: usize = 4 << 10;
+pub const FILTER_DEPTH: usize = 10;
+pub const TEMPLATE_BYTES: usize = 16 << 10;
+pub const RENDERED_BYTES: usize = 1 << 20;
+pub const PEM_BYTES: usize = 32 << 10;
+pub const FEED_PAGE_BYTES: usize = 8 << 20;
 
 pub const NAME_CHARS: usize = 255;
 pub const DESCRIPTION_CHARS: usize = 1000;
@@ -24,6 +30,12 @@ pub const ALERT_EMAILS: usize = 5;
 pub const BATCH_EVENTS: usize = 1000;
 pub const BATCH_DELIVERIES: usize = 10_000;
 pub const TESTS_A_MINUTE: i64 = 30;
+pub const PREVIEWS_A_MINUTE: i64 = 300;
+pub const ENDPOINT_CHANNELS: usize = 100;
+pub const EVENT_CHANNELS: usize = 10;
+/// Of one application, on one process.
+pub const WAITING_READERS: usize = 20;
+pub const FEED_WAIT_SECONDS: RangeInclusive<f64> = 0.0..=30.0;
 
 pub const IN_FLIGHT: RangeInclusive<i64> = 1..=256;
 pub const RATE: RangeInclusive<f64> = 0.01..=100_000.0;

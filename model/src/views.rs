@@ -77,7 +77,9 @@ pub enum RoutingVerdict {
     Routed(Delivery),
     AddedLater,
     NotSubscribed,
-    /// Today's list cannot tell what it was subscribed to then.
+    OtherChannel,
+    FilteredOut,
+    /// Today's subscriptions, channels and filter cannot tell what it wanted then.
     SubscriptionsChanged,
     TestOfAnother,
 }
@@ -87,6 +89,8 @@ pub struct DeliveryStory {
     pub logged: LoggedDelivery,
     /// The latest ones, newest first.
     pub attempts: Vec<Attempt>,
+    /// The numbers of those whose body came from a template.
+    pub templated: Vec<i64>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -11,6 +11,7 @@ use tokio::{
 pub struct OpensslServer {
     pub url: String,
     pub certificate: CertificateDer<'static>,
+    pub pem: String,
     _process: Child,
     _folder: TempDir,
 }
@@ -53,6 +54,7 @@ impl OpensslServer {
         Self {
             url,
             certificate,
+            pem: std::fs::read_to_string(folder.path().join("certificate.pem")).unwrap(),
             _process: process,
             _folder: folder,
         }

@@ -4,9 +4,10 @@ use rcgen::{
     BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair, date_time_ymd,
 };
 use rustls::{
-    ServerConfig,
+    RootCertStore, ServerConfig,
     crypto::aws_lc_rs,
     pki_types::{CertificateDer, PrivateKeyDer},
+    server::{WebPkiClientVerifier, danger::ClientCertVerifier},
 };
 use tokio::{io::copy_bidirectional, net::TcpStream};
 use tokio_rustls::TlsAcceptor;
@@ -38,8 +39,41 @@ impl Authority {
         self.0.der().clone()
     }
 
+    /// A client's certificate and its key, in PEM.
+    pub fn issue(&self, name: &str) -> (String, String) {
+        let mut params = CertificateParams::default();
+        params.distinguished_name.push(DnType::CommonName, name);
+        let key = KeyPair::generate().unwrap();
+        (
+            params.signed_by(&key, &self.0).unwrap().pem(),
+            key.serialize_pem(),
+        )
+    }
+
     /// Puts TLS in front of a loopback port, and gives the `https` URL. The certificate also names `one.test`.
     pub async fn front(&self, plain_port: u16, flaw: Option<Flaw>) -> String {
+        self.front_for(WebPkiClientVerifier::no_client_auth(), plain_port, flaw)
+            .await
+    }
+
+    /// The same, for none but the clients that it has issued.
+    pub async fn front_for_own_clients(&self, plain_port: u16) -> String {
+        let mut roots = RootCertStore::empty();
+        roots.add(self.root()).unwrap();
+        let clients = WebPkiClientVerifier::builder_with_provider(
+            roots.into(),
+            aws_lc_rs::default_provider().into(),
+        );
+        self.front_for(clients.build().unwrap(), plain_port, None)
+            .await
+    }
+
+    async fn front_for(
+        &self,
+        clients: Arc<dyn ClientCertVerifier>,
+        plain_port: u16,
+        flaw: Option<Flaw>,
+    ) -> String {
         let names = if flaw == Some(Flaw::WrongName) {
             ["other.test"; 2]
         } else {
@@ -55,7 +89,7 @@ impl Authority {
         let config = config
             .with_safe_default_protocol_versions()
             .unwrap()
-            .with_no_client_auth()
+            .with_client_cert_verifier(clients)
             .with_single_cert(chain, PrivateKeyDer::from(key));
         let acceptor = TlsAcceptor::from(Arc::new(config.unwrap()));
         let (listener, port) = loopback().await;

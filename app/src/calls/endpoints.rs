@@ -1,6 +1,6 @@
 use hookpost_model::{
     CheckReport, Delivery, Endpoint, EndpointChange, EndpointId, EndpointWithSecret, EventType,
-    NewEndpoint, NewRecovery, Page, Rotation, Stats,
+    NewEndpoint, NewPreview, NewRecovery, Page, Preview, Rotation, Stats,
     views::{EndpointBoard, EndpointCard},
 };
 #[cfg(feature = "ssr")]
@@ -86,6 +86,12 @@ pub async fn change_endpoint(scope: Scope, id: EndpointId, change: EndpointChang
     let (engine, can) = allowed(scope).await?;
     engine.change_endpoint(&can, id, change).await?;
     Ok(())
+}
+
+#[server(prefix = "/console", endpoint = "read_preview", input = Json)]
+pub async fn read_preview(scope: Scope, new: NewPreview) -> Outcome<Preview> {
+    let (engine, can) = allowed(scope).await?;
+    Ok(engine.preview(&can, new).await?)
 }
 
 #[server(prefix = "/console", endpoint = "delete_endpoint", input = Json)]

@@ -61,10 +61,23 @@ pub async fn read_delivery(
     Ok((story, body))
 }
 
+#[server(prefix = "/console", endpoint = "read_sent_body", input = Json)]
+pub async fn read_sent_body(scope: Scope, id: DeliveryId, number: i64) -> Outcome<String> {
+    let (engine, can) = allowed(scope).await?;
+    Ok(engine.sent_body(&can, id, number).await?)
+}
+
 #[server(prefix = "/console", endpoint = "replay_delivery", input = Json)]
 pub async fn replay_delivery(scope: Scope, id: DeliveryId, force: bool) -> Outcome<()> {
     let (engine, can) = allowed(scope).await?;
     engine.replay(&can, id, Replay { force }).await?;
+    Ok(())
+}
+
+#[server(prefix = "/console", endpoint = "abandon_delivery", input = Json)]
+pub async fn abandon_delivery(scope: Scope, id: DeliveryId) -> Outcome<()> {
+    let (engine, can) = allowed(scope).await?;
+    engine.abandon(&can, id).await?;
     Ok(())
 }
 

@@ -1,6 +1,6 @@
-//! Rows of deliveries, and the button that sends one again.
+//! Rows of deliveries, and the buttons that send one again or give it up.
 
-use hookpost_model::{Code, Delivery, DeliveryStatus, Permission, Timestamp};
+use hookpost_model::{Code, Delivery, DeliveryId, DeliveryStatus, Permission, Timestamp};
 
 use super::readiness::IMMINENT;
 use crate::prelude::*;
@@ -64,7 +64,7 @@ fn DeliveryRow(delivery: Memo<Delivery>, readiness: Memo<Readiness>) -> impl Int
                 <NextTry delivery readiness />
             </td>
             <td class="snug ml-auto md:min-w-24">
-                <ReplayButton delivery readiness class="small" />
+                <RowAction delivery readiness />
             </td>
         </tr>
     }
@@ -82,6 +82,7 @@ pub fn last_response(delivery: &Delivery) -> String {
 
 #[derive(Clone, Copy, PartialEq)]
 enum Wait {
+    Behind(DeliveryId),
     SwitchOn,
     HoldUntil(Timestamp),
     RetryAt(Timestamp),
@@ -92,6 +93,9 @@ enum Wait {
 pub fn NextTry(delivery: Memo<Delivery>, readiness: Memo<Readiness>) -> impl IntoView {
     let console = Console::get();
     let wait = Memo::new(move |_| {
+        if let Some(earlier) = delivery.read().waiting_for {
+            return Some(Wait::Behind(earlier));
+        }
         let due_at = delivery.read().next_retry_at?;
         let readiness = readiness.get();
         let now = console.now();
@@ -104,6 +108,16 @@ pub fn NextTry(delivery: Memo<Delivery>, readiness: Memo<Readiness>) -> impl Int
     });
     move || {
         Some(match wait.get()? {
+            Wait::Behind(earlier) => {
+                let href = console.href(format!("deliveries/{earlier}"));
+                view! {
+                    "after "
+                    <a class="link underline" data-control href=href>
+                        "an earlier one"
+                    </a>
+                }
+                .into_any()
+            }
             Wait::SwitchOn => "when switched on".into_any(),
             Wait::HoldUntil(at) => view! {
                 "hold ends "
@@ -132,7 +146,8 @@ pub fn hold_notice(console: Console, readiness: Readiness) -> Option<String> {
     ))
 }
 
-/// Shown for a delivery that has not arrived. Where the endpoint is off, it offers to switch that on first.
+/// Shown for a delivery that has not arrived, and waits for no other. Where the endpoint is off, it
+/// offers to switch that on first.
 #[component]
 pub fn ReplayButton(
     delivery: Memo<Delivery>,
@@ -143,7 +158,14 @@ pub fn ReplayButton(
     let asking = RwSignal::new(false);
     let Delivery { id, webhook_id, .. } = delivery.get_untracked();
     let is_offered = Memo::new(move |_| {
-        delivery.read().status != DeliveryStatus::Delivered && console.may(Permission::Manage)
+        let Delivery {
+            status,
+            waiting_for,
+            ..
+        } = *delivery.read();
+        status != DeliveryStatus::Delivered
+            && waiting_for.is_none()
+            && console.may(Permission::Manage)
     });
     let replay = async move || {
         let readiness = readiness.get_untracked();
@@ -181,6 +203,57 @@ pub fn ReplayButton(
                     </p>
                 </Form>
             </Dialog>
+        })
+    }
+}
+
+/// A row has room for one button. What waits in line cannot be replayed, so it can be given up there.
+#[component]
+pub fn RowAction(delivery: Memo<Delivery>, readiness: Memo<Readiness>) -> impl IntoView {
+    let is_waiting = Memo::new(move |_| delivery.read().waiting_for.is_some());
+    move || match is_waiting.get() {
+        true => view! { <GiveUpButton delivery class="small" /> }.into_any(),
+        false => view! { <ReplayButton delivery readiness class="small" /> }.into_any(),
+    }
+}
+
+/// Shown for a delivery that is pending.
+#[component]
+pub fn GiveUpButton(delivery: Memo<Delivery>, class: &'static str) -> impl IntoView {
+    let console = Console::get();
+    let id = delivery.read_untracked().id;
+    let is_offered = Memo::new(move |_| {
+        delivery.read().status == DeliveryStatus::Pending && console.may(Permission::Manage)
+    });
+    let give_up = async move || calls::abandon_delivery(console.scope(), id).await;
+    move || {
+        is_offered.get().then(|| view! {
+            <Confirm label="Give up" title="Give up on this delivery?" class run=give_up>
+                "It is not tried again, and whatever waits behind it goes on. You can still replay it later."
+            </Confirm>
+        })
+    }
+}
+
+/// Gives up the delivery that this one waits for.
+#[component]
+pub fn UnblockButton(delivery: Memo<Delivery>) -> impl IntoView {
+    let console = Console::get();
+    let earlier = Memo::new(move |_| delivery.read().waiting_for);
+    // Built anew for each, so that a dialog about one never gives up the next.
+    move || {
+        let earlier = earlier.get().filter(|_| console.may(Permission::Manage))?;
+        let give_up = async move || calls::abandon_delivery(console.scope(), earlier).await;
+        Some(view! {
+            <Confirm
+                label="Give up on it"
+                title="Give up on the earlier delivery?"
+                class="small"
+                run=give_up
+            >
+                <code>{earlier.to_string()}</code>
+                " is not tried again, and the next in line goes on without it. If you replay it later, it arrives out of order."
+            </Confirm>
         })
     }
 }

@@ -134,8 +134,9 @@ fn point_at_field(form: &HtmlFormElement, problem: Problem) -> Problem {
         .as_deref()
         .map(|field| field.trim_start_matches("policy.").to_owned());
     let input = name.as_ref().and_then(|name| {
-        form.query_selector(&format!("[name='{name}']:not([type=checkbox])"))
-            .ok()?
+        // A refusal of a whole, such as `template`, stands at its first part.
+        let selector = format!(":is([name='{name}'], [name^='{name}.']):not([type=checkbox])");
+        form.query_selector(&selector).ok()?
     });
     if let Some(input) = &input {
         if let Ok(Some(folded)) = input.closest("details") {
@@ -144,7 +145,7 @@ fn point_at_field(form: &HtmlFormElement, problem: Problem) -> Problem {
         _ = input.unchecked_ref::<HtmlElement>().focus();
     }
     Problem {
-        field: input.and(name),
+        field: input.and_then(|input| input.get_attribute("name")),
         ..problem
     }
 }

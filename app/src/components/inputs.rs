@@ -24,6 +24,15 @@ impl Control {
     }
 }
 
+/// Why the enclosing form was refused, if it was for this field.
+pub(super) fn refusal_of(name: &'static str) -> Memo<Option<String>> {
+    let refused = use_context::<Refused>();
+    Memo::new(move |_| {
+        let problem = refused?.0.get()?;
+        (problem.field.as_deref() == Some(name)).then_some(problem.detail)
+    })
+}
+
 #[component]
 pub fn Field(
     name: &'static str,
@@ -38,14 +47,7 @@ pub fn Field(
     children: Option<Children>,
 ) -> impl IntoView {
     let hydrated = Tab::get().hydrated;
-    let refused = use_context::<Refused>();
-    let refusal = Memo::new(move |_| {
-        refused?
-            .0
-            .get()
-            .filter(|problem| problem.field.as_deref() == Some(name))
-            .map(|problem| problem.detail)
-    });
+    let refusal = refusal_of(name);
     // One screen may have the same name in a dialog and behind it.
     let id = format!(
         "{}-{name}",

@@ -76,6 +76,9 @@ pub fn Callout(tone: Tone, children: Children) -> impl IntoView {
 pub fn delivery_badge(delivery: &Delivery) -> AnyView {
     let (tone, text, icon) = match delivery.status {
         DeliveryStatus::Delivered => (Tone::Good, "Delivered", None),
+        DeliveryStatus::Pending if delivery.waiting_for.is_some() => {
+            (Tone::Info, "Waiting", Some(icons::LuHourglass))
+        }
         DeliveryStatus::Pending if delivery.attempts == 0 => {
             (Tone::Info, "Pending", Some(icons::LuClock))
         }

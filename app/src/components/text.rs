@@ -46,6 +46,24 @@ pub fn Id(
     }
 }
 
+/// Short names, such as channels.
+pub fn chips(names: &[String]) -> AnyView {
+    let chips = names
+        .iter()
+        .map(|name| view! { <span class="chip">{name.clone()}</span> });
+    view! { <span class="cluster gap-1">{chips.collect_view()}</span> }.into_any()
+}
+
+#[component]
+pub fn Captioned(title: &'static str, children: Children) -> impl IntoView {
+    view! {
+        <div class="stack gap-1">
+            <p class="text-xs font-medium text-muted">{title}</p>
+            {children()}
+        </div>
+    }
+}
+
 /// Text exactly as it is, with a button to copy it.
 #[component]
 pub fn CodeBlock(#[prop(into)] text: Signal<String>, what: &'static str) -> impl IntoView {
@@ -62,7 +80,7 @@ pub fn CodeBlock(#[prop(into)] text: Signal<String>, what: &'static str) -> impl
 }
 
 #[component]
-pub fn EventBody(body: String) -> impl IntoView {
+pub fn EventBody(body: String, lead: &'static str) -> impl IntoView {
     let is_indented = RwSignal::new(false);
     let text = Signal::derive(move || {
         if is_indented.get() {
@@ -79,7 +97,7 @@ pub fn EventBody(body: String) -> impl IntoView {
         }
     };
     view! {
-        <Section title="Body" lead="What receivers get, the same in every attempt." actions>
+        <Section title="Body" lead actions>
             <CodeBlock text what="body" />
         </Section>
     }

@@ -44,6 +44,14 @@ pub fn cause(
             "The receiver hung up, or did not speak HTTP.",
             "Look for a crash in its log, and check that the URL's scheme and port belong together.",
         ),
+        AttemptError::Template => (
+            "The endpoint's template gave no body, so nothing was sent.",
+            "Mend the template, and then replay. This counts as no failure of the receiver.",
+        ),
+        AttemptError::Auth => (
+            "No OAuth2 token could be had, so nothing was sent.",
+            "Check that the token URL is up, and that it knows the client id, the secret and the scope. To change them, edit the endpoint's credentials.",
+        ),
         AttemptError::Interrupted => (
             "This attempt failed on Hookpost's side.",
             "The receiver needs no mending. The attempt is made again, and counts as no failure. The event may arrive twice.",
@@ -63,7 +71,7 @@ fn of_status(code: i64) -> Cause {
         ),
         401 | 403 => (
             "denied access",
-            "Check that it holds this endpoint's secret, and that no login or CSRF check guards the route.",
+            "Check that it holds this endpoint's secret, and that no CSRF check guards the route. If it needs a password or a token, give the endpoint credentials.",
         ),
         404 | 405 => (
             "has no such route",
@@ -102,7 +110,9 @@ fn of_status(code: i64) -> Cause {
 
 fn of_tls(fault: Option<TlsFault>) -> Cause {
     let next = match fault {
-        Some(TlsFault::Expired) => "Renew it, and reload the server that presents it.",
+        Some(TlsFault::Expired) => {
+            "Renew it, and reload the server that presents it. If it is the endpoint's trusted certificate, replace that too."
+        }
         Some(TlsFault::NotYetValid) => {
             "Check its start date, and the clock of the machine that issued it."
         }
@@ -110,16 +120,19 @@ fn of_tls(fault: Option<TlsFault>) -> Cause {
             "Use a host name that it lists, or get a certificate for this one."
         }
         Some(TlsFault::UnknownIssuer) => {
-            "Serve the whole chain, from a public authority. For a private one, whoever runs Hookpost sets HOOKPOST_CA_FILE."
+            "Serve the whole chain, from a public authority. For a private or self-signed one, edit the endpoint and paste it as the trusted certificate."
         }
         Some(TlsFault::SelfSignedAuthority) => {
-            "That is what a plain `openssl req -x509` makes. Get a certificate from a public authority. Or make it again with -addext basicConstraints=critical,CA:FALSE and a subjectAltName, and have whoever runs Hookpost add it to HOOKPOST_CA_FILE."
+            "That is what a plain `openssl req -x509` makes. Edit the endpoint and paste this very certificate as the trusted certificate, or get one from a public authority."
         }
         Some(TlsFault::NoSharedCipher) => {
             "Enable TLS 1.3, or TLS 1.2 with ECDHE and AES-GCM or ChaCha20. CBC ciphers are never offered."
         }
         Some(TlsFault::ClientCertificateRequired) => {
-            "Let this route do without one, and have the receiver verify the signature instead."
+            "Edit the endpoint, and give it a client certificate that the receiver accepts, with its private key."
+        }
+        Some(TlsFault::ClientCertificateRefused) => {
+            "Check that it has not expired, and that the receiver trusts its issuer. To replace it, edit the endpoint, and paste the new one with its whole chain."
         }
         None => "Check that this port speaks https, with TLS 1.2 or later.",
     };

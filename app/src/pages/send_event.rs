@@ -25,6 +25,7 @@ pub fn SendEventPage() -> impl IntoView {
 struct Draft {
     event_type: String,
     subject: Option<String>,
+    channels: Vec<String>,
     data: String,
 }
 
@@ -36,6 +37,7 @@ impl Draft {
         Self {
             event_type: entry.map_or("user.created", |entry| &entry.name).into(),
             subject: None,
+            channels: Vec::new(),
             data: indented(example),
         }
     }
@@ -44,6 +46,7 @@ impl Draft {
         Self {
             event_type: fields.text("type"),
             subject: fields.optional("subject"),
+            channels: fields.list("channels"),
             data: fields.text("data").replace("\r\n", "\n"),
         }
     }
@@ -57,8 +60,15 @@ impl Draft {
             .as_ref()
             .map(|subject| format!(r#""subject": {}, "#, string(subject)))
             .unwrap_or_default();
+        let channels = match self.channels.is_empty() {
+            true => String::new(),
+            false => format!(
+                r#""channels": {}, "#,
+                serde_json::Value::from(self.channels.clone())
+            ),
+        };
         let body = format!(
-            r#"{{"type": {}, {subject}"data": {}}}"#,
+            r#"{{"type": {}, {subject}{channels}"data": {}}}"#,
             string(&self.event_type),
             self.data
         );
@@ -91,10 +101,7 @@ fn outcome_of(published: Published) -> (Tone, String) {
         count => format!("{count} subscribed endpoints are off, and get it only by catching up."),
     };
     match (reached, published.missed) {
-        (0, 0) => (
-            Tone::Warn,
-            "Published, but no endpoint is subscribed to it.".into(),
-        ),
+        (0, 0) => (Tone::Warn, "Published, but no endpoint wants it.".into()),
         (0, _) => (Tone::Warn, format!("Published, but not sent. {off}")),
         (_, 0) => (Tone::Good, format!("Published to {reached_text}.")),
         _ => (Tone::Warn, format!("Published to {reached_text}. {off}")),
@@ -126,6 +133,7 @@ fn Composer(catalogue: Vec<EventType>) -> impl IntoView {
         draft.update(|draft| {
             *draft = Draft {
                 subject: draft.subject.take(),
+                channels: std::mem::take(&mut draft.channels),
                 ..example.get_untracked()
             }
         });
@@ -136,6 +144,7 @@ fn Composer(catalogue: Vec<EventType>) -> impl IntoView {
         let event = NewEvent {
             idempotency_key: Some(key_for(&draft, last_key)),
             subject: draft.subject,
+            channels: Some(draft.channels),
             ..NewEvent::new(draft.event_type, RawJson::parse("data", &draft.data)?)
         };
         let despite_schema = fields.is_checked("despite_schema");
@@ -212,7 +221,7 @@ fn Composer(catalogue: Vec<EventType>) -> impl IntoView {
     view! {
         <PageHeader
             title="Send event"
-            lead="A real event: every endpoint that is subscribed to its type gets it."
+            lead="A real event: every endpoint gets it whose subscriptions, channels and filter let it through."
         />
         <div class="grid items-start gap-5 xl:grid-cols-2">
             <div class="card stack p-4">
@@ -239,6 +248,11 @@ fn Composer(catalogue: Vec<EventType>) -> impl IntoView {
                             name="subject"
                             label="Subject"
                             hint="Optional. Your id for the person or thing concerned, to find or erase it by."
+                        />
+                        <Field
+                            name="channels"
+                            label="Channels"
+                            hint="Optional. Up to 10, separated by commas. An endpoint with channels gets it only if they share one."
                         />
                         <Field
                             name="data"

@@ -63,7 +63,7 @@ impl Chores {
                 selection,
                 portions,
             }
-            .step(&mut tx, process.new_id())
+            .step(&mut tx, process.new_id(), process.now())
             .await?;
             tx.commit().await?;
             let Some(newest) = progress.newest_event else {
@@ -89,6 +89,8 @@ impl Chores {
         let now = self.process.now();
         // The counts of deliveries must outlast the deliveries.
         let counted_since = now - HISTORY.max(self.process.config.retention + DAY);
+        // An attempt that was in flight may have used a template just after it was replaced.
+        let used_since = now - self.process.config.retention - HOUR;
         let erased = "DELETE FROM tasks WHERE kind = 'erased' AND owner_id < $1";
         vec![
             below("audit", "id", "id", first_id_at(now - HISTORY)),
@@ -104,6 +106,7 @@ impl Chores {
                 "hour",
                 counted_since.millis(),
             ),
+            below("templates", "id", "replaced_at", used_since.millis()),
             below("tokens", "digest", "expires_at", now.millis()),
             below("throttles", "digest", "expires_at", now.millis()),
             below("processes", "id", "seen_at", (now - HOUR).millis()),

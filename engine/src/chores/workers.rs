@@ -15,12 +15,14 @@ use super::{Chores, rescue::RESCUE_AFTER, tasks::Steps};
 use crate::{
     db::Contention,
     dispatch::{Dispatcher, Hint},
+    store::feed,
 };
 
 const POLL: Duration = Duration::from_secs(1);
 /// Between the steps of a task that is keeping to a pace.
 const PACED_STEP: Duration = Duration::from_millis(50);
 const BETWEEN_FOLDS: Duration = Duration::from_secs(5);
+const FEED_POLL: Duration = Duration::from_millis(500);
 /// How long a shutdown waits for the dispatcher: the longest timeout, and time to record its outcome.
 const SHUTDOWN_PATIENCE: Duration = Duration::from_secs(75);
 
@@ -52,6 +54,10 @@ impl Workers {
         let mut running = JoinSet::new();
         running.spawn(chores.clone().keep_recording_key_uses());
         running.spawn(chores.clone().keep_folding_tallies());
+        // One process serves a SQLite store, and its own rounds wake its readers.
+        if !chores.process.config.database.is_sqlite() {
+            running.spawn(chores.clone().keep_waking_readers());
+        }
         if chores.process.config.deliver {
             running.spawn(chores.clone().keep_listening());
             running.spawn(chores.clone().keep_stepping_tasks());
@@ -81,6 +87,11 @@ impl Workers {
     /// Starts no further attempt. Publishes are still stored.
     pub fn stop_sending(&self) {
         self.chores.dispatcher.stop_sending();
+    }
+
+    /// Answers the feed's waiting readers, and lets no other wait.
+    pub fn dismiss_readers(&self) {
+        self.chores.process.readers.dismiss();
     }
 
     /// Waits for the requests in flight, and records them.
@@ -113,6 +124,18 @@ impl Chores {
         }
     }
 
+    /// Finds what other processes have published: one query for all readers, and none without any.
+    async fn keep_waking_readers(self: Arc<Self>) {
+        let process = &self.process;
+        loop {
+            self.rest(FEED_POLL).await;
+            let awaited = process.readers.awaited_applications();
+            if let Ok(ends) = feed::ends(process.db.read(), awaited, process.now()).await {
+                process.readers.announce(ends);
+            }
+        }
+    }
+
     async fn keep_listening(self: Arc<Self>) {
         let pass_on = |text: &str| {
             if let Some(hint) = Hint::parse(text).filter(|hint| hint.sender != self.process.number)
@@ -142,6 +165,7 @@ impl Chores {
             // Receivers close their connections by real time.
             tokio::time::sleep(POLL).await;
             self.process.egress.close_idle_connections();
+            self.process.tokens.forget_expired(self.process.now());
         }
     }
 

@@ -3,16 +3,10 @@
 //! A transaction takes at most one lock that is not an application's, and takes that first. It
 //! takes applications' in the order of their ids, `system`'s last. So none can deadlock on these.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Mutex, Weak},
-};
-
 use hookpost_model::AppId;
 use tokio::{sync::OwnedMutexGuard, time::timeout};
 
 use super::session::PATIENCE;
-use crate::sync::lock;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Lock {
@@ -70,24 +64,12 @@ pub(super) fn taking(locks: impl IntoIterator<Item = Lock>, contention: Contenti
 /// Lets one of this process's tasks at a time wait for each lock, so that a crowd that wants the
 /// same one takes a single connection.
 #[derive(Default)]
-pub(super) struct Turnstiles(Mutex<HashMap<Lock, Weak<tokio::sync::Mutex<()>>>>);
+pub(super) struct Turnstiles(crate::sync::Turnstiles<Lock>);
 
 impl Turnstiles {
     pub async fn pass(&self, wanted: Lock) -> sqlx::Result<OwnedMutexGuard<()>> {
-        let passing = self.turnstile(wanted).lock_owned();
-        timeout(PATIENCE, passing)
+        timeout(PATIENCE, self.0.pass(wanted))
             .await
             .map_err(|_| sqlx::Error::PoolTimedOut)
-    }
-
-    fn turnstile(&self, wanted: Lock) -> Arc<tokio::sync::Mutex<()>> {
-        let mut turnstiles = lock(&self.0);
-        if let Some(in_use) = turnstiles.get(&wanted).and_then(Weak::upgrade) {
-            return in_use;
-        }
-        turnstiles.retain(|_, turnstile| turnstile.strong_count() > 0);
-        let new = Arc::default();
-        turnstiles.insert(wanted, Arc::downgrade(&new));
-        new
     }
 }

@@ -3,7 +3,8 @@
 use std::{collections::HashMap, sync::Arc};
 
 use hookpost_model::{
-    AppId, Code, DeliveryId, DeliveryStatus, EndpointId, Event, EventId, NewEvent, Problem, Trigger,
+    AppId, Code, DeliveryId, DeliveryStatus, EndpointId, Event, EventId, Names, NewEvent, Problem,
+    Trigger,
 };
 
 use super::{
@@ -16,7 +17,7 @@ use super::{
     work::{Reply, Waiting},
 };
 use crate::{
-    db::Conn,
+    db::{Conn, json},
     request::Envelope,
     store::{
         applications::AppSettings,
@@ -59,7 +60,7 @@ impl KnownKeys {
             if first
                 .is_some_and(|(_, fingerprint)| Some(fingerprint) != routed.fingerprint.as_ref())
             {
-                let detail = "This idempotency key was used with another type, subject or data. Use a new key.";
+                let detail = "This idempotency key was used with another type, subject, channels or data. Use a new key.";
                 let field = format!("events[{index}].idempotency_key");
                 return Err(Problem::new(Code::IdempotencyConflict, detail).at(&field));
             }
@@ -165,11 +166,18 @@ impl<'a> Acceptor<'a> {
         };
         let payload = Payload {
             event_type: new.event_type.as_str().into(),
+            subject: new.subject.as_deref().map(Arc::from),
+            occurred_at: timestamp,
             body: envelope.body(new.data.as_str(), &app.policy),
         };
         let mut delivery_count = 0;
         for &endpoint in &routed.endpoints {
             delivery_count += i64::from(self.add_delivery(id, &payload, endpoint, purpose));
+        }
+        for &endpoint in &routed.unfiltered {
+            if let Some(open) = self.lanes.get(endpoint) {
+                open.lane.filter_skipped_at = Some(self.moment.now);
+            }
         }
         self.ledger.events.push(EventRow {
             id,
@@ -183,6 +191,7 @@ impl<'a> Acceptor<'a> {
             size: payload.body.len() as i64,
             body: payload.body,
             test: envelope.test,
+            channels: json(&new.channels()),
         });
         Event {
             id,
@@ -190,6 +199,7 @@ impl<'a> Acceptor<'a> {
             event_type: new.event_type.clone(),
             timestamp,
             subject: new.subject.clone(),
+            channels: Names(new.channels().into()),
             delivery_count,
             created_at: id.created_at(),
         }
@@ -218,9 +228,11 @@ impl<'a> Acceptor<'a> {
             ),
             Purpose::Ordinary => (Trigger::Schedule, None),
         };
-        let is_missed = slot.is_none() && !open.lane.is_on();
+        let is_in_line = open.lane.ordered && slot.is_none();
+        let is_missed = slot.is_none() && !open.lane.is_on() && !is_in_line;
         let mut entry = Queued {
             test: trigger != Trigger::Schedule,
+            line: is_in_line.then(|| payload.subject.as_deref().unwrap_or_default().into()),
             status: if is_missed {
                 DeliveryStatus::Missed
             } else {
@@ -253,6 +265,7 @@ impl<'a> Acceptor<'a> {
         if !is_missed {
             open.note_due(entry.due_at);
         }
+        self.ledger.join_line(&mut open.lane, &mut entry, now);
         self.ledger.add_delivery(open.lane.application_id, entry);
         true
     }

@@ -7,11 +7,13 @@ use crate::{
     db::{Conn, Tx},
     process::Process,
     store::{
+        endpoints::StoredEndpoint,
         events,
         hastening::Hastening,
         lane::{self, Lane, LaneKey},
         ledger::Ledger,
-        queue::Queued,
+        queue::{self, Queued},
+        regrouping::{Regrouping, Step},
     },
 };
 
@@ -24,6 +26,11 @@ pub(crate) struct Edit<'a> {
     process: &'a Process,
     dispatcher: &'a Handle,
     woken: Vec<LaneKey>,
+}
+
+enum Origin {
+    Stored,
+    New,
 }
 
 impl<'a> Edit<'a> {
@@ -53,36 +60,62 @@ impl<'a> Edit<'a> {
         self.ledger.lanes.push(lane);
     }
 
-    /// Gives the lane a delivery of each of these events, for which it must have none. Returns the
-    /// ids of the deliveries.
-    pub async fn add_deliveries(
+    /// Restarts these deliveries of the lane, and gives it one of each of these events, for which it
+    /// must have none. All go oldest first. Returns the ids of those that still exist.
+    pub async fn send_anew(
         &mut self,
         lane: &mut Lane,
+        deliveries: Vec<DeliveryId>,
         events: Vec<EventId>,
     ) -> sqlx::Result<Vec<DeliveryId>> {
         let now = self.process.now();
-        let mut added = Vec::new();
+        let stored = queue::entries_for(self.tx.conn(), deliveries, now).await?;
+        let mut entries = Vec::from_iter(stored.into_iter().map(|entry| (entry, Origin::Stored)));
         for event in events::count_another_delivery(self.tx.conn(), events).await? {
             let id = DeliveryId(self.process.new_id());
-            let entry = Queued::new(
-                id,
-                lane.endpoint_id,
-                event.id,
-                event.size,
-                Trigger::Replay,
-                now,
-            );
-            self.ledger.add_delivery(
-                lane.application_id,
-                Queued {
-                    test: event.test,
-                    ..entry
-                },
-            );
-            lane.note_due(now);
-            added.push(id);
+            let entry = Queued {
+                test: event.test,
+                line: (lane.ordered && !event.test).then(|| event.subject.unwrap_or_default()),
+                ..Queued::new(
+                    id,
+                    lane.endpoint_id,
+                    event.id,
+                    event.size,
+                    Trigger::Replay,
+                    now,
+                )
+            };
+            entries.push((entry, Origin::New));
         }
-        Ok(added)
+        entries.sort_unstable_by_key(|(entry, _)| entry.event_id);
+
+        let sent = entries.iter().map(|(entry, _)| entry.delivery_id).collect();
+        for (mut entry, origin) in entries {
+            match origin {
+                Origin::Stored => self.ledger.restart(lane, entry, now),
+                Origin::New => {
+                    lane.note_due(now);
+                    self.ledger.join_line(lane, &mut entry, now);
+                    self.ledger.add_delivery(lane.application_id, entry);
+                }
+            }
+        }
+        Ok(sent)
+    }
+
+    pub async fn regroup(
+        &mut self,
+        regrouping: &mut Regrouping,
+        endpoint: &mut StoredEndpoint,
+    ) -> sqlx::Result<Step> {
+        regrouping
+            .step(
+                self.tx.conn(),
+                &mut self.ledger,
+                endpoint,
+                self.process.now(),
+            )
+            .await
     }
 
     /// Takes one step, and says whether there may be more.

@@ -19,7 +19,7 @@ use super::{
     slots::Slots,
     work::{Reply, Waiting},
 };
-use crate::{store::lane::LaneKey, sync::lock};
+use crate::{process::Process, shaping::Offloader, store::lane::LaneKey, sync::lock};
 
 pub(super) enum Message {
     Publish(Waiting),
@@ -35,6 +35,7 @@ pub(crate) struct Handle {
     sender: mpsc::UnboundedSender<Message>,
     receiver: Mutex<Option<mpsc::UnboundedReceiver<Message>>>,
     has_started: AtomicBool,
+    offloader: Arc<Offloader>,
     pub(super) keys_version: AtomicI64,
     pub(super) routes: Routes,
     pub(super) slots: Slots,
@@ -42,7 +43,7 @@ pub(crate) struct Handle {
 }
 
 impl Handle {
-    pub fn new(max_in_flight: usize) -> Self {
+    pub fn new(process: &Process) -> Self {
         let (sender, receiver) = mpsc::unbounded_channel();
         Self {
             sender,
@@ -50,7 +51,8 @@ impl Handle {
             has_started: false.into(),
             keys_version: AtomicI64::new(-1),
             routes: Routes::default(),
-            slots: Slots::new(max_in_flight),
+            slots: Slots::new(process.config.max_in_flight),
+            offloader: process.offloader.clone(),
             health: Health::default(),
         }
     }
@@ -64,20 +66,21 @@ impl Handle {
     /// Returns once the events and their deliveries are committed.
     pub async fn publish(&self, publish: Publish) -> Result<Vec<Event>, Refusal> {
         // A refusal by what is remembered may be out of date too, so it waits for the round's word.
-        let mut routing = self.routes.remembered(publish.app).and_then(|snapshot| {
-            let events = routing::route(&snapshot, &publish).ok()?;
-            Some(Routing {
+        let mut routing = None;
+        if let Some(snapshot) = self.routes.remembered(publish.app) {
+            let events = routing::route(&snapshot, &publish, &self.offloader).await;
+            routing = events.ok().map(|events| Routing {
                 events,
                 unchecked: Some(snapshot),
-            })
-        });
+            });
+        }
         loop {
             match self.submit(publish.clone(), routing).await? {
                 Reply::Stored(events) => return Ok(events),
                 Reply::Refused(refusal) => return Err(refusal),
                 // This one is newer than the request, which is enough however settings go on changing.
                 Reply::RouteBy(snapshot) => {
-                    let events = routing::route(&snapshot, &publish)?;
+                    let events = routing::route(&snapshot, &publish, &self.offloader).await?;
                     routing = Some(Routing {
                         events,
                         unchecked: None,

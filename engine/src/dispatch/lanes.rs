@@ -37,9 +37,10 @@ impl OpenLane {
         self.lane.next_due = earliest(due_at, self.unwritten_due);
     }
 
-    /// Whether a new delivery would be first in its queue, and may go as far as the receiver's wishes go.
+    /// Whether a new delivery would surely be first in its queue, and may go as far as the receiver's
+    /// wishes go.
     pub fn is_clear(&self, now: Timestamp) -> bool {
-        !self.lane.has_due(now) && self.allowance(now) > 0
+        !self.lane.ordered && !self.lane.has_due(now) && self.allowance(now) > 0
     }
 
     pub fn allowance(&self, now: Timestamp) -> usize {

@@ -8,7 +8,8 @@
 //! 2. `accept` stores it with its deliveries.
 //! 3. `claim` leases what is due, as far as the `scheduler` has room. `accept` does that itself
 //!    for a lane with nothing waiting, and `probe` for one that is off.
-//! 4. `send` makes the request, on a task of its own and outside any transaction.
+//! 4. `send` has `prepare` make the body and the credentials, and makes the request, on a task of
+//!    its own and outside any transaction.
 //! 5. `record` stores the attempt, and what follows from it.
 
 mod accept;
@@ -19,6 +20,7 @@ mod edit;
 mod handle;
 mod hints;
 mod lanes;
+mod prepare;
 mod probe;
 mod pulse;
 mod record;
@@ -36,6 +38,7 @@ pub(crate) use dispatcher::Dispatcher;
 pub(crate) use edit::Edit;
 pub(crate) use handle::Handle;
 pub(crate) use hints::Hint;
+pub(crate) use prepare::Prepared;
 pub(crate) use probe::plain_test;
 pub(crate) use routes::Route;
 pub(crate) use routing::{Audience, Publish, Refusal};

@@ -47,15 +47,13 @@ pub(super) async fn probe(
         !open.had_outcome && next_probe.is_some_and(|time| time <= moment.now)
     };
     for lane in lanes.in_order(turns, is_due) {
-        let candidate =
-            queue::least_recently_tried(conn.again(), lane.endpoint, moment.now).await?;
         let Some(open) = lanes.get(lane.endpoint) else {
             continue;
         };
         let Some(route) = open.route.clone() else {
             continue;
         };
-        match candidate {
+        match queue::least_recently_tried(conn.again(), &open.lane, moment.now).await? {
             Some(entry) => {
                 let Some(claim) = Claim::new(moment, open, &entry, Trigger::Probe, ledger) else {
                     continue;

@@ -66,11 +66,12 @@ pub(super) fn record(
             continue;
         };
         open.had_outcome = true;
-        if let Some(due_at) = due_at {
-            open.note_due(due_at);
+        match due_at {
+            Some(due_at) => open.note_due(due_at),
+            None => ledger.touch_line(&mut open.lane, &lease.entry, now),
         }
         let mut raised = Vec::new();
-        if counts(outcome) && verdict == Verdict::Abandoned {
+        if !lease.entry.test && verdict == Verdict::Abandoned {
             raised.push(AlertKind::Abandoned);
         }
         if lease.lane_epoch == open.lane.epoch {
@@ -89,7 +90,11 @@ pub(super) fn record(
 
 /// Whether it says anything about the receiver.
 fn counts(outcome: &Outcome) -> bool {
-    !outcome.lease.entry.test && outcome.exchange.error() != Some(AttemptError::Interrupted)
+    let is_our_doing = matches!(
+        outcome.exchange.error(),
+        Some(AttemptError::Interrupted | AttemptError::Template)
+    );
+    !outcome.lease.entry.test && !is_our_doing
 }
 
 fn attempt_of(outcome: &Outcome) -> AttemptRow {
@@ -179,6 +184,10 @@ fn settle_lane(
         if !lease.entry.test && exchange.code() == Some(407) {
             lane.back_off(*finished_at);
         }
+        return Vec::new();
+    }
+    if !lease.entry.test && exchange.error() == Some(AttemptError::Template) {
+        lane.forget_probe();
         return Vec::new();
     }
     let mut is_new_failure = true;

@@ -12,7 +12,7 @@ use super::{
     lanes::{Lanes, Standing},
     probe::probe,
     record::{Recorded, record},
-    routing::RoutedEvent,
+    routing,
     send::Job,
     slots::Slots,
     work::{Reply, Waiting, Work},
@@ -111,6 +111,11 @@ impl Round<'_> {
         let recorded = record(&work.outcomes, &taken, &mut lanes, &mut ledger, moment.now);
         start_healing_tasks(tx.conn(), &recorded, moment.now).await?;
 
+        // So that a line moves on in the very round that records its head.
+        std::mem::take(&mut ledger.lines)
+            .release_heads(tx.conn())
+            .await?;
+
         // What is already waiting gets its slots before what is new.
         let mut jobs = Vec::new();
         if self.is_sending {
@@ -141,6 +146,7 @@ impl Round<'_> {
 
         let closed = lanes.close(moment.now + POLL);
         ledger.lanes = closed.changed;
+        let stored = Vec::from_iter(ledger.events.iter().map(|row| (row.application_id, row.id)));
         ledger.write(tx.conn(), moment.new_id()).await?;
         Hint {
             sender: process.number,
@@ -149,6 +155,7 @@ impl Round<'_> {
         .send(&mut tx)
         .await?;
         tx.commit().await?;
+        process.readers.announce(stored);
         Ok(Committed {
             jobs,
             replies,
@@ -196,7 +203,7 @@ impl Round<'_> {
         let mut events = Vec::new();
         let mut endpoints = Vec::new();
         for event in alerts.iter().map(|alert| alert.event()) {
-            let routed = RoutedEvent::to(system.subscribers(&event.event_type));
+            let routed = routing::route_alert(system, &event);
             endpoints.extend(&routed.endpoints);
             events.push((event, routed));
         }

@@ -7,6 +7,10 @@ use hookpost_model::{AppId, EndpointId, NewEvent, Problem, Result, limits};
 use sha2::{Digest, Sha256};
 
 use super::{Slot, routes::Snapshot};
+use crate::{
+    shaping::{Budget, FILTER_STEPS, Offloader, ParsedEvent},
+    store::interest::{Interest, Sifted},
+};
 
 /// Events to store, all or none.
 #[derive(Clone)]
@@ -65,6 +69,8 @@ pub(super) struct Routing {
 
 pub(super) struct RoutedEvent {
     pub endpoints: Vec<EndpointId>,
+    /// Those among them whose filter could not be asked.
+    pub unfiltered: Vec<EndpointId>,
     /// With an idempotency key.
     pub fingerprint: Option<Vec<u8>>,
 }
@@ -73,12 +79,17 @@ impl RoutedEvent {
     pub fn to(endpoints: Vec<EndpointId>) -> Self {
         Self {
             endpoints,
+            unfiltered: Vec::new(),
             fingerprint: None,
         }
     }
 }
 
-pub(super) fn route(snapshot: &Snapshot, publish: &Publish) -> Result<Vec<RoutedEvent>> {
+pub(super) async fn route(
+    snapshot: &Arc<Snapshot>,
+    publish: &Publish,
+    offloader: &Offloader,
+) -> Result<Vec<RoutedEvent>> {
     snapshot
         .settings
         .as_ref()
@@ -86,16 +97,32 @@ pub(super) fn route(snapshot: &Snapshot, publish: &Publish) -> Result<Vec<Routed
     let mut routed = Vec::with_capacity(publish.events.len());
     let mut deliveries = 0;
     for event in publish.events.iter() {
-        let endpoints = match publish.audience {
-            Audience::Subscribers => snapshot.subscribers(&event.event_type),
+        let mut recipients = match publish.audience {
+            Audience::Subscribers => {
+                let subscribers = snapshot.subscribers(event);
+                match has_filter_among(snapshot, &subscribers) {
+                    false => RoutedEvent::to(subscribers),
+                    true => {
+                        // A long batch lets other requests run in between.
+                        tokio::task::consume_budget().await;
+                        offloader
+                            .run(
+                                publish.app,
+                                FILTER_STEPS,
+                                sifting(snapshot.clone(), subscribers, event),
+                            )
+                            .await
+                    }
+                }
+            }
             Audience::Only(endpoint) | Audience::TestOf(endpoint, _) => {
                 snapshot
                     .route(endpoint)
                     .ok_or_else(|| Problem::not_found("endpoint"))?;
-                vec![endpoint]
+                RoutedEvent::to(vec![endpoint])
             }
         };
-        deliveries += endpoints.len();
+        deliveries += recipients.endpoints.len();
         if deliveries > limits::BATCH_DELIVERIES {
             let most = limits::BATCH_DELIVERIES;
             return Err(Problem::invalid(
@@ -103,22 +130,62 @@ pub(super) fn route(snapshot: &Snapshot, publish: &Publish) -> Result<Vec<Routed
                 format!("A batch may make at most {most} deliveries. Split it."),
             ));
         }
-        let fingerprint = event.idempotency_key.as_ref().map(|_| fingerprint(event));
-        routed.push(RoutedEvent {
-            endpoints,
-            fingerprint,
-        });
+        recipients.fingerprint = event.idempotency_key.as_ref().map(|_| fingerprint(event));
+        routed.push(recipients);
     }
     Ok(routed)
 }
 
+fn has_filter_among(snapshot: &Snapshot, endpoints: &[EndpointId]) -> bool {
+    let mut interests = endpoints
+        .iter()
+        .filter_map(|endpoint| snapshot.interest(*endpoint));
+    interests.any(Interest::has_filter)
+}
+
+/// Parses the event once, and gives the job of asking each subscriber's filter.
+fn sifting(
+    snapshot: Arc<Snapshot>,
+    subscribers: Vec<EndpointId>,
+    event: &NewEvent,
+) -> impl Fn(&mut Budget) -> RoutedEvent + use<> {
+    let event = ParsedEvent::for_filters(
+        &event.event_type,
+        event.subject.as_deref(),
+        event.data.clone(),
+    );
+    move |budget| {
+        let mut routed = RoutedEvent::to(Vec::new());
+        for &endpoint in &subscribers {
+            let interest = snapshot.interest(endpoint);
+            let sifted = interest.map_or(Sifted::Wanted, |interest| interest.sift(&event, budget));
+            if sifted != Sifted::Unwanted {
+                routed.endpoints.push(endpoint);
+            }
+            if sifted == Sifted::Undecided {
+                routed.unfiltered.push(endpoint);
+            }
+        }
+        routed
+    }
+}
+
+/// Routes an alert. It is raised inside a round, and its filters are the operator's own.
+pub(super) fn route_alert(system: &Arc<Snapshot>, event: &NewEvent) -> RoutedEvent {
+    let sift = sifting(system.clone(), system.subscribers(event), event);
+    sift(&mut Budget::of(FILTER_STEPS))
+}
+
 /// What must be the same for an idempotency key to stand for the same event. No part can hold a
-/// line break but the last.
+/// line break but the data, and no channel the brace that ends it.
 fn fingerprint(event: &NewEvent) -> Vec<u8> {
     let subject = event.subject.as_deref().unwrap_or_default();
     let head = format!("{}\n{subject}\n", event.event_type);
+    let mut channels = event.channels().to_vec();
+    channels.sort_unstable();
     Sha256::new_with_prefix(head)
         .chain_update(event.data.as_str())
+        .chain_update(channels.join("\n"))
         .finalize()
         .to_vec()
 }

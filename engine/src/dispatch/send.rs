@@ -2,11 +2,11 @@
 
 use std::{sync::Arc, time::Duration};
 
-use hookpost_model::{AppId, Timestamp, Trigger};
+use hookpost_model::{AppId, AttemptError, Timestamp, Trigger, limits};
 
-use super::{Route, Slot};
+use super::{Prepared, Route, Slot};
 use crate::{
-    egress::{Exchange, Outgoing},
+    egress::{Exchange, Failure},
     process::Process,
     request::{Facts, Stamp},
     store::{
@@ -15,7 +15,8 @@ use crate::{
     },
 };
 
-/// How long past the timeout a lease lasts: time to commit the claim, and to record the outcome.
+/// How long past the timeout a lease lasts: time to commit the claim, to prepare the request, and
+/// to record the outcome.
 const LEASE_MARGIN: Duration = Duration::from_secs(15);
 
 pub(super) fn lease_end(route: &Route, granted_at: Timestamp) -> Timestamp {
@@ -84,7 +85,10 @@ impl Job {
     /// The slot goes back to the dispatcher, which says whose turn is next.
     pub async fn send(self, process: Arc<Process>) -> (Outcome, Arc<Slot>) {
         let started_at = process.now();
-        let (stamp, exchange) = self.attempt(&process, started_at).await;
+        let (stamp, exchange) = match self.attempt(&process).await {
+            Ok((stamp, exchange)) => (Some(stamp), exchange),
+            Err(failure) => (None, Exchange::unsent(failure)),
+        };
         let delivery = self.lease.entry.delivery_id;
         tracing::debug!(%delivery, code = exchange.code(), error = ?exchange.error(), "attempted");
         let outcome = Outcome {
@@ -97,16 +101,29 @@ impl Job {
         (outcome, self.slot)
     }
 
-    async fn attempt(&self, process: &Process, now: Timestamp) -> (Option<Stamp>, Exchange) {
-        let Self { lease, payload, .. } = self;
+    async fn attempt(&self, process: &Process) -> Result<(Stamp, Exchange), Failure> {
+        let Self {
+            lease,
+            payload,
+            slot,
+        } = self;
         let Lease { route, entry, .. } = lease;
-        let policy = &route.app.policy;
-        if now + policy.timeout() > lease.expires_at() {
+        let mut prepared = Prepared::new(route, process, payload.body.clone());
+        prepared.render(entry.event_id, payload, entry.test).await?;
+        // The slot was taken for the usual body, and a template may make far more of it.
+        let growth = prepared
+            .body
+            .len()
+            .saturating_sub(payload.body.len() + limits::TEMPLATE_BYTES);
+        let _room = slot.more_bytes(growth).ok_or_else(|| {
+            interrupted("Too many large bodies were on their way, so Hookpost sent nothing yet.")
+        })?;
+        prepared.authorize().await?;
+
+        let now = process.now();
+        if now + route.app.policy.timeout() > lease.expires_at() {
             // The process was paused after the claim, and another may be about to take over.
-            return (
-                None,
-                Exchange::interrupted("Hookpost was held up, and sent nothing."),
-            );
+            return Err(interrupted("Hookpost was held up, and sent nothing."));
         }
         let facts = Facts {
             event: entry.event_id,
@@ -115,20 +132,12 @@ impl Job {
             attempt: lease.attempt(),
             test: entry.test,
         };
-        let mut stamp = Stamp::sign(
-            policy,
-            &route.signing_secrets(now),
-            entry.event_id,
-            &payload.body,
-            now,
-        );
-        let request = Outgoing {
-            url: &route.url,
-            is_trusted: route.app.trusted,
-            headers: stamp.headers(&facts, &route.secrets.headers),
-            body: payload.body.clone(),
-            timeout: policy.timeout(),
-        };
-        (Some(stamp), process.egress.exchange(request).await)
+        Ok(prepared
+            .post(&facts, &route.signing_secrets(now), now)
+            .await)
     }
+}
+
+fn interrupted(detail: &str) -> Failure {
+    Failure::new(AttemptError::Interrupted, detail)
 }

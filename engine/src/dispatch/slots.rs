@@ -70,6 +70,30 @@ impl Slots {
     }
 }
 
+/// Room for more of a body than its slot was taken for.
+pub(super) struct MoreBytes<'a> {
+    slot: &'a Slot,
+    bytes: usize,
+}
+
+impl Slot {
+    pub(super) fn more_bytes(&self, bytes: usize) -> Option<MoreBytes<'_>> {
+        let has_room = bytes == 0 || self.slots.budget().take_bytes(self.lane.app, bytes);
+        has_room.then(|| MoreBytes { slot: self, bytes })
+    }
+}
+
+impl Drop for MoreBytes<'_> {
+    fn drop(&mut self) {
+        if self.bytes > 0 {
+            self.slot
+                .slots
+                .budget()
+                .give_back_bytes(self.slot.lane.app, self.bytes);
+        }
+    }
+}
+
 impl Drop for Slot {
     fn drop(&mut self) {
         self.slots.budget().give_back(self.lane, self.bytes);

@@ -31,6 +31,9 @@ pub(super) fn decide(lease: &Lease, exchange: &Exchange, now: Timestamp, chance:
     let Some(error) = exchange.error() else {
         return Verdict::Delivered;
     };
+    if error == AttemptError::Template && entry.status == DeliveryStatus::Pending {
+        return Verdict::Abandoned;
+    }
     if lease.trigger == Trigger::Probe && !entry.test {
         return Verdict::Unchanged;
     }
@@ -43,9 +46,11 @@ pub(super) fn decide(lease: &Lease, exchange: &Exchange, now: Timestamp, chance:
     if let Some(planned) = entry.resume_at {
         return Verdict::ResumeAt(planned);
     }
+    // After a 401 the next attempt has a new token.
+    let may_pass = |code| code == 429 || (code == 401 && lease.route.uses_tokens());
     let is_client_error = exchange
         .code()
-        .is_some_and(|code| (400..500).contains(&code) && code != 429);
+        .is_some_and(|code| (400..500).contains(&code) && !may_pass(code));
     let may_retry = !entry.test && (policy.retry_client_errors || !is_client_error);
     match policy.retry_waits.get(entry.step as usize) {
         Some(wait) if may_retry => {

@@ -1,9 +1,9 @@
 //! One request and its answer, within one deadline.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{borrow::Cow, collections::BTreeMap, time::Duration};
 
 use bytes::Bytes;
-use hookpost_model::{AttemptError, limits};
+use hookpost_model::{AttemptError, HIDDEN, Secret, limits};
 use http::{
     HeaderMap, HeaderValue, Request, StatusCode,
     header::{ACCEPT, HOST, RETRY_AFTER},
@@ -14,7 +14,7 @@ use tokio::time::{Instant, timeout_at};
 use url::{Position, Url};
 
 use super::{
-    Egress, Gate,
+    Egress, Gate, OwnTls,
     connection::{Connection, Stream},
     dial::dial,
     failure::Failure,
@@ -25,9 +25,12 @@ use super::{
 pub(crate) struct Outgoing<'a> {
     pub url: &'a Url,
     pub is_trusted: bool,
+    pub tls: Option<&'a OwnTls>,
     pub headers: HeaderMap,
     pub body: Bytes,
     pub timeout: Duration,
+    /// How much of the answer's body to read.
+    pub kept_bytes: usize,
 }
 
 /// How one request went.
@@ -47,11 +50,26 @@ pub(crate) struct Response {
 }
 
 impl Exchange {
-    /// An attempt that failed by no fault of the receiver.
-    pub fn interrupted(detail: &str) -> Self {
+    /// An attempt that ended before its request.
+    pub fn unsent(failure: Failure) -> Self {
         Self {
-            failure: Some(Failure::new(AttemptError::Interrupted, detail)),
+            failure: Some(failure),
             ..Self::default()
+        }
+    }
+
+    /// Takes a credential out of the answer, since some receivers repeat the request's headers.
+    pub fn conceal(&mut self, credential: &Secret) {
+        let Some(response) = &mut self.response else {
+            return;
+        };
+        let credential = credential.expose();
+        for value in response.headers.values_mut() {
+            *value = value.replace(credential, HIDDEN);
+        }
+        let body = String::from_utf8_lossy(&response.body);
+        if body.contains(credential) {
+            response.body = body.replace(credential, HIDDEN).into();
         }
     }
 
@@ -113,7 +131,13 @@ impl Egress {
     }
 
     async fn post(&self, outgoing: Outgoing<'_>, started: Instant) -> Result<Response, Failure> {
-        let Outgoing { url, timeout, .. } = outgoing;
+        let Outgoing {
+            url,
+            tls,
+            timeout,
+            kept_bytes,
+            ..
+        } = outgoing;
         let gate = if outgoing.is_trusted {
             &self.trusted
         } else {
@@ -133,10 +157,14 @@ impl Egress {
         };
 
         let origin = &url[..Position::AfterPort];
-        let mut connection = match gate.pool.take(origin) {
+        let pooled_as = match tls {
+            Some(own) => Cow::from(format!("{origin} {}", own.serial)),
+            None => Cow::from(origin),
+        };
+        let mut connection = match gate.pool.take(&pooled_as) {
             Some(connection) => connection,
             // Boxed, since it is large, and every request in flight would otherwise carry it.
-            None => timeout_at(deadline, Box::pin(self.open(gate, url, timeout)))
+            None => timeout_at(deadline, Box::pin(self.open(gate, url, tls, timeout)))
                 .await
                 .map_err(timed_out)??,
         };
@@ -156,11 +184,13 @@ impl Egress {
                 });
             }
         };
-        let body = connection.drive(start_of_body(body, deadline)).await;
+        let body = connection
+            .drive(start_of_body(body, kept_bytes, deadline))
+            .await;
         // A relay dials anew for each request, so each needs its own check of the addresses.
         if self.relay_for(url).is_none() {
             connection.was_asked_for_certificate = false;
-            gate.pool.put(origin, connection);
+            gate.pool.put(&pooled_as, connection);
         }
         let retry_after = head
             .headers
@@ -199,7 +229,13 @@ impl Egress {
         Ok(request)
     }
 
-    async fn open(&self, gate: &Gate, url: &Url, timeout: Duration) -> Result<Connection, Failure> {
+    async fn open(
+        &self,
+        gate: &Gate,
+        url: &Url,
+        own: Option<&OwnTls>,
+        timeout: Duration,
+    ) -> Result<Connection, Failure> {
         let addresses = checked_addresses_of(url, &*self.lookup, &gate.rules).await?;
         let plain: Stream = match &self.proxy {
             Some(proxy) => {
@@ -218,7 +254,7 @@ impl Egress {
         // The receiver may hang, and the others should not wait to hear that the way is open.
         self.health.note_passage();
 
-        let handshake = self.tls.secure(url, plain).await;
+        let handshake = self.tls.secure(url, own, plain).await;
         let was_asked = handshake.was_asked_for_certificate;
         let stream = handshake
             .stream
@@ -255,14 +291,14 @@ fn start_of_headers(all: &HeaderMap) -> BTreeMap<String, String> {
 }
 
 /// The status has already decided the attempt, whatever happens here.
-async fn start_of_body(mut body: Incoming, deadline: Instant) -> Bytes {
+async fn start_of_body(mut body: Incoming, most: usize, deadline: Instant) -> Bytes {
     let mut kept = Vec::new();
-    while kept.len() < limits::RESPONSE_BYTES {
+    while kept.len() < most {
         let Ok(Some(Ok(frame))) = timeout_at(deadline, body.frame()).await else {
             break;
         };
         let mut chunk = frame.into_data().unwrap_or_default();
-        chunk.truncate(limits::RESPONSE_BYTES - kept.len());
+        chunk.truncate(most - kept.len());
         kept.extend_from_slice(&chunk);
     }
     kept.into()

@@ -12,6 +12,7 @@ const OUT_OF_FILES: [i32; 2] = [23, 24];
 
 type Cause = dyn Error + 'static;
 
+#[derive(Clone)]
 pub(crate) struct Failure {
     pub error: AttemptError,
     /// It holds neither the URL nor an address.

@@ -4,6 +4,7 @@
 //! itself, stage by stage, since who is at fault depends on the stage that failed.
 
 mod addresses;
+mod certificates;
 mod connection;
 mod dial;
 mod exchange;
@@ -15,10 +16,13 @@ mod resolver;
 mod rules;
 mod system_lookup;
 mod tls;
+mod trust;
 
 use std::sync::Arc;
 
+pub(crate) use certificates::{Certificate, Identity};
 pub(crate) use exchange::{Exchange, Outgoing};
+pub(crate) use failure::Failure;
 use health::Health;
 use hookpost_model::EgressFault;
 use pool::Pool;
@@ -27,6 +31,7 @@ pub use resolver::Lookup;
 pub use rules::Rules;
 use rustls::pki_types::CertificateDer;
 use system_lookup::SystemLookup;
+pub(crate) use tls::OwnTls;
 use tls::Tls;
 use url::Url;
 

@@ -54,7 +54,7 @@ impl Proxy {
             let addresses = addresses_of(&self.url, lookup).await?;
             let port = self.url.port_or_known_default().unwrap_or_default();
             let stream = dial(&addresses, port, patience).await?;
-            tls.secure(&self.url, Box::new(stream)).await.stream
+            tls.secure(&self.url, None, Box::new(stream)).await.stream
         };
         let connected = tokio::time::timeout(patience, connecting)
             .await

@@ -48,7 +48,8 @@ impl Rules {
         }
         if !url.username().is_empty() || url.password().is_some() {
             return Err(
-                "The URL cannot hold a user name or password. Send them in a custom header.".into(),
+                "The URL cannot hold a user name or password. Give them as Basic credentials."
+                    .into(),
             );
         }
         let refusal = match url.host() {

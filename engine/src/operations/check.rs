@@ -1,17 +1,17 @@
 //! The receiver check: a few requests, signed or missigned on purpose, and advice on what the receiver gets wrong.
 
 use hookpost_model::{
-    Check, CheckName, CheckName::*, CheckReport, CustomHeaders, DeliveryId, EndpointId, EventId,
+    AttemptError, Check, CheckName, CheckName::*, CheckReport, DeliveryId, EndpointId, EventId,
     MINUTE, Policy, Problem, Result, Secret, SignatureScheme, event_type,
 };
 
 use crate::{
-    dispatch::Route,
-    egress::{Exchange, Outgoing},
+    dispatch::{Prepared, Route},
+    egress::Exchange,
     operations::{Can, Engine, can},
-    request::{Envelope, Facts, Stamp},
+    request::{Envelope, Facts},
     signing,
-    store::{applications::settings_of, endpoints::StoredEndpoint},
+    store::{applications::settings_of, endpoints::StoredEndpoint, events::Payload},
 };
 
 const PLAIN_DATA: &str = r#"{"test":true,"check":"plain"}"#;
@@ -29,7 +29,7 @@ impl Engine {
         let app = settings_of(change.conn(), can.app()).await?;
         let stored = StoredEndpoint::find(change.conn(), can.app(), id).await?;
         let route = Route::new(stored.row, app.into(), &self.vault).map_err(Problem::unreadable)?;
-        let headers = &route.secrets.headers;
+
         // Its requests go one after another.
         let _slot = self
             .dispatcher
@@ -60,10 +60,7 @@ impl Engine {
                     } else {
                         EventId(self.new_id())
                     };
-                    let exchange = self
-                        .egress
-                        .exchange(self.trial(name, &route, headers, event, &decoy))
-                        .await;
+                    let exchange = self.trial(name, &route, event, &decoy).await;
                     let check = judge(name, &exchange, policy);
                     first.get_or_insert(exchange);
                     check
@@ -77,16 +74,14 @@ impl Engine {
         })
     }
 
-    fn trial<'a>(
+    async fn trial(
         &self,
         name: CheckName,
-        route: &'a Route,
-        custom: &CustomHeaders,
+        route: &Route,
         event: EventId,
         decoy: &Secret,
-    ) -> Outgoing<'a> {
+    ) -> Exchange {
         let policy = &route.app.policy;
-        let now = self.now();
         let event_type = event_type::TEST;
         let envelope = Envelope {
             id: event,
@@ -103,6 +98,20 @@ impl Engine {
             },
             policy,
         );
+        let payload = Payload {
+            event_type: event_type.into(),
+            subject: None,
+            occurred_at: envelope.timestamp,
+            body,
+        };
+        let mut prepared = Prepared::new(route, self, payload.body.clone());
+        // A template that needs a real event's fields leaves the usual body.
+        prepared.render(event, &payload, true).await.ok();
+        if let Err(failure) = prepared.authorize().await {
+            return Exchange::unsent(failure);
+        }
+
+        let now = self.now();
         let mut secrets = route.signing_secrets(now);
         match name {
             AcceptsRotation => secrets.push(decoy),
@@ -122,15 +131,8 @@ impl Engine {
             attempt,
             test: true,
         };
-        let headers =
-            Stamp::sign(policy, &secrets, event, &body, signed_at).headers(&facts, custom);
-        Outgoing {
-            url: &route.url,
-            is_trusted: route.app.trusted,
-            headers,
-            body,
-            timeout: policy.timeout(),
-        }
+        let (_, exchange) = prepared.post(&facts, &secrets, signed_at).await;
+        exchange
     }
 }
 
@@ -169,8 +171,8 @@ fn remark(exchange: &Exchange) -> Option<String> {
 
 fn cure(name: CheckName, exchange: &Exchange, policy: &Policy) -> String {
     let prefix = &policy.header_prefix;
-    match name {
-        _ if exchange.response.is_none() => "Make sure that it is reachable, and answers every request.".into(),
+    match name { _ if exchange.error() == Some(AttemptError::Auth) => "Check the token URL, the client id and its secret.".into(),
+ _ if exchange.response.is_none() => "Make sure that it is reachable, and answers every request.".into(),
         AcceptsValid => format!(
             "Check that it holds this endpoint's secret, reads {prefix}-Signature, and answers 2xx to event types \
             it does not know, such as webhook.test."

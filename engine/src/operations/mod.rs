@@ -9,6 +9,7 @@ mod check;
 mod deliveries;
 mod endpoints;
 mod events;
+mod feed;
 mod find;
 mod master_key;
 mod monitoring;
@@ -54,7 +55,7 @@ impl Engine {
     /// Opens the store, making or migrating it. Publishing and sending need [`Engine::start`] as well.
     pub async fn open(config: Config) -> Result<Self, StoreError> {
         let process = Arc::new(Process::open(config).await?);
-        let dispatcher = Arc::new(dispatch::Handle::new(process.config.max_in_flight));
+        let dispatcher = Arc::new(dispatch::Handle::new(&process));
         Ok(Self {
             chores: Chores::new(process.clone(), dispatcher.clone()).into(),
             intake: Arc::default(),

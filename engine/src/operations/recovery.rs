@@ -26,7 +26,7 @@ impl Engine {
         let app = can.app();
         let endpoint = StoredEndpoint::find(self.db.read(), app, id).await?;
         let plan = plan_of(&new)?;
-        let (count, plan) = Search::new(&plan, &endpoint.row)
+        let (count, plan) = Search::new(&plan, &endpoint)
             .measure(self.db.read())
             .await?;
         if new.dry_run {

@@ -1,15 +1,20 @@
 //! What the operations, the chores and the dispatcher of one process share.
 
+mod readers;
 mod unlock;
+
+use std::sync::Arc;
 
 use hookpost_model::Timestamp;
 use tokio::sync::Notify;
 
 use crate::{
     config::Config,
+    credentials::Tokens,
     db::{Db, StoreError},
     egress::Egress,
     ids::Ids,
+    shaping::Offloader,
     store::instance,
     vault::Vault,
 };
@@ -22,9 +27,12 @@ pub struct Process {
     pub(crate) ids: Ids,
     pub(crate) vault: Vault,
     pub(crate) egress: Egress,
+    pub(crate) tokens: Tokens,
+    pub(crate) offloader: Arc<Offloader>,
     /// Hints that a chore has work. Each also polls, which finds what other processes left for it.
     pub(crate) task_is_ready: Notify,
     pub(crate) mail_is_queued: Notify,
+    pub(crate) readers: readers::Readers,
 }
 
 impl Process {
@@ -37,8 +45,11 @@ impl Process {
         Ok(Self {
             egress: egress.map_err(StoreError::HttpClient)?,
             ids: Ids::new(number),
+            tokens: Tokens::default(),
+            offloader: Arc::default(),
             task_is_ready: Notify::new(),
             mail_is_queued: Notify::new(),
+            readers: Default::default(),
             config,
             db,
             number,

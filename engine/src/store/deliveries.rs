@@ -3,7 +3,10 @@
 
 use hookpost_model::{AppId, DeliveryId, DeliveryStatus, EndpointId, EventId, Timestamp};
 
-use super::queue::Queued;
+use super::{
+    lines::{self, PARKED},
+    queue::Queued,
+};
 use crate::db::{Dialect, Query};
 
 /// A delivery's status, from `deliveries d` and `queue q`.
@@ -18,6 +21,7 @@ table_row! {
         test: bool,
         loss: Option<DeliveryStatus>,
         tried_at: Option<Timestamp>,
+        given_up: bool,
     }
 }
 
@@ -32,6 +36,7 @@ impl DeliveryRow {
             test: entry.test,
             loss: is_lost.then_some(entry.status),
             tried_at: entry.tried_at.filter(|_| is_lost),
+            given_up: false,
         }
     }
 }
@@ -41,10 +46,13 @@ impl DeliveryRow {
 ///
 /// The deliveries of a deleted endpoint drop out of the join.
 pub(crate) fn logged_from(tables: &str) -> String {
+    let parked = PARKED.millis();
+    let head = lines::head_of("q.endpoint_id", "q.line");
     format!(
         "SELECT d.id, d.application_id, d.event_id, e.event_type, d.endpoint_id AS webhook_id, {STATUS} AS status,
             COALESCE(a.number, 0) AS attempts, a.response_code, a.error, d.test,
-            CASE WHEN q.status = 'pending' THEN COALESCE(q.leased_at, q.due_at) END AS next_retry_at,
+            CASE WHEN q.status = 'pending' AND q.due_at < {parked} THEN COALESCE(q.leased_at, q.due_at) END AS next_retry_at,
+            CASE WHEN q.due_at = {parked} THEN {head} END AS waiting_for,
             a.started_at AS last_attempt_at, d.id >> 21 AS created_at,
             w.url, w.description, a.url AS sent_to, l.off_reason IS NULL AS endpoint_active, l.held_until, e.subject
         FROM {tables}

@@ -1,7 +1,11 @@
-use hookpost_model::{AppId, Endpoint, EndpointId, Number, Problem, Result, Timestamp};
+use hookpost_model::{
+    AppId, DEFAULT_MAX_IN_FLIGHT, Endpoint, EndpointId, Number, Problem, Result, Timestamp,
+    json::RawJson,
+};
 
-use super::lane::Lane;
+use super::lane::{Lane, LaneKey};
 use crate::{
+    credentials::ShownCredentials,
     db::{Batch, Conn, Query, Row},
     vault::{EndpointSecrets, Sealed, Vault},
 };
@@ -23,6 +27,11 @@ table_row! {
         master_key_id: String,
         sealed: Vec<u8>,
         search_text: String,
+        channels: String,
+        filter_json: Option<String>,
+        template: Option<String>,
+        template_id: Option<i64>,
+        credentials: String,
     }
 }
 
@@ -54,6 +63,10 @@ impl EndpointRow {
             .ok_or("the endpoint's secret, under this server's master key")
     }
 
+    pub fn shown_credentials(&self) -> ShownCredentials {
+        serde_json::from_str(&self.credentials).unwrap_or_default()
+    }
+
     pub fn seal(&mut self, vault: &Vault, secrets: &EndpointSecrets) {
         let Sealed {
             master_key_id,
@@ -78,6 +91,34 @@ pub(crate) struct StoredEndpoint {
 }
 
 impl StoredEndpoint {
+    /// With every default. It still needs a URL, and secrets sealed into it.
+    pub fn blank(key: LaneKey) -> Self {
+        let row = EndpointRow {
+            id: key.endpoint,
+            application_id: key.app,
+            url: String::new(),
+            description: String::new(),
+            events: "[]".into(),
+            events_changed_at: None,
+            header_names: "[]".into(),
+            max_in_flight: DEFAULT_MAX_IN_FLIGHT,
+            rate_limit: None,
+            previous_secret_expires_at: None,
+            master_key_id: String::new(),
+            sealed: Vec::new(),
+            search_text: String::new(),
+            channels: "[]".into(),
+            filter_json: None,
+            template: None,
+            template_id: None,
+            credentials: "{}".into(),
+        };
+        Self {
+            row,
+            lane: Lane::new(key),
+        }
+    }
+
     pub fn select() -> Query {
         sql!(STORED_ENDPOINT)
     }
@@ -94,6 +135,7 @@ impl StoredEndpoint {
     pub fn shown(&self, now: Timestamp) -> Endpoint {
         let Self { row, lane } = self;
         let if_ahead = |time: Option<Timestamp>| time.filter(|time| *time > now);
+        let credentials = row.shown_credentials();
         Endpoint {
             id: row.id,
             application_id: row.application_id,
@@ -109,6 +151,22 @@ impl StoredEndpoint {
             header_names: serde_json::from_str(&row.header_names).unwrap_or_default(),
             max_in_flight: row.max_in_flight,
             rate_limit: row.rate_limit,
+            channels: serde_json::from_str(&row.channels).unwrap_or_default(),
+            filter: row
+                .filter_json
+                .as_deref()
+                .and_then(|json| RawJson::parse("filter", json).ok()),
+            filter_skipped_at: lane.filter_skipped_at,
+            template: row
+                .template
+                .as_deref()
+                .and_then(|json| serde_json::from_str(json).ok()),
+            ordered: lane.ordered,
+            auth_type: credentials.auth_type,
+            has_client_certificate: credentials.client_certificate.is_some(),
+            has_trusted_certificate: credentials.trusted_certificate.is_some(),
+            client_certificate_summary: credentials.client_certificate,
+            trusted_certificate_summary: credentials.trusted_certificate,
             previous_secret_expires_at: if_ahead(row.previous_secret_expires_at),
             created_at: row.id.created_at(),
         }

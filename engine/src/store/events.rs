@@ -1,12 +1,16 @@
-use std::collections::HashMap;
+use std::{collections::HashMap, sync::Arc};
 
 use bytes::Bytes;
 use hookpost_model::{AppId, Event, EventId, Timestamp};
 
-use crate::db::{Batch, Conn};
+use crate::{
+    db::{Batch, Conn},
+    request::{self, Envelope},
+    shaping::ParsedEvent,
+};
 
 /// The columns of an [`Event`], from `events e`.
-pub(crate) const EVENT_COLUMNS: &str = "e.id, e.application_id, e.event_type, e.occurred_at AS timestamp, e.subject, e.delivery_count, e.id >> 21 AS created_at";
+pub(crate) const EVENT_COLUMNS: &str = "e.id, e.application_id, e.event_type, e.occurred_at AS timestamp, e.subject, e.channels, e.delivery_count, e.id >> 21 AS created_at";
 
 table_row! {
     struct EventRow in "events" {
@@ -21,14 +25,51 @@ table_row! {
         size: i64,
         body: Bytes,
         test: bool,
+        channels: String,
     }
 }
 
 /// What a request is made from.
 #[derive(Clone)]
 pub(crate) struct Payload {
-    pub event_type: std::sync::Arc<str>,
+    pub event_type: Arc<str>,
+    pub subject: Option<Arc<str>>,
+    pub occurred_at: Timestamp,
     pub body: Bytes,
+}
+
+impl Payload {
+    pub fn for_filters(&self, id: EventId) -> ParsedEvent {
+        ParsedEvent::for_filters(
+            &self.event_type,
+            self.subject.as_deref(),
+            request::data_in(id, &self.body),
+        )
+    }
+
+    pub fn for_templates(&self, id: EventId, client_id: &str, test: bool) -> ParsedEvent {
+        let envelope = Envelope {
+            id,
+            event_type: &self.event_type,
+            timestamp: self.occurred_at,
+            client_id,
+            test,
+        };
+        ParsedEvent::for_templates(
+            &envelope,
+            self.subject.as_deref(),
+            request::data_in(id, &self.body),
+        )
+    }
+}
+
+#[derive(sqlx::FromRow)]
+struct PayloadRow {
+    id: EventId,
+    event_type: String,
+    subject: Option<String>,
+    occurred_at: Timestamp,
+    body: Vec<u8>,
 }
 
 pub(crate) async fn payloads(
@@ -36,18 +77,18 @@ pub(crate) async fn payloads(
     events: impl IntoIterator<Item = EventId>,
 ) -> sqlx::Result<HashMap<EventId, Payload>> {
     let select = format!(
-        "SELECT id, event_type, body FROM events WHERE {}",
+        "SELECT id, event_type, subject, occurred_at, body FROM events WHERE {}",
         conn.dialect().in_batch("id")
     );
-    let found: Vec<(EventId, String, Vec<u8>)> = Batch::of_ids(events).all(&select, conn).await?;
-    let entry = |(id, event_type, body): (EventId, String, Vec<u8>)| {
-        (
-            id,
-            Payload {
-                event_type: event_type.into(),
-                body: body.into(),
-            },
-        )
+    let found: Vec<PayloadRow> = Batch::of_ids(events).all(&select, conn).await?;
+    let entry = |row: PayloadRow| {
+        let payload = Payload {
+            event_type: row.event_type.into(),
+            subject: row.subject.map(Arc::from),
+            occurred_at: row.occurred_at,
+            body: row.body.into(),
+        };
+        (row.id, payload)
     };
     Ok(found.into_iter().map(entry).collect())
 }
@@ -84,12 +125,10 @@ pub(crate) async fn count_another_delivery(
     events: Vec<EventId>,
 ) -> sqlx::Result<Vec<Counted>> {
     let update = format!(
-        "UPDATE events SET delivery_count = delivery_count + 1 WHERE {} RETURNING id, size, test",
+        "UPDATE events SET delivery_count = delivery_count + 1 WHERE {} RETURNING id, size, test, subject",
         conn.dialect().in_batch("id")
     );
-    let mut counted: Vec<Counted> = Batch::of_ids(events).all(&update, conn).await?;
-    counted.sort_unstable_by_key(|event| event.id);
-    Ok(counted)
+    Batch::of_ids(events).all(&update, conn).await
 }
 
 #[derive(sqlx::FromRow)]
@@ -97,4 +136,5 @@ pub(crate) struct Counted {
     pub id: EventId,
     pub size: i64,
     pub test: bool,
+    pub subject: Option<String>,
 }

@@ -4,7 +4,7 @@
 use hookpost_model::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{lane::Lane, ledger::Ledger, queue::Queued};
+use super::{lane::Lane, ledger::Ledger, lines::PARKED, queue::Queued};
 use crate::db::Conn;
 
 const ENTRIES_AT_ONCE: usize = 1000;
@@ -33,7 +33,7 @@ impl Hastening {
         lane: &mut Lane,
         now: Timestamp,
     ) -> sqlx::Result<bool> {
-        let select = "SELECT * FROM queue WHERE endpoint_id = $1 AND due_at >= $2 AND due_at > $3
+        let select = "SELECT * FROM queue WHERE endpoint_id = $1 AND due_at >= $2 AND due_at > $3 AND due_at < $6
             AND leased_at IS NULL AND tried_at < $4 ORDER BY due_at LIMIT $5";
         let select = sql!(
             select,
@@ -41,7 +41,8 @@ impl Hastening {
             self.due_from,
             now,
             self.tried_before,
-            ENTRIES_AT_ONCE as i64
+            ENTRIES_AT_ONCE as i64,
+            PARKED
         );
         let waiting: Vec<Queued> = select.all(conn).await?;
         let may_be_more = waiting.len() == ENTRIES_AT_ONCE;

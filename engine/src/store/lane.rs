@@ -8,7 +8,7 @@ use hookpost_model::{
 };
 
 use crate::{
-    db::{Conn, Dialect, Fetch, Row},
+    db::{Batch, Conn, Dialect, Fetch, Row},
     pace::Pace,
 };
 
@@ -57,6 +57,10 @@ table_row! {
         recent_outcomes: i64,
         recent_failures: i64,
         shaky_since: Option<Timestamp>,
+        ordered: bool,
+        is_forming_lines: bool,
+        last_place: i64,
+        filter_skipped_at: Option<Timestamp>,
     }
 }
 
@@ -81,6 +85,10 @@ impl Lane {
             recent_outcomes: 0,
             recent_failures: 0,
             shaky_since: None,
+            ordered: false,
+            is_forming_lines: false,
+            last_place: 0,
+            filter_skipped_at: None,
         }
     }
 
@@ -250,7 +258,7 @@ impl Lane {
 
     /// How many requests may start now, as far as the receiver's wishes go.
     pub fn allowance(&self, rate_limit: Option<Number>, now: Timestamp) -> usize {
-        if !self.is_on() || self.held_until > Some(now) {
+        if !self.is_on() || self.is_forming_lines || self.held_until > Some(now) {
             return 0;
         }
         rate_limit.map_or(usize::MAX, |rate| {
@@ -265,16 +273,21 @@ impl Lane {
     }
 
     pub fn next_probe(&self, policy: &Policy) -> Option<Timestamp> {
-        let last = self
-            .probed_at
-            .or(self.last_off_at)
-            .filter(|_| self.off_reason == Some(DeactivatedReason::Failures));
+        let last = self.probed_at.or(self.last_off_at).filter(|_| {
+            self.off_reason == Some(DeactivatedReason::Failures) && !self.is_forming_lines
+        });
         Some(last? + policy.probe_gap(self.probes)?).max(self.held_until)
+    }
+
+    /// The probe had nothing that it could send, so the next one need not wait.
+    pub fn forget_probe(&mut self) {
+        self.probes = (self.probes - 1).max(0);
+        self.probed_at = None;
     }
 
     /// When it can next be served or probed.
     pub fn ready_at(&self, policy: &Policy, rate_limit: Option<Number>) -> Option<Timestamp> {
-        if !self.is_on() {
+        if !self.is_on() || self.is_forming_lines {
             return self.next_probe(policy);
         }
         let paced = rate_limit.map(|rate| Pace::of(rate).next_free(self.paced_until_micros));
@@ -317,6 +330,24 @@ pub(crate) async fn waking(
     let rows = sql!(select, until, most).all(conn).await?;
     let keyed = |(app, endpoint, wake_at)| (LaneKey { app, endpoint }, wake_at);
     Ok(rows.into_iter().map(keyed).collect())
+}
+
+/// Has a dispatcher's next poll look at the lanes, whose applications must be locked.
+pub(crate) async fn make_due(
+    mut conn: Conn<'_>,
+    endpoints: impl IntoIterator<Item = EndpointId>,
+    now: Timestamp,
+) -> sqlx::Result<()> {
+    let select = format!(
+        "SELECT * FROM lanes WHERE {}",
+        conn.dialect().in_batch("endpoint_id")
+    );
+    let mut lanes: Vec<Lane> = Batch::of_ids(endpoints).all(&select, conn.again()).await?;
+    for lane in &mut lanes {
+        lane.note_due(now);
+        lane.wake(now);
+    }
+    Lane::upsert(lanes).run(conn).await.map(drop)
 }
 
 /// After a change of policy: wakes those of the application's lanes that healing may probe.

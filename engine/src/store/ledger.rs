@@ -4,7 +4,12 @@
 use hookpost_model::{AppId, DeliveryId, DeliveryStatus, Timestamp, Trigger};
 
 use super::{
-    attempts::AttemptRow, deliveries::DeliveryRow, events::EventRow, lane::Lane, queue::Queued,
+    attempts::AttemptRow,
+    deliveries::DeliveryRow,
+    events::EventRow,
+    lane::Lane,
+    lines::{Lines, PARKED},
+    queue::Queued,
     tally::Tally,
 };
 use crate::db::{Batch, Conn, Row, Write};
@@ -15,6 +20,7 @@ pub(crate) struct Ledger {
     pub attempts: Vec<AttemptRow>,
     pub lanes: Vec<Lane>,
     pub tally: Tally,
+    pub lines: Lines,
     new_deliveries: Vec<DeliveryRow>,
     changed_deliveries: Vec<DeliveryRow>,
     new_entries: Vec<Queued>,
@@ -43,6 +49,42 @@ impl Ledger {
         self.removed_entries.push(entry.delivery_id);
     }
 
+    /// The same, by somebody's decision.
+    pub fn give_up(&mut self, lane: &mut Lane, mut entry: Queued, now: Timestamp) {
+        self.touch_line(lane, &entry, now);
+        self.count(lane.application_id, &entry, -1);
+        entry.status = DeliveryStatus::Abandoned;
+        self.count(lane.application_id, &entry, 1);
+        self.changed_deliveries.push(DeliveryRow {
+            given_up: true,
+            ..DeliveryRow::of(lane.application_id, &entry)
+        });
+        self.removed_entries.push(entry.delivery_id);
+    }
+
+    /// Puts an entry at the end of the line that it has yet to join, if there is one.
+    pub fn join_line(&mut self, lane: &mut Lane, entry: &mut Queued, now: Timestamp) {
+        if entry.line.is_some() && entry.place.is_none() {
+            lane.last_place = (lane.last_place + 1).max(entry.event_id.0);
+            entry.place = Some(lane.last_place);
+            self.park(lane, entry, now);
+        }
+    }
+
+    /// Writing releases it again if it turns out to be the head of its line.
+    pub fn park(&mut self, lane: &mut Lane, entry: &mut Queued, now: Timestamp) {
+        entry.due_at = PARKED;
+        self.touch_line(lane, entry, now);
+    }
+
+    /// For an entry that joins or leaves its line, if it has one.
+    pub fn touch_line(&mut self, lane: &mut Lane, entry: &Queued, now: Timestamp) {
+        if let Some(line) = &entry.line {
+            self.lines.touch(lane.endpoint_id, line, now);
+            lane.note_due(now);
+        }
+    }
+
     /// It does not touch the queue: an entry that is to stay there must be requeued.
     pub fn set_status(&mut self, app: AppId, entry: &mut Queued, status: DeliveryStatus) {
         let was_lost = entry.status.is_lost();
@@ -63,6 +105,7 @@ impl Ledger {
             entry.due_at = now;
         }
         lane.note_due(entry.due_at);
+        self.join_line(lane, &mut entry, now);
         self.requeue(entry);
     }
 
@@ -77,7 +120,7 @@ impl Ledger {
     ///
     /// Rows are changed by upserts, which go by the key's index. A join might be planned around a
     /// table that was empty at the time.
-    pub async fn write(self, conn: Conn<'_>, id: i64) -> sqlx::Result<()> {
+    pub async fn write(self, mut conn: Conn<'_>, id: i64) -> sqlx::Result<()> {
         let remove = format!(
             "DELETE FROM queue WHERE {}",
             conn.dialect().in_batch("delivery_id")
@@ -93,6 +136,7 @@ impl Ledger {
             Lane::upsert(self.lanes),
             self.tally.into_write(id),
         ];
-        Write::run_together(writes, conn).await
+        Write::run_together(writes, conn.again()).await?;
+        self.lines.release_heads(conn).await
     }
 }

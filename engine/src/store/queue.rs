@@ -5,7 +5,11 @@ use std::collections::{BTreeMap, HashMap};
 
 use hookpost_model::{DeliveryId, DeliveryStatus, EndpointId, EventId, Timestamp, Trigger};
 
-use super::deliveries::{self, STATUS};
+use super::{
+    deliveries::{self, STATUS},
+    lane::Lane,
+    lines::{LINE_OF_EVENT, PARKED},
+};
 use crate::db::{Batch, Conn, Dialect, Fetch, Records, Row};
 
 table_row! {
@@ -24,6 +28,9 @@ table_row! {
         resume_at: Option<Timestamp>,
         leased_at: Option<Timestamp>,
         tried_at: Option<Timestamp>,
+        line: Option<String>,
+        /// None beside a line means that it has yet to join that line.
+        place: Option<i64>,
     }
 }
 
@@ -51,12 +58,23 @@ impl Queued {
             resume_at: None,
             leased_at: None,
             tried_at: None,
+            line: None,
+            place: None,
         }
+    }
+
+    pub fn is_parked(&self) -> bool {
+        self.due_at == PARKED
+    }
+
+    pub fn is_in_flight(&self, now: Timestamp) -> bool {
+        self.leased_at.is_some() && self.due_at > now
     }
 }
 
-/// The entries of these deliveries. One that is not in the queue gets the entry that would put it
-/// there now, with the status it has. None of them can be deleted until the transaction ends.
+/// The entries of these deliveries, oldest event first. One that is not in the queue gets the entry
+/// that would put it there now, with the status it has. None of them can be deleted until the
+/// transaction ends.
 pub(crate) async fn entries_for(
     conn: Conn<'_>,
     deliveries: impl IntoIterator<Item = DeliveryId>,
@@ -69,13 +87,18 @@ pub(crate) async fn entries_for(
             COALESCE((SELECT max(number) FROM attempts WHERE delivery_id = d.id), 0) AS attempts,
             COALESCE(q.step, 0) AS step, COALESCE(q.next_trigger, 'replay') AS next_trigger,
             COALESCE(q.due_at, (SELECT min(now) FROM batch)) AS due_at, q.resume_at, q.leased_at,
-            COALESCE(q.tried_at, d.tried_at) AS tried_at
+            COALESCE(q.tried_at, d.tried_at) AS tried_at, q.place,
+            CASE WHEN q.delivery_id IS NOT NULL THEN q.line
+                WHEN NOT d.test AND (SELECT ordered FROM lanes WHERE endpoint_id = d.endpoint_id)
+                THEN (SELECT {LINE_OF_EVENT} FROM events e WHERE e.id = d.event_id) END AS line
         FROM deliveries d LEFT JOIN queue q ON q.delivery_id = d.id WHERE {} {}",
         dialect.in_batch("d.id"),
         dialect.keeping("d")
     );
     let ids = Batch::of("id, now", deliveries.into_iter().map(|id| row![id, now]));
-    ids.all(&select, conn).await
+    let mut entries: Vec<Queued> = ids.all(&select, conn).await?;
+    entries.sort_unstable_by_key(|entry| entry.event_id);
+    Ok(entries)
 }
 
 /// The right to record one attempt. It lapses when somebody else takes the delivery over.
@@ -120,23 +143,28 @@ pub(crate) struct Front {
     pub at_least: usize,
 }
 
-/// Each lane's next entries in order, due or not.
+/// Each lane's next entries in order, due or not, but none that is parked.
 pub(crate) async fn fronts(
     mut conn: Conn<'_>,
     fronts: Vec<Front>,
 ) -> sqlx::Result<HashMap<EndpointId, Vec<Queued>>> {
-    const FRONT: &str = "FROM queue WHERE endpoint_id = batch.lane AND due_at >= batch.due
-        ORDER BY due_at, delivery_id LIMIT";
+    let front_of_lane = format!(
+        "FROM queue WHERE endpoint_id = batch.lane AND due_at >= batch.due AND due_at < {}
+        ORDER BY due_at, delivery_id LIMIT",
+        PARKED.millis()
+    );
     let columns = Queued::COLUMNS.join(", ");
     let mut statements = BTreeMap::new();
     for front in fronts {
         let select = match conn.dialect() {
             Dialect::Postgres => {
-                format!("SELECT q.* FROM batch, LATERAL (SELECT {columns} {FRONT} batch.most) q")
+                format!(
+                    "SELECT q.* FROM batch, LATERAL (SELECT {columns} {front_of_lane} batch.most) q"
+                )
             }
             // It takes no `LIMIT` from the outer row, so lanes that want about as many share one.
             Dialect::Sqlite => format!(
-                "SELECT {columns} FROM batch CROSS JOIN queue WHERE delivery_id IN (SELECT delivery_id {FRONT} {})",
+                "SELECT {columns} FROM batch CROSS JOIN queue WHERE delivery_id IN (SELECT delivery_id {front_of_lane} {})",
                 (front.at_least - 1).next_power_of_two() + 1
             ),
         };
@@ -157,26 +185,41 @@ pub(crate) async fn fronts(
     Ok(queues)
 }
 
-/// What a probe should send, among the oldest lost deliveries and the pending ones due first.
+/// What a probe should send, among the oldest lost deliveries and the pending ones due first. At an
+/// ordered endpoint only the head of a line will do.
 pub(crate) async fn least_recently_tried(
     mut conn: Conn<'_>,
-    endpoint: EndpointId,
+    lane: &Lane,
     now: Timestamp,
 ) -> sqlx::Result<Option<Queued>> {
     const CONSIDERED: i64 = 500;
     let lost = deliveries::lost(conn.dialect());
     let select = format!(
         "SELECT id FROM (
-            SELECT * FROM (SELECT id, tried_at FROM {lost} AND endpoint_id = $1 ORDER BY event_id LIMIT $2) AS lost
-            WHERE (SELECT 1 FROM queue WHERE delivery_id = lost.id) IS NULL
+            SELECT * FROM (
+                SELECT id, tried_at FROM {lost} AND endpoint_id = $1 AND NOT given_up ORDER BY event_id LIMIT $2
+            ) AS lost
+            WHERE (SELECT 1 FROM queue WHERE delivery_id = lost.id) IS NULL AND COALESCE(
+                (SELECT error FROM attempts WHERE delivery_id = lost.id ORDER BY number DESC LIMIT 1), ''
+            ) <> 'template'
             UNION ALL
-            SELECT delivery_id, tried_at FROM (SELECT * FROM queue WHERE endpoint_id = $1 ORDER BY due_at LIMIT $2) AS owed
-            WHERE status <> 'delivered' AND NOT test AND (leased_at IS NULL OR due_at <= $3)
+            SELECT delivery_id, tried_at FROM (
+                SELECT * FROM queue WHERE endpoint_id = $1 AND due_at < $3 ORDER BY due_at LIMIT $4
+            ) AS owed
+            WHERE status <> 'delivered' AND NOT test AND (leased_at IS NULL OR due_at <= $5)
         ) AS undelivered ORDER BY COALESCE(tried_at, 0), id LIMIT 1"
     );
-    let chosen = sql!(select, endpoint, CONSIDERED, now)
-        .column(conn.again())
-        .await?;
+    let lost_considered = if lane.ordered { 0 } else { CONSIDERED };
+    let chosen = sql!(
+        select,
+        lane.endpoint_id,
+        lost_considered,
+        PARKED,
+        CONSIDERED,
+        now
+    )
+    .column(conn.again())
+    .await?;
     Ok(entries_for(conn, chosen, now).await?.pop())
 }
 

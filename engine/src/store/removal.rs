@@ -5,9 +5,9 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use hookpost_model::{AppId, DeliveryId, DeliveryStatus, EndpointId, EventId};
+use hookpost_model::{AppId, DeliveryId, DeliveryStatus, EndpointId, EventId, Timestamp};
 
-use super::{deliveries::of_event, tally::Tally};
+use super::{deliveries::of_event, lane, lines::Lines, tally::Tally};
 use crate::db::{Batch, Conn, Dialect, Query, Tx, Value, Write};
 
 /// A portion is this many events, or fewer if they are large or have many deliveries. Publishes
@@ -46,6 +46,15 @@ struct Removed {
     loss: Option<DeliveryStatus>,
 }
 
+/// What the queue holds of a delivery.
+#[derive(sqlx::FromRow)]
+struct Entry {
+    delivery_id: DeliveryId,
+    endpoint_id: EndpointId,
+    status: DeliveryStatus,
+    line: Option<String>,
+}
+
 /// What to delete some of.
 pub(crate) enum Removal {
     Events {
@@ -64,7 +73,7 @@ pub(crate) struct Progress {
 
 impl Removal {
     /// `tally_id` is a new id.
-    pub async fn step(&self, tx: &mut Tx, tally_id: i64) -> sqlx::Result<Progress> {
+    pub async fn step(&self, tx: &mut Tx, tally_id: i64, now: Timestamp) -> sqlx::Result<Progress> {
         let needs_locks = tx.conn().dialect() == Dialect::Postgres;
         if needs_locks {
             sql!("SAVEPOINT removal").run(tx.conn()).await?;
@@ -72,13 +81,14 @@ impl Removal {
         let mut locked = BTreeSet::new();
         loop {
             let (progress, removed) = self.delete_rows(tx.conn()).await?;
-            let queued = statuses_in_queue(tx.conn(), &removed).await?;
+            let queued = entries_in_queue(tx.conn(), &removed).await?;
             let in_queue = removed
                 .iter()
                 .filter(|delivery| queued.contains_key(&delivery.id));
             let needed = BTreeSet::from_iter(in_queue.map(|delivery| delivery.application_id));
             if !needs_locks || needed.is_subset(&locked) {
                 delete_dependants(tx.conn(), &removed, &queued, tally_id).await?;
+                move_lines(tx.conn(), &queued, now).await?;
                 return Ok(progress);
             }
             // A round may hold one of those locks and wait for these rows, so let go of them first.
@@ -160,27 +170,52 @@ async fn select(
     Ok(events)
 }
 
-async fn statuses_in_queue(
+async fn entries_in_queue(
     conn: Conn<'_>,
     removed: &[Removed],
-) -> sqlx::Result<HashMap<DeliveryId, DeliveryStatus>> {
+) -> sqlx::Result<HashMap<DeliveryId, Entry>> {
     let select = format!(
-        "SELECT delivery_id, status FROM queue WHERE {}",
+        "SELECT delivery_id, endpoint_id, status, line FROM queue WHERE {}",
         conn.dialect().in_batch("delivery_id")
     );
     let ids = Batch::of_ids(removed.iter().map(|delivery| delivery.id));
-    Ok(ids.all(&select, conn).await?.into_iter().collect())
+    let entries: Vec<Entry> = ids.all(&select, conn).await?;
+    Ok(entries
+        .into_iter()
+        .map(|entry| (entry.delivery_id, entry))
+        .collect())
+}
+
+/// Lets those go that waited behind the deleted entries.
+async fn move_lines(
+    mut conn: Conn<'_>,
+    deleted: &HashMap<DeliveryId, Entry>,
+    now: Timestamp,
+) -> sqlx::Result<()> {
+    let mut lines = Lines::default();
+    let mut endpoints = BTreeSet::new();
+    for entry in deleted.values() {
+        if let Some(line) = &entry.line {
+            lines.touch(entry.endpoint_id, line, now);
+            endpoints.insert(entry.endpoint_id);
+        }
+    }
+    lines.release_heads(conn.again()).await?;
+    lane::make_due(conn, endpoints, now).await
 }
 
 async fn delete_dependants(
     conn: Conn<'_>,
     removed: &[Removed],
-    queued: &HashMap<DeliveryId, DeliveryStatus>,
+    queued: &HashMap<DeliveryId, Entry>,
     tally_id: i64,
 ) -> sqlx::Result<()> {
     let mut tally = Tally::default();
     for delivery in removed.iter().filter(|delivery| !delivery.test) {
-        let status = queued.get(&delivery.id).copied().or(delivery.loss);
+        let status = queued
+            .get(&delivery.id)
+            .map(|entry| entry.status)
+            .or(delivery.loss);
         let status = status.unwrap_or(DeliveryStatus::Delivered);
         tally.count_delivery(
             delivery.application_id,

@@ -5,7 +5,7 @@ use hookpost_model::{AppId, EndpointId};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{hastening::Hastening, lane::LaneKey, recovery::RecoveryPlan};
+use super::{hastening::Hastening, lane::LaneKey, recovery::RecoveryPlan, regrouping::Regrouping};
 use crate::db::{Conn, Lock, Row};
 
 /// What is left to do. A task's owner is the endpoint or application that it is about.
@@ -14,6 +14,7 @@ use crate::db::{Conn, Lock, Row};
 pub(crate) enum Plan {
     Recovery(RecoveryPlan),
     Hastening(Hastening),
+    Regrouping(Regrouping),
     /// Works out again when endpoints are probed, after a change of the instance's policy.
     ProbeReview {
         after_application: i64,
@@ -77,7 +78,7 @@ impl Task {
         }
     }
 
-    /// One that changes an endpoint's queue. It rests while the endpoint is off.
+    /// One that changes an endpoint's queue. But for a regrouping, it rests while the endpoint is off.
     pub fn of_endpoint(app: AppId, endpoint: EndpointId, plan: Plan) -> Self {
         Self {
             application: Some(app),
@@ -99,8 +100,7 @@ impl Task {
     /// The running ones that can take a step.
     pub async fn runnable(conn: Conn<'_>) -> sqlx::Result<Vec<Self>> {
         let select = format!(
-            "SELECT * FROM tasks {} WHERE running AND (application_id IS NULL
-                OR (SELECT off_reason IS NULL FROM lanes WHERE endpoint_id = owner_id)) ORDER BY owner_id",
+            "SELECT * FROM tasks {} WHERE running AND (application_id IS NULL OR kind = 'regrouping' OR (SELECT off_reason IS NULL FROM lanes WHERE endpoint_id = owner_id)) ORDER BY owner_id",
             conn.dialect().through("tasks_running")
         );
         let rows: Vec<TaskRow> = sql!(select).all(conn).await?;

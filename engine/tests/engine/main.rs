@@ -8,14 +8,20 @@
 mod access;
 mod alerts;
 mod backfill;
+mod credentials;
 mod database;
 mod egress;
+mod feed;
+mod feed_waits;
+mod filters;
 mod fixtures;
 mod floors;
 mod holds;
 mod isolation;
 mod log;
 mod model;
+mod order;
+mod order_under_faults;
 mod outage;
 mod own_faults;
 mod pace;
@@ -29,6 +35,7 @@ mod store;
 mod support;
 mod switching_off;
 mod tasks;
+mod templates;
 mod world;
 
 mod prelude {

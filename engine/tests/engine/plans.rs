@@ -35,6 +35,20 @@ async fn exercise(world: &World, name: &str) {
     world.switch(endpoint, true).await;
     assert_eq!(world.recover(endpoint, json!({})).await.unwrap(), 1);
 
+    world.change(endpoint, json!({ "ordered": true })).await;
+    world.receiver.answer(500);
+    let stuck = publish("c").await;
+    publish("d").await;
+    world.settle().await;
+    world.receiver.answer(200);
+    let stuck = world.deliveries(json!({ "q": stuck.id })).await[0].id;
+    world
+        .engine
+        .abandon(&world.can().await, stuck)
+        .await
+        .unwrap();
+    world.settle().await;
+
     let engine = &world.engine;
     let can = world.can().await;
     let delivery = engine.event(&can, event.id).await.unwrap().deliveries[0].id;
@@ -44,6 +58,9 @@ async fn exercise(world: &World, name: &str) {
     engine.endpoint_board(&can, 1).await.unwrap();
     engine.overview(&can, engine.now() - DAY).await.unwrap();
     engine.gauges(&world.can().await).await.unwrap();
+    let at_the_end = from(json!({ "cursor": "now" }));
+    engine.feed(&can, &at_the_end).await.unwrap();
+    engine.feed(&can, &from(json!({}))).await.unwrap();
     let page = Paging::default();
     for filter in [
         json!({}),

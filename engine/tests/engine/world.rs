@@ -174,6 +174,24 @@ impl World {
         self.engine.publish(&publisher, from(event)).await
     }
 
+    /// Publishes one event, lets it be attempted, and gives its deliveries, the oldest endpoint's first.
+    pub async fn publish_event(&self, event: Value) -> Vec<Delivery> {
+        let id = self.try_to_publish("default", event).await.unwrap().id;
+        self.settle().await;
+        self.engine
+            .event(&self.can().await, id)
+            .await
+            .unwrap()
+            .deliveries
+    }
+
+    pub async fn refusal_of_change(&self, id: EndpointId, fields: Value) -> Problem {
+        self.engine
+            .change_endpoint(&self.can().await, id, from(fields))
+            .await
+            .unwrap_err()
+    }
+
     pub async fn endpoint(&self, id: EndpointId) -> Endpoint {
         self.engine.endpoint(&self.can().await, id).await.unwrap()
     }

@@ -21,6 +21,7 @@ pub fn routes() -> OpenApiRouter<Engine> {
         .routes(routes!(list_attempts))
         .routes(routes!(replay))
         .routes(routes!(replay_many))
+        .routes(routes!(abandon))
 }
 
 /// List deliveries
@@ -114,4 +115,17 @@ async fn replay_many(
         StatusCode::ACCEPTED,
         engine.replay_many(&can, replay).await?,
     )
+}
+
+/// Give up a pending delivery
+///
+/// At an ordered webhook, the next of its subject then goes. It raises no alert, and healing leaves it alone.
+#[utoipa::path(post, path = "/deliveries/{id}/abandon", tag = "Deliveries", params(("id" = DeliveryId, Path)),
+    responses((status = 200, description = "The delivery", body = Data<Delivery>)))]
+async fn abandon(
+    State(engine): State<Engine>,
+    can: Allowed<can::Manage>,
+    Id(id): Id<DeliveryId>,
+) -> One<Delivery> {
+    ok(engine.abandon(&can, id).await?)
 }

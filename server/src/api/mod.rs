@@ -5,6 +5,7 @@ mod catalogue;
 mod deliveries;
 mod events;
 mod extract;
+mod feed;
 mod keys;
 mod openapi;
 mod parse;
@@ -50,6 +51,7 @@ pub fn router(engine: Engine) -> Router {
     let about_an_application = [
         publishing::routes(),
         events::routes(),
+        feed::routes(),
         webhooks::routes(),
         recoveries::routes(),
         deliveries::routes(),

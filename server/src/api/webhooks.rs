@@ -2,7 +2,7 @@ use axum::{Json, extract::State, http::StatusCode};
 use hookpost_engine::{Engine, can};
 use hookpost_model::{
     CheckReport, Delivery, Endpoint, EndpointChange, EndpointFilter, EndpointId,
-    EndpointWithSecret, NewEndpoint, Page, Paging, Rotation, TestRequest,
+    EndpointWithSecret, NewEndpoint, NewPreview, Page, Paging, Preview, Rotation, TestRequest,
 };
 use utoipa_axum::{router::OpenApiRouter, routes};
 
@@ -21,6 +21,7 @@ pub fn routes() -> OpenApiRouter<Engine> {
         .routes(routes!(end_overlap))
         .routes(routes!(send_test))
         .routes(routes!(check_receiver))
+        .routes(routes!(preview))
 }
 
 /// Add a webhook
@@ -132,4 +133,17 @@ async fn check_receiver(
     Id(id): Id<EndpointId>,
 ) -> One<CheckReport> {
     ok(engine.check_receiver(&can, id).await?)
+}
+
+/// Try a filter and a template
+///
+/// On a stored event, or on a type and data. Nothing is stored or sent.
+#[utoipa::path(post, path = "/webhooks/preview", tag = "Webhooks", request_body = NewPreview,
+    responses((status = 200, description = "Whether the event matches, and its body", body = Data<Preview>)))]
+async fn preview(
+    State(engine): State<Engine>,
+    can: Allowed<can::Manage>,
+    Input(new): Input<NewPreview>,
+) -> One<Preview> {
+    ok(engine.preview(&can, new).await?)
 }

@@ -31,13 +31,14 @@ pub struct Server {
     api_key: Option<Secret>,
 }
 
+pub struct Client {
+    http: reqwest::Client,
+    url: String,
+    key: Secret,
+}
+
 impl Server {
-    pub fn request(
-        &self,
-        method: Method,
-        path: &str,
-        body: &impl Serialize,
-    ) -> Result<RequestBuilder> {
+    pub fn client(&self) -> Result<Client> {
         let url = read("URL", self.url.as_deref(), web_url)?;
         let url = url
             .as_ref()
@@ -50,20 +51,48 @@ impl Server {
             key.bytes().all(|byte| byte.is_ascii_graphic()),
             "HOOKPOST_API_KEY: give the key alone, from hpk_ on"
         );
-        let client = reqwest::Client::builder()
-            .redirect(redirect::Policy::none())
-            .timeout(PATIENCE);
-        // A proxy from the environment would see the key.
-        let request = client
-            .no_proxy()
-            .build()?
-            .request(method, format!("{url}{}{path}", api::PREFIX));
-        Ok(request.bearer_auth(key).body(serde_json::to_vec(body)?))
+        Ok(Client {
+            http: direct_client()?,
+            url: url.into(),
+            key: key.into(),
+        })
     }
+
+    pub fn request(
+        &self,
+        method: Method,
+        path: &str,
+        body: &impl Serialize,
+    ) -> Result<RequestBuilder> {
+        let request = self.client()?.request(method, path);
+        Ok(request.body(serde_json::to_vec(body)?))
+    }
+}
+
+impl Client {
+    pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
+        let url = format!("{}{}{path}", self.url, api::PREFIX);
+        self.http
+            .request(method, url)
+            .bearer_auth(self.key.expose())
+    }
+}
+
+/// It follows no redirect and uses no proxy from the environment, since either would see what is sent.
+pub fn direct_client() -> reqwest::Result<reqwest::Client> {
+    reqwest::Client::builder()
+        .redirect(redirect::Policy::none())
+        .timeout(PATIENCE)
+        .no_proxy()
+        .build()
 }
 
 /// The `data` of the answer, or the server's refusal.
 pub async fn answer<T: DeserializeOwned>(request: RequestBuilder) -> Result<T> {
+    Ok(whole_answer::<Data<T>>(request).await?.data)
+}
+
+pub async fn whole_answer<T: DeserializeOwned>(request: RequestBuilder) -> Result<T> {
     let response = request
         .send()
         .await
@@ -71,10 +100,10 @@ pub async fn answer<T: DeserializeOwned>(request: RequestBuilder) -> Result<T> {
     let status = response.status();
     let body = response.bytes().await?;
     match (
-        serde_json::from_slice::<Data<T>>(&body),
+        serde_json::from_slice::<T>(&body),
         serde_json::from_slice::<Problem>(&body),
     ) {
-        (Ok(Data { data }), _) if status.is_success() => Ok(data),
+        (Ok(answer), _) if status.is_success() => Ok(answer),
         (_, Ok(problem)) => Err(problem.into()),
         _ => bail!("the answer ({status}) is not Hookpost's. Is HOOKPOST_URL right?"),
     }

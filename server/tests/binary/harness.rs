@@ -202,7 +202,8 @@ impl Server {
 
     pub async fn wait_until_nothing_is_owed(&self) {
         eventually("nothing is owed", async || {
-            self.site.store.count("queue").await == 0
+            let owed = "queue JOIN lanes USING (endpoint_id) WHERE off_reason IS NULL OR leased_at IS NOT NULL";
+self.site.store.count(owed).await == 0
         })
         .await;
     }

@@ -12,12 +12,14 @@ mod commands;
 mod connections;
 mod console;
 mod faults;
+mod forwarding;
 mod harness;
 mod metrics;
 mod operations;
 mod permissions;
 mod profiles;
 mod refusals;
+mod shaping;
 mod starting;
 mod support;
 

@@ -1,8 +1,10 @@
 //! The parts that an endpoint's card and its own screen share.
 
+mod cautions;
 mod condition;
 mod test_result;
 
+use cautions::Cautions;
 pub use condition::switch_on_verb;
 use condition::{EndpointCondition, Hold};
 use hookpost_model::{Delivery, Endpoint, Permission, views::EndpointCard};
@@ -24,6 +26,7 @@ fn EndpointSummary(card: Memo<EndpointCard>, #[prop(optional)] linked: bool) -> 
             consecutive_failures,
             ..
         } = endpoint.get();
+        let shaping = shaping_of(&endpoint.read());
         let badge = endpoint_badge(
             health,
             consecutive_failures,
@@ -65,10 +68,27 @@ fn EndpointSummary(card: Memo<EndpointCard>, #[prop(optional)] linked: bool) -> 
                             </p>
                         }
                     })}
-                <div class="cluster hint gap-1">{chips}{others}</div>
+                <div class="cluster hint gap-1">{chips}{others}{shaping}</div>
             </div>
         }
     }
+}
+
+/// What follows the subscriptions, so that "All events" misleads nobody.
+fn shaping_of(endpoint: &Endpoint) -> Option<impl IntoView + use<>> {
+    let channels = words::count(endpoint.channels.len() as i64, "channel");
+    let parts = [
+        (!endpoint.channels.is_empty(), channels.as_str()),
+        (endpoint.filter.is_some(), "filtered"),
+        (endpoint.template.is_some(), "templated"),
+        (endpoint.ordered, "in order"),
+    ];
+    let text: String = parts
+        .into_iter()
+        .filter(|(applies, _)| *applies)
+        .flat_map(|(_, part)| [" · ", part])
+        .collect();
+    (!text.is_empty()).then(|| view! { <span>{text}</span> })
 }
 
 /// The head of a card: what the endpoint is, its actions, a test's result, and its condition.
@@ -101,6 +121,7 @@ pub fn EndpointHead(
         <div class="px-4 pb-4 empty:hidden">
             <UnlistedWarning subscriptions />
         </div>
+        <Cautions card />
         <TestResult card tested />
         <Hold card />
         <EndpointCondition card />

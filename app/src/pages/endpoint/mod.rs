@@ -4,6 +4,7 @@ mod backfill;
 mod check;
 mod recover;
 mod secret;
+mod shaping;
 
 pub use backfill::BackfillOffer;
 use hookpost_model::{Endpoint, EndpointId, Permission};
@@ -60,6 +61,7 @@ fn Detail(id: EndpointId, detail: Memo<EndpointDetail>) -> impl IntoView {
                     </Fact>
                     <Fact label="Pace">{pace}</Fact>
                     <Fact label="Custom headers">{headers}</Fact>
+                    <shaping::ShapingFacts endpoint />
                 </Facts>
             </div>
         </div>
@@ -67,6 +69,7 @@ fn Detail(id: EndpointId, detail: Memo<EndpointDetail>) -> impl IntoView {
             {move || view! { <Activity stats=stats.get() days=1 /> }}
         </Section>
         <Deliveries endpoint detail />
+        <shaping::FilterAndTemplate endpoint />
         {console
             .may(Permission::Manage)
             .then(|| {

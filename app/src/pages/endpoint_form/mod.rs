@@ -1,8 +1,14 @@
 //! Adding an endpoint, and editing one.
 
+mod credentials;
 mod event_picker;
+mod filter;
 mod saving;
+mod shaping;
+mod template;
+mod trial;
 
+use credentials::{CertificatesFold, CredentialsFold};
 use event_picker::EventPicker;
 use hookpost_model::{DEFAULT_MAX_IN_FLIGHT, Endpoint, EndpointId, EventType};
 
@@ -47,30 +53,37 @@ fn EndpointForm(endpoint: Option<Endpoint>, catalogue: Vec<EventType>) -> impl I
     let editing = Editing::of(endpoint.as_ref().map(saving::texts_of).unwrap_or_default());
     let url = editing.value("url");
     let description = editing.value("description");
-    let max_in_flight = editing.value("max_in_flight");
-    let rate_limit = editing.value("rate_limit");
-    let header_names = editing.value("headers").get_untracked();
+    let shown = editing.clone();
     let twin = RwSignal::new(None);
     let run = async move |fields: Fields| match id {
         Some(id) => saving::change(console, id, &editing, twin, &fields).await,
         None => saving::add(console, twin, &fields).await,
     };
-    let has_headers = !header_names.is_empty();
-    let headers_hint = match has_headers {
-        true => format!(
-            "It now sends {header_names}. Leave this empty to keep them; anything typed here replaces them all."
-        ),
-        false => "One a line. They are stored encrypted, and never shown again.".into(),
+    let typed_url = RwSignal::new(None);
+    let type_url = move |event| {
+        twin.set(None);
+        typed_url.set(Some(event_target_value(&event)));
     };
+    let move_notice = endpoint
+        .as_ref()
+        .map(|endpoint| credentials::move_notice(endpoint, typed_url));
+    let auth_type = endpoint.as_ref().and_then(|endpoint| endpoint.auth_type);
+    let client = endpoint
+        .as_ref()
+        .and_then(|endpoint| endpoint.client_certificate_summary.clone());
+    let trusted = endpoint
+        .as_ref()
+        .and_then(|endpoint| endpoint.trusted_certificate_summary.clone());
     let subscribed = endpoint
-        .map(|endpoint| endpoint.events.0)
+        .as_ref()
+        .map(|endpoint| endpoint.events.to_vec())
         .unwrap_or_default();
     let cancel_href = console.href(&back.1);
     view! {
         <PageHeader title back />
-        <div class="card max-w-3xl p-4 sm:p-5">
+        <div class="card max-w-4xl p-4 sm:p-5">
             <Form action cancel_href run>
-                <div on:input=move |_| twin.set(None)>
+                <div on:input=type_url>
                     <Field
                         name="url"
                         label="URL"
@@ -80,6 +93,7 @@ fn EndpointForm(endpoint: Option<Endpoint>, catalogue: Vec<EventType>) -> impl I
                     />
                 </div>
                 <TwinNotice twin />
+                {move_notice}
                 <Field
                     name="description"
                     label="Description"
@@ -87,57 +101,74 @@ fn EndpointForm(endpoint: Option<Endpoint>, catalogue: Vec<EventType>) -> impl I
                     value=description
                     hint="Optional. What it is for, or who looks after it."
                 />
-                <EventPicker catalogue subscribed />
-                <details class="border-t pt-3">
-                    <summary class="font-medium">"Advanced"</summary>
-                    <div class="stack mt-3">
-                        <Field
-                            name="headers"
-                            label="Custom headers"
-                            control=Control::Lines(3)
-                            placeholder="Authorization: Bearer …"
-                            hint=headers_hint
-                        />
-                        {has_headers
-                            .then(|| {
-                                view! {
-                                    <Checkbox
-                                        name="drop_headers"
-                                        label="Remove the custom headers"
-                                    />
-                                }
-                            })}
-                        <div class="grid gap-4 sm:grid-cols-2">
-                            <Field
-                                name="max_in_flight"
-                                label="Requests at once"
-                                value=max_in_flight
-                                placeholder=DEFAULT_MAX_IN_FLIGHT.to_string()
-                                hint="From 1 to 256."
-                            />
-                            <Field
-                                name="rate_limit"
-                                label="Requests a second"
-                                value=rate_limit
-                                placeholder="No limit"
-                                hint="More wait their turn, and use no attempts."
-                            />
-                        </div>
-                        {id
-                            .is_none()
-                            .then(|| {
-                                view! {
-                                    <Field
-                                        name="secret"
-                                        label="Your own secret"
-                                        hint="To keep the one that another sender used. Otherwise Hookpost makes one."
-                                    />
-                                }
-                            })}
-                    </div>
-                </details>
+                <EventPicker catalogue=catalogue.clone() subscribed />
+                <div class="border-b">
+                    {shaping::shaping_folds(endpoint.as_ref(), &catalogue)}
+                    <CredentialsFold stored=auth_type /> <CertificatesFold client trusted />
+                    <AdvancedFold editing=shown is_new=id.is_none() />
+                </div>
             </Form>
         </div>
+    }
+}
+
+#[component]
+fn AdvancedFold(editing: Editing, is_new: bool) -> impl IntoView {
+    let max_in_flight = editing.value("max_in_flight");
+    let rate_limit = editing.value("rate_limit");
+    let header_names = editing.value("headers").get_untracked();
+    let has_headers = !header_names.is_empty();
+    let headers_hint = match has_headers {
+        true => format!(
+            "It now sends {header_names}. Leave this empty to keep them; anything typed here replaces them all."
+        ),
+        false => "One a line. They are stored encrypted, and never shown again.".into(),
+    };
+    let lead = if is_new {
+        "Headers, pace and a secret that you bring."
+    } else {
+        "Headers and pace."
+    };
+    view! {
+        <Fold title="Advanced" lead>
+            <Field
+                name="headers"
+                label="Custom headers"
+                control=Control::Lines(3)
+                placeholder="Authorization: Bearer …"
+                hint=headers_hint
+            />
+            {has_headers
+                .then(|| {
+                    view! { <Checkbox name="drop_headers" label="Remove the custom headers" /> }
+                })}
+            <div class="grid gap-4 sm:grid-cols-2">
+                <Field
+                    name="max_in_flight"
+                    label="Requests at once"
+                    value=max_in_flight
+                    placeholder=DEFAULT_MAX_IN_FLIGHT.to_string()
+                    hint="From 1 to 256."
+                />
+                <Field
+                    name="rate_limit"
+                    label="Requests a second"
+                    value=rate_limit
+                    placeholder="No limit"
+                    hint="More wait their turn, and use no attempts."
+                />
+            </div>
+            {is_new
+                .then(|| {
+                    view! {
+                        <Field
+                            name="secret"
+                            label="Your own secret"
+                            hint="To keep the one that another sender used. Otherwise Hookpost makes one."
+                        />
+                    }
+                })}
+        </Fold>
     }
 }
 

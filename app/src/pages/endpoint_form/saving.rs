@@ -2,13 +2,22 @@
 
 use hookpost_model::{
     CustomHeaders, DEFAULT_MAX_IN_FLIGHT, Endpoint, EndpointChange, EndpointId, NewEndpoint,
-    Number, Problem, Result, Secret,
+    Number, Problem, Result, Secret, Template,
 };
 
+use super::credentials::Credentials;
 use crate::prelude::*;
 
 pub fn texts_of(endpoint: &Endpoint) -> FieldTexts {
     let rate_limit = endpoint.rate_limit.map(|Number(rate)| rate.to_string());
+    let filter = endpoint
+        .filter
+        .as_ref()
+        .map(|filter| filter.as_str().to_owned());
+    let template = endpoint.template.as_ref();
+    let content_type = template
+        .map(|template| template.content_type)
+        .unwrap_or_default();
     FieldTexts::from([
         ("url", endpoint.url.clone()),
         ("description", endpoint.description.clone()),
@@ -16,6 +25,16 @@ pub fn texts_of(endpoint: &Endpoint) -> FieldTexts {
         ("headers", endpoint.header_names.join(", ")),
         ("max_in_flight", endpoint.max_in_flight.to_string()),
         ("rate_limit", rate_limit.unwrap_or_default()),
+        ("channels", endpoint.channels.join(", ")),
+        ("filter", filter.unwrap_or_default()),
+        (
+            "template.body",
+            template
+                .map(|template| template.body.clone())
+                .unwrap_or_default(),
+        ),
+        ("template.content_type", content_type.to_string()),
+        ("ordered", if endpoint.ordered { "on" } else { "" }.into()),
     ])
 }
 
@@ -27,6 +46,7 @@ fn events_text(events: &[String]) -> String {
 }
 
 pub async fn add(console: Console, twin: RwSignal<Option<EndpointId>>, fields: &Fields) -> Outcome {
+    let credentials = Credentials::of_form(fields)?;
     let new = NewEndpoint {
         url: fields.text("url"),
         events: Some(fields.list("events")),
@@ -36,6 +56,13 @@ pub async fn add(console: Console, twin: RwSignal<Option<EndpointId>>, fields: &
         max_in_flight: fields.number("max_in_flight")?,
         rate_limit: fields.fraction("rate_limit")?,
         active: None,
+        channels: Some(fields.list("channels")),
+        filter: fields.json("filter")?,
+        template: template(|name| fields.code(name)),
+        ordered: Some(fields.is_checked("ordered")),
+        auth: credentials.auth.flatten(),
+        client_certificate: credentials.client_certificate.flatten(),
+        trusted_certificate: credentials.trusted_certificate.flatten(),
     };
     refuse_twin(console, None, twin, fields).await?;
     let added = calls::add_endpoint(console.scope(), new).await?;
@@ -56,10 +83,13 @@ pub async fn change(
         .number("max_in_flight")?
         .unwrap_or(DEFAULT_MAX_IN_FLIGHT);
     let rate_limit = fields.fraction("rate_limit")?;
+    let filter = fields.json("filter")?;
+    let credentials = Credentials::of_form(fields)?;
     let (stored, _) = calls::read_endpoint_form(console.scope(), Some(id)).await?;
     let stored = texts_of(&stored.ok_or_else(|| Problem::not_found("endpoint"))?);
     let typed = |name: &str| match name {
         "events" => events_text(&fields.list(name)),
+        "channels" => fields.list(name).join(", "),
         // Their values are never shown, so an empty field stands for whatever is stored.
         "headers" if headers.is_none() => stored["headers"].clone(),
         _ => fields.text(name),
@@ -68,6 +98,12 @@ pub async fn change(
     if edits.has("url") {
         refuse_twin(console, Some(id), twin, fields).await?;
     }
+    // A template is sent whole, so the part that was left alone is taken as it is stored now.
+    let template = template(|name| match edits.has(name) {
+        true => fields.code(name),
+        false => stored[name].clone(),
+    });
+    let edits_template = edits.has("template.body") || edits.has("template.content_type");
     let change = EndpointChange {
         url: edits.has("url").then(|| fields.text("url")),
         events: edits.has("events").then(|| fields.list("events")),
@@ -76,11 +112,27 @@ pub async fn change(
         max_in_flight: edits.has("max_in_flight").then_some(max_in_flight),
         rate_limit: edits.has("rate_limit").then_some(rate_limit),
         active: None,
+        channels: edits.has("channels").then(|| Some(fields.list("channels"))),
+        filter: edits.has("filter").then_some(filter),
+        template: edits_template.then_some(template),
+        ordered: edits
+            .has("ordered")
+            .then(|| Some(fields.is_checked("ordered"))),
+        auth: credentials.auth,
+        client_certificate: credentials.client_certificate,
+        trusted_certificate: credentials.trusted_certificate,
     };
     calls::change_endpoint(console.scope(), id, change).await?;
     console.done("The endpoint is saved.");
     console.go_to(format!("endpoints/{id}"));
     Ok(())
+}
+
+fn template(text_of: impl Fn(&str) -> String) -> Option<Template> {
+    Some(Template {
+        body: Some(text_of("template.body")).filter(|body| !body.trim().is_empty())?,
+        content_type: text_of("template.content_type").parse().unwrap_or_default(),
+    })
 }
 
 /// A second press after a lost answer must not make a second endpoint unnoticed.

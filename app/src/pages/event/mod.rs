@@ -48,6 +48,7 @@ fn Story(read: Memo<(EventStory, String)>, way_back: WayBack) -> impl IntoView {
         event_type,
         timestamp,
         subject,
+        channels,
         created_at,
         ..
     } = story.read_untracked().event.clone();
@@ -128,6 +129,8 @@ fn Story(read: Memo<(EventStory, String)>, way_back: WayBack) -> impl IntoView {
                     <Time at=created_at />
                 </Fact>
                 {subject}
+                {(!channels.is_empty())
+                    .then(|| view! { <Fact label="Channels">{chips(&channels)}</Fact> })}
                 {(timestamp != created_at)
                     .then(|| {
                         view! {
@@ -152,7 +155,7 @@ fn Story(read: Memo<(EventStory, String)>, way_back: WayBack) -> impl IntoView {
             </ul>
             {below}
         </Section>
-        <EventBody body />
+        <EventBody body lead="What receivers get, unless their endpoint has a template." />
     }
 }
 

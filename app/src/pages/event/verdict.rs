@@ -1,7 +1,7 @@
 //! Why one endpoint did or did not get an event, and what can be done about it.
 
 use hookpost_model::{
-    Delivery, DeliveryStatus, EventId, Permission, Timestamp,
+    AttemptError, Delivery, DeliveryStatus, EventId, Permission, Timestamp,
     views::{EndpointVerdict, RoutingVerdict},
 };
 
@@ -40,8 +40,19 @@ pub fn VerdictItem(
                 "See attempts"
             </a>
             <ReplayButton delivery readiness class="small" />
+            <UnblockButton delivery />
         }
         .into_any()
+    };
+    let lead = Memo::new(move |_| lead_of(&verdict.read(), event, console));
+    let lead = move || {
+        let (label, screen) = lead.get()?;
+        Some(view! {
+            " "
+            <a class="link" href=console.href(screen)>
+                {label}
+            </a>
+        })
     };
     let url = move || verdict.with(|it| it.sent_to.as_ref().unwrap_or(&it.url).clone());
     let moved = move || verdict.with(|it| moved_notice(it.sent_to.as_deref(), &it.url));
@@ -65,7 +76,8 @@ pub fn VerdictItem(
                     href=console.href(format!("endpoints/{endpoint}"))
                 >
                     {url}
-                </a> <p class="hint">{move || reason(&verdict.read(), console.now())}</p> {moved}
+                </a> <p class="hint">{move || reason(&verdict.read(), console.now())}{lead}</p>
+                {moved}
             </div>
             <div class="cluster ml-auto">{actions}</div>
         </li>
@@ -103,11 +115,40 @@ fn SendButton(event: EventId, verdict: Memo<EndpointVerdict>) -> impl IntoView {
     }
 }
 
+/// The label and the screen of a link that goes on from the reason.
+fn lead_of(
+    judged: &EndpointVerdict,
+    event: EventId,
+    console: Console,
+) -> Option<(&'static str, String)> {
+    let editor = |label, part| {
+        let screen = format!(
+            "endpoints/{}/edit?try={part}&event={event}",
+            judged.endpoint
+        );
+        console.may(Permission::Manage).then_some((label, screen))
+    };
+    match &judged.verdict {
+        RoutingVerdict::FilteredOut => editor("Try the filter on it", "filter"),
+        RoutingVerdict::Routed(Delivery {
+            waiting_for: Some(earlier),
+            ..
+        }) => Some(("See the earlier delivery", format!("deliveries/{earlier}"))),
+        RoutingVerdict::Routed(Delivery {
+            error: Some(AttemptError::Template),
+            ..
+        }) => editor("Try the template on it", "template"),
+        _ => None,
+    }
+}
+
 fn badge(verdict: &RoutingVerdict) -> AnyView {
     let text = match verdict {
         RoutingVerdict::Routed(delivery) => return delivery_badge(delivery),
         RoutingVerdict::AddedLater => "Added later",
         RoutingVerdict::NotSubscribed => "Not subscribed",
+        RoutingVerdict::OtherChannel => "Another channel",
+        RoutingVerdict::FilteredOut => "Filtered out",
         RoutingVerdict::SubscriptionsChanged | RoutingVerdict::TestOfAnother => "Not sent",
     };
     view! { <Badge tone=Tone::Plain text /> }.into_any()
@@ -120,8 +161,12 @@ fn reason(judged: &EndpointVerdict, now: Timestamp) -> String {
         RoutingVerdict::NotSubscribed => {
             return "It is not subscribed to this type of event.".into();
         }
+        RoutingVerdict::OtherChannel => {
+            return "It has channels, and the event is in none of them.".into();
+        }
+        RoutingVerdict::FilteredOut => return "The event does not match its filter.".into(),
         RoutingVerdict::SubscriptionsChanged => {
-            return "It was not subscribed then. Its subscriptions have changed since.".into();
+            return "It did not want this event then. Its subscriptions, channels or filter have changed since.".into();
         }
         RoutingVerdict::TestOfAnother => {
             return "This was a test or a sample, meant for another endpoint alone.".into();
@@ -139,9 +184,16 @@ fn reason(judged: &EndpointVerdict, now: Timestamp) -> String {
         }
         DeliveryStatus::Delivered => format!("It arrived, in {attempts}."),
         DeliveryStatus::Missed => "The endpoint was off when the event came.".into(),
+        DeliveryStatus::Abandoned if delivery.attempts == 0 => {
+            "Given up before any attempt.".into()
+        }
         DeliveryStatus::Abandoned => format!("Given up after {attempts}. {cause}"),
         DeliveryStatus::Pending if !judged.active => {
             format!("It waits for the endpoint to be switched on. {cause}")
+        }
+        DeliveryStatus::Pending if delivery.waiting_for.is_some() => {
+            "It waits for an earlier delivery, since this endpoint takes each subject in order."
+                .into()
         }
         DeliveryStatus::Pending if let Some(end) = hold_ends => {
             let ends = words::relative(end, now);

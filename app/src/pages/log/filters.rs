@@ -192,6 +192,8 @@ fn error_name(error: AttemptError) -> &'static str {
         AttemptError::Blocked => "Blocked address",
         AttemptError::Protocol => "Protocol",
         AttemptError::Interrupted => "Interrupted",
+        AttemptError::Template => "Template",
+        AttemptError::Auth => "No OAuth2 token",
     }
 }
 

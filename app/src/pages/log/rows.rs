@@ -70,7 +70,8 @@ fn is_plain_click(event: &MouseEvent) -> bool {
     let has_modifier = event.ctrl_key() || event.meta_key() || event.shift_key() || event.alt_key();
     // What was clicked in a button may have been redrawn by now, and be part of no row.
     let target: web_sys::Element = event_target(event);
-    let is_control = !target.is_connected() || closest(&target, "button, label, dialog").is_some();
+    let is_control = !target.is_connected()
+        || closest(&target, "button, label, dialog, [data-control]").is_some();
     !has_modifier && !is_control
 }
 
@@ -162,7 +163,7 @@ fn delivery_cells(logged: Memo<LoggedDelivery>, bench: Workbench) -> AnyView {
             <Time at=created_at />
         </td>
         <td class="snug ml-auto md:min-w-22">
-            <ReplayButton delivery readiness class="small" />
+            <RowAction delivery readiness />
         </td>
     }
     .into_any()

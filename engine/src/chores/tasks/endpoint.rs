@@ -1,4 +1,4 @@
-//! What follows from switching an endpoint on, and from a change of the instance's policy.
+//! What follows from switching an endpoint on or changing its order, and from a change of the instance's policy.
 
 use hookpost_model::{AppId, Problem, Result};
 
@@ -6,8 +6,10 @@ use crate::{
     chores::Chores,
     dispatch::Edit,
     store::{
+        endpoints::StoredEndpoint,
         hastening::Hastening,
         lane,
+        regrouping::{Regrouping, Step},
         tasks::{Plan, Task},
     },
 };
@@ -27,6 +29,24 @@ impl Chores {
         task.plan = Plan::Hastening(plan);
         task.done += 1;
         edit.save_and_wake(lane);
+        Ok(())
+    }
+
+    pub(super) async fn regroup_some(
+        &self,
+        edit: &mut Edit<'_>,
+        task: &mut Task,
+        mut plan: Regrouping,
+    ) -> Result<()> {
+        let key = task.lane().ok_or_else(|| Problem::not_found("endpoint"))?;
+        let mut endpoint = StoredEndpoint::find(edit.conn(), key.app, key.endpoint).await?;
+        let step = edit.regroup(&mut plan, &mut endpoint).await?;
+        if step != Step::Waiting {
+            task.running = step != Step::Done;
+            task.plan = Plan::Regrouping(plan);
+            task.done += 1;
+            edit.save_and_wake(endpoint.lane);
+        }
         Ok(())
     }
 }

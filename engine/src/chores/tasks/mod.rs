@@ -92,6 +92,7 @@ impl Chores {
         match task.plan.clone() {
             Plan::Recovery(plan) => self.recover_some(edit, task, plan).await,
             Plan::Hastening(plan) => self.hasten_some(edit, task, plan).await,
+            Plan::Regrouping(plan) => self.regroup_some(edit, task, plan).await,
             Plan::ProbeReview { after_application } => {
                 endpoint::review_probes(edit, task, after_application).await
             }

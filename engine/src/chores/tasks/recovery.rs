@@ -31,7 +31,7 @@ impl Chores {
         let db = &self.process.db;
         let endpoint = StoredEndpoint::find(db.read(), key.app, key.endpoint).await?;
         if task.total.is_none() {
-            let (count, measured) = Search::new(plan, &endpoint.row).measure(db.read()).await?;
+            let (count, measured) = Search::new(plan, &endpoint).measure(db.read()).await?;
             *plan = measured;
             task.total = Some(task.done + count);
             return Ok(true);
@@ -72,7 +72,7 @@ impl Chores {
         let now = self.process.now();
         let endpoint = StoredEndpoint::find(edit.conn(), key.app, key.endpoint).await?;
         let allowance = self.allowance(edit.conn(), &endpoint, &plan).await?;
-        let search = Search::new(&plan, &endpoint.row);
+        let search = Search::new(&plan, &endpoint);
         let mut window = search
             .window(edit.conn(), plan.from_event, allowance.max(LEAST_WINDOW))
             .await?;
@@ -91,11 +91,7 @@ impl Chores {
             }
         }
         let mut lane = endpoint.lane;
-        let entries = queue::entries_for(edit.conn(), deliveries, now).await?;
-        let sent = (entries.len() + edit.add_deliveries(&mut lane, unsent).await?.len()) as i64;
-        for entry in entries {
-            edit.ledger.restart(&mut lane, entry, now);
-        }
+        let sent = edit.send_anew(&mut lane, deliveries, unsent).await?.len() as i64;
         if sent > 0 {
             edit.save_and_wake(lane);
             plan.paced_until_micros = Pace::of(plan.rate).spend(plan.paced_until_micros, now, sent);

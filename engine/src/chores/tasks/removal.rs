@@ -64,7 +64,9 @@ impl Chores {
         task: &mut Task,
         removal: Removal,
     ) -> Result<()> {
-        let progress = removal.step(&mut edit.tx, self.process.new_id()).await?;
+        let progress = removal
+            .step(&mut edit.tx, self.process.new_id(), self.process.now())
+            .await?;
         task.done += progress.count;
         // Retention may have deleted what this step chose, with more still to come.
         task.running = progress.count > 0 || progress.newest_event.is_some();

@@ -4,7 +4,12 @@ use hookpost_model::{EndpointId, Number, Secret, Timestamp};
 use url::Url;
 
 use crate::{
-    store::{applications::AppSettings, endpoints::EndpointRow, lane::LaneKey},
+    credentials::Login,
+    egress::OwnTls,
+    store::{
+        applications::AppSettings, endpoints::EndpointRow, lane::LaneKey,
+        templates::TemplateVersion,
+    },
     vault::{EndpointSecrets, Vault},
 };
 
@@ -17,6 +22,10 @@ pub(crate) struct Route {
     pub max_in_flight: usize,
     pub rate_limit: Option<Number>,
     pub secrets: EndpointSecrets,
+    pub template: Option<TemplateVersion>,
+    pub tls: Option<OwnTls>,
+    /// For a token URL on another origin, which is never shown the client certificate.
+    pub tls_elsewhere: Option<OwnTls>,
     overlap_ends_at: Option<Timestamp>,
 }
 
@@ -27,11 +36,19 @@ impl Route {
         app: Arc<AppSettings>,
         vault: &Vault,
     ) -> Result<Self, &'static str> {
+        let secrets = row.secrets(vault)?;
+        let trusted = &secrets.credentials.trusted_certificate;
         Ok(Self {
             id: row.id,
             app,
             url: Url::parse(&row.url).map_err(|_| "the endpoint's URL")?,
-            secrets: row.secrets(vault)?,
+            template: TemplateVersion::current(&row),
+            tls: OwnTls::new(
+                secrets.credentials.client_certificate.clone(),
+                trusted.clone(),
+            ),
+            tls_elsewhere: OwnTls::new(None, trusted.clone()),
+            secrets,
             description: row.description,
             max_in_flight: row.max_in_flight as usize,
             rate_limit: row.rate_limit,
@@ -49,6 +66,10 @@ impl Route {
     /// All that mail and logs show of the URL, since a path or a query often holds a token.
     pub fn origin(&self) -> &str {
         &self.url[..url::Position::AfterPort]
+    }
+
+    pub fn uses_tokens(&self) -> bool {
+        matches!(self.secrets.credentials.login, Some(Login::OAuth2(_)))
     }
 
     /// The secrets that sign at `now`, oldest last.

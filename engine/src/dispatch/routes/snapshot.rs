@@ -1,12 +1,13 @@
 use std::{collections::HashMap, sync::Arc};
 
-use hookpost_model::{EndpointId, Names, event_type, views::Unreadable};
+use hookpost_model::{EndpointId, Names, NewEvent, event_type, views::Unreadable};
 
 use super::Route;
 use crate::{
     store::{
         applications::{AppSettings, StoredSettings},
         endpoints::EndpointRow,
+        interest::Interest,
     },
     vault::Vault,
 };
@@ -20,6 +21,8 @@ pub(in crate::dispatch) struct Snapshot {
     routes: HashMap<EndpointId, Arc<Route>>,
     /// By each name or pattern, in lower case, so that routing costs no more with more subscriptions.
     subscribed: HashMap<String, Vec<EndpointId>>,
+    /// Of the endpoints that have channels or a filter.
+    selective: HashMap<EndpointId, Interest>,
 }
 
 impl Snapshot {
@@ -37,6 +40,7 @@ impl Snapshot {
             unreadable: Vec::new(),
             routes: HashMap::new(),
             subscribed: HashMap::new(),
+            selective: HashMap::new(),
         };
         let settings = match snapshot.settings.clone() {
             Ok(settings) => settings,
@@ -60,15 +64,18 @@ impl Snapshot {
         settings: &Arc<AppSettings>,
         vault: &Vault,
     ) -> Result<(), &'static str> {
-        let events = serde_json::from_str::<Names>(&row.events).ok();
-        // Subscriptions that cannot be read count as all, so that no event is lost.
-        match events.as_ref().filter(|events| !events.is_empty()) {
-            Some(events) => events
-                .iter()
-                .for_each(|entry| self.subscribe(entry, row.id)),
-            None => self.subscribe("*", row.id),
+        let interest = Interest::of(&row);
+        if interest.events.is_empty() {
+            self.subscribe("*", row.id);
         }
-        events.ok_or("the endpoint's event types")?;
+        for entry in interest.events.iter() {
+            self.subscribe(entry, row.id);
+        }
+        if interest.is_selective() {
+            self.selective.insert(row.id, interest);
+        }
+        serde_json::from_str::<Names>(&row.events).map_err(|_| "the endpoint's event types")?;
+        serde_json::from_str::<Names>(&row.channels).map_err(|_| "the endpoint's channels")?;
         let route = Route::new(row, settings.clone(), vault)?;
         self.routes.insert(route.id, route.into());
         Ok(())
@@ -90,15 +97,24 @@ impl Snapshot {
         1 + self.routes.len()
     }
 
-    /// In the order of their ids.
-    pub fn subscribers(&self, name: &str) -> Vec<EndpointId> {
-        let entries = event_type::entries_covering(name);
+    /// None for an endpoint that wants every event of its types.
+    pub fn interest(&self, endpoint: EndpointId) -> Option<&Interest> {
+        self.selective.get(&endpoint)
+    }
+
+    /// Those that want its type and share a channel, in the order of their ids.
+    pub fn subscribers(&self, event: &NewEvent) -> Vec<EndpointId> {
+        let entries = event_type::entries_covering(&event.event_type);
         let lists = entries
             .iter()
             .filter_map(|entry| self.subscribed.get(entry));
         let mut found = Vec::from_iter(lists.flatten().copied());
         found.sort_unstable();
         found.dedup();
+        found.retain(|endpoint| {
+            self.interest(*endpoint)
+                .is_none_or(|interest| interest.listens_on(event.channels()))
+        });
         found
     }
 }

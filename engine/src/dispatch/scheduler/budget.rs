@@ -115,6 +115,19 @@ impl Budget {
         }
     }
 
+    /// For a request that it already holds. Says whether there was room.
+    pub fn take_bytes(&mut self, app: AppId, bytes: usize) -> bool {
+        let has_room = bytes <= self.bytes.headroom(app);
+        if has_room {
+            self.bytes.take(app, bytes);
+        }
+        has_room
+    }
+
+    pub fn give_back_bytes(&mut self, app: AppId, bytes: usize) {
+        self.bytes.give_back(app, bytes);
+    }
+
     /// Call it before the request is given back.
     pub fn learn(&mut self, endpoint: EndpointId, response: Response) {
         let Some(load) = self.endpoints.get_mut(&endpoint) else {

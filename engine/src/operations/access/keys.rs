@@ -55,6 +55,21 @@ impl Engine {
         })
     }
 
+    /// For a request that has waited: its key may have been revoked since, or have expired.
+    pub(in crate::operations) async fn confirm_key(&self, caller: &Caller) -> Result<()> {
+        let Some(key) = caller.key else {
+            return Ok(());
+        };
+        let select =
+            "SELECT id FROM api_keys WHERE id = $1 AND (expires_at IS NULL OR expires_at > $2)";
+        let live: Option<(KeyId,)> = sql!(select, key, self.now())
+            .optional(self.db.read())
+            .await?;
+        let detail = "This key was revoked or has expired. Make a new one.";
+        live.map(drop)
+            .ok_or_else(|| Problem::new(Code::Unauthenticated, detail))
+    }
+
     pub async fn create_key(
         &self,
         can: &Can<can::Administer>,

@@ -1,5 +1,6 @@
 use hookpost_model::{
-    Attempt, Delivery, DeliveryId, Page, Paging, Permission, Result, views::DeliveryStory,
+    Attempt, Delivery, DeliveryId, Page, Paging, Permission, Problem, Result, limits,
+    views::DeliveryStory,
 };
 
 use crate::{
@@ -8,7 +9,7 @@ use crate::{
         paging::{Cursor, Span},
     },
     request::{Facts, Stamp},
-    store::attempts::AttemptRow,
+    store::{applications, attempts::AttemptRow, events, templates::TemplateVersion},
 };
 
 impl AttemptRow {
@@ -76,7 +77,55 @@ impl Engine {
             .attempts_of(can, &logged.delivery, &Paging::default())
             .await?
             .data;
-        Ok(DeliveryStory { logged, attempts })
+        let oldest = attempts.last().map_or(0, |attempt| attempt.number);
+        let versions = self.templates_used(id, oldest).await?;
+        let templated = versions.into_iter().map(|(number, _)| number).collect();
+        Ok(DeliveryStory {
+            logged,
+            attempts,
+            templated,
+        })
+    }
+
+    /// What a template made the body of an attempt, rendered again by the version that it used.
+    pub async fn sent_body(
+        &self,
+        can: &Can<can::Read>,
+        id: DeliveryId,
+        number: i64,
+    ) -> Result<String> {
+        let delivery = super::find(self.db.read(), can.app(), id).await?.delivery;
+        let versions = self.templates_used(id, number).await?;
+        let version = versions.into_iter().find(|(used_by, _)| *used_by == number);
+        let (_, version) = version.ok_or_else(|| Problem::not_found("attempt with a template"))?;
+        let template = TemplateVersion::find(self.db.read(), version).await?;
+        let template = template.ok_or_else(|| Problem::not_found("template"))?;
+        let payload = events::payloads(self.db.read(), [delivery.event_id])
+            .await?
+            .remove(&delivery.event_id);
+        let payload = payload.ok_or_else(|| Problem::not_found("event"))?;
+
+        let client_id = applications::find(self.db.read(), can.app())
+            .await?
+            .client_id;
+        let event = payload.for_templates(delivery.event_id, &client_id, delivery.test);
+        let rendered = template.render(&self.offloader, can.app(), event).await;
+        let (body, _) = rendered.map_err(|why| Problem::invalid("template", why))?;
+        Ok(String::from_utf8_lossy(&body).into())
+    }
+
+    /// From this attempt on: each that had a template, and the version of that.
+    async fn templates_used(&self, id: DeliveryId, from: i64) -> sqlx::Result<Vec<(i64, i64)>> {
+        let select = "SELECT number, stamp FROM attempts WHERE delivery_id = $1 AND number >= $2 AND stamp IS NOT NULL
+            ORDER BY number LIMIT $3";
+        let stamps: Vec<(i64, String)> = sql!(select, id, from, *limits::PAGE.end())
+            .all(self.db.read())
+            .await?;
+        let version_in = |(number, stamp): (i64, String)| {
+            let (version, _) = serde_json::from_str::<Stamp>(&stamp).ok()?.template?;
+            Some((number, version))
+        };
+        Ok(stamps.into_iter().filter_map(version_in).collect())
     }
 
     async fn attempts_of(

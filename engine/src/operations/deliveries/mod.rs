@@ -1,5 +1,6 @@
 //! Deliveries: finding and replaying them.
 
+mod abandon;
 mod attempts;
 mod log;
 mod replay;

@@ -113,6 +113,10 @@ fn replay(
     if !lane.is_on() {
         return Err(endpoint_is_off());
     }
+    if entry.is_parked() {
+        let detail = "It goes when the earlier deliveries of its subject have ended. Replay or abandon the one in waiting_for.";
+        return Err(Problem::new(Code::Waiting, detail));
+    }
     if entry.status.is_lost() {
         ledger.restart(lane, entry, now);
     } else if entry.leased_at.is_none() {
@@ -122,6 +126,7 @@ fn replay(
         entry.due_at = entry.due_at.min(now);
         entry.next_trigger = Trigger::Replay;
         lane.note_due(entry.due_at);
+        ledger.join_line(lane, &mut entry, now);
         ledger.requeue(entry);
     }
     Ok(())

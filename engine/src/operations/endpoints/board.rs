@@ -15,6 +15,7 @@ use crate::{
         deliveries,
         endpoints::{STORED_ENDPOINT, StoredEndpoint},
         lane::Lane,
+        lines::PARKED,
     },
 };
 
@@ -41,7 +42,7 @@ impl Condition {
 }
 
 fn is_receivers_failure(delivery: &Delivery) -> bool {
-    let is_blamed = |error| error != AttemptError::Interrupted;
+    let is_blamed = |error| !matches!(error, AttemptError::Interrupted | AttemptError::Template);
     !delivery.test && delivery.error.is_some_and(is_blamed)
 }
 
@@ -207,8 +208,9 @@ impl Engine {
     /// Finds the failures under a backlog of untried deliveries: those are due already, and a retry is not.
     async fn deliveries_due_last(&self, conditions: &[Condition]) -> sqlx::Result<Vec<Delivery>> {
         let last = format!(
-            "SELECT delivery_id FROM queue WHERE endpoint_id = batch.id
-            ORDER BY due_at DESC LIMIT {DELIVERIES_PER_CARD}"
+            "SELECT delivery_id FROM queue WHERE endpoint_id = batch.id AND due_at < {}
+            ORDER BY due_at DESC LIMIT {DELIVERIES_PER_CARD}",
+            PARKED.millis()
         );
         let select = self.deliveries_of_each(&last);
         let failed = conditions.iter().filter(|condition| condition.has_failed());

@@ -3,15 +3,16 @@
 use std::time::Duration;
 
 use hookpost_model::{
-    Code, CustomHeaders, DEFAULT_MAX_IN_FLIGHT, DeactivatedReason, Endpoint, EndpointChange,
-    EndpointId, EndpointWithSecret, NewEndpoint, Number, Problem, Result, event_type, limits, text,
+    Code, CustomHeaders, DeactivatedReason, Endpoint, EndpointChange, EndpointId,
+    EndpointWithSecret, NewEndpoint, Problem, Result, Timestamp, json::RawJson, limits,
 };
-use url::Url;
 
+use super::fields::secrets_in;
 use crate::{
-    db::{Conn, Lock, json},
-    operations::{Can, Engine, can},
-    request, signing,
+    credentials::Credentials,
+    db::{Conn, Lock},
+    operations::{Can, Engine, can, change::Change},
+    signing,
     store::{
         applications::{AppSettings, settings_of},
         endpoints::{EndpointRow, StoredEndpoint},
@@ -19,9 +20,11 @@ use crate::{
         instance::Outdated,
         lane::{Lane, LaneKey},
         mails,
+        regrouping::{Regrouping, Step},
         tasks::{Plan, Task},
+        templates::{self, TemplateVersion},
     },
-    vault::{EndpointSecrets, Sealed},
+    vault::EndpointSecrets,
 };
 
 impl Engine {
@@ -33,49 +36,27 @@ impl Engine {
         let app = can.app();
         let mut change = self.begin_change(Lock::Application(app)).await?;
         let settings = settings_of(change.conn(), app).await?;
-        let url = self
-            .config
-            .egress
-            .allowances
-            .endpoint_url(&new.url, settings.trusted)?;
-        let events = event_type::subscriptions(&new.events.unwrap_or_default())?;
-        let description = text::description("description", &new.description.unwrap_or_default())?;
-        let max_in_flight = max_in_flight(new.max_in_flight.unwrap_or(DEFAULT_MAX_IN_FLIGHT))?;
-        let rate_limit = rate_limit(new.rate_limit)?;
+        let id = EndpointId(self.new_id());
         let secrets = EndpointSecrets {
-            headers: request::custom_headers(new.headers.unwrap_or_default(), &settings.policy)?,
-            secret: signing::brought_or_new(new.secret)?,
+            secret: signing::brought_or_new(new.secret.clone())?,
             previous_secret: None,
+            headers: CustomHeaders::default(),
+            credentials: Credentials::default(),
         };
+        let mut stored = StoredEndpoint::blank(LaneKey { app, endpoint: id });
+        stored.row.seal(&self.vault, &secrets);
+        stored.lane.ordered = new.ordered == Some(true);
+        if new.active == Some(false) {
+            stored
+                .lane
+                .switch_off(DeactivatedReason::Manual, id.created_at());
+        }
+        self.set_fields(&mut stored, &new.into(), &settings)?;
+        stored.row.events_changed_at = None;
         check_room_for_one_more(change.conn(), &settings).await?;
 
-        let id = EndpointId(self.new_id());
-        let Sealed {
-            master_key_id,
-            sealed,
-        } = self.vault.seal(id, &secrets);
-        let row = EndpointRow {
-            id,
-            application_id: app,
-            url: url.into(),
-            description,
-            events: json(&events),
-            events_changed_at: None,
-            header_names: names_of(&secrets.headers),
-            max_in_flight,
-            rate_limit,
-            previous_secret_expires_at: None,
-            master_key_id,
-            sealed,
-            search_text: String::new(),
-        };
-        let mut lane = Lane::new(LaneKey { app, endpoint: id });
-        if new.active == Some(false) {
-            lane.switch_off(DeactivatedReason::Manual, id.created_at());
-        }
-        let stored = StoredEndpoint { row, lane };
         let webhook = stored.shown(self.now());
-        stored.row.save(change.conn()).await?;
+        save(change.conn(), stored.row, None, self.now()).await?;
         change.ledger.lanes.push(stored.lane);
         change.outdate(Outdated::Application(app));
         change
@@ -99,91 +80,29 @@ impl Engine {
         let mut stored = StoredEndpoint::find(change.conn(), app, id).await?;
         let settings = settings_of(change.conn(), app).await?;
         let before = stored.shown(now);
-        let active = new.active;
-        if new.headers.is_some() {
-            change.note_secret("headers");
-        }
-        self.change_fields(&mut stored, new, &settings)?;
+        let last_template = stored.row.template_id;
+        secrets_in(&new).for_each(|field| change.note_secret(field));
+        self.set_fields(&mut stored, &new, &settings)?;
 
-        let lane = &mut stored.lane;
-        let action = match (active, lane.off_reason) {
-            (Some(true), Some(_)) => {
-                lane.switch_on();
-                let mut hastening =
-                    Hastening::of_those_tried_before(now + Duration::from_millis(1));
-                if change.hasten(&mut hastening, lane).await? {
-                    Task::of_endpoint(app, id, Plan::Hastening(hastening))
-                        .save(change.conn())
-                        .await?;
-                }
-                "webhook.switched_on"
-            }
-            (Some(false), reason) if reason != Some(DeactivatedReason::Manual) => {
-                lane.switch_off(DeactivatedReason::Manual, now);
-                "webhook.paused"
-            }
-            _ => "webhook.changed",
-        };
-        if lane.is_on() && lane.failures == 0 {
+        let action = switch(&mut change, &mut stored.lane, new.active, now).await?;
+        let ordered = new
+            .ordered
+            .map_or(before.ordered, Option::unwrap_or_default);
+        if ordered != before.ordered {
+            regroup(&mut change, &mut stored, ordered).await?;
+        }
+        if stored.lane.is_on() && stored.lane.failures == 0 {
             mails::drop_held(change.conn(), id, now).await?;
         }
 
         let changed = stored.shown(now);
         change.compare(&settings_in(&before), &settings_in(&changed));
-        stored.row.save(change.conn()).await?;
+        save(change.conn(), stored.row, last_template, now).await?;
         change.save_and_wake(stored.lane);
         change.outdate(Outdated::Application(app));
         change.commit(can.caller(), action, id, Some(app)).await?;
         self.task_is_ready.notify_one();
         Ok(changed)
-    }
-
-    fn change_fields(
-        &self,
-        stored: &mut StoredEndpoint,
-        new: EndpointChange,
-        app: &AppSettings,
-    ) -> Result<()> {
-        let old = stored.shown(self.now());
-        let StoredEndpoint { row, lane } = stored;
-        if let Some(url) = &new.url {
-            let url = self
-                .config
-                .egress
-                .allowances
-                .endpoint_url(url, app.trusted)?;
-            let is_same_origin = Url::parse(&old.url).is_ok_and(|old| old.origin() == url.origin());
-            if !is_same_origin && !old.header_names.is_empty() && new.headers.is_none() {
-                let detail = "Custom headers are not carried to another origin. Give them again, or remove them.";
-                return Err(Problem::invalid("headers", detail));
-            }
-            row.url = url.into();
-        }
-        if row.url != old.url {
-            lane.start_afresh();
-        }
-        if let Some(events) = &new.events {
-            let events = event_type::subscriptions(events)?;
-            row.events = json(&events);
-            if events != old.events {
-                row.events_changed_at = Some(self.now());
-            }
-        }
-        if let Some(description) = &new.description {
-            row.description = text::description("description", description)?;
-        }
-        row.max_in_flight = max_in_flight(new.max_in_flight.unwrap_or(old.max_in_flight))?;
-        row.rate_limit = rate_limit(new.rate_limit.unwrap_or(old.rate_limit))?;
-        if row.rate_limit != old.rate_limit {
-            lane.paced_until_micros = 0;
-        }
-        if let Some(headers) = new.headers {
-            let headers = request::custom_headers(headers, &app.policy)?;
-            let secrets = row.secrets(&self.vault).map_err(Problem::unreadable)?;
-            row.header_names = names_of(&headers);
-            row.seal(&self.vault, &EndpointSecrets { headers, ..secrets });
-        }
-        Ok(())
     }
 
     /// It is gone at once. A task removes its deliveries, which no query shows meanwhile.
@@ -229,18 +148,65 @@ async fn check_room_for_one_more(conn: Conn<'_>, app: &AppSettings) -> Result<()
     Err(Problem::new(Code::Invalid, detail))
 }
 
-fn max_in_flight(value: i64) -> Result<i64> {
-    text::within("max_in_flight", value, limits::IN_FLIGHT)
+async fn save(
+    mut conn: Conn<'_>,
+    row: EndpointRow,
+    last_template: Option<i64>,
+    now: Timestamp,
+) -> sqlx::Result<()> {
+    let id = row.id;
+    let has_new_template = row.template_id != last_template;
+    let template = TemplateVersion::current(&row);
+    row.save(conn.again()).await?;
+    if has_new_template {
+        templates::note_version(conn, id, template, now).await?;
+    }
+    Ok(())
 }
 
-fn rate_limit(value: Option<Number>) -> Result<Option<Number>> {
-    value
-        .map(|Number(rate)| text::within("rate_limit", rate, limits::RATE).map(Number))
-        .transpose()
+/// Returns what the audit log calls the change.
+async fn switch(
+    change: &mut Change<'_>,
+    lane: &mut Lane,
+    active: Option<bool>,
+    now: Timestamp,
+) -> Result<&'static str> {
+    match (active, lane.off_reason) {
+        (Some(true), Some(_)) => {
+            lane.switch_on();
+            let mut hastening = Hastening::of_those_tried_before(now + Duration::from_millis(1));
+            if change.hasten(&mut hastening, lane).await? {
+                let plan = Plan::Hastening(hastening);
+                Task::of_endpoint(lane.application_id, lane.endpoint_id, plan)
+                    .save(change.conn())
+                    .await?;
+            }
+            Ok("webhook.switched_on")
+        }
+        (Some(false), reason) if reason != Some(DeactivatedReason::Manual) => {
+            lane.switch_off(DeactivatedReason::Manual, now);
+            Ok("webhook.paused")
+        }
+        _ => Ok("webhook.changed"),
+    }
 }
 
-fn names_of(headers: &CustomHeaders) -> String {
-    json(&Vec::from_iter(headers.keys()))
+/// A short queue is regrouped at once, and a long one by a task.
+async fn regroup(
+    change: &mut Change<'_>,
+    stored: &mut StoredEndpoint,
+    ordered: bool,
+) -> Result<()> {
+    // Switching on may have changed the very entries that this reads.
+    change.flush().await?;
+    let mut regrouping = Regrouping::begin(change.conn(), &mut stored.lane, ordered).await?;
+    if change.regroup(&mut regrouping, stored).await? != Step::Done {
+        let plan = Plan::Regrouping(regrouping);
+        Task::of_endpoint(stored.row.application_id, stored.row.id, plan)
+            .save(change.conn())
+            .await?;
+    }
+    Ok(())
 }
 
 /// What somebody can set, for the audit log.
@@ -253,5 +219,11 @@ fn settings_in(endpoint: &Endpoint) -> serde_json::Value {
         "header_names": endpoint.header_names,
         "max_in_flight": endpoint.max_in_flight,
         "rate_limit": endpoint.rate_limit,
+        "channels": endpoint.channels,
+        "filter": endpoint.filter.as_ref().map(RawJson::as_str),
+        "template": endpoint.template.as_ref().map(|template| &template.body),
+        "content_type": endpoint.template.as_ref().map(|template| template.content_type),
+        "ordered": endpoint.ordered,
+        "auth_type": endpoint.auth_type,
     })
 }

@@ -2,6 +2,8 @@
 
 mod board;
 mod edit;
+mod fields;
+mod preview;
 mod secrets;
 mod test;
 mod trouble;

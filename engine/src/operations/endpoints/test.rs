@@ -24,12 +24,16 @@ impl Engine {
         let app = can.app();
         let mut change = self.begin_trial(app, id).await?;
         let settings = settings_of(change.conn(), app).await?;
+        let row = StoredEndpoint::find(change.conn(), app, id).await?.row;
         let name = event_type::name(
             "type",
             asked.event_type.as_deref().unwrap_or(event_type::TEST),
         )?;
         let event = if name.eq_ignore_ascii_case(event_type::TEST) {
             plain_test()
+        } else if row.template.is_some() {
+            let detail = "A template may drop what marks a test, so only webhook.test can be sent. Preview other types instead.";
+            return Err(Problem::invalid("type", detail));
         } else if settings.policy.envelope {
             let example = catalogue::find(change.conn(), &name)
                 .await?
@@ -39,7 +43,7 @@ impl Engine {
             let detail = "Without the envelope nothing signed marks a test, so only webhook.test can be sent.";
             return Err(Problem::invalid("type", detail));
         };
-        let row = StoredEndpoint::find(change.conn(), app, id).await?.row;
+
         let route = Route::new(row, settings.into(), &self.vault).map_err(Problem::unreadable)?;
         let slot = self
             .dispatcher

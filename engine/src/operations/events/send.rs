@@ -34,7 +34,10 @@ impl Engine {
         if !lane.is_on() {
             return Err(endpoint_is_off());
         }
-        let added = change.add_deliveries(&mut lane, vec![id]).await?.pop();
+        let added = change
+            .send_anew(&mut lane, Vec::new(), vec![id])
+            .await?
+            .pop();
         let added = added.ok_or_else(|| Problem::not_found("event"))?;
         change.save_and_wake(lane);
         change.flush().await?;

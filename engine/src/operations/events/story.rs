@@ -3,21 +3,37 @@
 use std::collections::HashMap;
 
 use hookpost_model::{
-    DeliveryStatus, EndpointId, EventId, Names, Result, Timestamp, event_type,
+    DeliveryStatus, Event, EventId, Result,
     views::{EndpointVerdict, EventStory, RoutingVerdict},
 };
 
-use crate::operations::{Can, Engine, can};
+use crate::{
+    operations::{Can, Engine, can},
+    store::{
+        endpoints::{EndpointRow, StoredEndpoint},
+        interest::Interest,
+    },
+};
 
-#[derive(sqlx::FromRow)]
-struct Subscriber {
-    id: EndpointId,
-    url: String,
-    description: String,
-    active: bool,
-    held_until: Option<Timestamp>,
-    events: Names,
-    events_changed_at: Option<Timestamp>,
+/// Why an endpoint has no delivery of an event.
+fn why_not(endpoint: &EndpointRow, event: &Event, is_test: bool) -> RoutingVerdict {
+    let interest = Interest::of(endpoint);
+    if endpoint.id.0 > event.id.0 {
+        RoutingVerdict::AddedLater
+    } else if is_test {
+        RoutingVerdict::TestOfAnother
+    } else if endpoint.events_changed_at >= Some(event.created_at) {
+        RoutingVerdict::SubscriptionsChanged
+    } else if !interest.is_subscribed_to(&event.event_type) {
+        RoutingVerdict::NotSubscribed
+    } else if !interest.listens_on(&event.channels) {
+        RoutingVerdict::OtherChannel
+    } else if interest.has_filter() {
+        RoutingVerdict::FilteredOut
+    } else {
+        // It wanted the event all along, so that was meant for one endpoint alone.
+        RoutingVerdict::TestOfAnother
+    }
 }
 
 impl Engine {
@@ -31,34 +47,23 @@ impl Engine {
             .map(|found| (found.delivery.webhook_id, found))
             .collect();
 
-        let select = "SELECT w.id, w.url, w.description, l.off_reason IS NULL AS active, l.held_until, w.events,
-                w.events_changed_at
-            FROM endpoints w JOIN lanes l ON l.endpoint_id = w.id
-            WHERE w.application_id = $1 ORDER BY w.id DESC";
-        let endpoints = sql!(select, can.app()).all(self.db.read()).await?;
-        let judge = |endpoint: Subscriber| {
-            let logged = deliveries.remove(&endpoint.id);
+        let select =
+            StoredEndpoint::select().with("AND w.application_id = ? ORDER BY w.id DESC", can.app());
+        let endpoints = select.all(self.db.read()).await?;
+        let judge = |StoredEndpoint { row, lane }| {
+            let logged = deliveries.remove(&row.id);
             let sent_to = logged.as_ref().and_then(|logged| logged.sent_to.clone());
             let verdict = match logged {
                 Some(logged) => RoutingVerdict::Routed(logged.delivery),
-                None if endpoint.id.0 > id.0 => RoutingVerdict::AddedLater,
-                None if is_test => RoutingVerdict::TestOfAnother,
-                None if endpoint.events_changed_at >= Some(event.created_at) => {
-                    RoutingVerdict::SubscriptionsChanged
-                }
-                // Subscribed all along, yet without a delivery: it was meant for one endpoint alone.
-                None if event_type::is_subscribed(&endpoint.events, &event.event_type) => {
-                    RoutingVerdict::TestOfAnother
-                }
-                None => RoutingVerdict::NotSubscribed,
+                None => why_not(&row, &event, is_test),
             };
             EndpointVerdict {
-                endpoint: endpoint.id,
-                url: endpoint.url,
-                description: endpoint.description,
+                endpoint: row.id,
+                url: row.url,
+                description: row.description,
                 sent_to,
-                active: endpoint.active,
-                held_until: endpoint.held_until,
+                active: lane.is_on(),
+                held_until: lane.held_until,
                 verdict,
             }
         };

@@ -1,5 +1,6 @@
 //! Which of an endpoint's deliveries a recovery covers.
 
+mod healing;
 mod search;
 
 use hookpost_model::{EndpointId, Inclusion, Names, Number, Recovery, Timestamp, limits};

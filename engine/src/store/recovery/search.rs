@@ -5,11 +5,20 @@ use hookpost_model::{DeliveryId, DeliveryStatus, EventId, Inclusion, Names, even
 use super::RecoveryPlan;
 use crate::{
     db::{Conn, Dialect, Query},
+    shaping::{Budget, FILTER_STEPS},
     store::{
         deliveries::{STATUS, lost},
-        endpoints::EndpointRow,
+        endpoints::StoredEndpoint,
+        events,
+        interest::{Interest, Sifted},
+        recovery::healing,
     },
 };
+
+/// A window ends early where a filter would have to read more than this.
+const SIFTED_BYTES: i64 = 4 << 20;
+/// How many such windows are counted before the rest is estimated.
+const SIFTED_WINDOWS: usize = 16;
 
 /// An event, with the endpoint's delivery of it if there is one.
 #[derive(sqlx::FromRow)]
@@ -20,6 +29,11 @@ pub(crate) struct Candidate {
     /// Null where the plan has no use for it.
     event_type: Option<String>,
     test: bool,
+    /// These two are read only in a search for unsent events.
+    #[sqlx(default)]
+    channels: Names,
+    #[sqlx(default)]
+    size: i64,
 }
 
 pub(crate) struct Window {
@@ -30,17 +44,16 @@ pub(crate) struct Window {
 
 pub(crate) struct Search<'a> {
     plan: &'a RecoveryPlan,
-    endpoint: &'a EndpointRow,
-    subscriptions: Names,
+    endpoint: &'a StoredEndpoint,
+    interest: Interest,
 }
 
 impl<'a> Search<'a> {
-    pub fn new(plan: &'a RecoveryPlan, endpoint: &'a EndpointRow) -> Self {
-        let subscriptions = serde_json::from_str(&endpoint.events).unwrap_or_default();
+    pub fn new(plan: &'a RecoveryPlan, endpoint: &'a StoredEndpoint) -> Self {
         Self {
             plan,
             endpoint,
-            subscriptions,
+            interest: Interest::of(&endpoint.row),
         }
     }
 
@@ -49,17 +62,66 @@ impl<'a> Search<'a> {
     }
 
     /// Looks at up to `rows` events, from this one on.
-    pub async fn window(&self, conn: Conn<'_>, from_event: i64, rows: i64) -> sqlx::Result<Window> {
+    pub async fn window(
+        &self,
+        mut conn: Conn<'_>,
+        from_event: i64,
+        rows: i64,
+    ) -> sqlx::Result<Window> {
         let select = self
             .candidates(conn.dialect(), from_event)
             .with("LIMIT ?", rows + 1);
-        let mut covered: Vec<Candidate> = select.all(conn).await?;
+        let mut covered: Vec<Candidate> = select.all(conn.again()).await?;
         let next = covered
             .get(rows as usize)
             .map(|candidate| candidate.event_id.0);
         covered.truncate(rows as usize);
         covered.retain(|candidate| self.covers(candidate));
-        Ok(Window { covered, next })
+        let window = Window { covered, next };
+        match self.interest.has_filter() {
+            true => self.sift(conn, window).await,
+            false => Ok(window),
+        }
+    }
+
+    /// Drops the unsent events that the endpoint's filter does not want. The window ends where that
+    /// has cost as much as one publish may.
+    async fn sift(&self, conn: Conn<'_>, mut window: Window) -> sqlx::Result<Window> {
+        let is_unsent = |candidate: &&Candidate| candidate.delivery_id.is_none();
+        let mut bytes = 0;
+        let fitting = window
+            .covered
+            .iter()
+            .filter(is_unsent)
+            .take_while(|candidate| {
+                bytes += candidate.size;
+                bytes <= SIFTED_BYTES
+            });
+        let fitting = Vec::from_iter(fitting.map(|candidate| candidate.event_id));
+        let last_read = fitting.last().copied();
+        let payloads = events::payloads(conn, fitting).await?;
+
+        let mut budget = Budget::of(FILTER_STEPS);
+        let mut is_first = true;
+        for candidate in std::mem::take(&mut window.covered) {
+            let id = candidate.event_id;
+            if candidate.delivery_id.is_some() {
+                window.covered.push(candidate);
+                continue;
+            }
+            let sifted = payloads
+                .get(&id)
+                .map(|payload| self.interest.sift(&payload.for_filters(id), &mut budget));
+            if !is_first && (budget.is_spent() || Some(id) > last_read) {
+                window.next = Some(id.0);
+                break;
+            }
+            is_first = false;
+            if sifted.is_some_and(|sifted| sifted != Sifted::Unwanted) {
+                window.covered.push(candidate);
+            }
+        }
+        Ok(window)
     }
 
     /// Walks the narrowest index that has all that the plan includes.
@@ -69,17 +131,25 @@ impl<'a> Search<'a> {
             true => "CAST(NULL AS TEXT)".into(),
             false => format!("(SELECT event_type FROM events WHERE id = {event})"),
         };
-        let bound = |text| sql!(text, self.endpoint.id, from_event, self.plan.before_event);
+        let bound = |text| {
+            sql!(
+                text,
+                self.endpoint.row.id,
+                from_event,
+                self.plan.before_event
+            )
+        };
         let queue = "LEFT JOIN queue q ON q.delivery_id = d.id";
         if self.includes(Inclusion::Unsent) {
             let key = dialect.list_key("e.id");
             let select = format!(
-                "SELECT e.id AS event_id, d.id AS delivery_id, {STATUS} AS status, e.event_type, e.test FROM events e
+                "SELECT e.id AS event_id, d.id AS delivery_id, {STATUS} AS status, e.event_type, e.test,
+                    e.channels, e.size FROM events e
                 LEFT JOIN deliveries d ON d.endpoint_id = $1 AND d.event_id = e.id {queue} WHERE {}",
                 range(&key)
             );
             let of_application =
-                bound(select).with("AND e.application_id = ?", self.endpoint.application_id);
+                bound(select).with("AND e.application_id = ?", self.endpoint.row.application_id);
             return of_application.then("ORDER BY").then(&key);
         }
         if self.includes(Inclusion::Delivered) {
@@ -104,12 +174,13 @@ impl<'a> Search<'a> {
             "SELECT {columns} FROM {} AND endpoint_id = $1 AND event_id >= $2 AND event_id < $3",
             lost(dialect)
         );
-        let select = sql!(select, self.endpoint.id, from_event, plan.before_event);
+        let select = sql!(select, self.endpoint.row.id, from_event, plan.before_event);
         let Some(tried_since) = plan.tried_since_millis else {
             return select;
         };
         select
             .with("AND (COALESCE(tried_at, event_id >> 21) >= ?", tried_since)
+            .then(&healing::may_resend(dialect, &self.endpoint.lane))
             .with("OR event_id + 0 >= ?", plan.asked_from)
             .with("AND event_id + 0 < ?)", plan.asked_before)
     }
@@ -120,7 +191,11 @@ impl<'a> Search<'a> {
             types.is_empty() || name.is_some_and(|name| event_type::is_subscribed(types, name))
         };
         let is_included = match (candidate.delivery_id, candidate.status) {
-            (None, _) => self.includes(Inclusion::Unsent) && is_among(&self.subscriptions),
+            (None, _) => {
+                self.includes(Inclusion::Unsent)
+                    && is_among(&self.interest.events)
+                    && self.interest.listens_on(&candidate.channels)
+            }
             (_, DeliveryStatus::Abandoned) => self.includes(Inclusion::Abandoned),
             (_, DeliveryStatus::Missed) => self.includes(Inclusion::Missed),
             (_, DeliveryStatus::Delivered) => self.includes(Inclusion::Delivered),
@@ -164,13 +239,19 @@ impl<'a> Search<'a> {
     async fn count(&self, mut conn: Conn<'_>) -> sqlx::Result<i64> {
         let mut count = 0;
         let mut next = Some(self.plan.from_event);
+        let mut windows_left = if self.interest.has_filter() {
+            SIFTED_WINDOWS
+        } else {
+            1
+        };
         while let Some(from_event) = next {
             let window = self
                 .window(conn.again(), from_event, limits::COUNTED)
                 .await?;
             count += window.covered.len() as i64;
             next = window.next;
-            if let Some(from_event) = next.filter(|_| self.includes(Inclusion::Unsent)) {
+            windows_left -= usize::from(self.includes(Inclusion::Unsent));
+            if let Some(from_event) = next.filter(|_| windows_left == 0) {
                 return Ok(count + self.count_events(conn, from_event).await?);
             }
         }
@@ -185,7 +266,7 @@ impl<'a> Search<'a> {
         );
         sql!(
             select,
-            self.endpoint.application_id,
+            self.endpoint.row.application_id,
             from_event,
             self.plan.before_event
         )

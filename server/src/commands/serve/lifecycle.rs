@@ -50,6 +50,7 @@ where
 
     tracing::info!("finishing the requests in flight");
     workers.stop_sending();
+    workers.dismiss_readers();
     stop.cancel();
     _ = timeout(CLIENT_PATIENCE, serving).await;
     Ok(workers.finish().await?)

@@ -96,11 +96,28 @@ impl Stage {
             let made = call("POST /webhooks", new).await;
             filled = filled.replace("$stranger", &text(&made["webhook"]["id"]));
         }
+        // An ordered endpoint keeps its deliveries pending while it is off.
+        if template.contains("$pending") {
+            let new = json!({ "url": self.receiver.url, "events": [unique], "ordered": true, "active": false });
+            call("POST /webhooks", new).await;
+            call("POST /events", json!({ "type": unique, "data": {} })).await;
+            let pending = call(
+                &format!("GET /deliveries?type={unique}&status=pending"),
+                json!({}),
+            )
+            .await;
+            let off = pending
+                .as_array()
+                .unwrap()
+                .iter()
+                .find(|delivery| delivery["attempts"] == 0);
+            filled = filled.replace("$pending", &text(&off.unwrap()["id"]));
+        }
         // `$sent` is a delivery in a list, where another application's is skipped and not refused.
         if names_an_applications_thing(template) || template.contains("$sent") {
             let made = call(
                 "POST /webhooks",
-                json!({ "url": self.receiver.url, "events": [unique] }),
+                json!({ "url": self.receiver.url, "events": [unique], "template": { "body": "{}" } }),
             )
             .await;
             let webhook = text(&made["webhook"]["id"]);
@@ -268,7 +285,7 @@ fn is_bound(caller: &str) -> bool {
 }
 
 fn names_an_applications_thing(template: &str) -> bool {
-    ["$webhook", "$event", "$delivery"]
+    ["$webhook", "$event", "$delivery", "$pending"]
         .iter()
         .any(|name| template.contains(name))
 }

@@ -1,4 +1,4 @@
-use hookpost_model::{AuditEntry, Changes, FieldChange};
+use hookpost_model::{AuditEntry, Changes, FieldChange, HIDDEN};
 use serde_json::Value;
 
 use crate::prelude::*;
@@ -66,6 +66,9 @@ fn in_words(action: &str) -> String {
 }
 
 fn change((field, FieldChange { from, to }): (String, FieldChange)) -> AnyView {
+    if from == HIDDEN && to == HIDDEN {
+        return view! { <p class="py-0.5 text-xs text-muted">{field}": changed (not recorded)"</p> }.into_any();
+    }
     let from = value_text(&from);
     let to = value_text(&to);
     let is_long = from.chars().count() + to.chars().count() > UNFOLDED_CHARS;
@@ -82,7 +85,7 @@ fn change((field, FieldChange { from, to }): (String, FieldChange)) -> AnyView {
         view! {
             <details class="py-0.5 text-xs text-muted">
                 <summary>{field}</summary>
-                {values}
+                <div class="font-mono whitespace-pre-wrap *:block">{values}</div>
             </details>
         }
         .into_any()
@@ -94,6 +97,8 @@ fn change((field, FieldChange { from, to }): (String, FieldChange)) -> AnyView {
 fn value_text(value: &Value) -> String {
     match value {
         Value::Null => "(none)".into(),
+        Value::Bool(true) => "yes".into(),
+        Value::Bool(false) => "no".into(),
         Value::String(text) if text.is_empty() => "(empty)".into(),
         Value::String(text) => text.clone(),
         Value::Array(items) if items.is_empty() => "(empty)".into(),

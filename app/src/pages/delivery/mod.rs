@@ -1,13 +1,14 @@
-use std::collections::BTreeMap;
+//! One delivery, and why it has or has not arrived.
 
+mod attempt;
+
+use attempt::{AttemptItem, cause_of, obstacle_of};
 use hookpost_model::{
-    Attempt, Delivery, DeliveryId, DeliveryStatus, Permission, Problem, views::DeliveryStory,
+    Attempt, AttemptError, Delivery, DeliveryId, DeliveryStatus, Permission, Problem,
+    views::DeliveryStory,
 };
 
-use super::{
-    explain::{self, Cause},
-    log::WayBack,
-};
+use super::{explain::Cause, log::WayBack};
 use crate::prelude::*;
 
 fn remote_story(id: DeliveryId) -> Remote<(DeliveryStory, String)> {
@@ -71,6 +72,7 @@ fn Actions(story: Memo<DeliveryStory>) -> impl IntoView {
             && console.may(Permission::Manage)
     };
     view! {
+        <GiveUpButton delivery class="" />
         <ReplayButton delivery readiness class="primary" />
         {move || may_resend().then(|| view! { <Button run=resend>"Send again"</Button> })}
     }
@@ -107,6 +109,16 @@ fn Story(story: Memo<DeliveryStory>, body: String, way_back: WayBack) -> impl In
         }
     });
     let event_screen = untrack(|| way_back.via(&format!("events/{event_id}")));
+    let body_lead = Memo::new(move |_| match story.read().templated.is_empty() {
+        true => "What receivers get, unless their endpoint has a template.",
+        false => "The usual body. An attempt with a template shows what was sent in its place.",
+    });
+    let attempt_item = move |attempt: Memo<Attempt>| {
+        let attempt = attempt.get_untracked();
+        let starts_open = attempt.number >= delivery.read_untracked().attempts;
+        let is_templated = story.read_untracked().templated.contains(&attempt.number);
+        view! { <AttemptItem delivery=id attempt is_templated starts_open /> }.into_any()
+    };
     let unlisted = move || {
         let more = delivery.read().attempts - story.read().attempts.len() as i64;
         (more > 0).then(
@@ -119,7 +131,8 @@ fn Story(story: Memo<DeliveryStory>, body: String, way_back: WayBack) -> impl In
                 <h2 class="min-w-0 font-mono">{event_type}</h2>
                 {move || delivery_badge(&delivery.read())}
             </div>
-            {move || diagnosis(&story.read())}
+            <WaitingNotice delivery />
+            {move || diagnosis(&story.read(), console)}
             <Facts>
                 <Fact label="Endpoint">
                     <a
@@ -162,34 +175,51 @@ fn Story(story: Memo<DeliveryStory>, body: String, way_back: WayBack) -> impl In
                     .then(|| view! { <p class="text-muted">"No request has been made yet."</p> })
             }}
             <ol class="ml-1.5 border-l">
-                {keyed(
-                    move || story.get().attempts,
-                    |attempt| attempt.number,
-                    move |attempt| {
-                        let is_latest = attempt.read_untracked().number
-                            >= delivery.read_untracked().attempts;
-                        attempt_item(attempt.get_untracked(), is_latest).into_any()
-                    },
-                )}
+                {keyed(move || story.get().attempts, |attempt| attempt.number, attempt_item)}
             </ol>
             {unlisted}
         </Section>
-        <EventBody body />
+        {move || view! { <EventBody body=body.clone() lead=body_lead.get() /> }}
     }
 }
 
-fn cause_of(attempt: &Attempt) -> Option<Cause> {
-    let location = attempt.response_headers.get("location").map(String::as_str);
-    Some(explain::cause(
-        attempt.error?,
-        attempt.response_code,
-        attempt.error_detail.as_deref(),
-        location,
-    ))
+#[component]
+fn WaitingNotice(delivery: Memo<Delivery>) -> impl IntoView {
+    let console = Console::get();
+    let earlier = Memo::new(move |_| delivery.read().waiting_for);
+    move || {
+        let href = console.href(format!("deliveries/{}", earlier.get()?));
+        Some(view! {
+            <Callout tone=Tone::Info>
+                <div class="cluster justify-between">
+                    <div class="min-w-0 grow basis-64">
+                        <p class="font-semibold">
+                            "It waits for "<a class="link" href=href>
+                                "an earlier delivery"
+                            </a>"."
+                        </p>
+                        <p class="text-ink">
+                            "This endpoint takes each subject in order. Waiting uses no attempts."
+                        </p>
+                    </div>
+                    <UnblockButton delivery />
+                </div>
+            </Callout>
+        })
+    }
 }
 
 /// Why it has not arrived, and what to do.
-fn diagnosis(DeliveryStory { logged, attempts }: &DeliveryStory) -> Option<AnyView> {
+fn diagnosis(
+    DeliveryStory {
+        logged, attempts, ..
+    }: &DeliveryStory,
+    console: Console,
+) -> Option<AnyView> {
+    let given_up = || Cause {
+        what: "It was given up before any attempt.".into(),
+        next: "It is sent only if you replay it.",
+    };
     let missed = || Cause {
         what: "The endpoint was off when this event came.".into(),
         next: "It is sent only if you replay it, or catch the endpoint up.",
@@ -201,86 +231,36 @@ fn diagnosis(DeliveryStory { logged, attempts }: &DeliveryStory) -> Option<AnyVi
             (Tone::Warn, Cause { what, next })
         }
         DeliveryStatus::Missed => (Tone::Warn, missed()),
+        DeliveryStatus::Pending if logged.delivery.waiting_for.is_some() => return None,
+        DeliveryStatus::Abandoned if logged.delivery.attempts == 0 => (Tone::Bad, given_up()),
         DeliveryStatus::Pending => (Tone::Warn, cause_of(attempts.first()?)?),
         DeliveryStatus::Abandoned => (Tone::Bad, cause_of(attempts.first()?)?),
     };
-    Some(
-        view! {
-            <Callout tone>
-                <p class="font-semibold">{what}</p>
-                <p class="text-ink">{next}</p>
-            </Callout>
-        }
-        .into_any(),
-    )
-}
-
-fn attempt_item(attempt: Attempt, is_open: bool) -> impl IntoView {
-    let cause = cause_of(&attempt);
-    let Attempt {
-        number,
-        trigger,
-        started_at,
-        duration_ms,
-        url,
-        request_headers,
-        response_code,
+    let obstacle = attempts.first().and_then(obstacle_of);
+    let Delivery {
+        webhook_id,
+        event_id,
         error,
         ..
-    } = attempt;
-    let lines = |headers: BTreeMap<String, String>| {
-        headers
-            .iter()
-            .map(|(name, value)| format!("\n{name}: {value}"))
-            .collect::<String>()
+    } = logged.delivery;
+    let editor = console.href(format!(
+        "endpoints/{webhook_id}/edit?try=template&event={event_id}"
+    ));
+    let may_mend = error == Some(AttemptError::Template) && console.may(Permission::Manage);
+    let callout = view! {
+        <Callout tone>
+            <p class="font-semibold">{what}</p>
+            {obstacle.map(|obstacle| view! { <p class="line-clamp-3">{obstacle}</p> })}
+            <p class="text-ink">{next}</p>
+            {may_mend
+                .then(|| {
+                    view! {
+                        <a class="button small mt-2" href=editor>
+                            "Try the template on this event"
+                        </a>
+                    }
+                })}
+        </Callout>
     };
-    let request = format!("POST {url}{}", lines(request_headers));
-    let response = match response_code {
-        Some(code) => {
-            format!(
-                "HTTP {code}{}\n\n{}",
-                lines(attempt.response_headers),
-                attempt.response_body.unwrap_or_default()
-            )
-        }
-        None => attempt.error_detail.unwrap_or_default(),
-    };
-    let side = |title: &'static str, text: String| {
-        view! {
-            <div class="stack gap-1">
-                <h3 class="text-xs font-medium text-muted">{title}</h3>
-                <CodeBlock text what=title />
-            </div>
-        }
-    };
-    view! {
-        <li class="relative pb-4 pl-5 last:pb-0">
-            <span class="absolute top-1.5 -left-1.5 size-3 rounded-full border-2 border-surface bg-edge"></span>
-            <details open=is_open>
-                <summary>
-                    <b class="mr-2">"Attempt "{number}</b>
-                    <Badge
-                        tone=if error.is_some() { Tone::Bad } else { Tone::Good }
-                        text=response_of(response_code, error)
-                    />
-                    <span class="hint ml-2">
-                        <Time at=started_at />
-                        " · "
-                        {words::milliseconds(duration_ms)}
-                        " · "
-                        {trigger.as_str()}
-                    </span>
-                </summary>
-                {cause
-                    .map(|Cause { what, next }| {
-                        view! {
-                            <p class="mt-2">{what}" "<span class="text-muted">{next}</span></p>
-                        }
-                    })}
-                <div class="mt-2 grid gap-3 lg:grid-cols-2">
-                    {side("Request", request)}{side("Response", response)}
-                </div>
-            </details>
-        </li>
-    }
+    Some(callout.into_any())
 }

@@ -1,0 +1,142 @@
+//! What goes into an `Authorization` header, checked as it is saved.
+
+use base64::{Engine as _, prelude::BASE64_STANDARD};
+use hookpost_model::{Auth, AuthType, CredentialsIn, Problem, Result, Secret, limits};
+use serde::{Deserialize, Serialize};
+
+use crate::egress::Rules;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Login {
+    Basic { username: String, password: Secret },
+    OAuth2(OAuthClient),
+}
+
+/// A client of RFC 6749's client credentials grant.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct OAuthClient {
+    pub token_url: String,
+    pub id: String,
+    pub secret: Secret,
+    pub scope: Option<String>,
+    pub audience: Option<String>,
+    pub credentials_in: CredentialsIn,
+}
+
+/// What follows `Basic` in the header.
+pub(crate) fn basic(username: &str, password: &str) -> Secret {
+    BASE64_STANDARD
+        .encode(format!("{username}:{password}"))
+        .into()
+}
+
+impl Login {
+    pub fn checked(auth: &Auth, allowances: &Rules, is_trusted: bool) -> Result<Self> {
+        let checked = refuse_other_fields(auth).and_then(|()| match auth.auth_type {
+            AuthType::Basic => Self::checked_basic(auth),
+            AuthType::OAuth2 => {
+                OAuthClient::checked(auth, allowances, is_trusted).map(Self::OAuth2)
+            }
+        });
+        checked.map_err(|problem| problem.within("auth"))
+    }
+
+    fn checked_basic(auth: &Auth) -> Result<Self> {
+        let username = required("username", auth.username.as_deref())?;
+        if username.contains(':') {
+            return Err(Problem::invalid(
+                "username",
+                "Basic authentication cannot carry a colon in the user name.",
+            ));
+        }
+        // Some services take a key as the user name, and an empty password.
+        let password = auth.password.as_ref().ok_or_else(|| missing("password"))?;
+        let password = optional("password", Some(password.expose()))?.unwrap_or_default();
+        Ok(Self::Basic {
+            username,
+            password: password.into(),
+        })
+    }
+
+    pub fn auth_type(&self) -> AuthType {
+        match self {
+            Self::Basic { .. } => AuthType::Basic,
+            Self::OAuth2(_) => AuthType::OAuth2,
+        }
+    }
+}
+
+impl OAuthClient {
+    fn checked(auth: &Auth, allowances: &Rules, is_trusted: bool) -> Result<Self> {
+        let token_url = required("token_url", auth.token_url.as_deref())?;
+        let token_url = allowances
+            .endpoint_url(&token_url, is_trusted)
+            .map_err(|problem| problem.at("token_url"))?;
+        Ok(Self {
+            token_url: token_url.into(),
+            id: required("client_id", auth.client_id.as_deref())?,
+            secret: required(
+                "client_secret",
+                auth.client_secret.as_ref().map(Secret::expose),
+            )?
+            .into(),
+            scope: optional("scope", auth.scope.as_deref())?,
+            audience: optional("audience", auth.audience.as_deref())?,
+            credentials_in: auth.credentials_in.unwrap_or(CredentialsIn::Header),
+        })
+    }
+}
+
+fn refuse_other_fields(auth: &Auth) -> Result<()> {
+    let fields = [
+        ("username", AuthType::Basic, auth.username.is_some()),
+        ("password", AuthType::Basic, auth.password.is_some()),
+        ("token_url", AuthType::OAuth2, auth.token_url.is_some()),
+        ("client_id", AuthType::OAuth2, auth.client_id.is_some()),
+        (
+            "client_secret",
+            AuthType::OAuth2,
+            auth.client_secret.is_some(),
+        ),
+        ("scope", AuthType::OAuth2, auth.scope.is_some()),
+        ("audience", AuthType::OAuth2, auth.audience.is_some()),
+        (
+            "credentials_in",
+            AuthType::OAuth2,
+            auth.credentials_in.is_some(),
+        ),
+    ];
+    let stray = fields
+        .into_iter()
+        .find(|(_, owner, is_given)| *is_given && *owner != auth.auth_type);
+    match stray {
+        Some((field, owner, _)) => Err(Problem::invalid(
+            field,
+            format!("Only the type {owner} takes this field."),
+        )),
+        None => Ok(()),
+    }
+}
+
+fn missing(field: &str) -> Problem {
+    Problem::invalid(field, "This is required.")
+}
+
+fn required(field: &str, text: Option<&str>) -> Result<String> {
+    optional(field, text)?.ok_or_else(|| missing(field))
+}
+
+/// Trimmed, since a pasted value often ends in a line break. No refusal quotes it.
+fn optional(field: &str, text: Option<&str>) -> Result<Option<String>> {
+    let Some(text) = text.map(str::trim).filter(|text| !text.is_empty()) else {
+        return Ok(None);
+    };
+    if text.len() > limits::HEADER_VALUE_CHARS || text.chars().any(char::is_control) {
+        return Err(Problem::invalid(
+            field,
+            "Use at most 4,096 characters, on one line.",
+        ));
+    }
+    Ok(Some(text.into()))
+}

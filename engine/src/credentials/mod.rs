@@ -1,0 +1,28 @@
+//! How an endpoint proves itself to its receiver, and which certificate it trusts.
+
+mod login;
+mod tokens;
+
+use hookpost_model::{AuthType, CertificateSummary, ClientCertificate};
+pub(crate) use login::{Login, basic};
+use serde::{Deserialize, Serialize};
+pub(crate) use tokens::{Grant, TokenSource, Tokens};
+
+/// They are stored encrypted, among an endpoint's secrets.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Credentials {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub login: Option<Login>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub client_certificate: Option<ClientCertificate>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trusted_certificate: Option<String>,
+}
+
+/// What may be shown of them, and so is stored in the clear.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct ShownCredentials {
+    pub auth_type: Option<AuthType>,
+    pub client_certificate: Option<CertificateSummary>,
+    pub trusted_certificate: Option<CertificateSummary>,
+}

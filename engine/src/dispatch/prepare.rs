@@ -1,0 +1,163 @@
+//! What a request needs before it is signed: its body, and its `Authorization`. Either may take a
+//! while or fail. Deliveries and receiver checks both go this way.
+
+use std::{sync::Arc, time::Duration};
+
+use bytes::Bytes;
+use hookpost_model::{AttemptError, ContentType, EventId, Secret, Timestamp, limits};
+use http::{HeaderValue, StatusCode, header::AUTHORIZATION};
+use url::Url;
+
+use super::Route;
+use crate::{
+    credentials::{self, Grant, Login, TokenSource},
+    egress::{Exchange, Failure, Outgoing},
+    process::Process,
+    request::{Facts, Stamp},
+    store::events::Payload,
+};
+
+/// How long a costly template waits for its turn. With the wait for a token, it must fit into a
+/// lease's margin.
+const RENDER_PATIENCE: Duration = Duration::from_secs(3);
+
+pub(crate) struct Prepared<'a> {
+    route: &'a Route,
+    process: &'a Process,
+    pub body: Bytes,
+    template: Option<(i64, ContentType)>,
+    authorization: Option<Authorization>,
+}
+
+struct Authorization {
+    scheme: &'static str,
+    credential: Secret,
+    grant: Option<Arc<Grant>>,
+}
+
+impl<'a> Prepared<'a> {
+    /// With the usual body, and no credentials yet.
+    pub fn new(route: &'a Route, process: &'a Process, body: Bytes) -> Self {
+        Self {
+            route,
+            process,
+            body,
+            template: None,
+            authorization: None,
+        }
+    }
+
+    /// Replaces the body by the output of the endpoint's template, if it has one.
+    pub async fn render(
+        &mut self,
+        id: EventId,
+        payload: &Payload,
+        test: bool,
+    ) -> Result<(), Failure> {
+        let Route {
+            app,
+            template: Some(template),
+            ..
+        } = self.route
+        else {
+            return Ok(());
+        };
+        let event = payload.for_templates(id, &app.client_id, test);
+        let rendering = template.render(&self.process.offloader, app.id, event);
+        // Boxed, so that requests without a template do not carry it.
+        let rendered = Box::pin(tokio::time::timeout(RENDER_PATIENCE, rendering)).await;
+        let detail =
+            "Too many costly templates were waiting to be rendered, so Hookpost sent nothing yet.";
+        let rendered = rendered.map_err(|_| Failure::new(AttemptError::Interrupted, detail))?;
+        let (body, content_type) =
+            rendered.map_err(|why| Failure::new(AttemptError::Template, why))?;
+        self.body = body;
+        self.template = Some((template.id, content_type));
+        Ok(())
+    }
+
+    pub async fn authorize(&mut self) -> Result<(), Failure> {
+        let Self { route, process, .. } = *self;
+        self.authorization = match &route.secrets.credentials.login {
+            None => None,
+            Some(Login::Basic { username, password }) => Some(Authorization {
+                scheme: "Basic",
+                credential: credentials::basic(username, password.expose()),
+                grant: None,
+            }),
+            Some(Login::OAuth2(client)) => {
+                let is_same_origin = Url::parse(&client.token_url)
+                    .is_ok_and(|url| url.origin() == route.url.origin());
+                let tls = if is_same_origin {
+                    &route.tls
+                } else {
+                    &route.tls_elsewhere
+                };
+                let source = TokenSource {
+                    endpoint: route.id,
+                    origin: route.origin(),
+                    client,
+                    is_trusted: route.app.trusted,
+                    tls: tls.as_ref(),
+                    timeout: route.app.policy.timeout(),
+                };
+                let getting = process.tokens.get(&process.egress, source, process.now());
+                let (credential, grant) = Box::pin(getting).await?;
+                Some(Authorization {
+                    scheme: "Bearer",
+                    credential,
+                    grant: Some(grant),
+                })
+            }
+        };
+        Ok(())
+    }
+
+    /// Signs the request with these secrets, as of that time, and makes it.
+    pub async fn post(
+        self,
+        facts: &Facts<'_>,
+        secrets: &[&Secret],
+        signed_at: Timestamp,
+    ) -> (Stamp, Exchange) {
+        let Self { route, process, .. } = self;
+        let policy = &route.app.policy;
+        let mut stamp = Stamp::sign(policy, secrets, facts.event, &self.body, signed_at);
+        stamp.template = self.template;
+        let mut headers = stamp.headers(facts, &route.secrets.headers);
+        if let Some(Authorization {
+            scheme, credential, ..
+        }) = &self.authorization
+        {
+            let value = HeaderValue::try_from(format!("{scheme} {}", credential.expose()));
+            headers.insert(
+                AUTHORIZATION,
+                value.expect("base64 and checked tokens are ASCII"),
+            );
+            stamp.note_hidden(&AUTHORIZATION);
+        }
+        let request = Outgoing {
+            url: &route.url,
+            is_trusted: route.app.trusted,
+            tls: route.tls.as_ref(),
+            headers,
+            body: self.body,
+            timeout: policy.timeout(),
+            kept_bytes: limits::RESPONSE_BYTES,
+        };
+        let mut exchange = process.egress.exchange(request).await;
+
+        if let Some(Authorization {
+            credential, grant, ..
+        }) = &self.authorization
+        {
+            exchange.conceal(credential);
+            if let Some(grant) = grant
+                && exchange.status() == Some(StatusCode::UNAUTHORIZED)
+            {
+                process.tokens.discard(route.id, grant);
+            }
+        }
+        (stamp, exchange)
+    }
+}

@@ -1,0 +1,113 @@
+//! Trying a filter and a template on an event, without storing or sending anything.
+
+use std::sync::Arc;
+
+use hookpost_model::{
+    AppId, EventId, MINUTE, NewEvent, NewPreview, Preview, Problem, Result, limits,
+};
+use serde_json::json;
+
+use crate::{
+    db::Lock,
+    operations::{Can, Engine, access::Throttle, can, catalogue},
+    shaping::{Budget, CompiledTemplate, FILTER_STEPS, Filter},
+    store::{
+        applications,
+        events::{self, Payload},
+    },
+};
+
+struct Sample {
+    id: EventId,
+    payload: Payload,
+    test: bool,
+}
+
+impl Engine {
+    pub async fn preview(&self, can: &Can<can::Manage>, new: NewPreview) -> Result<Preview> {
+        let app = can.app();
+        self.count_preview(app).await?;
+        let filter = new.filter.as_ref().map(Filter::parse).transpose()?;
+        let template = new
+            .template
+            .as_ref()
+            .map(CompiledTemplate::compile)
+            .transpose()?;
+        let Sample { id, payload, test } = match new.event_id {
+            Some(_) if new.event_type.is_some() || new.data.is_some() || new.subject.is_some() => {
+                return Err(Problem::invalid(
+                    "event_id",
+                    "Give either event_id, or type and data.",
+                ));
+            }
+            Some(id) => self.stored_sample(app, id).await?,
+            None => self.made_up_sample(new).await?,
+        };
+
+        let mut preview = Preview {
+            matches: true,
+            body: None,
+            error: None,
+        };
+        if let Some(filter) = filter {
+            let event = payload.for_filters(id);
+            // As at a publish, an event passes a filter that runs out of steps.
+            let matching =
+                move |budget: &mut Budget| filter.matches(&event, budget).unwrap_or(true);
+            preview.matches = self.offloader.run(app, FILTER_STEPS, matching).await;
+        }
+        if let Some(template) = template {
+            let client_id = applications::find(self.db.read(), app).await?.client_id;
+            let event = payload.for_templates(id, &client_id, test);
+            match self.offloader.render(app, Arc::new(template), event).await {
+                Ok(body) => preview.body = Some(String::from_utf8_lossy(&body).into()),
+                Err(error) => preview.error = Some(error.to_string()),
+            }
+        }
+        Ok(preview)
+    }
+
+    async fn count_preview(&self, app: AppId) -> Result<()> {
+        let throttle = Throttle::new(format!("preview {app}"), limits::PREVIEWS_A_MINUTE, MINUTE);
+        throttle.check(self.db.read(), self.now()).await?;
+        let mut tx = self.db.write(Lock::Application(app)).await?;
+        throttle.spend(tx.conn(), self.now()).await?;
+        Ok(tx.commit().await?)
+    }
+
+    async fn stored_sample(&self, app: AppId, id: EventId) -> Result<Sample> {
+        let select = "SELECT test FROM events WHERE id = $1 AND application_id + 0 = $2";
+        let test = sql!(select, id, app).column(self.db.read()).await?.pop();
+        let test = test.ok_or_else(|| Problem::not_found("event"))?;
+        let payload = events::payloads(self.db.read(), [id]).await?.remove(&id);
+        let payload = payload.ok_or_else(|| Problem::not_found("event"))?;
+        Ok(Sample { id, payload, test })
+    }
+
+    /// Without data, it takes the catalogue's example.
+    async fn made_up_sample(&self, new: NewPreview) -> Result<Sample> {
+        let name = new
+            .event_type
+            .ok_or_else(|| Problem::invalid("type", "Give either event_id, or type and data."))?;
+        let event = NewEvent {
+            subject: new.subject,
+            ..NewEvent::new(name, new.data.clone().unwrap_or_else(|| json!({}).into()))
+        };
+        let mut event = event.checked()?;
+        if new.data.is_none() {
+            let entry = catalogue::find(self.db.read(), &event.event_type).await?;
+            event.data = entry.and_then(|entry| entry.example).unwrap_or(event.data);
+        }
+        let payload = Payload {
+            event_type: event.event_type.into(),
+            subject: event.subject.map(Arc::from),
+            occurred_at: self.now(),
+            body: event.data.as_str().to_owned().into(),
+        };
+        Ok(Sample {
+            id: EventId(self.new_id()),
+            payload,
+            test: false,
+        })
+    }
+}

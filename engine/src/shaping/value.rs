@@ -1,0 +1,160 @@
+//! An event as filters and templates see it.
+
+use std::{borrow::Cow, cmp::Ordering};
+
+use hookpost_model::json::RawJson;
+use serde_json::json;
+
+use super::{
+    Budget, Exhausted, decimal,
+    document::{Document, Node},
+};
+use crate::request::Envelope;
+
+pub(crate) struct ParsedEvent {
+    /// Its fields but `data`.
+    heading: Document,
+    data: Document,
+}
+
+impl ParsedEvent {
+    pub fn for_filters(event_type: &str, subject: Option<&str>, data: RawJson) -> Self {
+        Self::new(json!({ "type": event_type }), subject, data)
+    }
+
+    pub fn for_templates(envelope: &Envelope<'_>, subject: Option<&str>, data: RawJson) -> Self {
+        let heading = json!({
+            "id": envelope.id,
+            "type": envelope.event_type,
+            "timestamp": envelope.timestamp,
+            "client_id": envelope.client_id,
+            "test": envelope.test,
+        });
+        Self::new(heading, subject, data)
+    }
+
+    fn new(mut heading: serde_json::Value, subject: Option<&str>, data: RawJson) -> Self {
+        if let Some(subject) = subject {
+            heading["subject"] = subject.into();
+        }
+        Self {
+            heading: Document::of(heading.into()),
+            data: Document::of(data),
+        }
+    }
+}
+
+#[derive(Clone)]
+pub(super) enum Value<'a> {
+    Absent,
+    Null,
+    Bool(bool),
+    /// As it was written.
+    Number(Cow<'a, str>),
+    Text(Cow<'a, str>),
+    List(Node<'a>),
+    Object(Node<'a>),
+    Event(&'a ParsedEvent),
+}
+
+impl<'a> Value<'a> {
+    pub fn of(node: Node<'a>, budget: &mut Budget) -> Result<Self, Exhausted> {
+        budget.spend(1)?;
+        Ok(match node.json().as_bytes()[0] {
+            b'{' => Self::Object(node),
+            b'[' => Self::List(node),
+            b'"' => Self::Text(node.text(budget)?),
+            b'n' => Self::Null,
+            b't' => Self::Bool(true),
+            b'f' => Self::Bool(false),
+            _ => Self::Number(node.json().into()),
+        })
+    }
+
+    pub fn of_optional(node: Option<Node<'a>>, budget: &mut Budget) -> Result<Self, Exhausted> {
+        node.map_or(Ok(Self::Absent), |node| Self::of(node, budget))
+    }
+
+    pub fn field(&self, name: &str, budget: &mut Budget) -> Result<Self, Exhausted> {
+        let found = match self {
+            Self::Event(event) if name == "data" => Some(event.data.root()),
+            Self::Event(event) => event.heading.root().member(name, budget)?,
+            Self::Object(object) => object.member(name, budget)?,
+            _ => None,
+        };
+        Self::of_optional(found, budget)
+    }
+
+    /// How this stands to a value that somebody asks for. Where that is a number, text that spells
+    /// a number counts as one. Other mixed types have no order.
+    pub fn compare(
+        &self,
+        wanted: &Value<'_>,
+        budget: &mut Budget,
+    ) -> Result<Option<Ordering>, Exhausted> {
+        Ok(match (self, wanted) {
+            (Self::Number(own) | Self::Text(own), Value::Number(wanted)) => {
+                // Parsing them takes several passes.
+                budget.spend(2 + own.len() + wanted.len())?;
+                decimal::compare(own, wanted)
+            }
+            (Self::Text(own), Value::Text(wanted)) => {
+                budget.spend_on_bytes(own.len().min(wanted.len()))?;
+                Some(own.as_bytes().cmp(wanted.as_bytes()))
+            }
+            _ => None,
+        })
+    }
+
+    pub fn equals(&self, wanted: &Value<'_>, budget: &mut Budget) -> Result<bool, Exhausted> {
+        match (self, wanted) {
+            (Self::Null, Value::Null) => Ok(true),
+            (Self::Bool(own), Value::Bool(wanted)) => Ok(own == wanted),
+            (Self::List(own), Value::List(wanted)) => lists_are_equal(*own, *wanted, budget),
+            (Self::Object(own), Value::Object(wanted)) => objects_are_equal(*own, *wanted, budget),
+            _ => Ok(self.compare(wanted, budget)? == Some(Ordering::Equal)),
+        }
+    }
+
+    /// Whether it equals an element of the list.
+    pub fn is_among(&self, list: Node<'_>, budget: &mut Budget) -> Result<bool, Exhausted> {
+        for element in list.children() {
+            if self.equals(&Value::of(element, budget)?, budget)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+}
+
+pub(super) fn count_children(node: Node<'_>, budget: &mut Budget) -> Result<usize, Exhausted> {
+    node.children()
+        .try_fold(0, |count, _| budget.spend(1).map(|()| count + 1))
+}
+
+fn lists_are_equal(
+    own: Node<'_>,
+    wanted: Node<'_>,
+    budget: &mut Budget,
+) -> Result<bool, Exhausted> {
+    for (own, wanted) in own.children().zip(wanted.children()) {
+        if !Value::of(own, budget)?.equals(&Value::of(wanted, budget)?, budget)? {
+            return Ok(false);
+        }
+    }
+    Ok(count_children(own, budget)? == count_children(wanted, budget)?)
+}
+
+fn objects_are_equal(
+    own: Node<'_>,
+    wanted: Node<'_>,
+    budget: &mut Budget,
+) -> Result<bool, Exhausted> {
+    for (key, wanted) in wanted.members() {
+        let own = Value::Object(own).field(&key.text(budget)?, budget)?;
+        if !own.equals(&Value::of(wanted, budget)?, budget)? {
+            return Ok(false);
+        }
+    }
+    Ok(count_children(own, budget)? == count_children(wanted, budget)?)
+}

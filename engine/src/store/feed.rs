@@ -1,0 +1,67 @@
+//! An application's events in the order of their commits, which is the order of their ids.
+
+use hookpost_model::{AppId, EventId, FeedEvent, Timestamp, first_id_at};
+
+use super::events::EVENT_COLUMNS;
+use crate::{
+    db::{Batch, Conn},
+    ids::TOLERATED_SKEW,
+};
+
+/// Enough of an event to choose it without loading its body.
+#[derive(sqlx::FromRow)]
+pub(crate) struct Heading {
+    pub id: EventId,
+    pub event_type: String,
+    pub size: i64,
+    pub test: bool,
+}
+
+/// New ids do not follow one that a wrong clock put this far ahead. A cursor that went there would
+/// skip them, so such an event joins the feed only when its time comes.
+fn ceiling(now: Timestamp) -> i64 {
+    first_id_at(now + TOLERATED_SKEW)
+}
+
+pub(crate) async fn headings_after(
+    conn: Conn<'_>,
+    app: AppId,
+    position: EventId,
+    most: usize,
+    now: Timestamp,
+) -> sqlx::Result<Vec<Heading>> {
+    let key = conn.dialect().list_key("e.id");
+    let select = format!(
+        "SELECT e.id, e.event_type, e.size, e.test FROM events e
+        WHERE e.application_id = $1 AND {key} > $2 AND {key} < $3 ORDER BY {key} LIMIT $4"
+    );
+    sql!(select, app, position, ceiling(now), most as i64)
+        .all(conn)
+        .await
+}
+
+/// Those that still exist, oldest first.
+pub(crate) async fn events(conn: Conn<'_>, ids: Vec<EventId>) -> sqlx::Result<Vec<FeedEvent>> {
+    let select = format!(
+        "SELECT {EVENT_COLUMNS}, e.body FROM events e WHERE {}",
+        conn.dialect().in_batch("e.id")
+    );
+    let mut events: Vec<FeedEvent> = Batch::of_ids(ids).all(&select, conn).await?;
+    events.sort_unstable_by_key(|found| found.event.id);
+    Ok(events)
+}
+
+/// The last event of each application, or zero if it has none.
+pub(crate) async fn ends(
+    conn: Conn<'_>,
+    apps: impl IntoIterator<Item = AppId>,
+    now: Timestamp,
+) -> sqlx::Result<Vec<(AppId, EventId)>> {
+    let key = conn.dialect().list_key("e.id");
+    let select = format!(
+        "SELECT app, COALESCE((SELECT e.id FROM events e WHERE e.application_id = app AND {key} < ceiling
+            ORDER BY {key} DESC LIMIT 1), 0) FROM batch"
+    );
+    let wanted = apps.into_iter().map(|app| row![app, ceiling(now)]);
+    Batch::of("app, ceiling", wanted).all(&select, conn).await
+}

@@ -1,0 +1,122 @@
+//! Following a server's feed, through its restarts.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use hookpost_model::{Code, FeedEvent, FeedPage, FeedQuery, Policy, Problem, limits};
+use reqwest::{Method, RequestBuilder};
+use serde::Deserialize;
+
+use crate::{
+    api::APPLICATION_HEADER,
+    commands::client::{Client, answer, whole_answer},
+};
+
+const RETRY_GAP: Duration = Duration::from_secs(1);
+const END_OF_FEED: &str = "now";
+
+pub struct Follower {
+    client: Client,
+    application: Option<String>,
+    event_type: Option<String>,
+    cursor: String,
+}
+
+/// The part of an application's export that signing needs.
+#[derive(Deserialize)]
+struct Exported {
+    policy: Policy,
+}
+
+impl Follower {
+    /// It tries only once, so that a wrong URL or key is told at once.
+    pub async fn from_now(
+        client: Client,
+        application: Option<String>,
+        event_type: Option<String>,
+    ) -> Result<Self> {
+        let mut follower = Self {
+            client,
+            application,
+            event_type,
+            cursor: END_OF_FEED.into(),
+        };
+        follower.cursor = follower.page(0.0).await?.next_cursor;
+        Ok(follower)
+    }
+
+    /// Waits for some events, and gives them with today's policy. It fails only on a refusal that
+    /// waiting cannot mend.
+    pub async fn next_events(&mut self) -> Result<(Vec<FeedEvent>, Policy)> {
+        let mut is_away = false;
+        loop {
+            // After a failure it does not wait, so as to say at once that the server is back.
+            let wait = if is_away {
+                0.0
+            } else {
+                *limits::FEED_WAIT_SECONDS.end()
+            };
+            match self.advance(wait).await {
+                Ok(found) => {
+                    if std::mem::take(&mut is_away) {
+                        eprintln!("Following the feed again.");
+                    }
+                    if let Some(found) = found {
+                        return Ok(found);
+                    }
+                }
+                Err(error) => {
+                    let cause = self.outlive(error)?;
+                    if !std::mem::replace(&mut is_away, true) {
+                        eprintln!("Trying again every second: {cause}");
+                    }
+                    tokio::time::sleep(RETRY_GAP).await;
+                }
+            }
+        }
+    }
+
+    /// The cursor moves only once everything is in hand.
+    async fn advance(&mut self, wait: f64) -> Result<Option<(Vec<FeedEvent>, Policy)>> {
+        let page = self.page(wait).await?;
+        let mut found = None;
+        if !page.data.is_empty() {
+            let Exported { policy } = answer(self.get("/export")).await?;
+            found = Some((page.data, policy));
+        }
+        self.cursor = page.next_cursor;
+        Ok(found)
+    }
+
+    /// What to say of a failure that may pass. Any other is given back.
+    fn outlive(&mut self, error: anyhow::Error) -> Result<String> {
+        match error.downcast_ref::<Problem>() {
+            Some(problem) if problem.code == Code::CursorExpired => {
+                self.cursor = END_OF_FEED.into();
+                Ok("the server has been out of reach for longer than it keeps events. Going on from now".into())
+            }
+            Some(problem) if problem.status < 500 && problem.code != Code::RateLimited => {
+                Err(error)
+            }
+            _ => Ok(error.to_string()),
+        }
+    }
+
+    async fn page(&self, wait: f64) -> Result<FeedPage> {
+        let query = serde_urlencoded::to_string(FeedQuery {
+            cursor: Some(self.cursor.clone()),
+            limit: Some(*limits::PAGE.end()),
+            event_type: self.event_type.clone(),
+            wait: Some(wait),
+        })?;
+        whole_answer(self.get(&format!("/feed?{query}"))).await
+    }
+
+    fn get(&self, path: &str) -> RequestBuilder {
+        let request = self.client.request(Method::GET, path);
+        match &self.application {
+            Some(application) => request.header(APPLICATION_HEADER, application.trim()),
+            None => request,
+        }
+    }
+}
