@@ -181,6 +181,8 @@ async fn sqlite_plans_no_scan_of_a_busy_table() {
         .with(statements.clone())
         .set_default();
     let world = World::new(Kind::Sqlite).await;
+    // If a test on another thread was the first to log a statement, tracing has noted that nobody listens.
+    tracing::callsite::rebuild_interest_cache();
     exercise(&world, "first").await;
 
     let statements = statements.0.lock().unwrap().clone();
