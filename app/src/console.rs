@@ -70,7 +70,7 @@ impl Console {
         let scope = StoredValue::new(scope);
         let path = leptos_router::hooks::use_location().pathname;
         let visit = Remote::new(Refresh::AfterChanges, move |_| {
-            path.track();
+            path.with(|_| ());
             calls::read_visit(scope.get_value())
         });
         Effect::new(move || {

@@ -80,6 +80,15 @@ test("a search through payloads says how far it has looked, and can be stopped",
   await expect(link(page, "order.paid")).toBeVisible();
 });
 
+test("an erased person's events leave the screen", async ({ hookpost, open, page }) => {
+  await hookpost.api("POST", "/events", { type: "by.subject", subject: "ada", data: {} });
+  await hookpost.api("POST", "/events", { type: "by.payload", subject: "bob", data: { friend: "ada" } });
+  await open("find?q=ada");
+  await expect(page.getByRole("listitem")).toHaveText([/by\.subject/, /by\.payload/]);
+  for (const subject of ["ada", "bob"]) await hookpost.api("DELETE", `/events?subject=${subject}`);
+  await expect(page.getByRole("listitem")).toHaveCount(0);
+});
+
 test("a portal visitor finds only what is their application's", async ({ hookpost, receiver, page }) => {
   await addCustomer(hookpost, "Acme", receiver.url);
   const rival = await addCustomer(hookpost, "Rival", receiver.url);

@@ -32,7 +32,6 @@ DROP INDEX lanes_failing;
 CREATE INDEX lanes_troubled ON lanes (endpoint_id) WHERE off_reason IS NOT NULL OR failures > 0 OR recent_failures > 5;
 
 ALTER TABLE endpoints ADD COLUMN search_text TEXT NOT NULL DEFAULT '';
-UPDATE endpoints SET search_text = lower(url || ' ' || description);
 
 ALTER TABLE endpoints ADD COLUMN channels TEXT NOT NULL DEFAULT '[]';
 ALTER TABLE endpoints ADD COLUMN filter_json TEXT;
@@ -61,6 +60,7 @@ UPDATE events SET test = TRUE WHERE id IN (SELECT event_id FROM deliveries WHERE
 ALTER TABLE events ADD COLUMN channels TEXT NOT NULL DEFAULT '[]';
 
 ALTER TABLE audit ADD COLUMN target_name TEXT;
+ALTER TABLE audit ADD COLUMN application_name_then TEXT;
 ALTER TABLE audit ADD COLUMN changes TEXT;
 ALTER TABLE audit ADD COLUMN portal BOOLEAN NOT NULL DEFAULT FALSE;
 UPDATE audit SET portal = TRUE WHERE actor_name = 'Portal visitor';
@@ -98,7 +98,8 @@ SELECT d.id, endpoint_id, event_id, size, d.test, status, attempts, step, next_t
 FROM deliveries d JOIN events e ON e.id = d.event_id WHERE due_at IS NOT NULL ORDER BY d.id;
 
 CREATE INDEX queue_lines ON queue (endpoint_id, line, place, delivery_id) WHERE line IS NOT NULL;
-CREATE INDEX queue_due ON queue (endpoint_id, due_at, delivery_id);
+-- With the bare id, a plan that was made on an empty queue may walk all of this index to find one delivery.
+CREATE INDEX queue_due ON queue (endpoint_id, due_at, (delivery_id + 0));
 
 CREATE TABLE hourly_deliveries (
     hour BIGINT NOT NULL,

@@ -31,9 +31,8 @@ ALTER TABLE lanes ADD COLUMN shaky_since INTEGER;
 DROP INDEX lanes_failing;
 CREATE INDEX lanes_troubled ON lanes (endpoint_id) WHERE off_reason IS NOT NULL OR failures > 0 OR recent_failures > 5;
 
--- URL and description in lower case.
+-- URL and description in lower case. The engine fills it in, since lower() may know only ASCII.
 ALTER TABLE endpoints ADD COLUMN search_text TEXT NOT NULL DEFAULT '';
-UPDATE endpoints SET search_text = lower(url || ' ' || description);
 
 ALTER TABLE endpoints ADD COLUMN channels TEXT NOT NULL DEFAULT '[]';
 ALTER TABLE endpoints ADD COLUMN filter_json TEXT;
@@ -67,6 +66,8 @@ UPDATE events SET test = TRUE WHERE id IN (SELECT event_id FROM deliveries WHERE
 ALTER TABLE events ADD COLUMN channels TEXT NOT NULL DEFAULT '[]';
 
 ALTER TABLE audit ADD COLUMN target_name TEXT;
+-- Shown once the application is deleted.
+ALTER TABLE audit ADD COLUMN application_name_then TEXT;
 -- Each changed field's value before and after, as JSON.
 ALTER TABLE audit ADD COLUMN changes TEXT;
 ALTER TABLE audit ADD COLUMN portal BOOLEAN NOT NULL DEFAULT FALSE;

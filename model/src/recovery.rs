@@ -34,7 +34,7 @@ wire! {
     }
 
     pub struct RecoveryCount {
-        /// With `unsent`, past 10,000 events this may be an upper bound.
+        /// With `unsent`, past 10,000 events, or 64 MB under a filter, this may be an upper bound.
         pub count: i64,
     }
 }

@@ -41,7 +41,7 @@ pub struct LoggedDelivery {
     /// Its endpoint's URL today.
     pub url: String,
     pub description: String,
-    /// Where its last attempt went.
+    /// Where it arrived, or else where its last attempt went.
     pub sent_to: Option<String>,
     pub endpoint_active: bool,
     /// The end of its endpoint's last hold after a 429, which may be past.

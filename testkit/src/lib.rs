@@ -8,6 +8,7 @@
 
 mod link;
 mod openssl;
+mod pooler;
 mod proxy;
 mod receiver;
 mod request;
@@ -19,6 +20,7 @@ use std::time::Duration;
 
 pub use link::Link;
 pub use openssl::OpensslServer;
+pub use pooler::Pooler;
 use proptest::test_runner::{Config, RngSeed};
 pub use proxy::Proxy;
 pub use receiver::{Answer, Receiver, raw_receiver, trickling_receiver};
@@ -34,10 +36,11 @@ const POLL_INTERVAL: Duration = Duration::from_millis(50);
 /// Holds a burst of deliveries, so that none waits for a repeated handshake.
 const BACKLOG: u32 = 4096;
 
-/// Property tests try the same cases on every run.
+/// Property tests try the same cases on every run. `FUZZ=100` tries a hundred times as many.
 pub fn seeded(cases: u32) -> Config {
+    let times: u32 = std::env::var("FUZZ").map_or(1, |times| times.parse().unwrap());
     Config {
-        cases,
+        cases: cases * times,
         rng_seed: RngSeed::Fixed(2026),
         failure_persistence: None,
         ..Config::default()

@@ -134,6 +134,12 @@ pub async fn recover(scope: Scope, id: EndpointId, recovery: NewRecovery) -> Out
     Ok(engine.recover(&can, id, recovery).await?.count)
 }
 
+#[server(prefix = "/console", endpoint = "catch_up", input = Json)]
+pub async fn catch_up(scope: Scope, id: EndpointId) -> Outcome<i64> {
+    let (engine, can) = allowed(scope).await?;
+    Ok(engine.catch_up(&can, id).await?.count)
+}
+
 #[server(prefix = "/console", endpoint = "cancel_recovery", input = Json)]
 pub async fn cancel_recovery(scope: Scope, id: EndpointId) -> Outcome<()> {
     let (engine, can) = allowed(scope).await?;

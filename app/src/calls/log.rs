@@ -5,7 +5,7 @@ use hookpost_model::{
     views::{DeliveryStory, EventStory, Overview},
 };
 #[cfg(feature = "ssr")]
-use hookpost_model::{DAY, DeliveryStatus, HOUR, Replay, SendTo, views::RoutingVerdict};
+use hookpost_model::{DAY, HOUR, Replay, SendTo, views::RoutingVerdict};
 
 use super::prelude::*;
 
@@ -24,7 +24,7 @@ pub struct Published {
     pub id: EventId,
     pub subscribed: i64,
     /// How many of those were off.
-    pub missed: i64,
+    pub off: i64,
 }
 
 /// The body never changes and may be a megabyte, so a screen asks for it once.
@@ -113,13 +113,14 @@ pub async fn send_event(
     }
     let event = engine.publish(&publisher, event).await?;
     let story = engine.event_story(&visitor.can().await?, event.id).await?;
-    let missed = story.verdicts.iter().filter(|judged| {
-        matches!(&judged.verdict, RoutingVerdict::Routed(delivery) if delivery.status == DeliveryStatus::Missed)
-    });
+    let unsent = story
+        .verdicts
+        .iter()
+        .filter(|judged| !judged.active && matches!(judged.verdict, RoutingVerdict::Routed(_)));
     Ok(Publication::Published(Published {
         id: event.id,
         subscribed: event.delivery_count,
-        missed: missed.count() as i64,
+        off: unsent.count() as i64,
     }))
 }
 

@@ -5,7 +5,7 @@ use hookpost_engine::Can;
 #[cfg(feature = "ssr")]
 use hookpost_model::{AppId, EventFilter, Paging, Permission, Result, views::Thing};
 use hookpost_model::{
-    EndpointHealth, Page,
+    EndpointHealth, EventId, Page,
     views::{Found, Hit, TroubleBoard},
 };
 
@@ -70,6 +70,16 @@ pub async fn read_payload_matches(
         data: hits,
         next_cursor: events.next_cursor,
     })
+}
+
+/// Which of the events that Find shows have been erased, or have expired.
+#[server(prefix = "/console", endpoint = "read_removed", input = Json)]
+pub async fn read_removed(scope: Scope, ids: Vec<EventId>) -> Outcome<Vec<EventId>> {
+    let visitor = visitor(scope).await?;
+    let can = reach_of_find(&visitor).await?;
+    let kept = visitor.engine.events_among(&can, &ids).await?;
+    let is_removed = |id: &EventId| kept.iter().all(|event| event.id != *id);
+    Ok(ids.into_iter().filter(is_removed).collect())
 }
 
 /// Staff look in every application. `system` is not among those, so it is searched from within.

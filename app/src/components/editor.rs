@@ -38,7 +38,7 @@ pub fn CodeField(
     let standing_refusal = RwSignal::new(None);
     Effect::new(move || standing_refusal.set(refusal.get()));
     Effect::watch(
-        move || text.track(),
+        move || text.with(|_| ()),
         move |_, _, _| standing_refusal.set(None),
         false,
     );

@@ -42,7 +42,7 @@ pub fn cause(
         ),
         AttemptError::Protocol => (
             "The receiver hung up, or did not speak HTTP.",
-            "Look for a crash in its log, and check that the URL's scheme and port belong together.",
+            "Look for a crash in its log, and check that the URL's scheme and port belong together. With a client certificate, check that the receiver trusts its issuer: some refuse one by hanging up.",
         ),
         AttemptError::Template => (
             "The endpoint's template gave no body, so nothing was sent.",

@@ -94,13 +94,15 @@ fn key_for(draft: &Draft, last: StoredValue<Option<(Draft, String)>>) -> String 
 }
 
 fn outcome_of(published: Published) -> (Tone, String) {
-    let reached = published.subscribed - published.missed;
+    let reached = published.subscribed - published.off;
     let reached_text = words::count(reached, "endpoint");
-    let off = match published.missed {
-        1 => "1 subscribed endpoint is off, and gets it only by catching up.".into(),
-        count => format!("{count} subscribed endpoints are off, and get it only by catching up."),
+    let off = match published.off {
+        1 => "1 subscribed endpoint is off, and gets it only once it is on and caught up.".into(),
+        count => format!(
+            "{count} subscribed endpoints are off, and get it only once they are on and caught up."
+        ),
     };
-    match (reached, published.missed) {
+    match (reached, published.off) {
         (0, 0) => (Tone::Warn, "Published, but no endpoint wants it.".into()),
         (0, _) => (Tone::Warn, format!("Published, but not sent. {off}")),
         (_, 0) => (Tone::Good, format!("Published to {reached_text}.")),
@@ -167,7 +169,7 @@ fn Composer(catalogue: Vec<EventType>) -> impl IntoView {
     // Leave to break the schema is given for one draft.
     let distinct_draft = Memo::new(move |_| draft.get());
     Effect::watch(
-        move || distinct_draft.track(),
+        move || distinct_draft.with(|_| ()),
         move |_, _, _| breaks_schema.set(false),
         false,
     );

@@ -106,11 +106,7 @@ pub(super) async fn route(
                         // A long batch lets other requests run in between.
                         tokio::task::consume_budget().await;
                         offloader
-                            .run(
-                                publish.app,
-                                FILTER_STEPS,
-                                sifting(snapshot.clone(), subscribers, event),
-                            )
+                            .filter(publish.app, sifting(snapshot.clone(), subscribers, event))
                             .await
                     }
                 }

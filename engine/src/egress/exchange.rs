@@ -3,7 +3,7 @@
 use std::{borrow::Cow, collections::BTreeMap, time::Duration};
 
 use bytes::Bytes;
-use hookpost_model::{AttemptError, HIDDEN, Secret, limits};
+use hookpost_model::{AttemptError, Secret, limits};
 use http::{
     HeaderMap, HeaderValue, Request, StatusCode,
     header::{ACCEPT, HOST, RETRY_AFTER},
@@ -15,6 +15,7 @@ use url::{Position, Url};
 
 use super::{
     Egress, Gate, OwnTls,
+    conceal::conceal,
     connection::{Connection, Stream},
     dial::dial,
     failure::Failure,
@@ -58,18 +59,19 @@ impl Exchange {
         }
     }
 
-    /// Takes a credential out of the answer, since some receivers repeat the request's headers.
+    /// Takes a credential out of the answer.
     pub fn conceal(&mut self, credential: &Secret) {
         let Some(response) = &mut self.response else {
             return;
         };
         let credential = credential.expose();
         for value in response.headers.values_mut() {
-            *value = value.replace(credential, HIDDEN);
+            *value = conceal(value, credential);
         }
         let body = String::from_utf8_lossy(&response.body);
-        if body.contains(credential) {
-            response.body = body.replace(credential, HIDDEN).into();
+        let concealed = conceal(&body, credential);
+        if concealed != body {
+            response.body = concealed.into();
         }
     }
 

@@ -83,7 +83,16 @@ impl Failure {
 
     pub(super) fn of_request(error: &Cause, was_asked_for_certificate: bool) -> Self {
         Self::of_tls(error, was_asked_for_certificate).unwrap_or_else(|| {
-            let detail = format!("No valid HTTP answer came: {}.", root_cause(error));
+            let has_hung_up =
+                io_errors(error).any(|error| error.kind() == io::ErrorKind::UnexpectedEof);
+            let mut detail = match has_hung_up {
+                true => "The receiver hung up without an answer.".into(),
+                false => format!("No valid HTTP answer came: {}.", root_cause(error)),
+            };
+            // Some servers refuse a client without one in this way.
+            if was_asked_for_certificate {
+                detail += " It had asked for a client certificate.";
+            }
             Self::new(AttemptError::Protocol, detail)
         })
     }

@@ -5,6 +5,7 @@
 
 mod addresses;
 mod certificates;
+mod conceal;
 mod connection;
 mod dial;
 mod exchange;

@@ -45,7 +45,7 @@ impl Engine {
                 .await?;
         }
         let columns = "*, target_id AS target, id >> 21 AS created_at,
-            (SELECT name FROM applications WHERE id = application_id) AS application_name";
+            COALESCE((SELECT name FROM applications WHERE id = application_id), application_name_then) AS application_name";
         let select = select(columns).and("portal = ?", filter.portal);
         let entries = span.select(select, &key).all(self.db.read()).await?;
         Ok(span.page(entries, |entry: &AuditEntry| Cursor::below(entry.id.0)))

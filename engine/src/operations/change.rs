@@ -23,6 +23,7 @@ table_row! {
         target_id: String,
         application_id: Option<AppId>,
         target_name: Option<String>,
+        application_name_then: Option<String>,
         changes: Option<String>,
         portal: bool,
     }
@@ -90,6 +91,11 @@ impl Change<'_> {
         if self.target_name.is_none() {
             self.name_target(&target).await?;
         }
+        let application_name_then = match app.map(|app| app.to_string()) {
+            Some(app) if app == target => self.target_name.clone(),
+            Some(app) => audit::name_of(self.conn(), app).await?,
+            None => None,
+        };
         let entry = AuditRow {
             id: self.engine.new_id(),
             actor: caller.actor(),
@@ -97,6 +103,7 @@ impl Change<'_> {
             action: action.into(),
             target_id: target,
             target_name: self.target_name.take(),
+            application_name_then,
             changes: (!self.changes.0.is_empty()).then(|| json(&self.changes)),
             portal: matches!(caller.standing(), Standing::Portal { .. }),
             application_id: app,

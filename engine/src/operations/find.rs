@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use hookpost_model::{
-    AppId, Code, EndpointFilter, EventFilter, Page, Paging, Result, text,
+    AppId, Code, Endpoint, EndpointFilter, EventFilter, Page, Paging, Result, text,
     views::{Found, Hit, Thing},
 };
 
@@ -26,10 +26,7 @@ impl Engine {
             subject: Some(wanted.clone()),
             ..EventFilter::default()
         };
-        let by_text = EndpointFilter {
-            q: Some(wanted.clone()),
-            health: None,
-        };
+
         let mut pages = vec![self.events(can, &by_subject, &few).await?.map(Thing::Event)];
         if can.only().is_none() {
             let can = self.permit(can.caller(), None).await?;
@@ -40,13 +37,33 @@ impl Engine {
             );
         }
         pages.push(
-            self.endpoints(can, &by_text, &few)
+            self.first_endpoints_with(can, &wanted)
                 .await?
                 .map(Thing::Endpoint),
         );
         let has_more = pages.iter().any(|page| page.next_cursor.is_some());
         let things = pages.into_iter().flat_map(|page: Page<Thing>| page.data);
         self.with_owners(things.collect(), has_more).await
+    }
+
+    /// A page may be empty and yet not the last.
+    async fn first_endpoints_with(
+        &self,
+        can: &Can<can::Read>,
+        text: &str,
+    ) -> Result<Page<Endpoint>> {
+        let filter = EndpointFilter {
+            q: Some(text.into()),
+            health: None,
+        };
+        let mut paging = Paging::first(HITS_OF_A_KIND);
+        loop {
+            let page = self.endpoints(can, &filter, &paging).await?;
+            if !page.data.is_empty() || page.next_cursor.is_none() {
+                return Ok(page);
+            }
+            paging.cursor = page.next_cursor;
+        }
     }
 
     async fn thing_with_id(&self, can: &Can<can::Read>, text: &str) -> Result<Option<Thing>> {

@@ -15,6 +15,13 @@ use crate::{
     },
 };
 
+/// What becomes of a running backfill or resend when another recovery starts.
+#[derive(Clone, Copy, PartialEq)]
+enum Unfinished {
+    IsReplaced,
+    GoesOnAfter,
+}
+
 impl Engine {
     /// Replaces any recovery that is running.
     pub async fn recover(
@@ -23,11 +30,28 @@ impl Engine {
         id: EndpointId,
         new: NewRecovery,
     ) -> Result<RecoveryCount> {
+        self.start_recovery(can, id, new, Unfinished::IsReplaced)
+            .await
+    }
+
+    /// Recovers all that was lost, and then goes on with a backfill or resend that is running.
+    pub async fn catch_up(&self, can: &Can<can::Manage>, id: EndpointId) -> Result<RecoveryCount> {
+        self.start_recovery(can, id, NewRecovery::default(), Unfinished::GoesOnAfter)
+            .await
+    }
+
+    async fn start_recovery(
+        &self,
+        can: &Can<can::Manage>,
+        id: EndpointId,
+        new: NewRecovery,
+        unfinished: Unfinished,
+    ) -> Result<RecoveryCount> {
         let app = can.app();
         let endpoint = StoredEndpoint::find(self.db.read(), app, id).await?;
         let plan = plan_of(&new)?;
-        let (count, plan) = Search::new(&plan, &endpoint)
-            .measure(self.db.read())
+        let (count, mut plan) = Search::new(&plan, &endpoint)
+            .measure(self.db.read(), &self.offloader)
             .await?;
         if new.dry_run {
             return Ok(RecoveryCount { count });
@@ -36,9 +60,14 @@ impl Engine {
         if !change.lane(app, id).await?.is_on() {
             return Err(endpoint_is_off());
         }
+        if unfinished == Unfinished::GoesOnAfter {
+            plan.then = recovery::unfinished(change.conn(), id)
+                .await?
+                .and_then(RecoveryPlan::beyond_the_lost);
+        }
         let task = Task {
             total: Some(count),
-            running: count > 0,
+            running: count > 0 || plan.then.is_some(),
             ..Task::of_endpoint(app, id, Plan::Recovery(plan))
         };
         task.save(change.conn()).await?;

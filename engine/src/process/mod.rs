@@ -15,7 +15,7 @@ use crate::{
     egress::Egress,
     ids::Ids,
     shaping::Offloader,
-    store::instance,
+    store::{endpoints, instance},
     vault::Vault,
 };
 
@@ -41,6 +41,7 @@ impl Process {
         let db = Db::open(&config.database).await?;
         let vault = unlock::unlock(&db, &config).await?;
         let number = instance::count_start(&db).await?;
+        endpoints::fill_in_search_texts(&db).await?;
         let egress = Egress::new(&config.egress, config.max_in_flight);
         Ok(Self {
             egress: egress.map_err(StoreError::HttpClient)?,

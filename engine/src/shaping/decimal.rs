@@ -29,6 +29,12 @@ pub(super) fn compare(one: &str, other: &str) -> Option<Ordering> {
     })
 }
 
+/// The common case of ids and cents. None if either is spelled otherwise.
+pub(super) fn compare_plain_integers(one: &str, other: &str) -> Option<Ordering> {
+    let is_plain = |text: &str| is_digits(text) && !text.starts_with('0');
+    (is_plain(one) && is_plain(other)).then(|| (one.len(), one).cmp(&(other.len(), other)))
+}
+
 fn is_digits(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
 }
@@ -81,7 +87,9 @@ mod tests {
             other in r"-?[0-2]{1,3}(\.[0-2]{1,3})?([eE][+-]?[0-3])?",
         ) {
             let float = |text: &str| text.parse::<f64>().unwrap();
-            prop_assert_eq!(compare(&one, &other), float(&one).partial_cmp(&float(&other)));
+            let order = float(&one).partial_cmp(&float(&other));
+            prop_assert_eq!(compare(&one, &other), order);
+            prop_assert_eq!(compare_plain_integers(&one, &other).or(order), order);
         }
     }
 

@@ -11,7 +11,7 @@ use hookpost_model::AppId;
 use tokio::sync::{OwnedMutexGuard, OwnedSemaphorePermit, Semaphore};
 
 use super::{
-    Budget, CompiledTemplate, ParsedEvent,
+    Budget, CompiledTemplate, FILTER_STEPS, ParsedEvent,
     template::{RENDER_STEPS, RenderError},
 };
 use crate::sync::Turnstiles;
@@ -19,10 +19,17 @@ use crate::sync::Turnstiles;
 /// What may run where it is asked for: a fraction of a millisecond.
 const QUICK_STEPS: usize = 10_000;
 
+/// Each has its own line, so that a publish never waits behind a backlog of renders.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Job {
+    Filter,
+    Render,
+}
+
 pub(crate) struct Offloader {
     /// Half of the cores.
     threads: Arc<Semaphore>,
-    applications: Turnstiles<AppId>,
+    applications: Turnstiles<(AppId, Job)>,
 }
 
 impl Default for Offloader {
@@ -36,23 +43,30 @@ impl Default for Offloader {
 }
 
 impl Offloader {
+    /// `event` parses it. That takes many times its size, so none stays parsed while it waits.
     pub async fn render(
         &self,
         app: AppId,
         template: Arc<CompiledTemplate>,
-        event: ParsedEvent,
+        event: impl Fn() -> ParsedEvent + Send + 'static,
     ) -> Result<Bytes, RenderError> {
-        self.run(app, RENDER_STEPS, move |budget| {
-            template.render(&event, budget)
-        })
-        .await
+        let rendering = move |budget: &mut Budget| template.render(&event(), budget);
+        self.run((app, Job::Render), RENDER_STEPS, rendering).await
+    }
+
+    pub async fn filter<T: Send + 'static>(
+        &self,
+        app: AppId,
+        job: impl Fn(&mut Budget) -> T + Send + 'static,
+    ) -> T {
+        self.run((app, Job::Filter), FILTER_STEPS, job).await
     }
 
     /// Runs the job within `steps`. If a few do not suffice, it starts again on another thread,
     /// where applications take turns.
-    pub async fn run<T: Send + 'static>(
+    async fn run<T: Send + 'static>(
         &self,
-        app: AppId,
+        line: (AppId, Job),
         steps: usize,
         job: impl Fn(&mut Budget) -> T + Send + 'static,
     ) -> T {
@@ -62,7 +76,7 @@ impl Offloader {
             return result;
         }
         drop(result);
-        let turn = self.applications.pass(app).await;
+        let turn = self.applications.pass(line).await;
         let thread = self.threads.clone().acquire_owned().await;
         let thread = thread.expect("the semaphore is never closed");
         let working = tokio::task::spawn_blocking(move || {
@@ -75,7 +89,7 @@ impl Offloader {
     }
 }
 
-/// The application waits as long as it has worked, so that it has half of one core at most.
+/// The line waits as long as it has worked, so that it has half of one core at most.
 fn rest(turn: OwnedMutexGuard<()>, thread: OwnedSemaphorePermit, worked: Duration) {
     drop(thread);
     tokio::spawn(async move {

@@ -94,8 +94,13 @@ impl<'a> Value<'a> {
     ) -> Result<Option<Ordering>, Exhausted> {
         Ok(match (self, wanted) {
             (Self::Number(own) | Self::Text(own), Value::Number(wanted)) => {
+                let bytes = own.len() + wanted.len();
+                budget.spend_on_bytes(bytes)?;
+                if let Some(order) = decimal::compare_plain_integers(own, wanted) {
+                    return Ok(Some(order));
+                }
                 // Parsing them takes several passes.
-                budget.spend(2 + own.len() + wanted.len())?;
+                budget.spend(1 + bytes)?;
                 decimal::compare(own, wanted)
             }
             (Self::Text(own), Value::Text(wanted)) => {

@@ -54,7 +54,10 @@ pub(crate) fn logged_from(tables: &str) -> String {
             CASE WHEN q.status = 'pending' AND q.due_at < {parked} THEN COALESCE(q.leased_at, q.due_at) END AS next_retry_at,
             CASE WHEN q.due_at = {parked} THEN {head} END AS waiting_for,
             a.started_at AS last_attempt_at, d.id >> 21 AS created_at,
-            w.url, w.description, a.url AS sent_to, l.off_reason IS NULL AS endpoint_active, l.held_until, e.subject
+            CASE WHEN a.error IS NOT NULL AND {STATUS} = 'delivered'
+                THEN (SELECT url FROM attempts WHERE delivery_id = d.id AND error IS NULL ORDER BY number DESC LIMIT 1)
+                ELSE a.url END AS sent_to,
+            w.url, w.description, l.off_reason IS NULL AS endpoint_active, l.held_until, e.subject
         FROM {tables}
             LEFT JOIN queue q ON q.delivery_id = d.id
             LEFT JOIN attempts a ON a.delivery_id = d.id

@@ -6,9 +6,11 @@ use hookpost_model::{
 use super::lane::{Lane, LaneKey};
 use crate::{
     credentials::ShownCredentials,
-    db::{Batch, Conn, Query, Row},
+    db::{Batch, Conn, Db, Lock, Query, Row},
     vault::{EndpointSecrets, Sealed, Vault},
 };
+
+const FILLED_AT_ONCE: usize = 1000;
 
 table_row! {
     /// Its JSON stays text, so that a row that cannot be read can still be listed and mended.
@@ -48,7 +50,7 @@ impl EndpointRow {
 
     /// Inserts or replaces it.
     pub async fn save(mut self, conn: Conn<'_>) -> sqlx::Result<()> {
-        self.search_text = format!("{} {}", self.url, self.description).to_lowercase();
+        self.search_text = search_text(&self.url, &self.description);
         Self::upsert([self]).run(conn).await.map(drop)
     }
 
@@ -171,4 +173,25 @@ impl StoredEndpoint {
             created_at: row.id.created_at(),
         }
     }
+}
+
+fn search_text(url: &str, description: &str) -> String {
+    format!("{url} {description}").to_lowercase()
+}
+
+/// For the endpoints of a store that was made before they could be searched.
+pub(crate) async fn fill_in_search_texts(db: &Db) -> sqlx::Result<()> {
+    let select = sql!("SELECT id, url, description FROM endpoints WHERE search_text = ''");
+    let unfilled: Vec<(EndpointId, String, String)> = select.all(db.read()).await?;
+    let update = "UPDATE endpoints SET search_text = batch.wanted FROM batch
+        WHERE endpoints.id = batch.id AND search_text = ''";
+    for part in unfilled.chunks(FILLED_AT_ONCE) {
+        let rows = part
+            .iter()
+            .map(|(id, url, description)| row![*id, search_text(url, description)]);
+        let mut tx = db.write(Lock::Instance).await?;
+        Batch::of("id, wanted", rows).run(update, tx.conn()).await?;
+        tx.commit().await?;
+    }
+    Ok(())
 }

@@ -47,19 +47,26 @@ impl Payload {
         )
     }
 
-    pub fn for_templates(&self, id: EventId, client_id: &str, test: bool) -> ParsedEvent {
-        let envelope = Envelope {
-            id,
-            event_type: &self.event_type,
-            timestamp: self.occurred_at,
-            client_id,
-            test,
-        };
-        ParsedEvent::for_templates(
-            &envelope,
-            self.subject.as_deref(),
-            request::data_in(id, &self.body),
-        )
+    /// Gives the job of parsing it.
+    pub fn for_templates(
+        &self,
+        id: EventId,
+        client_id: &str,
+        test: bool,
+    ) -> impl Fn() -> ParsedEvent + use<> {
+        let payload = self.clone();
+        let client_id = client_id.to_owned();
+        move || {
+            let envelope = Envelope {
+                id,
+                event_type: &payload.event_type,
+                timestamp: payload.occurred_at,
+                client_id: &client_id,
+                test,
+            };
+            let data = request::data_in(id, &payload.body);
+            ParsedEvent::for_templates(&envelope, payload.subject.as_deref(), data)
+        }
     }
 }
 

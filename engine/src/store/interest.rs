@@ -7,13 +7,24 @@ use hookpost_model::{Names, event_type, json::RawJson, shares_a_channel};
 use super::endpoints::EndpointRow;
 use crate::shaping::{Budget, Filter, ParsedEvent};
 
+const KEPT_CONDITIONS: usize = 200;
+/// Every use pays a little towards parsing. Charging only the first would make results vary.
+const BYTES_A_STEP: usize = 16;
+
 /// What cannot be read counts as wanting everything, so that no event is lost.
 pub(crate) struct Interest {
     pub events: Names,
     channels: Names,
     filter_json: Option<String>,
     /// Parsed by the first publish that needs it, rather than in a round.
-    filter: OnceLock<Option<Filter>>,
+    filter: OnceLock<Parsed>,
+}
+
+enum Parsed {
+    Kept(Filter),
+    /// It takes a hundred times the room of its text, so it is parsed again for each event.
+    TooLargeToKeep,
+    Unreadable,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -55,12 +66,28 @@ impl Interest {
         let Some(json) = &self.filter_json else {
             return Sifted::Wanted;
         };
-        let parse = || Filter::parse(&RawJson::parse("filter", json).ok()?).ok();
-        let filter = self.filter.get_or_init(parse).as_ref();
-        match filter.and_then(|filter| filter.matches(event, budget).ok()) {
+        match self.matches(json, event, budget) {
             Some(true) => Sifted::Wanted,
             Some(false) => Sifted::Unwanted,
             None => Sifted::Undecided,
+        }
+    }
+
+    fn matches(&self, json: &str, event: &ParsedEvent, budget: &mut Budget) -> Option<bool> {
+        budget.spend(1 + json.len() / BYTES_A_STEP).ok()?;
+        let parse = || Filter::parse(&RawJson::parse("filter", json).ok()?).ok();
+        let parsed = self.filter.get_or_init(|| match parse() {
+            Some(filter) if filter.conditions() <= KEPT_CONDITIONS => Parsed::Kept(filter),
+            Some(_) => Parsed::TooLargeToKeep,
+            None => Parsed::Unreadable,
+        });
+        match parsed {
+            Parsed::Kept(filter) => filter.matches(event, budget).ok(),
+            Parsed::TooLargeToKeep => {
+                budget.spend(json.len()).ok()?;
+                parse()?.matches(event, budget).ok()
+            }
+            Parsed::Unreadable => None,
         }
     }
 }

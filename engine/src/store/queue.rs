@@ -150,8 +150,9 @@ pub(crate) async fn fronts(
 ) -> sqlx::Result<HashMap<EndpointId, Vec<Queued>>> {
     let front_of_lane = format!(
         "FROM queue WHERE endpoint_id = batch.lane AND due_at >= batch.due AND due_at < {}
-        ORDER BY due_at, delivery_id LIMIT",
-        PARKED.millis()
+        ORDER BY due_at, {} LIMIT",
+        PARKED.millis(),
+        conn.dialect().list_key("delivery_id")
     );
     let columns = Queued::COLUMNS.join(", ");
     let mut statements = BTreeMap::new();
@@ -194,10 +195,12 @@ pub(crate) async fn least_recently_tried(
 ) -> sqlx::Result<Option<Queued>> {
     const CONSIDERED: i64 = 500;
     let lost = deliveries::lost(conn.dialect());
-    let select = format!(
+    let select = |direction: &str| {
+        format!(
         "SELECT id FROM (
             SELECT * FROM (
-                SELECT id, tried_at FROM {lost} AND endpoint_id = $1 AND NOT given_up ORDER BY event_id LIMIT $2
+                SELECT id, tried_at FROM {lost} AND endpoint_id = $1 AND NOT given_up
+                ORDER BY event_id {direction} LIMIT $2
             ) AS lost
             WHERE (SELECT 1 FROM queue WHERE delivery_id = lost.id) IS NULL AND COALESCE(
                 (SELECT error FROM attempts WHERE delivery_id = lost.id ORDER BY number DESC LIMIT 1), ''
@@ -208,19 +211,26 @@ pub(crate) async fn least_recently_tried(
             ) AS owed
             WHERE status <> 'delivered' AND NOT test AND (leased_at IS NULL OR due_at <= $5)
         ) AS undelivered ORDER BY COALESCE(tried_at, 0), id LIMIT 1"
-    );
-    let lost_considered = if lane.ordered { 0 } else { CONSIDERED };
-    let chosen = sql!(
-        select,
-        lane.endpoint_id,
-        lost_considered,
-        PARKED,
-        CONSIDERED,
-        now
     )
-    .column(conn.again())
-    .await?;
-    Ok(entries_for(conn, chosen, now).await?.pop())
+    };
+    let lost_considered = if lane.ordered { 0 } else { CONSIDERED };
+    // The oldest may all have failed on a template, which says nothing of the newest.
+    for direction in ["ASC", "DESC"] {
+        let chosen = sql!(
+            select(direction),
+            lane.endpoint_id,
+            lost_considered,
+            PARKED,
+            CONSIDERED,
+            now
+        )
+        .column(conn.again())
+        .await?;
+        if !chosen.is_empty() {
+            return Ok(entries_for(conn, chosen, now).await?.pop());
+        }
+    }
+    Ok(None)
 }
 
 /// Counts a lane's entries that are due, up to `most`.

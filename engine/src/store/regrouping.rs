@@ -137,8 +137,10 @@ async fn dissolve_lines(
     lane: &mut Lane,
     now: Timestamp,
 ) -> sqlx::Result<Step> {
-    let select =
-        "SELECT * FROM queue WHERE endpoint_id = $1 AND due_at = $2 ORDER BY delivery_id LIMIT $3";
+    let key = conn.dialect().list_key("delivery_id");
+    let select = format!(
+        "SELECT * FROM queue WHERE endpoint_id = $1 AND due_at = $2 ORDER BY {key} LIMIT $3"
+    );
     let select = sql!(select, lane.endpoint_id, PARKED, ENTRIES_AT_ONCE as i64);
     let parked: Vec<Queued> = select.all(conn).await?;
     let is_last = parked.len() < ENTRIES_AT_ONCE;

@@ -45,7 +45,7 @@ impl TemplateVersion {
         &self,
         offloader: &Offloader,
         app: AppId,
-        event: ParsedEvent,
+        event: impl Fn() -> ParsedEvent + Send + 'static,
     ) -> Result<(Bytes, ContentType), String> {
         let compile = || {
             let template: Template = serde_json::from_str(&self.json).ok()?;

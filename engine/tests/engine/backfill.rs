@@ -6,6 +6,7 @@ on_both_stores!(
     a_backfill_sends_what_the_endpoint_would_get_once_and_survives_a_restart,
     delivered_events_go_again_by_type_and_start_their_schedule_anew,
     a_backfill_that_an_outage_interrupts_goes_on_after_healing,
+    catching_up_keeps_a_backfill_that_a_pause_interrupted,
     one_event_is_sent_to_an_endpoint_that_never_had_it,
     a_bulk_replay_says_what_it_skipped,
 );
@@ -130,6 +131,23 @@ async fn a_backfill_that_an_outage_interrupts_goes_on_after_healing(kind: Kind) 
             .unwrap()
             .running
     );
+}
+
+async fn catching_up_keeps_a_backfill_that_a_pause_interrupted(kind: Kind) {
+    let world = World::new(kind).await;
+    let since = world.engine.now();
+    world.store_many("order.paid", 15).await;
+    let id = world.add_endpoint().await;
+    let backfill = json!({ "include": ["unsent"], "since": since, "rate": 10 });
+    world.recover(id, backfill).await.unwrap();
+    world.switch(id, false).await;
+    world.publish_many(2).await;
+    assert_eq!(world.count("delivered").await, 10);
+
+    world.switch(id, true).await;
+    let lost = world.engine.catch_up(&world.can().await, id).await.unwrap();
+    world.advance(SECOND).await;
+    assert_eq!((lost.count, world.count("delivered").await), (2, 17));
 }
 
 async fn one_event_is_sent_to_an_endpoint_that_never_had_it(kind: Kind) {

@@ -49,6 +49,19 @@ async fn a_silent_link_is_noticed_and_left_behind() {
 }
 
 #[tokio::test]
+async fn a_stock_connection_pooler_works() {
+    let store = Store::new(Kind::Postgres).await;
+    let pooler = Pooler::before(&store.url).await;
+    let url = pooler.url.clone();
+    let through_pooler = move |config: &mut Config| config.database = url.parse().unwrap();
+    let world = World::on(store, Timestamp::default() + DAY, through_pooler).await;
+    world.add_endpoint().await;
+    world.publish().await;
+    assert_eq!(world.count("delivered").await, 1);
+    assert!(world.engine.check_ready().await.is_ok());
+}
+
+#[tokio::test]
 async fn a_read_only_database_is_not_ready_even_when_idle_and_is_dialled_again() {
     let world = World::new(Kind::Postgres).await;
     world.add_endpoint().await;

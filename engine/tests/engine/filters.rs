@@ -8,6 +8,7 @@ on_both_stores!(
     an_endpoint_gets_what_shares_a_channel_and_passes_its_filter,
     channels_are_part_of_what_an_idempotency_key_stands_for,
     filters_that_run_out_of_steps_deliver_and_warn,
+    a_filter_too_large_to_keep_parsed_still_decides,
     a_backfill_keeps_to_channels_and_filter,
     alerts_pass_through_filters_too,
 );
@@ -85,6 +86,16 @@ async fn filters_that_run_out_of_steps_deliver_and_warn(kind: Kind) {
         .change(endpoint, json!({ "filter": { "type": "a" } }))
         .await;
     assert_eq!(world.endpoint(endpoint).await.filter_skipped_at, None);
+}
+
+async fn a_filter_too_large_to_keep_parsed_still_decides(kind: Kind) {
+    let world = World::new(kind).await;
+    let filter = json!({ "data": { "n": { "$or": Vec::from_iter(1..900) } } });
+    world.add_endpoint_with(json!({ "filter": filter })).await;
+    for (n, deliveries) in [(899, 1), (900, 0), (1, 1)] {
+        let event = json!({ "type": "a", "data": { "n": n } });
+        assert_eq!(world.publish_event(event).await.len(), deliveries);
+    }
 }
 
 async fn a_backfill_keeps_to_channels_and_filter(kind: Kind) {

@@ -14,6 +14,7 @@ on_both_stores!(
 const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
 const SECRET: &str = "whsec_dGhlIGZpeHR1cmUncyBzZWNyZXQ=";
 const PASSWORD: &str = "the fixture's password";
+const TEMPLATE: &str = r#"{"text": "{{ type }}"}"#;
 
 fn mailing_to(server: &MailServer) -> impl Fn(&mut Config) + 'static {
     let mailer = Mailer::new(&server.url, "hookpost@example.com", &[]).unwrap();
@@ -54,10 +55,11 @@ async fn the_sample_store_has_something_in_every_table(kind: Kind) {
         .await
         .unwrap();
     let id = world
-        .add_endpoint_with(json!({ "secret": SECRET, "headers": { "x-token": "kept" } }))
+        .add_endpoint_with(json!({ "secret": SECRET, "headers": { "x-token": "kept" }, "template": { "body": TEMPLATE } }))
         .await
         .webhook
         .id;
+    world.change(id, json!({ "template": null })).await;
     engine
         .rotate_secret(&world.can().await, id, Rotation::default())
         .await
@@ -141,7 +143,10 @@ async fn every_released_store_opens_whole(kind: Kind) {
         // Its receiver is long gone, and another program may have that port.
         let receiver = Receiver::start().await;
         store
-            .sql(&format!("UPDATE endpoints SET url = '{}'", receiver.url))
+            .sql(&format!(
+                "UPDATE endpoints SET url = '{}', description = 'Ärzte'",
+                receiver.url
+            ))
             .await;
         let world = World::on(
             store,
@@ -165,6 +170,8 @@ async fn every_released_store_opens_whole(kind: Kind) {
                 .all(|request| request.is_standard_webhook_of(SECRET)
                     && request.header("x-token") == "kept")
         );
+        let found = engine.find(&world.can().await, "ärzte").await.unwrap();
+        assert_eq!(found.hits.len(), 1);
         let oldest = world.deliveries(json!({})).await.pop().unwrap();
         assert_eq!(
             world.attempts(oldest.id).await[0].request_headers["hookpost-attempt"],

@@ -222,8 +222,10 @@ async fn an_event_tells_where_it_went_then(kind: Kind) {
         .delete_endpoint(&world.can().await, deleted)
         .await
         .unwrap();
+    world.receiver.answer(500);
     world.settle().await;
-
+    let delivery = world.deliveries(json!({})).await[0].id;
+    assert_eq!(world.replay(delivery, true).await.unwrap().attempts, 2);
     let story = world
         .engine
         .event_story(&world.can().await, event)
@@ -283,4 +285,13 @@ async fn the_audit_log_names_what_is_gone_and_says_what_changed(kind: Kind) {
     });
     assert_eq!((visitors.len(), json!(visitors[0].changes)), (2, changes));
     assert!(!world.store.holds("token-90210").await);
+
+    world.add_customer("acme", &world.receiver.url).await;
+    engine
+        .delete_application(&world.can().await, "acme")
+        .await
+        .unwrap();
+    for entry in &entries(json!({})).await[..3] {
+        assert_eq!(entry.application_name.as_deref(), Some("acme"));
+    }
 }

@@ -10,6 +10,7 @@ on_both_stores!(
     an_attempt_shows_its_body_by_the_version_that_it_used,
     tests_and_checks_use_the_template,
     a_probe_skips_what_cannot_be_rendered,
+    a_probe_looks_past_hundreds_that_could_not_be_rendered,
     a_preview_stores_nothing_and_is_limited,
 );
 
@@ -173,6 +174,25 @@ async fn a_probe_skips_what_cannot_be_rendered(kind: Kind) {
         ),
         (1, 2)
     );
+}
+
+async fn a_probe_looks_past_hundreds_that_could_not_be_rendered(kind: Kind) {
+    let world = World::new(kind).await;
+    world
+        .set_policy(json!({ "auto_recover_seconds": 10, "deactivate_after": 1, "retry_waits": [] }))
+        .await;
+    let endpoint = add_templated(&world, BARE_NUMBER).await;
+    world
+        .store_events(vec![NewEvent::new("a", json!({}).into()); 500])
+        .await;
+    world.settle().await;
+    world.receiver.answer(500);
+    publish_n(&world, json!(1)).await;
+    assert!(!world.endpoint(endpoint).await.active);
+
+    world.receiver.answer(200);
+    world.advance(10 * SECOND).await;
+    assert!(world.endpoint(endpoint).await.active);
 }
 
 async fn a_preview_stores_nothing_and_is_limited(kind: Kind) {

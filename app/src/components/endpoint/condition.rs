@@ -1,6 +1,6 @@
 //! Why an endpoint is not being sent to, what that has cost, and how catching up is going.
 
-use hookpost_model::{DeactivatedReason, NewRecovery, Permission, Timestamp, views::EndpointCard};
+use hookpost_model::{DeactivatedReason, Permission, Timestamp, views::EndpointCard};
 
 use crate::{calls::PolicyLevel, pages::explain, prelude::*};
 
@@ -202,7 +202,7 @@ fn CatchUp(
     let run = async move || {
         let waiting = card.read_untracked().waiting;
         calls::set_active(console.scope(), id, true).await?;
-        let count = waiting + calls::recover(console.scope(), id, NewRecovery::default()).await?;
+        let count = waiting + calls::catch_up(console.scope(), id).await?;
         console.done(format!(
             "Catching up on {} {}.",
             words::capped(count),

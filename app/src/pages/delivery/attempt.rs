@@ -99,7 +99,7 @@ fn exchange(attempt: Attempt) -> impl IntoView {
         None => attempt.error_detail.unwrap_or_default(),
     };
     view! {
-        <div class="grid gap-3 lg:grid-cols-2">
+        <div class="exchange">
             {captioned_code("Request", request)} {captioned_code("Response", response)}
         </div>
     }

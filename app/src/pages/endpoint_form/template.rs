@@ -80,7 +80,9 @@ pub fn TemplateFold(stored: Option<Template>, trial: Trial, open: RwSignal<bool>
             <p class="hint -mt-3">
                 "Jinja, with "<code>"if"</code>" and "<code>"for"</code>". It sees "
                 <code>"id type timestamp subject client_id test data"</code>", and has the filters "
-                <code>"tojson default upper lower length trim first last join truncate"</code>"."
+                <code>
+                    "tojson default upper lower length trim first last join truncate no_backticks"
+                </code>"."
             </p>
             <div on:change=pick_type>
                 <Field

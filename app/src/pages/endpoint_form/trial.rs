@@ -152,9 +152,15 @@ impl Trial {
         let question =
             Memo::new(move |_| ask(self.samples.read().get(self.picked.get())?.event.clone()));
         let answer = RwSignal::new(None);
+        let is_current = move |asked: &NewPreview| {
+            question.try_get_untracked().flatten().as_ref() == Some(asked)
+        };
         let send = move |asked: NewPreview| async move {
+            if !is_current(&asked) {
+                return;
+            }
             let outcome = calls::read_preview(console.scope(), asked.clone()).await;
-            if question.try_get_untracked().flatten() == Some(asked) {
+            if is_current(&asked) {
                 answer.set(Some(outcome));
             }
         };
@@ -162,8 +168,7 @@ impl Trial {
             let Some(asked) = question.get() else {
                 return answer.set(None);
             };
-            let timer = set_timeout_with_handle(move || spawn_local(send(asked)), PAUSE).ok();
-            on_cleanup(move || timer.into_iter().for_each(|timer| timer.clear()));
+            set_timeout(move || spawn_local(send(asked)), PAUSE);
         });
         answer
     }

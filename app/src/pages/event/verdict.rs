@@ -24,7 +24,8 @@ pub fn VerdictItem(
     });
     let is_routed = Memo::new(move |_| delivery.read().is_some());
     let actions = move || {
-        is_routed.track();
+        // `track` would not do: a memo that was never read follows nothing.
+        is_routed.with(|_| ());
         let Some(first) = delivery.get_untracked() else {
             let may_send = console.may(Permission::Manage);
             return may_send

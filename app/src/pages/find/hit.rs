@@ -23,7 +23,7 @@ pub fn id(thing: &Thing) -> String {
 
 struct Line {
     kind: &'static str,
-    title: String,
+    title: AnyView,
     /// Whose it is, and what tells it from its like.
     notes: Vec<String>,
     state: AnyView,
@@ -32,29 +32,30 @@ struct Line {
 fn line(hit: Hit) -> Line {
     let id = id(&hit.thing);
     let owner = hit.application_name;
+    let plain = |text: String| view! { <bdi>{text}</bdi> }.into_any();
     match hit.thing {
         Thing::Application(application) => Line {
             kind: "Application",
-            title: application.name,
+            title: plain(application.name),
             notes: vec![application.client_id],
             state: ().into_any(),
         },
         Thing::Endpoint(endpoint) => Line {
             kind: "Endpoint",
             state: endpoint_badge(endpoint.health, endpoint.consecutive_failures, 0),
-            title: endpoint.url,
+            title: view! { <ShortUrl url=endpoint.url /> }.into_any(),
             notes: vec![owner, endpoint.description],
         },
         Thing::Event(event) => Line {
             kind: "Event",
-            title: event.event_type,
+            title: plain(event.event_type),
             notes: vec![owner, event.subject.unwrap_or_default(), id],
             state: view! { <Time at=event.created_at /> }.into_any(),
         },
         Thing::Delivery(delivery) => Line {
             kind: "Delivery",
             state: delivery_badge(&delivery),
-            title: delivery.event_type,
+            title: plain(delivery.event_type),
             notes: vec![owner, delivery.subject.unwrap_or_default(), id],
         },
     }
@@ -81,7 +82,7 @@ pub fn item(hit: Hit) -> AnyView {
             <span class="hint w-20 shrink-0 max-sm:w-full">{kind}</span>
             <div class="min-w-0 grow basis-40">
                 <AppLink app screen class="link block truncate font-medium">
-                    <bdi>{title}</bdi>
+                    {title}
                 </AppLink>
                 <p class="hint truncate">
                     {notes.into_iter().enumerate().map(note).collect_view()}

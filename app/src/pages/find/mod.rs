@@ -2,6 +2,7 @@
 
 mod hit;
 mod payloads;
+mod removals;
 mod search_box;
 
 use hookpost_model::{AppId, views::Found};
@@ -62,12 +63,15 @@ fn Advice() -> impl IntoView {
 
 #[component]
 fn Matches(text: String, found: Signal<Option<Found>>) -> impl IntoView {
-    let hits = move || found.get().map(|found| found.hits).unwrap_or_default();
+    let hits =
+        removals::without_removed(move || found.get().map(|found| found.hits).unwrap_or_default());
     let note = move || {
         let found = found.get()?;
-        let note = match (found.hits.is_empty(), found.has_more) {
+        let note = match (hits.read().is_empty(), found.has_more) {
             (true, _) => "No id, name, subject or URL matches.",
-            (false, true) => "There are more. Type more of it, or filter the Log by the subject.",
+            (false, true) => {
+                "There may be more. Type more of it, or filter the Log by the subject."
+            }
             (false, false) => return None,
         };
         Some(view! { <p class="px-4 py-3 text-muted">{note}</p> })
@@ -78,7 +82,7 @@ fn Matches(text: String, found: Signal<Option<Found>>) -> impl IntoView {
             lead=format!("That match “{text}”.")
             flush=true
         >
-            <ul class="divide-y">{move || hits().into_iter().map(hit::item).collect_view()}</ul>
+            <ul class="divide-y">{move || hits.get().into_iter().map(hit::item).collect_view()}</ul>
             {note}
         </Section>
     }

@@ -6,7 +6,7 @@ use hookpost_model::{
 };
 use leptos::task::spawn_local;
 
-use super::hit;
+use super::{hit, removals::without_removed};
 use crate::prelude::*;
 
 /// The search rests once it has found this many more.
@@ -79,7 +79,7 @@ pub fn PayloadMatches(text: String, found: Signal<Option<Found>>) -> impl IntoVi
             search.try_update(|search| search.take(step));
         });
     });
-    let hits = Memo::new(move |_| {
+    let hits = without_removed(move || {
         let shown = found.get().map(|found| found.hits).unwrap_or_default();
         let mut hits = search.read().hits.clone();
         hits.retain(|hit| !shown.contains(hit));

@@ -1,4 +1,4 @@
-use hookpost_model::{NewRecovery, Permission, views::TroubledEndpoint};
+use hookpost_model::{Permission, views::TroubledEndpoint};
 
 use crate::{pages::explain, prelude::*};
 
@@ -24,9 +24,9 @@ pub fn row(endpoint: Memo<TroubledEndpoint>) -> AnyView {
                         {description}
                     </bdi>
                 </p>
-                <div class="truncate font-mono text-xs" title=url>
+                <div class="font-mono text-xs">
                     <AppLink app screen=format!("endpoints/{id}")>
-                        {url}
+                        {move || view! { <ShortUrl url=url() /> }}
                     </AppLink>
                 </div>
             </td>
@@ -64,7 +64,7 @@ fn Actions(endpoint: Memo<TroubledEndpoint>) -> impl IntoView {
     let catch_up = async move || {
         let waiting = endpoint.read_untracked().waiting;
         calls::set_active(scope(), id, true).await?;
-        let count = waiting + calls::recover(scope(), id, NewRecovery::default()).await?;
+        let count = waiting + calls::catch_up(scope(), id).await?;
         let deliveries = words::plural(count, "delivery");
         console.done(format!(
             "Catching up on {} {deliveries}.",

@@ -92,6 +92,7 @@ fn report(asked: usize, skipped: &[Skipped]) -> String {
     let reasons = [
         (Code::EndpointInactive, "whose endpoint is off"),
         (Code::AlreadyDelivered, "that had arrived meanwhile"),
+        (Code::Waiting, "that must wait for an earlier delivery"),
         (Code::NotFound, "that had been removed"),
     ];
     for (code, reason) in reasons {

@@ -138,8 +138,8 @@ fn item(badge: AnyView, app: AppId, screen: String, url: String, note: AnyView) 
     view! {
         <li class="flex items-center gap-3 px-4 py-2.5">
             <div class="min-w-0 grow">
-                <AppLink app screen class="link block truncate font-mono text-sm">
-                    {url}
+                <AppLink app screen class="link block font-mono text-sm">
+                    <ShortUrl url />
                 </AppLink>
                 <p class="hint truncate">{note}</p>
             </div>
@@ -156,6 +156,12 @@ fn troubled_item(endpoint: TroubledEndpoint) -> AnyView {
         words::capped(endpoint.waiting),
         words::capped(endpoint.lost)
     );
+    let description = (!endpoint.description.is_empty()).then(|| {
+        view! {
+            <bdi>{endpoint.description}</bdi>
+            " · "
+        }
+    });
     let since = endpoint.since.map(|at| {
         view! {
             " · began "
@@ -167,7 +173,7 @@ fn troubled_item(endpoint: TroubledEndpoint) -> AnyView {
         endpoint.application_id,
         format!("endpoints/{}", endpoint.id),
         endpoint.url,
-        (cost, since).into_any(),
+        (description, cost, since).into_any(),
     )
 }
 

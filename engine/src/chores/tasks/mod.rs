@@ -11,7 +11,10 @@ use super::Chores;
 use crate::{
     db::{Contention, Lock},
     dispatch::Edit,
-    store::tasks::{Plan, Task},
+    store::{
+        recovery::Verdicts,
+        tasks::{Plan, Task},
+    },
 };
 
 /// How many tasks took a step, and how many could not yet.
@@ -58,9 +61,13 @@ impl Chores {
     async fn step(&self, seen: &Task, contention: Contention) -> Result<bool> {
         let db = &self.process.db;
         let mut task = seen.clone();
-        if matches!(task.plan, Plan::Recovery(_)) && !self.prepare_recovery(&mut task).await? {
+        let prepared = match task.plan {
+            Plan::Recovery(_) => self.prepare_recovery(&mut task).await?,
+            _ => Some(Verdicts::NoFilter),
+        };
+        let Some(verdicts) = prepared else {
             return Ok(false);
-        }
+        };
         let Some(tx) = db.write_or_skip(task.lock(), contention).await? else {
             return Ok(false);
         };
@@ -72,7 +79,7 @@ impl Chores {
             // Another process has taken this step, or somebody has changed the task.
             return Ok(true);
         }
-        self.take_step(&mut edit, &mut task).await?;
+        self.take_step(&mut edit, &mut task, &verdicts).await?;
         if task == *seen {
             return Ok(false);
         }
@@ -88,9 +95,14 @@ impl Chores {
         Ok(true)
     }
 
-    async fn take_step(&self, edit: &mut Edit<'_>, task: &mut Task) -> Result<()> {
+    async fn take_step(
+        &self,
+        edit: &mut Edit<'_>,
+        task: &mut Task,
+        verdicts: &Verdicts,
+    ) -> Result<()> {
         match task.plan.clone() {
-            Plan::Recovery(plan) => self.recover_some(edit, task, plan).await,
+            Plan::Recovery(plan) => self.recover_some(edit, task, plan, verdicts).await,
             Plan::Hastening(plan) => self.hasten_some(edit, task, plan).await,
             Plan::Regrouping(plan) => self.regroup_some(edit, task, plan).await,
             Plan::ProbeReview { after_application } => {

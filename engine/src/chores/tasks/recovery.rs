@@ -7,10 +7,11 @@ use crate::{
     db::Conn,
     dispatch::Edit,
     pace::Pace,
+    process::Process,
     store::{
         endpoints::StoredEndpoint,
         queue,
-        recovery::{RecoveryPlan, Search},
+        recovery::{RecoveryPlan, Search, Verdicts},
         tasks::{Plan, Task},
     },
 };
@@ -23,20 +24,33 @@ const LEAST_WINDOW: i64 = 250;
 const QUEUED_SECONDS: f64 = 0.1;
 
 impl Chores {
-    /// Does what needs no lock, and says whether a step would get anywhere.
-    pub(super) async fn prepare_recovery(&self, task: &mut Task) -> Result<bool> {
+    /// Does what needs no lock. It gives nothing if a step would get nowhere.
+    pub(super) async fn prepare_recovery(&self, task: &mut Task) -> Result<Option<Verdicts>> {
         let (Some(key), Plan::Recovery(plan)) = (task.lane(), &mut task.plan) else {
-            return Ok(false);
+            return Ok(None);
         };
-        let db = &self.process.db;
+        let Process { db, offloader, .. } = &*self.process;
         let endpoint = StoredEndpoint::find(db.read(), key.app, key.endpoint).await?;
-        if task.total.is_none() {
-            let (count, measured) = Search::new(plan, &endpoint).measure(db.read()).await?;
+        let is_counted = task.total.is_some();
+        if !is_counted {
+            let (count, measured) = Search::new(plan, &endpoint)
+                .measure(db.read(), offloader)
+                .await?;
             *plan = measured;
             task.total = Some(task.done + count);
-            return Ok(true);
         }
-        Ok(self.allowance(db.read(), &endpoint, plan).await? > 0)
+        let allowance = self.allowance(db.read(), &endpoint, plan).await?;
+        if is_counted && allowance == 0 {
+            return Ok(None);
+        }
+        if endpoint.row.filter_json.is_none() {
+            return Ok(Some(Verdicts::NoFilter));
+        }
+        let search = Search::new(plan, &endpoint);
+        let window = search
+            .window(db.read(), plan.from_event, allowance.max(LEAST_WINDOW))
+            .await?;
+        Ok(Some(search.sift(db.read(), &window, offloader).await?))
     }
 
     /// What its rate allows, but no more than keeps the lane's queue short: new events wait behind
@@ -67,6 +81,7 @@ impl Chores {
         edit: &mut Edit<'_>,
         task: &mut Task,
         mut plan: RecoveryPlan,
+        verdicts: &Verdicts,
     ) -> Result<()> {
         let key = task.lane().ok_or_else(|| Problem::not_found("endpoint"))?;
         let now = self.process.now();
@@ -76,6 +91,7 @@ impl Chores {
         let mut window = search
             .window(edit.conn(), plan.from_event, allowance.max(LEAST_WINDOW))
             .await?;
+        window.apply(verdicts);
         let first_left = window.covered.get(allowance as usize);
         let resume_at = first_left
             .map(|candidate| candidate.event_id.0)

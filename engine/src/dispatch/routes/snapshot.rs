@@ -12,6 +12,9 @@ use crate::{
     vault::Vault,
 };
 
+/// Once parsed, this much of a filter or a template takes about as much memory as an endpoint.
+const SHAPING_BYTES_AN_ENDPOINT: usize = 64;
+
 /// An application and its endpoints, as they were at one version.
 pub(in crate::dispatch) struct Snapshot {
     /// The error names what cannot be read.
@@ -23,6 +26,8 @@ pub(in crate::dispatch) struct Snapshot {
     subscribed: HashMap<String, Vec<EndpointId>>,
     /// Of the endpoints that have channels or a filter.
     selective: HashMap<EndpointId, Interest>,
+    /// The text of all filters and templates.
+    shaping_bytes: usize,
 }
 
 impl Snapshot {
@@ -41,6 +46,7 @@ impl Snapshot {
             routes: HashMap::new(),
             subscribed: HashMap::new(),
             selective: HashMap::new(),
+            shaping_bytes: 0,
         };
         let settings = match snapshot.settings.clone() {
             Ok(settings) => settings,
@@ -65,6 +71,8 @@ impl Snapshot {
         vault: &Vault,
     ) -> Result<(), &'static str> {
         let interest = Interest::of(&row);
+        let texts = row.filter_json.iter().chain(&row.template);
+        self.shaping_bytes += texts.map(String::len).sum::<usize>();
         if interest.events.is_empty() {
             self.subscribe("*", row.id);
         }
@@ -94,7 +102,7 @@ impl Snapshot {
 
     /// It and its endpoints, as a measure of memory.
     pub fn weight(&self) -> usize {
-        1 + self.routes.len()
+        1 + self.routes.len() + self.shaping_bytes / SHAPING_BYTES_AN_ENDPOINT
     }
 
     /// None for an endpoint that wants every event of its types.

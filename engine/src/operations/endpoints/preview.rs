@@ -10,7 +10,7 @@ use serde_json::json;
 use crate::{
     db::Lock,
     operations::{Can, Engine, access::Throttle, can, catalogue},
-    shaping::{Budget, CompiledTemplate, FILTER_STEPS, Filter},
+    shaping::{Budget, CompiledTemplate, Filter},
     store::{
         applications,
         events::{self, Payload},
@@ -54,7 +54,7 @@ impl Engine {
             // As at a publish, an event passes a filter that runs out of steps.
             let matching =
                 move |budget: &mut Budget| filter.matches(&event, budget).unwrap_or(true);
-            preview.matches = self.offloader.run(app, FILTER_STEPS, matching).await;
+            preview.matches = self.offloader.filter(app, matching).await;
         }
         if let Some(template) = template {
             let client_id = applications::find(self.db.read(), app).await?.client_id;

@@ -48,11 +48,15 @@ impl Engine {
     /// Those of the events that still exist.
     pub async fn events_among(&self, can: &Can<can::Read>, ids: &[EventId]) -> Result<Vec<Event>> {
         text::count_at_most("ids", ids.len(), *limits::PAGE.end() as usize)?;
+        let (comparison, app) = match can.only() {
+            Some(app) => ("=", app),
+            None => ("<>", AppId::SYSTEM),
+        };
         let select = format!(
             "SELECT {EVENT_COLUMNS} FROM batch CROSS JOIN events e
-            WHERE e.id = batch.id AND e.application_id + 0 = batch.app"
+            WHERE e.id = batch.id AND e.application_id + 0 {comparison} batch.app"
         );
-        let wanted = Batch::of("id, app", ids.iter().map(|id| row![*id, can.app()]));
+        let wanted = Batch::of("id, app", ids.iter().map(|id| row![*id, app]));
         Ok(wanted.all(&select, self.db.read()).await?)
     }
 

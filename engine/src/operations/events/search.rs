@@ -73,7 +73,8 @@ impl EventSearch<'_> {
 
     /// The event's id, as that index has it.
     pub fn key(&self) -> String {
-        match self.can.only().is_some() || self.subject.is_some() {
+        let is_listed_by_owner = self.can.only().is_some() || self.subject.is_some();
+        match is_listed_by_owner && self.event.is_none() {
             true => self.dialect.list_key("e.id"),
             false => "e.id".into(),
         }
@@ -88,7 +89,12 @@ impl EventSearch<'_> {
     }
 
     pub fn confine(&self, query: Query) -> Query {
-        self.can.confine(query, "e.application_id")
+        // One event is found by its id, and no other index may tempt the planner.
+        let column = match self.event {
+            Some(_) => "e.application_id + 0",
+            None => "e.application_id",
+        };
+        self.can.confine(query, column)
     }
 
     pub fn apply(&self, query: Query) -> Query {

@@ -44,6 +44,11 @@ impl Filter {
     pub fn matches(&self, event: &ParsedEvent, budget: &mut Budget) -> Judged {
         self.0.holds(&Value::Event(event), budget)
     }
+
+    /// A measure of the memory that it takes.
+    pub fn conditions(&self) -> usize {
+        self.0.size()
+    }
 }
 
 fn any<T>(items: impl IntoIterator<Item = T>, mut passes: impl FnMut(T) -> Judged) -> Judged {
@@ -60,6 +65,19 @@ fn all<T>(items: impl IntoIterator<Item = T>, mut passes: impl FnMut(T) -> Judge
 }
 
 impl Condition {
+    fn size(&self) -> usize {
+        let of_tests = self.tests.iter().map(|test| match test {
+            Test::Field(_, condition) => condition.size(),
+            _ => 1,
+        });
+        let of_clauses = self.clauses.iter().map(|clause| match clause {
+            Clause::Exists(_) => 1,
+            Clause::Not(condition) => 1 + condition.size(),
+            Clause::All(each) | Clause::Any(each) => 1 + each.iter().map(Self::size).sum::<usize>(),
+        });
+        of_tests.chain(of_clauses).sum::<usize>().max(1)
+    }
+
     fn holds(&self, value: &Value<'_>, budget: &mut Budget) -> Judged {
         budget.spend(1)?;
         Ok(self.passes_tests(value, budget)?

@@ -202,3 +202,14 @@ fn work_that_grows_with_both_the_event_and_the_filter_ends_at_the_budget() {
         Err(Exhausted)
     );
 }
+
+#[test]
+fn a_thousand_lists_of_fifty_ids_fit_the_budget() {
+    let ids = Vec::from_iter(100_000_001..=100_000_050);
+    let filter = Filter::parse(&json!({ "data": { "id": { "$in": ids } } }).into()).unwrap();
+    let event = ParsedEvent::for_filters("a", None, raw(r#"{"id": 100000000}"#));
+    let mut budget = Budget::of(FILTER_STEPS);
+    for _ in 0..1000 {
+        assert_eq!(filter.matches(&event, &mut budget), Ok(false));
+    }
+}

@@ -18,7 +18,8 @@ const NESTED_BRACKETS: usize = 8;
 /// Each `elif` is a level too.
 const NESTED_BLOCKS: usize = 40;
 
-const FILTERS: &str = "tojson, default, upper, lower, length, trim, first, last, join and truncate";
+const FILTERS: &str =
+    "tojson, default, upper, lower, length, trim, first, last, join, truncate and no_backticks";
 const QUOTED_CHARS: usize = 60;
 
 fn refusal(line: impl Into<usize>, detail: &str) -> Problem {
@@ -274,6 +275,7 @@ impl<'a> Compiler<'a> {
             ("lower", None) => Function::Lower,
             ("length" | "count", None) => Function::Length,
             ("trim", None) => Function::Trim,
+            ("no_backticks", None) => Function::NoBackticks,
             ("first", None) => Function::First,
             ("last", None) => Function::Last,
             ("join", None) => Function::Join(String::new()),

@@ -139,13 +139,22 @@ impl<'a, 'b> Evaluator<'a, 'b> {
             }
             Expression::Equals(pair) => {
                 let (left, right) = self.both(pair)?;
-                left.equals(&right, self.budget).map(Value::Bool)
+                let is_equal = match left {
+                    Value::Number(_) => right.equals(&left, self.budget)?,
+                    _ => left.equals(&right, self.budget)?,
+                };
+                Ok(Value::Bool(is_equal))
             }
             Expression::Order(accepts, pair) => {
                 let (left, right) = self.both(pair)?;
-                Ok(Value::Bool(
-                    left.compare(&right, self.budget)?.is_some_and(accepts),
-                ))
+                // Text counts as a number beside one, on whichever side that stands.
+                let order = match left {
+                    Value::Number(_) => right
+                        .compare(&left, self.budget)?
+                        .map(std::cmp::Ordering::reverse),
+                    _ => left.compare(&right, self.budget)?,
+                };
+                Ok(Value::Bool(order.is_some_and(accepts)))
             }
             Expression::In(pair) => {
                 let (part, whole) = self.both(pair)?;

@@ -15,6 +15,8 @@ pub(super) enum Function {
     Lower,
     Length,
     Trim,
+    /// Keeps text from ending a block of code in Markdown.
+    NoBackticks,
     First,
     Last,
     Join(String),
@@ -35,6 +37,7 @@ impl Function {
             Self::Upper => recase(input, str::to_uppercase, budget)?.into(),
             Self::Lower => recase(input, str::to_lowercase, budget)?.into(),
             Self::Trim => text_of(input, budget)?.trim().to_owned().into(),
+            Self::NoBackticks => text_of(input, budget)?.replace('`', "'").into(),
             Self::Truncate(most) => truncate(text_of(input, budget)?, *most),
             Self::Join(separator) => match input {
                 Value::List(list) => join(list, separator, budget)?.into(),

@@ -66,6 +66,11 @@ fn each_part_of_the_language_writes_what_it_should() {
         ),
         ("{{ data.tags | join(', ') }}", "a, b"),
         (
+            "{{ 5 < data.total }} {{ 19.99 == data.total }}",
+            "true true",
+        ),
+        ("{{ '```' | no_backticks }}", "'''"),
+        (
             "{% for l in data.lines %}{{ loop.index }}{{ l.sku }}{% if not loop.last %},{% endif %}{% endfor %}",
             "1A,2B",
         ),

@@ -4,7 +4,7 @@ mod healing;
 mod search;
 
 use hookpost_model::{EndpointId, Inclusion, Names, Number, Recovery, Timestamp, limits};
-pub(crate) use search::Search;
+pub(crate) use search::{Search, Verdicts};
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -34,7 +34,7 @@ pub(crate) struct RecoveryPlan {
     /// Names and patterns. None means all.
     #[serde(default)]
     pub types: Names,
-    /// A recovery that healing put off, and that goes on after this one.
+    /// A recovery that healing or catching up put off, and that goes on after this one.
     #[serde(default)]
     pub then: Option<Box<RecoveryPlan>>,
 }
@@ -67,6 +67,15 @@ impl RecoveryPlan {
     fn is_plain(&self) -> bool {
         self.include == lost_ones() && self.types.is_empty()
     }
+
+    /// What is left of it after a recovery of all that was lost.
+    pub fn beyond_the_lost(self) -> Option<Box<Self>> {
+        if self.is_plain() {
+            self.then
+        } else {
+            Some(self.into())
+        }
+    }
 }
 
 /// The endpoint's latest recovery.
@@ -75,6 +84,20 @@ pub(crate) async fn latest(conn: Conn<'_>, endpoint: EndpointId) -> sqlx::Result
     Ok(tasks
         .into_iter()
         .find(|task| matches!(task.plan, Plan::Recovery(_))))
+}
+
+pub(crate) async fn unfinished(
+    conn: Conn<'_>,
+    endpoint: EndpointId,
+) -> sqlx::Result<Option<RecoveryPlan>> {
+    Ok(match latest(conn, endpoint).await? {
+        Some(Task {
+            running: true,
+            plan: Plan::Recovery(plan),
+            ..
+        }) => Some(plan),
+        _ => None,
+    })
 }
 
 pub(crate) fn progress(task: &Task) -> Recovery {
@@ -101,11 +124,8 @@ pub(crate) async fn begin_after_healing(
         tried_since_millis: Some(since.millis()),
         ..RecoveryPlan::asked(0, 0, UNPACED)
     };
-    let unfinished = latest(conn.again(), lane.endpoint)
-        .await?
-        .filter(|task| task.running);
-    match unfinished.map(|task| task.plan) {
-        Some(Plan::Recovery(unfinished)) if unfinished.is_plain() => {
+    if let Some(unfinished) = unfinished(conn.again(), lane.endpoint).await? {
+        if unfinished.is_plain() {
             plan.asked_from = unfinished.asked_from.max(unfinished.from_event);
             plan.asked_before = unfinished.asked_before;
             plan.rate = unfinished.rate;
@@ -114,10 +134,8 @@ pub(crate) async fn begin_after_healing(
                 .into_iter()
                 .chain([since.millis()])
                 .min();
-            plan.then = unfinished.then;
         }
-        Some(Plan::Recovery(unfinished)) => plan.then = Some(unfinished.into()),
-        _ => {}
+        plan.then = unfinished.beyond_the_lost();
     }
     Task::of_endpoint(lane.app, lane.endpoint, Plan::Recovery(plan))
         .save(conn)

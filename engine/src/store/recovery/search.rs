@@ -1,11 +1,13 @@
 //! Finding what a recovery covers, a window at a time, so that its size costs no memory.
 
+use std::{collections::HashMap, sync::Arc};
+
 use hookpost_model::{DeliveryId, DeliveryStatus, EventId, Inclusion, Names, event_type, limits};
 
 use super::RecoveryPlan;
 use crate::{
     db::{Conn, Dialect, Query},
-    shaping::{Budget, FILTER_STEPS},
+    shaping::{Budget, Offloader},
     store::{
         deliveries::{STATUS, lost},
         endpoints::StoredEndpoint,
@@ -42,10 +44,39 @@ pub(crate) struct Window {
     pub next: Option<i64>,
 }
 
+/// What a filter has said of unsent events.
+pub(crate) enum Verdicts {
+    NoFilter,
+    Wanted(HashMap<EventId, bool>),
+}
+
+impl Window {
+    /// Drops the unsent events that are not wanted, and ends before the first without a verdict.
+    pub fn apply(&mut self, verdicts: &Verdicts) {
+        let Verdicts::Wanted(wanted) = verdicts else {
+            return;
+        };
+        let verdict = |candidate: &Candidate| match candidate.delivery_id {
+            Some(_) => Some(true),
+            None => wanted.get(&candidate.event_id).copied(),
+        };
+        if let Some(end) = self
+            .covered
+            .iter()
+            .position(|candidate| verdict(candidate).is_none())
+        {
+            self.next = Some(self.covered[end].event_id.0);
+            self.covered.truncate(end);
+        }
+        self.covered
+            .retain(|candidate| verdict(candidate) == Some(true));
+    }
+}
+
 pub(crate) struct Search<'a> {
     plan: &'a RecoveryPlan,
     endpoint: &'a StoredEndpoint,
-    interest: Interest,
+    interest: Arc<Interest>,
 }
 
 impl<'a> Search<'a> {
@@ -53,7 +84,7 @@ impl<'a> Search<'a> {
         Self {
             plan,
             endpoint,
-            interest: Interest::of(&endpoint.row),
+            interest: Interest::of(&endpoint.row).into(),
         }
     }
 
@@ -62,66 +93,59 @@ impl<'a> Search<'a> {
     }
 
     /// Looks at up to `rows` events, from this one on.
-    pub async fn window(
-        &self,
-        mut conn: Conn<'_>,
-        from_event: i64,
-        rows: i64,
-    ) -> sqlx::Result<Window> {
+    pub async fn window(&self, conn: Conn<'_>, from_event: i64, rows: i64) -> sqlx::Result<Window> {
         let select = self
             .candidates(conn.dialect(), from_event)
             .with("LIMIT ?", rows + 1);
-        let mut covered: Vec<Candidate> = select.all(conn.again()).await?;
+        let mut covered: Vec<Candidate> = select.all(conn).await?;
         let next = covered
             .get(rows as usize)
             .map(|candidate| candidate.event_id.0);
         covered.truncate(rows as usize);
         covered.retain(|candidate| self.covers(candidate));
-        let window = Window { covered, next };
-        match self.interest.has_filter() {
-            true => self.sift(conn, window).await,
-            false => Ok(window),
-        }
+        Ok(Window { covered, next })
     }
 
-    /// Drops the unsent events that the endpoint's filter does not want. The window ends where that
-    /// has cost as much as one publish may.
-    async fn sift(&self, conn: Conn<'_>, mut window: Window) -> sqlx::Result<Window> {
-        let is_unsent = |candidate: &&Candidate| candidate.delivery_id.is_none();
-        let mut bytes = 0;
-        let fitting = window
+    /// Asks the endpoint's filter about a window's unsent events, as far as one publish may cost.
+    /// A stranger wrote it, so this never runs in a transaction.
+    pub async fn sift(
+        &self,
+        conn: Conn<'_>,
+        window: &Window,
+        offloader: &Offloader,
+    ) -> sqlx::Result<Verdicts> {
+        if !self.interest.has_filter() {
+            return Ok(Verdicts::NoFilter);
+        }
+        let unsent = window
             .covered
             .iter()
-            .filter(is_unsent)
-            .take_while(|candidate| {
-                bytes += candidate.size;
-                bytes <= SIFTED_BYTES
-            });
-        let fitting = Vec::from_iter(fitting.map(|candidate| candidate.event_id));
-        let last_read = fitting.last().copied();
-        let payloads = events::payloads(conn, fitting).await?;
-
-        let mut budget = Budget::of(FILTER_STEPS);
-        let mut is_first = true;
-        for candidate in std::mem::take(&mut window.covered) {
-            let id = candidate.event_id;
-            if candidate.delivery_id.is_some() {
-                window.covered.push(candidate);
-                continue;
+            .filter(|candidate| candidate.delivery_id.is_none());
+        let mut bytes = 0;
+        let fitting = unsent.take_while(|candidate| {
+            bytes += candidate.size;
+            bytes <= SIFTED_BYTES
+        });
+        let ids = Vec::from_iter(fitting.map(|candidate| candidate.event_id));
+        let payloads = events::payloads(conn, ids.clone()).await?;
+        let interest = self.interest.clone();
+        let sifting = move |budget: &mut Budget| {
+            let mut wanted = HashMap::new();
+            for &id in &ids {
+                let sifted = payloads
+                    .get(&id)
+                    .map(|payload| interest.sift(&payload.for_filters(id), budget));
+                // Only the first has had a whole budget.
+                if budget.is_spent() && !wanted.is_empty() {
+                    break;
+                }
+                wanted.insert(id, sifted.is_some_and(|sifted| sifted != Sifted::Unwanted));
             }
-            let sifted = payloads
-                .get(&id)
-                .map(|payload| self.interest.sift(&payload.for_filters(id), &mut budget));
-            if !is_first && (budget.is_spent() || Some(id) > last_read) {
-                window.next = Some(id.0);
-                break;
-            }
-            is_first = false;
-            if sifted.is_some_and(|sifted| sifted != Sifted::Unwanted) {
-                window.covered.push(candidate);
-            }
-        }
-        Ok(window)
+            Verdicts::Wanted(wanted)
+        };
+        Ok(offloader
+            .filter(self.endpoint.row.application_id, sifting)
+            .await)
     }
 
     /// Walks the narrowest index that has all that the plan includes.
@@ -206,7 +230,11 @@ impl<'a> Search<'a> {
 
     /// Counts what it covers now, and gives a plan that is drawn tight, so that what comes later is
     /// left alone. There may be millions, so this never runs in a transaction.
-    pub async fn measure(&self, mut conn: Conn<'_>) -> sqlx::Result<(i64, RecoveryPlan)> {
+    pub async fn measure(
+        &self,
+        mut conn: Conn<'_>,
+        offloader: &Offloader,
+    ) -> sqlx::Result<(i64, RecoveryPlan)> {
         let (count, from_event, before_event) = if self.plan.is_plain() {
             let summary = "count(*), COALESCE(min(event_id), 0), COALESCE(max(event_id) + 1, 0)";
             self.lost(conn.dialect(), summary, self.plan.from_event)
@@ -221,7 +249,9 @@ impl<'a> Search<'a> {
                 before_event,
                 ..self.plan.clone()
             };
-            let count = Search::new(&plan, self.endpoint).count(conn).await?;
+            let count = Search::new(&plan, self.endpoint)
+                .count(conn, offloader)
+                .await?;
             (count, plan.from_event, before_event)
         };
         let asked_before = self.plan.asked_before.min(before_event);
@@ -236,7 +266,7 @@ impl<'a> Search<'a> {
         ))
     }
 
-    async fn count(&self, mut conn: Conn<'_>) -> sqlx::Result<i64> {
+    async fn count(&self, mut conn: Conn<'_>, offloader: &Offloader) -> sqlx::Result<i64> {
         let mut count = 0;
         let mut next = Some(self.plan.from_event);
         let mut windows_left = if self.interest.has_filter() {
@@ -245,9 +275,11 @@ impl<'a> Search<'a> {
             1
         };
         while let Some(from_event) = next {
-            let window = self
+            let mut window = self
                 .window(conn.again(), from_event, limits::COUNTED)
                 .await?;
+            let verdicts = self.sift(conn.again(), &window, offloader).await?;
+            window.apply(&verdicts);
             count += window.covered.len() as i64;
             next = window.next;
             windows_left -= usize::from(self.includes(Inclusion::Unsent));

@@ -16,7 +16,7 @@ use crate::settings::web_url;
 /// Run a local receiver that prints and verifies what it gets, or forward events to your own
 #[derive(Args)]
 #[command(
-    after_help = "Examples:\n  hookpost listen --port 4000 --secret whsec_…\n  \
+    after_help = "Example:\n  hookpost listen --port 4000 --secret whsec_…\n  \
     hookpost listen --forward-to http://localhost:8080/webhooks --type 'order.*'"
 )]
 pub struct Listen {

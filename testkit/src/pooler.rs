@@ -1,0 +1,60 @@
+use std::{fs, os::unix::fs::MetadataExt, process::Stdio};
+
+use tempfile::NamedTempFile;
+use tokio::{
+    net::{TcpSocket, TcpStream},
+    process::{Child, Command},
+};
+use url::Url;
+
+use crate::eventually;
+
+/// PgBouncer with its default settings, which pool by session.
+pub struct Pooler {
+    /// The database's URL, by way of the pooler.
+    pub url: String,
+    _process: Child,
+    _settings: NamedTempFile,
+}
+
+impl Pooler {
+    pub async fn before(database_url: &str) -> Self {
+        // This keeps the port from other tests until PgBouncer listens on it.
+        let reserved = TcpSocket::new_v4().unwrap();
+        reserved.set_reuseaddr(true).unwrap();
+        reserved.bind(([127, 0, 0, 1], 0).into()).unwrap();
+        let address = reserved.local_addr().unwrap();
+
+        let mut url = Url::parse(database_url).unwrap();
+        let settings = NamedTempFile::new().unwrap();
+        let text = format!(
+            "[databases]\n* = host=127.0.0.1 port={} user={}\n\
+             [pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {}\nunix_socket_dir =\nauth_type = any\n",
+            url.port().unwrap(),
+            url.username(),
+            address.port(),
+        );
+        fs::write(&settings, text).unwrap();
+
+        let mut command = Command::new("pgbouncer");
+        // It refuses to run as root.
+        if fs::metadata(&settings).unwrap().uid() == 0 {
+            command.args(["--user", "nobody"]);
+        }
+        let process = command
+            .arg(settings.path())
+            .stderr(Stdio::null())
+            .kill_on_drop(true)
+            .spawn()
+            .expect("`scripts/test-tools` installs PgBouncer");
+        let is_listening = async || TcpStream::connect(address).await.is_ok();
+        eventually("PgBouncer listens", is_listening).await;
+
+        url.set_port(Some(address.port())).unwrap();
+        Self {
+            url: url.into(),
+            _process: process,
+            _settings: settings,
+        }
+    }
+}
