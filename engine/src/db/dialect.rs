@@ -29,6 +29,17 @@ impl Dialect {
         self.among(column, "SELECT id FROM batch")
     }
 
+    /// A table to join, whose rows are looked up for each row before it. `condition` must stand in
+    /// the query too. PostgreSQL may otherwise swap the sides of a join, and read all of this one.
+    pub fn looked_up(self, table: &str, alias: &str, condition: &str) -> String {
+        match self {
+            Self::Sqlite => format!("{table} {alias}"),
+            Self::Postgres => format!(
+                "LATERAL (SELECT * FROM {table} {alias} WHERE {condition} OFFSET 0) {alias}"
+            ),
+        }
+    }
+
     /// What follows a table's name to keep a query to a partial index. Lacking statistics, SQLite
     /// would rather scan a whole one that also fits.
     pub fn through(self, index: &str) -> String {

@@ -80,6 +80,11 @@ pub(crate) fn of_event(dialect: Dialect) -> String {
     )
 }
 
+/// `deliveries d`, to join after `events e` under the condition [`of_event`].
+pub(crate) fn of_each_event(dialect: Dialect) -> String {
+    dialect.looked_up("deliveries", "d", &of_event(dialect))
+}
+
 /// What follows `FROM` to select what a recovery would replay, up to where further conditions go.
 pub(crate) fn lost(dialect: Dialect) -> String {
     format!(

@@ -7,7 +7,12 @@ use std::collections::{BTreeSet, HashMap};
 
 use hookpost_model::{AppId, DeliveryId, DeliveryStatus, EndpointId, EventId, Timestamp};
 
-use super::{deliveries::of_event, lane, lines::Lines, tally::Tally};
+use super::{
+    deliveries::{of_each_event, of_event},
+    lane,
+    lines::Lines,
+    tally::Tally,
+};
 use crate::db::{Batch, Conn, Dialect, Query, Tx, Value, Write};
 
 /// A portion is this many events, or fewer if they are large or have many deliveries. Publishes
@@ -135,7 +140,8 @@ impl Removal {
                 let delete = format!("DELETE FROM events WHERE {}", dialect.in_batch("id"));
                 let count = batch().run(&delete, conn.again()).await?;
                 let theirs = format!(
-                    "SELECT d.id FROM batch e CROSS JOIN deliveries d WHERE {}",
+                    "SELECT d.id FROM batch e CROSS JOIN {} WHERE {}",
+                    of_each_event(dialect),
                     of_event(dialect)
                 );
                 let removed = batch().all(&delete_among(&theirs), conn).await?;

@@ -78,6 +78,7 @@ async fn exercise(world: &World, name: &str) {
         json!({ "webhook_id": endpoint }),
         json!({ "status": "missed" }),
         json!({ "response_code": "4xx" }),
+        json!({ "error": "timeout" }),
     ] {
         engine.deliveries(&can, &from(filter), &page).await.unwrap();
     }
@@ -137,6 +138,9 @@ async fn postgres_reads_a_small_part_of_large_tables() {
     );
     world.store.sql(&fill).await;
     exercise(&world, "second").await;
+    // Statistics open other ways to go wrong, such as a scan for a value that they say is rare.
+    world.store.sql("ANALYZE").await;
+    exercise(&world, "third").await;
 
     // A session reports what it has read when it ends.
     world.stop().await;

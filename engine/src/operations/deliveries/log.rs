@@ -61,7 +61,11 @@ impl Walk {
             }
             Self::Application(app) => deliveries::logged().with("AND d.application_id = ?", app),
             Self::Events => {
-                let tables = format!("{} CROSS JOIN deliveries d", search.table());
+                let tables = format!(
+                    "{} CROSS JOIN {}",
+                    search.table(),
+                    deliveries::of_each_event(dialect)
+                );
                 search.confine(
                     sql!(deliveries::logged_from(&tables))
                         .then("AND")
@@ -122,19 +126,19 @@ impl Engine {
             span.narrow(&self.db, walk.rows(&search), &key).await?;
         }
         let codes = response_code.map(|codes| codes.range());
-        // The arithmetic keeps these conditions from tempting a planner to another index.
+        // The arithmetic and COALESCE keep these conditions from tempting a planner to another index.
         let select = search
             .apply(walk.select(dialect, &search))
             .and(&format!("{STATUS} = ?"), status)
             .and(
-                "a.response_code >= ?",
+                "COALESCE(a.response_code, -1) >= ?",
                 codes.as_ref().map(|codes| *codes.start()),
             )
             .and(
-                "a.response_code <= ?",
+                "COALESCE(a.response_code, -1) <= ?",
                 codes.as_ref().map(|codes| *codes.end()),
             )
-            .and("a.error = ?", error)
+            .and("COALESCE(a.error, '') = ?", error)
             .and("d.id + 0 = ?", search.delivery)
             .and("d.endpoint_id + 0 = ?", webhook_id)
             .with("AND (d.event_id + 0 < ?", span.start.key)
