@@ -4,12 +4,15 @@ export PATH := $(HOOKPOST_CACHE)/tools/bin:$(CURDIR)/node_modules/.bin:$(PATH)
 PYTHON_TOOLS := $(HOOKPOST_CACHE)/python/bin
 ARCHIVE = hookpost-$(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)-$(shell rustc --print host-tuple)
 
-.PHONY: run test lint format build dist bench drills screenshots debug tools test-tools
+.PHONY: run shop test lint format build dist bench drills screenshots debug tools test-tools
 .NOTPARALLEL:
 
 # HOOKPOST_CACHE is no setting, so `serve` would warn of it.
 run: debug
 	env -u HOOKPOST_CACHE target/debug/hookpost serve --dev
+
+shop: debug
+	scripts/with-postgres examples/shop/run
 
 test: lint debug
 	scripts/with-postgres cargo test --locked --no-fail-fast -- --test-threads 4
@@ -23,9 +26,9 @@ lint: tools test-tools
 	cargo clippy --locked --package hookpost-frontend --target wasm32-unknown-unknown -- --deny warnings
 	eslint --max-warnings 0
 	tsc
-	$(PYTHON_TOOLS)/ruff check --no-cache examples
+	$(PYTHON_TOOLS)/ruff check --no-cache examples drills
 	$(PYTHON_TOOLS)/mypy --strict --cache-dir target/mypy examples
-	shellcheck .ci/run $$(grep -l '^#!/usr/bin/env bash' scripts/* drills/*)
+	shellcheck .ci/run $$(grep -l '^#!/usr/bin/env bash' scripts/* drills/run drills/openapi drills/clients/run examples/shop/run)
 
 format: tools
 	scripts/tools --lint

@@ -3,7 +3,7 @@ import { defineConfig } from "eslint/config";
 import typescript from "typescript-eslint";
 
 export default defineConfig(
-  { ignores: ["dist", "target"] },
+  { ignores: ["dist", "target", "drills/clients/generated"] },
   js.configs.recommended,
   typescript.configs.recommended,
   // The type checker knows the globals better.

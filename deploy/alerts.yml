@@ -37,3 +37,12 @@ groups:
         for: 2m
         annotations:
           summary: The stored settings of an application or endpoint cannot be read, so its deliveries wait. The console names it.
+      - alert: HookpostOutboxBehind
+        expr: max(hookpost_outbox_lag_seconds) > 60 or max(hookpost_outbox_draining) == 0
+        for: 2m
+        annotations:
+          summary: The outbox is not being drained, or too slowly. The console's Home says why.
+      - alert: HookpostOutboxBadRows
+        expr: max(hookpost_outbox_bad_rows) > 0
+        annotations:
+          summary: Rows of the outbox cannot be published. Their error column says why.

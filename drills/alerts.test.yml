@@ -31,3 +31,20 @@ tests:
         exp_alerts:
           - exp_annotations:
               summary: The stored settings of an application or endpoint cannot be read, so its deliveries wait. The console names it.
+  - interval: 1m
+    input_series:
+      - { series: hookpost_outbox_draining, values: 1x5 0x10 }
+      - { series: hookpost_outbox_lag_seconds, values: 0x15 }
+      - { series: hookpost_outbox_bad_rows, values: 0x5 2x10 }
+    alert_rule_test:
+      - { eval_time: 5m, alertname: HookpostOutboxBehind, exp_alerts: [] }
+      - eval_time: 10m
+        alertname: HookpostOutboxBehind
+        exp_alerts:
+          - exp_annotations:
+              summary: The outbox is not being drained, or too slowly. The console's Home says why.
+      - eval_time: 10m
+        alertname: HookpostOutboxBadRows
+        exp_alerts:
+          - exp_annotations:
+              summary: Rows of the outbox cannot be published. Their error column says why.

@@ -35,7 +35,7 @@ impl FromServerFnError for Failure {
             }
             _ => Problem::new(
                 Code::Unavailable,
-                "Hookpost did not answer. Check your connection, and try again.",
+                "The server did not answer. Check your connection, and try again.",
             ),
         })
     }

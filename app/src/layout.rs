@@ -1,22 +1,58 @@
 //! What stands around every screen of the console and the portal.
 
-use hookpost_model::{Permission, Standing};
+use hookpost_model::{Brand, Permission, Standing};
 use icondata_core::Icon as IconData;
 use leptos_router::{
     components::Outlet,
     hooks::{use_location, use_params_map},
 };
 
-use crate::{calls::Visit, pages::FindBox, prelude::*};
+use crate::{calls::Visit, look::Look, pages::FindBox, prelude::*};
 
 #[component]
 pub fn Layout() -> impl IntoView {
-    let console = Console::provide(
-        use_params_map()
-            .read_untracked()
-            .get_str("app")
-            .map_or(Scope::Portal(None), Scope::of_path),
-    );
+    let params = use_params_map().get_untracked();
+    let scope = match (params.get_str("app"), params.get_str("frame")) {
+        (Some(app), _) => Scope::of_path(app),
+        (_, Some(frame)) => Scope::of_frame(frame),
+        (None, None) => Scope::Portal(None),
+    };
+    let console = Console::provide(scope);
+    let page = match console.scope() {
+        Scope::Frame(_) => framed(console),
+        _ => whole_page(console),
+    };
+    view! {
+        {page}
+        <RevealDialog />
+    }
+}
+
+/// The product around the frame has the name, the account and the way out.
+fn framed(console: Console) -> AnyView {
+    let tabs = |_| {
+        view! {
+            <nav
+                aria-label="Webhooks"
+                class="tabs grow [&_a]:flex [&_a]:items-center [&_a]:gap-1.5 [&_svg]:hidden"
+            >
+                <ScreenLinks />
+                <CustomerLinks />
+            </nav>
+        }
+        .into_any()
+    };
+    view! {
+        <header class="px-4 pt-2">{console.visit.view_or(tabs, |_| ().into_any())}</header>
+        <main id="screen" class="stack gap-5 p-4">
+            {banner(console)}
+            <Outlet />
+        </main>
+    }
+    .into_any()
+}
+
+fn whole_page(console: Console) -> AnyView {
     let sidebar = console.visit.view_or(
         |visit| view! { <Sidebar visit /> }.into_any(),
         |_| ().into_any(),
@@ -32,9 +68,8 @@ pub fn Layout() -> impl IntoView {
         </a>
         <div class="min-h-dvh lg:flex">
             <header class="flex shrink-0 flex-col gap-3 border-b bg-surface p-3 lg:sticky lg:top-0 lg:h-dvh lg:w-60 lg:border-r lg:border-b-0">
-                <div class="flex items-center gap-2 px-1 py-1 text-lg font-semibold max-lg:hidden">
-                    <img src="/favicon.svg" alt="" class="size-6" />
-                    "Hookpost"
+                <div class="px-1 py-1 text-lg" class=("max-lg:hidden", !Look::get().is_branded())>
+                    <Wordmark />
                 </div>
                 {sidebar}
             </header>
@@ -43,8 +78,7 @@ pub fn Layout() -> impl IntoView {
                 <Outlet />
             </main>
         </div>
-        <RevealDialog />
-    }
+    }.into_any()
 }
 
 #[component]
@@ -64,13 +98,14 @@ fn Sidebar(visit: Memo<Visit>) -> impl IntoView {
         Standing::Portal { read_only: true } => "read only",
         _ => "may manage",
     };
+    let afterwards = match Look::get().options.return_url {
+        Some(url) => url,
+        None if is_portal => console.href("endpoints"),
+        None => "/sign-in".into(),
+    };
     let sign_out = async move || {
         calls::sign_out(console.scope()).await?;
-        browser::load(&if is_portal {
-            console.href("endpoints")
-        } else {
-            "/sign-in".into()
-        });
+        browser::load(&afterwards);
         Ok(())
     };
     let has_home = Memo::new(move |_| visit.read().has_home);
@@ -91,23 +126,30 @@ fn Sidebar(visit: Memo<Visit>) -> impl IntoView {
             aria-label="Main"
             class="navigation flex flex-wrap gap-0.5 max-sm:[&_svg]:hidden lg:flex-col"
         >
+            {Look::get()
+                .way_back()
+                .map(|(url, label)| {
+                    view! {
+                        <a href=url rel="external">
+                            <Icon icon=icons::LuArrowLeft />
+                            <span class="truncate">{label}</span>
+                        </a>
+                    }
+                })}
             <Show when=move || has_home.get()>
                 <NavigationLink screen="home" label="Home" icon=icons::LuHouse />
             </Show>
-            <NavigationLink screen="endpoints" label="Endpoints" icon=icons::LuWebhook />
-            <NavigationLink screen="log" label="Log" icon=icons::LuScrollText />
-            <NavigationLink screen="overview" label="Overview" icon=icons::LuChartColumn />
-            {console
-                .may(Permission::Publish)
+            <ScreenLinks />
+            <CustomerLinks />
+            {(!Look::get().is_branded())
                 .then(|| {
-                    view! { <NavigationLink screen="send" label="Send event" icon=icons::LuSend /> }
+                    view! {
+                        <a href="/docs/" rel="external">
+                            <Icon icon=icons::LuBookOpen />
+                            "API reference"
+                        </a>
+                    }
                 })}
-            <NavigationLink screen="event-types" label="Event types" icon=icons::LuTags />
-            <NavigationLink screen="settings" label="Settings" icon=icons::LuSettings />
-            <a href="/docs/" rel="external">
-                <Icon icon=icons::LuBookOpen />
-                "API reference"
-            </a>
         </nav>
         <div class="stack mt-auto gap-2 text-xs">
             {sample
@@ -139,6 +181,52 @@ fn Sidebar(visit: Memo<Visit>) -> impl IntoView {
             </div>
         </div>
     }
+}
+
+#[component]
+fn ScreenLinks() -> impl IntoView {
+    let console = Console::get();
+    view! {
+        <NavigationLink screen="endpoints" label="Endpoints" icon=icons::LuWebhook />
+        <NavigationLink screen="log" label="Log" icon=icons::LuScrollText />
+        <NavigationLink screen="overview" label="Overview" icon=icons::LuChartColumn />
+        {console
+            .may(Permission::Publish)
+            .then(|| {
+                view! { <NavigationLink screen="send" label="Send event" icon=icons::LuSend /> }
+            })}
+        <NavigationLink screen="event-types" label="Event types" icon=icons::LuTags />
+        <NavigationLink screen="settings" label="Settings" icon=icons::LuSettings />
+    }
+}
+
+/// The brand's own pages. The staff's console has none.
+#[component]
+fn CustomerLinks() -> impl IntoView {
+    let Brand {
+        public_docs,
+        support_url,
+        ..
+    } = Look::get().brand;
+    let links = [
+        (
+            public_docs.then(|| "/docs/events".to_owned()),
+            "Event reference",
+            icons::LuBookOpen,
+        ),
+        (support_url, "Support", icons::LuLifeBuoy),
+    ];
+    let link = |(url, label, icon): (Option<String>, &'static str, IconData)| {
+        url.map(|url| {
+            view! {
+                <a href=url target="_blank" rel="external noopener">
+                    <Icon icon />
+                    {label}
+                </a>
+            }
+        })
+    };
+    links.into_iter().map(link).collect_view()
 }
 
 #[component]

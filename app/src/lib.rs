@@ -13,6 +13,7 @@ mod editing;
 mod failure;
 mod fields;
 mod layout;
+mod look;
 mod pages;
 mod query;
 mod remote;
@@ -24,7 +25,7 @@ mod words;
 pub use calls::SEND_EVENT_PATH;
 pub use routes::App;
 #[cfg(feature = "ssr")]
-pub use server::{ClientAddress, Host, SampleReceiver, shell};
+pub use server::{ClientAddress, Host, SampleReceiver, add_look, shell};
 
 /// What nearly every view needs.
 mod prelude {

@@ -10,6 +10,7 @@ use leptos_router::{
 use crate::{
     console::Tab,
     layout::Layout,
+    look::Look,
     pages::{settings::*, *},
     prelude::*,
 };
@@ -18,10 +19,11 @@ use crate::{
 pub fn App() -> impl IntoView {
     provide_meta_context();
     Tab::provide();
+    let name = as_title(Look::provide().name());
     let home = || view! { <Redirect path=Scope::App(AppId::DEFAULT.to_string()).href("home") /> };
     // Pages are sent whole, so that their status is right and they can be read before the WASM loads.
     view! {
-        <Title formatter=|screen| format!("{screen} · Hookpost") />
+        <Title formatter=move |screen| format!("{screen} · {name}") />
         <Router>
             <Routes fallback=NotFoundPage>
                 <ParentRoute path=path!("") view=Outlet ssr=SsrMode::Async>
@@ -29,6 +31,11 @@ pub fn App() -> impl IntoView {
                     <Route path=path!("sign-in") view=SignInPage />
                     <Route path=path!("join/:token") view=JoinPage />
                     <Route path=path!("portal/enter/:token") view=EnterPortalPage />
+                    <Route path=path!("portal/embed/:token") view=EnterFramePage />
+                    <Route path=path!("docs/events") view=EventDocsPage />
+                    <ParentRoute path=path!("portal/frame/:frame") view=Layout>
+                        <Screens />
+                    </ParentRoute>
                     <ParentRoute path=path!("portal") view=Layout>
                         <Screens />
                     </ParentRoute>
@@ -71,6 +78,7 @@ fn Screens() -> impl leptos_router::MatchNestedRoutes + Clone {
                     view=|| view! { <PolicyPage of_instance=true /> }
                 />
                 <Route path=path!("applications") view=ApplicationsPage />
+                <Route path=path!("branding") view=BrandingPage />
                 <Route path=path!("keys") view=KeysPage />
                 <Route path=path!("users") view=UsersPage />
                 <Route path=path!("audit") view=AuditPage />
@@ -92,4 +100,12 @@ fn by_id<Id: std::str::FromStr + 'static>(screen: fn(Id) -> AnyView) -> impl Int
         }
     };
     view! { <For each=move || params.read().get("id") key=String::clone children=build /> }
+}
+
+/// On the server, leptos_meta writes a title without escaping it.
+fn as_title(text: &str) -> String {
+    match cfg!(feature = "ssr") {
+        true => text.replace('&', "&amp;").replace('<', "&lt;"),
+        false => text.into(),
+    }
 }

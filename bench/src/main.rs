@@ -4,6 +4,7 @@ mod backfill;
 mod loads;
 mod neighbours;
 mod outage;
+mod outbox;
 mod reads;
 mod scrape;
 mod sender;
@@ -30,6 +31,7 @@ enum Part {
     Backfill,
     Steady,
     Shaping,
+    Outbox,
 }
 
 #[derive(Parser)]
@@ -79,6 +81,7 @@ async fn main() -> Result<()> {
                 Part::Scrape => scrape::scrape(&subject).await?,
                 Part::Steady => steady::steady(&subject).await?,
                 Part::Shaping => shaping::shaping(&subject).await?,
+                Part::Outbox => outbox::outbox(&subject).await?,
                 Part::Restart => outage::restart(&subject).await?,
                 Part::Idle => loads::idle(&subject).await?,
                 Part::Expiry => loads::expiry(&subject).await?,

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import type { Page } from "@playwright/test";
 import { DIALOGS, setScene, setShapingScene } from "../support/scene.ts";
-import { behindProxy, button, expect, field, test, unfold, visit } from "../support/test.ts";
+import { behindProxy, button, enterPortal, expect, field, test, unfold, visit } from "../support/test.ts";
 
 const IN_DOCS = ["home", "find", "endpoints", "log", "event", "delivery"];
 
@@ -113,4 +113,20 @@ test("filters, templates, order and credentials", async ({ hookpost, receiver, o
   for (const title of ["Channels", "Order", "Credentials", "Certificates", "Advanced"]) await unfold(page, title);
   await field(page, "Authentication").selectOption("oauth2");
   await saveThreeLooks(page, "unfolded");
+});
+
+test("a brand", async ({ hookpost, receiver, open, page }) => {
+  const logo = `data:image/svg+xml,${encodeURIComponent('<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 8 8"><circle cx="4" cy="4" r="3" fill="none" stroke="#0a7d55" stroke-width="2"/></svg>')}`;
+  await hookpost.api("PATCH", "/branding", { name: "Shopwright", color: "#0a7d55", logo, support_url: "https://example.com/help", public_docs: true });
+  await setScene(hookpost, receiver);
+  await open("settings/branding");
+  await saveThreeLooks(page, "branding-set");
+  await open("settings");
+  await button(page, "Make a portal link").click();
+  await saveThreeLooks(page, "trusted-link");
+  await enterPortal(page, hookpost, { return_url: "https://example.com/settings" });
+  await saveThreeLooks(page, "branded-portal");
+  hookpost.command(["apply", join(import.meta.dirname, "../../examples/skautik.json")]);
+  await visit(page, `${hookpost.url}/docs/events`);
+  await saveThreeLooks(page, "event-docs");
 });

@@ -26,7 +26,7 @@ export async function setScene(hookpost: Hookpost, receiver: Receiver): Promise<
   await troubleCustomers(hookpost, receiver);
 
   const plain = ["home", "endpoints", "log", "overview", "send", "event-types", "settings"];
-  const settings = ["policy", "instance-policy", "applications", "keys", "users", "audit", "password"];
+  const settings = ["policy", "instance-policy", "applications", "branding", "keys", "users", "audit", "password"];
   return {
     ...Object.fromEntries(plain.map((name) => [name, name])),
     ...Object.fromEntries(settings.map((name) => [name, `settings/${name}`])),

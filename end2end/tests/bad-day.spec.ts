@@ -100,7 +100,7 @@ test("where an application has switched healing off, the click changes that appl
   await switchOffByFailures(hookpost, webhook.id);
   await open("endpoints");
   await button(page, "Turn on healing").click();
-  await expect(page.getByText("Hookpost tries it again")).toBeVisible();
+  await expect(page.getByText("It is tried again")).toBeVisible();
   expect(await hookpost.api("GET", "/applications/default")).toMatchObject({ policy: HEALING });
   expect(await hookpost.api("GET", "/policy")).toMatchObject({ auto_recover_seconds: 0 });
 });
@@ -111,7 +111,7 @@ test("the click keeps a delay of mail that someone has chosen", async ({ hookpos
   await switchOffByFailures(hookpost, webhook.id);
   await open("endpoints");
   await button(page, "Turn on healing").click();
-  await expect(page.getByText("Hookpost tries it again")).toBeVisible();
+  await expect(page.getByText("It is tried again")).toBeVisible();
   expect(await hookpost.api("GET", "/policy")).toMatchObject({ auto_recover_seconds: 5, alert_delay_seconds: 3600 });
 });
 

@@ -77,10 +77,10 @@ test("pressing Add endpoint again after a lost answer makes no twin unasked", as
   }, { times: 1 });
   await field(page, "URL").fill(receiver.url.toUpperCase());
   await button(page, "Add endpoint").click();
-  await expect(page.getByRole("alert")).toContainText("Hookpost did not answer");
+  await expect(page.getByRole("alert")).toContainText("The server did not answer");
 
   await button(page, "Add endpoint").click();
-  await expect(field(page, "URL")).toHaveAccessibleDescription(/already has an endpoint with this URL/);
+  await expect(field(page, "URL")).toHaveAccessibleDescription(/already an endpoint with this URL/);
   const endpoints = await hookpost.api<{ id: string }[]>("GET", "/webhooks");
   expect(endpoints).toHaveLength(1);
   await expect(link(page, "open that endpoint")).toHaveAttribute("href", `/apps/default/endpoints/${endpoints[0]?.id}`);

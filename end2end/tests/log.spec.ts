@@ -154,7 +154,7 @@ test("a search is literal, and polling outlives a request that hangs", async ({ 
   await expect(link(page, "user.created")).toBeVisible();
 
   await page.route("**/read_log", () => {});
-  await expect(page.getByText("Hookpost is not answering")).toBeVisible();
+  await expect(page.getByText("The server is not answering")).toBeVisible();
   await page.unroute("**/read_log");
-  await expect(page.getByText("Hookpost is not answering")).toBeHidden();
+  await expect(page.getByText("The server is not answering")).toBeHidden();
 });

@@ -12,6 +12,10 @@ pub struct Config {
     pub previous_master_key: Option<MasterKey>,
     /// Where links point: a scheme, a host and perhaps a port.
     pub public_url: String,
+    /// The origins whose pages may frame the portal.
+    pub portal_origins: Vec<String>,
+    /// The publisher's PostgreSQL database, if it has an outbox.
+    pub outbox: Option<Database>,
     pub retention: Duration,
     pub egress: EgressConfig,
     pub mailer: Option<Mailer>,
@@ -31,6 +35,8 @@ impl Config {
             master_key: None,
             previous_master_key: None,
             public_url: "http://127.0.0.1:3000".into(),
+            portal_origins: Vec::new(),
+            outbox: None,
             retention: 30 * DAY,
             egress: EgressConfig::default(),
             mailer: None,

@@ -33,7 +33,7 @@ mod store;
 mod sync;
 mod vault;
 
-pub use chores::{WorkerFailure, Workers};
+pub use chores::{OUTBOX_SCHEMA, WorkerFailure, Workers};
 pub use clock::{Clock, ManualClock};
 pub use config::Config;
 pub use db::{Database, StoreError};
@@ -41,7 +41,8 @@ pub use egress::{EgressConfig, Lookup, Rules};
 pub use forwarding::Signer;
 pub use mailer::Mailer;
 pub use operations::{
-    ALL_APPLICATIONS, Caller, Can, Engine, Gauges, Permit, Publisher, Session, can, check_entry,
+    ALL_APPLICATIONS, Caller, Can, Engine, Gauges, LOGO_PATH, Permit, Provisioned, Publisher,
+    Session, can, check_entry,
 };
 pub use signing::{Verification, verify};
 pub use vault::MasterKey;

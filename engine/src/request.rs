@@ -207,7 +207,7 @@ pub(crate) fn custom_headers(given: CustomHeaders, policy: &Policy) -> Result<Cu
         let fault = if name.len() > limits::NAME_CHARS || HeaderName::try_from(name).is_err() {
             "is not a valid header name"
         } else if is_reserved(name, &policy.header_prefix) {
-            "is set by Hookpost or by HTTP itself"
+            "is set by the sender or by HTTP itself"
         } else if !seen.insert(name.to_ascii_lowercase()) {
             "is given twice, in different letter case"
         } else if value.len() > limits::HEADER_VALUE_CHARS

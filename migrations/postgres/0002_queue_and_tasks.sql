@@ -4,7 +4,7 @@
 SELECT pg_advisory_xact_lock(4001);
 -- All at the start. An older process's read that holds one and waits for another would otherwise deadlock with this,
 -- on every try and after all the work.
-LOCK TABLE recoveries, purges, deliveries, lanes, endpoints, instance, audit, mails, events;
+LOCK TABLE recoveries, purges, deliveries, lanes, endpoints, instance, audit, mails, events, applications, event_types, tokens;
 
 ALTER TABLE instance RENAME COLUMN version TO settings_version;
 ALTER TABLE instance RENAME COLUMN master_key_id TO store_key_id;
@@ -179,3 +179,21 @@ FROM purges;
 
 DROP TABLE recoveries;
 DROP TABLE purges;
+
+ALTER TABLE applications ADD COLUMN metadata TEXT NOT NULL DEFAULT '{}';
+ALTER TABLE endpoints ADD COLUMN metadata TEXT NOT NULL DEFAULT '{}';
+
+ALTER TABLE event_types ADD COLUMN deprecated BOOLEAN NOT NULL DEFAULT FALSE,
+    ADD COLUMN internal BOOLEAN NOT NULL DEFAULT FALSE;
+
+ALTER TABLE tokens ADD COLUMN actor TEXT, ADD COLUMN return_url TEXT, ADD COLUMN theme TEXT;
+
+CREATE TABLE branding (
+    id BIGINT PRIMARY KEY CHECK (id = 1),
+    name TEXT,
+    color TEXT,
+    support_url TEXT,
+    public_docs BOOLEAN NOT NULL,
+    logo_path TEXT,
+    logo TEXT
+);

@@ -219,3 +219,26 @@ FROM purges;
 
 DROP TABLE recoveries;
 DROP TABLE purges;
+
+ALTER TABLE applications ADD COLUMN metadata TEXT NOT NULL DEFAULT '{}';
+ALTER TABLE endpoints ADD COLUMN metadata TEXT NOT NULL DEFAULT '{}';
+
+ALTER TABLE event_types ADD COLUMN deprecated BOOLEAN NOT NULL DEFAULT FALSE;
+ALTER TABLE event_types ADD COLUMN internal BOOLEAN NOT NULL DEFAULT FALSE;
+
+-- Of portal links and visits.
+ALTER TABLE tokens ADD COLUMN actor TEXT;
+ALTER TABLE tokens ADD COLUMN return_url TEXT;
+ALTER TABLE tokens ADD COLUMN theme TEXT;
+
+-- At most one row. It is apart from `instance`, which every round reads, since a logo is large.
+CREATE TABLE branding (
+    id INTEGER PRIMARY KEY CHECK (id = 1),
+    name TEXT,
+    color TEXT,
+    support_url TEXT,
+    public_docs BOOLEAN NOT NULL,
+    -- It changes with the logo, so that browsers may keep what it serves.
+    logo_path TEXT,
+    logo TEXT
+);

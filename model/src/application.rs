@@ -1,9 +1,9 @@
 use crate::{
-    AppId, Endpoint, Names, Overrides, Policy, Problem, Result, Secret, Timestamp, json::present,
-    text,
+    AppId, Endpoint, Metadata, Names, Overrides, Policy, Problem, Result, Secret, Timestamp,
+    json::present, text,
 };
 
-record! {
+wire! {
     /// One customer of whoever runs Hookpost. It owns endpoints and events.
     pub struct Application {
         pub id: AppId,
@@ -14,6 +14,7 @@ record! {
         pub alert_emails: Names,
         /// Whether its endpoints may use what the operator allows beyond public HTTPS.
         pub trusted: bool,
+        pub metadata: Metadata,
         pub created_at: Timestamp,
     }
 }
@@ -29,6 +30,22 @@ wire! {
         pub policy: Option<Overrides>,
         pub alert_emails: Option<Vec<String>>,
         pub trusted: Option<bool>,
+        pub metadata: Option<Metadata>,
+    }
+
+    /// Of an application that exists, the fields that are left out stay as they are.
+    #[derive(Default)]
+    #[serde(deny_unknown_fields)]
+    #[cfg_attr(feature = "server", schema(examples(json!({"name": "Acme", "metadata": {"plan": "free"}}))))]
+    pub struct ApplicationSetup {
+        /// A new application needs one.
+        pub name: Option<String>,
+        /// If given, the same as in the path.
+        pub client_id: Option<String>,
+        pub policy: Option<Overrides>,
+        pub alert_emails: Option<Vec<String>>,
+        pub trusted: Option<bool>,
+        pub metadata: Option<Metadata>,
     }
 
     /// Fields that are left out stay as they are.
@@ -42,6 +59,7 @@ wire! {
         pub policy: Option<Option<Overrides>>,
         pub alert_emails: Option<Vec<String>>,
         pub trusted: Option<bool>,
+        pub metadata: Option<Metadata>,
     }
 
     /// An application's set-up, without any secret or header value.
@@ -51,12 +69,7 @@ wire! {
         pub webhooks: Vec<Endpoint>,
     }
 
-    #[derive(Default)]
-    #[serde(deny_unknown_fields)]
-    pub struct NewPortalLink {
-        #[serde(default)]
-        pub read_only: bool,
-    }
+
 
     /// A link that works once.
     pub struct OneTimeLink {

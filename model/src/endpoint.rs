@@ -1,8 +1,8 @@
 use std::collections::BTreeMap;
 
 use crate::{
-    AppId, Auth, AuthType, CertificateSummary, ClientCertificate, EndpointId, Names, Number,
-    Secret, Template, Timestamp,
+    AppId, Auth, AuthType, CertificateSummary, ClientCertificate, EndpointId, Metadata, Names,
+    Number, Secret, Template, Timestamp,
     json::{RawJson, present},
 };
 
@@ -67,6 +67,7 @@ wire! {
         pub client_certificate_summary: Option<CertificateSummary>,
         pub trusted_certificate_summary: Option<CertificateSummary>,
         pub previous_secret_expires_at: Option<Timestamp>,
+        pub metadata: Metadata,
         pub created_at: Timestamp,
     }
 }
@@ -102,6 +103,7 @@ wire! {
         pub client_certificate: Option<ClientCertificate>,
         /// In PEM. The receiver may present it, or one that it has signed.
         pub trusted_certificate: Option<String>,
+        pub metadata: Option<Metadata>,
     }
 
     /// Fields that are left out stay as they are. Null removes a limit, a filter or a credential.
@@ -142,6 +144,7 @@ wire! {
         #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
         #[cfg_attr(feature = "server", schema(value_type = Option<String>))]
         pub trusted_certificate: Option<Option<String>>,
+        pub metadata: Option<Metadata>,
     }
 
     /// The only answer that ever holds the secret.
@@ -187,6 +190,7 @@ impl From<NewEndpoint> for EndpointChange {
             auth: new.auth.map(Some),
             client_certificate: new.client_certificate.map(Some),
             trusted_certificate: new.trusted_certificate.map(Some),
+            metadata: new.metadata,
         }
     }
 }

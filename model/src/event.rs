@@ -42,6 +42,9 @@ wire! {
         pub timestamp: Option<Timestamp>,
         /// The same key gives the first event again. A single publish may send it as `Idempotency-Key` instead.
         pub idempotency_key: Option<String>,
+        /// An id or a client id, in place of the request's own application. The key must be able to publish to it.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub application: Option<String>,
     }
 
     #[serde(deny_unknown_fields)]
@@ -72,6 +75,7 @@ impl NewEvent {
             channels: None,
             timestamp: None,
             idempotency_key: None,
+            application: None,
         }
     }
 

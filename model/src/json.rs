@@ -9,7 +9,7 @@ use crate::{Problem, Result, limits, unreadable};
 
 /// A JSON value, kept byte for byte.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-#[cfg_attr(feature = "server", derive(utoipa::ToSchema), schema(value_type = Object))]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema), schema(value_type = std::collections::BTreeMap<String, serde_json::Value>))]
 #[serde(transparent)]
 pub struct RawJson(Box<RawValue>);
 

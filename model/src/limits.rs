@@ -1,6 +1,6 @@
 //! The published limits.
 
-use std::ops::RangeInclusive;
+use std::{ops::RangeInclusive, time::Duration};
 
 pub const HEAD_BYTES: usize = 64 << 10;
 pub const EVENT_BYTES: usize = 1 << 20;
@@ -12,6 +12,8 @@ pub const FILTER_BYTES: usize = 4 << 10;
 pub const FILTER_DEPTH: usize = 10;
 pub const TEMPLATE_BYTES: usize = 16 << 10;
 pub const RENDERED_BYTES: usize = 1 << 20;
+pub const METADATA_BYTES: usize = 4 << 10;
+pub const LOGO_BYTES: usize = 100 << 10;
 pub const PEM_BYTES: usize = 32 << 10;
 pub const FEED_PAGE_BYTES: usize = 8 << 20;
 
@@ -45,3 +47,5 @@ pub const DEFAULT_PAGE: i64 = 50;
 
 /// Counts shown on lists stop just past this.
 pub const COUNTED: i64 = 10_000;
+/// How long after its end a portal visit still points to its `return_url`.
+pub const WAY_BACK: Duration = crate::DAY.saturating_mul(7);

@@ -41,7 +41,8 @@ wire! {
         pub envelope: bool,
         /// Seconds that mail about an endpoint is held. It is dropped if the endpoint is well by then.
         pub alert_delay_seconds: Number,
-        /// The URL that alert mails point to. Empty means the console.
+        /// The URL that alert mails point to. It may hold `{client_id}` and `{webhook_id}`. Empty means the
+        /// console, or under a brand its `support_url`.
         pub alert_link: String,
     }
 }
@@ -175,19 +176,10 @@ fn retry_waits(field: &str, waits: Vec<Number>) -> Result<Vec<Number>> {
 }
 
 fn alert_link(field: &str, text: &str) -> Result<String> {
-    let link = text.trim();
-    let is_web_link = link.split_once("://").is_some_and(|(scheme, rest)| {
-        matches!(scheme.to_ascii_lowercase().as_str(), "http" | "https") && !rest.is_empty()
-    });
-    let is_one_word = link.len() <= limits::URL_CHARS
-        && !link.contains(|c: char| c.is_whitespace() || c.is_control());
-    if link.is_empty() || (is_web_link && is_one_word) {
-        return Ok(link.into());
+    match text.trim() {
+        "" => Ok(String::new()),
+        link => text::web_link(field, link),
     }
-    Err(Problem::invalid(
-        field,
-        "Use an http or https URL without spaces, or leave it empty for the console.",
-    ))
 }
 
 /// Some of a policy's fields. In a change, a null field goes back to what it inherits.

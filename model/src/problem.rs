@@ -106,7 +106,7 @@ impl Problem {
         )
     }
 
-    /// `part` names the stored setting, such as "the application's policy".
+    /// `part` names the stored setting, such as "the policy's overrides".
     pub fn unreadable(part: &str) -> Self {
         Self::new(
             Code::Unavailable,
@@ -161,7 +161,7 @@ impl From<sqlx::Error> for Problem {
             ),
             _ => Self::new(
                 Code::Internal,
-                "Hookpost could not read its store. The server's log has the cause.",
+                "The server could not read its store. Its log has the cause.",
             ),
         }
     }

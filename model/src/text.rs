@@ -60,6 +60,21 @@ pub fn email(field: &str, text: &str) -> Result<String> {
     }
 }
 
+/// Where a link in a page or a mail may lead.
+pub fn web_link(field: &str, text: &str) -> Result<String> {
+    let link = text.trim();
+    let is_web_link = link.split_once("://").is_some_and(|(scheme, rest)| {
+        matches!(scheme.to_ascii_lowercase().as_str(), "http" | "https") && !rest.is_empty()
+    });
+    if !is_web_link || link.contains(|c: char| c.is_whitespace() || c.is_control()) {
+        return Err(Problem::invalid(
+            field,
+            "Use an http or https URL without spaces.",
+        ));
+    }
+    at_most(field, link, limits::URL_CHARS)
+}
+
 pub fn within<T: PartialOrd + Display>(
     field: &str,
     value: T,

@@ -146,7 +146,7 @@ pub struct Hit {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Thing {
     Application(Application),
-    Endpoint(Endpoint),
+    Endpoint(Box<Endpoint>),
     Event(Event),
     Delivery(Delivery),
 }

@@ -26,7 +26,7 @@ pub use proxy::Proxy;
 pub use receiver::{Answer, Receiver, raw_receiver, trickling_receiver};
 pub use request::Received;
 pub use smtp::MailServer;
-pub use store::{Kind, Store};
+pub use store::{Kind, Store, commit};
 pub use tls::{Authority, Flaw};
 use tokio::net::TcpListener;
 

@@ -150,3 +150,11 @@ impl Store {
             .any(|row| row.contains(text) || row.contains(&hex::encode(text)))
     }
 }
+
+/// Ends what [`Store::leave_open`] began.
+pub async fn commit(mut connection: PgConnection) {
+    sqlx::raw_sql("COMMIT")
+        .execute(&mut connection)
+        .await
+        .unwrap();
+}

@@ -69,7 +69,13 @@ pub async fn remove_user(scope: Scope, id: UserId) -> Outcome<()> {
 pub async fn create_portal_link(scope: Scope, read_only: bool) -> Outcome<OneTimeLink> {
     let (engine, can) = allowed(scope).await?;
     Ok(engine
-        .create_portal_link(&can, NewPortalLink { read_only })
+        .create_portal_link(
+            &can,
+            NewPortalLink {
+                read_only,
+                ..NewPortalLink::default()
+            },
+        )
         .await?)
 }
 

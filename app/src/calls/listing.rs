@@ -148,7 +148,6 @@ fn blame_endpoint(problem: Problem) -> Problem {
     if problem.code != Code::NotFound {
         return problem;
     }
-    let detail =
-        "This application has no such endpoint. If it was deleted, its deliveries went with it.";
+    let detail = "There is no such endpoint here. If it was deleted, its deliveries went with it.";
     Problem::new(Code::NotFound, detail).at("endpoint")
 }

@@ -3,6 +3,7 @@
 //! Those named `read_…` feed pages and are serialised into them, so they never return a secret.
 
 mod access;
+mod branding;
 mod endpoints;
 mod faults;
 mod listing;
@@ -15,6 +16,7 @@ mod support;
 use std::fmt::Display;
 
 pub use access::*;
+pub use branding::*;
 pub use endpoints::*;
 pub use faults::*;
 use hookpost_model::{AppId, client_id};
@@ -26,6 +28,8 @@ pub use session::*;
 pub use settings::*;
 pub use support::*;
 
+const FRAME_NAME_CHARS: usize = 10;
+
 /// Where a call comes from, which picks the application and the cookie.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Scope {
@@ -33,6 +37,8 @@ pub enum Scope {
     App(String),
     /// With the application that the page shows, once it knows: another tab may have replaced the cookie since.
     Portal(Option<AppId>),
+    /// An embedded portal. Each has a name of its own, so that several can stand side by side.
+    Frame(String),
 }
 
 impl Scope {
@@ -45,14 +51,24 @@ impl Scope {
         Self::App(name.unwrap_or_else(|_| AppId::PREFIX.into()))
     }
 
+    /// A frame is named after the start of its link's token, which opens nothing.
+    pub fn of_frame(text: &str) -> Self {
+        let name = text
+            .chars()
+            .filter(char::is_ascii_alphanumeric)
+            .take(FRAME_NAME_CHARS);
+        Self::Frame(name.collect())
+    }
+
     pub fn is_portal(&self) -> bool {
-        matches!(self, Self::Portal(_))
+        matches!(self, Self::Portal(_) | Self::Frame(_))
     }
 
     pub fn href(&self, screen: impl Display) -> String {
         match self {
             Self::App(name) => format!("/apps/{name}/{screen}"),
             Self::Portal(_) => format!("/portal/{screen}"),
+            Self::Frame(name) => format!("/portal/frame/{name}/{screen}"),
         }
     }
 }

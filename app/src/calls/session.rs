@@ -12,7 +12,7 @@ pub struct Visit {
     pub name: String,
     pub application: Application,
     pub policy: Policy,
-    /// Whether the visitor can see more than one application, `system` aside.
+    /// Whether the visitor can see an outbox, or more than one application beside `system`.
     pub has_home: bool,
     /// The names in the catalogue.
     pub listed_types: Vec<String>,
@@ -39,7 +39,7 @@ pub async fn read_visit(scope: Scope) -> Outcome<Visit> {
     Ok(Visit {
         application: engine.application(&can).await?,
         policy: engine.policy_in_effect(&can).await?,
-        has_home: sees_several_applications(&visitor).await?,
+        has_home: has_home(&visitor).await?,
         listed_types: engine.catalogue_names(&visitor.can().await?).await?,
         standing: can.caller().standing(),
         name: can.caller().name().into(),
@@ -55,12 +55,13 @@ pub async fn read_visit(scope: Scope) -> Outcome<Visit> {
 }
 
 #[cfg(feature = "ssr")]
-async fn sees_several_applications(visitor: &crate::server::Visitor) -> Outcome<bool> {
+async fn has_home(visitor: &crate::server::Visitor) -> Outcome<bool> {
     if !visitor.caller.may(Permission::ListApplications) {
         return Ok(false);
     }
     let can = visitor.can().await?;
-    Ok(visitor.engine.has_several_applications(&can).await?)
+    let engine = &visitor.engine;
+    Ok(engine.outbox_status(&can).is_some() || engine.has_several_applications(&can).await?)
 }
 
 #[server(prefix = "/console", endpoint = "read_has_owner", input = Json)]
@@ -120,8 +121,21 @@ pub async fn read_portal_link(token: Secret) -> Outcome<String> {
 
 #[server(prefix = "/console", endpoint = "enter_portal", input = Json)]
 pub async fn enter_portal(token: Secret) -> Outcome<()> {
-    Cookie::Portal.keep(&engine().enter_portal(&token).await?);
-    Ok(())
+    let visit = engine().enter_portal(&token).await?;
+    Ok(Cookie::Portal.keep_visit(visit).await?)
+}
+
+#[server(prefix = "/console", endpoint = "enter_frame", input = Json)]
+pub async fn enter_frame(token: Secret) -> Outcome<Scope> {
+    let engine = engine();
+    let scope = Scope::of_frame(token.expose());
+    let cookie = Cookie::of(&scope);
+    // The browser that used the link may load it again.
+    if engine.authenticate_portal(&cookie.token()).await.is_err() {
+        cookie.keep_visit(engine.enter_frame(&token).await?).await?;
+        Cookie::forget_oldest_frames();
+    }
+    Ok(scope)
 }
 
 #[server(prefix = "/console", endpoint = "change_password", input = Json)]

@@ -5,7 +5,7 @@ use hookpost_engine::Can;
 #[cfg(feature = "ssr")]
 use hookpost_model::{AppId, EventFilter, Paging, Permission, Result, views::Thing};
 use hookpost_model::{
-    EndpointHealth, EventId, Page,
+    EndpointHealth, EventId, OutboxStatus, Page,
     views::{Found, Hit, TroubleBoard},
 };
 
@@ -31,6 +31,12 @@ pub async fn read_home(
         cursor,
     };
     Ok(visitor.engine.troubled(&can, health, &paging).await?)
+}
+
+#[server(prefix = "/console", endpoint = "read_outbox", input = Json)]
+pub async fn read_outbox(scope: Scope) -> Outcome<Option<OutboxStatus>> {
+    let (engine, can) = allowed(scope).await?;
+    Ok(engine.outbox_status(&can))
 }
 
 #[server(prefix = "/console", endpoint = "read_found", input = Json)]

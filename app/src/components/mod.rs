@@ -21,6 +21,7 @@ mod status;
 mod switcher;
 mod text;
 mod unlisted;
+mod wordmark;
 
 pub use app_link::*;
 pub use banner::*;
@@ -43,3 +44,4 @@ pub use status::*;
 pub use switcher::*;
 pub use text::*;
 pub use unlisted::*;
+pub use wordmark::*;

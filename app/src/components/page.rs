@@ -1,3 +1,4 @@
+use hookpost_model::Metadata;
 use leptos_meta::Title;
 
 use crate::prelude::*;
@@ -71,6 +72,11 @@ pub fn Facts(children: Children) -> impl IntoView {
     view! { <dl class="grid gap-x-6 gap-y-3 sm:grid-cols-2 lg:grid-cols-3">{children()}</dl> }
 }
 
+pub fn metadata_fact(Metadata(pairs): Metadata) -> Option<AnyView> {
+    let pairs = Vec::from_iter(pairs.iter().map(|(key, value)| format!("{key}: {value}")));
+    (!pairs.is_empty()).then(|| view! { <Fact label="Metadata">{chips(&pairs)}</Fact> }.into_any())
+}
+
 #[component]
 pub fn Fact(label: &'static str, children: Children) -> impl IntoView {
     view! {
@@ -86,10 +92,9 @@ pub fn Fact(label: &'static str, children: Children) -> impl IntoView {
 pub fn StandalonePage(title: &'static str, children: Children) -> impl IntoView {
     view! {
         <Title text=title />
-        <main class="stack mx-auto min-h-dvh max-w-md justify-center p-4 pb-24">
-            <div class="flex items-center justify-center gap-2 text-xl font-semibold">
-                <img src="/favicon.svg" alt="" class="size-8" />
-                "Hookpost"
+        <main class="standalone stack mx-auto min-h-dvh max-w-md justify-center p-4 pb-24">
+            <div class="flex justify-center text-xl">
+                <Wordmark />
             </div>
             <div class="card stack p-6">
                 <h1>{title}</h1>

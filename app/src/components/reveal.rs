@@ -100,17 +100,17 @@ pub fn RevealDialog() -> impl IntoView {
 }
 
 #[component]
-fn Verifying(until: Option<Timestamp>, policy: Policy) -> impl IntoView {
+pub fn Verifying(until: Option<Timestamp>, policy: Policy) -> impl IntoView {
     let chosen = RwSignal::new(0);
     let header = format!("{}-signature", policy.header_prefix.to_lowercase());
     let (during_overlap, how) = match policy.signature {
         SignatureScheme::Timestamped => (
             " Until then the old one signs too. After that, only this one does.",
-            "Verify each request with it. Stripe's libraries work too, and those of Standard Webhooks if Hookpost made the secret.",
+            "Verify each request with it. Stripe's libraries work too, and those of Standard Webhooks unless you brought your own secret.",
         ),
         SignatureScheme::Body => (
             " Until then only the old one signs. After that, only this one does.",
-            "Verify each request with it. This application signs the body alone.",
+            "Verify each request with it. The signature covers the body alone.",
         ),
     };
     let overlap = until.map(|until| {

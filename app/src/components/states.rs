@@ -5,7 +5,7 @@ use icondata_core::Icon as IconData;
 use leptos_meta::Title;
 use leptos_router::{NavigateOptions, components::Redirect, hooks::use_location};
 
-use crate::{console::Tab, prelude::*};
+use crate::{console::Tab, look::Look, prelude::*};
 
 #[component]
 pub fn Loading() -> impl IntoView {
@@ -55,11 +55,18 @@ pub fn ErrorState(problem: Problem) -> impl IntoView {
         return view! { <Redirect path=Query::default().with("next", Some(here)).after("/sign-in") options /> }
             .into_any();
     }
-    let way_on = match problem.status {
-        401 | 410 => None,
-        500.. => Some(("", "Try again")),
-        _ if is_portal => Some(("/portal", "Go to the endpoints")),
-        _ => Some(("/", "Go to the console")),
+    let way_on = match (problem.status, console) {
+        (401 | 410, _) => Look::get()
+            .way_back()
+            .map(|(url, label)| (url, label, Some("_top"))),
+        (500.., _) => Some((String::new(), "Try again".into(), None)),
+        (_, Some(console)) if is_portal => Some((
+            console.href("endpoints"),
+            "Go to the endpoints".into(),
+            None,
+        )),
+        _ if Look::get().is_branded() => None,
+        _ => Some(("/".into(), "Go to the console".into(), None)),
     };
     let title = if problem.status == 401 {
         "You are signed out".into()
@@ -71,9 +78,9 @@ pub fn ErrorState(problem: Problem) -> impl IntoView {
         <div role="alert" class="card">
             <EmptyState icon=icons::LuCircleAlert title text=problem.detail>
                 {way_on
-                    .map(|(href, label)| {
+                    .map(|(href, label, target)| {
                         view! {
-                            <a class="button" rel="external" href=href>
+                            <a class="button" rel="external" href=href target=target>
                                 {label}
                             </a>
                         }
@@ -91,7 +98,7 @@ pub fn Toast() -> impl IntoView {
         tab.unanswered.any().then(|| {
             (
                 Tone::Warn,
-                "Hookpost is not answering. This screen may be out of date.".into(),
+                "The server is not answering. This screen may be out of date.".into(),
             )
         })
     };
@@ -107,7 +114,7 @@ pub fn Toast() -> impl IntoView {
         <div
             role="status"
             data-hydrated=tab.hydrated
-            class="pointer-events-none fixed inset-x-4 bottom-4 z-20 flex justify-center"
+            class="toast pointer-events-none fixed inset-x-4 bottom-4 z-20 flex justify-center"
         >
             {shown}
         </div>

@@ -47,10 +47,7 @@ fn Board(board: Memo<EndpointBoard>, page: Memo<i64>) -> impl IntoView {
         })
     };
     view! {
-        <PageHeader
-            title="Endpoints"
-            lead="Where this application's events go. Those in trouble come first."
-        >
+        <PageHeader title="Endpoints" lead="Where events go. Those in trouble come first.">
             {move || (total.get() > 0).then(|| view! { <AddLink /> })}
         </PageHeader>
         {move || (total.get() == 0).then(|| view! { <FirstStep /> })}

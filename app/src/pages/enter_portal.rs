@@ -1,3 +1,5 @@
+use leptos_router::components::Redirect;
+
 use crate::{prelude::*, query::token_in_path};
 
 /// Only the button uses the link up, so a chat program's preview does not.
@@ -25,4 +27,17 @@ pub fn EnterPortalPage() -> impl IntoView {
         .into_any()
     };
     view! { <StandalonePage title="Your webhooks">{name.view(content)}</StandalonePage> }
+}
+
+/// A frame's link is in no chat, so it needs no button.
+#[component]
+pub fn EnterFramePage() -> impl IntoView {
+    let token = token_in_path();
+    let entered = Remote::new(Refresh::Never, move |_| {
+        calls::enter_frame(token.get_value())
+    });
+    let go_on = |scope: Memo<Scope>| {
+        view! { <Redirect path=scope.read_untracked().href("endpoints") /> }.into_any()
+    };
+    view! { <main class="p-4">{entered.view(go_on)}</main> }
 }

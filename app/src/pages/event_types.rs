@@ -54,6 +54,18 @@ fn Entry(entry: Memo<EventType>) -> impl IntoView {
         <details class="px-4 py-3">
             <summary>
                 <code class="font-medium">{name.get_value()}</code>
+                {move || {
+                    entry
+                        .read()
+                        .deprecated
+                        .then(|| view! { <span class="badge warn ml-3">"Deprecated"</span> })
+                }}
+                {move || {
+                    entry
+                        .read()
+                        .internal
+                        .then(|| view! { <span class="badge ml-3">"Internal"</span> })
+                }}
                 <bdi class="ml-3 text-muted">{move || entry.get().description}</bdi>
             </summary>
             <div class="mt-3 grid gap-3 lg:grid-cols-2">
@@ -114,10 +126,16 @@ fn Editor(entry: Signal<Option<EventType>>) -> impl IntoView {
 /// All empty for a type that is not listed.
 fn texts_of(entry: Option<&EventType>) -> FieldTexts {
     let json = |json: &Option<RawJson>| json.as_ref().map(|json| indented(json.as_str()));
+    let ticked = |flag: bool| flag.then(|| "on".to_owned());
     let texts = [
         ("description", entry.map(|entry| entry.description.clone())),
         ("example", entry.and_then(|entry| json(&entry.example))),
         ("schema", entry.and_then(|entry| json(&entry.schema))),
+        (
+            "deprecated",
+            entry.and_then(|entry| ticked(entry.deprecated)),
+        ),
+        ("internal", entry.and_then(|entry| ticked(entry.internal))),
     ];
     texts
         .map(|(name, text)| (name, text.unwrap_or_default()))
@@ -148,11 +166,19 @@ fn EntryForm(entry: Option<EventType>) -> impl IntoView {
     let description = editing.value("description");
     let example = editing.value("example");
     let schema = editing.value("schema");
+    let is_ticked = |name| {
+        let text = editing.value(name);
+        Signal::derive(move || !text.read().is_empty())
+    };
+    let deprecated = is_ticked("deprecated");
+    let internal = is_ticked("internal");
     let save = async move |fields: Fields| {
         let mut saved = EventTypeEntry {
             description: fields.text("description"),
             schema: fields.json("schema")?,
             example: fields.json("example")?,
+            deprecated: Some(fields.is_checked("deprecated")),
+            internal: Some(fields.is_checked("internal")),
         };
         let Some(EventType { name, .. }) = &entry else {
             return add(console, fields.text("name"), saved).await;
@@ -173,6 +199,8 @@ fn EntryForm(entry: Option<EventType>) -> impl IntoView {
         if !edits.has("schema") {
             saved.schema = stored.schema;
         }
+        saved.deprecated = saved.deprecated.filter(|_| edits.has("deprecated"));
+        saved.internal = saved.internal.filter(|_| edits.has("internal"));
         calls::save_event_type(console.scope(), stored.name, saved).await
     };
     view! {
@@ -210,6 +238,18 @@ fn EntryForm(entry: Option<EventType>) -> impl IntoView {
                     value=schema
                 />
             </div>
+            <Checkbox
+                name="deprecated"
+                label="Deprecated"
+                checked=deprecated
+                hint="Customers are told not to build on it."
+            />
+            <Checkbox
+                name="internal"
+                label="Internal"
+                checked=internal
+                hint="Customers do not see it listed. An endpoint that is subscribed to everything still gets it."
+            />
         </Form>
     }
 }

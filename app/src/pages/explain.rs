@@ -21,7 +21,7 @@ pub fn cause(
             let what = format!("It redirects to {}", location.unwrap_or("another URL."));
             return Cause {
                 what,
-                next: "Register that URL as the endpoint. Hookpost never follows a redirect.",
+                next: "Register that URL as the endpoint. A redirect is never followed.",
             };
         }
         AttemptError::Timeout => (
@@ -34,11 +34,11 @@ pub fn cause(
         ),
         AttemptError::Connect => (
             "No connection could be made.",
-            "Check that the receiver is running, that the port is right, and that its firewall lets Hookpost in.",
+            "Check that the receiver is running, that the port is right, and that its firewall lets the sender in.",
         ),
         AttemptError::Blocked => (
-            "The URL leads to an address that Hookpost may not call.",
-            "Use a public https address. Only whoever runs Hookpost can allow a private network.",
+            "The URL leads to an address that may not be called.",
+            "Use a public https address. Only whoever runs the sender can allow a private network.",
         ),
         AttemptError::Protocol => (
             "The receiver hung up, or did not speak HTTP.",
@@ -53,7 +53,7 @@ pub fn cause(
             "Check that the token URL is up, and that it knows the client id, the secret and the scope. To change them, edit the endpoint's credentials.",
         ),
         AttemptError::Interrupted => (
-            "This attempt failed on Hookpost's side.",
+            "This attempt failed on the sender's side.",
             "The receiver needs no mending. The attempt is made again, and counts as no failure. The event may arrive twice.",
         ),
     };
@@ -87,7 +87,7 @@ fn of_status(code: i64) -> Cause {
         ),
         429 => (
             "asks for fewer requests",
-            "Hookpost holds the endpoint, and then starts slowly. If this happens often, set a rate limit on it, under Advanced.",
+            "The endpoint is put on hold, and then started slowly. If this happens often, set a rate limit on it, under Advanced.",
         ),
         502..=504 => (
             "is down or overloaded",

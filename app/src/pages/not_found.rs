@@ -1,6 +1,6 @@
 use hookpost_model::{Code, Problem};
 
-use crate::prelude::*;
+use crate::{look::Look, prelude::*};
 
 #[component]
 pub fn NotFoundPage() -> impl IntoView {
@@ -8,9 +8,14 @@ pub fn NotFoundPage() -> impl IntoView {
     view! {
         <StandalonePage title="Not found">
             <p>{problem.detail}</p>
-            <a class="button" rel="external" href="/">
-                "Go to the console"
-            </a>
+            {(!Look::get().is_branded())
+                .then(|| {
+                    view! {
+                        <a class="button" rel="external" href="/">
+                            "Go to the console"
+                        </a>
+                    }
+                })}
         </StandalonePage>
     }
 }

@@ -1,75 +1,122 @@
 use std::time::Duration;
 
 use axum_extra::extract::cookie::{self, CookieJar, SameSite};
-use hookpost_engine::Session;
-use hookpost_model::Secret;
-use http::{HeaderValue, header::SET_COOKIE, request::Parts};
+use hookpost_engine::{Engine, Session};
+use hookpost_model::{Result, Secret, limits};
+use http::{
+    HeaderMap, HeaderValue,
+    header::{COOKIE, SET_COOKIE},
+    request::Parts,
+};
 use leptos::prelude::{expect_context, with_context};
 use leptos_axum::ResponseOptions;
 
 use super::engine;
 use crate::calls::Scope;
 
-/// The portal has its own, so that one browser can be a user and a visitor at once.
-#[derive(Clone, Copy)]
+const FRAME_PREFIX: &str = "__Host-hookpost_frame_";
+/// Each load of a product's page makes a new frame, and a proxy takes only some 8 KB of headers.
+const FRAMES_KEPT: usize = 20;
+
+/// Each has its own, so that one browser can be a user and several visitors at once.
 pub(crate) enum Cookie {
     Console,
     Portal,
+    Frame(String),
 }
 
 impl Cookie {
     pub fn of(scope: &Scope) -> Self {
-        if scope.is_portal() {
-            Self::Portal
-        } else {
-            Self::Console
+        match scope {
+            Scope::App(_) => Self::Console,
+            Scope::Portal(_) => Self::Portal,
+            Scope::Frame(name) => {
+                Self::Frame(name.replace(|c: char| !c.is_ascii_alphanumeric(), ""))
+            }
         }
     }
 
     /// Empty if the browser sent none.
-    pub fn token(self) -> Secret {
-        let find = |parts: &Parts| {
-            CookieJar::from_headers(&parts.headers)
-                .get(&self.name())
-                .map(|found| found.value().into())
-        };
-        with_context(find).flatten().unwrap_or_default()
+    pub fn token(&self) -> Secret {
+        let engine = engine();
+        with_context(|parts: &Parts| self.token_in(&parts.headers, &engine)).unwrap_or_default()
     }
 
-    pub fn keep(self, session: &Session) {
+    pub fn token_in(&self, headers: &HeaderMap, engine: &Engine) -> Secret {
+        let jar = CookieJar::from_headers(headers);
+        jar.get(&self.name(engine))
+            .map(|found| found.value().into())
+            .unwrap_or_default()
+    }
+
+    pub fn keep(&self, session: &Session) {
         self.set(session.token.expose(), session.lifetime);
     }
 
-    pub fn forget(self) {
+    /// The cookie outlasts a visit that has a way back to show once it has ended.
+    pub async fn keep_visit(&self, mut visit: Session) -> Result<()> {
+        if engine()
+            .portal_options(&visit.token)
+            .await?
+            .return_url
+            .is_some()
+        {
+            visit.lifetime += limits::WAY_BACK;
+        }
+        self.keep(&visit);
+        Ok(())
+    }
+
+    pub fn forget(&self) {
         self.set("", Duration::ZERO);
     }
 
-    /// Browsers let no sibling domain set a name that starts with `__Host-`.
-    fn name(self) -> String {
-        let name = match self {
-            Self::Console => "hookpost_session",
-            Self::Portal => "hookpost_portal",
-        };
-        if is_secure() {
-            format!("__Host-{name}")
-        } else {
-            name.into()
+    /// Browsers send the oldest cookie first.
+    pub fn forget_oldest_frames() {
+        let headers = with_context(|parts: &Parts| parts.headers.clone()).unwrap_or_default();
+        let lines = headers
+            .get_all(COOKIE)
+            .iter()
+            .filter_map(|line| line.to_str().ok());
+        let sent = Vec::from_iter(lines.flat_map(cookie::Cookie::split_parse).flatten());
+        let frames = sent
+            .iter()
+            .filter_map(|sent| sent.name().strip_prefix(FRAME_PREFIX));
+        for name in frames.rev().skip(FRAMES_KEPT - 1) {
+            Self::of(&Scope::Frame(name.into())).forget();
         }
     }
 
-    fn set(self, token: &str, lifetime: Duration) {
-        let cookie = cookie::Cookie::build((self.name(), token))
+    /// Browsers let no sibling domain set a name that starts with `__Host-`.
+    fn name(&self, engine: &Engine) -> String {
+        let prefix = if is_https(engine) { "__Host-" } else { "" };
+        match self {
+            Self::Console => format!("{prefix}hookpost_session"),
+            Self::Portal => format!("{prefix}hookpost_portal"),
+            Self::Frame(name) => format!("{FRAME_PREFIX}{name}"),
+        }
+    }
+
+    fn set(&self, token: &str, lifetime: Duration) {
+        let engine = engine();
+        let cookie = cookie::Cookie::build((self.name(&engine), token))
             .path("/")
             .max_age(lifetime.try_into().expect("a session lasts days"))
-            .http_only(true)
-            .same_site(SameSite::Lax)
-            .secure(is_secure());
+            .http_only(true);
+        let cookie = match self {
+            // A partitioned cookie belongs to the site around the frame, so blocking third parties' spares it.
+            Self::Frame(_) => cookie
+                .same_site(SameSite::None)
+                .secure(true)
+                .partitioned(true),
+            _ => cookie.same_site(SameSite::Lax).secure(is_https(&engine)),
+        };
         let cookie =
             HeaderValue::try_from(cookie.to_string()).expect("a token is letters and digits");
         expect_context::<ResponseOptions>().append_header(SET_COOKIE, cookie);
     }
 }
 
-fn is_secure() -> bool {
-    engine().config().public_url.starts_with("https:")
+fn is_https(engine: &Engine) -> bool {
+    engine.config().public_url.starts_with("https:")
 }

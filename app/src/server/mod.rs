@@ -1,6 +1,7 @@
 //! The console's side of the server: what it is handed, and how a server function learns who is calling.
 
 mod cookies;
+mod look;
 mod sample;
 mod shell;
 
@@ -10,6 +11,7 @@ pub(crate) use cookies::Cookie;
 use hookpost_engine::{Caller, Can, Engine, Permit};
 use hookpost_model::Result;
 use leptos::prelude::expect_context;
+pub use look::add_look;
 pub use sample::SampleReceiver;
 pub use shell::shell;
 
@@ -40,6 +42,7 @@ pub(crate) async fn visitor(scope: Scope) -> Result<Visitor> {
             engine.authenticate_portal(&token).await?,
             shown.map(|id| id.to_string()),
         ),
+        Scope::Frame(_) => (engine.authenticate_portal(&token).await?, None),
     };
     Ok(Visitor {
         engine,

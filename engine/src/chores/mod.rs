@@ -3,6 +3,7 @@
 
 mod key_uses;
 mod mail;
+mod outbox;
 mod rescue;
 mod retention;
 mod tasks;
@@ -11,6 +12,7 @@ mod workers;
 use std::sync::{Arc, atomic::AtomicBool};
 
 use hookpost_model::{Result, Timestamp};
+pub use outbox::OUTBOX_SCHEMA;
 use tokio::sync::Mutex;
 pub use workers::{WorkerFailure, Workers};
 
@@ -29,12 +31,23 @@ pub(crate) struct Chores {
     mailing: Mutex<()>,
     /// Held during a step of the stored tasks, for the same reason.
     stepping: Mutex<()>,
+    outbox: Option<outbox::Outbox>,
+    /// Held while the outbox is drained, likewise.
+    draining: Mutex<()>,
     has_died: AtomicBool,
 }
 
 impl Chores {
     pub fn new(process: Arc<Process>, dispatcher: Arc<Handle>) -> Self {
+        // A server that sends nothing also takes nothing out of the publisher's database.
+        let outbox = process
+            .config
+            .outbox
+            .as_ref()
+            .filter(|_| process.config.deliver);
         Self {
+            outbox: outbox.and_then(outbox::Outbox::of),
+            draining: Mutex::default(),
             process,
             dispatcher,
             key_uses: Default::default(),
@@ -47,6 +60,9 @@ impl Chores {
     /// Does all that is due, and returns when only the passing of time could bring more.
     pub async fn run_until_idle(&self) -> Result<()> {
         let _turn = self.stepping.lock().await;
+        let _draining = self.draining.lock().await;
+        while self.drain_some().await {}
+        self.measure_outbox().await;
         self.dispatcher.idle().await;
         while self.step_tasks().await?.moved > 0 {
             self.dispatcher.idle().await;

@@ -107,7 +107,12 @@ impl Chores {
                 counted_since.millis(),
             ),
             below("templates", "id", "replaced_at", used_since.millis()),
-            below("tokens", "digest", "expires_at", now.millis()),
+            below(
+                "tokens",
+                "digest",
+                "expires_at",
+                (now - hookpost_model::limits::WAY_BACK).millis(),
+            ),
             below("throttles", "digest", "expires_at", now.millis()),
             below("processes", "id", "seen_at", (now - HOUR).millis()),
             sql!(erased, first_id_at(now - DAY)),

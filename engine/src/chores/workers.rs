@@ -22,6 +22,8 @@ const POLL: Duration = Duration::from_secs(1);
 /// Between the steps of a task that is keeping to a pace.
 const PACED_STEP: Duration = Duration::from_millis(50);
 const BETWEEN_FOLDS: Duration = Duration::from_secs(5);
+/// A trigger with `NOTIFY` would make each of the publisher's commits take a lock over its whole server.
+const OUTBOX_POLL: Duration = Duration::from_millis(100);
 const FEED_POLL: Duration = Duration::from_millis(500);
 /// How long a shutdown waits for the dispatcher: the longest timeout, and time to record its outcome.
 const SHUTDOWN_PATIENCE: Duration = Duration::from_secs(75);
@@ -57,6 +59,9 @@ impl Workers {
         // One process serves a SQLite store, and its own rounds wake its readers.
         if !chores.process.config.database.is_sqlite() {
             running.spawn(chores.clone().keep_waking_readers());
+        }
+        if chores.outbox.is_some() {
+            running.spawn(chores.clone().keep_draining_outbox());
         }
         if chores.process.config.deliver {
             running.spawn(chores.clone().keep_listening());
@@ -132,6 +137,26 @@ impl Chores {
             let awaited = process.readers.awaited_applications();
             if let Ok(ends) = feed::ends(process.db.read(), awaited, process.now()).await {
                 process.readers.announce(ends);
+            }
+        }
+    }
+
+    async fn keep_draining_outbox(self: Arc<Self>) {
+        let mut measured_at = Timestamp::default();
+        loop {
+            let turn = self.draining.lock().await;
+            let has_moved = self.drain_some().await;
+            let now = self.process.now();
+            if !(measured_at..measured_at + POLL).contains(&now) {
+                measured_at = now;
+                self.measure_outbox().await;
+            }
+            drop(turn);
+            let is_failing = self
+                .outbox_status()
+                .is_some_and(|status| status.fault.is_some());
+            if !has_moved {
+                self.rest(if is_failing { POLL } else { OUTBOX_POLL }).await;
             }
         }
     }

@@ -19,6 +19,8 @@ pub(crate) enum Lock {
     Mail,
     Retention,
     Tallies,
+    /// Taken in the publisher's database, not in the store.
+    Outbox,
     /// The stored task with this owner.
     Task(i64),
 }
@@ -33,6 +35,8 @@ impl Lock {
             Self::Mail => -3,
             Self::Retention => -4,
             Self::Tallies => -5,
+            // Unlike any key that the publisher is likely to use.
+            Self::Outbox => -i64::from_be_bytes(*b"hookpost"),
             Self::Task(owner) => -100 - owner,
         }
     }

@@ -37,6 +37,10 @@ const GENERAL_SESSION: &str = "SET lock_timeout = '8s'; SET plan_cache_mode = fo
 const DISPATCHER_SESSION: &str =
     "SET lock_timeout = '500ms'; SET plan_cache_mode = force_generic_plan";
 
+/// A transaction there stays open while its rows are published here.
+const FOREIGN_SESSION: &str = "
+    SET idle_in_transaction_session_timeout = '30s'; SET lock_timeout = '2s'; SET statement_timeout = '8s';
+    SET jit = off; SET enable_seqscan = off; SET enable_bitmapscan = off";
 const GENERAL_CONNECTIONS: usize = 8;
 const SQLITE_READERS: u32 = 4;
 
@@ -54,6 +58,18 @@ impl Db {
             pools,
             turnstiles: Default::default(),
         })
+    }
+
+    /// Somebody else's database. Nothing is made in it, and it is dialled only when it is used.
+    pub fn foreign(options: &PgConnectOptions) -> Self {
+        let pool = Pool::new(options.clone(), FOREIGN_SESSION.into(), 1);
+        Self {
+            pools: Pools::Postgres {
+                general: pool.clone(),
+                dispatcher: pool,
+            },
+            turnstiles: Default::default(),
+        }
     }
 }
 

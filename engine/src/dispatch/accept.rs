@@ -34,11 +34,10 @@ impl KnownKeys {
     pub async fn of(conn: Conn<'_>, publishes: &[Waiting]) -> sqlx::Result<Self> {
         let mut keys = Vec::new();
         for Waiting { publish, .. } in publishes {
-            let given = publish
-                .events
-                .iter()
-                .filter_map(|event| event.idempotency_key.as_ref());
-            keys.extend(given.map(|key| (publish.app, key)));
+            let events = publish.owners().zip(publish.events.iter());
+            keys.extend(
+                events.filter_map(|(app, event)| Some((app, event.idempotency_key.as_ref()?))),
+            );
         }
         let found = events::with_keys(conn, keys).await?.into_iter();
         let entries = found.map(|keyed| {
@@ -55,8 +54,11 @@ impl KnownKeys {
     }
 
     fn check(&self, publish: &Publish, routed: &[RoutedEvent]) -> Result<(), Problem> {
-        for (index, (event, routed)) in publish.events.iter().zip(routed).enumerate() {
-            let first = self.get(publish.app, event);
+        let firsts = publish
+            .owners()
+            .zip(publish.events.iter())
+            .map(|(app, event)| self.get(app, event));
+        for (index, (first, routed)) in firsts.zip(routed).enumerate() {
             if first
                 .is_some_and(|(_, fingerprint)| Some(fingerprint) != routed.fingerprint.as_ref())
             {
@@ -110,17 +112,25 @@ impl<'a> Acceptor<'a> {
         {
             return Reply::Refused(Refusal::KeyIsInDoubt);
         }
-        let Some(snapshot) = snapshots.get(&publish.app) else {
+        let current = publish.apps().iter().map(|app| snapshots.get(app));
+        let Some(current) = current.collect::<Option<Vec<_>>>() else {
             return Reply::Refused(Problem::not_found("application").into());
         };
-        let routing = waiting.routing.as_ref().filter(|routing| {
-            routing
-                .unchecked
-                .as_ref()
-                .is_none_or(|used| Arc::ptr_eq(used, snapshot))
-        });
-        let (Some(routing), Ok(app)) = (routing, &snapshot.settings) else {
-            return Reply::RouteBy(snapshot.clone());
+        let is_current = |used: &Vec<_>| {
+            used.iter()
+                .zip(&current)
+                .all(|(used, now)| Arc::ptr_eq(used, now))
+        };
+        let routing = waiting
+            .routing
+            .as_ref()
+            .filter(|routing| routing.unchecked.as_ref().is_none_or(is_current));
+        let settings = current
+            .iter()
+            .map(|snapshot| snapshot.settings.as_ref().ok());
+        let (Some(routing), Some(settings)) = (routing, settings.collect::<Option<Vec<_>>>())
+        else {
+            return Reply::RouteBy(current.into_iter().cloned().collect());
         };
         if let Err(conflict) = known.check(publish, &routing.events) {
             return Reply::Refused(conflict.into());
@@ -130,7 +140,7 @@ impl<'a> Acceptor<'a> {
             Audience::Subscribers | Audience::Only(_) => Purpose::Ordinary,
         };
         let mut stored = Vec::with_capacity(publish.events.len());
-        for (new, routed) in publish.events.iter().zip(&routing.events) {
+        for ((new, app), routed) in publish.events_with(&settings).zip(&routing.events) {
             if let Some((first, _)) = known.get(app.id, new) {
                 stored.push(first.clone());
                 continue;

@@ -67,20 +67,24 @@ impl Handle {
     pub async fn publish(&self, publish: Publish) -> Result<Vec<Event>, Refusal> {
         // A refusal by what is remembered may be out of date too, so it waits for the round's word.
         let mut routing = None;
-        if let Some(snapshot) = self.routes.remembered(publish.app) {
-            let events = routing::route(&snapshot, &publish, &self.offloader).await;
+        let remembered = publish
+            .apps()
+            .iter()
+            .map(|app| self.routes.remembered(*app));
+        if let Some(snapshots) = remembered.collect::<Option<Vec<_>>>() {
+            let events = routing::route(&snapshots, &publish, &self.offloader).await;
             routing = events.ok().map(|events| Routing {
                 events,
-                unchecked: Some(snapshot),
+                unchecked: Some(snapshots),
             });
         }
         loop {
             match self.submit(publish.clone(), routing).await? {
                 Reply::Stored(events) => return Ok(events),
                 Reply::Refused(refusal) => return Err(refusal),
-                // This one is newer than the request, which is enough however settings go on changing.
-                Reply::RouteBy(snapshot) => {
-                    let events = routing::route(&snapshot, &publish, &self.offloader).await?;
+                // These are newer than the request, which is enough however settings go on changing.
+                Reply::RouteBy(snapshots) => {
+                    let events = routing::route(&snapshots, &publish, &self.offloader).await?;
                     routing = Some(Routing {
                         events,
                         unchecked: None,

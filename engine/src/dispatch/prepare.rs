@@ -67,7 +67,7 @@ impl<'a> Prepared<'a> {
         // Boxed, so that requests without a template do not carry it.
         let rendered = Box::pin(tokio::time::timeout(RENDER_PATIENCE, rendering)).await;
         let detail =
-            "Too many costly templates were waiting to be rendered, so Hookpost sent nothing yet.";
+            "Too many costly templates were waiting to be rendered, so nothing was sent yet.";
         let rendered = rendered.map_err(|_| Failure::new(AttemptError::Interrupted, detail))?;
         let (body, content_type) =
             rendered.map_err(|why| Failure::new(AttemptError::Template, why))?;

@@ -14,11 +14,12 @@ use super::{
 };
 use crate::{
     db::Conn,
-    store::{lane::LaneKey, ledger::Ledger, queue},
+    store::{applications::AppSettings, lane::LaneKey, ledger::Ledger, queue},
 };
 
-pub(crate) fn plain_test() -> NewEvent {
-    let data = json!({ "test": true, "message": "This is a test from Hookpost." });
+pub(crate) fn plain_test(app: &AppSettings) -> NewEvent {
+    let sender = app.brand_name.as_deref().unwrap_or("Hookpost");
+    let data = json!({ "test": true, "message": format!("This is a test from {sender}.") });
     NewEvent::new(event_type::TEST, data.into())
 }
 
@@ -69,7 +70,7 @@ pub(super) async fn probe(
                 let mut acceptor = Acceptor::new(moment, lanes, ledger);
                 acceptor.add(
                     &route.app,
-                    &plain_test(),
+                    &plain_test(&route.app),
                     &RoutedEvent::to(vec![route.id]),
                     &Purpose::Probe(slot),
                 );

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use hookpost_model::{AppId, EndpointId, NewEvent, Problem, Result, limits};
+use hookpost_model::{AppId, Code, EndpointId, NewEvent, Problem, Result, limits};
 use sha2::{Digest, Sha256};
 
 use super::{Slot, routes::Snapshot};
@@ -15,8 +15,11 @@ use crate::{
 /// Events to store, all or none.
 #[derive(Clone)]
 pub(crate) struct Publish {
-    pub app: AppId,
     pub events: Arc<[NewEvent]>,
+    /// The application of each event.
+    owners: Arc<[AppId]>,
+    /// Each of those once, in order.
+    apps: Arc<[AppId]>,
     pub audience: Audience,
     /// The `keys_version` under which the caller's key was accepted, if it has one.
     pub keys_version: Option<i64>,
@@ -35,12 +38,43 @@ pub(crate) enum Audience {
 impl Publish {
     pub fn new(app: AppId, events: Arc<[NewEvent]>, audience: Audience) -> Self {
         Self {
-            app,
-            events,
             audience,
+            ..Self::across(vec![app; events.len()], events)
+        }
+    }
+
+    /// To the subscribers of each event's own application.
+    pub fn across(owners: Vec<AppId>, events: Arc<[NewEvent]>) -> Self {
+        let mut apps = owners.clone();
+        apps.sort_unstable();
+        apps.dedup();
+        Self {
+            events,
+            owners: owners.into(),
+            apps: apps.into(),
+            audience: Audience::Subscribers,
             keys_version: None,
             _admission: None,
         }
+    }
+
+    pub(super) fn apps(&self) -> &[AppId] {
+        &self.apps
+    }
+
+    pub(super) fn owners(&self) -> impl Iterator<Item = AppId> {
+        self.owners.iter().copied()
+    }
+
+    /// Each event, with the entry for its application of a list that is in the order of [`Self::apps`].
+    pub(super) fn events_with<'a, T>(
+        &'a self,
+        by_app: &'a [T],
+    ) -> impl Iterator<Item = (&'a NewEvent, &'a T)> {
+        let entries = self
+            .owners()
+            .map(|owner| &by_app[self.apps.partition_point(|app| *app < owner)]);
+        self.events.iter().zip(entries)
     }
 
     pub(super) fn is_test(&self) -> bool {
@@ -51,6 +85,8 @@ impl Publish {
 pub(crate) enum Refusal {
     /// Keys have changed since `keys_version`.
     KeyIsInDoubt,
+    /// This part of an application's settings cannot be read.
+    Unreadable(&'static str),
     Problem(Problem),
 }
 
@@ -60,11 +96,23 @@ impl From<Problem> for Refusal {
     }
 }
 
+impl From<Refusal> for Problem {
+    fn from(refusal: Refusal) -> Self {
+        match refusal {
+            Refusal::Problem(problem) => problem,
+            Refusal::Unreadable(part) => Self::unreadable(part),
+            Refusal::KeyIsInDoubt => {
+                Self::new(Code::Unavailable, "Keys changed just now. Try again.")
+            }
+        }
+    }
+}
+
 /// Where each of a publish's events goes.
 pub(super) struct Routing {
     pub events: Vec<RoutedEvent>,
-    /// The snapshot that it was made from, if that is older than the request and so may be stale.
-    pub unchecked: Option<Arc<Snapshot>>,
+    /// The snapshots that it was made from, if those are older than the request and so may be stale.
+    pub unchecked: Option<Vec<Arc<Snapshot>>>,
 }
 
 pub(super) struct RoutedEvent {
@@ -85,18 +133,19 @@ impl RoutedEvent {
     }
 }
 
+/// `snapshots` has one for each of the publish's applications.
 pub(super) async fn route(
-    snapshot: &Arc<Snapshot>,
+    snapshots: &[Arc<Snapshot>],
     publish: &Publish,
     offloader: &Offloader,
-) -> Result<Vec<RoutedEvent>> {
-    snapshot
-        .settings
-        .as_ref()
-        .map_err(|part| Problem::unreadable(part))?;
+) -> Result<Vec<RoutedEvent>, Refusal> {
     let mut routed = Vec::with_capacity(publish.events.len());
     let mut deliveries = 0;
-    for event in publish.events.iter() {
+    for (event, snapshot) in Vec::from_iter(publish.events_with(snapshots)) {
+        let app = snapshot
+            .settings
+            .as_ref()
+            .map_err(|part| Refusal::Unreadable(part))?;
         let mut recipients = match publish.audience {
             Audience::Subscribers => {
                 let subscribers = snapshot.subscribers(event);
@@ -106,7 +155,7 @@ pub(super) async fn route(
                         // A long batch lets other requests run in between.
                         tokio::task::consume_budget().await;
                         offloader
-                            .filter(publish.app, sifting(snapshot.clone(), subscribers, event))
+                            .filter(app.id, sifting(snapshot.clone(), subscribers, event))
                             .await
                     }
                 }
@@ -124,7 +173,8 @@ pub(super) async fn route(
             return Err(Problem::invalid(
                 "events",
                 format!("A batch may make at most {most} deliveries. Split it."),
-            ));
+            )
+            .into());
         }
         recipients.fingerprint = event.idempotency_key.as_ref().map(|_| fingerprint(event));
         routed.push(recipients);

@@ -116,14 +116,14 @@ impl Job {
             .len()
             .saturating_sub(payload.body.len() + limits::TEMPLATE_BYTES);
         let _room = slot.more_bytes(growth).ok_or_else(|| {
-            interrupted("Too many large bodies were on their way, so Hookpost sent nothing yet.")
+            interrupted("Too many large bodies were on their way, so nothing was sent yet.")
         })?;
         prepared.authorize().await?;
 
         let now = process.now();
         if now + route.app.policy.timeout() > lease.expires_at() {
             // The process was paused after the claim, and another may be about to take over.
-            return Err(interrupted("Hookpost was held up, and sent nothing."));
+            return Err(interrupted("The sender was held up, and sent nothing."));
         }
         let facts = Facts {
             event: entry.event_id,

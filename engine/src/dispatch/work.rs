@@ -37,7 +37,7 @@ pub(super) enum Reply {
     Stored(Vec<Event>),
     Refused(Refusal),
     /// Its routing was missing or out of date.
-    RouteBy(Arc<Snapshot>),
+    RouteBy(Vec<Arc<Snapshot>>),
 }
 
 impl Waiting {
@@ -48,10 +48,12 @@ impl Waiting {
 
     pub fn lanes(&self) -> impl Iterator<Item = LaneKey> {
         let events = self.routing.iter().flat_map(|routing| &routing.events);
-        let app = self.publish.app;
-        events
-            .flat_map(|event| &event.endpoints)
-            .map(move |&endpoint| LaneKey { app, endpoint })
+        events.zip(self.publish.owners()).flat_map(|(event, app)| {
+            event
+                .endpoints
+                .iter()
+                .map(move |&endpoint| LaneKey { app, endpoint })
+        })
     }
 }
 
@@ -66,13 +68,17 @@ impl Size {
         self.rows < limit.rows && self.bytes < limit.bytes
     }
 
-    fn add(&mut self, waiting: &Waiting) {
+    fn of(waiting: &Waiting) -> Self {
         let events = &waiting.publish.events;
-        self.rows += events.len() + waiting.lanes().count();
-        self.bytes += events
-            .iter()
-            .map(|event| event.data.as_str().len())
-            .sum::<usize>();
+        Self {
+            rows: events.len() + waiting.lanes().count(),
+            bytes: events.iter().map(|event| event.data.as_str().len()).sum(),
+        }
+    }
+
+    fn add(&mut self, other: Self) {
+        self.rows += other.rows;
+        self.bytes += other.bytes;
     }
 }
 
@@ -95,7 +101,11 @@ impl Work {
 
     pub fn applications(&self) -> Vec<AppId> {
         let of_outcomes = self.outcomes.iter().map(Outcome::app);
-        let of_publishes = self.publishes.iter().map(|waiting| waiting.publish.app);
+        let of_publishes = self
+            .publishes
+            .iter()
+            .flat_map(|waiting| waiting.publish.apps())
+            .copied();
         let of_lanes = self.lanes.iter().map(|lane| lane.app);
         BTreeSet::from_iter(of_outcomes.chain(of_publishes).chain(of_lanes))
             .into_iter()
@@ -125,19 +135,20 @@ impl Work {
         let most_applications = sizes.len() + APPLICATIONS_PER_ROUND;
         let mut total = Size::default();
         let fits = |waiting: &mut Waiting| {
-            let app = waiting.publish.app;
-            if !total.is_under(PER_ROUND)
-                || (sizes.len() >= most_applications && !sizes.contains_key(&app))
-            {
+            let apps = waiting.publish.apps();
+            let has_room = |app| match sizes.get(app) {
+                Some(own) => own.is_under(PER_APPLICATION),
+                None => sizes.len() < most_applications,
+            };
+            if !total.is_under(PER_ROUND) || !apps.iter().all(has_room) {
                 return false;
             }
-            let own = sizes.entry(app).or_default();
-            let fits = own.is_under(PER_APPLICATION);
-            if fits {
-                own.add(waiting);
-                total.add(waiting);
+            let size = Size::of(waiting);
+            total.add(size);
+            for app in apps {
+                sizes.entry(*app).or_default().add(size);
             }
-            fits
+            true
         };
         let publishes = self.publishes.extract_if(.., fits).collect();
 
@@ -159,9 +170,9 @@ impl Work {
         let outcomes = self
             .outcomes
             .extract_if(.., |outcome| apps.contains(&outcome.app()));
-        let publishes = self
-            .publishes
-            .extract_if(.., |waiting| apps.contains(&waiting.publish.app));
+        let publishes = self.publishes.extract_if(.., |waiting| {
+            waiting.publish.apps().iter().any(|app| apps.contains(app))
+        });
         let lanes = self.lanes.extract_if(.., |lane| apps.contains(&lane.app));
         Self {
             outcomes: outcomes.collect(),

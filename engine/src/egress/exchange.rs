@@ -270,7 +270,7 @@ impl Egress {
 fn judge(status: StatusCode, is_relayed: bool) -> Option<Failure> {
     if is_relayed && status == StatusCode::PROXY_AUTHENTICATION_REQUIRED {
         // A receiver can send this too, so it must not count as a fault of the whole process.
-        let detail = "The answer was 407, so Hookpost's proxy probably turned it away.";
+        let detail = "The answer was 407, so the sender's proxy probably turned it away.";
         return Some(Failure::new(AttemptError::Interrupted, detail));
     }
     Failure::of_status(status)

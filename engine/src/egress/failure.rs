@@ -25,10 +25,10 @@ impl From<EgressFault> for Failure {
     fn from(fault: EgressFault) -> Self {
         let detail = match fault {
             EgressFault::ProxyUnreachable => {
-                "Hookpost could not reach its proxy, and sent nothing."
+                "The sender could not reach its proxy, and sent nothing."
             }
-            EgressFault::ProxyRefused => "Hookpost's proxy turned it away, so it sent nothing.",
-            EgressFault::OutOfFiles => "Hookpost ran out of file descriptors, and sent nothing.",
+            EgressFault::ProxyRefused => "The sender's proxy turned it away, so it sent nothing.",
+            EgressFault::OutOfFiles => "The sender ran out of file descriptors, and sent nothing.",
         };
         Self {
             fault: Some(fault),

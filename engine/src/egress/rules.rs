@@ -35,7 +35,7 @@ impl Rules {
             (Ok(()), _) => Ok(url),
             (Err(_), Ok(())) if is_trusted => Ok(url),
             (Err(reason), Ok(())) => Err(refuse(format!(
-                "{reason} This URL is allowed only to applications that are marked as trusted."
+                "{reason} This URL is allowed only to accounts that are marked as trusted."
             ))),
             (_, Err(reason)) => Err(refuse(reason)),
         }

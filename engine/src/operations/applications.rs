@@ -41,16 +41,7 @@ impl Engine {
         can: &Can<can::CreateApplications>,
         new: NewApplication,
     ) -> Result<Application> {
-        if new.policy.is_some() || new.trusted.is_some() {
-            let field = if new.policy.is_some() {
-                "policy"
-            } else {
-                "trusted"
-            };
-            can.caller()
-                .require(Permission::Administer)
-                .map_err(|refusal| refusal.at(field))?;
-        }
+        guard_admins_fields(can.caller(), &new.policy, new.trusted)?;
         let id = AppId(self.new_id());
         let app = Application {
             id,
@@ -62,6 +53,7 @@ impl Engine {
             policy: changed_policy(Overrides::default(), &new.policy.unwrap_or_default())?,
             alert_emails: alert_emails(&new.alert_emails.unwrap_or_default())?,
             trusted: new.trusted.unwrap_or(false),
+            metadata: new.metadata.unwrap_or_default().checked()?,
             created_at: id.created_at(),
         };
 
@@ -164,7 +156,7 @@ impl Engine {
             .map(drop)
     }
 
-    async fn store_application_change(
+    pub(super) async fn store_application_change(
         &self,
         caller: &Caller,
         id: AppId,
@@ -187,6 +179,9 @@ impl Engine {
             app.alert_emails = alert_emails(addresses)?;
         }
         app.trusted = fields.trusted.unwrap_or(app.trusted);
+        if let Some(metadata) = fields.metadata {
+            app.metadata = metadata.checked()?;
+        }
         change.compare(&before, &app);
         ApplicationRow::upsert([(&app).into()])
             .run(change.conn())
@@ -228,6 +223,21 @@ impl Engine {
         self.task_is_ready.notify_one();
         Ok(())
     }
+}
+
+pub(super) fn guard_admins_fields(
+    caller: &Caller,
+    policy: &Option<Overrides>,
+    trusted: Option<bool>,
+) -> Result<()> {
+    let field = match (policy, trusted) {
+        (Some(_), _) => "policy",
+        (_, Some(_)) => "trusted",
+        (None, None) => return Ok(()),
+    };
+    caller
+        .require(Permission::Administer)
+        .map_err(|refusal| refusal.at(field))
 }
 
 fn changed_policy(overrides: Overrides, change: &Overrides) -> Result<Overrides> {

@@ -7,11 +7,10 @@ use hookpost_model::{
 use jsonschema::{ValidationError, Validator, error::ValidationErrorKind};
 use serde_json::Value;
 
-use crate::db::Lock;
 use crate::{
-    db::Conn,
+    db::{Conn, Lock, Query},
     operations::{
-        Can, Engine, can,
+        Caller, Can, Engine, can,
         paging::{Cursor, Span},
     },
 };
@@ -46,6 +45,8 @@ pub fn check_entry(name: &str, entry: EventTypeEntry) -> Result<EventType> {
         description,
         schema: entry.schema,
         example: entry.example,
+        deprecated: entry.deprecated.unwrap_or_default(),
+        internal: entry.internal.unwrap_or_default(),
     })
 }
 
@@ -86,24 +87,36 @@ fn object(field: &str, json: &RawJson) -> Result<Value> {
         .map_err(|error| Problem::invalid(field, unreadable::value(&error)))
 }
 
-pub(crate) async fn find(conn: Conn<'_>, name: &str) -> sqlx::Result<Option<EventType>> {
-    sql!(
-        "SELECT * FROM event_types WHERE lower_name = $1",
-        name.to_ascii_lowercase()
-    )
-    .optional(conn)
-    .await
+/// Selects the entries that count as listed for the caller, up to where further conditions go.
+fn listed_for(caller: &Caller, columns: &str) -> Query {
+    let condition = if caller.is_a_customer() {
+        "NOT internal"
+    } else {
+        "TRUE"
+    };
+    sql!(format!(
+        "SELECT {columns} FROM event_types WHERE {condition}"
+    ))
+}
+
+pub(crate) async fn find(
+    conn: Conn<'_>,
+    caller: &Caller,
+    name: &str,
+) -> sqlx::Result<Option<EventType>> {
+    let select = listed_for(caller, "*").with("AND lower_name = ?", name.to_ascii_lowercase());
+    select.optional(conn).await
 }
 
 impl Engine {
     pub async fn event_types(
         &self,
-        _: &Can<can::ReadCatalogue>,
+        can: &Can<can::ReadCatalogue>,
         paging: &Paging,
     ) -> Result<Page<EventType>> {
         let span = Span::of(paging)?;
         let rows = span
-            .select(sql!("SELECT * FROM event_types WHERE TRUE"), "id")
+            .select(listed_for(can.caller(), "*"), "id")
             .all(self.db.read())
             .await?;
         Ok(span
@@ -112,14 +125,15 @@ impl Engine {
     }
 
     /// The whole catalogue, by name.
-    pub async fn catalogue(&self, _: &Can<can::ReadCatalogue>) -> Result<Vec<EventType>> {
-        Ok(sql!("SELECT * FROM event_types ORDER BY lower_name")
+    pub async fn catalogue(&self, can: &Can<can::ReadCatalogue>) -> Result<Vec<EventType>> {
+        Ok(listed_for(can.caller(), "*")
+            .then("ORDER BY lower_name")
             .all(self.db.read())
             .await?)
     }
 
-    pub async fn catalogue_names(&self, _: &Can<can::ReadCatalogue>) -> Result<Vec<String>> {
-        let select = sql!("SELECT name FROM event_types ORDER BY lower_name");
+    pub async fn catalogue_names(&self, can: &Can<can::ReadCatalogue>) -> Result<Vec<String>> {
+        let select = listed_for(can.caller(), "name").then("ORDER BY lower_name");
         let rows: Vec<(String,)> = select.all(self.db.read()).await?;
         Ok(rows.into_iter().map(|(name,)| name).collect())
     }
@@ -127,10 +141,10 @@ impl Engine {
     /// How an event's data breaks the schema of its type, if that has one. Publishing never checks this.
     pub async fn schema_breach(
         &self,
-        _: &Can<can::ReadCatalogue>,
+        can: &Can<can::ReadCatalogue>,
         event: &NewEvent,
     ) -> Result<Option<String>> {
-        let entry = find(self.db.read(), &event.event_type).await?;
+        let entry = find(self.db.read(), can.caller(), &event.event_type).await?;
         let Some(schema) = entry.and_then(|entry| entry.schema) else {
             return Ok(None);
         };
@@ -150,21 +164,31 @@ impl Engine {
         name: &str,
         entry: EventTypeEntry,
     ) -> Result<EventType> {
-        let entry = check_entry(name, entry)?;
+        let EventTypeEntry {
+            deprecated,
+            internal,
+            ..
+        } = entry;
+        let mut entry = check_entry(name, entry)?;
         let mut change = self.begin_change(Lock::Instance).await?;
-        match find(change.conn(), &entry.name).await? {
-            Some(old) if old == entry => return Ok(entry),
-            Some(old) => change.compare(&old, &entry),
-            None => {}
+        if let Some(old) = find(change.conn(), can.caller(), &entry.name).await? {
+            entry.deprecated = deprecated.unwrap_or(old.deprecated);
+            entry.internal = internal.unwrap_or(old.internal);
+            if old == entry {
+                return Ok(entry);
+            }
+            change.compare(&old, &entry);
         }
-        let upsert = "INSERT INTO event_types (lower_name, id, name, description, schema, example)
-            VALUES ($1, $2, $3, $4, $5, $6)
-            ON CONFLICT (lower_name) DO UPDATE SET name = $3, description = $4, schema = $5, example = $6";
+        let upsert = "INSERT INTO event_types (lower_name, id, name, description, schema, example, deprecated, internal)
+            VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT (lower_name)
+            DO UPDATE SET name = $3, description = $4, schema = $5, example = $6, deprecated = $7, internal = $8";
         let EventType {
             name,
             description,
             schema,
             example,
+            deprecated,
+            internal,
         } = &entry;
         let schema = schema.as_ref().map(RawJson::as_str);
         let example = example.as_ref().map(RawJson::as_str);
@@ -175,7 +199,9 @@ impl Engine {
             name,
             description,
             schema,
-            example
+            example,
+            *deprecated,
+            *internal
         )
         .run(change.conn())
         .await?;

@@ -69,8 +69,8 @@ impl Change<'_> {
         audit::compare(&mut self.changes, "", &json!(before), &json!(after));
     }
 
-    /// Notes that a secret was replaced.
-    pub fn note_secret(&mut self, field: &str) {
+    /// Notes that a field was replaced, but not its values: a secret, or a logo.
+    pub fn note_replaced(&mut self, field: &str) {
         self.changes.0.insert(
             field.into(),
             FieldChange {

@@ -39,7 +39,7 @@ impl Engine {
         pages.push(
             self.first_endpoints_with(can, &wanted)
                 .await?
-                .map(Thing::Endpoint),
+                .map(|endpoint| Thing::Endpoint(endpoint.into())),
         );
         let has_more = pages.iter().any(|page| page.next_cursor.is_some());
         let things = pages.into_iter().flat_map(|page: Page<Thing>| page.data);
@@ -74,7 +74,9 @@ impl Engine {
         } else if let Ok(id) = text.parse() {
             self.delivery(can, id).await.map(Thing::Delivery)
         } else if let Ok(id) = text.parse() {
-            self.endpoint(can, id).await.map(Thing::Endpoint)
+            self.endpoint(can, id)
+                .await
+                .map(|endpoint| Thing::Endpoint(endpoint.into()))
         } else {
             return Ok(None);
         };

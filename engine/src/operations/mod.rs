@@ -3,11 +3,13 @@
 mod access;
 mod applications;
 mod audit;
+mod branding;
 mod catalogue;
 mod change;
 mod check;
 mod deliveries;
 mod endpoints;
+mod event_docs;
 mod events;
 mod feed;
 mod find;
@@ -16,16 +18,19 @@ mod monitoring;
 mod overview;
 mod paging;
 mod policy;
+mod provisioning;
 mod recovery;
 mod stats;
 
 use std::{ops::Deref, sync::Arc};
 
 pub use access::{ALL_APPLICATIONS, Caller, Can, Permit, Session, can};
+pub use branding::LOGO_PATH;
 pub use catalogue::check_entry;
 pub use events::Publisher;
 use hookpost_model::Result;
 pub use monitoring::Gauges;
+pub use provisioning::Provisioned;
 
 use crate::{
     chores::{Chores, Workers},

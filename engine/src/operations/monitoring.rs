@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use hookpost_model::{
-    AppId, Code, DeactivatedReason, EgressFault, Permission, Problem, Result, Timestamp,
-    views::Unreadable,
+    AppId, Code, DeactivatedReason, EgressFault, OutboxStatus, Permission, Problem, Result,
+    Timestamp, views::Unreadable,
 };
 
 use super::{Can, Engine, can, stats::Hours};
@@ -19,6 +19,7 @@ pub struct Gauges {
     pub endpoints_off: Vec<(DeactivatedReason, i64)>,
     /// Applications and endpoints whose settings this process has found that it cannot read.
     pub unreadable: usize,
+    pub outbox: Option<OutboxStatus>,
 }
 
 impl Engine {
@@ -62,6 +63,11 @@ impl Engine {
         faults
     }
 
+    /// None without an outbox.
+    pub fn outbox_status(&self, _: &Can<can::ListApplications>) -> Option<OutboxStatus> {
+        self.chores.outbox_status()
+    }
+
     pub async fn gauges(&self, _: &Can<can::Monitor>) -> Result<Gauges> {
         let mut backlog = 0;
         for owner in [ALL_APPLICATIONS, AppId::SYSTEM.0] {
@@ -76,6 +82,7 @@ impl Engine {
             oldest_due: oldest.map_or(Duration::ZERO, |due_at| self.now().since(due_at)),
             endpoints_off: sql!(off).all(self.db.read()).await?,
             unreadable: self.dispatcher.unreadable().len(),
+            outbox: self.chores.outbox_status(),
         })
     }
 }

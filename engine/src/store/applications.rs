@@ -14,6 +14,7 @@ table_row! {
         alert_emails: String,
         trusted: bool,
         created_at: Timestamp,
+        metadata: String,
     }
 }
 
@@ -26,6 +27,7 @@ impl From<ApplicationRow> for Application {
             policy: Overrides::from_stored(&row.policy).unwrap_or_default(),
             alert_emails: serde_json::from_str(&row.alert_emails).unwrap_or_default(),
             trusted: row.trusted,
+            metadata: serde_json::from_str(&row.metadata).unwrap_or_default(),
             created_at: row.created_at,
         }
     }
@@ -42,6 +44,7 @@ impl From<&Application> for ApplicationRow {
             alert_emails: json(&app.alert_emails),
             trusted: app.trusted,
             created_at: app.created_at,
+            metadata: json(&app.metadata),
         }
     }
 }
@@ -61,6 +64,8 @@ pub(crate) struct AppSettings {
     pub trusted: bool,
     pub alert_emails: Names,
     pub policy: Policy,
+    pub brand_name: Option<String>,
+    pub support_url: Option<String>,
 }
 
 #[derive(sqlx::FromRow)]
@@ -68,6 +73,8 @@ pub(crate) struct StoredSettings {
     #[sqlx(flatten)]
     pub row: ApplicationRow,
     instance_policy: String,
+    brand_name: Option<String>,
+    support_url: Option<String>,
 }
 
 impl StoredSettings {
@@ -76,7 +83,8 @@ impl StoredSettings {
         apps: impl IntoIterator<Item = AppId>,
     ) -> sqlx::Result<Vec<Self>> {
         let select = format!(
-            "SELECT id, name, client_id, search_text, policy, alert_emails, trusted, created_at,
+            "SELECT id, name, client_id, search_text, policy, alert_emails, trusted, created_at, metadata,
+                (SELECT name FROM branding) AS brand_name, (SELECT support_url FROM branding) AS support_url,
                 (SELECT policy FROM instance) AS instance_policy
             FROM applications WHERE {}",
             conn.dialect().in_batch("id")
@@ -92,13 +100,15 @@ impl StoredSettings {
             under(Policy::default(), &self.instance_policy).ok_or("the instance's policy")?;
         let row = self.row;
         Ok(AppSettings {
-            policy: under(inherited, &row.policy).ok_or("the application's policy")?,
+            policy: under(inherited, &row.policy).ok_or("the policy's overrides")?,
             alert_emails: serde_json::from_str(&row.alert_emails)
-                .map_err(|_| "the application's alert addresses")?,
+                .map_err(|_| "the alert addresses")?,
             id: row.id,
             name: row.name,
             client_id: row.client_id,
             trusted: row.trusted,
+            brand_name: self.brand_name,
+            support_url: self.support_url,
         })
     }
 }

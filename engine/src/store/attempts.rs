@@ -26,7 +26,7 @@ impl AttemptRow {
         let started_at = entry.leased_at.take()?;
         entry.attempts += 1;
         let detail =
-            "Hookpost stopped before it could record the answer. The request may have arrived.";
+            "The sender stopped before it could record the answer. The request may have arrived.";
         Some(Self {
             delivery_id: entry.delivery_id,
             number: entry.attempts,

@@ -34,6 +34,7 @@ table_row! {
         template: Option<String>,
         template_id: Option<i64>,
         credentials: String,
+        metadata: String,
     }
 }
 
@@ -114,6 +115,7 @@ impl StoredEndpoint {
             template: None,
             template_id: None,
             credentials: "{}".into(),
+            metadata: "{}".into(),
         };
         Self {
             row,
@@ -170,6 +172,7 @@ impl StoredEndpoint {
             client_certificate_summary: credentials.client_certificate,
             trusted_certificate_summary: credentials.trusted_certificate,
             previous_secret_expires_at: if_ahead(row.previous_secret_expires_at),
+            metadata: serde_json::from_str(&row.metadata).unwrap_or_default(),
             created_at: row.id.created_at(),
         }
     }

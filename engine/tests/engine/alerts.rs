@@ -9,6 +9,7 @@ on_both_stores!(
     an_outage_that_ends_within_the_delay_is_never_mailed,
     an_outage_that_outlasts_the_delay_is_mailed_and_so_is_its_end,
     a_mail_that_is_refused_for_good_is_not_retried,
+    a_brands_mail_leads_to_its_own_pages_and_never_to_the_console,
 );
 
 async fn with_mail(kind: Kind) -> (World, MailServer) {
@@ -168,4 +169,39 @@ async fn a_mail_that_is_refused_for_good_is_not_retried(kind: Kind) {
     world.publish_many(5).await;
     world.advance(HOUR).await;
     assert_eq!((server.refusals(), server.mails().len()), (1, 1));
+}
+
+async fn a_brands_mail_leads_to_its_own_pages_and_never_to_the_console(kind: Kind) {
+    let (world, server) = with_mail(kind).await;
+    let can = world.can().await;
+    let brand = async |fields| {
+        world
+            .engine
+            .change_branding(&can, from(fields))
+            .await
+            .unwrap()
+    };
+    let next_mail = async |status, events| {
+        world.receiver.answer(status);
+        world.publish_many(events).await;
+        server.mails().pop().unwrap()
+    };
+    brand(json!({ "name": "Shopwright" })).await;
+    let mail = next_mail(500, 5).await;
+    assert!(
+        mail.contains("Shopwright") && !mail.contains("/apps/"),
+        "{mail}"
+    );
+
+    brand(json!({ "support_url": "https://example.com/help" })).await;
+    assert!(next_mail(200, 1).await.contains("https://example.com/help"));
+
+    world
+        .set_policy(json!({ "alert_link": "https://example.com/{client_id}/{webhook_id}" }))
+        .await;
+    assert!(
+        next_mail(500, 5)
+            .await
+            .contains("https://example.com/default/whk_")
+    );
 }

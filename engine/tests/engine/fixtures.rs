@@ -51,6 +51,10 @@ async fn the_sample_store_has_something_in_every_table(kind: Kind) {
         .await
         .unwrap();
     engine
+        .change_branding(&admin, from(json!({ "name": "Shopwright" })))
+        .await
+        .unwrap();
+    engine
         .set_alert_addresses(&world.can().await, vec!["dev@example.com".into()])
         .await
         .unwrap();

@@ -145,7 +145,7 @@ async fn an_unreadable_policy_stops_only_its_application_until_it_is_mended(kind
         .unwrap_err();
     assert_eq!(refusal.status, 503);
     assert!(
-        refusal.detail.contains("the application's policy"),
+        refusal.detail.contains("the policy's overrides"),
         "{refusal}"
     );
     world.try_to_publish("quiet", an_event()).await.unwrap();

@@ -1,8 +1,8 @@
 use axum::{Json, extract::State, http::StatusCode};
-use hookpost_engine::{Engine, can};
+use hookpost_engine::{Engine, Provisioned, can};
 use hookpost_model::{
-    Application, ApplicationChange, ApplicationFilter, NewApplication, NewPortalLink, OneTimeLink,
-    Page, Paging,
+    Application, ApplicationChange, ApplicationFilter, ApplicationSetup, NewApplication,
+    NewPortalLink, OneTimeLink, Page, Paging,
 };
 use utoipa_axum::{router::OpenApiRouter, routes};
 
@@ -18,6 +18,7 @@ pub fn routes() -> OpenApiRouter<Engine> {
         .routes(routes!(create_application, list_applications))
         .routes(routes!(
             get_application,
+            put_application,
             change_application,
             delete_application
         ))
@@ -62,6 +63,27 @@ async fn get_application(
     Id(name): Id<String>,
 ) -> One<Application> {
     ok(engine.find_application(&can, &name).await?)
+}
+
+/// Create or update an application, by its client id
+///
+/// It may be repeated at will: a call that changes nothing is not audited.
+#[utoipa::path(put, path = "/applications/{id}", tag = "Applications", params(("id" = String, Path, example = "acme")),
+    request_body = ApplicationSetup,
+    responses(
+        (status = 200, description = "It existed", body = Data<Application>),
+        (status = 201, description = "It is new", body = Data<Application>),
+    ))]
+async fn put_application(
+    State(engine): State<Engine>,
+    can: Allowed<can::CreateApplications>,
+    Id(client_id): Id<String>,
+    Input(setup): Input<ApplicationSetup>,
+) -> One<Application> {
+    match engine.provision(&can, &client_id, setup).await? {
+        Provisioned::Created(application) => answer(StatusCode::CREATED, application),
+        Provisioned::Updated(application) => ok(application),
+    }
 }
 
 /// Change an application

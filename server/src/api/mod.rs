@@ -1,6 +1,7 @@
 //! The HTTP API. A handler only translates: one engine operation validates, authorises and audits.
 
 mod applications;
+mod branding;
 mod catalogue;
 mod deliveries;
 mod events;
@@ -63,6 +64,7 @@ pub fn router(engine: Engine) -> Router {
     openapi::add_application_header(routes.get_openapi_mut());
     let routes = routes
         .merge(applications::routes())
+        .merge(branding::routes())
         .merge(catalogue::routes())
         .merge(keys::routes());
     let (router, paths) = OpenApiRouter::new().nest(PREFIX, routes).split_for_parts();

@@ -57,7 +57,7 @@ async fn publish_event(
 
 /// Publish up to 1,000 events, all or none
 ///
-/// The body may be 8 MiB, and may make 10,000 deliveries.
+/// The body may be 8 MiB, and may make 10,000 deliveries. Each event may name its own `application`.
 #[utoipa::path(post, path = "/events/batch", tag = "Events", request_body = NewEvents,
     responses((status = 202, description = "Stored. The events are in the order given.", body = inline(Data<Vec<Event>>))))]
 async fn publish_batch(

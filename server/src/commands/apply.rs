@@ -43,6 +43,8 @@ struct ProfileType {
     description: String,
     schema: Option<RawJson>,
     example: Option<RawJson>,
+    deprecated: Option<bool>,
+    internal: Option<bool>,
 }
 
 type Entries = Vec<(String, EventTypeEntry)>;
@@ -105,11 +107,15 @@ fn check(text: &str) -> Result<(Option<Overrides>, Entries)> {
                           description,
                           schema,
                           example,
+                          deprecated,
+                          internal,
                       }| {
         let entry = EventTypeEntry {
             description,
             schema,
             example,
+            deprecated,
+            internal,
         };
         if serde_json::to_vec(&entry).is_ok_and(|body| body.len() > limits::REQUEST_BYTES) {
             return Err(Problem::invalid(

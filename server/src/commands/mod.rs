@@ -4,6 +4,7 @@ mod apply;
 mod client;
 mod keys;
 mod listen;
+mod outbox;
 mod send;
 mod serve;
 mod store;
@@ -41,6 +42,7 @@ enum Command {
     Send(send::Send),
     Apply(apply::Apply),
     Listen(listen::Listen),
+    Outbox(outbox::Outbox),
     Keys(keys::Keys),
     Users(users::Users),
     Backup(store::Backup),
@@ -60,6 +62,7 @@ impl Cli {
             Command::Send(command) => command.run().await,
             Command::Apply(command) => command.run().await,
             Command::Listen(command) => command.run().await,
+            Command::Outbox(command) => command.run(),
             Command::Keys(command) => command.run().await,
             Command::Users(command) => command.run().await,
             Command::Backup(command) => command.run().await,

@@ -22,6 +22,7 @@ pub fn router() -> Router {
     Router::new()
         .route("/pkg/{file}", get(serve))
         .route("/favicon.svg", get(serve))
+        .route("/frame.js", get(serve))
 }
 
 async fn serve(uri: Uri, headers: HeaderMap) -> Response {

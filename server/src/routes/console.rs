@@ -1,4 +1,4 @@
-//! The console's pages and server functions, and the guard in config of them.
+//! The console's pages and server functions, and the guard in front of them.
 
 use std::{net::SocketAddr, sync::Arc};
 
@@ -9,7 +9,7 @@ use axum::{
     middleware::{self, Next},
     response::{IntoResponse, Response},
 };
-use hookpost_app::{App, ClientAddress, Host, SampleReceiver, shell};
+use hookpost_app::{App, ClientAddress, Host, SampleReceiver, add_look, shell};
 use hookpost_model::Problem;
 use leptos::prelude::{LeptosOptions, provide_context};
 use leptos_axum::{LeptosRoutes, generate_route_list, render_app_async_with_context};
@@ -70,6 +70,9 @@ async fn guard(
         &parts.headers,
         &config.trusted_proxies,
     )));
+    if is_page {
+        add_look(&config.engine, &mut parts).await;
+    }
     let request = Request::from_parts(parts, content);
     let response = if is_page {
         rendering::on_one_thread(request, next).await?

@@ -3,6 +3,7 @@
 mod assets;
 mod console;
 mod console_body;
+mod logo;
 mod monitoring;
 mod rendering;
 mod sample_receiver;
@@ -30,6 +31,7 @@ pub fn router(config: RouterConfig) -> anyhow::Result<Router> {
         .merge(api::router(config.engine.clone()))
         .merge(monitoring::router(config.engine.clone())?)
         .merge(assets::router())
+        .merge(logo::router(config.engine.clone()))
         .merge(sample_routes.unwrap_or_default())
         .merge(console::router(config, sample));
     Ok(request_log::around(router))

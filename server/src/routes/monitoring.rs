@@ -85,6 +85,18 @@ fn describe() {
         "hookpost_unreadable_settings",
         "Applications and endpoints whose stored settings this process cannot read."
     );
+    describe_gauge!(
+        "hookpost_outbox_draining",
+        "0 while this process cannot drain the outbox."
+    );
+    describe_gauge!(
+        "hookpost_outbox_lag_seconds",
+        "How long the outbox's next row has waited."
+    );
+    describe_gauge!(
+        "hookpost_outbox_bad_rows",
+        "Rows of the outbox that have an error."
+    );
     // A series that first appears at 1 has no rate.
     counter!("hookpost_events_published_total").increment(0);
     for reason in [Code::Overloaded, Code::Unavailable] {
@@ -112,6 +124,11 @@ async fn render(
     gauge!("hookpost_backlog_deliveries").set(gauges.backlog as f64);
     gauge!("hookpost_oldest_due_seconds").set(gauges.oldest_due);
     gauge!("hookpost_unreadable_settings").set(gauges.unreadable as f64);
+    if let Some(outbox) = gauges.outbox {
+        gauge!("hookpost_outbox_draining").set(u8::from(outbox.fault.is_none()));
+        gauge!("hookpost_outbox_lag_seconds").set(outbox.lag_millis as f64 / 1000.0);
+        gauge!("hookpost_outbox_bad_rows").set(outbox.bad_rows as f64);
+    }
     for reason in DeactivatedReason::ALL {
         let count = gauges
             .endpoints_off

@@ -6,6 +6,7 @@
 mod delivery;
 mod logs;
 mod network;
+mod product;
 mod store;
 
 use std::{ffi::OsStr, fmt::Display, net::IpAddr};
@@ -17,6 +18,7 @@ use hookpost_model::{Secret, text::without_byte_order_mark};
 use ipnet::IpNet;
 pub use logs::{LogSettings, log_fatal_as_json};
 pub use network::NetworkSettings;
+pub use product::ProductSettings;
 pub use store::StoreSettings;
 use url::Url;
 

@@ -11,6 +11,7 @@ mod client;
 mod commands;
 mod connections;
 mod console;
+mod embedding;
 mod faults;
 mod forwarding;
 mod harness;

@@ -46,7 +46,7 @@ fn callout(caution: Caution) -> impl IntoView {
             Tone::Warn,
             "An event was sent unfiltered ".into(),
             at,
-            "This application's filters took too many steps on it. Simplify those that search long arrays.",
+            "The endpoints' filters together took too many steps on it. Simplify those that search long arrays.",
         ),
         Caution::Expires(which, at) => (
             Tone::Warn,

@@ -96,7 +96,7 @@ fn SwitchedOff(
     };
     let healing = move || match next_probe.get() {
         Some(at) => view! {
-            "Hookpost tries it again "
+            "It is tried again "
             <Time at />
             ", and catches up by itself once it answers."
         }

@@ -6,6 +6,7 @@ use hookpost_model::{Attempt, AttemptError, DeliveryId};
 use leptos::task::spawn_local;
 
 use crate::{
+    look::Look,
     pages::explain::{self, Cause},
     prelude::*,
 };
@@ -82,7 +83,10 @@ pub fn AttemptItem(
     }
 }
 
-fn exchange(attempt: Attempt) -> impl IntoView {
+fn exchange(mut attempt: Attempt) -> impl IntoView {
+    if Look::get().is_branded() {
+        attempt.request_headers.remove("user-agent");
+    }
     let lines = |headers: BTreeMap<String, String>| {
         headers
             .iter()

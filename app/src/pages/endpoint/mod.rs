@@ -62,6 +62,7 @@ fn Detail(id: EndpointId, detail: Memo<EndpointDetail>) -> impl IntoView {
                     <Fact label="Pace">{pace}</Fact>
                     <Fact label="Custom headers">{headers}</Fact>
                     <shaping::ShapingFacts endpoint />
+                    {move || metadata_fact(endpoint.read().metadata.clone())}
                 </Facts>
             </div>
         </div>

@@ -104,7 +104,7 @@ pub fn SigningSecret(endpoint: Memo<Endpoint>) -> impl IntoView {
                 <Field
                     name="secret"
                     label="Your own secret"
-                    hint="Optional. Otherwise Hookpost makes one."
+                    hint="Optional. Otherwise one is made for you."
                 />
             </Form>
         </Dialog>

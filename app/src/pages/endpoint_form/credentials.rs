@@ -84,7 +84,7 @@ fn oauth2_fields() -> AnyView {
             label="Token URL"
             control=Control::Line("url")
             placeholder="https://login.example.com/oauth/token"
-            hint="Hookpost gets a token there by the client credentials grant, and renews it before it expires."
+            hint="A token is fetched there by the client credentials grant, and renewed before it expires."
         />
         <div class="grid gap-4 sm:grid-cols-2">
             <Field name="auth.client_id" label="Client id" />

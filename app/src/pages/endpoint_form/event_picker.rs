@@ -27,7 +27,10 @@ pub fn EventPicker(catalogue: Vec<EventType>, mut subscribed: Vec<String>) -> im
             .then(|| checkbox(pattern, "All of these, and any added later.".into()));
         let each: Vec<_> = entries
             .into_iter()
-            .map(|entry| checkbox(entry.name, entry.description))
+            .map(|entry| {
+                let warning = if entry.deprecated { "Deprecated. " } else { "" };
+                checkbox(entry.name, format!("{warning}{}", entry.description))
+            })
             .collect();
         view! {
             <div class="stack mb-2 break-inside-avoid gap-2 rounded-control border p-3">

@@ -164,7 +164,7 @@ fn AdvancedFold(editing: Editing, is_new: bool) -> impl IntoView {
                         <Field
                             name="secret"
                             label="Your own secret"
-                            hint="To keep the one that another sender used. Otherwise Hookpost makes one."
+                            hint="To keep the one that another sender used. Otherwise one is made for you."
                         />
                     }
                 })}

@@ -62,6 +62,7 @@ pub async fn add(console: Console, twin: RwSignal<Option<EndpointId>>, fields: &
         ordered: Some(fields.is_checked("ordered")),
         auth: credentials.auth.flatten(),
         client_certificate: credentials.client_certificate.flatten(),
+        metadata: None,
         trusted_certificate: credentials.trusted_certificate.flatten(),
     };
     refuse_twin(console, None, twin, fields).await?;
@@ -120,6 +121,7 @@ pub async fn change(
             .then(|| Some(fields.is_checked("ordered"))),
         auth: credentials.auth,
         client_certificate: credentials.client_certificate,
+        metadata: None,
         trusted_certificate: credentials.trusted_certificate,
     };
     calls::change_endpoint(console.scope(), id, change).await?;
@@ -154,11 +156,7 @@ async fn refuse_twin(
         return Ok(());
     };
     twin.try_set(Some(id));
-    Err(Problem::invalid(
-        "url",
-        "This application already has an endpoint with this URL.",
-    )
-    .into())
+    Err(Problem::invalid("url", "There is already an endpoint with this URL.").into())
 }
 
 /// `None` leaves the stored ones as they are.

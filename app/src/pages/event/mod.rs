@@ -95,7 +95,7 @@ fn Story(read: Memo<(EventStory, String)>, way_back: WayBack) -> impl IntoView {
             <EmptyState
                 icon=icons::LuWebhook
                 title="It went nowhere"
-                text="This application has no endpoints."
+                text="There are no endpoints."
             />
         }
         .into_any(),
@@ -141,11 +141,7 @@ fn Story(read: Memo<(EventStory, String)>, way_back: WayBack) -> impl IntoView {
                     })}
             </Facts>
         </div>
-        <Section
-            title="Who got it"
-            lead="Each of this application's endpoints, and why."
-            flush=true
-        >
+        <Section title="Who got it" lead="Each endpoint, and why." flush=true>
             <ul class="divide-y">
                 {keyed(
                     verdicts,

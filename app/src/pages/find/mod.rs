@@ -21,7 +21,9 @@ pub fn FindPage() -> impl IntoView {
     reading.view(move |reading| {
         let text = Memo::new(move |_| reading.read().as_ref().map(|(text, _)| text.clone()));
         let found = Signal::derive(move || reading.get().map(|(_, found)| found));
-        let lead = if console.scope().is_portal() || console.application_id() == AppId::SYSTEM {
+        let lead = if console.scope().is_portal() {
+            ""
+        } else if console.application_id() == AppId::SYSTEM {
             "In this application."
         } else {
             "In every application."

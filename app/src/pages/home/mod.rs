@@ -1,5 +1,6 @@
 //! The instance's home: every endpoint in trouble, whoever's it is.
 
+mod outbox;
 mod row;
 
 use hookpost_model::{EndpointHealth, views::TroubleBoard};
@@ -89,7 +90,10 @@ pub fn HomePage() -> impl IntoView {
     let board = Remote::new(Refresh::EverySecond, move |_| {
         calls::read_home(console.scope(), filter.get().health(), cursor.get())
     });
-    board.view(move |board| {
+    let outbox = Remote::new(Refresh::EverySecond, move |_| {
+        calls::read_outbox(console.scope())
+    });
+    let board = board.view(move |board| {
         if console.peek(|visit| visit.has_home) {
             return view! { <Board board filter /> }.into_any();
         }
@@ -98,7 +102,15 @@ pub fn HomePage() -> impl IntoView {
             ..NavigateOptions::default()
         };
         view! { <Redirect path=console.href("endpoints") options /> }.into_any()
-    })
+    });
+    let outbox = outbox.view_or(
+        |status| match status.read_untracked().is_some() {
+            true => outbox::outbox(status),
+            false => ().into_any(),
+        },
+        |_| ().into_any(),
+    );
+    (board, outbox)
 }
 
 #[component]

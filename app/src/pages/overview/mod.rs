@@ -98,7 +98,7 @@ fn Sections(read: Memo<(u8, Overview)>) -> impl IntoView {
             }}
         </Section>
         <div class="grid items-start gap-5 xl:grid-cols-2">
-            <Section title="Endpoints that need attention" lead="Of this application." flush=true>
+            <Section title="Endpoints that need attention" flush=true>
                 {move || {
                     troubled
                         .read()
@@ -116,7 +116,7 @@ fn Sections(read: Memo<(u8, Overview)>) -> impl IntoView {
                 </ul>
                 {unshown}
             </Section>
-            <Section title="Recent alerts" lead="About this application." flush=true>
+            <Section title="Recent alerts" flush=true>
                 {move || {
                     alerts
                         .read()

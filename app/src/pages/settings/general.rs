@@ -44,7 +44,13 @@ fn Identity(app: Application) -> impl IntoView {
     let name = editing.value("name");
     let trusted = editing.value("trusted");
     let trusted = Signal::derive(move || !trusted.read().is_empty());
-    let Application { id, client_id, .. } = app;
+    let Application {
+        id,
+        client_id,
+        metadata,
+        ..
+    } = app;
+    let is_portal = console.scope().is_portal();
     let save = async move |fields: Fields| {
         let stored = identity_texts(&read_application(console).await?);
         let edits = editing.edits(|name| fields.text(name), &stored)?;
@@ -59,7 +65,7 @@ fn Identity(app: Application) -> impl IntoView {
         Ok(())
     };
     view! {
-        <Section title="Application">
+        <Section title=if is_portal { "Account" } else { "Application" }>
             <Facts>
                 <Fact label="Id">
                     <Id text=id.to_string() />
@@ -67,6 +73,7 @@ fn Identity(app: Application) -> impl IntoView {
                 <Fact label="Client id">
                     <Id text=client_id />
                 </Fact>
+                {metadata_fact(metadata).filter(|_| !is_portal)}
             </Facts>
             {console
                 .may(Permission::Administer)
@@ -134,6 +141,7 @@ fn AlertAddresses(app: Application) -> impl IntoView {
 #[component]
 fn PortalAccess() -> impl IntoView {
     let console = Console::get();
+    let is_trusted = move || console.visit.with(|visit| visit.application.trusted) == Some(true);
     let open = RwSignal::new(false);
     let create = async move |fields: Fields| {
         let link =
@@ -163,6 +171,17 @@ fn PortalAccess() -> impl IntoView {
         <Dialog open title="Make a portal link">
             <Form action="Make the link" run=create>
                 <p>"It works once, within 15 minutes, and signs its visitor in for 12 hours."</p>
+                {move || {
+                    is_trusted()
+                        .then(|| {
+                            view! {
+                                <Callout tone=Tone::Warn>
+                                    <b>"This application is trusted."</b>
+                                    " A visitor who may manage can point an endpoint at the private networks that this server allows, and read the answers."
+                                </Callout>
+                            }
+                        })
+                }}
                 <Checkbox
                     name="read_only"
                     label="Read only"
@@ -193,7 +212,7 @@ fn ExportFile(client_id: String) -> impl IntoView {
     view! {
         <Section
             title="Export"
-            lead="The application, its policy and its endpoints as JSON, with no secret or header value."
+            lead="The settings, the policy and the endpoints as JSON, with no secret or header value."
             actions
         />
     }

@@ -2,6 +2,7 @@
 
 mod applications;
 mod audit;
+mod branding;
 mod erasure;
 mod general;
 mod keys;
@@ -12,17 +13,19 @@ mod users;
 
 pub use applications::ApplicationsPage;
 pub use audit::AuditPage;
+pub use branding::BrandingPage;
 pub use general::GeneralPage;
 use hookpost_model::Permission;
 pub use keys::KeysPage;
 use leptos_router::{components::Outlet, hooks::use_location};
 pub use password::PasswordPage;
 pub use policy::PolicyPage;
+pub use schedule::Timeline;
 pub use users::UsersPage;
 
 use crate::prelude::*;
 
-const TABS: [(&str, &str, Permission); 8] = [
+const TABS: [(&str, &str, Permission); 9] = [
     ("", "This application", Permission::Read),
     ("/policy", "Its policy", Permission::ReadPolicy),
     (
@@ -35,6 +38,7 @@ const TABS: [(&str, &str, Permission); 8] = [
         "Applications",
         Permission::ListApplications,
     ),
+    ("/branding", "Branding", Permission::Administer),
     ("/keys", "API keys", Permission::Administer),
     ("/users", "Users", Permission::Administer),
     ("/audit", "Audit log", Permission::Administer),
@@ -69,7 +73,7 @@ pub fn SettingsFrame() -> impl IntoView {
     };
     view! {
         <PageHeader title="Settings" />
-        {console.visit.view_or(tabs, |_| ().into_any())}
+        {(!console.scope().is_portal()).then(|| console.visit.view_or(tabs, |_| ().into_any()))}
         <Outlet />
     }
 }

@@ -1,6 +1,6 @@
 //! The words of alert mails. They are plain text, so strangers' text needs no escaping.
 
-use hookpost_model::{AlertData, AlertKind, DeactivatedReason};
+use hookpost_model::{AlertData, AlertKind, DeactivatedReason, EndpointId};
 
 use super::Alert;
 use crate::{mailer::Letter, store::applications::AppSettings};
@@ -39,13 +39,13 @@ pub(super) fn about(Alert { kind, route, data }: &Alert, public_url: &str) -> Op
             ("was switched off", format!("{streak} {kept} {next}"))
         }
     };
-    let link = link(app, public_url, &format!("/endpoints/{webhook_id}"));
+    let closing = closing(app, public_url, Some(*webhook_id));
     let id = webhook_id.to_string();
     let lines = [&route.description, route.origin(), &id];
     let endpoint = Vec::from_iter(lines.into_iter().filter(|line| !line.is_empty())).join("\n");
     Some(Letter {
         subject: format!("{}: a webhook endpoint {news}", app.name),
-        body: format!("This endpoint {news}:\n\n{endpoint}\n\n{story}\n\n{link}\n"),
+        body: format!("This endpoint {news}:\n\n{endpoint}\n\n{story}\n{closing}"),
     })
 }
 
@@ -55,18 +55,37 @@ pub(crate) fn digest_letter(app: &AppSettings, abandoned: i64, public_url: &str)
     } else {
         format!("{abandoned} webhooks were abandoned")
     };
-    let link = link(app, public_url, "/log?status=abandoned");
+    let closing = closing(app, public_url, None);
     Letter {
         subject: format!("{}: {news}", app.name),
         body: format!(
-            "{news} after the last retry. Nothing is lost yet: each can be replayed.\n\n{link}\n"
+            "{news} after the last retry. Nothing is lost yet: each can be replayed.\n{closing}"
         ),
     }
 }
 
-fn link(app: &AppSettings, public_url: &str, page: &str) -> String {
-    match app.policy.alert_link.as_str() {
-        "" => format!("{public_url}/apps/{}{page}", app.id),
-        link => link.into(),
+/// The link and the brand's name, each where there is one.
+fn closing(app: &AppSettings, public_url: &str, endpoint: Option<EndpointId>) -> String {
+    let link = link(app, public_url, endpoint);
+    link.iter()
+        .chain(&app.brand_name)
+        .map(|line| format!("\n{line}\n"))
+        .collect()
+}
+
+/// A brand's customers cannot sign in to the console, so their mail never leads there.
+fn link(app: &AppSettings, public_url: &str, endpoint: Option<EndpointId>) -> Option<String> {
+    let endpoint = endpoint.map(|id| id.to_string());
+    if !app.policy.alert_link.is_empty() {
+        // Both are safe in a URL as they are.
+        let link = app.policy.alert_link.replace("{client_id}", &app.client_id);
+        return Some(link.replace("{webhook_id}", &endpoint.unwrap_or_default()));
     }
+    if app.brand_name.is_some() {
+        return app.support_url.clone();
+    }
+    let page = endpoint.map_or("log?status=abandoned".into(), |id| {
+        format!("endpoints/{id}")
+    });
+    Some(format!("{public_url}/apps/{}/{page}", app.id))
 }

@@ -123,7 +123,7 @@ impl Dispatcher {
             .publishes
             .extract_if(.., |waiting| waiting.since.elapsed() > PUBLISH_PATIENCE)
         {
-            let detail = "Another process is holding this application's lock. Nothing was stored. Try again.";
+            let detail = "Another process is holding a lock. Nothing was stored. Try again.";
             overdue.answer(Reply::Refused(
                 Problem::new(Code::Unavailable, detail).into(),
             ));

@@ -63,6 +63,16 @@ impl Caller {
         self.standing.may(permission) && !(is_about_others && self.bound_to.is_some())
     }
 
+    /// A portal visitor, or a bound key.
+    pub(crate) fn is_a_customer(&self) -> bool {
+        self.bound_to.is_some()
+    }
+
+    /// Whether a request of its must say which application it is about.
+    pub(crate) fn has_no_own_application(&self) -> bool {
+        self.bound_to.is_none() && !self.may(Permission::Administer)
+    }
+
     pub(crate) fn actor(&self) -> String {
         let id = self
             .key
@@ -199,11 +209,8 @@ impl Engine {
                     })
                 })?,
             (Some(name), None) => self.existing_application(name).await?,
-            (None, None) if caller.may(Permission::Administer) => AppId::DEFAULT,
-            (None, None) => {
-                let detail = "This key is not bound to an application. Name one in the Hookpost-Application header.";
-                return Err(Problem::invalid("Hookpost-Application", detail));
-            }
+            (None, None) if caller.has_no_own_application() => return Err(no_application_named()),
+            (None, None) => AppId::DEFAULT,
         };
         if app == AppId::SYSTEM && !caller.may(Permission::Administer) {
             return Err(Problem::forbidden(
@@ -217,6 +224,12 @@ impl Engine {
         }
         Ok(app)
     }
+}
+
+pub(crate) fn no_application_named() -> Problem {
+    let detail =
+        "This key is not bound to an application. Name one in the Hookpost-Application header.";
+    Problem::invalid("Hookpost-Application", detail)
 }
 
 /// How a key or token is stored. They are long and random, so a fast hash is enough.

@@ -1,14 +1,16 @@
 //! The portal: one application's customer, let in by a one-time link.
 
 use hookpost_model::{
-    Binding, Code, NewPortalLink, OneTimeLink, Problem, Result, Secret, Standing,
+    Binding, Code, NewPortalLink, OneTimeLink, PortalOptions, Problem, Result, Secret, Standing,
+    text,
 };
+use url::{Host, Url};
 
 use super::{
-    Caller, Can, Session, can,
+    Caller, Can, Session, can, digest,
     tokens::{Grant, Kind, dead_link},
 };
-use crate::{db::Lock, operations::Engine};
+use crate::{db::Lock, ids::TOLERATED_SKEW, operations::Engine};
 
 impl Engine {
     pub async fn create_portal_link(
@@ -16,40 +18,58 @@ impl Engine {
         can: &Can<can::LinkPortal>,
         new: NewPortalLink,
     ) -> Result<OneTimeLink> {
-        let Caller {
-            key,
-            user,
-            expires_at,
-            ..
-        } = *can.caller();
-        let (application_id, read_only) = (Some(can.app()), new.read_only);
+        let (kind, path) = if new.embed {
+            self.check_frames_can_work()?;
+            (Kind::FrameLink, "/portal/embed")
+        } else {
+            (Kind::PortalLink, "/portal/enter")
+        };
+        let return_url = new.return_url.map(|url| text::web_link("return_url", &url));
+        let maker = can.caller();
         let grant = Grant {
-            user_id: user,
-            key_id: key,
-            application_id,
-            read_only,
-            expires_at,
+            user_id: maker.user,
+            key_id: maker.key,
+            application_id: Some(can.app()),
+            read_only: new.read_only,
+            expires_at: maker.expires_at,
+            actor: text::optional_line("actor", new.actor.as_deref())?,
+            options: PortalOptions {
+                return_url: return_url.transpose()?,
+                theme: new.theme,
+            },
             ..Grant::default()
         };
         let mut change = self.begin_change(Lock::Accounts).await?;
-        let issued = self.issue(change.conn(), Kind::PortalLink, grant).await?;
+        let issued = self.issue(change.conn(), kind, grant).await?;
         change
-            .commit(
-                can.caller(),
-                "portal_link.created",
-                can.app(),
-                application_id,
-            )
+            .commit(maker, "portal_link.created", can.app(), Some(can.app()))
             .await?;
-        Ok(self.link_to("/portal/enter", &issued))
+        Ok(self.link_to(path, &issued))
+    }
+
+    fn check_frames_can_work(&self) -> Result<()> {
+        if self.config.portal_origins.is_empty() {
+            let detail = "No page may frame the portal yet. List your product's origin in HOOKPOST_PORTAL_ORIGINS.";
+            return Err(Problem::invalid("embed", detail));
+        }
+        if !Url::parse(&self.config.public_url).is_ok_and(|url| takes_secure_cookies(&url)) {
+            let detail = "Browsers keep a frame's cookie only over https, or from localhost. Set HOOKPOST_PUBLIC_URL to such an address.";
+            return Err(Problem::invalid("embed", detail));
+        }
+        Ok(())
     }
 
     /// Ends all of the application's links and portal sign-ins.
     pub async fn end_portal_access(&self, can: &Can<can::LinkPortal>) -> Result<()> {
         let mut change = self.begin_change(Lock::Accounts).await?;
-        sql!("DELETE FROM tokens WHERE application_id = $1", can.app())
-            .run(change.conn())
-            .await?;
+        // The rows stay, to show the way back. They have ended by every process's clock.
+        sql!(
+            "UPDATE tokens SET expires_at = $2 WHERE application_id = $1 AND expires_at > $2",
+            can.app(),
+            self.now() - TOLERATED_SKEW
+        )
+        .run(change.conn())
+        .await?;
         Ok(change
             .commit(
                 can.caller(),
@@ -75,9 +95,27 @@ impl Engine {
     }
 
     pub async fn enter_portal(&self, token: &Secret) -> Result<Session> {
-        self.portal_link_opens(token).await?;
+        self.begin_visit(Kind::PortalLink, token).await
+    }
+
+    pub async fn enter_frame(&self, token: &Secret) -> Result<Session> {
+        self.begin_visit(Kind::FrameLink, token).await
+    }
+
+    /// Of a link or a visit, even one that ended a few days ago.
+    pub async fn portal_options(&self, token: &Secret) -> Result<PortalOptions> {
+        let select = sql!(
+            "SELECT return_url, theme FROM tokens WHERE digest = $1",
+            digest(token)
+        );
+        Ok(select.optional(self.db.read()).await?.unwrap_or_default())
+    }
+
+    async fn begin_visit(&self, kind: Kind, token: &Secret) -> Result<Session> {
+        // A stranger's guess takes no lock.
+        self.peek(kind, token).await?.ok_or_else(dead_link)?;
         let mut change = self.begin_change(Lock::Accounts).await?;
-        let link = self.redeem(change.conn(), Kind::PortalLink, token).await?;
+        let link = self.redeem(change.conn(), kind, token).await?;
         let key = sql!(
             "SELECT max(expires_at) FROM api_keys WHERE id = $1",
             link.key_id
@@ -118,6 +156,16 @@ impl Engine {
     }
 }
 
+fn takes_secure_cookies(url: &Url) -> bool {
+    url.scheme() == "https"
+        || match url.host() {
+            Some(Host::Domain(name)) => name.rsplit('.').next() == Some("localhost"),
+            Some(Host::Ipv4(address)) => address.is_loopback(),
+            Some(Host::Ipv6(address)) => address.is_loopback(),
+            None => false,
+        }
+}
+
 fn visitor(grant: &Grant) -> Caller {
     Caller {
         standing: Standing::Portal {
@@ -125,7 +173,7 @@ fn visitor(grant: &Grant) -> Caller {
         },
         key: grant.key_id,
         user: grant.user_id,
-        name: "Portal visitor".into(),
+        name: grant.actor.as_deref().unwrap_or("Portal visitor").into(),
         bound_to: grant.application_id,
         expires_at: grant.expires_at,
     }

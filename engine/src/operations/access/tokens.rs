@@ -3,11 +3,16 @@
 use std::time::Duration;
 
 use hookpost_model::{
-    AppId, Code, DAY, HOUR, KeyId, OneTimeLink, Problem, Result, Role, Secret, Timestamp, UserId,
+    AppId, Code, DAY, HOUR, KeyId, OneTimeLink, PortalOptions, Problem, Result, Role, Secret,
+    Theme, Timestamp, UserId,
 };
 
 use super::digest;
-use crate::{db::Conn, operations::Engine, signing};
+use crate::{
+    db::{Conn, Row},
+    operations::Engine,
+    signing,
+};
 
 /// What a browser keeps in a cookie.
 pub struct Session {
@@ -20,6 +25,8 @@ pub(super) enum Kind {
     Session,
     Invitation,
     PortalLink,
+    /// A portal link that opens in a frame.
+    FrameLink,
     PortalSession,
 }
 
@@ -29,6 +36,7 @@ impl Kind {
             Self::Session => "session",
             Self::Invitation => "invitation",
             Self::PortalLink => "portal_link",
+            Self::FrameLink => "frame_link",
             Self::PortalSession => "portal_session",
         }
     }
@@ -37,7 +45,7 @@ impl Kind {
         match self {
             Self::Session => 14 * DAY,
             Self::Invitation => 7 * DAY,
-            Self::PortalLink => HOUR / 4,
+            Self::PortalLink | Self::FrameLink => HOUR / 4,
             Self::PortalSession => 12 * HOUR,
         }
     }
@@ -52,8 +60,28 @@ pub(super) struct Grant {
     pub read_only: bool,
     pub email: Option<String>,
     pub role: Option<Role>,
+    pub actor: Option<String>,
+    #[sqlx(flatten)]
+    pub options: PortalOptions,
     /// The latest it may end, if that is sooner than its kind's lifetime.
     pub expires_at: Option<Timestamp>,
+}
+
+table_row! {
+    struct TokenRow in "tokens" {
+        digest: Vec<u8>,
+        kind: String,
+        user_id: Option<UserId>,
+        key_id: Option<KeyId>,
+        application_id: Option<AppId>,
+        read_only: bool,
+        email: Option<String>,
+        role: Option<Role>,
+        expires_at: Timestamp,
+        actor: Option<String>,
+        return_url: Option<String>,
+        theme: Option<Theme>,
+    }
 }
 
 impl Engine {
@@ -63,32 +91,21 @@ impl Engine {
             .expires_at
             .map_or(kind.lifetime(), |end| end.since(now).min(kind.lifetime()));
         let token = signing::random_token("");
-        let insert =
-            "INSERT INTO tokens (digest, kind, user_id, key_id, application_id, read_only, email, role, expires_at)
-            VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)";
-        let Grant {
-            user_id,
-            key_id,
-            application_id,
-            read_only,
-            email,
-            role,
-            ..
-        } = grant;
-        sql!(
-            insert,
-            digest(&token),
-            kind.name(),
-            user_id,
-            key_id,
-            application_id,
-            read_only,
-            email,
-            role,
-            now + lifetime
-        )
-        .run(conn)
-        .await?;
+        let row = TokenRow {
+            digest: digest(&token),
+            kind: kind.name().into(),
+            user_id: grant.user_id,
+            key_id: grant.key_id,
+            application_id: grant.application_id,
+            read_only: grant.read_only,
+            email: grant.email,
+            role: grant.role,
+            expires_at: now + lifetime,
+            actor: grant.actor,
+            return_url: grant.options.return_url,
+            theme: grant.options.theme,
+        };
+        TokenRow::insert([row]).run(conn).await?;
         Ok(Session { token, lifetime })
     }
 

@@ -81,7 +81,7 @@ impl Engine {
         let settings = settings_of(change.conn(), app).await?;
         let before = stored.shown(now);
         let last_template = stored.row.template_id;
-        secrets_in(&new).for_each(|field| change.note_secret(field));
+        secrets_in(&new).for_each(|field| change.note_replaced(field));
         self.set_fields(&mut stored, &new, &settings)?;
 
         let action = switch(&mut change, &mut stored.lane, new.active, now).await?;
@@ -142,7 +142,7 @@ async fn check_room_for_one_more(conn: Conn<'_>, app: &AppSettings) -> Result<()
         return Ok(());
     }
     let detail = format!(
-        "An application has at most {} endpoints. Delete one first.",
+        "There can be at most {} endpoints. Delete one first.",
         limits::ENDPOINTS
     );
     Err(Problem::new(Code::Invalid, detail))
@@ -225,5 +225,6 @@ fn settings_in(endpoint: &Endpoint) -> serde_json::Value {
         "content_type": endpoint.template.as_ref().map(|template| template.content_type),
         "ordered": endpoint.ordered,
         "auth_type": endpoint.auth_type,
+        "metadata": endpoint.metadata,
     })
 }

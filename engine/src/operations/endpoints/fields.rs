@@ -44,6 +44,9 @@ impl Engine {
         if let Some(description) = &new.description {
             stored.row.description = text::description("description", description)?;
         }
+        if let Some(metadata) = &new.metadata {
+            stored.row.metadata = json(&metadata.clone().checked()?);
+        }
         set_pace(stored, new)?;
         self.set_template(&mut stored.row, new)?;
         // An endpoint whose secrets cannot be read can still be changed otherwise.

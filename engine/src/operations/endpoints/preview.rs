@@ -41,7 +41,7 @@ impl Engine {
                 ));
             }
             Some(id) => self.stored_sample(app, id).await?,
-            None => self.made_up_sample(new).await?,
+            None => self.made_up_sample(can, new).await?,
         };
 
         let mut preview = Preview {
@@ -85,7 +85,7 @@ impl Engine {
     }
 
     /// Without data, it takes the catalogue's example.
-    async fn made_up_sample(&self, new: NewPreview) -> Result<Sample> {
+    async fn made_up_sample(&self, can: &Can<can::Manage>, new: NewPreview) -> Result<Sample> {
         let name = new
             .event_type
             .ok_or_else(|| Problem::invalid("type", "Give either event_id, or type and data."))?;
@@ -95,7 +95,7 @@ impl Engine {
         };
         let mut event = event.checked()?;
         if new.data.is_none() {
-            let entry = catalogue::find(self.db.read(), &event.event_type).await?;
+            let entry = catalogue::find(self.db.read(), can.caller(), &event.event_type).await?;
             event.data = entry.and_then(|entry| entry.example).unwrap_or(event.data);
         }
         let payload = Payload {

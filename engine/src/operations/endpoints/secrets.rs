@@ -48,7 +48,7 @@ impl Engine {
         stored.row.seal(&self.vault, &rotated);
         stored.row.previous_secret_expires_at = has_overlap.then(|| now + overlap);
         let webhook = stored.shown(now);
-        change.note_secret("secret");
+        change.note_replaced("secret");
         stored.row.save(change.conn()).await?;
         change.outdate(Outdated::Application(app));
         change

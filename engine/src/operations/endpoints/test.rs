@@ -30,12 +30,12 @@ impl Engine {
             asked.event_type.as_deref().unwrap_or(event_type::TEST),
         )?;
         let event = if name.eq_ignore_ascii_case(event_type::TEST) {
-            plain_test()
+            plain_test(&settings)
         } else if row.template.is_some() {
             let detail = "A template may drop what marks a test, so only webhook.test can be sent. Preview other types instead.";
             return Err(Problem::invalid("type", detail));
         } else if settings.policy.envelope {
-            let example = catalogue::find(change.conn(), &name)
+            let example = catalogue::find(change.conn(), can.caller(), &name)
                 .await?
                 .and_then(|entry| entry.example);
             NewEvent::new(name, example.unwrap_or_else(|| json!({}).into()))

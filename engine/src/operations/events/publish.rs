@@ -2,32 +2,28 @@
 
 use std::{collections::HashSet, sync::Arc};
 
-use hookpost_model::{Code, EndpointId, Event, NewEvent, NewEvents, Problem, Result, limits, text};
+use hookpost_model::{
+    AppId, Code, EndpointId, Event, NewEvent, NewEvents, Problem, Result, limits, text,
+};
 
-use super::Publisher;
+use super::{
+    Publisher,
+    publisher::{Owners, Trust},
+};
 use crate::{
     dispatch::{Audience, Publish, Refusal},
     operations::{Can, Engine, can},
 };
 
-impl From<Refusal> for Problem {
-    fn from(refusal: Refusal) -> Self {
-        match refusal {
-            Refusal::Problem(problem) => problem,
-            Refusal::KeyIsInDoubt => {
-                Self::new(Code::Unavailable, "Keys changed just now. Try again.")
-            }
-        }
-    }
-}
-
 impl Engine {
     /// Returns once the event and its deliveries are committed.
     pub async fn publish(&self, publisher: &Publisher, event: NewEvent) -> Result<Event> {
         let stored = self.store(publisher, [event.checked()?].into()).await;
-        let mut events = stored.map_err(|problem| match problem.code {
-            Code::IdempotencyConflict => problem.at("idempotency_key"),
-            _ => problem,
+        let mut events = stored.map_err(|problem| Problem {
+            field: problem
+                .field
+                .map(|field| field.trim_start_matches("events[0].").into()),
+            ..problem
         })?;
         events.pop().ok_or_else(|| {
             Problem::new(
@@ -44,23 +40,10 @@ impl Engine {
         NewEvents { events }: NewEvents,
     ) -> Result<Vec<Event>> {
         text::count_at_most("events", events.len(), limits::BATCH_EVENTS)?;
-        let mut keys = HashSet::new();
-        let mut check = |event: NewEvent| {
-            let event = event.checked()?;
-            if event
-                .idempotency_key
-                .clone()
-                .is_some_and(|key| !keys.insert(key))
-            {
-                return Err(Problem::invalid(
-                    "idempotency_key",
-                    "An earlier event of this batch has the same key.",
-                ));
-            }
-            Ok(event)
-        };
-        let placed = |(index, event)| {
-            check(event).map_err(|problem| problem.within(&format!("events[{index}]")))
+        let placed = |(index, event): (usize, NewEvent)| {
+            event
+                .checked()
+                .map_err(|problem| problem.within(&format!("events[{index}]")))
         };
         let events = events
             .into_iter()
@@ -87,19 +70,37 @@ impl Engine {
     }
 
     async fn store(&self, publisher: &Publisher, events: Arc<[NewEvent]>) -> Result<Vec<Event>> {
-        let publish = |app, keys_version| {
-            self.dispatcher.publish(Publish {
-                keys_version,
-                _admission: publisher.admission.clone().map(|admission| admission as _),
-                ..Publish::new(app, events.clone(), Audience::Subscribers)
-            })
+        let publish = async |owners: Owners| {
+            refuse_repeated_keys(&owners.apps, &events)?;
+            let mut publish = Publish::across(owners.apps, events.clone());
+            publish.keys_version = owners.keys_version;
+            publish._admission = publisher.admission.clone().map(|admission| admission as _);
+            self.dispatcher.publish(publish).await
         };
         if !publisher.is_stale(self.now()) {
-            match publish(publisher.app, publisher.keys_version()).await {
+            match publish(self.owners(publisher, &events, Trust::Memory).await?).await {
                 Err(Refusal::KeyIsInDoubt) => {}
                 answer => return Ok(answer?),
             }
         }
-        Ok(publish(self.confirm(publisher).await?, None).await?)
+        Ok(publish(self.owners(publisher, &events, Trust::Store).await?).await?)
     }
+}
+
+fn refuse_repeated_keys(owners: &[AppId], events: &[NewEvent]) -> Result<()> {
+    let mut seen = HashSet::new();
+    for (index, (app, event)) in owners.iter().zip(events).enumerate() {
+        if event
+            .idempotency_key
+            .as_ref()
+            .is_some_and(|key| !seen.insert((app, key)))
+        {
+            let field = format!("events[{index}].idempotency_key");
+            return Err(Problem::invalid(
+                &field,
+                "An earlier event of this batch has the same key.",
+            ));
+        }
+    }
+    Ok(())
 }

@@ -1,16 +1,20 @@
-//! Who may publish. A busy key costs no look-up, and a revoked one still stops at once: the round
-//! that stores its events checks that no key has changed since it was accepted.
+//! Who may publish, and to which applications. A busy key costs no look-up, and a revoked one still
+//! stops at once: the round that stores its events checks that no key has changed since it was accepted.
 
 use std::{
     collections::HashMap,
     sync::{Arc, Mutex},
 };
 
-use hookpost_model::{AppId, MINUTE, Result, Secret, Timestamp};
+use hookpost_model::{AppId, MINUTE, NewEvent, Permission, Result, Secret, Timestamp};
 
 use super::admission::{Admission, Admissions};
 use crate::{
-    operations::{Can, Engine, access::digest, can},
+    operations::{
+        Caller, Can, Engine,
+        access::{digest, no_application_named},
+        can,
+    },
     sync::lock,
 };
 
@@ -22,12 +26,13 @@ pub(in crate::operations) struct Intake {
     accepted: Mutex<HashMap<Presented, Acceptance>>,
 }
 
-/// A key's digest, and the application that the request named.
+/// A key's digest, and the application that was named.
 type Presented = (Vec<u8>, Option<String>);
 
 #[derive(Clone, Copy)]
 struct Acceptance {
-    app: AppId,
+    /// None for an unbound key that named none, whose events must name their own.
+    app: Option<AppId>,
     keys_version: i64,
     /// Soon enough to keep the key's last use up to date.
     until: Timestamp,
@@ -35,9 +40,13 @@ struct Acceptance {
 
 /// A caller that may publish, perhaps only as far as this process remembers.
 pub struct Publisher {
-    pub(super) app: AppId,
-    key: Option<PresentedKey>,
+    identity: Identity,
     pub(super) admission: Option<Arc<Admission>>,
+}
+
+enum Identity {
+    Key(PresentedKey),
+    Proven(Can<can::Publish>),
 }
 
 struct PresentedKey {
@@ -46,94 +55,174 @@ struct PresentedKey {
     acceptance: Acceptance,
 }
 
+/// Whose word is taken for a key.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Trust {
+    Memory,
+    Store,
+}
+
+pub(super) struct Owners {
+    /// One for each event.
+    pub apps: Vec<AppId>,
+    /// For the round to check: the oldest under which the key was accepted.
+    pub keys_version: Option<i64>,
+}
+
 impl From<Can<can::Publish>> for Publisher {
     fn from(can: Can<can::Publish>) -> Self {
         Self {
-            app: can.app(),
-            key: None,
+            identity: Identity::Proven(can),
             admission: None,
         }
     }
 }
 
 impl Publisher {
-    /// For the round to check.
-    pub(super) fn keys_version(&self) -> Option<i64> {
-        self.key.as_ref().map(|key| key.acceptance.keys_version)
-    }
-
     /// Whether the key may have expired, say while a slow body was arriving.
     pub(super) fn is_stale(&self, now: Timestamp) -> bool {
-        self.key
-            .as_ref()
-            .is_some_and(|key| key.acceptance.until <= now)
+        matches!(&self.identity, Identity::Key(key) if key.acceptance.until <= now)
+    }
+
+    /// Requests that name no application share the room of `system`, which takes no publishes.
+    fn charged_to(&self) -> AppId {
+        match &self.identity {
+            Identity::Key(key) => key.acceptance.app.unwrap_or(AppId::SYSTEM),
+            Identity::Proven(can) => can.app(),
+        }
     }
 }
 
 impl Engine {
     pub async fn publisher(&self, secret: Secret, application: Option<&str>) -> Result<Publisher> {
-        let presented = (digest(&secret), application.map(String::from));
-        // Read first, so that a change during the look-up outdates what that finds.
-        let keys_version = self.dispatcher.keys_version();
-        let now = self.now();
-        let remembered = lock(&self.intake.accepted).get(&presented).copied();
-        let acceptance = match remembered {
-            Some(known) if known.keys_version == keys_version && now < known.until => known,
-            _ => {
-                let can = self.look_up_publisher(&secret, application).await?;
-                let until = can
-                    .caller()
-                    .expires_at
-                    .into_iter()
-                    .fold(now + MINUTE, Timestamp::min);
-                let acceptance = Acceptance {
-                    app: can.app(),
-                    keys_version,
-                    until,
-                };
-                let mut accepted = lock(&self.intake.accepted);
-                if accepted.len() >= REMEMBERED_KEYS {
-                    accepted.clear();
-                }
-                accepted.insert(presented.clone(), acceptance);
-                acceptance
-            }
-        };
         let key = PresentedKey {
+            acceptance: self.accept(&secret, application, Trust::Memory).await?,
+            application: application.map(String::from),
             secret,
-            application: presented.1,
-            acceptance,
         };
         Ok(Publisher {
-            app: acceptance.app,
-            key: Some(key),
+            identity: Identity::Key(key),
             admission: None,
         })
     }
 
-    async fn look_up_publisher(
-        &self,
-        key: &Secret,
-        application: Option<&str>,
-    ) -> Result<Can<can::Publish>> {
-        // Boxed, since it is large and rare, and every publish would otherwise carry it.
-        Box::pin(async {
-            self.permit(&self.authenticate_key(key).await?, application)
-                .await
-        })
-        .await
-    }
-
     /// Checks a key against the store. A request that fails before its round needs this, or a revoked
     /// key would hear what is wrong with its body and not that it is revoked.
-    pub async fn confirm(&self, publisher: &Publisher) -> Result<AppId> {
-        let Some(key) = &publisher.key else {
-            return Ok(publisher.app);
+    pub async fn confirm(&self, publisher: &Publisher) -> Result<()> {
+        self.owners(publisher, &[], Trust::Store).await.map(drop)
+    }
+
+    pub(super) async fn owners(
+        &self,
+        publisher: &Publisher,
+        events: &[NewEvent],
+        trust: Trust,
+    ) -> Result<Owners> {
+        let (own, mut keys_version) = match (&publisher.identity, trust) {
+            (Identity::Proven(can), _) => (Some(can.app()), None),
+            (Identity::Key(key), Trust::Memory) => {
+                (key.acceptance.app, Some(key.acceptance.keys_version))
+            }
+            (Identity::Key(key), Trust::Store) => (
+                self.accept(&key.secret, key.application.as_deref(), trust)
+                    .await?
+                    .app,
+                None,
+            ),
         };
-        Ok(self
-            .look_up_publisher(&key.secret, key.application.as_deref())
-            .await?
-            .app())
+        let mut known = HashMap::new();
+        let mut apps = Vec::with_capacity(events.len());
+        for (index, event) in events.iter().enumerate() {
+            let Some(name) = event.application.as_deref() else {
+                apps.push(own.ok_or_else(no_application_named)?);
+                continue;
+            };
+            if !known.contains_key(name) {
+                let found = Box::pin(self.owner_named(publisher, name, trust)).await;
+                let (app, version) =
+                    found.map_err(|problem| problem.at(&format!("events[{index}].application")))?;
+                keys_version = keys_version.min(version);
+                known.insert(name, app);
+            }
+            apps.push(known[name]);
+        }
+        Ok(Owners { apps, keys_version })
+    }
+
+    async fn owner_named(
+        &self,
+        publisher: &Publisher,
+        name: &str,
+        trust: Trust,
+    ) -> Result<(AppId, Option<i64>)> {
+        match &publisher.identity {
+            Identity::Proven(can) => Ok((self.publishable(can.caller(), Some(name)).await?, None)),
+            Identity::Key(key) => {
+                let acceptance = self.accept(&key.secret, Some(name), trust).await?;
+                Ok((
+                    acceptance.app.ok_or_else(no_application_named)?,
+                    Some(acceptance.keys_version),
+                ))
+            }
+        }
+    }
+
+    async fn publishable(&self, caller: &Caller, name: Option<&str>) -> Result<AppId> {
+        Ok(self.permit::<can::Publish>(caller, name).await?.app())
+    }
+
+    async fn accept(
+        &self,
+        secret: &Secret,
+        application: Option<&str>,
+        trust: Trust,
+    ) -> Result<Acceptance> {
+        let presented = (
+            digest(secret),
+            application.map(|name| name.trim().to_owned()),
+        );
+        // Read first, so that a change during the look-up outdates what that finds.
+        let keys_version = self.dispatcher.keys_version();
+        let remembered = lock(&self.intake.accepted).get(&presented).copied();
+        if let Some(known) = remembered
+            && trust == Trust::Memory
+            && known.keys_version == keys_version
+            && self.now() < known.until
+        {
+            return Ok(known);
+        }
+        // Boxed, since it is large and rare, and every publish would otherwise carry it.
+        let acceptance = Box::pin(self.look_up(secret, application, keys_version)).await?;
+        let mut accepted = lock(&self.intake.accepted);
+        if accepted.len() >= REMEMBERED_KEYS {
+            accepted.clear();
+        }
+        accepted.insert(presented, acceptance);
+        Ok(acceptance)
+    }
+
+    async fn look_up(
+        &self,
+        secret: &Secret,
+        application: Option<&str>,
+        keys_version: i64,
+    ) -> Result<Acceptance> {
+        let in_a_minute = self.now() + MINUTE;
+        let caller = self.authenticate_key(secret).await?;
+        caller.require(Permission::Publish)?;
+        let app = match application {
+            None if caller.has_no_own_application() => None,
+            _ => Some(self.publishable(&caller, application).await?),
+        };
+        let until = caller
+            .expires_at
+            .into_iter()
+            .fold(in_a_minute, Timestamp::min);
+        Ok(Acceptance {
+            app,
+            keys_version,
+            until,
+        })
     }
 
     /// Finds room for a body of this size. Ask before reading it, and again as one grows that did
@@ -145,7 +234,12 @@ impl Engine {
             None => bytes,
         };
         publisher.admission = None;
-        publisher.admission = Some(self.intake.admissions.admit(publisher.app, bytes)?.into());
+        publisher.admission = Some(
+            self.intake
+                .admissions
+                .admit(publisher.charged_to(), bytes)?
+                .into(),
+        );
         Ok(())
     }
 }

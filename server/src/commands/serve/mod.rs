@@ -17,7 +17,10 @@ use super::{Cli, HEALING_IS_OFF, open};
 use crate::{
     http::connections,
     routes::{self, RouterConfig},
-    settings::{DeliverySettings, LogSettings, NetworkSettings, StoreSettings, unknown_variables},
+    settings::{
+        DeliverySettings, LogSettings, NetworkSettings, ProductSettings, StoreSettings,
+        unknown_variables,
+    },
 };
 
 /// Run the console, the API and the delivery engine
@@ -38,6 +41,8 @@ pub struct Serve {
     store: StoreSettings,
     #[command(flatten)]
     delivery: DeliverySettings,
+    #[command(flatten)]
+    product: ProductSettings,
     #[command(flatten)]
     log: LogSettings,
 }
@@ -117,6 +122,7 @@ impl Serve {
     fn config(&self) -> Result<Config> {
         let mut config = self.store.config()?;
         self.delivery.apply_to(&mut config)?;
+        self.product.apply_to(&mut config)?;
         config.deliver = !self.no_deliver;
         if self.dev {
             let allowances = &mut config.egress.allowances;

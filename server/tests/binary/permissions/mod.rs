@@ -24,7 +24,14 @@ struct Stage {
 
 impl Stage {
     async fn new(kind: Kind) -> Self {
-        let server = Site::new(kind).await.serve_with(&["--dev"]).await;
+        let site = Site::new(kind)
+            .await
+            .with("PORTAL_ORIGINS", "https://shop.example");
+        let server = site.serve_with(&["--dev"]).await;
+        server
+            .api
+            .call("PATCH /branding", json!({ "public_docs": true }))
+            .await;
         for name in ["own", "other"] {
             server
                 .api
@@ -129,9 +136,17 @@ impl Stage {
                 .replace("$sent", &text(&test["id"]))
                 .replace("$delivery", &text(&test["id"]));
         }
-        for name in ["$app", "$key", "$type", "$user", "$link", "$invitation"]
-            .into_iter()
-            .filter(|name| template.contains(name))
+        for name in [
+            "$app",
+            "$key",
+            "$type",
+            "$user",
+            "$link",
+            "$frame",
+            "$invitation",
+        ]
+        .into_iter()
+        .filter(|name| template.contains(name))
         {
             let value = match name {
                 "$app" => text(&call("POST /applications", json!({ "name": unique })).await["id"]),
@@ -152,6 +167,14 @@ impl Stage {
                         .await
                 }
                 "$link" => api.portal_token(application, true).await,
+                "$frame" => {
+                    let link = call(
+                        "POST /applications/own/portal-links",
+                        json!({ "embed": true }),
+                    )
+                    .await;
+                    text(&link["url"]).rsplit('/').next().unwrap().into()
+                }
                 _ => {
                     let owner = self
                         .callers

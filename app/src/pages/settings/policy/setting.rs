@@ -99,7 +99,7 @@ static OUTAGES: [Setting; 5] = [
         "alert_link",
         "Link in alert mails",
         Kind::Text,
-        "Your own page about webhooks. Otherwise, this console.",
+        "Your own page about webhooks, with {client_id} and {webhook_id} if you like. Otherwise the brand's support URL, or without a brand this console.",
     ),
 ];
 

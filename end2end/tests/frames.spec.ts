@@ -1,0 +1,68 @@
+import { portalFrame, Product, withoutThirdPartyCookies } from "../support/framing.ts";
+import { Hookpost } from "../support/hookpost.ts";
+import { button, expect, link } from "../support/test.ts";
+
+interface Fixtures {
+  product: Product;
+  hookpost: Hookpost;
+  linkFor: (customer: string, options?: object) => Promise<string>;
+}
+
+const test = withoutThirdPartyCookies.extend<Fixtures>({
+  // eslint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern.
+  product: async ({}, use) => {
+    const product = new Product();
+    await product.start();
+    await use(product);
+    product.stop();
+  },
+  hookpost: async ({ product }, use) => {
+    const hookpost = new Hookpost();
+    await hookpost.start({ HOOKPOST_PORTAL_ORIGINS: product.url });
+    for (const name of ["acme", "globex"]) {
+      await hookpost.api("PUT", `/applications/${name}`, { name, trusted: true });
+      await hookpost.addEndpoint({ url: `${hookpost.url}/${name}`, active: false }, name);
+    }
+    await use(hookpost);
+    await hookpost.kill();
+  },
+  linkFor: ({ hookpost }, use) =>
+    use(async (customer, options) => (await hookpost.api<{ url: string }>("POST", `/applications/${customer}/portal-links`, { embed: true, ...options })).url),
+});
+
+test("two frames stand side by side, each with its customer, theme and rights, and survive a reload", async ({ hookpost, product, linkFor, page }) => {
+  const links = [await linkFor("acme", { theme: "dark", actor: "Ada" }), await linkFor("globex", { read_only: true })];
+  await page.goto(product.framing(...links));
+  await page.reload();
+  const acme = await portalFrame(page, 0);
+  const globex = await portalFrame(page, 1);
+  await globex.evaluate(() => location.reload());
+  await expect(globex.getByRole("link", { name: /\/globex$/ })).toBeVisible();
+  await expect(acme.getByRole("link", { name: /\/acme$/ })).toBeVisible();
+  await expect(acme.locator("body")).toHaveCSS("background-color", "rgb(15, 18, 25)");
+  await expect(globex.locator("body")).toHaveCSS("background-color", "rgb(247, 248, 250)");
+  await expect(acme.getByText(/Sign out|Continue|Hookpost/)).toHaveCount(0);
+  await expect(globex.getByText("Add endpoint")).toHaveCount(0);
+
+  await button(acme.locator("body"), /^Resume/).first().click();
+  await expect.poll(async () => (await hookpost.api<object[]>("GET", "/audit?portal=true"))[0]).toMatchObject({ actor_name: "Ada", action: "webhook.switched_on" });
+  expect((await fetch(links[0] ?? "")).status, "the link works in no other browser").toBe(410);
+});
+
+test("an ended visit points back to the product, also after a reload", async ({ hookpost, product, linkFor, page }) => {
+  await hookpost.api("PATCH", "/branding", { name: "Shopwright" });
+  await page.goto(product.framing(await linkFor("acme", { return_url: `${product.url}/settings` })));
+  const frame = await portalFrame(page);
+  await hookpost.api("DELETE", "/applications/acme/portal-links");
+  await expect(frame.getByText("Your visit has ended")).toBeVisible();
+  await frame.goto(frame.url());
+  await link(frame.locator("body"), "Back to Shopwright").click();
+  await expect(page).toHaveURL(`${product.url}/settings`);
+});
+
+test("many visits do not pile up cookies", async ({ product, linkFor, page, context }) => {
+  await page.route("**/*.wasm", (route) => route.abort());
+  for (let visit = 0; visit < 23; visit++) await page.goto(product.framing(await linkFor("acme")));
+  expect(await context.cookies()).toHaveLength(20);
+  await expect(page.frameLocator("iframe").getByRole("link", { name: /\/acme$/ })).toBeVisible();
+});

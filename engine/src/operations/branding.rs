@@ -1,0 +1,96 @@
+//! The brand. It is no secret: the pages that show it come before any sign-in.
+
+use hookpost_model::{Brand, Branding, BrandingChange, Logo, Problem, Result};
+use sha2::{Digest, Sha256};
+
+use super::{Can, Engine, can};
+use crate::{
+    db::{Conn, Lock, Row},
+    store::instance::Outdated,
+};
+
+pub const LOGO_PATH: &str = "/brand/logo";
+const VERSION_BYTES: usize = 8;
+
+table_row! {
+    struct BrandingRow in "branding" {
+        id: i64,
+        name: Option<String>,
+        color: Option<String>,
+        support_url: Option<String>,
+        public_docs: bool,
+        logo_path: Option<String>,
+        logo: Option<String>,
+    }
+}
+
+impl From<Branding> for BrandingRow {
+    fn from(branding: Branding) -> Self {
+        let path_of = |logo| {
+            format!(
+                "{LOGO_PATH}?v={}",
+                hex::encode(&Sha256::digest(logo)[..VERSION_BYTES])
+            )
+        };
+        Self {
+            id: 1,
+            name: branding.name,
+            color: branding.color.map(|color| color.to_string()),
+            support_url: branding.support_url,
+            public_docs: branding.public_docs,
+            logo_path: branding.logo.as_ref().map(path_of),
+            logo: branding.logo,
+        }
+    }
+}
+
+async fn stored(conn: Conn<'_>) -> sqlx::Result<Branding> {
+    let found = sql!("SELECT * FROM branding").optional(conn).await?;
+    Ok(found.unwrap_or_default())
+}
+
+impl Engine {
+    pub async fn branding(&self, _: &Can<can::Administer>) -> Result<Branding> {
+        Ok(stored(self.db.read()).await?)
+    }
+
+    pub async fn brand(&self) -> Result<Brand> {
+        let select = sql!("SELECT name, color, logo_path, support_url, public_docs FROM branding");
+        Ok(select.optional(self.db.read()).await?.unwrap_or_default())
+    }
+
+    pub async fn logo(&self) -> Result<Logo> {
+        let data_url = stored(self.db.read()).await?.logo;
+        Logo::read(&data_url.ok_or_else(|| Problem::not_found("logo"))?)
+    }
+
+    pub async fn change_branding(
+        &self,
+        can: &Can<can::Administer>,
+        fields: BrandingChange,
+    ) -> Result<Branding> {
+        let mut change = self.begin_change(Lock::Instance).await?;
+        let before = stored(change.conn()).await?;
+        let after = before.clone().changed_by(fields)?;
+        if after == before {
+            return Ok(after);
+        }
+        let without_logo = |branding: &Branding| Branding {
+            logo: None,
+            ..branding.clone()
+        };
+        change.compare(&without_logo(&before), &without_logo(&after));
+        if after.logo != before.logo {
+            change.note_replaced("logo");
+        }
+        BrandingRow::upsert([after.clone().into()])
+            .run(change.conn())
+            .await?;
+        // Mail and tests name the brand.
+        change.outdate(Outdated::Everything);
+        change
+            .commit(can.caller(), "branding.changed", "branding", None)
+            .await?;
+        Ok(after)
+    }
+}
