@@ -45,7 +45,8 @@ impl DeliveryRow {
 /// conditions go. `tables` joins `deliveries d` and `events e`, in the order to read them.
 ///
 /// The deliveries of a deleted endpoint drop out of the join.
-pub(crate) fn logged_from(tables: &str) -> String {
+pub(crate) fn logged_from(dialect: Dialect, tables: &str) -> String {
+    let queue = with_entry(dialect);
     let parked = PARKED.millis();
     let head = lines::head_of("q.endpoint_id", "q.line");
     format!(
@@ -59,7 +60,7 @@ pub(crate) fn logged_from(tables: &str) -> String {
                 ELSE a.url END AS sent_to,
             w.url, w.description, l.off_reason IS NULL AS endpoint_active, l.held_until, e.subject
         FROM {tables}
-            LEFT JOIN queue q ON q.delivery_id = d.id
+            {queue}
             LEFT JOIN attempts a ON a.delivery_id = d.id
                 AND a.number = (SELECT max(number) FROM attempts WHERE delivery_id = d.id)
             CROSS JOIN endpoints w CROSS JOIN lanes l
@@ -68,8 +69,18 @@ pub(crate) fn logged_from(tables: &str) -> String {
 }
 
 /// Selects deliveries by conditions on `deliveries d`.
-pub(crate) fn logged() -> Query {
-    sql!(logged_from("deliveries d CROSS JOIN events e"))
+pub(crate) fn logged(dialect: Dialect) -> Query {
+    sql!(logged_from(dialect, "deliveries d CROSS JOIN events e"))
+}
+
+/// Joins `queue q` to `deliveries d`. A queue that has just drained looks empty to the planner, and
+/// yet is slow to read whole.
+pub(crate) fn with_entry(dialect: Dialect) -> String {
+    let condition = "q.delivery_id = d.id";
+    format!(
+        "LEFT JOIN {} ON {condition}",
+        dialect.looked_up("queue", "q", condition)
+    )
 }
 
 /// A condition: `deliveries d` belongs to `events e`.

@@ -57,9 +57,11 @@ impl Walk {
     fn select(self, dialect: Dialect, search: &EventSearch<'_>) -> Query {
         match self {
             Self::Endpoint(endpoint) => {
-                deliveries::logged().with("AND d.endpoint_id = ?", endpoint)
+                deliveries::logged(dialect).with("AND d.endpoint_id = ?", endpoint)
             }
-            Self::Application(app) => deliveries::logged().with("AND d.application_id = ?", app),
+            Self::Application(app) => {
+                deliveries::logged(dialect).with("AND d.application_id = ?", app)
+            }
             Self::Events => {
                 let tables = format!(
                     "{} CROSS JOIN {}",
@@ -67,7 +69,7 @@ impl Walk {
                     deliveries::of_each_event(dialect)
                 );
                 search.confine(
-                    sql!(deliveries::logged_from(&tables))
+                    sql!(deliveries::logged_from(dialect, &tables))
                         .then("AND")
                         .then(&of_event(dialect)),
                 )

@@ -29,7 +29,10 @@ impl Engine {
         ids: &[DeliveryId],
     ) -> Result<Vec<LoggedDelivery>> {
         text::count_at_most("ids", ids.len(), *limits::PAGE.end() as usize)?;
-        let select = deliveries::logged_from("batch CROSS JOIN deliveries d CROSS JOIN events e");
+        let select = deliveries::logged_from(
+            self.db.dialect(),
+            "batch CROSS JOIN deliveries d CROSS JOIN events e",
+        );
         let select = format!("{select} AND d.id = batch.id AND d.application_id + 0 = batch.app");
         let wanted = Batch::of("id, app", ids.iter().map(|id| row![*id, can.app()]));
         Ok(wanted.all(&select, self.db.read()).await?)
@@ -37,7 +40,7 @@ impl Engine {
 }
 
 pub(super) async fn find(conn: Conn<'_>, app: AppId, id: DeliveryId) -> Result<LoggedDelivery> {
-    let select = deliveries::logged()
+    let select = deliveries::logged(conn.dialect())
         .with("AND d.id = ?", id)
         .with("AND d.application_id + 0 = ?", app);
     select

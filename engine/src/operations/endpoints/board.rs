@@ -201,7 +201,10 @@ impl Engine {
 
     /// Selects the deliveries whose ids the subquery gives for each row of a batch.
     fn deliveries_of_each(&self, ids: &str) -> String {
-        let select = deliveries::logged_from("batch CROSS JOIN deliveries d CROSS JOIN events e");
+        let select = deliveries::logged_from(
+            self.db.dialect(),
+            "batch CROSS JOIN deliveries d CROSS JOIN events e",
+        );
         format!("{select} AND {}", self.db.dialect().among("d.id", ids))
     }
 

@@ -59,7 +59,7 @@ impl Engine {
             .await?
             .pop()
             .map(|event| event.id);
-        let select = deliveries::logged()
+        let select = deliveries::logged(self.db.dialect())
             .with("AND d.endpoint_id = ?", id)
             .with("AND d.event_id = ?", event);
         select

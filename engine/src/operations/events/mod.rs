@@ -84,9 +84,10 @@ impl Engine {
 
     async fn deliveries_of(&self, event: &Event) -> sqlx::Result<Vec<LoggedDelivery>> {
         let theirs = deliveries::of_each_event(self.db.dialect());
-        let select = sql!(deliveries::logged_from(&format!(
-            "events e CROSS JOIN {theirs}"
-        )));
+        let select = sql!(deliveries::logged_from(
+            self.db.dialect(),
+            &format!("events e CROSS JOIN {theirs}")
+        ));
         let select = select
             .then("AND")
             .then(&deliveries::of_event(self.db.dialect()));

@@ -9,7 +9,7 @@ use crate::{
     db::{Conn, Dialect, Query},
     shaping::{Budget, Offloader},
     store::{
-        deliveries::{STATUS, lost},
+        deliveries::{STATUS, lost, with_entry},
         endpoints::StoredEndpoint,
         events,
         interest::{Interest, Sifted},
@@ -163,7 +163,7 @@ impl<'a> Search<'a> {
                 self.plan.before_event
             )
         };
-        let queue = "LEFT JOIN queue q ON q.delivery_id = d.id";
+        let queue = with_entry(dialect);
         if self.includes(Inclusion::Unsent) {
             let key = dialect.list_key("e.id");
             let select = format!(
