@@ -1,6 +1,6 @@
 use std::{path::PathBuf, time::Duration};
 
-use hookpost_model::DAY;
+use hookpost_model::{DAY, Secret};
 
 use crate::{clock::Clock, db::Database, egress::EgressConfig, mailer::Mailer, vault::MasterKey};
 
@@ -10,6 +10,8 @@ pub struct Config {
     /// Without one, a SQLite store keeps its key in the data folder.
     pub master_key: Option<MasterKey>,
     pub previous_master_key: Option<MasterKey>,
+    /// An admin key that is in no table.
+    pub admin_key: Option<Secret>,
     /// Where links point: a scheme, a host and perhaps a port.
     pub public_url: String,
     /// The origins whose pages may frame the portal.
@@ -34,6 +36,7 @@ impl Config {
             data_dir,
             master_key: None,
             previous_master_key: None,
+            admin_key: None,
             public_url: "http://127.0.0.1:3000".into(),
             portal_origins: Vec::new(),
             outbox: None,

@@ -1,4 +1,5 @@
 use hookpost_model::{Application, Page};
+use leptos::{ev::KeyboardEvent, task::spawn_local};
 
 use crate::prelude::*;
 
@@ -38,6 +39,20 @@ fn Matches() -> impl IntoView {
     let found = Remote::new(Refresh::AfterChanges, move |_| {
         calls::read_applications(console.scope(), Some(search.get()), None)
     });
+    // It asks anew, since the list may not have caught up with the typing.
+    let open_single_match = move |event: KeyboardEvent| {
+        if event.key() != "Enter" {
+            return;
+        }
+        let reading = calls::read_applications(console.scope(), Some(search.get_untracked()), None);
+        spawn_local(async move {
+            if let Ok(Page { data, .. }) = reading.await
+                && let [only] = &data[..]
+            {
+                browser::load(&Scope::App(only.id.to_string()).href("endpoints"));
+            }
+        });
+    };
     let link = |app: Application| {
         view! {
             <a rel="external" href=Scope::App(app.id.to_string()).href("endpoints")>
@@ -70,6 +85,7 @@ fn Matches() -> impl IntoView {
             aria-label="Search applications"
             placeholder="Name, client id or id"
             on:input=move |event| search.set(event_target_value(&event))
+            on:keydown=open_single_match
         />
         {found.view(list)}
     }

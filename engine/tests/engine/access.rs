@@ -174,6 +174,17 @@ async fn sign_in_is_throttled_by_origin_and_tells_no_address_apart(kind: Kind) {
     assert_eq!(refusal(" Owner@Example.com ", PASSWORD, HERE).await, None);
     world.advance(15 * MINUTE).await;
     assert_eq!(refusal("owner@example.com", PASSWORD, guesser).await, None);
+
+    for _ in 0..5 {
+        refusal("owner@example.com", "a wrong guess", guesser).await;
+    }
+    let admin = world.can().await;
+    world
+        .engine
+        .reset_password(&admin, "owner@example.com", PASSWORD.into())
+        .await
+        .unwrap();
+    assert_eq!(refusal("owner@example.com", PASSWORD, guesser).await, None);
 }
 
 async fn sessions_end_at_once_on_every_process(kind: Kind) {

@@ -1,21 +1,16 @@
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::Args;
-use hookpost_engine::check_entry;
-use hookpost_model::{
-    EventType, EventTypeEntry, Overrides, Policy, Problem, json::RawJson, limits,
-};
+use hookpost_model::{EventType, Overrides, Policy};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::Method;
-use serde::Deserialize;
-use serde_json::Value;
 
 use super::{
     HEALING_IS_OFF,
     client::{Server, answer},
 };
-use crate::saved_text::read_file;
+use crate::profile::Profile;
 
 /// Replace the instance's policy, and add or update event types, from a file
 #[derive(Args)]
@@ -27,32 +22,12 @@ pub struct Apply {
     server: Server,
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Profile {
-    policy: Option<Overrides>,
-    #[serde(default)]
-    event_types: Vec<ProfileType>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct ProfileType {
-    name: String,
-    #[serde(default)]
-    description: String,
-    schema: Option<RawJson>,
-    example: Option<RawJson>,
-    deprecated: Option<bool>,
-    internal: Option<bool>,
-}
-
-type Entries = Vec<(String, EventTypeEntry)>;
-
 impl Apply {
     pub async fn run(self) -> Result<()> {
-        let (policy, event_types) =
-            check(&read_file(&self.file)?).with_context(|| self.file.display().to_string())?;
+        let Profile {
+            policy,
+            event_types,
+        } = Profile::read(&self.file)?;
         if let Some(policy) = policy {
             let reading = self
                 .server
@@ -84,56 +59,4 @@ impl Apply {
         println!("Applied it, with {} event types.", event_types.len());
         Ok(())
     }
-}
-
-/// Checks all that the server would, so that a broken file changes nothing.
-fn check(text: &str) -> Result<(Option<Overrides>, Entries)> {
-    let Profile {
-        mut policy,
-        event_types,
-    } = serde_json::from_str(&text.replace("\r\n", "\n"))?;
-    if let Some(policy) = &mut policy {
-        for field in Policy::default()
-            .with(policy)
-            .map_err(|problem| problem.within("policy"))?
-            .fields()
-            .keys()
-        {
-            policy.0.entry(field).or_insert(Value::Null);
-        }
-    }
-    let check_type = |ProfileType {
-                          name,
-                          description,
-                          schema,
-                          example,
-                          deprecated,
-                          internal,
-                      }| {
-        let entry = EventTypeEntry {
-            description,
-            schema,
-            example,
-            deprecated,
-            internal,
-        };
-        if serde_json::to_vec(&entry).is_ok_and(|body| body.len() > limits::REQUEST_BYTES) {
-            return Err(Problem::invalid(
-                "schema",
-                "An entry may be at most 256 KiB.",
-            ));
-        }
-        Ok((check_entry(&name, entry.clone())?.name, entry))
-    };
-    let placed = |(index, entry)| {
-        check_type(entry).map_err(|problem| problem.within(&format!("event_types[{index}]")))
-    };
-    Ok((
-        policy,
-        event_types
-            .into_iter()
-            .enumerate()
-            .map(placed)
-            .collect::<Result<_, _>>()?,
-    ))
 }

@@ -10,7 +10,7 @@ use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{
     api::{self, Data},
-    settings::{exposed, given, read, web_url},
+    settings::{read, read_secret, web_url},
 };
 
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -45,7 +45,7 @@ impl Server {
             .map_or("http://127.0.0.1:3000", |url| url.as_str())
             .trim_end_matches('/')
             .trim_end_matches(api::PREFIX);
-        let key = given(exposed(&self.api_key))
+        let key = read_secret("API_KEY", &self.api_key, str::parse::<String>)?
             .context("set HOOKPOST_API_KEY. `hookpost keys create` makes a key")?;
         ensure!(
             key.bytes().all(|byte| byte.is_ascii_graphic()),

@@ -1,4 +1,4 @@
-use std::net::IpAddr;
+use std::net::{IpAddr, SocketAddr};
 
 use axum::http::HeaderMap;
 use ipnet::IpNet;
@@ -10,12 +10,21 @@ pub fn client_address(peer: IpAddr, headers: &HeaderMap, trusted: &[IpNet]) -> I
     let mut hops = lines.flat_map(|line| line.to_str().unwrap_or_default().rsplit(','));
     let mut client = peer.to_canonical();
     while trusted.iter().any(|network| network.contains(&client)) {
-        let Some(Ok(hop)) = hops.next().map(|hop| hop.trim().parse::<IpAddr>()) else {
+        let Some(hop) = hops.next().and_then(address_of) else {
             break;
         };
         client = hop.to_canonical();
     }
     client
+}
+
+/// Some load balancers add the port.
+fn address_of(hop: &str) -> Option<IpAddr> {
+    let hop = hop.trim();
+    let with_port = hop.parse().map(|socket: SocketAddr| socket.ip());
+    with_port
+        .or_else(|_| hop.trim_matches(['[', ']']).parse())
+        .ok()
 }
 
 #[cfg(test)]
@@ -44,6 +53,10 @@ mod tests {
         assert_eq!(
             client("::ffff:10.0.0.1", "198.51.100.7 , 10.0.0.2"),
             "198.51.100.7"
+        );
+        assert_eq!(
+            client("10.0.0.1", "[2001:db8::7]:4711, 10.0.0.2:80"),
+            "2001:db8::7"
         );
         assert_eq!(client("10.0.0.1", "unknown"), "10.0.0.1");
     }

@@ -6,7 +6,7 @@ use hookpost_engine::{Config, Mailer};
 use hookpost_model::Secret;
 use rustls::pki_types::{CertificateDer, pem::PemObject};
 
-use super::{exposed, given, networks, read, web_url};
+use super::{networks, read, read_secret, web_url};
 use crate::saved_text;
 
 /// With fewer, one application could not have a quarter.
@@ -63,11 +63,11 @@ impl DeliverySettings {
         egress.allowances.http =
             read("ALLOW_HTTP", self.allow_http.as_deref(), flag)?.unwrap_or(false);
         egress.roots = read("CA_FILE", self.ca_file.as_deref(), roots)?.unwrap_or_default();
-        egress.proxy = read("PROXY_URL", exposed(&self.proxy_url), web_url)?;
-        if let Some(url) = given(exposed(&self.smtp_url)) {
+        egress.proxy = read_secret("PROXY_URL", &self.proxy_url, web_url)?;
+        if let Some(url) = read_secret("SMTP_URL", &self.smtp_url, str::parse::<String>)? {
             let from = self.mail_from.as_deref().unwrap_or_default();
             config.mailer =
-                Some(Mailer::new(url, from, &egress.roots).map_err(anyhow::Error::msg)?);
+                Some(Mailer::new(&url, from, &egress.roots).map_err(anyhow::Error::msg)?);
         }
         Ok(())
     }

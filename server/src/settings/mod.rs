@@ -4,9 +4,12 @@
 //! variable without quoting a value that may be secret.
 
 mod delivery;
+mod first_start;
 mod logs;
 mod network;
+mod postgres_url;
 mod product;
+mod secret_files;
 mod store;
 
 use std::{ffi::OsStr, fmt::Display, net::IpAddr};
@@ -14,21 +17,22 @@ use std::{ffi::OsStr, fmt::Display, net::IpAddr};
 use anyhow::{Result, anyhow};
 use clap::Command;
 pub use delivery::{DeliverySettings, LEAST_IN_FLIGHT};
-use hookpost_model::{Secret, text::without_byte_order_mark};
+pub use first_start::FirstStartSettings;
+use hookpost_model::text::without_byte_order_mark;
 use ipnet::IpNet;
 pub use logs::{LogSettings, log_fatal_as_json};
 pub use network::NetworkSettings;
 pub use product::ProductSettings;
+pub use secret_files::read_secret;
 pub use store::StoreSettings;
 use url::Url;
 
 /// The variables that look like settings, but that no command reads.
 pub fn unknown_variables(program: &Command) -> Vec<String> {
     fn reads(command: &Command, name: &OsStr) -> bool {
-        command
-            .get_arguments()
-            .any(|argument| argument.get_env() == Some(name))
-            || command.get_subcommands().any(|inner| reads(inner, name))
+        command.get_arguments().any(|argument| {
+            argument.get_env() == Some(name) || secret_files::is_file_of(argument, name)
+        }) || command.get_subcommands().any(|inner| reads(inner, name))
     }
     let unread = std::env::vars_os()
         .map(|(name, _)| name)
@@ -37,10 +41,6 @@ pub fn unknown_variables(program: &Command) -> Vec<String> {
     names
         .filter(|name| name.to_ascii_uppercase().starts_with("HOOKPOST_"))
         .collect()
-}
-
-pub fn exposed(secret: &Option<Secret>) -> Option<&str> {
-    secret.as_ref().map(Secret::expose)
 }
 
 pub fn given(text: Option<&str>) -> Option<&str> {

@@ -3,7 +3,7 @@ use clap::Args;
 use hookpost_engine::{Config, Database};
 use hookpost_model::Secret;
 
-use super::{exposed, given, read, web_url};
+use super::{given, postgres_url, read, read_secret, web_url};
 
 #[derive(Args)]
 #[command(next_help_heading = "Your product")]
@@ -25,7 +25,7 @@ impl ProductSettings {
     pub fn apply_to(&self, config: &mut Config) -> Result<()> {
         config.portal_origins =
             read("PORTAL_ORIGINS", self.portal_origins.as_deref(), origins)?.unwrap_or_default();
-        config.outbox = read("OUTBOX_URL", exposed(&self.outbox_url), postgres)?;
+        config.outbox = read_secret("OUTBOX_URL", &self.outbox_url, postgres)?;
         Ok(())
     }
 }
@@ -34,7 +34,7 @@ fn postgres(url: &str) -> Result<Database, String> {
     if !url.to_ascii_lowercase().starts_with("postgres") {
         return Err("use postgres://user:password@host/database".into());
     }
-    url.parse()
+    postgres_url::database("OUTBOX_URL", url)
 }
 
 fn origins(list: &str) -> Result<Vec<String>> {

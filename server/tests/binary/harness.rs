@@ -191,7 +191,7 @@ impl Server {
         assert_eq!(
             status.success(),
             signal == Signal::SIGTERM,
-            "{}",
+            "{status}: {}",
             self.log()
         );
     }

@@ -13,6 +13,7 @@ mod connections;
 mod console;
 mod embedding;
 mod faults;
+mod first_start;
 mod forwarding;
 mod harness;
 mod metrics;

@@ -16,7 +16,7 @@ pub fn GeneralPage() -> impl IntoView {
                 {console.may(Permission::LinkPortal).then(|| view! { <PortalAccess /> })}
                 <ExportFile client_id=app.client_id />
                 {console.may(Permission::Erase).then(|| view! { <Erasing /> })}
-                {is_deletable.then(|| view! { <Deletion id=app.id /> })}
+                {is_deletable.then(|| view! { <Deletion id=app.id name=app.name /> })}
             }
             .into_any()
         },
@@ -219,7 +219,7 @@ fn ExportFile(client_id: String) -> impl IntoView {
 }
 
 #[component]
-fn Deletion(id: AppId) -> impl IntoView {
+fn Deletion(id: AppId, name: String) -> impl IntoView {
     let console = Console::get();
     let delete = async move || {
         calls::delete_application(console.scope(), id).await?;
@@ -229,7 +229,11 @@ fn Deletion(id: AppId) -> impl IntoView {
     };
     let actions = move || {
         view! {
-            <Confirm label="Delete application" title="Delete this application?" run=delete>
+            <Confirm
+                label="Delete application"
+                title=format!("Delete the application “{name}”?")
+                run=delete
+            >
                 "Its endpoints, events, deliveries, keys and portal access go with it. This cannot be undone."
             </Confirm>
         }

@@ -1,4 +1,4 @@
-use hookpost_model::{Key, KeyScope, NewKey, Timestamp};
+use hookpost_model::{AppId, Key, KeyScope, NewKey, Timestamp};
 
 use crate::prelude::*;
 
@@ -76,6 +76,7 @@ fn row(key: Memo<Key>) -> AnyView {
     let time = |at: Option<Timestamp>| {
         at.map_or("never".into_any(), |at| view! { <Time at /> }.into_any())
     };
+    let has_expired = Memo::new(move |_| expires_at.is_some_and(|at| at <= console.now()));
     let application = match application.0 {
         None => "All".into_any(),
         Some(app) => view! {
@@ -103,14 +104,18 @@ fn row(key: Memo<Key>) -> AnyView {
             <td class="snug text-muted" data-label="Last used">
                 {move || time(last_used_at.get())}
             </td>
-            <td class="snug text-muted" data-label="Expires">
+            <td
+                class="snug text-muted"
+                data-label=move || (!has_expired.get()).then_some("Expires")
+            >
+                {move || has_expired.get().then_some("Expired ")}
                 {time(expires_at)}
             </td>
             <td class="snug ml-auto">
                 <Confirm
                     label="Revoke"
                     class="small danger"
-                    title="Revoke this key?"
+                    title=format!("Revoke the key “{name}”?")
                     run=async move || calls::revoke_key(console.scope(), id).await
                 >
                     "It stops working at once, and the portal links and visits that it made end with it."
@@ -125,7 +130,7 @@ fn row(key: Memo<Key>) -> AnyView {
 fn Creation() -> impl IntoView {
     let console = Console::get();
     let open = RwSignal::new(false);
-    let here = StoredValue::new(console.application_id().to_string());
+
     let create = async move |fields: Fields| {
         let scope: KeyScope = fields.choice("scope")?;
         let application = scope.can_be_bound().then(|| fields.text("application"));
@@ -147,17 +152,7 @@ fn Creation() -> impl IntoView {
         <Dialog open title="Create key">
             <Form action="Create" run=create>
                 <Field name="name" label="Name" placeholder="Shop backend" />
-                <Field name="scope" label="Scope" control=Control::choice(SCOPES) value="publish" />
-                <Field
-                    name="application"
-                    label="Application"
-                    value=here.get_value()
-                    hint="Provision, metrics and admin keys always cover all."
-                    control=Control::choice([
-                        (&*here.get_value(), "This application only"),
-                        ("*", "All: each request names one"),
-                    ])
-                />
+                <Reach />
                 <Field
                     name="expires_at"
                     label="Expires"
@@ -166,5 +161,37 @@ fn Creation() -> impl IntoView {
                 />
             </Form>
         </Dialog>
+    }
+}
+
+/// A key's scope, and only the applications that such a key can have.
+#[component]
+fn Reach() -> impl IntoView {
+    let here = Console::get().application_id();
+    let scope = RwSignal::new(KeyScope::Publish);
+    let follow = move |event: web_sys::Event| {
+        if let Some(Ok(chosen)) = fields_of(&event).map(|fields| fields.choice("scope")) {
+            scope.set(chosen);
+        }
+    };
+    let can_be_bound = Memo::new(move |_| scope.get().can_be_bound() && here != AppId::SYSTEM);
+    let application = move || {
+        let own = here.to_string();
+        let choices = match can_be_bound.get() {
+            true => vec![
+                (&*own, "This application only"),
+                ("*", "All: each request names one"),
+            ],
+            false => vec![("*", "All applications")],
+        };
+        let value = choices[0].0.to_owned();
+        let control = Control::choice(choices);
+        view! { <Field name="application" label="Application" value control /> }
+    };
+    view! {
+        <div on:change=follow>
+            <Field name="scope" label="Scope" control=Control::choice(SCOPES) value="publish" />
+        </div>
+        {application}
     }
 }

@@ -1,3 +1,5 @@
+use hookpost_model::Problem;
+
 use crate::prelude::*;
 
 #[component]
@@ -14,8 +16,15 @@ pub fn PasswordPage() -> impl IntoView {
         Ok(())
     };
     console.visit.view(move |_| {
+        if console.scope().is_portal() {
+            let Failure(problem) = Problem::not_found("page").into();
+            return view! { <ErrorState problem /> }.into_any();
+        }
         view! {
-            <Section title="Your password" lead="Changing it signs you out everywhere else.">
+            <Section
+                title="Your password"
+                lead="Changing it signs you out everywhere else. It also ends the invitations, portal links and customers' visits that you made."
+            >
                 <div class="max-w-sm">
                     <Form action="Change password" run=change resets=true>
                         <Field

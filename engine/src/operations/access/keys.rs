@@ -23,6 +23,18 @@ const KEY: &str =
 
 impl Engine {
     pub async fn authenticate_key(&self, secret: &Secret) -> Result<Caller> {
+        // Digests are compared, so the time that takes tells nothing of the key.
+        if self
+            .config
+            .admin_key
+            .as_ref()
+            .is_some_and(|key| digest(key) == digest(secret))
+        {
+            return Ok(Caller {
+                name: "HOOKPOST_ADMIN_KEY".into(),
+                ..Caller::command()
+            });
+        }
         let now = self.now();
         let found = sql!(KEY)
             .with("WHERE digest = ?", digest(secret))

@@ -49,8 +49,15 @@ impl Engine {
         // Whoever has one IPv6 address has the whole /64.
         let from = from.to_canonical();
         let network = IpNet::new_assert(from, if from.is_ipv4() { 32 } else { 64 }).trunc();
+        // The tries are at one password, so setting a new one lifts the lock.
+        let select = sql!("SELECT password_hash FROM users WHERE email = $1", &email);
+        let hash: String = select
+            .column(self.db.read())
+            .await?
+            .pop()
+            .unwrap_or_default();
         let throttles = [
-            Throttle::new(format!("sign-in {network} {email}"), 5, HOUR / 4),
+            Throttle::new(format!("sign-in {network} {email} {hash}"), 5, HOUR / 4),
             Throttle::new(format!("sign-in {network}"), 50, HOUR / 4),
         ];
         let (user, mut change) = self

@@ -151,6 +151,30 @@ impl Engine {
         Ok(user)
     }
 
+    /// Does nothing if there is a user.
+    pub async fn create_first_owner(
+        &self,
+        can: &Can<can::Administer>,
+        email: &str,
+        password: Secret,
+    ) -> Result<()> {
+        let email = text::email("email", email)?;
+        let hash = password::hash_new(password).await?;
+        let mut change = self.begin_change(Lock::Accounts).await?;
+        if sql!("SELECT 1 FROM users")
+            .finds_a_row(change.conn())
+            .await?
+        {
+            return Ok(());
+        }
+        let owner = self
+            .insert_user(&mut change, email, Role::Owner, hash)
+            .await?;
+        Ok(change
+            .commit(can.caller(), "user.created", owner.id, None)
+            .await?)
+    }
+
     async fn insert_user(
         &self,
         change: &mut Change<'_>,

@@ -18,8 +18,8 @@ use crate::{
     http::connections,
     routes::{self, RouterConfig},
     settings::{
-        DeliverySettings, LogSettings, NetworkSettings, ProductSettings, StoreSettings,
-        unknown_variables,
+        DeliverySettings, FirstStartSettings, LogSettings, NetworkSettings, ProductSettings,
+        StoreSettings, unknown_variables,
     },
 };
 
@@ -44,6 +44,8 @@ pub struct Serve {
     #[command(flatten)]
     product: ProductSettings,
     #[command(flatten)]
+    first_start: FirstStartSettings,
+    #[command(flatten)]
     log: LogSettings,
 }
 
@@ -67,6 +69,7 @@ impl Serve {
             "--dev listens on loopback only. Change HOOKPOST_LISTEN"
         );
         let mut config = self.config()?;
+        let first_start = self.first_start.checked()?;
         let ceilings = open_files::raise_limit(config.max_in_flight)?;
         config.max_in_flight = ceilings.in_flight;
         let mut told_to_stop = pin!(lifecycle::stop_signal()?);
@@ -87,6 +90,7 @@ impl Serve {
             engine = open(config, announce) => engine?,
             () = &mut told_to_stop => bail!("stopped before the store had opened"),
         };
+        first_start.apply(&engine).await?;
         let router = routes::router(RouterConfig {
             engine: engine.clone(),
             origin,
@@ -123,6 +127,7 @@ impl Serve {
         let mut config = self.store.config()?;
         self.delivery.apply_to(&mut config)?;
         self.product.apply_to(&mut config)?;
+        config.admin_key = self.first_start.admin_key()?;
         config.deliver = !self.no_deliver;
         if self.dev {
             let allowances = &mut config.egress.allowances;

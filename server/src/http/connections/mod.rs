@@ -27,8 +27,8 @@ use tokio_util::sync::CancellationToken;
 pub const MOST: usize = 2048;
 /// Connections that the kernel keeps until they are accepted.
 const BACKLOG: u32 = 4096;
-/// Longer than proxies and clients keep an idle connection, so that no request of theirs meets one that is closing.
-const IDLE_PATIENCE: Duration = Duration::from_secs(120);
+/// Longer than cloud load balancers keep an idle connection, so that no request of theirs meets one that is closing.
+const IDLE_PATIENCE: Duration = Duration::from_secs(620);
 
 pub fn listen(address: SocketAddr) -> io::Result<TcpListener> {
     let socket = if address.is_ipv4() {
