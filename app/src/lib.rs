@@ -23,9 +23,10 @@ mod server;
 mod words;
 
 pub use calls::SEND_EVENT_PATH;
+pub use pages::{SINGLE_SIGN_ON_PATH, own_screen};
 pub use routes::App;
 #[cfg(feature = "ssr")]
-pub use server::{ClientAddress, Host, SampleReceiver, add_look, shell};
+pub use server::{ClientAddress, Cookie, Host, SampleReceiver, add_look, shell};
 
 /// What nearly every view needs.
 mod prelude {

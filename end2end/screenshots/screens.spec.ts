@@ -1,24 +1,9 @@
 import { join } from "node:path";
-import type { Page } from "@playwright/test";
 import { DIALOGS, setScene, setShapingScene } from "../support/scene.ts";
 import { behindProxy, button, enterPortal, expect, field, test, unfold, visit } from "../support/test.ts";
+import { review, saveThreeLooks } from "./looks.ts";
 
 const IN_DOCS = ["home", "find", "endpoints", "log", "event", "delivery"];
-
-function review(name: string): string {
-  return join(import.meta.dirname, `../test-results/screens/${name}.png`);
-}
-
-/** Light, dark and on a phone. It leaves the page light and wide. */
-async function saveThreeLooks(page: Page, name: string): Promise<void> {
-  await page.screenshot({ path: review(name), fullPage: true });
-  await page.emulateMedia({ colorScheme: "dark" });
-  await page.screenshot({ path: review(`${name}-dark`) });
-  await page.setViewportSize({ width: 375, height: 1200 });
-  await page.screenshot({ path: review(`${name}-phone`) });
-  await page.setViewportSize({ width: 1280, height: 800 });
-  await page.emulateMedia({ colorScheme: "light" });
-}
 
 test("the docs' screenshots, and every screen in three looks for review", async ({ hookpost, receiver, open, page }) => {
   await open("endpoints");

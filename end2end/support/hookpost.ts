@@ -4,6 +4,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
+import type { Readable } from "node:stream";
 
 const BINARY = process.env.HOOKPOST_BIN ?? join(import.meta.dirname, "../../target/debug/hookpost");
 
@@ -19,21 +20,40 @@ export class Hookpost {
   url = "";
   ownerLink = "";
   key = "";
+  log = "";
+  /** Where a browser may go. */
+  origins: string[] = [];
   private folder = mkdtempSync(join(tmpdir(), "hookpost-"));
   private child?: ChildProcess;
 
   async start(settings: Record<string, string> = {}): Promise<void> {
     this.key = this.command(["keys", "create", "--scope", "admin", "--name", "Tests"]);
-    const env = { HOOKPOST_LISTEN: "127.0.0.1:0", HOOKPOST_LOG: "error", ...settings };
-    const child = spawn(BINARY, ["serve", "--dev"], { cwd: this.folder, env, stdio: ["ignore", "pipe", "inherit"] });
+    const env = { HOOKPOST_LISTEN: "127.0.0.1:0", HOOKPOST_LOG_FORMAT: "json", ...settings };
+    const child = spawn(BINARY, ["serve", "--dev"], { cwd: this.folder, env, stdio: ["ignore", "pipe", "pipe"] });
     this.child = child;
+    this.url = `http://${await this.followLog(child.stderr)}`;
+    this.origins.push(this.url, settings.HOOKPOST_PUBLIC_URL ?? this.url);
+    if (settings.HOOKPOST_PASSWORD_SIGN_IN === "false") return;
     for await (const line of createInterface(child.stdout)) {
       if (!line.includes("/join/")) continue;
       this.ownerLink = line.trim();
-      this.url = env.HOOKPOST_LISTEN.endsWith(":0") ? new URL(this.ownerLink).origin : `http://${env.HOOKPOST_LISTEN}`;
       return;
     }
     throw new Error("hookpost serve ended without printing the owner's link");
+  }
+
+  /** Keeps the log, shows its errors, and gives the address that the server listens on. */
+  private followLog(log: Readable): Promise<string> {
+    return new Promise((resolve, reject) => {
+      const lines = createInterface(log);
+      lines.on("close", () => reject(new Error(`hookpost serve ended: ${this.log}`)));
+      lines.on("line", (line) => {
+        this.log += `${line}\n`;
+        const { level = "ERROR", address } = line.startsWith("{") ? JSON.parse(line) : {};
+        if (level === "ERROR") console.error(line);
+        if (address) resolve(address);
+      });
+    });
   }
 
   async kill(): Promise<void> {

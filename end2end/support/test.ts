@@ -46,7 +46,7 @@ export const test = base.extend<Fixtures>({
         if (["error", "warning"].includes(message.type()) && !isRefusal) complaints.push(message.text());
       });
       context.on("request", (request) => {
-        const own = [hookpost.url, new URL(hookpost.ownerLink).origin, "data:"];
+        const own = [...hookpost.origins, "data:"];
         if (!own.some((start) => request.url().startsWith(start))) complaints.push(`a request to ${request.url()}`);
       });
       await use(complaints);

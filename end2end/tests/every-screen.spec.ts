@@ -133,7 +133,12 @@ test("what is not there says so, with the right status", async ({ hookpost, open
   }
 });
 
-test("the API reference is served by the binary itself", async ({ hookpost, page }) => {
+test("the API reference is served by the binary itself, and follows dark mode", async ({ hookpost, page }) => {
   await page.goto(`${hookpost.url}/docs`);
   await expect(page.getByText("Publish an event", { exact: true })).toBeVisible();
+  for (const [colorScheme, isDark] of [["dark", true], ["light", false]] as const) {
+    await page.emulateMedia({ colorScheme });
+    const red = () => page.evaluate(() => Number(/\d+/.exec(getComputedStyle(document.body).backgroundColor)));
+    await expect.poll(async () => (await red()) < 128).toBe(isDark);
+  }
 });

@@ -1,8 +1,11 @@
 use std::{path::PathBuf, time::Duration};
 
-use hookpost_model::{DAY, Secret};
+use hookpost_model::{DAY, Secret, WaysIn};
 
-use crate::{clock::Clock, db::Database, egress::EgressConfig, mailer::Mailer, vault::MasterKey};
+use crate::{
+    clock::Clock, db::Database, egress::EgressConfig, mailer::Mailer, traces::Traces,
+    vault::MasterKey,
+};
 
 pub struct Config {
     pub data_dir: PathBuf,
@@ -12,6 +15,7 @@ pub struct Config {
     pub previous_master_key: Option<MasterKey>,
     /// An admin key that is in no table.
     pub admin_key: Option<Secret>,
+    pub ways_in: WaysIn,
     /// Where links point: a scheme, a host and perhaps a port.
     pub public_url: String,
     /// The origins whose pages may frame the portal.
@@ -21,6 +25,7 @@ pub struct Config {
     pub retention: Duration,
     pub egress: EgressConfig,
     pub mailer: Option<Mailer>,
+    pub traces: Traces,
     /// If false, nothing is sent and nothing expires.
     pub deliver: bool,
     /// The ceiling on open requests, over all applications.
@@ -37,12 +42,14 @@ impl Config {
             master_key: None,
             previous_master_key: None,
             admin_key: None,
+            ways_in: WaysIn::Password,
             public_url: "http://127.0.0.1:3000".into(),
             portal_origins: Vec::new(),
             outbox: None,
             retention: 30 * DAY,
             egress: EgressConfig::default(),
             mailer: None,
+            traces: Traces::default(),
             deliver: true,
             max_in_flight: 8192,
             clock: Clock::System,

@@ -31,6 +31,7 @@ mod shares;
 mod signing;
 mod store;
 mod sync;
+mod traces;
 mod vault;
 
 pub use chores::{OUTBOX_SCHEMA, WorkerFailure, Workers};
@@ -41,8 +42,9 @@ pub use egress::{EgressConfig, Lookup, Rules};
 pub use forwarding::Signer;
 pub use mailer::Mailer;
 pub use operations::{
-    ALL_APPLICATIONS, Caller, Can, Engine, Gauges, LOGO_PATH, Permit, Provisioned, Publisher,
-    Session, can, check_entry,
+    ALL_APPLICATIONS, Caller, Can, Engine, Gauges, Identity, LOGO_PATH, Permit, Provisioned,
+    Publisher, Session, can, check_entry,
 };
 pub use signing::{Verification, verify};
+pub use traces::{TraceParent, Traces};
 pub use vault::MasterKey;

@@ -10,7 +10,7 @@ use hookpost_model::{
 use http::{HeaderMap, HeaderName, HeaderValue};
 use serde::{Deserialize, Serialize};
 
-use crate::signing;
+use crate::{signing, traces::TraceParent};
 
 /// What follows the prefix in the names of Hookpost's own headers.
 const OWN_SUFFIXES: [&str; 6] = [
@@ -96,6 +96,8 @@ pub(crate) struct Stamp {
     /// The version of the template that made the body.
     #[serde(rename = "m", default, skip_serializing_if = "Option::is_none")]
     pub template: Option<(i64, ContentType)>,
+    #[serde(rename = "r", default, skip_serializing_if = "Option::is_none")]
+    pub trace: Option<String>,
 }
 
 impl Stamp {
@@ -120,11 +122,18 @@ impl Stamp {
             standard_signature: signing::standard(secrets, &event.to_string(), seconds, body),
             custom_names: Vec::new(),
             template: None,
+            trace: None,
         }
     }
 
     /// The headers to send. The stamp notes which custom ones are among them.
     pub fn headers(&mut self, facts: &Facts<'_>, custom: &CustomHeaders) -> HeaderMap {
+        if custom
+            .keys()
+            .any(|name| name.eq_ignore_ascii_case(TraceParent::HEADER))
+        {
+            self.trace = None;
+        }
         let mut headers = HeaderMap::with_capacity(12 + custom.len());
         let mut add = |name: &str, value: &str| {
             if let (Ok(name), Ok(value)) =
@@ -177,6 +186,9 @@ impl Stamp {
         header(&prefixed("attempt"), &facts.attempt.to_string());
         if facts.test {
             header(&prefixed("test"), "true");
+        }
+        if let Some(trace) = &self.trace {
+            header(TraceParent::HEADER, trace);
         }
         if let Some(signature) = &self.standard_signature {
             header("webhook-id", &event);

@@ -197,3 +197,10 @@ CREATE TABLE branding (
     logo_path TEXT,
     logo TEXT
 );
+
+ALTER TABLE events ADD COLUMN trace TEXT;
+
+ALTER TABLE users ADD COLUMN issuer TEXT, ADD COLUMN subject TEXT,
+    ADD COLUMN role_is_claimed BOOLEAN NOT NULL DEFAULT FALSE;
+
+CREATE UNIQUE INDEX users_by_subject ON users (issuer, subject);

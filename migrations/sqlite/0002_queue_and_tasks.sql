@@ -242,3 +242,13 @@ CREATE TABLE branding (
     logo_path TEXT,
     logo TEXT
 );
+
+-- The publish's traceparent.
+ALTER TABLE events ADD COLUMN trace TEXT;
+
+-- Who the user is to an identity provider. One who has no password has an empty password_hash.
+ALTER TABLE users ADD COLUMN issuer TEXT;
+ALTER TABLE users ADD COLUMN subject TEXT;
+ALTER TABLE users ADD COLUMN role_is_claimed BOOLEAN NOT NULL DEFAULT FALSE;
+
+CREATE UNIQUE INDEX users_by_subject ON users (issuer, subject);

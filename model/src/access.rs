@@ -22,10 +22,47 @@ impl KeyScope {
 }
 
 text_enum! {
+    #[derive(PartialOrd, Ord)]
     Role {
         Viewer = "viewer",
         Member = "member",
         Owner = "owner",
+    }
+}
+
+/// How users sign in to the console.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum WaysIn {
+    Password,
+    Provider,
+    Either,
+}
+
+impl WaysIn {
+    pub fn takes_passwords(self) -> bool {
+        self != Self::Provider
+    }
+
+    pub fn has_provider(self) -> bool {
+        self != Self::Password
+    }
+}
+
+text_enum! {
+    /// Why a sign-in through the identity provider ended without a session.
+    SignInFailure {
+        Unreachable = "unreachable",
+        /// This browser did not start it, or started it too long ago.
+        Stale = "stale",
+        Denied = "denied",
+        /// The provider's answer did not hold up.
+        Untrusted = "untrusted",
+        NoEmail = "no_email",
+        UnverifiedEmail = "unverified_email",
+        /// Another of the provider's users has the account with this address.
+        EmailTaken = "email_taken",
+        NoRole = "no_role",
+        Unavailable = "unavailable",
     }
 }
 
@@ -115,6 +152,8 @@ record! {
         pub id: UserId,
         pub email: String,
         pub role: Role,
+        /// Whether the identity provider sets the role, at each sign-in.
+        pub role_is_claimed: bool,
         pub created_at: Timestamp,
     }
 }

@@ -5,6 +5,7 @@
 mod api;
 mod commands;
 mod http;
+mod oidc;
 mod profile;
 mod routes;
 mod saved_text;

@@ -43,6 +43,15 @@ impl Authority {
     pub fn issue(&self, name: &str) -> (String, String) {
         let mut params = CertificateParams::default();
         params.distinguished_name.push(DnType::CommonName, name);
+        self.sign(&params)
+    }
+
+    /// The same for a server.
+    pub fn issue_to_host(&self, host: &str) -> (String, String) {
+        self.sign(&CertificateParams::new([host.into()]).unwrap())
+    }
+
+    fn sign(&self, params: &CertificateParams) -> (String, String) {
         let key = KeyPair::generate().unwrap();
         (
             params.signed_by(&key, &self.0).unwrap().pem(),

@@ -28,7 +28,7 @@ pub use session::*;
 pub use settings::*;
 pub use support::*;
 
-const FRAME_NAME_CHARS: usize = 10;
+const SHORT_NAME_CHARS: usize = 10;
 
 /// Where a call comes from, which picks the application and the cookie.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -53,11 +53,7 @@ impl Scope {
 
     /// A frame is named after the start of its link's token, which opens nothing.
     pub fn of_frame(text: &str) -> Self {
-        let name = text
-            .chars()
-            .filter(char::is_ascii_alphanumeric)
-            .take(FRAME_NAME_CHARS);
-        Self::Frame(name.collect())
+        Self::Frame(short_name(text))
     }
 
     pub fn is_portal(&self) -> bool {
@@ -71,6 +67,14 @@ impl Scope {
             Self::Frame(name) => format!("/portal/frame/{name}/{screen}"),
         }
     }
+}
+
+/// The start of a random text, as a name that is safe in a URL and for a cookie.
+pub fn short_name(text: &str) -> String {
+    text.chars()
+        .filter(char::is_ascii_alphanumeric)
+        .take(SHORT_NAME_CHARS)
+        .collect()
 }
 
 mod prelude {

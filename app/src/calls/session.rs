@@ -1,6 +1,6 @@
 //! Ways in and out.
 
-use hookpost_model::{Application, Policy, Secret, Standing, Timestamp, views::Invitation};
+use hookpost_model::{Application, Policy, Secret, Standing, Timestamp, WaysIn, views::Invitation};
 #[cfg(feature = "ssr")]
 use hookpost_model::{Overrides, Permission};
 
@@ -10,6 +10,7 @@ use super::prelude::*;
 pub struct Visit {
     pub standing: Standing,
     pub name: String,
+    pub has_password: bool,
     pub application: Application,
     pub policy: Policy,
     /// Whether the visitor can see an outbox, or more than one application beside `system`.
@@ -43,6 +44,7 @@ pub async fn read_visit(scope: Scope) -> Outcome<Visit> {
         listed_types: engine.catalogue_names(&visitor.can().await?).await?,
         standing: can.caller().standing(),
         name: can.caller().name().into(),
+        has_password: engine.has_password(can.caller()).await?,
         public_url: engine.config().public_url.clone(),
         delivers: engine.config().deliver,
         sends_mail: engine.config().mailer.is_some(),
@@ -64,9 +66,11 @@ async fn has_home(visitor: &crate::server::Visitor) -> Outcome<bool> {
     Ok(engine.outbox_status(&can).is_some() || engine.has_several_applications(&can).await?)
 }
 
-#[server(prefix = "/console", endpoint = "read_has_owner", input = Json)]
-pub async fn read_has_owner() -> Outcome<bool> {
-    Ok(engine().has_users().await?)
+/// The ways in, and whether there is a user.
+#[server(prefix = "/console", endpoint = "read_ways_in", input = Json)]
+pub async fn read_ways_in() -> Outcome<(WaysIn, bool)> {
+    let engine = engine();
+    Ok((engine.config().ways_in, engine.has_users().await?))
 }
 
 #[server(prefix = "/console", endpoint = "sign_in", input = Json)]
@@ -88,8 +92,9 @@ pub async fn sign_out(scope: Scope) -> Outcome<()> {
 }
 
 #[server(prefix = "/console", endpoint = "read_invitation", input = Json)]
-pub async fn read_invitation(token: Secret) -> Outcome<Invitation> {
-    Ok(engine().invitation(&token).await?)
+pub async fn read_invitation(token: Secret) -> Outcome<(Invitation, WaysIn)> {
+    let engine = engine();
+    Ok((engine.invitation(&token).await?, engine.config().ways_in))
 }
 
 /// `heals` counts only for the first owner.

@@ -1,5 +1,6 @@
-use hookpost_model::views::Invitation;
+use hookpost_model::{Secret, WaysIn, views::Invitation};
 
+use super::sign_in::{or_with_a_password, single_sign_on};
 use crate::{prelude::*, query::token_in_path};
 
 #[component]
@@ -8,6 +9,32 @@ pub fn JoinPage() -> impl IntoView {
     let invitation = Remote::new(Refresh::Never, move |_| {
         calls::read_invitation(token.get_value())
     });
+    let content = move |read: Memo<(Invitation, WaysIn)>| {
+        let (Invitation { email, role, .. }, ways_in) = read.get();
+        let Some(email) = email else {
+            return view! {
+                <p class="text-muted">
+                    "You are the first here, so this account will own this Hookpost."
+                </p>
+                <PasswordForm token is_first_owner=true />
+            }
+            .into_any();
+        };
+        view! {
+            <p>"You are invited as "<b>{email}</b>", with the role "<b>{role.as_str()}</b>"."</p>
+            {ways_in.has_provider().then(|| single_sign_on(None))}
+            {(ways_in == WaysIn::Either).then(or_with_a_password)}
+            {ways_in
+                .takes_passwords()
+                .then(|| view! { <PasswordForm token is_first_owner=false /> })}
+        }
+        .into_any()
+    };
+    view! { <StandalonePage title="Create your account">{invitation.view(content)}</StandalonePage> }
+}
+
+#[component]
+fn PasswordForm(token: StoredValue<Secret>, is_first_owner: bool) -> impl IntoView {
     let join = async move |fields: Fields| {
         calls::join(
             token.get_value(),
@@ -19,58 +46,32 @@ pub fn JoinPage() -> impl IntoView {
         browser::load("/");
         Ok(())
     };
-    let content = move |invitation: Memo<Invitation>| {
-        let Invitation { email, role, .. } = invitation.get();
-        let is_first_owner = email.is_none();
-        let action = if is_first_owner {
-            "Create the owner"
-        } else {
-            "Join"
-        };
-        let who = move || {
-            match email {
-            Some(email) => {
-                view! { <p>"You are invited as "<b>{email}</b>", with the role "<b>{role.as_str()}</b>"."</p> }
-                    .into_any()
-            }
-            None => view! {
-                <p class="text-muted">
-                    "You are the first here, so this account will own this Hookpost."
-                </p>
-                <Field
-                    name="email"
-                    label="Email"
-                    control=Control::Line("email")
-                    autocomplete="username"
-                />
-            }
-            .into_any(),
-        }
-        };
+    let email = || {
         view! {
-            <Form action run=join>
-                {who()}
-                <Field
-                    name="password"
-                    label="Password"
-                    control=Control::Line("password")
-                    autocomplete="new-password"
-                    hint="At least 10 characters."
-                />
-                {is_first_owner
-                    .then(|| {
-                        view! {
-                            <Checkbox
-                                name="heals"
-                                label="Heal endpoints by itself"
-                                checked=true
-                                hint="An endpoint that failures switched off is tried again, and caught up once it answers. An outage of under five minutes sends no mail."
-                            />
-                        }
-                    })}
-            </Form>
+            <Field name="email" label="Email" control=Control::Line("email") autocomplete="username" />
         }
-        .into_any()
     };
-    view! { <StandalonePage title="Create your account">{invitation.view(content)}</StandalonePage> }
+    let heals = || {
+        view! {
+            <Checkbox
+                name="heals"
+                label="Heal endpoints by itself"
+                checked=true
+                hint="An endpoint that failures switched off is tried again, and caught up once it answers. An outage of under five minutes sends no mail."
+            />
+        }
+    };
+    view! {
+        <Form action=if is_first_owner { "Create the owner" } else { "Join" } run=join>
+            {is_first_owner.then(email)}
+            <Field
+                name="password"
+                label="Password"
+                control=Control::Line("password")
+                autocomplete="new-password"
+                hint="At least 10 characters."
+            />
+            {is_first_owner.then(heals)}
+        </Form>
+    }
 }

@@ -34,4 +34,4 @@ pub use log::{LogPage, LogQuery};
 pub use not_found::NotFoundPage;
 pub use overview::OverviewPage;
 pub use send_event::SendEventPage;
-pub use sign_in::SignInPage;
+pub use sign_in::{SINGLE_SIGN_ON_PATH, SignInPage, own_screen};

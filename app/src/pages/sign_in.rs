@@ -1,50 +1,147 @@
+use hookpost_model::{SignInFailure, WaysIn};
+
 use crate::prelude::*;
+
+/// The server sends a browser on from there to the identity provider.
+pub const SINGLE_SIGN_ON_PATH: &str = "/sign-in/oidc";
+
+/// Where a sign-in may lead. A link could otherwise send someone elsewhere afterwards.
+pub fn own_screen(next: &str) -> Option<&str> {
+    let is_own = next.starts_with("/apps/") && !next.contains(char::is_control);
+    is_own.then_some(next)
+}
 
 #[component]
 pub fn SignInPage() -> impl IntoView {
-    let has_owner = Remote::new(Refresh::Never, |_| calls::read_has_owner());
-    // Only our own screens, or a link could send someone elsewhere after they sign in.
-    let next = StoredValue::new(
-        query_parameter("next")
-            .get_untracked()
-            .filter(|next| next.starts_with("/apps/")),
-    );
+    let ways_in = Remote::new(Refresh::Never, |_| calls::read_ways_in());
+    let query = Query::of_screen().get_untracked();
+    let next = query.get("next").filter(|next| own_screen(next).is_some());
+    let failure = query.get("failed").and_then(|name| name.parse().ok());
+    let content = move |read: Memo<(WaysIn, bool)>| {
+        let (ways_in, has_users) = read.get();
+        let by_provider = ways_in.has_provider().then(|| single_sign_on(next.clone()));
+        let by_password = match (ways_in.takes_passwords(), has_users) {
+            (false, _) => None,
+            (true, true) => Some(view! { <PasswordForm next=next.clone() ways_in /> }.into_any()),
+            (true, false) => Some(no_user_yet()),
+        };
+        (by_provider, by_password).into_any()
+    };
+    view! {
+        <StandalonePage title="Sign in">
+            {failure.map(failure_notice)} {ways_in.view(content)}
+        </StandalonePage>
+    }
+}
+
+/// A link and not a form, whose redirect to the provider the page's security policy would stop.
+pub(super) fn single_sign_on(next: Option<String>) -> AnyView {
+    let href = Query::default()
+        .with("next", next)
+        .after(SINGLE_SIGN_ON_PATH);
+    view! {
+        <a class="button primary justify-center" href=href rel="external">
+            "Continue with single sign-on"
+        </a>
+    }
+    .into_any()
+}
+
+pub(super) fn or_with_a_password() -> AnyView {
+    view! {
+        <p class="hint flex items-center gap-3 before:grow before:border-t after:grow after:border-t">
+            "or with a password"
+        </p>
+    }
+    .into_any()
+}
+
+#[component]
+fn PasswordForm(next: Option<String>, ways_in: WaysIn) -> impl IntoView {
+    let next = StoredValue::new(next);
     let sign_in = async move |fields: Fields| {
         calls::sign_in(fields.text("email"), fields.password("password")).await?;
         browser::load(next.get_value().as_deref().unwrap_or("/"));
         Ok(())
     };
-    let content = move |has_owner: Memo<bool>| match has_owner.get() {
-        true => view! {
-            <Form action="Sign in" run=sign_in>
-                <Field
-                    name="email"
-                    label="Email"
-                    control=Control::Line("email")
-                    autocomplete="username"
-                />
-                <Field
-                    name="password"
-                    label="Password"
-                    control=Control::Line("password")
-                    autocomplete="current-password"
-                />
-            </Form>
-            <p class="hint">
-                "Forgot it? Whoever runs Hookpost can use "
-                <code>"hookpost users reset-password"</code>"."
-            </p>
-        }
-        .into_any(),
-        false => view! {
-            <Callout tone=Tone::Info>
-                <b>"There is no user yet."</b>
-                " To create the owner, open the link that "
-                <code>"hookpost serve"</code>
-                " printed when it started."
-            </Callout>
-        }
-        .into_any(),
+    view! {
+        {ways_in.has_provider().then(or_with_a_password)}
+        <Form action="Sign in" run=sign_in>
+            <Field
+                name="email"
+                label="Email"
+                control=Control::Line("email")
+                autocomplete="username"
+            />
+            <Field
+                name="password"
+                label="Password"
+                control=Control::Line("password")
+                autocomplete="current-password"
+            />
+        </Form>
+        <p class="hint">
+            "Forgot it? Whoever runs Hookpost can use " <code>"hookpost users reset-password"</code>
+            "."
+        </p>
+    }
+}
+
+fn no_user_yet() -> AnyView {
+    view! {
+        <Callout tone=Tone::Info>
+            <b>"There is no user yet."</b>
+            " To create the owner, open the link that "
+            <code>"hookpost serve"</code>
+            " printed when it started."
+        </Callout>
+    }
+    .into_any()
+}
+
+fn failure_notice(failure: SignInFailure) -> AnyView {
+    let (what, next) = match failure {
+        SignInFailure::Unreachable => (
+            "Your identity provider cannot be reached.",
+            "Try again shortly. Deliveries go on meanwhile.",
+        ),
+        SignInFailure::Stale => (
+            "This sign-in is too old, or was started in another browser.",
+            "Start it again.",
+        ),
+        SignInFailure::Denied => (
+            "Your identity provider did not sign you in.",
+            "Try again, or ask whoever runs it for access to Hookpost.",
+        ),
+        SignInFailure::Untrusted => (
+            "Your identity provider's answer could not be accepted.",
+            "Hookpost's log has the cause. Tell whoever runs it.",
+        ),
+        SignInFailure::NoEmail => (
+            "Your identity provider gave no email address.",
+            "Ask whoever runs it to release the email claim to Hookpost.",
+        ),
+        SignInFailure::UnverifiedEmail => (
+            "Your email address is not verified.",
+            "It has an account or an invitation here. Verify it with your identity provider, and try again.",
+        ),
+        SignInFailure::EmailTaken => (
+            "Someone else has signed in with your email address.",
+            "Ask an owner to remove that user, and try again.",
+        ),
+        SignInFailure::NoRole => (
+            "None of your groups has a role in Hookpost.",
+            "Ask to be added to one that has.",
+        ),
+        SignInFailure::Unavailable => ("Hookpost cannot reach its database.", "Try again shortly."),
     };
-    view! { <StandalonePage title="Sign in">{has_owner.view(content)}</StandalonePage> }
+    view! {
+        <div role="alert">
+            <Callout tone=Tone::Bad>
+                <p class="font-semibold">{what}</p>
+                <p class="text-ink">{next}</p>
+            </Callout>
+        </div>
+    }
+    .into_any()
 }

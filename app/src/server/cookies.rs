@@ -12,49 +12,57 @@ use leptos::prelude::{expect_context, with_context};
 use leptos_axum::ResponseOptions;
 
 use super::engine;
-use crate::calls::Scope;
+use crate::calls::{Scope, short_name};
 
 const FRAME_PREFIX: &str = "__Host-hookpost_frame_";
 /// Each load of a product's page makes a new frame, and a proxy takes only some 8 KB of headers.
 const FRAMES_KEPT: usize = 20;
 
 /// Each has its own, so that one browser can be a user and several visitors at once.
-pub(crate) enum Cookie {
+pub enum Cookie {
     Console,
     Portal,
     Frame(String),
+    /// Kept while the browser is away at an identity provider.
+    SignIn(String),
 }
 
 impl Cookie {
-    pub fn of(scope: &Scope) -> Self {
+    pub(crate) fn of(scope: &Scope) -> Self {
         match scope {
             Scope::App(_) => Self::Console,
             Scope::Portal(_) => Self::Portal,
-            Scope::Frame(name) => {
-                Self::Frame(name.replace(|c: char| !c.is_ascii_alphanumeric(), ""))
-            }
+            Scope::Frame(name) => Self::Frame(short_name(name)),
         }
     }
 
+    /// Each tab's sign-in has its own.
+    pub fn of_sign_in(state: &str) -> Self {
+        Self::SignIn(short_name(state))
+    }
+
     /// Empty if the browser sent none.
-    pub fn token(&self) -> Secret {
+    pub(crate) fn token(&self) -> Secret {
         let engine = engine();
         with_context(|parts: &Parts| self.token_in(&parts.headers, &engine)).unwrap_or_default()
     }
 
-    pub fn token_in(&self, headers: &HeaderMap, engine: &Engine) -> Secret {
-        let jar = CookieJar::from_headers(headers);
+    pub(crate) fn token_in(&self, headers: &HeaderMap, engine: &Engine) -> Secret {
+        self.token_among(&CookieJar::from_headers(headers), engine)
+    }
+
+    pub fn token_among(&self, jar: &CookieJar, engine: &Engine) -> Secret {
         jar.get(&self.name(engine))
             .map(|found| found.value().into())
             .unwrap_or_default()
     }
 
-    pub fn keep(&self, session: &Session) {
+    pub(crate) fn keep(&self, session: &Session) {
         self.set(session.token.expose(), session.lifetime);
     }
 
     /// The cookie outlasts a visit that has a way back to show once it has ended.
-    pub async fn keep_visit(&self, mut visit: Session) -> Result<()> {
+    pub(crate) async fn keep_visit(&self, mut visit: Session) -> Result<()> {
         if engine()
             .portal_options(&visit.token)
             .await?
@@ -67,12 +75,12 @@ impl Cookie {
         Ok(())
     }
 
-    pub fn forget(&self) {
+    pub(crate) fn forget(&self) {
         self.set("", Duration::ZERO);
     }
 
     /// Browsers send the oldest cookie first.
-    pub fn forget_oldest_frames() {
+    pub(crate) fn forget_oldest_frames() {
         let headers = with_context(|parts: &Parts| parts.headers.clone()).unwrap_or_default();
         let lines = headers
             .get_all(COOKIE)
@@ -94,12 +102,23 @@ impl Cookie {
             Self::Console => format!("{prefix}hookpost_session"),
             Self::Portal => format!("{prefix}hookpost_portal"),
             Self::Frame(name) => format!("{FRAME_PREFIX}{name}"),
+            Self::SignIn(name) => format!("{prefix}hookpost_sign_in_{name}"),
         }
     }
 
     fn set(&self, token: &str, lifetime: Duration) {
-        let engine = engine();
-        let cookie = cookie::Cookie::build((self.name(&engine), token))
+        let cookie = self.holding(token, lifetime, &engine()).to_string();
+        let cookie = HeaderValue::try_from(cookie).expect("a token is letters and digits");
+        expect_context::<ResponseOptions>().append_header(SET_COOKIE, cookie);
+    }
+
+    pub fn holding(
+        &self,
+        value: &str,
+        lifetime: Duration,
+        engine: &Engine,
+    ) -> cookie::Cookie<'static> {
+        let cookie = cookie::Cookie::build((self.name(engine), value.to_owned()))
             .path("/")
             .max_age(lifetime.try_into().expect("a session lasts days"))
             .http_only(true);
@@ -109,11 +128,9 @@ impl Cookie {
                 .same_site(SameSite::None)
                 .secure(true)
                 .partitioned(true),
-            _ => cookie.same_site(SameSite::Lax).secure(is_https(&engine)),
+            _ => cookie.same_site(SameSite::Lax).secure(is_https(engine)),
         };
-        let cookie =
-            HeaderValue::try_from(cookie.to_string()).expect("a token is letters and digits");
-        expect_context::<ResponseOptions>().append_header(SET_COOKIE, cookie);
+        cookie.build()
     }
 }
 

@@ -7,7 +7,7 @@ mod shell;
 
 use std::net::IpAddr;
 
-pub(crate) use cookies::Cookie;
+pub use cookies::Cookie;
 use hookpost_engine::{Caller, Can, Engine, Permit};
 use hookpost_model::Result;
 use leptos::prelude::expect_context;

@@ -25,6 +25,7 @@ use crate::{
         ledger::Ledger,
         queue::Queued,
     },
+    traces::TraceParent,
 };
 
 /// The events that idempotency keys stand for, with their fingerprints.
@@ -145,7 +146,7 @@ impl<'a> Acceptor<'a> {
                 stored.push(first.clone());
                 continue;
             }
-            let event = self.add(app, new, routed, &purpose);
+            let event = self.add(app, new, routed, &purpose, publish.trace);
             if let Some((key, fingerprint)) =
                 new.idempotency_key.clone().zip(routed.fingerprint.clone())
             {
@@ -164,6 +165,7 @@ impl<'a> Acceptor<'a> {
         new: &NewEvent,
         routed: &RoutedEvent,
         purpose: &Purpose,
+        trace: Option<TraceParent>,
     ) -> Event {
         let id = EventId(self.moment.new_id());
         let timestamp = new.timestamp.unwrap_or(id.created_at());
@@ -179,6 +181,7 @@ impl<'a> Acceptor<'a> {
             subject: new.subject.as_deref().map(Arc::from),
             occurred_at: timestamp,
             body: envelope.body(new.data.as_str(), &app.policy),
+            trace,
         };
         let mut delivery_count = 0;
         for &endpoint in &routed.endpoints {
@@ -202,6 +205,7 @@ impl<'a> Acceptor<'a> {
             body: payload.body,
             test: envelope.test,
             channels: json(&new.channels()),
+            trace: trace.map(|trace| trace.to_string()),
         });
         Event {
             id,

@@ -22,7 +22,7 @@ use super::{
 use crate::{process::Process, shaping::Offloader, store::lane::LaneKey, sync::lock};
 
 pub(super) enum Message {
-    Publish(Waiting),
+    Publish(Box<Waiting>),
     /// These lanes may have become ready.
     Wake(Vec<LaneKey>),
     TellWhenIdle(oneshot::Sender<()>),
@@ -96,12 +96,13 @@ impl Handle {
 
     async fn submit(&self, publish: Publish, routing: Option<Routing>) -> Result<Reply> {
         let (reply, answer) = oneshot::channel();
-        self.tell(Message::Publish(Waiting {
+        let waiting = Waiting {
             publish,
             routing,
             reply,
             since: Instant::now(),
-        }));
+        };
+        self.tell(Message::Publish(waiting.into()));
         let stopped = |_| {
             Problem::new(
                 Code::Unavailable,

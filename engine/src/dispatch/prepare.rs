@@ -15,6 +15,7 @@ use crate::{
     process::Process,
     request::{Facts, Stamp},
     store::events::Payload,
+    traces::TraceParent,
 };
 
 /// How long a costly template waits for its turn. With the wait for a token, it must fit into a
@@ -25,6 +26,7 @@ pub(crate) struct Prepared<'a> {
     route: &'a Route,
     process: &'a Process,
     pub body: Bytes,
+    pub trace: Option<TraceParent>,
     template: Option<(i64, ContentType)>,
     authorization: Option<Authorization>,
 }
@@ -42,6 +44,7 @@ impl<'a> Prepared<'a> {
             route,
             process,
             body,
+            trace: None,
             template: None,
             authorization: None,
         }
@@ -124,6 +127,7 @@ impl<'a> Prepared<'a> {
         let policy = &route.app.policy;
         let mut stamp = Stamp::sign(policy, secrets, facts.event, &self.body, signed_at);
         stamp.template = self.template;
+        stamp.trace = self.trace.map(|trace| trace.to_string());
         let mut headers = stamp.headers(facts, &route.secrets.headers);
         if let Some(Authorization {
             scheme, credential, ..

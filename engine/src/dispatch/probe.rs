@@ -73,6 +73,7 @@ pub(super) async fn probe(
                     &plain_test(&route.app),
                     &RoutedEvent::to(vec![route.id]),
                     &Purpose::Probe(slot),
+                    None,
                 );
                 probes.tests.extend(acceptor.jobs);
             }

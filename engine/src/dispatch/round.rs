@@ -213,7 +213,7 @@ impl Round<'_> {
         lanes.open(stored.decode()?, &snapshots);
         let mut acceptor = Acceptor::new(moment, lanes, ledger);
         for (event, routed) in &events {
-            acceptor.add(settings, event, routed, &Purpose::Ordinary);
+            acceptor.add(settings, event, routed, &Purpose::Ordinary, None);
         }
         Ok(acceptor.jobs)
     }

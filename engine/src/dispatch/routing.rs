@@ -10,6 +10,7 @@ use super::{Slot, routes::Snapshot};
 use crate::{
     shaping::{Budget, FILTER_STEPS, Offloader, ParsedEvent},
     store::interest::{Interest, Sifted},
+    traces::TraceParent,
 };
 
 /// Events to store, all or none.
@@ -23,6 +24,7 @@ pub(crate) struct Publish {
     pub audience: Audience,
     /// The `keys_version` under which the caller's key was accepted, if it has one.
     pub keys_version: Option<i64>,
+    pub trace: Option<TraceParent>,
     /// What the request holds until its events are stored, even if its client has hung up.
     pub _admission: Option<Arc<dyn Send + Sync>>,
 }
@@ -54,6 +56,7 @@ impl Publish {
             apps: apps.into(),
             audience: Audience::Subscribers,
             keys_version: None,
+            trace: None,
             _admission: None,
         }
     }

@@ -3,6 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use hookpost_model::{AppId, AttemptError, Timestamp, Trigger, limits};
+use opentelemetry::KeyValue;
 
 use super::{Prepared, Route, Slot};
 use crate::{
@@ -13,6 +14,7 @@ use crate::{
         events::Payload,
         queue::{LeaseToken, Queued},
     },
+    traces::{Span, TraceParent},
 };
 
 /// How long past the timeout a lease lasts: time to commit the claim, to prepare the request, and
@@ -85,10 +87,12 @@ impl Job {
     /// The slot goes back to the dispatcher, which says whose turn is next.
     pub async fn send(self, process: Arc<Process>) -> (Outcome, Arc<Slot>) {
         let started_at = process.now();
-        let (stamp, exchange) = match self.attempt(&process).await {
+        let span = process.config.traces.of_attempt(self.payload.trace);
+        let (stamp, exchange) = match self.attempt(&process, span.onward()).await {
             Ok((stamp, exchange)) => (Some(stamp), exchange),
             Err(failure) => (None, Exchange::unsent(failure)),
         };
+        self.end_span(span, &exchange);
         let delivery = self.lease.entry.delivery_id;
         tracing::debug!(%delivery, code = exchange.code(), error = ?exchange.error(), "attempted");
         let outcome = Outcome {
@@ -101,7 +105,35 @@ impl Job {
         (outcome, self.slot)
     }
 
-    async fn attempt(&self, process: &Process) -> Result<(Stamp, Exchange), Failure> {
+    /// It names the receiver's host, and never the path, which may hold a token.
+    fn end_span(&self, mut span: Span, exchange: &Exchange) {
+        let Lease { route, entry, .. } = &self.lease;
+        span.describe(|| {
+            [
+                KeyValue::new("hookpost.application.id", route.app.id.to_string()),
+                KeyValue::new("hookpost.webhook.id", route.id.to_string()),
+                KeyValue::new("hookpost.event.id", entry.event_id.to_string()),
+                KeyValue::new("hookpost.delivery.id", entry.delivery_id.to_string()),
+                KeyValue::new("hookpost.attempt", self.lease.attempt()),
+                KeyValue::new(
+                    "server.address",
+                    route.url.host_str().unwrap_or_default().to_owned(),
+                ),
+            ]
+        });
+        if let Some(code) = exchange.code() {
+            span.describe(|| [KeyValue::new("http.response.status_code", i64::from(code))]);
+        }
+        if let Some(error) = exchange.error() {
+            span.fail(error.as_str());
+        }
+    }
+
+    async fn attempt(
+        &self,
+        process: &Process,
+        trace: Option<TraceParent>,
+    ) -> Result<(Stamp, Exchange), Failure> {
         let Self {
             lease,
             payload,
@@ -109,6 +141,8 @@ impl Job {
         } = self;
         let Lease { route, entry, .. } = lease;
         let mut prepared = Prepared::new(route, process, payload.body.clone());
+        // A customer has no business with the ids of the product's traces.
+        prepared.trace = trace.filter(|_| route.app.trusted);
         prepared.render(entry.event_id, payload, entry.test).await?;
         // The slot was taken for the usual body, and a template may make far more of it.
         let growth = prepared

@@ -103,6 +103,7 @@ impl Engine {
             subject: None,
             occurred_at: envelope.timestamp,
             body,
+            trace: None,
         };
         let mut prepared = Prepared::new(route, self, payload.body.clone());
         // A template that needs a real event's fields leaves the usual body.

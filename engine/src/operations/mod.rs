@@ -24,7 +24,7 @@ mod stats;
 
 use std::{ops::Deref, sync::Arc};
 
-pub use access::{ALL_APPLICATIONS, Caller, Can, Permit, Session, can};
+pub use access::{ALL_APPLICATIONS, Caller, Can, Identity, Permit, Session, can};
 pub use branding::LOGO_PATH;
 pub use catalogue::check_entry;
 pub use events::Publisher;

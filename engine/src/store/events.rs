@@ -7,6 +7,7 @@ use crate::{
     db::{Batch, Conn},
     request::{self, Envelope},
     shaping::ParsedEvent,
+    traces::TraceParent,
 };
 
 /// The columns of an [`Event`], from `events e`.
@@ -26,6 +27,7 @@ table_row! {
         body: Bytes,
         test: bool,
         channels: String,
+        trace: Option<String>,
     }
 }
 
@@ -36,6 +38,7 @@ pub(crate) struct Payload {
     pub subject: Option<Arc<str>>,
     pub occurred_at: Timestamp,
     pub body: Bytes,
+    pub trace: Option<TraceParent>,
 }
 
 impl Payload {
@@ -77,6 +80,7 @@ struct PayloadRow {
     subject: Option<String>,
     occurred_at: Timestamp,
     body: Vec<u8>,
+    trace: Option<String>,
 }
 
 pub(crate) async fn payloads(
@@ -84,7 +88,7 @@ pub(crate) async fn payloads(
     events: impl IntoIterator<Item = EventId>,
 ) -> sqlx::Result<HashMap<EventId, Payload>> {
     let select = format!(
-        "SELECT id, event_type, subject, occurred_at, body FROM events WHERE {}",
+        "SELECT id, event_type, subject, occurred_at, body, trace FROM events WHERE {}",
         conn.dialect().in_batch("id")
     );
     let found: Vec<PayloadRow> = Batch::of_ids(events).all(&select, conn).await?;
@@ -94,6 +98,7 @@ pub(crate) async fn payloads(
             subject: row.subject.map(Arc::from),
             occurred_at: row.occurred_at,
             body: row.body.into(),
+            trace: row.trace.and_then(|trace| trace.parse().ok()),
         };
         (row.id, payload)
     };

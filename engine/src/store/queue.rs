@@ -91,7 +91,8 @@ pub(crate) async fn entries_for(
             CASE WHEN q.delivery_id IS NOT NULL THEN q.line
                 WHEN NOT d.test AND (SELECT ordered FROM lanes WHERE endpoint_id = d.endpoint_id)
                 THEN (SELECT {LINE_OF_EVENT} FROM events e WHERE e.id = d.event_id) END AS line
-        FROM deliveries d LEFT JOIN queue q ON q.delivery_id = d.id WHERE {} {}",
+        FROM deliveries d {} WHERE {} {}",
+        deliveries::with_entry(dialect),
         dialect.in_batch("d.id"),
         dialect.keeping("d")
     );

@@ -18,6 +18,7 @@ mod filters;
 mod fixtures;
 mod floors;
 mod holds;
+mod identities;
 mod isolation;
 mod log;
 mod model;

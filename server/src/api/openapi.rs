@@ -1,6 +1,6 @@
 //! The OpenAPI document: what it says of every route alike, and where it is served.
 
-use axum::{Router, http::header, middleware::map_response, response::Response};
+use axum::{Router, http::header, middleware::map_response, response::Response, routing::get};
 use hookpost_engine::Engine;
 use hookpost_model::{DeliveryStatus, Problem};
 use utoipa::{
@@ -12,7 +12,7 @@ use utoipa::{
         security::{Http, HttpAuthScheme, SecurityScheme},
     },
 };
-use utoipa_swagger_ui::{Config, SwaggerUi};
+use utoipa_swagger_ui::SwaggerUi;
 
 use super::APPLICATION_HEADER;
 
@@ -74,9 +74,16 @@ pub fn reference(paths: OpenApi) -> Router<Engine> {
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
     ];
     let page = SwaggerUi::new("/docs").url("/openapi.json", complete(paths));
-    Router::from(page.config(Config::default().use_base_layout().validator_url("none"))).layer(
-        map_response(move |response: Response| std::future::ready((headers.clone(), response))),
-    )
+    // In place of the page's own script, which cannot be made to follow dark mode.
+    let script = (
+        [(header::CONTENT_TYPE, "text/javascript; charset=utf-8")],
+        include_str!("reference.js"),
+    );
+    Router::from(page)
+        .route("/docs/swagger-initializer.js", get(script))
+        .layer(map_response(move |response: Response| {
+            std::future::ready((headers.clone(), response))
+        }))
 }
 
 fn complete(paths: OpenApi) -> OpenApi {

@@ -3,7 +3,7 @@ use axum::{
     extract::State,
     http::{HeaderMap, StatusCode},
 };
-use hookpost_engine::{Engine, Publisher};
+use hookpost_engine::{Engine, Publisher, TraceParent};
 use hookpost_model::{Code, Event, NewEvent, NewEvents, Problem, Result, limits};
 use metrics::{Counter, counter};
 use serde::de::DeserializeOwned;
@@ -104,6 +104,7 @@ async fn take_in<In: DeserializeOwned, Out>(
     let mut publisher = engine
         .publisher(bearer(headers)?, header_text(headers, APPLICATION_HEADER)?)
         .await?;
+    publisher.trace = trace_in(headers);
     engine.admit(&mut publisher, body::announced(&content, limit))?;
     let bytes = body::read_asking(content, limit, |size| engine.admit(&mut publisher, size)).await;
     let published = match bytes.and_then(|bytes| parse::json(&bytes)) {
@@ -117,4 +118,13 @@ async fn take_in<In: DeserializeOwned, Out>(
         engine.confirm(&publisher).await?;
     }
     published
+}
+
+fn trace_in(headers: &HeaderMap) -> Option<TraceParent> {
+    headers
+        .get(TraceParent::HEADER)?
+        .to_str()
+        .ok()?
+        .parse()
+        .ok()
 }

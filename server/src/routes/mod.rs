@@ -7,12 +7,13 @@ mod logo;
 mod monitoring;
 mod rendering;
 mod sample_receiver;
+mod single_sign_on;
 
 use axum::Router;
 use hookpost_engine::Engine;
 use ipnet::IpNet;
 
-use crate::{api, http::request_log};
+use crate::{api, http::request_log, oidc::Provider};
 
 /// What the routes need to know of this server.
 pub struct RouterConfig {
@@ -22,9 +23,14 @@ pub struct RouterConfig {
     pub trusted_proxies: Vec<IpNet>,
     /// Under `--dev`: where this server reaches itself.
     pub dev_url: Option<String>,
+    pub provider: Option<Provider>,
 }
 
-pub fn router(config: RouterConfig) -> anyhow::Result<Router> {
+pub fn router(mut config: RouterConfig) -> anyhow::Result<Router> {
+    let single_sign_on = config
+        .provider
+        .take()
+        .map(|provider| single_sign_on::router(config.engine.clone(), provider));
     let sample = config.dev_url.as_deref().map(sample_receiver::new);
     let sample_routes = sample.clone().map(sample_receiver::router);
     let router = Router::new()
@@ -33,6 +39,7 @@ pub fn router(config: RouterConfig) -> anyhow::Result<Router> {
         .merge(assets::router())
         .merge(logo::router(config.engine.clone()))
         .merge(sample_routes.unwrap_or_default())
+        .merge(single_sign_on.unwrap_or_default())
         .merge(console::router(config, sample));
     Ok(request_log::around(router))
 }

@@ -1,12 +1,12 @@
 use std::time::Duration;
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Result, anyhow, ensure};
 use clap::Args;
 use hookpost_engine::{Config, Mailer};
 use hookpost_model::Secret;
 use rustls::pki_types::{CertificateDer, pem::PemObject};
 
-use super::{networks, read, read_secret, web_url};
+use super::{flag, networks, read, read_secret, web_url};
 use crate::saved_text;
 
 /// With fewer, one application could not have a quarter.
@@ -90,15 +90,7 @@ fn retention(text: &str) -> Result<Duration> {
     duration.ok_or_else(|| anyhow!("use a duration of at least a second, such as 30d or 12h"))
 }
 
-fn flag(text: &str) -> Result<bool> {
-    match text.to_lowercase().as_str() {
-        "true" | "yes" | "on" | "1" => Ok(true),
-        "false" | "no" | "off" | "0" => Ok(false),
-        _ => bail!("use true or false"),
-    }
-}
-
-fn roots(path: &str) -> Result<Vec<CertificateDer<'static>>> {
+pub(super) fn roots(path: &str) -> Result<Vec<CertificateDer<'static>>> {
     let pem = std::fs::read(path).map_err(|error| anyhow!("cannot read {path}: {error}"))?;
     let pem = saved_text::decode(&pem)?;
     let roots = CertificateDer::pem_slice_iter(pem.as_bytes())

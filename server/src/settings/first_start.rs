@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use hookpost_engine::{Caller, Engine};
-use hookpost_model::{Secret, limits, text};
+use hookpost_model::{Secret, WaysIn, limits, text};
 
 use super::{read, read_secret};
 use crate::profile::Profile;
@@ -24,7 +24,7 @@ pub struct FirstStartSettings {
     /// Creates the owner, if there is no user
     #[arg(long, env = "HOOKPOST_OWNER_EMAIL", value_name = "ADDRESS")]
     owner_email: Option<String>,
-    /// That owner's password
+    /// That owner's password. With OpenID Connect it may be left out
     #[arg(
         long,
         env = "HOOKPOST_OWNER_PASSWORD",
@@ -39,7 +39,7 @@ pub struct FirstStartSettings {
 
 /// Checked before the store is opened.
 pub struct FirstStart {
-    owner: Option<(String, Secret)>,
+    owner: Option<(String, Option<Secret>)>,
     profile: Option<Profile>,
 }
 
@@ -48,14 +48,16 @@ impl FirstStartSettings {
         read_secret("ADMIN_KEY", &self.admin_key, admin_key)
     }
 
-    pub fn checked(&self) -> Result<FirstStart> {
+    pub fn checked(&self, ways_in: WaysIn) -> Result<FirstStart> {
         let address = |given: &str| text::email("email", given).map_err(|problem| problem.detail);
         let email = read("OWNER_EMAIL", self.owner_email.as_deref(), address)?;
         let owner = match (
             email,
             read_secret("OWNER_PASSWORD", &self.owner_password, password)?,
         ) {
-            (Some(email), Some(password)) => Some((email, password)),
+            (Some(email), password) if password.is_some() || ways_in.has_provider() => {
+                Some((email, password))
+            }
             (None, None) => None,
             _ => bail!("set both HOOKPOST_OWNER_EMAIL and HOOKPOST_OWNER_PASSWORD, or neither"),
         };

@@ -3,6 +3,7 @@
 //! clap only collects their text. Reading it here lets an empty variable mean "unset", and lets a refusal name the
 //! variable without quoting a value that may be secret.
 
+mod collector;
 mod delivery;
 mod first_start;
 mod logs;
@@ -10,12 +11,14 @@ mod network;
 mod postgres_url;
 mod product;
 mod secret_files;
+mod sign_in;
 mod store;
 
 use std::{ffi::OsStr, fmt::Display, net::IpAddr};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, bail};
 use clap::Command;
+pub use collector::Collector;
 pub use delivery::{DeliverySettings, LEAST_IN_FLIGHT};
 pub use first_start::FirstStartSettings;
 use hookpost_model::text::without_byte_order_mark;
@@ -24,6 +27,7 @@ pub use logs::{LogSettings, log_fatal_as_json};
 pub use network::NetworkSettings;
 pub use product::ProductSettings;
 pub use secret_files::read_secret;
+pub use sign_in::SignInSettings;
 pub use store::StoreSettings;
 use url::Url;
 
@@ -65,6 +69,14 @@ pub fn web_url(text: &str) -> Result<Url> {
         .ok()
         .filter(|url| matches!(url.scheme(), "http" | "https"));
     url.ok_or_else(|| anyhow!("use a URL that starts with http:// or https://"))
+}
+
+fn flag(text: &str) -> Result<bool> {
+    match text.to_lowercase().as_str() {
+        "true" | "yes" | "on" | "1" => Ok(true),
+        "false" | "no" | "off" | "0" => Ok(false),
+        _ => bail!("use true or false"),
+    }
 }
 
 fn networks(list: &str) -> Result<Vec<IpNet>> {

@@ -49,9 +49,12 @@ impl Site {
     }
 
     pub fn with(&self, name: &str, value: &str) -> Self {
+        self.with_variable(&format!("HOOKPOST_{name}"), value)
+    }
+
+    pub fn with_variable(&self, name: &str, value: &str) -> Self {
         let mut site = self.clone();
-        site.settings
-            .push((format!("HOOKPOST_{name}"), value.into()));
+        site.settings.push((name.into(), value.into()));
         site
     }
 

@@ -11,6 +11,7 @@ mod client;
 mod commands;
 mod connections;
 mod console;
+mod database_tls;
 mod embedding;
 mod faults;
 mod first_start;
@@ -22,8 +23,10 @@ mod permissions;
 mod profiles;
 mod refusals;
 mod shaping;
+mod sign_in;
 mod starting;
 mod support;
+mod traces;
 
 mod prelude {
     pub use hookpost_testkit::*;

@@ -25,7 +25,7 @@ pub use users::UsersPage;
 
 use crate::prelude::*;
 
-const TABS: [(&str, &str, Permission); 9] = [
+const TABS: [(&str, &str, Permission); 8] = [
     ("", "This application", Permission::Read),
     ("/policy", "Its policy", Permission::ReadPolicy),
     (
@@ -42,8 +42,6 @@ const TABS: [(&str, &str, Permission); 9] = [
     ("/keys", "API keys", Permission::Administer),
     ("/users", "Users", Permission::Administer),
     ("/audit", "Audit log", Permission::Administer),
-    // Every user, and no portal visitor, may list applications.
-    ("/password", "Your password", Permission::ListApplications),
 ];
 
 #[component]
@@ -51,7 +49,7 @@ pub fn SettingsFrame() -> impl IntoView {
     let console = Console::get();
     let path = use_location().pathname;
     let tabs = move |_| {
-        let tab = |(screen, label, _)| {
+        let tab = |(screen, label)| {
             let href = console.href(format!("settings{screen}"));
             view! {
                 <a href=href.clone() aria-current=move || (path.get() == href).then_some("page")>
@@ -59,9 +57,15 @@ pub fn SettingsFrame() -> impl IntoView {
                 </a>
             }
         };
-        let tabs = TABS
+        let permitted = TABS
             .into_iter()
-            .filter(|(.., permission)| console.may(*permission))
+            .filter(|(.., permission)| console.may(*permission));
+        let password = console
+            .peek(|visit| visit.has_password)
+            .then_some(("/password", "Your password"));
+        let tabs = permitted
+            .map(|(screen, label, _)| (screen, label))
+            .chain(password)
             .map(tab)
             .collect_view();
         view! {

@@ -16,7 +16,7 @@ pub fn PasswordPage() -> impl IntoView {
         Ok(())
     };
     console.visit.view(move |_| {
-        if console.scope().is_portal() {
+        if !console.peek(|visit| visit.has_password) {
             let Failure(problem) = Problem::not_found("page").into();
             return view! { <ErrorState problem /> }.into_any();
         }

@@ -50,6 +50,7 @@ fn UserRow(user: Memo<User>) -> impl IntoView {
     let User {
         id,
         email,
+        role_is_claimed,
         created_at,
         ..
     } = user.get_untracked();
@@ -58,15 +59,21 @@ fn UserRow(user: Memo<User>) -> impl IntoView {
             <td class="elastic font-medium">{email.clone()}</td>
             <td class="snug">
                 <span class="chip">{move || user.read().role.as_str()}</span>
+                {role_is_claimed.then(|| view! { <span class="hint">" from their groups"</span> })}
             </td>
             <td class="snug text-muted">
                 <Time at=created_at />
             </td>
             <td class="snug ml-auto">
                 <div class="flex justify-end gap-2">
-                    <Toggle flag=open class="small">
-                        "Change role"
-                    </Toggle>
+                    {(!role_is_claimed)
+                        .then(|| {
+                            view! {
+                                <Toggle flag=open class="small">
+                                    "Change role"
+                                </Toggle>
+                            }
+                        })}
                     <Confirm
                         label="Remove"
                         class="small danger"
@@ -74,6 +81,8 @@ fn UserRow(user: Memo<User>) -> impl IntoView {
                         run=async move || calls::remove_user(console.scope(), id).await
                     >
                         "They are signed out at once, and the invitations and portal links that they made end."
+                        {role_is_claimed
+                            .then_some(" While their groups have a role, they can sign in again.")}
                     </Confirm>
                 </div>
                 <Dialog open title="Change role">

@@ -57,15 +57,8 @@ impl Chores {
             if has_results && started.elapsed() > PATIENCE {
                 break;
             }
-            let owners = part.iter().map(|entry| entry.app).collect();
-            let events = part.iter().map(|entry| entry.event.clone()).collect();
-            match (
-                self.dispatcher
-                    .publish(Publish::across(owners, events))
-                    .await,
-                part,
-            ) {
-                (Ok(_), _) => results.published.extend(part.iter().map(|entry| entry.row)),
+            match (self.publish_part(part).await, part) {
+                (Ok(()), _) => results.published.extend(part.iter().map(|entry| entry.row)),
                 (Err(Refusal::Problem(problem)), _) if problem.status >= 500 => {
                     return Err(problem);
                 }
@@ -82,6 +75,18 @@ impl Chores {
                 }
             }
         }
+        Ok(())
+    }
+
+    async fn publish_part(&self, part: &[Entry]) -> Result<(), Refusal> {
+        let owners = part.iter().map(|entry| entry.app).collect();
+        let events = part.iter().map(|entry| entry.event.clone()).collect();
+        let mut span = self.process.config.traces.of_publish(None);
+        let mut publish = Publish::across(owners, events);
+        publish.trace = span.onward();
+        let stored = self.dispatcher.publish(publish).await;
+        let stored = stored.inspect_err(|_| span.fail("refused"))?;
+        span.end_publish(Ok(&stored));
         Ok(())
     }
 

@@ -166,7 +166,7 @@ impl Dispatcher {
 
     fn receive(&mut self, message: Message) {
         match message {
-            Message::Publish(waiting) => self.waiting.publishes.push(waiting),
+            Message::Publish(waiting) => self.waiting.publishes.push(*waiting),
             Message::Wake(lanes) => {
                 for lane in lanes {
                     self.turns.line_up(lane, self.gathered_at, Demand::UNKNOWN);

@@ -1,6 +1,7 @@
 //! Who is calling, and what they may do. Only this module makes a [`Caller`] or a [`Can`].
 
 mod across;
+mod identities;
 mod keys;
 mod password;
 mod portal;
@@ -14,6 +15,7 @@ use std::marker::PhantomData;
 use hookpost_model::{
     AppId, KeyId, KeyScope, Permission, Problem, Result, Secret, Standing, Timestamp, UserId,
 };
+pub use identities::Identity;
 use sha2::{Digest, Sha256};
 pub(crate) use throttle::Throttle;
 pub use tokens::Session;

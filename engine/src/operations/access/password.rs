@@ -5,6 +5,9 @@ use argon2::{
 use hookpost_model::{Code, Problem, Result, Secret, limits};
 use tokio::sync::Semaphore;
 
+/// The hash of a user who has no password. None matches it.
+pub(super) const NONE: &str = "";
+
 /// A hash takes 19 MiB and a core for a while, so a crowd at the sign-in page has to queue.
 static TURN: Semaphore = Semaphore::const_new(1);
 
@@ -21,12 +24,12 @@ pub(super) async fn hash_new(password: Secret) -> Result<String> {
 }
 
 /// Takes as long without a stored hash as with one, so that timing does not tell which addresses are known.
-pub(super) async fn matches(password: Secret, stored: Option<String>) -> Result<bool> {
-    in_turn(move || match stored.as_deref().map(PasswordHash::new) {
-        Some(Ok(stored)) => Argon2::default()
+pub(super) async fn matches(password: Secret, stored: String) -> Result<bool> {
+    in_turn(move || match PasswordHash::new(&stored) {
+        Ok(stored) => Argon2::default()
             .verify_password(password.expose().as_bytes(), &stored)
             .is_ok(),
-        _ => {
+        Err(_) => {
             std::hint::black_box(hash(&password));
             false
         }

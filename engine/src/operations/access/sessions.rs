@@ -39,6 +39,7 @@ impl Engine {
 
     /// Throttled by where the tries come from and never by the account alone, so nobody can lock its user out.
     pub async fn sign_in(&self, email: &str, password: Secret, from: IpAddr) -> Result<Session> {
+        self.check_passwords_are_taken()?;
         let wrong = || {
             Problem::new(
                 Code::Unauthenticated,
@@ -50,18 +51,13 @@ impl Engine {
         let from = from.to_canonical();
         let network = IpNet::new_assert(from, if from.is_ipv4() { 32 } else { 64 }).trunc();
         // The tries are at one password, so setting a new one lifts the lock.
-        let select = sql!("SELECT password_hash FROM users WHERE email = $1", &email);
-        let hash: String = select
-            .column(self.db.read())
-            .await?
-            .pop()
-            .unwrap_or_default();
+        let hash = self.password_hash_of(&email).await?;
         let throttles = [
             Throttle::new(format!("sign-in {network} {email} {hash}"), 5, HOUR / 4),
             Throttle::new(format!("sign-in {network}"), 50, HOUR / 4),
         ];
         let (user, mut change) = self
-            .verify_password(&email, password, &throttles)
+            .verify_password(&email, hash, password, &throttles)
             .await?
             .ok_or_else(wrong)?;
         let session = self.start_session(&mut change, user).await?;
@@ -69,10 +65,33 @@ impl Engine {
         Ok(session)
     }
 
+    pub(super) fn check_passwords_are_taken(&self) -> Result<()> {
+        match self.config.ways_in.takes_passwords() {
+            true => Ok(()),
+            false => Err(Problem::forbidden(
+                "Passwords are switched off here. Use single sign-on.",
+            )),
+        }
+    }
+
+    /// Whether the caller is a user who can sign in with a password.
+    pub async fn has_password(&self, caller: &Caller) -> Result<bool> {
+        let may_have_one =
+            matches!(caller.standing, Standing::User(_)) && self.config.ways_in.takes_passwords();
+        Ok(may_have_one && self.password_hash_of(&caller.name).await? != password::NONE)
+    }
+
+    async fn password_hash_of(&self, email: &str) -> Result<String> {
+        let select = sql!("SELECT password_hash FROM users WHERE email = $1", email);
+        let hash = select.column(self.db.read()).await?.pop();
+        Ok(hash.unwrap_or_else(|| password::NONE.into()))
+    }
+
     /// The user, if the password is theirs, and a change in which it still is.
     async fn verify_password(
         &self,
         email: &str,
+        hash: String,
         password: Secret,
         throttles: &[Throttle],
     ) -> Result<Option<(UserId, Change<'_>)>> {
@@ -84,11 +103,7 @@ impl Engine {
         for throttle in throttles {
             throttle.spend(spending.conn(), self.now()).await?;
         }
-        let select = sql!("SELECT password_hash FROM users WHERE email = $1", email);
-        let hash = select
-            .optional::<(String,)>(spending.conn())
-            .await?
-            .map(|(hash,)| hash);
+
         spending.commit_unaudited().await?;
         if !password::matches(password, hash.clone()).await? {
             return Ok(None);
@@ -150,10 +165,12 @@ impl Engine {
         let Standing::User(_) = caller.standing else {
             return Err(Problem::forbidden("Only users have passwords."));
         };
+        self.check_passwords_are_taken()?;
         let hash = password::hash_new(new).await?;
+        let current_hash = self.password_hash_of(&caller.name).await?;
         let throttle = Throttle::new(format!("password {}", caller.actor()), 5, HOUR / 4);
         let verified = self
-            .verify_password(&caller.name, current, &[throttle])
+            .verify_password(&caller.name, current_hash, current, &[throttle])
             .await?;
         let (user, mut change) =
             verified.ok_or_else(|| Problem::invalid("current", "This is not your password."))?;

@@ -15,7 +15,8 @@ use super::{
 use crate::db::Lock;
 use crate::{operations::Engine, operations::change::Change};
 
-const USER: &str = "SELECT id, email, role, id >> 21 AS created_at FROM users";
+pub(super) const USER: &str =
+    "SELECT id, email, role, role_is_claimed, id >> 21 AS created_at FROM users";
 
 impl Engine {
     pub async fn has_users(&self) -> Result<bool> {
@@ -24,8 +25,11 @@ impl Engine {
             .await?)
     }
 
-    /// While there is no user: a link that creates the owner.
+    /// While there is no user: a link that creates the owner, with a password.
     pub async fn first_owner_link(&self) -> Result<Option<OneTimeLink>> {
+        if !self.config.ways_in.takes_passwords() {
+            return Ok(None);
+        }
         let mut change = self.begin_change(Lock::Accounts).await?;
         if sql!("SELECT 1 FROM users")
             .finds_a_row(change.conn())
@@ -112,6 +116,7 @@ impl Engine {
 
     /// Creates the invited user and signs them in. `email` counts only where the link names none.
     pub async fn join(&self, token: &Secret, email: &str, password: Secret) -> Result<Session> {
+        self.check_passwords_are_taken()?;
         let Invitation {
             email: invited,
             role,
@@ -151,15 +156,22 @@ impl Engine {
         Ok(user)
     }
 
-    /// Does nothing if there is a user.
+    /// Does nothing if there is a user. Without a password, the owner signs in through the identity provider.
     pub async fn create_first_owner(
         &self,
         can: &Can<can::Administer>,
         email: &str,
-        password: Secret,
+        password: Option<Secret>,
     ) -> Result<()> {
+        if self.has_users().await? {
+            return Ok(());
+        }
         let email = text::email("email", email)?;
-        let hash = password::hash_new(password).await?;
+        let hash = match password {
+            Some(password) => password::hash_new(password).await?,
+            None => password::NONE.into(),
+        };
+        // Another process may be starting too.
         let mut change = self.begin_change(Lock::Accounts).await?;
         if sql!("SELECT 1 FROM users")
             .finds_a_row(change.conn())
@@ -175,7 +187,7 @@ impl Engine {
             .await?)
     }
 
-    async fn insert_user(
+    pub(super) async fn insert_user(
         &self,
         change: &mut Change<'_>,
         email: String,
@@ -197,6 +209,7 @@ impl Engine {
             id,
             email,
             role,
+            role_is_claimed: false,
             created_at: id.created_at(),
         })
     }
@@ -228,32 +241,23 @@ impl Engine {
             .await?)
     }
 
-    /// Also ends the links that the new role could not have made.
     pub async fn set_role(&self, can: &Can<can::Administer>, id: UserId, role: Role) -> Result<()> {
         let mut change = self.begin_change(Lock::Accounts).await?;
+        let user: Option<User> = sql!(USER)
+            .with("WHERE id = ?", id)
+            .optional(change.conn())
+            .await?;
+        let user = user.ok_or_else(|| Problem::not_found("user"))?;
+        if user.role_is_claimed {
+            return Err(Problem::invalid(
+                "role",
+                "Your identity provider sets this role at each sign-in. Change their groups there.",
+            ));
+        }
         if role != Role::Owner {
             refuse_last_owner(&mut change, id).await?;
         }
-        let was: Option<Role> = sql!("SELECT role FROM users WHERE id = $1", id)
-            .column(change.conn())
-            .await?
-            .pop();
-        let was = was.ok_or_else(|| Problem::not_found("user"))?;
-        sql!("UPDATE users SET role = $1 WHERE id = $2", role, id)
-            .run(change.conn())
-            .await?;
-        change.name_target(id).await?;
-        change.compare(&json!({ "role": was }), &json!({ "role": role }));
-        let may = |permission| Standing::User(role).may(permission);
-        let withdraw = "DELETE FROM tokens WHERE user_id = $1 AND (email IS NOT NULL AND $2 OR application_id IS NOT NULL AND $3)";
-        sql!(
-            withdraw,
-            id,
-            !may(Permission::Administer),
-            !may(Permission::LinkPortal)
-        )
-        .run(change.conn())
-        .await?;
+        store_role(&mut change, &user, role).await?;
         Ok(change
             .commit(
                 can.caller(),
@@ -279,6 +283,27 @@ impl Engine {
             .commit(can.caller(), "user.removed", id, None)
             .await?)
     }
+}
+
+/// Also ends the links that the new role could not have made.
+pub(super) async fn store_role(change: &mut Change<'_>, user: &User, role: Role) -> Result<()> {
+    sql!("UPDATE users SET role = $1 WHERE id = $2", role, user.id)
+        .run(change.conn())
+        .await?;
+    change.name_target(user.id).await?;
+    change.compare(&json!({ "role": user.role }), &json!({ "role": role }));
+    let may = |permission| Standing::User(role).may(permission);
+    let withdraw = "DELETE FROM tokens
+        WHERE user_id = $1 AND (email IS NOT NULL AND $2 OR application_id IS NOT NULL AND $3)";
+    sql!(
+        withdraw,
+        user.id,
+        !may(Permission::Administer),
+        !may(Permission::LinkPortal)
+    )
+    .run(change.conn())
+    .await?;
+    Ok(())
 }
 
 async fn refuse_known(change: &mut Change<'_>, email: &str) -> Result<()> {

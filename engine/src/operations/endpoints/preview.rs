@@ -103,6 +103,7 @@ impl Engine {
             subject: event.subject.map(Arc::from),
             occurred_at: self.now(),
             body: event.data.as_str().to_owned().into(),
+            trace: None,
         };
         Ok(Sample {
             id: EventId(self.new_id()),

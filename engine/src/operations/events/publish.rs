@@ -13,6 +13,7 @@ use super::{
 use crate::{
     dispatch::{Audience, Publish, Refusal},
     operations::{Can, Engine, can},
+    traces::TraceParent,
 };
 
 impl Engine {
@@ -70,10 +71,23 @@ impl Engine {
     }
 
     async fn store(&self, publisher: &Publisher, events: Arc<[NewEvent]>) -> Result<Vec<Event>> {
+        let span = self.config.traces.of_publish(publisher.trace);
+        let stored = self.hand_over(publisher, events, span.onward()).await;
+        span.end_publish(stored.as_deref());
+        stored
+    }
+
+    async fn hand_over(
+        &self,
+        publisher: &Publisher,
+        events: Arc<[NewEvent]>,
+        trace: Option<TraceParent>,
+    ) -> Result<Vec<Event>> {
         let publish = async |owners: Owners| {
             refuse_repeated_keys(&owners.apps, &events)?;
             let mut publish = Publish::across(owners.apps, events.clone());
             publish.keys_version = owners.keys_version;
+            publish.trace = trace;
             publish._admission = publisher.admission.clone().map(|admission| admission as _);
             self.dispatcher.publish(publish).await
         };

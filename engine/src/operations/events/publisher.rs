@@ -16,6 +16,7 @@ use crate::{
         can,
     },
     sync::lock,
+    traces::TraceParent,
 };
 
 const REMEMBERED_KEYS: usize = 20_000;
@@ -42,6 +43,8 @@ struct Acceptance {
 pub struct Publisher {
     identity: Identity,
     pub(super) admission: Option<Arc<Admission>>,
+    /// The trace that its request is part of.
+    pub trace: Option<TraceParent>,
 }
 
 enum Identity {
@@ -74,6 +77,7 @@ impl From<Can<can::Publish>> for Publisher {
         Self {
             identity: Identity::Proven(can),
             admission: None,
+            trace: None,
         }
     }
 }
@@ -103,6 +107,7 @@ impl Engine {
         Ok(Publisher {
             identity: Identity::Key(key),
             admission: None,
+            trace: None,
         })
     }
 

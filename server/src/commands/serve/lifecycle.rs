@@ -104,6 +104,7 @@ mod tests {
             origin: None,
             trusted_proxies: Vec::new(),
             dev_url: None,
+            provider: None,
         })
         .unwrap();
         let listener = connections::listen(([127, 0, 0, 1], 0).into()).unwrap();

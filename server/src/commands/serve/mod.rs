@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, CommandFactory};
-use hookpost_engine::{Config, Database};
+use hookpost_engine::{Config, Database, Engine};
 use ipnet::IpNet;
 use nix::sys::signal::Signal;
 use tokio::signal::unix::{SignalKind, signal};
@@ -18,8 +18,8 @@ use crate::{
     http::connections,
     routes::{self, RouterConfig},
     settings::{
-        DeliverySettings, FirstStartSettings, LogSettings, NetworkSettings, ProductSettings,
-        StoreSettings, unknown_variables,
+        Collector, DeliverySettings, FirstStartSettings, LogSettings, NetworkSettings,
+        ProductSettings, SignInSettings, StoreSettings, unknown_variables,
     },
 };
 
@@ -46,6 +46,8 @@ pub struct Serve {
     #[command(flatten)]
     first_start: FirstStartSettings,
     #[command(flatten)]
+    sign_in: SignInSettings,
+    #[command(flatten)]
     log: LogSettings,
 }
 
@@ -69,7 +71,13 @@ impl Serve {
             "--dev listens on loopback only. Change HOOKPOST_LISTEN"
         );
         let mut config = self.config()?;
-        let first_start = self.first_start.checked()?;
+        let provider = self.sign_in.apply_to(&mut config)?;
+        let first_start = self.first_start.checked(config.ways_in)?;
+        let collector = Collector::from_environment().await?;
+        config.traces = collector
+            .as_ref()
+            .map(Collector::traces)
+            .unwrap_or_default();
         let ceilings = open_files::raise_limit(config.max_in_flight)?;
         config.max_in_flight = ceilings.in_flight;
         let mut told_to_stop = pin!(lifecycle::stop_signal()?);
@@ -81,7 +89,7 @@ impl Serve {
             .with_context(|| format!("cannot listen on {address} (HOOKPOST_LISTEN)"))?;
         let own_url = own_url(listener.local_addr()?);
         config.public_url = origin.clone().unwrap_or_else(|| own_url.clone());
-        let retention = humantime::format_duration(config.retention);
+
         let announce = |store: &Database| {
             tracing::warn!("making a new store at {store}");
             Ok(())
@@ -96,30 +104,17 @@ impl Serve {
             origin,
             trusted_proxies,
             dev_url: self.dev.then_some(own_url),
+            provider,
         })?;
         let workers = engine.start();
 
-        let Config {
-            database: store,
-            public_url,
-            ..
-        } = engine.config();
-        tracing::info!(address = %listener.local_addr()?, %store, %retention, "Hookpost is running at {public_url}");
-        if self.no_deliver {
-            tracing::warn!("--no-deliver is on: nothing is sent, and publishes stay pending");
-        }
-        if !engine.heals().await? {
-            tracing::warn!("{HEALING_IS_OFF}");
-        }
-        if let Some(link) = engine.first_owner_link().await? {
-            println!(
-                "\nCreate the owner by opening this link, which works once:\n\n  {}\n",
-                link.url.expose()
-            );
-        }
+        announce_start(&engine, listener.local_addr()?).await?;
         let serve = |stop| connections::serve(listener, router, ceilings.clients, stop);
         lifecycle::run(workers, serve, told_to_stop).await?;
         engine.close().await;
+        if let Some(collector) = collector {
+            collector.finish();
+        }
         Ok(())
     }
 
@@ -141,6 +136,31 @@ impl Serve {
         }
         Ok(config)
     }
+}
+
+async fn announce_start(engine: &Engine, address: SocketAddr) -> Result<()> {
+    let Config {
+        database: store,
+        public_url,
+        retention,
+        deliver,
+        ..
+    } = engine.config();
+    let retention = humantime::format_duration(*retention);
+    tracing::info!(%address, %store, %retention, "Hookpost is running at {public_url}");
+    if !deliver {
+        tracing::warn!("--no-deliver is on: nothing is sent, and publishes stay pending");
+    }
+    if !engine.heals().await? {
+        tracing::warn!("{HEALING_IS_OFF}");
+    }
+    if let Some(link) = engine.first_owner_link().await? {
+        println!(
+            "\nCreate the owner by opening this link, which works once:\n\n  {}\n",
+            link.url.expose()
+        );
+    }
+    Ok(())
 }
 
 fn own_url(mut address: SocketAddr) -> String {

@@ -66,7 +66,7 @@ pub const ROUTES: &[(&str, &str, &str)] = &[
 /// The same for server functions. Each also gets the caller's `scope`.
 #[rustfmt::skip]
 pub const FUNCTIONS: &[(&str, &str, &str)] = &[
-    ("read_has_owner", ANYONE, "{}"),
+    ("read_ways_in", ANYONE, "{}"),
     ("sign_in", ANYONE, r#"{"email": "viewer@example.com", "password": "$password"}"#),
     ("read_invitation", ANYONE, r#"{"token": "$invitation"}"#),
     ("join", ANYONE, r#"{"token": "$invitation", "email": "", "password": "$password"}"#),

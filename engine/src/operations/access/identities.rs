@@ -1,0 +1,156 @@
+//! Signing in somebody whom an identity provider vouches for.
+
+use hookpost_model::{DAY, Result, Role, SignInFailure, User, text};
+
+use super::{
+    Caller, Session, password,
+    tokens::{Grant, Kind},
+    users::{USER, store_role},
+};
+use crate::{
+    db::Lock,
+    operations::{Engine, change::Change},
+};
+
+/// What a provider has said of somebody. Whoever makes one has verified that it did.
+pub struct Identity {
+    pub issuer: String,
+    pub subject: String,
+    pub email: Option<String>,
+    pub is_email_verified: bool,
+    /// The highest that the claims earn.
+    pub role: Option<Role>,
+}
+
+/// The user, and what the audit log calls their first sign-in.
+type Newcomer = Result<(User, &'static str), SignInFailure>;
+
+impl Engine {
+    pub async fn sign_in_as(&self, identity: &Identity) -> Result<Result<Session, SignInFailure>> {
+        let mut change = self.begin_change(Lock::Accounts).await?;
+        let known = sql!(USER)
+            .with("WHERE issuer = ?", &identity.issuer)
+            .with("AND subject = ?", &identity.subject);
+        let (mut user, mut action) = match known.optional::<User>(change.conn()).await? {
+            Some(user) => (user, None),
+            None => match self.take_in(&mut change, identity).await? {
+                Ok((user, action)) => (user, Some(action)),
+                Err(failure) => return Ok(Err(failure)),
+            },
+        };
+        match identity.role {
+            _ if !user.role_is_claimed => {}
+            None => return shut_out(change, user).await.map(Err),
+            Some(role) if role == user.role => {}
+            Some(role) => {
+                store_role(&mut change, &user, role).await?;
+                user.role = role;
+                action = Some("user.role_changed");
+            }
+        }
+        let grant = Grant {
+            user_id: Some(user.id),
+            // Only a sign-in shows that a group was taken away.
+            expires_at: user.role_is_claimed.then(|| self.now() + DAY),
+            ..Grant::default()
+        };
+        let session = self.issue(change.conn(), Kind::Session, grant).await?;
+        match action {
+            Some(action) => {
+                change
+                    .commit(&caller_of(&user), action, user.id, None)
+                    .await?
+            }
+            None => change.commit_unaudited().await?,
+        }
+        Ok(Ok(session))
+    }
+
+    async fn take_in(&self, change: &mut Change<'_>, identity: &Identity) -> Result<Newcomer> {
+        let newcomer = self.find_or_make_user(change, identity).await?;
+        if let Ok((user, _)) = &newcomer {
+            let link =
+                "UPDATE users SET issuer = $2, subject = $3, role_is_claimed = $4 WHERE id = $1";
+            sql!(
+                link,
+                user.id,
+                &identity.issuer,
+                &identity.subject,
+                user.role_is_claimed
+            )
+            .run(change.conn())
+            .await?;
+        }
+        Ok(newcomer)
+    }
+
+    /// An account or an invitation that was made here keeps its role.
+    async fn find_or_make_user(
+        &self,
+        change: &mut Change<'_>,
+        identity: &Identity,
+    ) -> Result<Newcomer> {
+        let email = identity
+            .email
+            .as_deref()
+            .map(|email| text::email("email", email));
+        let Some(Ok(email)) = email else {
+            return Ok(Err(SignInFailure::NoEmail));
+        };
+        let account: Option<User> = sql!(USER)
+            .with("WHERE email = ?", &email)
+            .optional(change.conn())
+            .await?;
+        let invited = sql!(
+            "SELECT role FROM tokens WHERE email = $1 AND expires_at > $2",
+            &email,
+            self.now()
+        );
+        let invited: Option<Role> = invited.column(change.conn()).await?.pop();
+        if (account.is_some() || invited.is_some()) && !identity.is_email_verified {
+            return Ok(Err(SignInFailure::UnverifiedEmail));
+        }
+        if let Some(user) = account {
+            // A link to another issuer is left over from before a change of provider.
+            let linked = sql!(
+                "SELECT 1 FROM users WHERE id = $1 AND issuer = $2",
+                user.id,
+                &identity.issuer
+            );
+            return Ok(match linked.finds_a_row(change.conn()).await? {
+                true => Err(SignInFailure::EmailTaken),
+                false => Ok((user, "user.linked")),
+            });
+        }
+        let Some(role) = invited.or(identity.role) else {
+            return Ok(Err(SignInFailure::NoRole));
+        };
+        let user = self
+            .insert_user(change, email, role, password::NONE.into())
+            .await?;
+        Ok(Ok((
+            User {
+                role_is_claimed: invited.is_none(),
+                ..user
+            },
+            "user.joined",
+        )))
+    }
+}
+
+/// Ends the user's sessions, and the links that they made.
+async fn shut_out(mut change: Change<'_>, user: User) -> Result<SignInFailure> {
+    let ended = sql!("DELETE FROM tokens WHERE user_id = $1", user.id)
+        .run(change.conn())
+        .await?;
+    if ended > 0 {
+        change
+            .commit(&caller_of(&user), "user.shut_out", user.id, None)
+            .await?;
+    }
+    Ok(SignInFailure::NoRole)
+}
+
+fn caller_of(user: &User) -> Caller {
+    Caller::of_user(user.id, user.email.clone(), user.role)
+}

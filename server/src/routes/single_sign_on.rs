@@ -1,0 +1,142 @@
+//! The two steps of signing in through an identity provider: off to it, and back from it.
+
+use std::{sync::Arc, time::Duration};
+
+use axum::{
+    Router,
+    extract::{Query, State},
+    http::header,
+    response::{IntoResponse, Redirect, Response},
+    routing::get,
+};
+use axum_extra::extract::CookieJar;
+use hookpost_app::{Cookie, SINGLE_SIGN_ON_PATH, own_screen};
+use hookpost_engine::{Engine, Session};
+use hookpost_model::{MINUTE, Secret, SignInFailure, text};
+use serde::Deserialize;
+use url::form_urlencoded;
+
+use crate::oidc::{self, Flow, Provider};
+
+/// How long somebody may take at the provider.
+const FLOW_LIFETIME: Duration = MINUTE.saturating_mul(30);
+/// A cookie may be 4 KB, and writes a byte as up to three.
+const LONGEST_NEXT: usize = 1000;
+
+struct SingleSignOn {
+    engine: Engine,
+    provider: Provider,
+    redirect_uri: String,
+}
+
+pub fn router(engine: Engine, provider: Provider) -> Router {
+    let way_back = format!("{SINGLE_SIGN_ON_PATH}/callback");
+    let redirect_uri = format!("{}{way_back}", engine.config().public_url);
+    Router::new()
+        .route(SINGLE_SIGN_ON_PATH, get(leave))
+        .route(&way_back, get(come_back))
+        .with_state(Arc::new(SingleSignOn {
+            engine,
+            provider,
+            redirect_uri,
+        }))
+}
+
+#[derive(Deserialize)]
+struct Departure {
+    #[serde(default)]
+    next: String,
+}
+
+async fn leave(
+    State(own): State<Arc<SingleSignOn>>,
+    Query(Departure { next }): Query<Departure>,
+) -> Response {
+    let next = own_screen(&next)
+        .filter(|next| next.len() <= LONGEST_NEXT)
+        .unwrap_or("/");
+    let flow = Flow::begin();
+    match own
+        .provider
+        .authorization_url(&flow, &own.redirect_uri)
+        .await
+    {
+        Ok(url) => {
+            let kept = format!("{} {next}", flow.verifier.expose());
+            let cookie =
+                Cookie::of_sign_in(&flow.state()).holding(&kept, FLOW_LIFETIME, &own.engine);
+            redirect(CookieJar::new().add(cookie), url.as_str())
+        }
+        Err(error) => refuse(CookieJar::new(), logged(error), next),
+    }
+}
+
+#[derive(Deserialize)]
+struct Arrival {
+    #[serde(default)]
+    state: String,
+    code: Option<Secret>,
+    #[serde(default)]
+    error: String,
+}
+
+async fn come_back(
+    State(own): State<Arc<SingleSignOn>>,
+    jar: CookieJar,
+    Query(arrival): Query<Arrival>,
+) -> Response {
+    let engine = &own.engine;
+    let cookie = Cookie::of_sign_in(&arrival.state);
+    let kept = cookie.token_among(&jar, engine);
+    let (verifier, next) = kept.expose().split_once(' ').unwrap_or_default();
+    let next = own_screen(next).unwrap_or("/");
+    let flow = Flow {
+        verifier: verifier.into(),
+    };
+    if verifier.is_empty() || flow.state() != arrival.state {
+        return refuse(jar, SignInFailure::Stale, next);
+    }
+    let jar = jar.add(cookie.holding("", Duration::ZERO, engine));
+    match own.finish(&flow, arrival).await {
+        Ok(Session { token, lifetime }) => redirect(
+            jar.add(Cookie::Console.holding(token.expose(), lifetime, engine)),
+            next,
+        ),
+        Err(failure) => refuse(jar, failure, next),
+    }
+}
+
+impl SingleSignOn {
+    async fn finish(&self, flow: &Flow, arrival: Arrival) -> Result<Session, SignInFailure> {
+        let Some(code) = arrival.code else {
+            tracing::warn!(error = ?text::excerpt(&arrival.error, 40), "the identity provider refused a sign-in");
+            return Err(SignInFailure::Denied);
+        };
+        let identity = self
+            .provider
+            .identify(flow, &code, &self.redirect_uri)
+            .await
+            .map_err(logged)?;
+        let signed_in = self.engine.sign_in_as(&identity).await;
+        let signed_in = signed_in.unwrap_or(Err(SignInFailure::Unavailable));
+        signed_in.inspect_err(
+            |reason| tracing::info!(subject = ?identity.subject, %reason, "a sign-in was refused"),
+        )
+    }
+}
+
+fn logged(error: anyhow::Error) -> SignInFailure {
+    tracing::warn!("cannot sign anybody in through the identity provider: {error:#}");
+    oidc::failure_of(&error)
+}
+
+fn refuse(jar: CookieJar, failure: SignInFailure, next: &str) -> Response {
+    let mut query = form_urlencoded::Serializer::new(String::new());
+    query.append_pair("failed", failure.as_str());
+    query.extend_pairs(own_screen(next).map(|next| ("next", next)));
+    redirect(jar, &format!("/sign-in?{}", query.finish()))
+}
+
+fn redirect(jar: CookieJar, to: &str) -> Response {
+    (jar, [(header::CACHE_CONTROL, "no-store")], Redirect::to(to)).into_response()
+}
