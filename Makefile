@@ -26,7 +26,7 @@ lint: tools test-tools
 	cargo clippy --locked --package hookpost-frontend --target wasm32-unknown-unknown -- --deny warnings
 	eslint --max-warnings 0
 	tsc
-	$(PYTHON_TOOLS)/ruff check --no-cache examples drills
+	$(PYTHON_TOOLS)/ruff check --no-cache examples drills end2end
 	$(PYTHON_TOOLS)/mypy --strict --cache-dir target/mypy examples
 	shellcheck .ci/run $$(grep -l '^#!/usr/bin/env bash' scripts/* drills/run drills/openapi drills/clients/run examples/shop/run)
 

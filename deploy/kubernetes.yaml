@@ -29,7 +29,7 @@ spec:
         seccompProfile: { type: RuntimeDefault }
       containers:
         - name: hookpost
-          image: hookpost:0.1.0 # yours, built from the Dockerfile
+          image: hookpost:0.2.0 # yours, built from the Dockerfile
           ports: [{ name: http, containerPort: 3000 }]
           env:
             - { name: HOOKPOST_PUBLIC_URL, value: "https://hooks.example.com" } # yours

@@ -3,6 +3,7 @@
 mod backfill;
 mod loads;
 mod neighbours;
+mod options;
 mod outage;
 mod outbox;
 mod reads;
@@ -31,6 +32,7 @@ enum Part {
     Backfill,
     Steady,
     Shaping,
+    Options,
     Outbox,
 }
 
@@ -81,6 +83,7 @@ async fn main() -> Result<()> {
                 Part::Scrape => scrape::scrape(&subject).await?,
                 Part::Steady => steady::steady(&subject).await?,
                 Part::Shaping => shaping::shaping(&subject).await?,
+                Part::Options => options::options(&subject).await?,
                 Part::Outbox => outbox::outbox(&subject).await?,
                 Part::Restart => outage::restart(&subject).await?,
                 Part::Idle => loads::idle(&subject).await?,

@@ -122,6 +122,12 @@ impl Sender {
             .header("hookpost-application", application))
     }
 
+    pub fn svix_request(&self, path: &str) -> RequestBuilder {
+        self.client
+            .post(format!("{}/api/v1{path}", self.url))
+            .bearer_auth(&self.key)
+    }
+
     pub fn metrics(&self) -> RequestBuilder {
         self.client
             .get(format!("{}/metrics", self.url))

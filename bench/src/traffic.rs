@@ -167,6 +167,8 @@ pub struct Traffic {
     pub per_second: Option<u32>,
     /// Gives each event a subject, from its number.
     pub subject_of: Option<fn(usize) -> String>,
+    /// What the body calls an event's type and its data.
+    pub fields: [&'static str; 2],
 }
 
 impl Traffic {
@@ -178,6 +180,7 @@ impl Traffic {
             batch: 1,
             per_second: None,
             subject_of: None,
+            fields: ["type", "data"],
         }
     }
 
@@ -204,6 +207,7 @@ impl Traffic {
     ) -> Result<Vec<Instant>> {
         // Text that differs from event to event, so that no store gains by compressing it.
         let noise = Alphanumeric.sample_string(&mut rand::rng(), self.bytes + NOISE_BYTES);
+        let [type_field, data_field] = self.fields;
         let event = |number: usize| {
             let filler = &noise[number * NOISE_STRIDE % NOISE_BYTES..][..self.bytes];
             let subject = self
@@ -211,7 +215,7 @@ impl Traffic {
                 .map(|subject_of| format!(r#""subject":"{}","#, subject_of(number)));
             let subject = subject.unwrap_or_default();
             format!(
-                r#"{{"type":"{}",{subject}"data":{{"number":{number},"filler":"{filler}"}}}}"#,
+                r#"{{"{type_field}":"{}",{subject}"{data_field}":{{"number":{number},"filler":"{filler}"}}}}"#,
                 type_of(number)
             )
         };

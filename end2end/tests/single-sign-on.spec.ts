@@ -41,6 +41,11 @@ test("an answer with another state, or in another browser, signs nobody in", asy
   await expectRefusal(page, "too old, or was started in another browser");
 });
 
+test("sign-ins that are never finished leave only a few cookies", async ({ hookpost, page, context }) => {
+  for (let started = 0; started < 11; started++) await page.request.get(`${hookpost.url}/sign-in/oidc`, { maxRedirects: 0 });
+  expect(await context.cookies()).toHaveLength(3);
+});
+
 test("an ID token that is wrong in any way signs nobody in, and the log says how", async ({ hookpost, directory, signInAs, page }) => {
   for (const [forgery, cause] of [
     [{ claims: { nonce: "another" } }, "another nonce"],

@@ -16,7 +16,7 @@ impl Signer {
     /// It takes any secret that an endpoint would, and makes one if there is none.
     pub fn new(secret: Option<Secret>) -> Result<Self> {
         Ok(Self {
-            secret: signing::brought_or_new(secret)?,
+            secret: signing::brought_or_new(secret, false)?,
         })
     }
 

@@ -42,8 +42,8 @@ pub use egress::{EgressConfig, Lookup, Rules};
 pub use forwarding::Signer;
 pub use mailer::Mailer;
 pub use operations::{
-    ALL_APPLICATIONS, Caller, Can, Engine, Gauges, Identity, LOGO_PATH, Permit, Provisioned,
-    Publisher, Session, can, check_entry,
+    ALL_APPLICATIONS, AttemptHeading, Caller, Can, CatalogueRecord, Engine, Gauges, Identity,
+    LOGO_PATH, Permit, Provisioned, Publisher, Session, Sighted, Window, can, check_entry,
 };
 pub use signing::{Verification, verify};
 pub use traces::{TraceParent, Traces};

@@ -22,6 +22,7 @@ const OWN_SUFFIXES: [&str; 6] = [
     "test",
 ];
 
+const STANDARD_SUFFIXES: [&str; 3] = ["id", "timestamp", "signature"];
 /// The other names that Hookpost, or HTTP itself, sets.
 const RESERVED: &str = "content-type user-agent webhook-id webhook-timestamp webhook-signature connection \
     content-encoding content-length expect host keep-alive proxy-authorization proxy-connection te trailer \
@@ -57,16 +58,21 @@ impl Envelope<'_> {
     }
 }
 
-/// An event's `data`, whether or not its body was stored with the envelope. No publisher can have
-/// begun the data as the envelope does, since the id was not known yet.
+/// What was published, whether or not the body was stored with the envelope. No publisher can have
+/// begun it as the envelope does, since the id was not known yet.
+pub(crate) fn without_envelope(event: EventId, body: &[u8]) -> &[u8] {
+    const DATA: &[u8] = br#""data":"#;
+    let inside = body
+        .strip_prefix(format!(r#"{{"id":"{event}","#).as_bytes())
+        .and_then(|rest| Some(&rest[memchr::memmem::find(rest, DATA)? + DATA.len()..]))
+        .and_then(|rest| rest.strip_suffix(b"}"));
+    inside.unwrap_or(body)
+}
+
+/// An event's `data`: null, if what was published is no object.
 pub(crate) fn data_in(event: EventId, body: &[u8]) -> RawJson {
-    let body = String::from_utf8_lossy(body);
-    let enveloped = body
-        .strip_prefix(&format!(r#"{{"id":"{event}","#))
-        .and_then(|rest| rest.split_once(r#""data":"#))
-        .and_then(|(_, rest)| rest.strip_suffix('}'));
-    RawJson::parse("data", enveloped.unwrap_or(&body))
-        .unwrap_or_else(|_| serde_json::Value::Null.into())
+    let published = String::from_utf8_lossy(without_envelope(event, body));
+    RawJson::object_in(&published).unwrap_or_else(|| serde_json::Value::Null.into())
 }
 
 /// What the store knows about an attempt without any help.
@@ -98,6 +104,8 @@ pub(crate) struct Stamp {
     pub template: Option<(i64, ContentType)>,
     #[serde(rename = "r", default, skip_serializing_if = "Option::is_none")]
     pub trace: Option<String>,
+    #[serde(rename = "n", default, skip_serializing_if = "Option::is_none")]
+    pub twin_prefix: Option<String>,
 }
 
 impl Stamp {
@@ -122,6 +130,7 @@ impl Stamp {
             standard_signature: signing::standard(secrets, &event.to_string(), seconds, body),
             custom_names: Vec::new(),
             template: None,
+            twin_prefix: None,
             trace: None,
         }
     }
@@ -146,7 +155,7 @@ impl Stamp {
         // A name that was free when it was saved may be ours under today's prefix.
         for (name, value) in custom
             .iter()
-            .filter(|(name, _)| !is_reserved(name, &self.prefix))
+            .filter(|(name, _)| !is_reserved(name, &self.prefix, self.twin_prefix.as_deref()))
         {
             add(name, value.expose());
             self.custom_names.push(name.to_ascii_lowercase());
@@ -190,25 +199,40 @@ impl Stamp {
         if let Some(trace) = &self.trace {
             header(TraceParent::HEADER, trace);
         }
-        if let Some(signature) = &self.standard_signature {
-            header("webhook-id", &event);
-            header("webhook-timestamp", &self.seconds.to_string());
-            header("webhook-signature", signature);
+        let Some(signature) = &self.standard_signature else {
+            return;
+        };
+        let seconds = self.seconds.to_string();
+        header("webhook-id", &event);
+        header("webhook-timestamp", &seconds);
+        header("webhook-signature", signature);
+        if let Some(twin) = &self.twin_prefix {
+            for (suffix, value) in STANDARD_SUFFIXES.iter().zip([&event, &seconds, signature]) {
+                header(&[twin, "-", suffix].concat(), value);
+            }
         }
     }
 }
 
-fn is_reserved(name: &str, prefix: &str) -> bool {
+fn is_reserved(name: &str, prefix: &str, twin_prefix: Option<&str>) -> bool {
     let name = name.to_ascii_lowercase();
-    let suffix = name
-        .strip_prefix(&prefix.to_ascii_lowercase())
-        .and_then(|rest| rest.strip_prefix('-'));
+    let is_made_of = |prefix: &str, suffixes: &[&str]| {
+        let suffix = name
+            .strip_prefix(&prefix.to_ascii_lowercase())
+            .and_then(|rest| rest.strip_prefix('-'));
+        suffix.is_some_and(|suffix| suffixes.contains(&suffix))
+    };
     RESERVED.split(' ').any(|reserved| reserved == name)
-        || suffix.is_some_and(|suffix| OWN_SUFFIXES.contains(&suffix))
+        || is_made_of(prefix, &OWN_SUFFIXES)
+        || twin_prefix.is_some_and(|twin| is_made_of(twin, &STANDARD_SUFFIXES))
 }
 
 /// Custom headers as they are stored, or the first thing wrong with them. No refusal quotes a value.
-pub(crate) fn custom_headers(given: CustomHeaders, policy: &Policy) -> Result<CustomHeaders> {
+pub(crate) fn custom_headers(
+    given: CustomHeaders,
+    policy: &Policy,
+    twin_prefix: Option<&str>,
+) -> Result<CustomHeaders> {
     text::count_at_most("headers", given.len(), limits::HEADERS)?;
     let mut seen = HashSet::new();
     let check = |(name, value): (String, Secret)| {
@@ -218,7 +242,7 @@ pub(crate) fn custom_headers(given: CustomHeaders, policy: &Policy) -> Result<Cu
         );
         let fault = if name.len() > limits::NAME_CHARS || HeaderName::try_from(name).is_err() {
             "is not a valid header name"
-        } else if is_reserved(name, &policy.header_prefix) {
+        } else if is_reserved(name, &policy.header_prefix, twin_prefix) {
             "is set by the sender or by HTTP itself"
         } else if !seen.insert(name.to_ascii_lowercase()) {
             "is given twice, in different letter case"

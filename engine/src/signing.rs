@@ -22,8 +22,8 @@ pub(crate) fn new_secret() -> Secret {
     random_token(SECRET_PREFIX)
 }
 
-/// The secret that someone brought, or else a new one.
-pub(crate) fn brought_or_new(brought: Option<Secret>) -> Result<Secret> {
+/// The secret that someone brought, or else a new one. `needs_standard` is for a receiver that knows no other scheme.
+pub(crate) fn brought_or_new(brought: Option<Secret>, needs_standard: bool) -> Result<Secret> {
     let Some(secret) = brought else {
         return Ok(new_secret());
     };
@@ -42,7 +42,19 @@ pub(crate) fn brought_or_new(brought: Option<Secret>) -> Result<Secret> {
             "Use 16 to 256 printable ASCII characters.",
         ));
     }
+    if needs_standard && standard_key(&secret).is_none() {
+        return Err(Problem::invalid(
+            "secret",
+            "This endpoint needs whsec_ and a key in padded base64.",
+        ));
+    }
     Ok(secret)
+}
+
+fn standard_key(secret: &Secret) -> Option<Vec<u8>> {
+    BASE64_STANDARD
+        .decode(secret.expose().strip_prefix(SECRET_PREFIX)?)
+        .ok()
 }
 
 fn mac(key: &[u8], lead: &str, body: &[u8]) -> Hmac<Sha256> {
@@ -78,9 +90,7 @@ pub(crate) fn of_body(secret: &Secret, body: &[u8]) -> String {
 pub(crate) fn standard(secrets: &[&Secret], id: &str, seconds: i64, body: &[u8]) -> Option<String> {
     let lead = format!("{id}.{seconds}.");
     let sign = |secret: &&Secret| {
-        let key = BASE64_STANDARD
-            .decode(secret.expose().strip_prefix(SECRET_PREFIX)?)
-            .ok()?;
+        let key = standard_key(secret)?;
         Some(format!(
             "v1,{}",
             BASE64_STANDARD.encode(mac(&key, &lead, body).finalize().into_bytes())

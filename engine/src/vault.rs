@@ -89,36 +89,60 @@ impl Vault {
 
     /// Encrypts secrets so that they open for this endpoint only.
     pub fn seal(&self, endpoint: EndpointId, secrets: &EndpointSecrets) -> Sealed {
-        let nonce: [u8; NONCE_BYTES] = rand::random();
-        let plain = serde_json::to_string(secrets).expect("they are only text");
-        let payload = Payload {
-            msg: plain.as_bytes(),
-            aad: &endpoint.0.to_be_bytes(),
-        };
-        let encrypted = self
-            .current
-            .cipher
-            .encrypt(&Nonce::from(nonce), payload)
-            .expect("far below GCM's 64 GiB");
+        let plain = serde_json::to_vec(secrets).expect("they are only text");
         Sealed {
             master_key_id: self.current.id.clone(),
-            sealed: [&nonce[..], &encrypted].concat(),
+            sealed: encrypt(&self.current.cipher, &plain, &endpoint.0.to_be_bytes()),
         }
     }
 
     pub fn open(&self, endpoint: EndpointId, sealed: &Sealed) -> Option<EndpointSecrets> {
-        let (nonce, encrypted) = sealed.sealed.split_first_chunk::<NONCE_BYTES>()?;
-        let payload = Payload {
-            msg: encrypted,
-            aad: &endpoint.0.to_be_bytes(),
-        };
-        let plain = self
-            .key(&sealed.master_key_id)?
-            .cipher
-            .decrypt(&Nonce::from(*nonce), payload)
-            .ok()?;
-        serde_json::from_slice(&plain).ok()
+        let cipher = &self.key(&sealed.master_key_id)?.cipher;
+        serde_json::from_slice(&decrypt(cipher, &sealed.sealed, &endpoint.0.to_be_bytes())?).ok()
     }
+}
+
+/// Encrypts for whoever knows a long, random secret, which is not stored.
+pub(crate) struct OwnKey(Aes256Gcm);
+
+impl OwnKey {
+    pub fn of(secret: &Secret) -> Self {
+        let key = Sha256::new_with_prefix("hookpost own key").chain_update(secret.expose());
+        Self(Aes256Gcm::new(&key.finalize()))
+    }
+
+    pub fn seal(&self, plain: &[u8]) -> Vec<u8> {
+        encrypt(&self.0, plain, &[])
+    }
+
+    pub fn open(&self, sealed: &[u8]) -> Option<Vec<u8>> {
+        decrypt(&self.0, sealed, &[])
+    }
+}
+
+fn encrypt(cipher: &Aes256Gcm, plain: &[u8], owner: &[u8]) -> Vec<u8> {
+    let nonce: [u8; NONCE_BYTES] = rand::random();
+    let encrypted = cipher.encrypt(
+        &Nonce::from(nonce),
+        Payload {
+            msg: plain,
+            aad: owner,
+        },
+    );
+    [&nonce[..], &encrypted.expect("far below GCM's 64 GiB")].concat()
+}
+
+fn decrypt(cipher: &Aes256Gcm, sealed: &[u8], owner: &[u8]) -> Option<Vec<u8>> {
+    let (nonce, encrypted) = sealed.split_first_chunk::<NONCE_BYTES>()?;
+    cipher
+        .decrypt(
+            &Nonce::from(*nonce),
+            Payload {
+                msg: encrypted,
+                aad: owner,
+            },
+        )
+        .ok()
 }
 
 #[cfg(test)]

@@ -204,3 +204,31 @@ ALTER TABLE users ADD COLUMN issuer TEXT, ADD COLUMN subject TEXT,
     ADD COLUMN role_is_claimed BOOLEAN NOT NULL DEFAULT FALSE;
 
 CREATE UNIQUE INDEX users_by_subject ON users (issuer, subject);
+
+ALTER TABLE applications ADD COLUMN alias TEXT, ADD COLUMN imported_id TEXT, ADD COLUMN annotations TEXT,
+    ADD COLUMN updated_at BIGINT;
+
+UPDATE applications SET alias = client_id WHERE substr(client_id, 1, 4) <> 'app_';
+
+CREATE UNIQUE INDEX applications_by_alias ON applications (alias);
+CREATE UNIQUE INDEX applications_by_imported_id ON applications (imported_id);
+
+ALTER TABLE endpoints ADD COLUMN alias TEXT, ADD COLUMN imported_id TEXT,
+    ADD COLUMN bare_body BOOLEAN NOT NULL DEFAULT FALSE, ADD COLUMN readable_secret BOOLEAN NOT NULL DEFAULT FALSE,
+    ADD COLUMN twin_prefix TEXT, ADD COLUMN updated_at BIGINT;
+
+ALTER TABLE events ADD COLUMN alias TEXT, ADD COLUMN erased BOOLEAN NOT NULL DEFAULT FALSE;
+
+CREATE UNIQUE INDEX events_by_alias ON events (alias, application_id) WHERE alias IS NOT NULL;
+
+ALTER TABLE event_types ADD COLUMN annotations TEXT, ADD COLUMN updated_at BIGINT;
+
+ALTER TABLE tokens ADD COLUMN visit_ends_by BIGINT;
+
+CREATE TABLE answers (
+    digest BYTEA PRIMARY KEY,
+    sealed BYTEA,
+    expires_at BIGINT NOT NULL
+);
+
+CREATE INDEX answers_by_expiry ON answers (expires_at);

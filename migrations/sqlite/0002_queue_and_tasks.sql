@@ -252,3 +252,45 @@ ALTER TABLE users ADD COLUMN subject TEXT;
 ALTER TABLE users ADD COLUMN role_is_claimed BOOLEAN NOT NULL DEFAULT FALSE;
 
 CREATE UNIQUE INDEX users_by_subject ON users (issuer, subject);
+
+-- An alias is a name that its owner may change. An imported id is the one that another sender gave it. No two
+-- applications share any of their ids, client ids and aliases, and neither do two endpoints of one.
+ALTER TABLE applications ADD COLUMN alias TEXT;
+ALTER TABLE applications ADD COLUMN imported_id TEXT;
+-- JSON that a translating API gives back, and that nothing acts on.
+ALTER TABLE applications ADD COLUMN annotations TEXT;
+ALTER TABLE applications ADD COLUMN updated_at INTEGER;
+
+UPDATE applications SET alias = client_id WHERE substr(client_id, 1, 4) <> 'app_';
+
+CREATE UNIQUE INDEX applications_by_alias ON applications (alias);
+CREATE UNIQUE INDEX applications_by_imported_id ON applications (imported_id);
+
+ALTER TABLE endpoints ADD COLUMN alias TEXT;
+ALTER TABLE endpoints ADD COLUMN imported_id TEXT;
+ALTER TABLE endpoints ADD COLUMN bare_body BOOLEAN NOT NULL DEFAULT FALSE;
+ALTER TABLE endpoints ADD COLUMN readable_secret BOOLEAN NOT NULL DEFAULT FALSE;
+ALTER TABLE endpoints ADD COLUMN twin_prefix TEXT;
+ALTER TABLE endpoints ADD COLUMN updated_at INTEGER;
+
+ALTER TABLE events ADD COLUMN alias TEXT;
+-- Its body is gone, and it is never sent again.
+ALTER TABLE events ADD COLUMN erased BOOLEAN NOT NULL DEFAULT FALSE;
+
+CREATE UNIQUE INDEX events_by_alias ON events (alias, application_id) WHERE alias IS NOT NULL;
+
+ALTER TABLE event_types ADD COLUMN annotations TEXT;
+ALTER TABLE event_types ADD COLUMN updated_at INTEGER;
+
+-- Of a portal link: the latest that its visit may end.
+ALTER TABLE tokens ADD COLUMN visit_ends_by INTEGER;
+
+-- What to answer if a request comes again. Only that request can decrypt it.
+CREATE TABLE answers (
+    digest BLOB PRIMARY KEY,
+    -- Null while the first is being worked on.
+    sealed BLOB,
+    expires_at INTEGER NOT NULL
+);
+
+CREATE INDEX answers_by_expiry ON answers (expires_at);

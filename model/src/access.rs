@@ -4,6 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{AppId, KeyId, Secret, Timestamp, UserId};
 
+/// What every API key starts with.
+pub const KEY_PREFIX: &str = "hpk_";
+
 text_enum! {
     KeyScope {
         Publish = "publish",

@@ -1,6 +1,7 @@
 use crate::{
     AppId, Endpoint, Metadata, Names, Overrides, Policy, Problem, Result, Secret, Timestamp,
-    json::present, text,
+    json::{RawJson, present},
+    text,
 };
 
 wire! {
@@ -9,6 +10,8 @@ wire! {
         pub id: AppId,
         pub name: String,
         pub client_id: String,
+        /// It names the application too. It starts as the client id, and only a compatible API changes it.
+        pub alias: Option<String>,
         /// Its overrides only.
         pub policy: Overrides,
         pub alert_emails: Names,
@@ -16,6 +19,14 @@ wire! {
         pub trusted: bool,
         pub metadata: Metadata,
         pub created_at: Timestamp,
+        #[serde(skip)]
+        pub updated_at: Timestamp,
+        /// Its id at the sender that it came from, which goes on naming it.
+        #[serde(skip)]
+        pub imported_id: Option<String>,
+        /// What a translating API must give back. Nothing acts on it.
+        #[serde(skip)]
+        pub annotations: Option<RawJson>,
     }
 }
 
@@ -31,6 +42,13 @@ wire! {
         pub alert_emails: Option<Vec<String>>,
         pub trusted: Option<bool>,
         pub metadata: Option<Metadata>,
+        /// The client id, unless given.
+        #[serde(skip)]
+        pub alias: Option<String>,
+        #[serde(skip)]
+        pub imported_id: Option<String>,
+        #[serde(skip)]
+        pub annotations: Option<RawJson>,
     }
 
     /// Of an application that exists, the fields that are left out stay as they are.
@@ -60,6 +78,12 @@ wire! {
         pub alert_emails: Option<Vec<String>>,
         pub trusted: Option<bool>,
         pub metadata: Option<Metadata>,
+        #[serde(skip)]
+        pub alias: Option<Option<String>>,
+        #[serde(skip)]
+        pub imported_id: Option<String>,
+        #[serde(skip)]
+        pub annotations: Option<RawJson>,
     }
 
     /// An application's set-up, without any secret or header value.
@@ -80,17 +104,7 @@ wire! {
 
 pub fn client_id(text: &str) -> Result<String> {
     let id = text::line("client_id", text)?;
-    // A name of dots alone would be read as a step in a URL's path.
-    if !id
-        .bytes()
-        .all(|byte| byte.is_ascii_alphanumeric() || b"-._~".contains(&byte))
-        || id.bytes().all(|b| b == b'.')
-    {
-        return Err(Problem::invalid(
-            "client_id",
-            "Use letters, digits and - . _ ~ only.",
-        ));
-    }
+    text::alias(&id).map_err(|problem| problem.at("client_id"))?;
     if id.to_ascii_lowercase().starts_with(AppId::PREFIX) {
         return Err(Problem::invalid(
             "client_id",

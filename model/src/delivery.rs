@@ -40,6 +40,20 @@ text_enum! {
         Template = "template",
         /// No OAuth2 token could be had.
         Auth = "auth",
+        /// The event's body was erased. Nothing was sent, and it counts as no failure.
+        Erased = "erased",
+    }
+}
+
+impl AttemptError {
+    /// There was nothing to send, and a retry would find no more.
+    pub fn is_lack_of_a_body(self) -> bool {
+        matches!(self, Self::Template | Self::Erased)
+    }
+
+    /// Whether it says anything about the receiver.
+    pub fn is_the_receivers(self) -> bool {
+        self != Self::Interrupted && !self.is_lack_of_a_body()
     }
 }
 

@@ -68,11 +68,33 @@ wire! {
         pub trusted_certificate_summary: Option<CertificateSummary>,
         pub previous_secret_expires_at: Option<Timestamp>,
         pub metadata: Metadata,
+        /// What a compatible API calls it.
+        pub alias: Option<String>,
+        /// Whether it gets `data` alone, whatever the policy.
+        pub bare_body: bool,
+        /// Whether a compatible API can read its secret back.
+        pub readable_secret: bool,
         pub created_at: Timestamp,
+        #[serde(skip)]
+        pub updated_at: Timestamp,
+        #[serde(skip)]
+        pub imported_id: Option<String>,
     }
 }
 
 pub type CustomHeaders = BTreeMap<String, Secret>;
+
+/// What the callers and receivers of another sender expect of an endpoint. It never changes.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Heritage {
+    /// Its id at that sender, which goes on naming it.
+    pub imported_id: Option<String>,
+    pub bare_body: bool,
+    /// Its secret can be read back, and so can those of its headers that carry no credential.
+    pub readable_secret: bool,
+    /// The Standard Webhooks headers are sent a second time, with this in place of `webhook`.
+    pub twin_prefix: Option<String>,
+}
 
 wire! {
     #[derive(Default)]
@@ -104,6 +126,10 @@ wire! {
         /// In PEM. The receiver may present it, or one that it has signed.
         pub trusted_certificate: Option<String>,
         pub metadata: Option<Metadata>,
+        #[serde(skip)]
+        pub alias: Option<String>,
+        #[serde(skip)]
+        pub heritage: Heritage,
     }
 
     /// Fields that are left out stay as they are. Null removes a limit, a filter or a credential.
@@ -145,6 +171,15 @@ wire! {
         #[cfg_attr(feature = "server", schema(value_type = Option<String>))]
         pub trusted_certificate: Option<Option<String>>,
         pub metadata: Option<Metadata>,
+        #[serde(skip)]
+        pub alias: Option<Option<String>>,
+        /// Headers to set or to remove, beside those that it has.
+        #[serde(skip)]
+        pub header_edits: BTreeMap<String, Option<Secret>>,
+        /// On a move to another origin: in place of a refusal, drop the headers that cannot be read
+        /// back, and pause it if there were any.
+        #[serde(skip)]
+        pub sheds_headers: bool,
     }
 
     /// The only answer that ever holds the secret.
@@ -161,6 +196,9 @@ wire! {
         /// How long the old secret also signs. 0 ends every older secret at once.
         pub overlap_seconds: Option<Number>,
         pub secret: Option<Secret>,
+        /// In place of a refusal during an overlap, the oldest secret ends.
+        #[serde(skip)]
+        pub ends_oldest: bool,
     }
 
     #[derive(Default)]
@@ -172,7 +210,7 @@ wire! {
     }
 }
 
-/// All of it but the secret, which only a rotation changes.
+/// All of it but the secret, which only a rotation changes, and the heritage.
 impl From<NewEndpoint> for EndpointChange {
     fn from(new: NewEndpoint) -> Self {
         Self {
@@ -191,6 +229,8 @@ impl From<NewEndpoint> for EndpointChange {
             client_certificate: new.client_certificate.map(Some),
             trusted_certificate: new.trusted_certificate.map(Some),
             metadata: new.metadata,
+            alias: new.alias.map(Some),
+            ..Self::default()
         }
     }
 }

@@ -12,6 +12,9 @@ record! {
         pub timestamp: Timestamp,
         pub subject: Option<String>,
         pub channels: Names,
+        /// What a compatible API calls it, if its publisher named it.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub alias: Option<String>,
         /// How many endpoints were subscribed, those that were off included.
         pub delivery_count: i64,
         pub created_at: Timestamp,
@@ -45,6 +48,11 @@ wire! {
         /// An id or a client id, in place of the request's own application. The key must be able to publish to it.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub application: Option<String>,
+        /// No other event of the application may have it.
+        #[serde(skip)]
+        pub alias: Option<String>,
+        #[serde(skip)]
+        pub body: BodyForm,
     }
 
     #[serde(deny_unknown_fields)]
@@ -66,6 +74,25 @@ wire! {
     }
 }
 
+/// What an event's receivers get.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub enum BodyForm {
+    /// The data, in the envelope if the policy has one.
+    #[default]
+    Usual,
+    Bare,
+    /// Any text. The data is what filters and templates see of it.
+    Verbatim(String),
+}
+
+/// What an event was published with.
+pub enum Content {
+    Data(RawJson),
+    /// It is no JSON object.
+    Text(String),
+    Erased,
+}
+
 impl NewEvent {
     pub fn new(event_type: impl Into<String>, data: RawJson) -> Self {
         Self {
@@ -76,6 +103,24 @@ impl NewEvent {
             timestamp: None,
             idempotency_key: None,
             application: None,
+            alias: None,
+            body: BodyForm::Usual,
+        }
+    }
+
+    pub fn verbatim(event_type: impl Into<String>, text: String) -> Self {
+        let data = RawJson::object_in(&text).unwrap_or_else(|| serde_json::Value::Null.into());
+        Self {
+            body: BodyForm::Verbatim(text),
+            ..Self::new(event_type, data)
+        }
+    }
+
+    /// The bytes that were published.
+    pub fn content(&self) -> &str {
+        match &self.body {
+            BodyForm::Verbatim(text) => text,
+            BodyForm::Usual | BodyForm::Bare => self.data.as_str(),
         }
     }
 
@@ -86,10 +131,12 @@ impl NewEvent {
     /// The event as it is stored, or the first thing wrong with it.
     pub fn checked(self) -> Result<Self> {
         let event_type = event_type::name("type", &self.event_type)?;
-        if self.data.as_str().len() > limits::EVENT_BYTES {
+        if self.content().len() > limits::EVENT_BYTES {
             return Err(Problem::new(Code::TooLarge, "One event may be at most 1 MiB.").at("data"));
         }
-        self.data.check_object("data")?;
+        if !matches!(self.body, BodyForm::Verbatim(_)) {
+            self.data.check_object("data")?;
+        }
         Ok(Self {
             event_type,
             channels: Some(channels(self.channels(), limits::EVENT_CHANNELS)?.0),
@@ -101,6 +148,7 @@ impl NewEvent {
                 .idempotency_key
                 .map(|key| text::line("idempotency_key", &key))
                 .transpose()?,
+            alias: self.alias.as_deref().map(text::alias).transpose()?,
             ..self
         })
     }

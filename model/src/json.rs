@@ -22,6 +22,12 @@ impl RawJson {
         })
     }
 
+    /// None, unless the text is an object within the nesting limit.
+    pub fn object_in(text: &str) -> Option<Self> {
+        let json = Self::parse("data", text).ok()?;
+        json.check_object("data").is_ok().then_some(json)
+    }
+
     pub fn as_str(&self) -> &str {
         self.0.get()
     }
@@ -138,7 +144,7 @@ impl Deref for Names {
 column!(Names, String, |text| Ok(serde_json::from_str(&text)?));
 
 /// For a field whose `null` means something other than its absence.
-pub(crate) fn present<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
+pub fn present<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
     deserializer: D,
 ) -> Result<Option<T>, D::Error> {
     T::deserialize(deserializer).map(Some)

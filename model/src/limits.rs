@@ -18,6 +18,7 @@ pub const PEM_BYTES: usize = 32 << 10;
 pub const FEED_PAGE_BYTES: usize = 8 << 20;
 
 pub const NAME_CHARS: usize = 255;
+pub const ALIAS_CHARS: usize = 256;
 pub const DESCRIPTION_CHARS: usize = 1000;
 pub const URL_CHARS: usize = 2048;
 pub const HEADER_VALUE_CHARS: usize = 4096;
@@ -42,6 +43,7 @@ pub const FEED_WAIT_SECONDS: RangeInclusive<f64> = 0.0..=30.0;
 pub const IN_FLIGHT: RangeInclusive<i64> = 1..=256;
 pub const RATE: RangeInclusive<f64> = 0.01..=100_000.0;
 pub const OVERLAP_SECONDS: RangeInclusive<f64> = 0.0..=604_800.0;
+pub const PORTAL_SECONDS: RangeInclusive<f64> = 1.0..=604_800.0;
 pub const PAGE: RangeInclusive<i64> = 1..=250;
 pub const DEFAULT_PAGE: i64 = 50;
 

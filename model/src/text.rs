@@ -38,6 +38,22 @@ pub fn description(field: &str, text: &str) -> Result<String> {
     at_most(field, text.trim(), limits::DESCRIPTION_CHARS)
 }
 
+/// A name that stands for an id in a path.
+pub fn alias(text: &str) -> Result<String> {
+    let alias = text.trim();
+    let is_plain = alias
+        .bytes()
+        .all(|byte| byte.is_ascii_alphanumeric() || b"-._~".contains(&byte));
+    // Dots alone would be read as a step in the path.
+    if !is_plain || alias.bytes().all(|byte| byte == b'.') {
+        return Err(Problem::invalid(
+            "alias",
+            "Use letters, digits and - . _ ~ only.",
+        ));
+    }
+    at_most("alias", alias, limits::ALIAS_CHARS)
+}
+
 /// A mail address, in lower case.
 pub fn email(field: &str, text: &str) -> Result<String> {
     let address = line(field, text.trim())?.to_lowercase();

@@ -10,6 +10,7 @@ mod profile;
 mod routes;
 mod saved_text;
 mod settings;
+mod svix;
 
 use std::process::ExitCode;
 

@@ -52,9 +52,7 @@ pub async fn read_delivery(
     let (engine, can) = allowed(scope).await?;
     let story = engine.delivery_story(&can, id).await?;
     let body = if with_body {
-        engine
-            .event_body(&can, story.logged.delivery.event_id)
-            .await?
+        engine.delivery_body(&can, &story.logged.delivery).await?
     } else {
         String::new()
     };

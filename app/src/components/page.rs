@@ -72,6 +72,17 @@ pub fn Facts(children: Children) -> impl IntoView {
     view! { <dl class="grid gap-x-6 gap-y-3 sm:grid-cols-2 lg:grid-cols-3">{children()}</dl> }
 }
 
+pub fn alias_fact(alias: Option<String>) -> Option<AnyView> {
+    alias.map(|text| {
+        view! {
+            <Fact label="Alias">
+                <Id text />
+            </Fact>
+        }
+        .into_any()
+    })
+}
+
 pub fn metadata_fact(Metadata(pairs): Metadata) -> Option<AnyView> {
     let pairs = Vec::from_iter(pairs.iter().map(|(key, value)| format!("{key}: {value}")));
     (!pairs.is_empty()).then(|| view! { <Fact label="Metadata">{chips(&pairs)}</Fact> }.into_any())

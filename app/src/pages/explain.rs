@@ -48,6 +48,10 @@ pub fn cause(
             "The endpoint's template gave no body, so nothing was sent.",
             "Mend the template, and then replay. This counts as no failure of the receiver.",
         ),
+        AttemptError::Erased => (
+            "The event's body was erased, so nothing was sent.",
+            "It cannot be sent any more. This counts as no failure of the receiver.",
+        ),
         AttemptError::Auth => (
             "No OAuth2 token could be had, so nothing was sent.",
             "Check that the token URL is up, and that it knows the client id, the secret and the scope. To change them, edit the endpoint's credentials.",

@@ -48,7 +48,12 @@ fn PasswordForm(token: StoredValue<Secret>, is_first_owner: bool) -> impl IntoVi
     };
     let email = || {
         view! {
-            <Field name="email" label="Email" control=Control::Line("email") autocomplete="username" />
+            <Field
+                name="email"
+                label="Email"
+                control=Control::Line("email")
+                autocomplete="username"
+            />
         }
     };
     let heals = || {

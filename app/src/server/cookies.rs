@@ -14,6 +14,7 @@ use leptos_axum::ResponseOptions;
 use super::engine;
 use crate::calls::{Scope, short_name};
 
+const SIGN_IN_PREFIX: &str = "hookpost_sign_in_";
 const FRAME_PREFIX: &str = "__Host-hookpost_frame_";
 /// Each load of a product's page makes a new frame, and a proxy takes only some 8 KB of headers.
 const FRAMES_KEPT: usize = 20;
@@ -39,6 +40,13 @@ impl Cookie {
     /// Each tab's sign-in has its own.
     pub fn of_sign_in(state: &str) -> Self {
         Self::SignIn(short_name(state))
+    }
+
+    pub fn sign_ins_among(jar: &CookieJar) -> Vec<Self> {
+        let states = jar
+            .iter()
+            .filter_map(|sent| sent.name().split_once(SIGN_IN_PREFIX));
+        states.map(|(_, state)| Self::of_sign_in(state)).collect()
     }
 
     /// Empty if the browser sent none.
@@ -102,7 +110,7 @@ impl Cookie {
             Self::Console => format!("{prefix}hookpost_session"),
             Self::Portal => format!("{prefix}hookpost_portal"),
             Self::Frame(name) => format!("{FRAME_PREFIX}{name}"),
-            Self::SignIn(name) => format!("{prefix}hookpost_sign_in_{name}"),
+            Self::SignIn(name) => format!("{prefix}{SIGN_IN_PREFIX}{name}"),
         }
     }
 

@@ -114,6 +114,7 @@ impl Chores {
                 (now - hookpost_model::limits::WAY_BACK).millis(),
             ),
             below("throttles", "digest", "expires_at", now.millis()),
+            below("answers", "digest", "expires_at", now.millis()),
             below("processes", "id", "seen_at", (now - HOUR).millis()),
             sql!(erased, first_id_at(now - DAY)),
         ]

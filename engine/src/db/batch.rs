@@ -188,12 +188,6 @@ impl Batch {
 }
 
 impl Write {
-    /// Makes an insert pass over a row whose `column` is already some row's.
-    pub fn unless_taken(mut self, column: &str) -> Self {
-        self.statement += &format!(" WHERE TRUE ON CONFLICT ({column}) DO NOTHING");
-        self
-    }
-
     pub async fn run(self, conn: Conn<'_>) -> sqlx::Result<i64> {
         self.batch.run(&self.statement, conn).await
     }

@@ -16,6 +16,9 @@ pub(crate) enum Lock {
     Accounts,
     /// The instance's policy, catalogue and master key.
     Instance,
+    /// The names of all applications.
+    Names,
+    Answers,
     Mail,
     Retention,
     Tallies,
@@ -35,6 +38,8 @@ impl Lock {
             Self::Mail => -3,
             Self::Retention => -4,
             Self::Tallies => -5,
+            Self::Names => -6,
+            Self::Answers => -7,
             // Unlike any key that the publisher is likely to use.
             Self::Outbox => -i64::from_be_bytes(*b"hookpost"),
             Self::Task(owner) => -100 - owner,

@@ -1,14 +1,15 @@
 //! Storing new events and their deliveries.
 
-use std::{collections::HashMap, sync::Arc};
+use std::sync::Arc;
 
 use hookpost_model::{
-    AppId, Code, DeliveryId, DeliveryStatus, EndpointId, Event, EventId, Names, NewEvent, Problem,
+    BodyForm, DeliveryId, DeliveryStatus, EndpointId, Event, EventId, Names, NewEvent, Problem,
     Trigger,
 };
 
 use super::{
-    Audience, Publish, Refusal, Slot,
+    Audience, Refusal, Slot,
+    known::Known,
     lanes::Lanes,
     round::Moment,
     routes::Snapshots,
@@ -17,60 +18,16 @@ use super::{
     work::{Reply, Waiting},
 };
 use crate::{
-    db::{Conn, json},
+    db::json,
     request::Envelope,
     store::{
         applications::AppSettings,
-        events::{self, EventRow, Payload},
+        events::{EventRow, Payload},
         ledger::Ledger,
         queue::Queued,
     },
     traces::TraceParent,
 };
-
-/// The events that idempotency keys stand for, with their fingerprints.
-pub(super) struct KnownKeys(HashMap<(AppId, String), (Event, Vec<u8>)>);
-
-impl KnownKeys {
-    pub async fn of(conn: Conn<'_>, publishes: &[Waiting]) -> sqlx::Result<Self> {
-        let mut keys = Vec::new();
-        for Waiting { publish, .. } in publishes {
-            let events = publish.owners().zip(publish.events.iter());
-            keys.extend(
-                events.filter_map(|(app, event)| Some((app, event.idempotency_key.as_ref()?))),
-            );
-        }
-        let found = events::with_keys(conn, keys).await?.into_iter();
-        let entries = found.map(|keyed| {
-            (
-                (keyed.event.application_id, keyed.idempotency_key),
-                (keyed.event, keyed.fingerprint),
-            )
-        });
-        Ok(Self(entries.collect()))
-    }
-
-    fn get(&self, app: AppId, event: &NewEvent) -> Option<&(Event, Vec<u8>)> {
-        self.0.get(&(app, event.idempotency_key.clone()?))
-    }
-
-    fn check(&self, publish: &Publish, routed: &[RoutedEvent]) -> Result<(), Problem> {
-        let firsts = publish
-            .owners()
-            .zip(publish.events.iter())
-            .map(|(app, event)| self.get(app, event));
-        for (index, (first, routed)) in firsts.zip(routed).enumerate() {
-            if first
-                .is_some_and(|(_, fingerprint)| Some(fingerprint) != routed.fingerprint.as_ref())
-            {
-                let detail = "This idempotency key was used with another type, subject, channels or data. Use a new key.";
-                let field = format!("events[{index}].idempotency_key");
-                return Err(Problem::new(Code::IdempotencyConflict, detail).at(&field));
-            }
-        }
-        Ok(())
-    }
-}
 
 /// A test or a probe brings its slot, and goes at once whatever the state of its lane.
 pub(super) enum Purpose {
@@ -100,12 +57,7 @@ impl<'a> Acceptor<'a> {
         }
     }
 
-    pub fn accept(
-        &mut self,
-        waiting: &Waiting,
-        snapshots: &Snapshots,
-        known: &mut KnownKeys,
-    ) -> Reply {
+    pub fn accept(&mut self, waiting: &Waiting, snapshots: &Snapshots, known: &mut Known) -> Reply {
         let publish = &waiting.publish;
         if publish
             .keys_version
@@ -142,16 +94,12 @@ impl<'a> Acceptor<'a> {
         };
         let mut stored = Vec::with_capacity(publish.events.len());
         for ((new, app), routed) in publish.events_with(&settings).zip(&routing.events) {
-            if let Some((first, _)) = known.get(app.id, new) {
+            if let Some((first, _)) = known.first_of(app.id, new) {
                 stored.push(first.clone());
                 continue;
             }
             let event = self.add(app, new, routed, &purpose, publish.trace);
-            if let Some((key, fingerprint)) =
-                new.idempotency_key.clone().zip(routed.fingerprint.clone())
-            {
-                known.0.insert((app.id, key), (event.clone(), fingerprint));
-            }
+            known.note(new, routed, &event);
             self.published += u64::from(!publish.is_test());
             stored.push(event);
         }
@@ -180,7 +128,11 @@ impl<'a> Acceptor<'a> {
             event_type: new.event_type.as_str().into(),
             subject: new.subject.as_deref().map(Arc::from),
             occurred_at: timestamp,
-            body: envelope.body(new.data.as_str(), &app.policy),
+            body: match new.body {
+                BodyForm::Usual => envelope.body(new.content(), &app.policy),
+                BodyForm::Bare | BodyForm::Verbatim(_) => new.content().to_owned().into(),
+            },
+            is_erased: false,
             trace,
         };
         let mut delivery_count = 0;
@@ -205,6 +157,7 @@ impl<'a> Acceptor<'a> {
             body: payload.body,
             test: envelope.test,
             channels: json(&new.channels()),
+            alias: new.alias.clone(),
             trace: trace.map(|trace| trace.to_string()),
         });
         Event {
@@ -214,6 +167,7 @@ impl<'a> Acceptor<'a> {
             timestamp,
             subject: new.subject.clone(),
             channels: Names(new.channels().into()),
+            alias: new.alias.clone(),
             delivery_count,
             created_at: id.created_at(),
         }

@@ -19,6 +19,7 @@ mod dispatcher;
 mod edit;
 mod handle;
 mod hints;
+mod known;
 mod lanes;
 mod prepare;
 mod probe;

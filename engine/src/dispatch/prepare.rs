@@ -13,7 +13,7 @@ use crate::{
     credentials::{self, Grant, Login, TokenSource},
     egress::{Exchange, Failure, Outgoing},
     process::Process,
-    request::{Facts, Stamp},
+    request::{self, Facts, Stamp},
     store::events::Payload,
     traces::TraceParent,
 };
@@ -50,13 +50,24 @@ impl<'a> Prepared<'a> {
         }
     }
 
-    /// Replaces the body by the output of the endpoint's template, if it has one.
+    /// Gives the body the endpoint's own form: bare, or what its template makes of the event.
     pub async fn render(
         &mut self,
         id: EventId,
         payload: &Payload,
         test: bool,
     ) -> Result<(), Failure> {
+        if payload.is_erased {
+            return Err(Failure::new(
+                AttemptError::Erased,
+                "The event's body was erased.",
+            ));
+        }
+        if self.route.bare_body {
+            self.body = self
+                .body
+                .slice_ref(request::without_envelope(id, &self.body));
+        }
         let Route {
             app,
             template: Some(template),
@@ -127,6 +138,7 @@ impl<'a> Prepared<'a> {
         let policy = &route.app.policy;
         let mut stamp = Stamp::sign(policy, secrets, facts.event, &self.body, signed_at);
         stamp.template = self.template;
+        stamp.twin_prefix = route.twin_prefix.clone();
         stamp.trace = self.trace.map(|trace| trace.to_string());
         let mut headers = stamp.headers(facts, &route.secrets.headers);
         if let Some(Authorization {

@@ -90,11 +90,11 @@ pub(super) fn record(
 
 /// Whether it says anything about the receiver.
 fn counts(outcome: &Outcome) -> bool {
-    let is_our_doing = matches!(
-        outcome.exchange.error(),
-        Some(AttemptError::Interrupted | AttemptError::Template)
-    );
-    !outcome.lease.entry.test && !is_our_doing
+    !outcome.lease.entry.test
+        && outcome
+            .exchange
+            .error()
+            .is_none_or(AttemptError::is_the_receivers)
 }
 
 fn attempt_of(outcome: &Outcome) -> AttemptRow {
@@ -186,7 +186,11 @@ fn settle_lane(
         }
         return Vec::new();
     }
-    if !lease.entry.test && exchange.error() == Some(AttemptError::Template) {
+    if !lease.entry.test
+        && exchange
+            .error()
+            .is_some_and(AttemptError::is_lack_of_a_body)
+    {
         lane.forget_probe();
         return Vec::new();
     }

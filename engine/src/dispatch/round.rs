@@ -6,9 +6,10 @@ use hookpost_model::{AppId, Timestamp};
 
 use super::{
     Handle, Hint,
-    accept::{Acceptor, KnownKeys, Purpose},
+    accept::{Acceptor, Purpose},
     alerts::{self, Alert},
     claim::{self, claim_due},
+    known::Known,
     lanes::{Lanes, Standing},
     probe::probe,
     record::{Recorded, record},
@@ -96,7 +97,7 @@ impl Round<'_> {
         let mut lanes = Lanes::default();
         lanes.open(stored_lanes.decode()?, &snapshots);
         let taken = Taken::of(&taken)?;
-        let mut known_keys = KnownKeys::of(tx.conn(), &work.publishes).await?;
+        let mut known = Known::of(tx.conn(), &work.publishes).await?;
 
         // Waiting for the database may have taken a while, and leases count from here.
         let moment = Moment {
@@ -127,7 +128,7 @@ impl Round<'_> {
             jobs.extend(probes.tests);
         }
         let mut acceptor = Acceptor::new(&moment, &mut lanes, &mut ledger);
-        let accept = |waiting: &Waiting| acceptor.accept(waiting, &snapshots, &mut known_keys);
+        let accept = |waiting: &Waiting| acceptor.accept(waiting, &snapshots, &mut known);
         let replies = work.publishes.iter().map(accept).collect();
         let published = acceptor.published;
         jobs.extend(acceptor.jobs);

@@ -229,11 +229,16 @@ pub(super) fn route_alert(system: &Arc<Snapshot>, event: &NewEvent) -> RoutedEve
 /// line break but the data, and no channel the brace that ends it.
 fn fingerprint(event: &NewEvent) -> Vec<u8> {
     let subject = event.subject.as_deref().unwrap_or_default();
-    let head = format!("{}\n{subject}\n", event.event_type);
+    let alias = event
+        .alias
+        .as_ref()
+        .map(|alias| format!(" {alias}"))
+        .unwrap_or_default();
+    let head = format!("{}{alias}\n{subject}\n", event.event_type);
     let mut channels = event.channels().to_vec();
     channels.sort_unstable();
     Sha256::new_with_prefix(head)
-        .chain_update(event.data.as_str())
+        .chain_update(event.content())
         .chain_update(channels.join("\n"))
         .finalize()
         .to_vec()

@@ -31,7 +31,7 @@ pub(super) fn decide(lease: &Lease, exchange: &Exchange, now: Timestamp, chance:
     let Some(error) = exchange.error() else {
         return Verdict::Delivered;
     };
-    if error == AttemptError::Template && entry.status == DeliveryStatus::Pending {
+    if error.is_lack_of_a_body() && entry.status == DeliveryStatus::Pending {
         return Verdict::Abandoned;
     }
     if lease.trigger == Trigger::Probe && !entry.test {

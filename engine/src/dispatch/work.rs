@@ -72,7 +72,7 @@ impl Size {
         let events = &waiting.publish.events;
         Self {
             rows: events.len() + waiting.lanes().count(),
-            bytes: events.iter().map(|event| event.data.as_str().len()).sum(),
+            bytes: events.iter().map(|event| event.content().len()).sum(),
         }
     }
 

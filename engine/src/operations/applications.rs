@@ -4,29 +4,21 @@ use hookpost_model::{
 };
 
 use crate::{
-    db::{Lock, Row},
+    db::{Conn, Lock, Row},
     operations::{
         Caller, Can, Engine, can,
         paging::{Cursor, Span},
     },
     store::{
-        applications::{ApplicationRow, find},
-        endpoints::StoredEndpoint,
+        applications::{ApplicationRow, find, named},
         instance::Outdated,
         tasks::{Plan, Task},
     },
 };
 
 impl Engine {
-    /// The application with this id or client id.
     pub(crate) async fn application_named(&self, name: &str) -> Result<Option<AppId>> {
-        let select = sql!("SELECT id FROM applications WHERE");
-        let select = match (name.parse::<AppId>(), client_id(name)) {
-            (Ok(id), _) => select.with("id = ?", id),
-            (_, Ok(client_id)) => select.with("client_id = ?", client_id),
-            _ => return Ok(None),
-        };
-        Ok(select.optional(self.db.read()).await?.map(|(id,)| id))
+        Ok(named(self.db.read(), name).await?)
     }
 
     pub(crate) async fn existing_application(&self, name: &str) -> Result<AppId> {
@@ -41,35 +33,43 @@ impl Engine {
         can: &Can<can::CreateApplications>,
         new: NewApplication,
     ) -> Result<Application> {
+        let app = self.rehearse_application(can, new)?;
+        let mut change = self.begin_change(Lock::Names).await?;
+        refuse_taken_names(change.conn(), &app).await?;
+        ApplicationRow::insert([(&app).into()])
+            .run(change.conn())
+            .await?;
+        change
+            .commit(can.caller(), "application.created", app.id, Some(app.id))
+            .await?;
+        Ok(app)
+    }
+
+    /// What creating it would give, if its names are free. Nothing is stored.
+    pub fn rehearse_application(
+        &self,
+        can: &Can<can::CreateApplications>,
+        new: NewApplication,
+    ) -> Result<Application> {
         guard_admins_fields(can.caller(), &new.policy, new.trusted)?;
         let id = AppId(self.new_id());
-        let app = Application {
+        let name = text::line("name", &new.name)?;
+        let client_id = new.client_id.as_deref().map(client_id).transpose()?;
+        let alias = new.alias.as_deref().map(alias).transpose()?;
+        Ok(Application {
             id,
-            name: text::line("name", &new.name)?,
-            client_id: new
-                .client_id
-                .as_deref()
-                .map_or_else(|| Ok(id.to_string()), client_id)?,
+            name,
+            alias: alias.or(client_id.clone()),
+            client_id: client_id.unwrap_or_else(|| id.to_string()),
+            imported_id: new.imported_id.as_deref().map(text::alias).transpose()?,
             policy: changed_policy(Overrides::default(), &new.policy.unwrap_or_default())?,
             alert_emails: alert_emails(&new.alert_emails.unwrap_or_default())?,
             trusted: new.trusted.unwrap_or(false),
             metadata: new.metadata.unwrap_or_default().checked()?,
+            annotations: new.annotations,
             created_at: id.created_at(),
-        };
-
-        let mut change = self.begin_change(Lock::Application(id)).await?;
-        let insert = ApplicationRow::insert([(&app).into()]).unless_taken("client_id");
-        if insert.run(change.conn()).await? == 0 {
-            return Err(Problem::new(
-                Code::AlreadyExists,
-                "Another application has this client id.",
-            )
-            .at("client_id"));
-        }
-        change
-            .commit(can.caller(), "application.created", id, Some(id))
-            .await?;
-        Ok(app)
+            updated_at: id.created_at(),
+        })
     }
 
     /// `search` is part of a name or client id, or a whole id.
@@ -119,16 +119,10 @@ impl Engine {
     }
 
     pub async fn export(&self, can: &Can<can::Read>) -> Result<Export> {
-        let select =
-            StoredEndpoint::select().with("AND w.application_id = ? ORDER BY w.id DESC", can.app());
-        let webhooks: Vec<StoredEndpoint> = select.all(self.db.read()).await?;
         Ok(Export {
             application: self.application(can).await?,
             policy: self.policy_in_effect(can).await?,
-            webhooks: webhooks
-                .iter()
-                .map(|endpoint| endpoint.shown(self.now()))
-                .collect(),
+            webhooks: self.all_endpoints(can).await?,
         })
     }
 
@@ -162,8 +156,15 @@ impl Engine {
         id: AppId,
         fields: ApplicationChange,
     ) -> Result<Application> {
-        let mut change = self.begin_change(Lock::Application(id)).await?;
-        change.outdate(Outdated::Application(id));
+        let is_renamed = fields.alias.is_some() || fields.imported_id.is_some();
+        let mut change = self
+            .begin_change(if is_renamed {
+                Lock::Names
+            } else {
+                Lock::Application(id)
+            })
+            .await?;
+        change.tx.lock_applications(&[id]).await?;
         let before = find(change.conn(), id).await?;
         let mut app = before.clone();
         if let Some(name) = &fields.name {
@@ -182,6 +183,24 @@ impl Engine {
         if let Some(metadata) = fields.metadata {
             app.metadata = metadata.checked()?;
         }
+        if let Some(given) = fields.alias {
+            app.alias = given.as_deref().map(alias).transpose()?;
+        }
+        if let Some(given) = fields.imported_id {
+            app.imported_id = Some(text::alias(&given)?);
+        }
+        app.annotations = fields.annotations.or(app.annotations);
+        app.updated_at = self.now();
+        if is_renamed {
+            refuse_taken_names(change.conn(), &app).await?;
+        }
+        // Publishers are remembered with the application that their name stood for.
+        let has_lost_a_name = before.alias.is_some() && before.alias != app.alias;
+        change.outdate(if has_lost_a_name {
+            Outdated::Everything
+        } else {
+            Outdated::Application(id)
+        });
         change.compare(&before, &app);
         ApplicationRow::upsert([(&app).into()])
             .run(change.conn())
@@ -238,6 +257,41 @@ pub(super) fn guard_admins_fields(
     caller
         .require(Permission::Administer)
         .map_err(|refusal| refusal.at(field))
+}
+
+fn alias(text: &str) -> Result<String> {
+    if text.parse::<AppId>().is_ok() {
+        return Err(Problem::invalid(
+            "alias",
+            "This could be taken for an application's id.",
+        ));
+    }
+    text::alias(text)
+}
+
+/// It needs [`Lock::Names`].
+async fn refuse_taken_names(mut conn: Conn<'_>, app: &Application) -> Result<()> {
+    let names = [
+        ("client_id", Some(&app.client_id)),
+        ("alias", app.alias.as_ref()),
+        ("imported_id", app.imported_id.as_ref()),
+    ];
+    for (field, name) in names {
+        if let Some(name) = name
+            && let Some(owner) = named(conn.again(), name)
+                .await?
+                .filter(|owner| *owner != app.id)
+        {
+            let detail = match owner.is_built_in() {
+                true => "The names default and system are reserved. Use another.",
+                false => {
+                    "Another application has this as its client id, or as another of its names."
+                }
+            };
+            return Err(Problem::new(Code::AlreadyExists, detail).at(field));
+        }
+    }
+    Ok(())
 }
 
 fn changed_policy(overrides: Overrides, change: &Overrides) -> Result<Overrides> {

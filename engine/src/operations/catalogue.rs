@@ -1,8 +1,8 @@
 //! The catalogue of event types.
 
 use hookpost_model::{
-    EventType, EventTypeEntry, NewEvent, Page, Paging, Problem, Result, event_type, json::RawJson,
-    text, unreadable,
+    EventType, EventTypeEntry, NewEvent, Page, Paging, Problem, Result, Timestamp, event_type,
+    json::RawJson, text, time_of_id, unreadable,
 };
 use jsonschema::{ValidationError, Validator, error::ValidationErrorKind};
 use serde_json::Value;
@@ -15,11 +15,25 @@ use crate::{
     },
 };
 
+/// All that is stored of an entry.
 #[derive(sqlx::FromRow)]
-struct Listed {
+pub struct CatalogueRecord {
     id: i64,
     #[sqlx(flatten)]
-    entry: EventType,
+    pub entry: EventType,
+    /// What a translating API must give back. Nothing acts on it.
+    pub annotations: Option<RawJson>,
+    updated_at: Option<Timestamp>,
+}
+
+impl CatalogueRecord {
+    pub fn created_at(&self) -> Timestamp {
+        time_of_id(self.id)
+    }
+
+    pub fn updated_at(&self) -> Timestamp {
+        self.updated_at.unwrap_or(self.created_at())
+    }
 }
 
 /// An entry as it is stored, or the first thing wrong with it. No `$ref` is ever fetched: the validator is built
@@ -104,6 +118,16 @@ pub(crate) async fn find(
     caller: &Caller,
     name: &str,
 ) -> sqlx::Result<Option<EventType>> {
+    Ok(record_of(conn, caller, name)
+        .await?
+        .map(|record| record.entry))
+}
+
+async fn record_of(
+    conn: Conn<'_>,
+    caller: &Caller,
+    name: &str,
+) -> sqlx::Result<Option<CatalogueRecord>> {
     let select = listed_for(caller, "*").with("AND lower_name = ?", name.to_ascii_lowercase());
     select.optional(conn).await
 }
@@ -120,16 +144,35 @@ impl Engine {
             .all(self.db.read())
             .await?;
         Ok(span
-            .page(rows, |listed: &Listed| Cursor::below(listed.id))
+            .page(rows, |listed: &CatalogueRecord| Cursor::below(listed.id))
             .map(|listed| listed.entry))
     }
 
     /// The whole catalogue, by name.
     pub async fn catalogue(&self, can: &Can<can::ReadCatalogue>) -> Result<Vec<EventType>> {
+        let records = self.catalogue_records(can).await?;
+        Ok(records.into_iter().map(|record| record.entry).collect())
+    }
+
+    pub async fn catalogue_records(
+        &self,
+        can: &Can<can::ReadCatalogue>,
+    ) -> Result<Vec<CatalogueRecord>> {
         Ok(listed_for(can.caller(), "*")
             .then("ORDER BY lower_name")
             .all(self.db.read())
             .await?)
+    }
+
+    pub async fn catalogue_record(
+        &self,
+        can: &Can<can::ReadCatalogue>,
+        name: &str,
+    ) -> Result<Option<CatalogueRecord>> {
+        let Ok(name) = event_type::name("name", name) else {
+            return Ok(None);
+        };
+        Ok(record_of(self.db.read(), can.caller(), &name).await?)
     }
 
     pub async fn catalogue_names(&self, can: &Can<can::ReadCatalogue>) -> Result<Vec<String>> {
@@ -164,6 +207,17 @@ impl Engine {
         name: &str,
         entry: EventTypeEntry,
     ) -> Result<EventType> {
+        self.put_annotated_event_type(can, name, entry, None).await
+    }
+
+    /// Without annotations, those that it has stay.
+    pub async fn put_annotated_event_type(
+        &self,
+        can: &Can<can::Administer>,
+        name: &str,
+        entry: EventTypeEntry,
+        mut annotations: Option<RawJson>,
+    ) -> Result<EventType> {
         let EventTypeEntry {
             deprecated,
             internal,
@@ -171,17 +225,20 @@ impl Engine {
         } = entry;
         let mut entry = check_entry(name, entry)?;
         let mut change = self.begin_change(Lock::Instance).await?;
-        if let Some(old) = find(change.conn(), can.caller(), &entry.name).await? {
-            entry.deprecated = deprecated.unwrap_or(old.deprecated);
-            entry.internal = internal.unwrap_or(old.internal);
-            if old == entry {
+        if let Some(old) = record_of(change.conn(), can.caller(), &entry.name).await? {
+            entry.deprecated = deprecated.unwrap_or(old.entry.deprecated);
+            entry.internal = internal.unwrap_or(old.entry.internal);
+            annotations = annotations.or(old.annotations.clone());
+            if old.entry == entry && old.annotations == annotations {
                 return Ok(entry);
             }
-            change.compare(&old, &entry);
+            change.compare(&old.entry, &entry);
         }
-        let upsert = "INSERT INTO event_types (lower_name, id, name, description, schema, example, deprecated, internal)
-            VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT (lower_name)
-            DO UPDATE SET name = $3, description = $4, schema = $5, example = $6, deprecated = $7, internal = $8";
+        let upsert = "INSERT INTO event_types
+                (lower_name, id, name, description, schema, example, deprecated, internal, annotations)
+            VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
+            ON CONFLICT (lower_name) DO UPDATE SET name = $3, description = $4, schema = $5, example = $6,
+                deprecated = $7, internal = $8, annotations = $9, updated_at = $10";
         let EventType {
             name,
             description,
@@ -201,7 +258,9 @@ impl Engine {
             schema,
             example,
             *deprecated,
-            *internal
+            *internal,
+            annotations.as_ref().map(RawJson::as_str),
+            self.now()
         )
         .run(change.conn())
         .await?;

@@ -104,6 +104,7 @@ impl Engine {
             occurred_at: envelope.timestamp,
             body,
             trace: None,
+            is_erased: false,
         };
         let mut prepared = Prepared::new(route, self, payload.body.clone());
         // A template that needs a real event's fields leaves the usual body.

@@ -15,22 +15,26 @@ mod feed;
 mod find;
 mod master_key;
 mod monitoring;
+mod once;
 mod overview;
 mod paging;
 mod policy;
 mod provisioning;
 mod recovery;
 mod stats;
+mod windows;
 
 use std::{ops::Deref, sync::Arc};
 
 pub use access::{ALL_APPLICATIONS, Caller, Can, Identity, Permit, Session, can};
 pub use branding::LOGO_PATH;
-pub use catalogue::check_entry;
+pub use catalogue::{CatalogueRecord, check_entry};
+pub use deliveries::AttemptHeading;
 pub use events::Publisher;
 use hookpost_model::Result;
 pub use monitoring::Gauges;
 pub use provisioning::Provisioned;
+pub use windows::{Sighted, Window};
 
 use crate::{
     chores::{Chores, Workers},

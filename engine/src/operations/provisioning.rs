@@ -68,6 +68,7 @@ impl Engine {
             alert_emails: setup.alert_emails,
             trusted: setup.trusted,
             metadata: setup.metadata,
+            ..ApplicationChange::default()
         };
         self.store_application_change(caller, id, change).await
     }
@@ -81,6 +82,7 @@ fn as_new(client_id: &str, setup: ApplicationSetup) -> NewApplication {
         alert_emails: setup.alert_emails,
         trusted: setup.trusted,
         metadata: setup.metadata,
+        ..NewApplication::default()
     }
 }
 

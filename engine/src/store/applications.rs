@@ -1,6 +1,8 @@
-use hookpost_model::{AppId, Application, Names, Overrides, Policy, Problem, Result, Timestamp};
+use hookpost_model::{
+    AppId, Application, Names, Overrides, Policy, Problem, Result, Timestamp, json::RawJson, text,
+};
 
-use crate::db::{Batch, Conn, json};
+use crate::db::{Batch, Conn, Row, json};
 
 table_row! {
     /// Its JSON stays text, so that a row that cannot be read can still be listed and mended.
@@ -15,6 +17,10 @@ table_row! {
         trusted: bool,
         created_at: Timestamp,
         metadata: String,
+        alias: Option<String>,
+        imported_id: Option<String>,
+        annotations: Option<String>,
+        updated_at: Option<Timestamp>,
     }
 }
 
@@ -29,22 +35,31 @@ impl From<ApplicationRow> for Application {
             trusted: row.trusted,
             metadata: serde_json::from_str(&row.metadata).unwrap_or_default(),
             created_at: row.created_at,
+            alias: row.alias,
+            imported_id: row.imported_id,
+            annotations: row.annotations.as_deref().and_then(RawJson::object_in),
+            updated_at: row.updated_at.unwrap_or(row.created_at),
         }
     }
 }
 
 impl From<&Application> for ApplicationRow {
     fn from(app: &Application) -> Self {
+        let alias = app.alias.as_deref().unwrap_or_default();
         Self {
             id: app.id,
             name: app.name.clone(),
             client_id: app.client_id.clone(),
-            search_text: format!("{}\n{}", app.name, app.client_id).to_lowercase(),
+            search_text: format!("{}\n{}\n{alias}", app.name, app.client_id).to_lowercase(),
             policy: json(&app.policy),
             alert_emails: json(&app.alert_emails),
             trusted: app.trusted,
             created_at: app.created_at,
             metadata: json(&app.metadata),
+            alias: app.alias.clone(),
+            imported_id: app.imported_id.clone(),
+            annotations: app.annotations.as_ref().map(json),
+            updated_at: Some(app.updated_at),
         }
     }
 }
@@ -54,6 +69,18 @@ pub(crate) async fn find(conn: Conn<'_>, id: AppId) -> Result<Application> {
     let row: Option<ApplicationRow> = select.optional(conn).await?;
     row.map(Application::from)
         .ok_or_else(|| Problem::not_found("application"))
+}
+
+/// The application that has this id, client id, alias or imported id.
+pub(crate) async fn named(conn: Conn<'_>, name: &str) -> sqlx::Result<Option<AppId>> {
+    let select = "SELECT COALESCE(
+        (SELECT id FROM applications WHERE id = $1),
+        (SELECT id FROM applications WHERE client_id = $2),
+        (SELECT id FROM applications WHERE alias = $2),
+        (SELECT id FROM applications WHERE imported_id = $2))";
+    sql!(select, name.parse::<AppId>().ok(), text::alias(name).ok())
+        .value(conn)
+        .await
 }
 
 /// An application with the policy that is in effect for it.
@@ -83,11 +110,11 @@ impl StoredSettings {
         apps: impl IntoIterator<Item = AppId>,
     ) -> sqlx::Result<Vec<Self>> {
         let select = format!(
-            "SELECT id, name, client_id, search_text, policy, alert_emails, trusted, created_at, metadata,
+            "SELECT {},
                 (SELECT name FROM branding) AS brand_name, (SELECT support_url FROM branding) AS support_url,
                 (SELECT policy FROM instance) AS instance_policy
             FROM applications WHERE {}",
-            conn.dialect().in_batch("id")
+            ApplicationRow::COLUMNS.join(", "), conn.dialect().in_batch("id")
         );
         Batch::of_ids(apps).all(&select, conn).await
     }

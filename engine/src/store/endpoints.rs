@@ -1,6 +1,6 @@
 use hookpost_model::{
-    AppId, DEFAULT_MAX_IN_FLIGHT, Endpoint, EndpointId, Number, Problem, Result, Timestamp,
-    json::RawJson,
+    AppId, DEFAULT_MAX_IN_FLIGHT, Endpoint, EndpointId, Heritage, Number, Problem, Result,
+    Timestamp, json::RawJson, text,
 };
 
 use super::lane::{Lane, LaneKey};
@@ -35,6 +35,12 @@ table_row! {
         template_id: Option<i64>,
         credentials: String,
         metadata: String,
+        alias: Option<String>,
+        imported_id: Option<String>,
+        bare_body: bool,
+        readable_secret: bool,
+        twin_prefix: Option<String>,
+        updated_at: Option<Timestamp>,
     }
 }
 
@@ -95,7 +101,7 @@ pub(crate) struct StoredEndpoint {
 
 impl StoredEndpoint {
     /// With every default. It still needs a URL, and secrets sealed into it.
-    pub fn blank(key: LaneKey) -> Self {
+    pub fn blank(key: LaneKey, heritage: Heritage) -> Self {
         let row = EndpointRow {
             id: key.endpoint,
             application_id: key.app,
@@ -116,6 +122,12 @@ impl StoredEndpoint {
             template_id: None,
             credentials: "{}".into(),
             metadata: "{}".into(),
+            alias: None,
+            imported_id: heritage.imported_id,
+            bare_body: heritage.bare_body,
+            readable_secret: heritage.readable_secret,
+            twin_prefix: heritage.twin_prefix,
+            updated_at: None,
         };
         Self {
             row,
@@ -173,9 +185,32 @@ impl StoredEndpoint {
             trusted_certificate_summary: credentials.trusted_certificate,
             previous_secret_expires_at: if_ahead(row.previous_secret_expires_at),
             metadata: serde_json::from_str(&row.metadata).unwrap_or_default(),
+            alias: row.alias.clone(),
+            imported_id: row.imported_id.clone(),
+            bare_body: row.bare_body,
+            readable_secret: row.readable_secret,
             created_at: row.id.created_at(),
+            updated_at: row.updated_at.unwrap_or(row.id.created_at()),
         }
     }
+}
+
+/// The application's endpoint that has this id, alias or imported id.
+pub(crate) async fn named(
+    conn: Conn<'_>,
+    app: AppId,
+    name: &str,
+) -> sqlx::Result<Option<EndpointId>> {
+    let select = "SELECT id FROM endpoints WHERE application_id = $1 AND (id = $2 OR alias = $3 OR imported_id = $3)";
+    let found = sql!(
+        select,
+        app,
+        name.parse::<EndpointId>().ok(),
+        text::alias(name).ok()
+    )
+    .column(conn)
+    .await?;
+    Ok(found.first().copied())
 }
 
 fn search_text(url: &str, description: &str) -> String {

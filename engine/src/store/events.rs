@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// The columns of an [`Event`], from `events e`.
-pub(crate) const EVENT_COLUMNS: &str = "e.id, e.application_id, e.event_type, e.occurred_at AS timestamp, e.subject, e.channels, e.delivery_count, e.id >> 21 AS created_at";
+pub(crate) const EVENT_COLUMNS: &str = "e.id, e.application_id, e.event_type, e.occurred_at AS timestamp, e.subject, e.channels, e.alias, e.delivery_count, e.id >> 21 AS created_at";
 
 table_row! {
     struct EventRow in "events" {
@@ -27,6 +27,7 @@ table_row! {
         body: Bytes,
         test: bool,
         channels: String,
+        alias: Option<String>,
         trace: Option<String>,
     }
 }
@@ -38,6 +39,7 @@ pub(crate) struct Payload {
     pub subject: Option<Arc<str>>,
     pub occurred_at: Timestamp,
     pub body: Bytes,
+    pub is_erased: bool,
     pub trace: Option<TraceParent>,
 }
 
@@ -80,6 +82,7 @@ struct PayloadRow {
     subject: Option<String>,
     occurred_at: Timestamp,
     body: Vec<u8>,
+    erased: bool,
     trace: Option<String>,
 }
 
@@ -88,7 +91,7 @@ pub(crate) async fn payloads(
     events: impl IntoIterator<Item = EventId>,
 ) -> sqlx::Result<HashMap<EventId, Payload>> {
     let select = format!(
-        "SELECT id, event_type, subject, occurred_at, body, trace FROM events WHERE {}",
+        "SELECT id, event_type, subject, occurred_at, body, erased, trace FROM events WHERE {}",
         conn.dialect().in_batch("id")
     );
     let found: Vec<PayloadRow> = Batch::of_ids(events).all(&select, conn).await?;
@@ -98,6 +101,7 @@ pub(crate) async fn payloads(
             subject: row.subject.map(Arc::from),
             occurred_at: row.occurred_at,
             body: row.body.into(),
+            is_erased: row.erased,
             trace: row.trace.and_then(|trace| trace.parse().ok()),
         };
         (row.id, payload)
@@ -128,6 +132,19 @@ pub(crate) async fn with_keys(
         conn.dialect().among("e.id", keyed)
     );
     keys.all(&select, conn).await
+}
+
+pub(crate) async fn taken_aliases(
+    conn: Conn<'_>,
+    aliases: Vec<(AppId, &String)>,
+) -> sqlx::Result<Vec<(AppId, String)>> {
+    let aliases = Batch::of(
+        "app, wanted",
+        aliases.into_iter().map(|(app, alias)| row![app, alias]),
+    );
+    let select = "SELECT app, wanted FROM batch
+        WHERE (SELECT id FROM events WHERE alias = wanted AND application_id = app) IS NOT NULL";
+    aliases.all(select, conn).await
 }
 
 /// Counts one more delivery for each, and gives those that still exist. None of them can be deleted

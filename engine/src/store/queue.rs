@@ -205,7 +205,7 @@ pub(crate) async fn least_recently_tried(
             ) AS lost
             WHERE (SELECT 1 FROM queue WHERE delivery_id = lost.id) IS NULL AND COALESCE(
                 (SELECT error FROM attempts WHERE delivery_id = lost.id ORDER BY number DESC LIMIT 1), ''
-            ) <> 'template'
+            ) NOT IN ('template', 'erased')
             UNION ALL
             SELECT delivery_id, tried_at FROM (
                 SELECT * FROM queue WHERE endpoint_id = $1 AND due_at < $3 ORDER BY due_at LIMIT $4

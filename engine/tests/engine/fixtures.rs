@@ -51,6 +51,13 @@ async fn the_sample_store_has_something_in_every_table(kind: Kind) {
         .await
         .unwrap();
     engine
+        .once(admin.caller(), &"a request".into(), DAY, async {
+            Ok::<_, ()>(vec![1])
+        })
+        .await
+        .unwrap()
+        .unwrap();
+    engine
         .change_branding(&admin, from(json!({ "name": "Shopwright" })))
         .await
         .unwrap();
@@ -176,6 +183,15 @@ async fn every_released_store_opens_whole(kind: Kind) {
         );
         let found = engine.find(&world.can().await, "ärzte").await.unwrap();
         assert_eq!(found.hits.len(), 1);
+        assert_eq!(
+            engine
+                .application(&world.can().await)
+                .await
+                .unwrap()
+                .alias
+                .unwrap(),
+            "default"
+        );
         let oldest = world.deliveries(json!({})).await.pop().unwrap();
         assert_eq!(
             world.attempts(oldest.id).await[0].request_headers["hookpost-attempt"],

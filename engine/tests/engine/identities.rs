@@ -133,6 +133,9 @@ async fn a_claimed_role_follows_the_claim_and_its_session_lasts_a_day(kind: Kind
         Code::Invalid
     );
 
+    let reset = engine.reset_password(&admin, "ada@example.com", "a long enough password".into());
+    assert_eq!(reset.await.unwrap_err().code, Code::Invalid);
+
     world.advance(DAY).await;
     assert!(engine.authenticate_session(&first.token).await.is_err());
     let audit = engine

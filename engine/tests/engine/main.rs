@@ -20,6 +20,7 @@ mod floors;
 mod holds;
 mod identities;
 mod isolation;
+mod lifetimes;
 mod log;
 mod model;
 mod order;

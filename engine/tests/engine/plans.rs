@@ -6,6 +6,7 @@ use std::{
     sync::{Arc, Mutex},
 };
 
+use hookpost_engine::Window;
 use tracing::field::Field;
 use tracing_subscriber::{Layer, layer::Context, prelude::*};
 
@@ -82,6 +83,7 @@ async fn exercise(world: &World, name: &str) {
     ] {
         engine.deliveries(&can, &from(filter), &page).await.unwrap();
     }
+    read_by_windows(world, endpoint, name).await;
     let across = engine
         .permit_across(&hookpost_engine::Caller::command())
         .unwrap();
@@ -114,6 +116,40 @@ async fn exercise(world: &World, name: &str) {
         .await
         .unwrap();
     world.advance(MINUTE).await;
+}
+
+async fn read_by_windows(world: &World, endpoint: EndpointId, name: &str) {
+    let (engine, can) = (&world.engine, world.can().await);
+    let named = NewEvent {
+        alias: Some(name.into()),
+        ..NewEvent::new(name, json!({}).into())
+    };
+    let event = world.store_events(vec![named]).await[0].id;
+    world.settle().await;
+    engine.event_named(&can, name).await.unwrap();
+    engine.contents(&can, &[event]).await.unwrap();
+    for is_ascending in [false, true] {
+        let window = Window {
+            beyond: Some(event.0),
+            is_ascending,
+            since: None,
+            until: None,
+            rows: 50,
+        };
+        engine.events_in(&can, window).await.unwrap();
+        engine.deliveries_in(&can, endpoint, window).await.unwrap();
+    }
+    let delivery = engine.deliveries_of_event(&can, event).await.unwrap()[0].id;
+    engine.attempt_headings(&can, &[delivery]).await.unwrap();
+    engine.responses(&can, &[(delivery, 1)]).await.unwrap();
+    engine
+        .erase_response(&world.can().await, delivery, 1)
+        .await
+        .unwrap();
+    engine
+        .erase_content(&world.can().await, event)
+        .await
+        .unwrap();
 }
 
 #[tokio::test]

@@ -47,12 +47,17 @@ async fn publish_event(
         }
         engine.publish(publisher, event).await
     };
-    answer(
-        StatusCode::ACCEPTED,
-        take_in(&engine, &headers, content, limits::EVENT_BYTES, publish)
-            .await
-            .inspect_err(count_refusal)?,
+    let publisher = publisher_of(&engine, &headers).await;
+    let event = take_in(
+        &engine,
+        publisher,
+        &headers,
+        content,
+        limits::EVENT_BYTES,
+        publish,
     )
+    .await?;
+    answer(StatusCode::ACCEPTED, event)
 }
 
 /// Publish up to 1,000 events, all or none
@@ -74,12 +79,17 @@ async fn publish_batch(
         }
         engine.publish_batch(publisher, events).await
     };
-    answer(
-        StatusCode::ACCEPTED,
-        take_in(&engine, &headers, content, limits::BATCH_BYTES, publish)
-            .await
-            .inspect_err(count_refusal)?,
+    let publisher = publisher_of(&engine, &headers).await;
+    let events = take_in(
+        &engine,
+        publisher,
+        &headers,
+        content,
+        limits::BATCH_BYTES,
+        publish,
     )
+    .await?;
+    answer(StatusCode::ACCEPTED, events)
 }
 
 fn count_refusal(problem: &Problem) {
@@ -93,31 +103,40 @@ pub fn refusals(reason: Code) -> Counter {
     counter!("hookpost_publishes_refused_total", "reason" => reason.as_str())
 }
 
-/// Checks the key and finds room before it reads the body, and holds that room until the events are stored.
-async fn take_in<In: DeserializeOwned, Out>(
+async fn publisher_of(engine: &Engine, headers: &HeaderMap) -> Result<Publisher> {
+    engine
+        .publisher(bearer(headers)?, header_text(headers, APPLICATION_HEADER)?)
+        .await
+}
+
+/// Finds room before it reads the body, and holds that room until the events are stored.
+pub async fn take_in<In: DeserializeOwned, Out>(
     engine: &Engine,
+    publisher: Result<Publisher>,
     headers: &HeaderMap,
     content: Body,
     limit: usize,
     publish: impl AsyncFnOnce(&Publisher, In) -> Result<Out>,
 ) -> Result<Out> {
-    let mut publisher = engine
-        .publisher(bearer(headers)?, header_text(headers, APPLICATION_HEADER)?)
-        .await?;
-    publisher.trace = trace_in(headers);
-    engine.admit(&mut publisher, body::announced(&content, limit))?;
-    let bytes = body::read_asking(content, limit, |size| engine.admit(&mut publisher, size)).await;
-    let published = match bytes.and_then(|bytes| parse::json(&bytes)) {
-        Ok(input) => publish(&publisher, input).await,
-        Err(problem) => Err(problem),
+    let taking = async {
+        let mut publisher = publisher?;
+        publisher.trace = trace_in(headers);
+        engine.admit(&mut publisher, body::announced(&content, limit))?;
+        let bytes =
+            body::read_asking(content, limit, |size| engine.admit(&mut publisher, size)).await;
+        let published = match bytes.and_then(|bytes| parse::json(&bytes)) {
+            Ok(input) => publish(&publisher, input).await,
+            Err(problem) => Err(problem),
+        };
+        if published
+            .as_ref()
+            .is_err_and(|problem| problem.status < 500)
+        {
+            engine.confirm(&publisher).await?;
+        }
+        published
     };
-    if published
-        .as_ref()
-        .is_err_and(|problem| problem.status < 500)
-    {
-        engine.confirm(&publisher).await?;
-    }
-    published
+    taking.await.inspect_err(count_refusal)
 }
 
 fn trace_in(headers: &HeaderMap) -> Option<TraceParent> {

@@ -44,7 +44,7 @@ enum Action {
 
 impl Keys {
     pub async fn run(self) -> Result<()> {
-        administer(&self.store, async |engine, can| {
+        administer(self.store.config()?, async |engine, can| {
             match self.action {
                 Action::Create {
                     scope,

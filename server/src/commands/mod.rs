@@ -2,6 +2,7 @@
 
 mod apply;
 mod client;
+mod import;
 mod keys;
 mod listen;
 mod outbox;
@@ -13,8 +14,6 @@ mod users;
 use anyhow::{Context, Result};
 use clap::{Parser, Subcommand};
 use hookpost_engine::{Caller, Can, Config, Database, Engine, can};
-
-use crate::settings::StoreSettings;
 
 const USE_THE_SERVERS_STORE: &str =
     "For a server's store, set its HOOKPOST_DATA_DIR or HOOKPOST_DATABASE_URL";
@@ -45,6 +44,7 @@ enum Command {
     Outbox(outbox::Outbox),
     Keys(keys::Keys),
     Users(users::Users),
+    Import(import::Import),
     Backup(store::Backup),
     Compact(store::Compact),
     Copy(store::Copy),
@@ -65,6 +65,7 @@ impl Cli {
             Command::Outbox(command) => command.run(),
             Command::Keys(command) => command.run().await,
             Command::Users(command) => command.run().await,
+            Command::Import(command) => command.run().await,
             Command::Backup(command) => command.run().await,
             Command::Compact(command) => command.run().await,
             Command::Copy(command) => command.run().await,
@@ -85,10 +86,9 @@ async fn open(config: Config, if_absent: impl FnOnce(&Database) -> Result<()>) -
 
 /// Runs a command's work on the store, with the rights that access to the store implies.
 async fn administer(
-    store: &StoreSettings,
+    config: Config,
     work: impl AsyncFnOnce(&Engine, &Can<can::Administer>) -> Result<()>,
 ) -> Result<()> {
-    let config = store.config()?;
     let engine = open(config, |database| {
         eprintln!("Making a new store at {database}. {USE_THE_SERVERS_STORE}.");
         Ok(())

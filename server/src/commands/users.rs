@@ -50,7 +50,7 @@ struct Account {
 impl Users {
     pub async fn run(self) -> Result<()> {
         let password = Secret::from(read_standard_input()?.trim_end_matches(['\r', '\n']));
-        administer(&self.store, async |engine, can| {
+        administer(self.store.config()?, async |engine, can| {
             match self.action {
                 Action::Create { account, role } => {
                     println!(

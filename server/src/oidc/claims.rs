@@ -7,6 +7,9 @@ use hookpost_model::{Role, text};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+/// Microsoft Entra has only the second, as an optional claim.
+const VERIFICATIONS: [&str; 2] = ["email_verified", "xms_edov"];
+
 #[derive(Deserialize)]
 pub(super) struct Claims(Map<String, Value>);
 
@@ -28,14 +31,24 @@ impl Claims {
 
     /// Some providers write the flag as a string.
     pub fn is_email_verified(&self) -> bool {
-        self.0
-            .get("email_verified")
+        self.verification()
             .is_some_and(|flag| flag == true || flag == "true")
+    }
+
+    fn verification(&self) -> Option<&Value> {
+        VERIFICATIONS.iter().find_map(|name| self.0.get(*name))
+    }
+
+    fn forget_verification(&mut self) {
+        self.0
+            .retain(|name, _| !VERIFICATIONS.contains(&name.as_str()));
     }
 
     /// The claim is one name or a list of them.
     pub fn names_in(&self, claim: &str) -> Vec<&str> {
         match self.find(claim) {
+            // Anybody may claim an address.
+            _ if claim == "email" && !self.is_email_verified() => Vec::new(),
             Some(Value::Array(names)) => names.iter().filter_map(Value::as_str).collect(),
             one => Vec::from_iter(one.and_then(Value::as_str)),
         }
@@ -51,7 +64,9 @@ impl Claims {
     }
 
     pub fn are_complete(&self, roles_claim: &str) -> bool {
-        self.text("email").is_some() && self.find(roles_claim).is_some()
+        self.text("email").is_some()
+            && self.verification().is_some()
+            && self.find(roles_claim).is_some()
     }
 
     /// Adds what only the userinfo endpoint has said.
@@ -62,9 +77,9 @@ impl Claims {
         );
         // The flag counts only for the address that it came with.
         if self.text("email").is_none() {
-            self.0.remove("email_verified");
+            self.forget_verification();
         } else if self.text("email") != userinfo.text("email") {
-            userinfo.0.remove("email_verified");
+            userinfo.forget_verification();
         }
         for (name, value) in userinfo.0 {
             self.0.entry(name).or_insert(value);
@@ -129,6 +144,18 @@ mod tests {
             "*=viewer".parse::<Roles>().unwrap().highest_for(&[]),
             Some(Role::Viewer)
         );
+    }
+
+    #[test]
+    fn an_address_earns_a_role_only_once_it_is_verified() {
+        for (flag, names) in [("unrelated", 0), ("email_verified", 1), ("xms_edov", 1)] {
+            let claims: Claims =
+                from_value(json!({ "email": "a@example.com", flag: true })).unwrap();
+            assert_eq!(
+                (claims.names_in("email").len(), claims.are_complete("email")),
+                (names, names == 1)
+            );
+        }
     }
 
     #[test]

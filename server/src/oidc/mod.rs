@@ -18,7 +18,7 @@ use hookpost_model::{Secret, SignInFailure, text};
 use reqwest::{Certificate, Client, RequestBuilder, StatusCode, header, redirect};
 use rustls::pki_types::CertificateDer;
 use serde::{Deserialize, de::DeserializeOwned};
-use tokio::sync::Semaphore;
+use tokio::{sync::Semaphore, time::timeout};
 use url::{Url, form_urlencoded};
 
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -65,9 +65,10 @@ impl Provider {
         let mut http = Client::builder()
             .redirect(redirect::Policy::none())
             .tls_certs_merge(roots.collect::<Result<Vec<_>, _>>()?);
-        if registration.issuer.scheme() == "http" {
-            http = http.no_proxy();
-        }
+        http = match registration.issuer.scheme() {
+            "http" => http.no_proxy(),
+            _ => http.https_only(true),
+        };
         Ok(Self {
             registration,
             http: http.build()?,
@@ -209,11 +210,12 @@ impl Provider {
             error: String,
         }
 
-        let exchange = async { tokio::time::timeout(PATIENCE, self.exchange(request)).await? };
-        let exchange = exchange
+        let answer = timeout(PATIENCE, self.exchange(request))
             .await
-            .with_context(|| format!("{what} gave no answer"));
-        let (status, body) = exchange.context(Down)?;
+            .unwrap_or_else(|elapsed| Err(elapsed.into()));
+        let (status, body) = answer
+            .with_context(|| format!("{what} gave no answer"))
+            .context(Down)?;
         if status.is_success() {
             return serde_json::from_slice(&body)
                 .ok()

@@ -13,7 +13,7 @@ use axum::Router;
 use hookpost_engine::Engine;
 use ipnet::IpNet;
 
-use crate::{api, http::request_log, oidc::Provider};
+use crate::{api, http::request_log, oidc::Provider, svix};
 
 /// What the routes need to know of this server.
 pub struct RouterConfig {
@@ -24,6 +24,7 @@ pub struct RouterConfig {
     /// Under `--dev`: where this server reaches itself.
     pub dev_url: Option<String>,
     pub provider: Option<Provider>,
+    pub serves_svix_api: bool,
 }
 
 pub fn router(mut config: RouterConfig) -> anyhow::Result<Router> {
@@ -35,6 +36,7 @@ pub fn router(mut config: RouterConfig) -> anyhow::Result<Router> {
     let sample_routes = sample.clone().map(sample_receiver::router);
     let router = Router::new()
         .merge(api::router(config.engine.clone()))
+        .merge(svix::router(config.engine.clone(), config.serves_svix_api))
         .merge(monitoring::router(config.engine.clone())?)
         .merge(assets::router())
         .merge(logo::router(config.engine.clone()))

@@ -20,8 +20,9 @@ use crate::oidc::{self, Flow, Provider};
 
 /// How long somebody may take at the provider.
 const FLOW_LIFETIME: Duration = MINUTE.saturating_mul(30);
-/// A cookie may be 4 KB, and writes a byte as up to three.
-const LONGEST_NEXT: usize = 1000;
+/// A proxy takes only some 8 KB of headers, and a cookie writes a byte as up to three.
+const LONGEST_NEXT: usize = 400;
+const FLOWS_AT_ONCE: usize = 4;
 
 struct SingleSignOn {
     engine: Engine,
@@ -50,11 +51,18 @@ struct Departure {
 
 async fn leave(
     State(own): State<Arc<SingleSignOn>>,
+    mut jar: CookieJar,
     Query(Departure { next }): Query<Departure>,
 ) -> Response {
     let next = own_screen(&next)
         .filter(|next| next.len() <= LONGEST_NEXT)
         .unwrap_or("/");
+    let unfinished = Cookie::sign_ins_among(&jar);
+    if unfinished.len() >= FLOWS_AT_ONCE {
+        for cookie in unfinished {
+            jar = jar.add(cookie.holding("", Duration::ZERO, &own.engine));
+        }
+    }
     let flow = Flow::begin();
     match own
         .provider
@@ -65,9 +73,9 @@ async fn leave(
             let kept = format!("{} {next}", flow.verifier.expose());
             let cookie =
                 Cookie::of_sign_in(&flow.state()).holding(&kept, FLOW_LIFETIME, &own.engine);
-            redirect(CookieJar::new().add(cookie), url.as_str())
+            redirect(jar.add(cookie), url.as_str())
         }
-        Err(error) => refuse(CookieJar::new(), logged(error), next),
+        Err(error) => refuse(jar, logged(error), next),
     }
 }
 

@@ -76,7 +76,13 @@ fn refuse_what_the_sdk_would_ignore() -> Result<()> {
         Ok(())
     };
     exporter_variable("PROTOCOL", one_of(&["http/protobuf"]))?;
-    variable("OTEL_TRACES_SAMPLER", one_of(&SAMPLERS))?;
+    if let Some(sampler) = variable("OTEL_TRACES_SAMPLER", one_of(&SAMPLERS))? {
+        let is_exact = env::var("OTEL_TRACES_SAMPLER").is_ok_and(|written| written == sampler);
+        ensure!(
+            is_exact,
+            "OTEL_TRACES_SAMPLER: write it as {sampler}, in lower case and without spaces"
+        );
+    }
     variable("OTEL_TRACES_SAMPLER_ARG", ratio)?;
     Ok(())
 }

@@ -6,7 +6,7 @@ use hookpost_engine::{Config, Mailer};
 use hookpost_model::Secret;
 use rustls::pki_types::{CertificateDer, pem::PemObject};
 
-use super::{flag, networks, read, read_secret, web_url};
+use super::{AllowanceSettings, read, read_secret, web_url};
 use crate::saved_text;
 
 /// With fewer, one application could not have a quarter.
@@ -21,12 +21,8 @@ pub struct DeliverySettings {
     /// The most requests to endpoints that this process has open at once [default: 8192]
     #[arg(long, env = "HOOKPOST_MAX_IN_FLIGHT", value_name = "NUMBER")]
     max_in_flight: Option<String>,
-    /// Private networks that trusted applications' endpoints may reach
-    #[arg(long, env = "HOOKPOST_ALLOW_NETWORKS", value_name = "CIDRS")]
-    allow_networks: Option<String>,
-    /// Let trusted applications' endpoints use plain http
-    #[arg(long, env = "HOOKPOST_ALLOW_HTTP", value_name = "BOOL", num_args = 0..=1, default_missing_value = "true")]
-    allow_http: Option<String>,
+    #[command(flatten)]
+    allowances: AllowanceSettings,
     /// Roots to trust beside the system's, for endpoints and for mail, as PEM
     #[arg(long, env = "HOOKPOST_CA_FILE", value_name = "FILE")]
     ca_file: Option<String>,
@@ -58,10 +54,7 @@ impl DeliverySettings {
         config.max_in_flight = read("MAX_IN_FLIGHT", self.max_in_flight.as_deref(), ceiling)?
             .unwrap_or(config.max_in_flight);
         let egress = &mut config.egress;
-        egress.allowances.networks =
-            read("ALLOW_NETWORKS", self.allow_networks.as_deref(), networks)?.unwrap_or_default();
-        egress.allowances.http =
-            read("ALLOW_HTTP", self.allow_http.as_deref(), flag)?.unwrap_or(false);
+        egress.allowances = self.allowances.rules()?;
         egress.roots = read("CA_FILE", self.ca_file.as_deref(), roots)?.unwrap_or_default();
         egress.proxy = read_secret("PROXY_URL", &self.proxy_url, web_url)?;
         if let Some(url) = read_secret("SMTP_URL", &self.smtp_url, str::parse::<String>)? {

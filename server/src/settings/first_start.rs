@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use hookpost_engine::{Caller, Engine};
-use hookpost_model::{Secret, WaysIn, limits, text};
+use hookpost_model::{KEY_PREFIX, Secret, WaysIn, limits, text};
 
 use super::{read, read_secret};
 use crate::profile::Profile;
@@ -96,7 +96,7 @@ impl FirstStart {
 
 fn admin_key(key: &str) -> Result<Secret> {
     let is_strong = key
-        .strip_prefix("hpk_")
+        .strip_prefix(KEY_PREFIX)
         .is_some_and(|rest| rest.len() >= LEAST_KEY_CHARS);
     ensure!(
         is_strong && key.bytes().all(|byte| byte.is_ascii_graphic()),

@@ -3,6 +3,7 @@
 //! clap only collects their text. Reading it here lets an empty variable mean "unset", and lets a refusal name the
 //! variable without quoting a value that may be secret.
 
+mod allowances;
 mod collector;
 mod delivery;
 mod first_start;
@@ -16,6 +17,7 @@ mod store;
 
 use std::{ffi::OsStr, fmt::Display, net::IpAddr};
 
+pub use allowances::AllowanceSettings;
 use anyhow::{Result, anyhow, bail};
 use clap::Command;
 pub use collector::Collector;

@@ -3,7 +3,7 @@ use clap::Args;
 use hookpost_engine::{Config, Database};
 use hookpost_model::Secret;
 
-use super::{given, postgres_url, read, read_secret, web_url};
+use super::{flag, given, postgres_url, read, read_secret, web_url};
 
 #[derive(Args)]
 #[command(next_help_heading = "Your product")]
@@ -19,9 +19,16 @@ pub struct ProductSettings {
         value_name = "URL"
     )]
     outbox_url: Option<Secret>,
+    /// Answer as Svix's server does, under /api/v1
+    #[arg(long, env = "HOOKPOST_SVIX_API", value_name = "BOOL", num_args = 0..=1, default_missing_value = "true")]
+    svix_api: Option<String>,
 }
 
 impl ProductSettings {
+    pub fn serves_svix_api(&self) -> Result<bool> {
+        Ok(read("SVIX_API", self.svix_api.as_deref(), flag)?.unwrap_or(false))
+    }
+
     pub fn apply_to(&self, config: &mut Config) -> Result<()> {
         config.portal_origins =
             read("PORTAL_ORIGINS", self.portal_origins.as_deref(), origins)?.unwrap_or_default();

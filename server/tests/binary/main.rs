@@ -26,6 +26,7 @@ mod shaping;
 mod sign_in;
 mod starting;
 mod support;
+mod svix;
 mod traces;
 
 mod prelude {

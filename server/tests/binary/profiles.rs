@@ -26,7 +26,7 @@ fn verifies(profile: &str, request: &Received, secret: &str) -> bool {
 #[tokio::test]
 async fn a_receiver_built_for_each_profile_verifies_it_also_through_an_overlap() {
     let server = Server::start(Kind::Sqlite).await;
-    for profile in ["eauth", "skautik", "short-backoff", "hands-off"] {
+    for profile in ["eauth", "skautik", "short-backoff", "hands-off", "svix"] {
         let apply = ["apply", &format!("{EXAMPLES}/{profile}.json")];
         let receiver = Receiver::start().await;
         server.site.output(&apply).await;

@@ -210,6 +210,11 @@ async fn a_wrong_variable_stops_the_start_by_its_name() {
             "use a number of milliseconds",
         ),
         ("OTEL_TRACES_SAMPLER", "sometimes", "use always_on or"),
+        (
+            "OTEL_TRACES_SAMPLER",
+            "ALWAYS_OFF",
+            "write it as always_off",
+        ),
         ("OTEL_TRACES_SAMPLER_ARG", "10%", "use a number from 0 to 1"),
     ] {
         let complaint = site.with_variable(name, value).complaint(&["serve"]).await;

@@ -110,7 +110,7 @@ fn Story(story: Memo<DeliveryStory>, body: String, way_back: WayBack) -> impl In
     });
     let event_screen = untrack(|| way_back.via(&format!("events/{event_id}")));
     let body_lead = Memo::new(move |_| match story.read().templated.is_empty() {
-        true => "What receivers get, unless their endpoint has a template.",
+        true => "What this endpoint gets, unless it has a template.",
         false => "The usual body. An attempt with a template shows what was sent in its place.",
     });
     let attempt_item = move |attempt: Memo<Attempt>| {

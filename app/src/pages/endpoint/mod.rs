@@ -59,6 +59,7 @@ fn Detail(id: EndpointId, detail: Memo<EndpointDetail>) -> impl IntoView {
                     <Fact label="Id">
                         <Id text=id.to_string() />
                     </Fact>
+                    {move || alias_fact(endpoint.read().alias.clone())}
                     <Fact label="Pace">{pace}</Fact>
                     <Fact label="Custom headers">{headers}</Fact>
                     <shaping::ShapingFacts endpoint />

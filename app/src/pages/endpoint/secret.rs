@@ -4,6 +4,9 @@ use crate::prelude::*;
 
 const SHOWN_ONCE: &str = "It was shown once. If it is lost or has leaked, rotate it.";
 
+const READABLE: &str =
+    "It can be read back through the API that made this endpoint. If it has leaked, rotate it.";
+
 /// What an overlap means. A signature of the body alone has room for one secret, which is the old one.
 #[derive(Clone, Copy)]
 struct OverlapWording {
@@ -46,6 +49,7 @@ pub fn SigningSecret(endpoint: Memo<Endpoint>) -> impl IntoView {
             Rotation {
                 overlap_seconds,
                 secret,
+                ..Rotation::default()
             },
         )
         .await?;
@@ -76,9 +80,14 @@ pub fn SigningSecret(endpoint: Memo<Endpoint>) -> impl IntoView {
             </Callout>
         }
     };
+    let whereabouts = if endpoint.read_untracked().readable_secret {
+        READABLE
+    } else {
+        SHOWN_ONCE
+    };
     let state = move || match overlap_ends.get() {
         Some(at) => overlap(at).into_any(),
-        None => view! { <p class="hint -mt-4">{SHOWN_ONCE}</p> }.into_any(),
+        None => view! { <p class="hint -mt-4">{whereabouts}</p> }.into_any(),
     };
     let overlap_hint = move || {
         let lead = untrack(wording).hint;

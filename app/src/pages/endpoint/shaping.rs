@@ -8,6 +8,7 @@ use crate::prelude::*;
 pub fn ShapingFacts(endpoint: Memo<Endpoint>) -> impl IntoView {
     let channels = Memo::new(move |_| endpoint.read().channels.clone());
     let ordered = Memo::new(move |_| endpoint.read().ordered);
+    let is_bare = Memo::new(move |_| endpoint.read().bare_body);
     let auth_type = Memo::new(move |_| endpoint.read().auth_type);
     let client = Memo::new(move |_| endpoint.read().client_certificate_summary.clone());
     let trusted = Memo::new(move |_| endpoint.read().trusted_certificate_summary.clone());
@@ -18,6 +19,7 @@ pub fn ShapingFacts(endpoint: Memo<Endpoint>) -> impl IntoView {
             {ordered
                 .get()
                 .then(|| view! { <Fact label="Order">"One at a time for each subject"</Fact> })}
+            {is_bare.get().then(|| view! { <Fact label="Body">"The event's data alone"</Fact> })}
             {auth_type
                 .get()
                 .map(|kind| {

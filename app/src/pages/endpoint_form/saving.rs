@@ -62,8 +62,8 @@ pub async fn add(console: Console, twin: RwSignal<Option<EndpointId>>, fields: &
         ordered: Some(fields.is_checked("ordered")),
         auth: credentials.auth.flatten(),
         client_certificate: credentials.client_certificate.flatten(),
-        metadata: None,
         trusted_certificate: credentials.trusted_certificate.flatten(),
+        ..NewEndpoint::default()
     };
     refuse_twin(console, None, twin, fields).await?;
     let added = calls::add_endpoint(console.scope(), new).await?;
@@ -121,8 +121,8 @@ pub async fn change(
             .then(|| Some(fields.is_checked("ordered"))),
         auth: credentials.auth,
         client_certificate: credentials.client_certificate,
-        metadata: None,
         trusted_certificate: credentials.trusted_certificate,
+        ..EndpointChange::default()
     };
     calls::change_endpoint(console.scope(), id, change).await?;
     console.done("The endpoint is saved.");

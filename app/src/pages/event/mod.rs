@@ -48,6 +48,7 @@ fn Story(read: Memo<(EventStory, String)>, way_back: WayBack) -> impl IntoView {
         event_type,
         timestamp,
         subject,
+        alias,
         channels,
         created_at,
         ..
@@ -129,6 +130,7 @@ fn Story(read: Memo<(EventStory, String)>, way_back: WayBack) -> impl IntoView {
                     <Time at=created_at />
                 </Fact>
                 {subject}
+                {alias_fact(alias)}
                 {(!channels.is_empty())
                     .then(|| view! { <Fact label="Channels">{chips(&channels)}</Fact> })}
                 {(timestamp != created_at)

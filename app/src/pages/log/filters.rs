@@ -194,6 +194,7 @@ fn error_name(error: AttemptError) -> &'static str {
         AttemptError::Interrupted => "Interrupted",
         AttemptError::Template => "Template",
         AttemptError::Auth => "No OAuth2 token",
+        AttemptError::Erased => "Erased body",
     }
 }
 

@@ -47,9 +47,11 @@ fn Identity(app: Application) -> impl IntoView {
     let Application {
         id,
         client_id,
+        alias,
         metadata,
         ..
     } = app;
+    let alias = alias.filter(|alias| *alias != client_id);
     let is_portal = console.scope().is_portal();
     let save = async move |fields: Fields| {
         let stored = identity_texts(&read_application(console).await?);
@@ -73,6 +75,7 @@ fn Identity(app: Application) -> impl IntoView {
                 <Fact label="Client id">
                     <Id text=client_id />
                 </Fact>
+                {alias_fact(alias)}
                 {metadata_fact(metadata).filter(|_| !is_portal)}
             </Facts>
             {console

@@ -23,6 +23,8 @@ pub(crate) struct Route {
     pub rate_limit: Option<Number>,
     pub secrets: EndpointSecrets,
     pub template: Option<TemplateVersion>,
+    pub bare_body: bool,
+    pub twin_prefix: Option<String>,
     pub tls: Option<OwnTls>,
     /// For a token URL on another origin, which is never shown the client certificate.
     pub tls_elsewhere: Option<OwnTls>,
@@ -50,6 +52,8 @@ impl Route {
             tls_elsewhere: OwnTls::new(None, trusted.clone()),
             secrets,
             description: row.description,
+            bare_body: row.bare_body,
+            twin_prefix: row.twin_prefix,
             max_in_flight: row.max_in_flight as usize,
             rate_limit: row.rate_limit,
             overlap_ends_at: row.previous_secret_expires_at,

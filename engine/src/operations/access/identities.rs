@@ -31,22 +31,24 @@ impl Engine {
         let known = sql!(USER)
             .with("WHERE issuer = ?", &identity.issuer)
             .with("AND subject = ?", &identity.subject);
-        let (mut user, mut action) = match known.optional::<User>(change.conn()).await? {
+        let (user, arrival) = match known.optional::<User>(change.conn()).await? {
             Some(user) => (user, None),
             None => match self.take_in(&mut change, identity).await? {
                 Ok((user, action)) => (user, Some(action)),
                 Err(failure) => return Ok(Err(failure)),
             },
         };
-        match identity.role {
-            _ if !user.role_is_claimed => {}
-            None => return shut_out(change, user).await.map(Err),
-            Some(role) if role == user.role => {}
-            Some(role) => {
-                store_role(&mut change, &user, role).await?;
-                user.role = role;
-                action = Some("user.role_changed");
-            }
+        let earned = if user.role_is_claimed {
+            identity.role
+        } else {
+            Some(user.role)
+        };
+        let Some(role) = earned else {
+            return shut_out(change, user).await.map(Err);
+        };
+        let has_new_role = role != user.role;
+        if has_new_role {
+            store_role(&mut change, &user, role).await?;
         }
         let grant = Grant {
             user_id: Some(user.id),
@@ -55,7 +57,7 @@ impl Engine {
             ..Grant::default()
         };
         let session = self.issue(change.conn(), Kind::Session, grant).await?;
-        match action {
+        match arrival.or(has_new_role.then_some("user.role_changed")) {
             Some(action) => {
                 change
                     .commit(&caller_of(&user), action, user.id, None)
@@ -138,12 +140,13 @@ impl Engine {
     }
 }
 
-/// Ends the user's sessions, and the links that they made.
+/// Ends the user's sessions and the links that they made. They no longer count as an owner either.
 async fn shut_out(mut change: Change<'_>, user: User) -> Result<SignInFailure> {
     let ended = sql!("DELETE FROM tokens WHERE user_id = $1", user.id)
         .run(change.conn())
         .await?;
-    if ended > 0 {
+    if ended > 0 || user.role != Role::Viewer {
+        store_role(&mut change, &user, Role::Viewer).await?;
         change
             .commit(&caller_of(&user), "user.shut_out", user.id, None)
             .await?;

@@ -1,8 +1,8 @@
 //! API keys.
 
 use hookpost_model::{
-    AppId, Binding, Code, Key, KeyId, KeyScope, KeyWithSecret, MINUTE, NewKey, Page, Paging,
-    Problem, Result, Secret, Standing, text,
+    AppId, Binding, Code, KEY_PREFIX, Key, KeyId, KeyScope, KeyWithSecret, MINUTE, NewKey, Page,
+    Paging, Problem, Result, Secret, Standing, text,
 };
 
 use super::{Caller, Can, can, digest};
@@ -101,7 +101,7 @@ impl Engine {
             .binding(new.scope, new.application.as_deref().map(str::trim))
             .await?;
         let id = KeyId(self.new_id());
-        let secret = signing::random_token("hpk_");
+        let secret = signing::random_token(KEY_PREFIX);
         let hint = secret.expose()[secret.expose().len() - 4..].to_owned();
 
         let mut change = self.begin_change(Lock::Accounts).await?;

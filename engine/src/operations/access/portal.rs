@@ -1,8 +1,8 @@
 //! The portal: one application's customer, let in by a one-time link.
 
 use hookpost_model::{
-    Binding, Code, NewPortalLink, OneTimeLink, PortalOptions, Problem, Result, Secret, Standing,
-    text,
+    Binding, Code, NewPortalLink, Number, OneTimeLink, PortalOptions, Problem, Result, Secret,
+    Standing, Timestamp, limits, text,
 };
 use url::{Host, Url};
 
@@ -11,6 +11,8 @@ use super::{
     tokens::{Grant, Kind, dead_link},
 };
 use crate::{db::Lock, ids::TOLERATED_SKEW, operations::Engine};
+
+const ENTRANCE: &str = "/portal/enter";
 
 impl Engine {
     pub async fn create_portal_link(
@@ -22,29 +24,54 @@ impl Engine {
             self.check_frames_can_work()?;
             (Kind::FrameLink, "/portal/embed")
         } else {
-            (Kind::PortalLink, "/portal/enter")
+            (Kind::PortalLink, ENTRANCE)
         };
-        let return_url = new.return_url.map(|url| text::web_link("return_url", &url));
-        let maker = can.caller();
-        let grant = Grant {
-            user_id: maker.user,
-            key_id: maker.key,
-            application_id: Some(can.app()),
-            read_only: new.read_only,
-            expires_at: maker.expires_at,
-            actor: text::optional_line("actor", new.actor.as_deref())?,
-            options: PortalOptions {
-                return_url: return_url.transpose()?,
-                theme: new.theme,
-            },
-            ..Grant::default()
-        };
+        let grant = grant_of(can, new)?;
         let mut change = self.begin_change(Lock::Accounts).await?;
         let issued = self.issue(change.conn(), kind, grant).await?;
         change
-            .commit(maker, "portal_link.created", can.app(), Some(can.app()))
+            .commit(
+                can.caller(),
+                "portal_link.created",
+                can.app(),
+                Some(can.app()),
+            )
             .await?;
         Ok(self.link_to(path, &issued))
+    }
+
+    /// A link, and a token that gives a program the rights of its visitor. Both end after `seconds`,
+    /// or else the token lasts as long as a visit.
+    pub async fn create_portal_access(
+        &self,
+        can: &Can<can::LinkPortal>,
+        new: NewPortalLink,
+        seconds: Option<Number>,
+    ) -> Result<(OneTimeLink, Secret)> {
+        let seconds =
+            seconds.map(|seconds| text::seconds("expiry", seconds, limits::PORTAL_SECONDS));
+        let lifetime = seconds.transpose()?.map(Number::as_duration);
+        let mut grant = grant_of(can, new)?;
+        grant.visit_ends_by = lifetime.map(|lifetime| self.now() + lifetime);
+        let ends_at = self.now() + lifetime.unwrap_or(Kind::PortalSession.lifetime());
+        grant.expires_at = earliest([grant.expires_at, Some(ends_at)]);
+        let mut change = self.begin_change(Lock::Accounts).await?;
+        let link = self
+            .issue(change.conn(), Kind::PortalLink, grant.clone())
+            .await?;
+        let token = self
+            .issue(change.conn(), Kind::PortalToken, grant)
+            .await?
+            .token;
+        change
+            .commit(
+                can.caller(),
+                "portal_link.created",
+                can.app(),
+                Some(can.app()),
+            )
+            .await?;
+        Ok((self.link_to(ENTRANCE, &link), token))
     }
 
     fn check_frames_can_work(&self) -> Result<()> {
@@ -120,7 +147,7 @@ impl Engine {
             "SELECT max(expires_at) FROM api_keys WHERE id = $1",
             link.key_id
         );
-        let expires_at = key.value(change.conn()).await?;
+        let expires_at = earliest([key.value(change.conn()).await?, link.visit_ends_by]);
         let visitor = visitor(&link);
         let session = self
             .issue(
@@ -140,6 +167,21 @@ impl Engine {
         Ok(session)
     }
 
+    pub async fn authenticate_portal_token(&self, token: &Secret) -> Result<Caller> {
+        let unknown = || {
+            Problem::new(
+                Code::Unauthenticated,
+                "This is no API key, and no portal token that is still valid.",
+            )
+        };
+        Ok(visitor(
+            &self
+                .peek(Kind::PortalToken, token)
+                .await?
+                .ok_or_else(unknown)?,
+        ))
+    }
+
     pub async fn authenticate_portal(&self, token: &Secret) -> Result<Caller> {
         let ended = || {
             Problem::new(
@@ -154,6 +196,28 @@ impl Engine {
                 .ok_or_else(ended)?,
         ))
     }
+}
+
+fn grant_of(can: &Can<can::LinkPortal>, new: NewPortalLink) -> Result<Grant> {
+    let return_url = new.return_url.map(|url| text::web_link("return_url", &url));
+    let maker = can.caller();
+    Ok(Grant {
+        user_id: maker.user,
+        key_id: maker.key,
+        application_id: Some(can.app()),
+        read_only: new.read_only,
+        expires_at: maker.expires_at,
+        actor: text::optional_line("actor", new.actor.as_deref())?,
+        options: PortalOptions {
+            return_url: return_url.transpose()?,
+            theme: new.theme,
+        },
+        ..Grant::default()
+    })
+}
+
+fn earliest(ends: [Option<Timestamp>; 2]) -> Option<Timestamp> {
+    ends.into_iter().flatten().min()
 }
 
 fn takes_secure_cookies(url: &Url) -> bool {

@@ -28,6 +28,8 @@ pub(super) enum Kind {
     /// A portal link that opens in a frame.
     FrameLink,
     PortalSession,
+    /// A visitor's rights, for a program.
+    PortalToken,
 }
 
 impl Kind {
@@ -38,13 +40,14 @@ impl Kind {
             Self::PortalLink => "portal_link",
             Self::FrameLink => "frame_link",
             Self::PortalSession => "portal_session",
+            Self::PortalToken => "portal_token",
         }
     }
 
-    fn lifetime(self) -> Duration {
+    pub fn lifetime(self) -> Duration {
         match self {
             Self::Session => 14 * DAY,
-            Self::Invitation => 7 * DAY,
+            Self::Invitation | Self::PortalToken => 7 * DAY,
             Self::PortalLink | Self::FrameLink => HOUR / 4,
             Self::PortalSession => 12 * HOUR,
         }
@@ -52,7 +55,7 @@ impl Kind {
 }
 
 /// What a token stands for.
-#[derive(Default, sqlx::FromRow)]
+#[derive(Clone, Default, sqlx::FromRow)]
 pub(super) struct Grant {
     pub user_id: Option<UserId>,
     pub key_id: Option<KeyId>,
@@ -65,6 +68,7 @@ pub(super) struct Grant {
     pub options: PortalOptions,
     /// The latest it may end, if that is sooner than its kind's lifetime.
     pub expires_at: Option<Timestamp>,
+    pub visit_ends_by: Option<Timestamp>,
 }
 
 table_row! {
@@ -81,6 +85,7 @@ table_row! {
         actor: Option<String>,
         return_url: Option<String>,
         theme: Option<Theme>,
+        visit_ends_by: Option<Timestamp>,
     }
 }
 
@@ -104,6 +109,7 @@ impl Engine {
             actor: grant.actor,
             return_url: grant.options.return_url,
             theme: grant.options.theme,
+            visit_ends_by: grant.visit_ends_by,
         };
         TokenRow::insert([row]).run(conn).await?;
         Ok(Session { token, lifetime })

@@ -235,6 +235,10 @@ impl Engine {
             .optional(change.conn())
             .await?;
         let user = user.ok_or_else(|| Problem::new(Code::NotFound, "No user has this address."))?;
+        if user.role_is_claimed {
+            let detail = "This user's role comes from their groups, which a password would bypass. Create another user.";
+            return Err(Problem::invalid("email", detail));
+        }
         set_password(&mut change, user.id, hash).await?;
         Ok(change
             .commit(can.caller(), "user.password_reset", user.id, None)

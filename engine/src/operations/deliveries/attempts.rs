@@ -8,7 +8,7 @@ use crate::{
         Can, Engine, can,
         paging::{Cursor, Span},
     },
-    request::{Facts, Stamp},
+    request::{self, Facts, Stamp},
     store::{applications, attempts::AttemptRow, events, templates::TemplateVersion},
 };
 
@@ -87,6 +87,19 @@ impl Engine {
         })
     }
 
+    /// What its endpoint gets, unless that has a template.
+    pub async fn delivery_body(&self, can: &Can<can::Read>, delivery: &Delivery) -> Result<String> {
+        let body = self.event_body(can, delivery.event_id).await?;
+        if !self.endpoint(can, delivery.webhook_id).await?.bare_body {
+            return Ok(body);
+        }
+        Ok(String::from_utf8_lossy(request::without_envelope(
+            delivery.event_id,
+            body.as_bytes(),
+        ))
+        .into())
+    }
+
     /// What a template made the body of an attempt, rendered again by the version that it used.
     pub async fn sent_body(
         &self,
@@ -103,6 +116,7 @@ impl Engine {
         let payload = events::payloads(self.db.read(), [delivery.event_id])
             .await?
             .remove(&delivery.event_id);
+        let payload = payload.filter(|payload| !payload.is_erased);
         let payload = payload.ok_or_else(|| Problem::not_found("event"))?;
 
         let client_id = applications::find(self.db.read(), can.app())

@@ -4,10 +4,13 @@ mod abandon;
 mod attempts;
 mod log;
 mod replay;
+mod responses;
 
 use hookpost_model::{
     AppId, Code, Delivery, DeliveryId, Problem, Result, limits, text, views::LoggedDelivery,
 };
+
+pub use responses::AttemptHeading;
 
 use super::{Can, Engine, can};
 use crate::{

@@ -42,8 +42,7 @@ impl Condition {
 }
 
 fn is_receivers_failure(delivery: &Delivery) -> bool {
-    let is_blamed = |error| !matches!(error, AttemptError::Interrupted | AttemptError::Template);
-    !delivery.test && delivery.error.is_some_and(is_blamed)
+    !delivery.test && delivery.error.is_some_and(AttemptError::is_the_receivers)
 }
 
 impl Engine {

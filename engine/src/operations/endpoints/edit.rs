@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use hookpost_model::{
-    Code, CustomHeaders, DeactivatedReason, Endpoint, EndpointChange, EndpointId,
-    EndpointWithSecret, NewEndpoint, Problem, Result, Timestamp, json::RawJson, limits,
+    AppId, Code, CustomHeaders, DeactivatedReason, Endpoint, EndpointChange, EndpointId,
+    EndpointWithSecret, NewEndpoint, Problem, Result, Secret, Timestamp, json::RawJson, limits,
+    text,
 };
 
 use super::fields::secrets_in;
@@ -15,7 +16,7 @@ use crate::{
     signing,
     store::{
         applications::{AppSettings, settings_of},
-        endpoints::{EndpointRow, StoredEndpoint},
+        endpoints::{self, EndpointRow, StoredEndpoint},
         hastening::Hastening,
         instance::Outdated,
         lane::{Lane, LaneKey},
@@ -36,24 +37,10 @@ impl Engine {
         let app = can.app();
         let mut change = self.begin_change(Lock::Application(app)).await?;
         let settings = settings_of(change.conn(), app).await?;
-        let id = EndpointId(self.new_id());
-        let secrets = EndpointSecrets {
-            secret: signing::brought_or_new(new.secret.clone())?,
-            previous_secret: None,
-            headers: CustomHeaders::default(),
-            credentials: Credentials::default(),
-        };
-        let mut stored = StoredEndpoint::blank(LaneKey { app, endpoint: id });
-        stored.row.seal(&self.vault, &secrets);
-        stored.lane.ordered = new.ordered == Some(true);
-        if new.active == Some(false) {
-            stored
-                .lane
-                .switch_off(DeactivatedReason::Manual, id.created_at());
-        }
-        self.set_fields(&mut stored, &new.into(), &settings)?;
-        stored.row.events_changed_at = None;
+        let (stored, secret) = self.new_endpoint(new, &settings)?;
+        let id = stored.row.id;
         check_room_for_one_more(change.conn(), &settings).await?;
+        refuse_taken_names(change.conn(), &stored.row).await?;
 
         let webhook = stored.shown(self.now());
         save(change.conn(), stored.row, None, self.now()).await?;
@@ -62,17 +49,66 @@ impl Engine {
         change
             .commit(can.caller(), "webhook.created", id, Some(app))
             .await?;
-        Ok(EndpointWithSecret {
-            webhook,
-            secret: secrets.secret,
-        })
+        Ok(EndpointWithSecret { webhook, secret })
+    }
+
+    /// Checks the fields as creating it would: in this application, or else in a new one. Nothing is stored.
+    pub async fn rehearse_endpoint(
+        &self,
+        _: &Can<can::Administer>,
+        app: Option<AppId>,
+        new: NewEndpoint,
+    ) -> Result<()> {
+        let mut settings = settings_of(self.db.read(), app.unwrap_or(AppId::DEFAULT)).await?;
+        settings.trusted &= app.is_some();
+        self.new_endpoint(new, &settings).map(drop)
+    }
+
+    fn new_endpoint(
+        &self,
+        new: NewEndpoint,
+        app: &AppSettings,
+    ) -> Result<(StoredEndpoint, Secret)> {
+        let id = EndpointId(self.new_id());
+        let secrets = EndpointSecrets {
+            secret: signing::brought_or_new(
+                new.secret.clone(),
+                new.heritage.twin_prefix.is_some(),
+            )?,
+            previous_secret: None,
+            headers: CustomHeaders::default(),
+            credentials: Credentials::default(),
+        };
+        let mut stored = StoredEndpoint::blank(
+            LaneKey {
+                app: app.id,
+                endpoint: id,
+            },
+            new.heritage.clone(),
+        );
+        stored.row.imported_id = new
+            .heritage
+            .imported_id
+            .as_deref()
+            .map(text::alias)
+            .transpose()?;
+        stored.row.seal(&self.vault, &secrets);
+        stored.lane.ordered = new.ordered == Some(true);
+        if new.active == Some(false) {
+            stored
+                .lane
+                .switch_off(DeactivatedReason::Manual, id.created_at());
+        }
+        self.set_fields(&mut stored, &new.into(), app)?;
+        stored.row.events_changed_at = None;
+        Ok((stored, secrets.secret))
     }
 
     pub async fn change_endpoint(
         &self,
         can: &Can<can::Manage>,
         id: EndpointId,
-        new: EndpointChange,
+        mut new: EndpointChange,
     ) -> Result<Endpoint> {
         let app = can.app();
         let mut change = self.begin_change(Lock::Application(app)).await?;
@@ -81,8 +117,11 @@ impl Engine {
         let settings = settings_of(change.conn(), app).await?;
         let before = stored.shown(now);
         let last_template = stored.row.template_id;
+        self.settle_headers(&stored.row, &mut new)?;
         secrets_in(&new).for_each(|field| change.note_replaced(field));
         self.set_fields(&mut stored, &new, &settings)?;
+        stored.row.updated_at = Some(now);
+        refuse_taken_names(change.conn(), &stored.row).await?;
 
         let action = switch(&mut change, &mut stored.lane, new.active, now).await?;
         let ordered = new
@@ -146,6 +185,18 @@ async fn check_room_for_one_more(conn: Conn<'_>, app: &AppSettings) -> Result<()
         limits::ENDPOINTS
     );
     Err(Problem::new(Code::Invalid, detail))
+}
+
+async fn refuse_taken_names(mut conn: Conn<'_>, row: &EndpointRow) -> Result<()> {
+    for name in row.alias.iter().chain(&row.imported_id) {
+        let owner = endpoints::named(conn.again(), row.application_id, name).await?;
+        if owner.is_some_and(|owner| owner != row.id) {
+            return Err(
+                Problem::new(Code::AlreadyExists, "Another endpoint has this name.").at("alias"),
+            );
+        }
+    }
+    Ok(())
 }
 
 async fn save(
@@ -226,5 +277,6 @@ fn settings_in(endpoint: &Endpoint) -> serde_json::Value {
         "ordered": endpoint.ordered,
         "auth_type": endpoint.auth_type,
         "metadata": endpoint.metadata,
+        "alias": endpoint.alias,
     })
 }

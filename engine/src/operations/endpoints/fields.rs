@@ -1,7 +1,9 @@
 //! Checking an endpoint's fields, and putting them into its rows. A new endpoint is a blank one,
 //! changed.
 
-use hookpost_model::{EndpointChange, Number, Problem, Result, channels, event_type, limits, text};
+use hookpost_model::{
+    EndpointChange, EndpointId, Number, Problem, Result, channels, event_type, limits, text,
+};
 use url::Url;
 
 use crate::{
@@ -46,6 +48,9 @@ impl Engine {
         }
         if let Some(metadata) = &new.metadata {
             stored.row.metadata = json(&metadata.clone().checked()?);
+        }
+        if let Some(given) = &new.alias {
+            stored.row.alias = given.as_deref().map(alias).transpose()?;
         }
         set_pace(stored, new)?;
         self.set_template(&mut stored.row, new)?;
@@ -160,7 +165,8 @@ impl Engine {
         let mut shown = row.shown_credentials();
         let credentials = &mut secrets.credentials;
         if let Some(headers) = &new.headers {
-            secrets.headers = request::custom_headers(headers.clone(), &app.policy)?;
+            secrets.headers =
+                request::custom_headers(headers.clone(), &app.policy, row.twin_prefix.as_deref())?;
         }
         if let Some(auth) = &new.auth {
             let check = |auth| Login::checked(auth, &self.config.egress.allowances, app.trusted);
@@ -200,6 +206,16 @@ impl Engine {
         row.seal(&self.vault, &secrets);
         Ok(())
     }
+}
+
+fn alias(text: &str) -> Result<String> {
+    if text.parse::<EndpointId>().is_ok() {
+        return Err(Problem::invalid(
+            "alias",
+            "This could be taken for an endpoint's id.",
+        ));
+    }
+    text::alias(text)
 }
 
 fn set_pace(stored: &mut StoredEndpoint, new: &EndpointChange) -> Result<()> {

@@ -3,13 +3,14 @@
 mod board;
 mod edit;
 mod fields;
+mod headers;
 mod preview;
 mod secrets;
 mod test;
 mod trouble;
 
 use hookpost_model::{
-    Endpoint, EndpointFilter, EndpointHealth, EndpointId, Page, Paging, Result, text,
+    Endpoint, EndpointFilter, EndpointHealth, EndpointId, Page, Paging, Problem, Result, text,
 };
 
 use super::{
@@ -17,7 +18,7 @@ use super::{
     paging::{Cursor, Span},
 };
 use crate::store::{
-    endpoints::StoredEndpoint,
+    endpoints::{self, StoredEndpoint},
     lane::{self, HEALTH},
 };
 
@@ -29,6 +30,24 @@ impl Engine {
         let stored =
             StoredEndpoint::find(self.db.read(), self.owner_of(can, id).await?, id).await?;
         Ok(stored.shown(self.now()))
+    }
+
+    /// By its id, its alias or its imported id.
+    pub async fn endpoint_named(&self, can: &Can<can::Read>, name: &str) -> Result<Endpoint> {
+        let id = endpoints::named(self.db.read(), can.app(), name).await?;
+        self.endpoint(can, id.ok_or_else(|| Problem::not_found("endpoint"))?)
+            .await
+    }
+
+    /// Newest first.
+    pub async fn all_endpoints(&self, can: &Can<can::Read>) -> Result<Vec<Endpoint>> {
+        let select =
+            StoredEndpoint::select().with("AND w.application_id = ? ORDER BY w.id DESC", can.app());
+        let stored: Vec<StoredEndpoint> = select.all(self.db.read()).await?;
+        Ok(stored
+            .iter()
+            .map(|endpoint| endpoint.shown(self.now()))
+            .collect())
     }
 
     pub async fn endpoints(

@@ -104,6 +104,7 @@ impl Engine {
             occurred_at: self.now(),
             body: event.data.as_str().to_owned().into(),
             trace: None,
+            is_erased: false,
         };
         Ok(Sample {
             id: EventId(self.new_id()),

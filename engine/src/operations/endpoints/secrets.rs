@@ -1,18 +1,43 @@
-//! Rotating an endpoint's secret.
+//! Rotating an endpoint's secret, and reading one back.
 
 use hookpost_model::{
-    Code, EndpointId, EndpointWithSecret, Problem, Result, Rotation, limits, text,
+    Code, EndpointId, EndpointWithSecret, Problem, Result, Rotation, Secret, limits, text,
 };
 
 use crate::{
     db::Lock,
     operations::{Can, Engine, can},
     signing,
-    store::{applications::settings_of, endpoints::StoredEndpoint, instance::Outdated},
+    store::{
+        applications::settings_of,
+        endpoints::{EndpointRow, StoredEndpoint},
+        instance::Outdated,
+    },
     vault::EndpointSecrets,
 };
 
+pub(super) fn check_is_readable(row: &EndpointRow) -> Result<()> {
+    match row.readable_secret {
+        true => Ok(()),
+        false => Err(Problem::forbidden(
+            "This endpoint's secret and headers are never shown again. Rotate or replace them.",
+        )),
+    }
+}
+
 impl Engine {
+    pub async fn read_secret(&self, can: &Can<can::Manage>, id: EndpointId) -> Result<Secret> {
+        let app = can.app();
+        let mut change = self.begin_change(Lock::Application(app)).await?;
+        let row = StoredEndpoint::find(change.conn(), app, id).await?.row;
+        check_is_readable(&row)?;
+        let secrets = row.secrets(&self.vault).map_err(Problem::unreadable)?;
+        change
+            .commit(can.caller(), "webhook.secret_read", id, Some(app))
+            .await?;
+        Ok(secrets.secret)
+    }
+
     pub async fn rotate_secret(
         &self,
         can: &Can<can::Manage>,
@@ -30,8 +55,8 @@ impl Engine {
         let overlap =
             text::seconds("overlap_seconds", overlap, limits::OVERLAP_SECONDS)?.as_duration();
         let has_overlap = !overlap.is_zero();
-        let secret = signing::brought_or_new(asked.secret)?;
-        if has_overlap && stored.row.previous_secret_expires_at > Some(now) {
+        let secret = signing::brought_or_new(asked.secret, stored.row.twin_prefix.is_some())?;
+        if has_overlap && !asked.ends_oldest && stored.row.previous_secret_expires_at > Some(now) {
             let detail = "The last rotation's overlap is still running. End it first, or rotate with an overlap of 0.";
             return Err(Problem::new(Code::RotationInProgress, detail));
         }

@@ -1,16 +1,20 @@
 //! Test deliveries.
 
 use hookpost_model::{
-    AppId, Code, Delivery, EndpointId, MINUTE, NewEvent, Problem, Result, TestRequest, event_type,
-    limits,
+    AppId, Code, Delivery, EndpointId, MINUTE, NewEvent, Permission, Problem, Result, TestRequest,
+    event_type, limits,
 };
 use serde_json::json;
 
 use crate::{
     db::Lock,
     dispatch::{Audience, Publish, Route, plain_test},
-    operations::{Can, Engine, access::Throttle, can, catalogue, change::Change},
-    store::{applications::settings_of, deliveries, endpoints::StoredEndpoint},
+    operations::{Caller, Can, Engine, access::Throttle, can, catalogue, change::Change},
+    store::{
+        applications::{AppSettings, settings_of},
+        deliveries,
+        endpoints::{EndpointRow, StoredEndpoint},
+    },
 };
 
 impl Engine {
@@ -34,7 +38,7 @@ impl Engine {
         } else if row.template.is_some() {
             let detail = "A template may drop what marks a test, so only webhook.test can be sent. Preview other types instead.";
             return Err(Problem::invalid("type", detail));
-        } else if settings.policy.envelope {
+        } else if settings.policy.envelope && !row.bare_body {
             let example = catalogue::find(change.conn(), can.caller(), &name)
                 .await?
                 .and_then(|entry| entry.example);
@@ -44,12 +48,44 @@ impl Engine {
             return Err(Problem::invalid("type", detail));
         };
 
+        self.attempt_once(change, can.caller(), row, settings, event)
+            .await
+    }
+
+    /// A test with data of the caller's choosing. The receiver may take it for a real event, so it
+    /// needs the permission to publish one.
+    pub async fn send_example(
+        &self,
+        can: &Can<can::Manage>,
+        id: EndpointId,
+        event: NewEvent,
+    ) -> Result<Delivery> {
+        can.caller().require(Permission::Publish)?;
+        let event = event.checked()?;
+        let mut change = self.begin_trial(can.app(), id).await?;
+        let settings = settings_of(change.conn(), can.app()).await?;
+        let row = StoredEndpoint::find(change.conn(), can.app(), id)
+            .await?
+            .row;
+        self.attempt_once(change, can.caller(), row, settings, event)
+            .await
+    }
+
+    async fn attempt_once(
+        &self,
+        change: Change<'_>,
+        caller: &Caller,
+        row: EndpointRow,
+        settings: AppSettings,
+        event: NewEvent,
+    ) -> Result<Delivery> {
+        let (app, id) = (settings.id, row.id);
         let route = Route::new(row, settings.into(), &self.vault).map_err(Problem::unreadable)?;
         let slot = self
             .dispatcher
             .slot_for_trial(route.key(), event.data.as_str().len())?;
         change
-            .commit(can.caller(), "webhook.tested", id, Some(app))
+            .commit(caller, "webhook.tested", id, Some(app))
             .await?;
 
         let publish = Publish::new(app, [event].into(), Audience::TestOf(id, slot));

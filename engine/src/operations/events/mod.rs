@@ -1,6 +1,7 @@
 //! Events: publishing, finding and removing them.
 
 mod admission;
+mod content;
 mod erase;
 mod publish;
 mod publisher;
@@ -9,8 +10,8 @@ mod send;
 mod story;
 
 use hookpost_model::{
-    AppId, Event, EventDetail, EventFilter, EventId, Page, Paging, Problem, Result, limits, text,
-    views::LoggedDelivery,
+    AppId, Delivery, Event, EventDetail, EventFilter, EventId, Page, Paging, Problem, Result,
+    limits, text, views::LoggedDelivery,
 };
 pub(super) use publisher::Intake;
 pub use publisher::Publisher;
@@ -48,6 +49,14 @@ impl Engine {
     /// Those of the events that still exist.
     pub async fn events_among(&self, can: &Can<can::Read>, ids: &[EventId]) -> Result<Vec<Event>> {
         text::count_at_most("ids", ids.len(), *limits::PAGE.end() as usize)?;
+        self.own_events(can, ids).await
+    }
+
+    pub(super) async fn own_events(
+        &self,
+        can: &Can<can::Read>,
+        ids: &[EventId],
+    ) -> Result<Vec<Event>> {
         let (comparison, app) = match can.only() {
             Some(app) => ("=", app),
             None => ("<>", AppId::SYSTEM),
@@ -71,6 +80,40 @@ impl Engine {
                 .collect(),
             event,
         })
+    }
+
+    /// By its id or its alias.
+    pub async fn event_named(&self, can: &Can<can::Read>, name: &str) -> Result<Event> {
+        let select = "SELECT COALESCE(
+        (SELECT id FROM events WHERE id = $2 AND application_id + 0 = $1),
+        (SELECT id FROM events WHERE alias = $3 AND application_id = $1))";
+        let select = sql!(
+            select,
+            can.app(),
+            name.parse::<EventId>().ok(),
+            text::alias(name).ok()
+        );
+        let id: Option<EventId> = select.value(self.db.read()).await?;
+        find(
+            self.db.read(),
+            can.app(),
+            id.ok_or_else(|| Problem::not_found("event"))?,
+        )
+        .await
+    }
+
+    pub async fn deliveries_of_event(
+        &self,
+        can: &Can<can::Read>,
+        id: EventId,
+    ) -> Result<Vec<Delivery>> {
+        let deliveries = self
+            .deliveries_of(&find(self.db.read(), can.app(), id).await?)
+            .await?;
+        Ok(deliveries
+            .into_iter()
+            .map(|logged| logged.delivery)
+            .collect())
     }
 
     /// The exact bytes that receivers get.

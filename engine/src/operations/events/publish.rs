@@ -1,9 +1,9 @@
 //! The way in for events: checking them, and the hand-over to the dispatcher.
 
-use std::{collections::HashSet, sync::Arc};
+use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use hookpost_model::{
-    AppId, Code, EndpointId, Event, NewEvent, NewEvents, Problem, Result, limits, text,
+    AppId, Code, Content, EndpointId, Event, NewEvent, NewEvents, Problem, Result, limits, text,
 };
 
 use super::{
@@ -11,15 +11,80 @@ use super::{
     publisher::{Owners, Trust},
 };
 use crate::{
+    db::Lock,
     dispatch::{Audience, Publish, Refusal},
     operations::{Can, Engine, can},
+    store::events,
     traces::TraceParent,
 };
 
 impl Engine {
     /// Returns once the event and its deliveries are committed.
     pub async fn publish(&self, publisher: &Publisher, event: NewEvent) -> Result<Event> {
-        let stored = self.store(publisher, [event.checked()?].into()).await;
+        self.store_one(publisher, [event.checked()?].into()).await
+    }
+
+    /// Publishes under other rules for an idempotency key: it stands for its first event for this long
+    /// only, and whatever came with it since. That event's content is given where it differs.
+    pub async fn publish_leniently(
+        &self,
+        publisher: &Publisher,
+        event: NewEvent,
+        key_lasts: Duration,
+    ) -> Result<(Event, Option<Content>)> {
+        let events: Arc<[NewEvent]> = [event.checked()?].into();
+        let oldest_in_force = self.now() - key_lasts;
+        let first = match self.store_one(publisher, events.clone()).await {
+            Ok(stored) if stored.created_at > oldest_in_force => return Ok((stored, None)),
+            Ok(first) => Some(first),
+            Err(problem) if problem.code == Code::IdempotencyConflict => {
+                Box::pin(self.first_with_key_of(publisher, &events)).await?
+            }
+            Err(problem) => return Err(problem),
+        };
+        match first {
+            Some(first) if first.created_at > oldest_in_force => {
+                let content = self
+                    .contents_of(first.application_id, &[first.id])
+                    .await?
+                    .pop();
+                return Ok((first, content));
+            }
+            Some(first) => Box::pin(self.release_key_of(&first)).await?,
+            None => {}
+        }
+        Ok((self.store_one(publisher, events).await?, None))
+    }
+
+    async fn first_with_key_of(
+        &self,
+        publisher: &Publisher,
+        events: &[NewEvent],
+    ) -> Result<Option<Event>> {
+        let owners = self.owners(publisher, events, Trust::Store).await?;
+        let keys = owners.apps.into_iter().zip(&events[0].idempotency_key);
+        let first = events::with_keys(self.db.read(), keys.collect())
+            .await?
+            .pop();
+        Ok(first.map(|keyed| keyed.event))
+    }
+
+    async fn release_key_of(&self, event: &Event) -> sqlx::Result<()> {
+        let mut tx = self
+            .db
+            .write(Lock::Application(event.application_id))
+            .await?;
+        sql!(
+            "UPDATE events SET idempotency_key = NULL WHERE id = $1",
+            event.id
+        )
+        .run(tx.conn())
+        .await?;
+        tx.commit().await
+    }
+
+    async fn store_one(&self, publisher: &Publisher, event: Arc<[NewEvent]>) -> Result<Event> {
+        let stored = self.store(publisher, event).await;
         let mut events = stored.map_err(|problem| Problem {
             field: problem
                 .field

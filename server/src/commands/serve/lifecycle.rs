@@ -105,6 +105,7 @@ mod tests {
             trusted_proxies: Vec::new(),
             dev_url: None,
             provider: None,
+            serves_svix_api: false,
         })
         .unwrap();
         let listener = connections::listen(([127, 0, 0, 1], 0).into()).unwrap();

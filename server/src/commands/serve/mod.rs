@@ -71,6 +71,7 @@ impl Serve {
             "--dev listens on loopback only. Change HOOKPOST_LISTEN"
         );
         let mut config = self.config()?;
+        let serves_svix_api = self.product.serves_svix_api()?;
         let provider = self.sign_in.apply_to(&mut config)?;
         let first_start = self.first_start.checked(config.ways_in)?;
         let collector = Collector::from_environment().await?;
@@ -105,6 +106,7 @@ impl Serve {
             trusted_proxies,
             dev_url: self.dev.then_some(own_url),
             provider,
+            serves_svix_api,
         })?;
         let workers = engine.start();
 

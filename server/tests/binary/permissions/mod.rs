@@ -1,10 +1,11 @@
 //! Every route and every server function, called as every kind of caller.
 
 mod table;
+mod things;
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, fs};
 
-use table::{ANYONE, FUNCTIONS, ROUTES, UNAUDITED, USERS};
+use table::{ANYONE, FUNCTIONS, ROUTES, SVIX_ROUTES, UNAUDITED, USERS};
 
 use crate::prelude::*;
 
@@ -26,7 +27,8 @@ impl Stage {
     async fn new(kind: Kind) -> Self {
         let site = Site::new(kind)
             .await
-            .with("PORTAL_ORIGINS", "https://shop.example");
+            .with("PORTAL_ORIGINS", "https://shop.example")
+            .with("SVIX_API", "true");
         let server = site.serve_with(&["--dev"]).await;
         server
             .api
@@ -69,6 +71,19 @@ impl Stage {
                     "cookie",
                     api.enter_portal("own", name == "portal-read").await,
                 ),
+                "token-read" | "token-manage" => {
+                    let request = api
+                        .bare("POST /api/v1/auth/app-portal-access/own")
+                        .bearer_auth(&api.key);
+                    let access = Reply::to(
+                        request.body(json!({ "readOnly": name == "token-read" }).to_string()),
+                    )
+                    .await;
+                    (
+                        "authorization",
+                        format!("Bearer {}", text(&access.json()["token"])),
+                    )
+                }
                 _ => {
                     let scope = name.trim_start_matches("unbound-");
                     let application = if is_bound(name) { "own" } else { "*" };
@@ -89,117 +104,14 @@ impl Stage {
         }
     }
 
-    /// Puts in the ids of things that are made for this call, in the application named.
-    async fn fill(&self, template: &str, application: &str) -> String {
-        let api = &self.server.api;
-        let unique = format!("x{:x}", rand::random::<u32>());
-        let call = async |route: &str, body| api.call_in(application, route, body).await;
-        let mut filled = template
-            .replace("$url", &self.receiver.url)
-            .replace("$password", PASSWORD);
-        // An endpoint that has had no delivery.
-        if template.contains("$stranger") {
-            let new = json!({ "url": self.receiver.url, "events": [unique] });
-            let made = call("POST /webhooks", new).await;
-            filled = filled.replace("$stranger", &text(&made["webhook"]["id"]));
-        }
-        // An ordered endpoint keeps its deliveries pending while it is off.
-        if template.contains("$pending") {
-            let new = json!({ "url": self.receiver.url, "events": [unique], "ordered": true, "active": false });
-            call("POST /webhooks", new).await;
-            call("POST /events", json!({ "type": unique, "data": {} })).await;
-            let pending = call(
-                &format!("GET /deliveries?type={unique}&status=pending"),
-                json!({}),
-            )
-            .await;
-            let off = pending
-                .as_array()
-                .unwrap()
-                .iter()
-                .find(|delivery| delivery["attempts"] == 0);
-            filled = filled.replace("$pending", &text(&off.unwrap()["id"]));
-        }
-        // `$sent` is a delivery in a list, where another application's is skipped and not refused.
-        if names_an_applications_thing(template) || template.contains("$sent") {
-            let made = call(
-                "POST /webhooks",
-                json!({ "url": self.receiver.url, "events": [unique], "template": { "body": "{}" } }),
-            )
-            .await;
-            let webhook = text(&made["webhook"]["id"]);
-            call(&format!("POST /webhooks/{webhook}/recover"), json!({})).await;
-            let test = call(&format!("POST /webhooks/{webhook}/test"), json!({})).await;
-            filled = filled
-                .replace("$webhook", &webhook)
-                .replace("$event", &text(&test["event_id"]))
-                .replace("$sent", &text(&test["id"]))
-                .replace("$delivery", &text(&test["id"]));
-        }
-        for name in [
-            "$app",
-            "$key",
-            "$type",
-            "$user",
-            "$link",
-            "$frame",
-            "$invitation",
-        ]
-        .into_iter()
-        .filter(|name| template.contains(name))
-        {
-            let value = match name {
-                "$app" => text(&call("POST /applications", json!({ "name": unique })).await["id"]),
-                "$key" => text(
-                    &call("POST /keys", json!({ "name": unique, "scope": "admin" })).await["key"]["id"],
-                ),
-                "$type" => text(
-                    &call(
-                        &format!("PUT /event-types/{unique}"),
-                        json!({ "description": "" }),
-                    )
-                    .await["name"],
-                ),
-                "$user" => {
-                    self.server
-                        .site
-                        .add_user(&format!("{unique}@example.com"), "viewer")
-                        .await
-                }
-                "$link" => api.portal_token(application, true).await,
-                "$frame" => {
-                    let link = call(
-                        "POST /applications/own/portal-links",
-                        json!({ "embed": true }),
-                    )
-                    .await;
-                    text(&link["url"]).rsplit('/').next().unwrap().into()
-                }
-                _ => {
-                    let owner = self
-                        .callers
-                        .iter()
-                        .find(|caller| caller.name == "owner")
-                        .unwrap();
-                    let invite =
-                        format!(r#"invite|{{"email": "{unique}@example.com", "role": "viewer"}}"#);
-                    text(&self.send(owner, &invite, application).await.json()["url"])
-                        .rsplit('/')
-                        .next()
-                        .unwrap()
-                        .into()
-                }
-            };
-            filled = filled.replace(name, &value);
-        }
-        filled
-    }
-
     /// `call` is a route or a function, a `|`, and the body.
     async fn send(&self, caller: &Caller, call: &str, application: &str) -> Reply {
         let api = &self.server.api;
         let (target, body) = call.split_once('|').unwrap();
-        let request = if target.contains(' ') {
+        let request = if target.contains("/api/v1") {
+            api.bare(&target.replace("$own", application))
+                .body(body.to_owned())
+        } else if target.contains(' ') {
             api.bare(&target.replacen(' ', " /v1/api", 1))
                 .header("hookpost-application", application)
                 .body(body.to_owned())
@@ -246,10 +158,16 @@ impl Stage {
         let is_allowed = |caller: &&Caller| allowed.split(' ').any(|name| name == caller.name);
         let own = self.fill(&template, "own").await;
         let foreign = self.fill(&template, "other").await;
-        let is_about_the_instance = ["/event-types", "/applications"]
+        let is_about_the_instance = ["/event-type", "/applications", "/logout"]
             .iter()
             .any(|path| target.contains(path));
 
+        // That API does not say whether another application exists.
+        let elsewhere: &[u16] = if target.contains("/api/v1") {
+            &[401, 403, 404]
+        } else {
+            &[401, 403]
+        };
         let before = self.state().await;
         for caller in &self.callers {
             let expect = async |call: &str, application, statuses: &[u16]| {
@@ -269,8 +187,8 @@ impl Stage {
                 expect(&foreign, "own", &[200, 202]).await;
             }
             if is_bound(caller.name) && allowed != ANYONE && !is_about_the_instance {
-                expect(&foreign, "other", &[401, 403]).await;
-                expect(&foreign, "*", &[401, 403]).await;
+                expect(&foreign, "other", elsewhere).await;
+                expect(&foreign, "*", elsewhere).await;
             }
         }
         let changed = &self.state().await ^ &before;
@@ -297,13 +215,19 @@ impl Stage {
 }
 
 fn is_audited(call: &str) -> bool {
-    !UNAUDITED.iter().any(|start| call.starts_with(start))
+    call.ends_with("/secret|") || !UNAUDITED.iter().any(|start| call.starts_with(start))
 }
 
 fn is_bound(caller: &str) -> bool {
     matches!(
         caller,
-        "publish" | "read" | "manage" | "portal-read" | "portal-manage"
+        "publish"
+            | "read"
+            | "manage"
+            | "portal-read"
+            | "portal-manage"
+            | "token-read"
+            | "token-manage"
     )
 }
 
@@ -328,11 +252,32 @@ fn shape(route: &str) -> String {
         .join("/")
 }
 
+/// No document lists them, so the paths come from the source, and their methods from a refusal's `Allow`.
+async fn svix_routes(api: &Api) -> Vec<String> {
+    let mut routes = Vec::new();
+    for file in fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/src/svix")).unwrap() {
+        let source = fs::read_to_string(file.unwrap().path()).unwrap();
+        for path in source
+            .split('"')
+            .filter(|text| text.starts_with('/') && !text.contains(' '))
+        {
+            let reply = Reply::to(api.bare(&format!("TRACE /api/v1{path}"))).await;
+            let methods = reply
+                .header("allow")
+                .split_terminator(',')
+                .filter(|method| *method != "HEAD");
+            routes.extend(methods.map(|method| shape(&format!("{method} /api/v1{path}"))));
+        }
+    }
+    routes
+}
+
 async fn each_caller_may_do_its_own_work_in_its_own_application_and_no_more(kind: Kind) {
     let mut stage = Stage::new(kind).await;
     let document = Reply::to(stage.server.api.bare("GET /openapi.json"))
         .await
         .json();
+    let rows = ROUTES.iter().chain(SVIX_ROUTES).chain(FUNCTIONS);
     let mut served = BTreeSet::new();
     for (path, methods) in document["paths"].as_object().unwrap() {
         let methods = methods.as_object().unwrap().keys();
@@ -348,20 +293,20 @@ async fn each_caller_may_do_its_own_work_in_its_own_application_and_no_more(kind
         leptos::server_fn::axum::server_fn_paths()
             .map(|(path, _)| path["/console/".len()..].to_owned()),
     );
+    served.extend(svix_routes(&stage.server.api).await);
     assert!(served.contains(&hookpost_app::SEND_EVENT_PATH["/console/".len()..]));
     assert_eq!(
         served,
-        ROUTES
-            .iter()
-            .chain(FUNCTIONS)
-            .map(|(target, ..)| shape(target))
-            .collect(),
+        rows.clone().map(|(target, ..)| shape(target)).collect(),
         "each needs a row"
     );
 
-    for row in ROUTES.iter().chain(FUNCTIONS) {
+    for row in rows {
         stage.check(*row).await;
-        if matches!(row.0, "end_portal_access" | "change_password") {
+        if matches!(
+            row.0,
+            "POST /api/v1/auth/logout" | "end_portal_access" | "change_password"
+        ) {
             stage.let_everyone_in().await;
         }
     }

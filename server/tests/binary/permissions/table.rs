@@ -1,10 +1,13 @@
 //! Who may call what.
 
-pub const ANYONE: &str = "nobody viewer member owner portal-read portal-manage \
+pub const ANYONE: &str = "nobody viewer member owner portal-read portal-manage token-read token-manage \
     publish read manage unbound-read unbound-manage provision metrics admin";
 const READING_KEYS: &str = "read manage unbound-read unbound-manage admin";
 const MANAGING_KEYS: &str = "manage unbound-manage admin";
 const LISTING_KEYS: &str = "unbound-read unbound-manage provision admin";
+const READING_TOKENS: &str =
+    "read manage unbound-read unbound-manage admin token-read token-manage";
+const MANAGING_TOKENS: &str = "manage unbound-manage admin token-manage";
 pub const USERS: &str = "viewer member owner";
 const STAFF: &str = "member owner";
 const READERS: &str = "viewer member owner portal-read portal-manage";
@@ -61,6 +64,52 @@ pub const ROUTES: &[(&str, &str, &str)] = &[
     ("GET /keys", "admin", ""),
     ("DELETE /keys/$key", "admin", ""),
     ("GET /audit", "admin", ""),
+];
+
+/// The same for Svix's API. `$own` is the application, and a `token` is one of portal access.
+#[rustfmt::skip]
+pub const SVIX_ROUTES: &[(&str, &str, &str)] = &[
+    ("GET /api/v1/health", ANYONE, ""),
+    ("GET /api/v1/health/ping", ANYONE, ""),
+    ("GET /api/v1/app", LISTING_KEYS, ""),
+    ("POST /api/v1/app", "provision admin", r#"{"name": "New"}"#),
+    ("GET /api/v1/app/$own", "read manage unbound-read unbound-manage provision admin token-read token-manage", ""),
+    ("PUT /api/v1/app/$app", "admin", r#"{"name": "Changed"}"#),
+    ("PATCH /api/v1/app/$app", "admin", r#"{"name": "Changed"}"#),
+    ("DELETE /api/v1/app/$app", "admin", ""),
+    ("GET /api/v1/app/$own/endpoint", READING_TOKENS, ""),
+    ("POST /api/v1/app/$own/endpoint", MANAGING_TOKENS, r#"{"url": "$url", "disabled": true}"#),
+    ("GET /api/v1/app/$own/endpoint/$webhook", READING_TOKENS, ""),
+    ("PUT /api/v1/app/$own/endpoint/$absent", MANAGING_TOKENS, r#"{"url": "$url", "disabled": true}"#),
+    ("PATCH /api/v1/app/$own/endpoint/$webhook", MANAGING_TOKENS, r#"{"description": "changed"}"#),
+    ("DELETE /api/v1/app/$own/endpoint/$webhook", MANAGING_TOKENS, ""),
+    ("GET /api/v1/app/$own/endpoint/$webhook/secret", MANAGING_TOKENS, ""),
+    ("POST /api/v1/app/$own/endpoint/$webhook/secret/rotate", MANAGING_TOKENS, ""),
+    ("GET /api/v1/app/$own/endpoint/$webhook/headers", READING_TOKENS, ""),
+    ("PUT /api/v1/app/$own/endpoint/$webhook/headers", MANAGING_TOKENS, r#"{"headers": {}}"#),
+    ("PATCH /api/v1/app/$own/endpoint/$webhook/headers", MANAGING_TOKENS, r#"{"headers": {"a": "b"}}"#),
+    ("GET /api/v1/app/$own/endpoint/$webhook/stats", READING_TOKENS, ""),
+    ("POST /api/v1/app/$own/endpoint/$webhook/recover", MANAGING_TOKENS, r#"{"since": "$now"}"#),
+    ("POST /api/v1/app/$own/endpoint/$webhook/send-example", MANAGING_TOKENS, r#"{"eventType": "svix.ping"}"#),
+    ("GET /api/v1/app/$own/endpoint/$webhook/msg", READING_TOKENS, ""),
+    ("POST /api/v1/app/$own/msg", "publish admin", r#"{"eventType": "a", "payload": {}}"#),
+    ("GET /api/v1/app/$own/msg", READING_TOKENS, ""),
+    ("GET /api/v1/app/$own/msg/$event", READING_TOKENS, ""),
+    ("DELETE /api/v1/app/$own/msg/$event/content", "admin", ""),
+    ("GET /api/v1/app/$own/msg/$event/endpoint", READING_TOKENS, ""),
+    ("POST /api/v1/app/$own/msg/$event/endpoint/$webhook/resend", MANAGING_TOKENS, ""),
+    ("GET /api/v1/app/$own/attempt/endpoint/$webhook", READING_TOKENS, ""),
+    ("GET /api/v1/app/$own/attempt/msg/$event", READING_TOKENS, ""),
+    ("GET /api/v1/app/$own/msg/$event/attempt/$attempt", READING_TOKENS, ""),
+    ("DELETE /api/v1/app/$own/msg/$event/attempt/$attempt/content", "admin", ""),
+    ("GET /api/v1/event-type", READING_TOKENS, ""),
+    ("POST /api/v1/event-type", "admin", r#"{"name": "new", "description": ""}"#),
+    ("GET /api/v1/event-type/$type", READING_TOKENS, ""),
+    ("PUT /api/v1/event-type/$type", "admin", r#"{"description": "changed"}"#),
+    ("PATCH /api/v1/event-type/$type", "admin", r#"{"description": "changed"}"#),
+    ("DELETE /api/v1/event-type/$type", "admin", ""),
+    ("POST /api/v1/auth/app-portal-access/$own", "provision admin", ""),
+    ("POST /api/v1/auth/logout", "token-read token-manage", ""),
 ];
 
 /// The same for server functions. Each also gets the caller's `scope`.
@@ -148,6 +197,8 @@ pub const UNAUDITED: &[&str] = &[
     "POST /events|",
     "POST /events/batch",
     "POST /webhooks/preview",
+    "POST /api/v1/app/$own/msg|",
+    "POST /api/v1/auth/logout",
     "send_event",
     "sign_",
     "simulate_outage",

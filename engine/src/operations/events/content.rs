@@ -1,0 +1,65 @@
+//! What events were published with: reading it, and erasing it alone.
+
+use std::collections::HashMap;
+
+use hookpost_model::{AppId, Content, EventId, Problem, Result, json::RawJson, limits};
+
+use crate::{
+    db::{Batch, Lock},
+    operations::{Can, Engine, can},
+    request,
+    store::events::{self, Payload},
+};
+
+impl Engine {
+    /// In the order given, but only as many as fit into one answer. The first always does.
+    pub async fn contents(&self, can: &Can<can::Read>, ids: &[EventId]) -> Result<Vec<Content>> {
+        self.contents_of(can.app(), ids).await
+    }
+
+    pub(super) async fn contents_of(&self, app: AppId, ids: &[EventId]) -> Result<Vec<Content>> {
+        let select = "SELECT id, (SELECT size FROM events e WHERE e.id = batch.id AND e.application_id + 0 = batch.app)
+            FROM batch";
+        let wanted = Batch::of("id, app", ids.iter().map(|id| row![*id, app]));
+        let sizes: Vec<(EventId, Option<i64>)> = wanted.all(select, self.db.read()).await?;
+        let sizes = HashMap::<_, _>::from_iter(
+            sizes
+                .into_iter()
+                .filter_map(|(id, size)| Some((id, size? as usize))),
+        );
+        let mut bytes = 0;
+        let fits = |id: &&EventId| {
+            bytes += sizes.get(id).unwrap_or(&0);
+            bytes <= limits::FEED_PAGE_BYTES
+        };
+        let fitting = Vec::from_iter(ids.iter().take_while(fits).copied());
+        let own = Vec::from_iter(fitting.iter().copied().filter(|id| sizes.contains_key(id)));
+        let payloads = events::payloads(self.db.read(), own).await?;
+        Ok(fitting
+            .into_iter()
+            .map(|id| content_of(id, payloads.get(&id)))
+            .collect())
+    }
+
+    /// The event and its attempts stay in the log. What is still on its way is abandoned at its next turn.
+    pub async fn erase_content(&self, can: &Can<can::Erase>, id: EventId) -> Result<()> {
+        let app = can.app();
+        let mut change = self.begin_change(Lock::Application(app)).await?;
+        let erase = "UPDATE events SET body = $3, size = 0, erased = TRUE WHERE id = $1 AND application_id + 0 = $2";
+        if sql!(erase, id, app, Vec::new()).run(change.conn()).await? == 0 {
+            return Err(Problem::not_found("event"));
+        }
+        Ok(change
+            .commit(can.caller(), "event.body_erased", id, Some(app))
+            .await?)
+    }
+}
+
+/// An event may have expired since it was listed.
+fn content_of(id: EventId, payload: Option<&Payload>) -> Content {
+    let Some(payload) = payload.filter(|payload| !payload.is_erased) else {
+        return Content::Erased;
+    };
+    let published = String::from_utf8_lossy(request::without_envelope(id, &payload.body));
+    RawJson::object_in(&published).map_or_else(|| Content::Text(published.into()), Content::Data)
+}

@@ -1,0 +1,92 @@
+//! How long lenient keys, kept answers and portal access last.
+
+use hookpost_engine::{Caller, can};
+
+use crate::prelude::*;
+
+on_both_stores!(
+    a_lenient_key_stands_for_its_first_event_only_for_a_while,
+    a_kept_answer_expires_and_so_does_the_claim_of_a_dead_request,
+    portal_access_ends_at_its_expiry
+);
+
+async fn a_lenient_key_stands_for_its_first_event_only_for_a_while(kind: Kind) {
+    let world = World::new(kind).await;
+    let publisher = world.can::<can::Publish>().await.into();
+    let publish = async |n: u8| {
+        let event = from(json!({ "type": "a", "idempotency_key": "k", "data": { "n": n } }));
+        let (event, _) = world
+            .engine
+            .publish_leniently(&publisher, event, HOUR)
+            .await
+            .unwrap();
+        event.id
+    };
+    let first = publish(1).await;
+    world.advance(HOUR - SECOND).await;
+    assert_eq!([publish(1).await, publish(2).await], [first; 2]);
+
+    let mut ids = vec![first];
+    for n in [1, 2] {
+        world.advance(HOUR).await;
+        ids.extend([publish(n).await, publish(3).await]);
+    }
+    ids.dedup();
+    assert_eq!((ids.len(), world.store.count("events").await), (3, 3));
+}
+
+async fn a_kept_answer_expires_and_so_does_the_claim_of_a_dead_request(kind: Kind) {
+    let world = World::new(kind).await;
+    let (caller, request) = (Caller::command(), Secret::from("a request"));
+    let answer = async |fresh: u8| {
+        let work = async { Ok::<_, ()>(vec![fresh]) };
+        world
+            .engine
+            .once(&caller, &request, HOUR, work)
+            .await
+            .unwrap()
+            .unwrap()[0]
+    };
+    assert_eq!([answer(1).await, answer(2).await], [1, 1]);
+    world.advance(HOUR + SECOND).await;
+    assert_eq!(world.store.count("answers").await, 0);
+
+    let (begun, has_begun) = tokio::sync::oneshot::channel();
+    let dying = world.engine.once::<()>(&caller, &request, HOUR, async {
+        begun.send(()).unwrap();
+        std::future::pending().await
+    });
+    tokio::select! {
+        _ = dying => unreachable!(),
+        _ = has_begun => {}
+    }
+    world.clock.advance(2 * MINUTE);
+    assert_eq!([answer(3).await, answer(4).await], [3, 3]);
+}
+
+async fn portal_access_ends_at_its_expiry(kind: Kind) {
+    let world = World::new(kind).await;
+    let engine = &world.engine;
+    for (seconds, of_visit, of_token) in [
+        (None, 12 * HOUR, 12 * HOUR),
+        (Some(3600.0), HOUR, HOUR),
+        (Some(86_400.0), 12 * HOUR, DAY),
+    ] {
+        let asked = engine
+            .create_portal_access(
+                &world.can().await,
+                NewPortalLink::default(),
+                seconds.map(Number),
+            )
+            .await;
+        let (link, token) = asked.unwrap();
+        let visit = engine
+            .enter_portal(&link.url.expose().rsplit('/').next().unwrap().into())
+            .await;
+        assert_eq!(visit.unwrap().lifetime, of_visit);
+        world.advance(of_token - SECOND).await;
+        assert!(engine.authenticate_portal_token(&token).await.is_ok());
+        world.advance(SECOND).await;
+        assert!(engine.authenticate_portal_token(&token).await.is_err());
+    }
+}

@@ -1,0 +1,269 @@
+use axum::{
+    Json,
+    http::{StatusCode, Uri},
+    routing::get,
+};
+use hookpost_engine::{Caller, Engine, can};
+use hookpost_model::{
+    AppId, Application, ApplicationChange, Code, Metadata, NewApplication, Permission, Problem,
+    Result, Timestamp, client_id,
+    json::{RawJson, present},
+};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::{
+    PREFIX, Reply, Routes,
+    call::{self, Call, Input, customer},
+    checked_uid, if_found,
+    paging::{List, Order, Paging},
+};
+use crate::api::parse;
+
+pub fn routes() -> Routes {
+    vec![
+        ("/app", get(list).post(create)),
+        (
+            "/app/{app}",
+            get(read).put(upsert).patch(patch).delete(delete),
+        ),
+    ]
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ApplicationIn {
+    pub name: String,
+    pub uid: Option<String>,
+    metadata: Option<Metadata>,
+    throttle_rate: Option<u32>,
+    rate_limit: Option<u32>,
+}
+
+impl ApplicationIn {
+    pub fn into_new(self) -> Result<NewApplication> {
+        let alias = checked_uid(self.uid, AppId::PREFIX)?;
+        Ok(NewApplication {
+            name: self.name,
+            client_id: alias.as_deref().and_then(|uid| client_id(uid).ok()),
+            alias,
+            metadata: self.metadata,
+            annotations: Some(Annotations::of(self.throttle_rate.or(self.rate_limit))),
+            ..NewApplication::default()
+        })
+    }
+
+    /// For a request whose path names no application, and whose body brings one.
+    pub(super) async fn create_as(
+        self,
+        named: &str,
+        engine: &Engine,
+        caller: &Caller,
+    ) -> Result<()> {
+        if self.uid.as_deref().map(str::trim) != Some(named) {
+            return Err(Problem::invalid(
+                "application.uid",
+                "Give the uid that the path has.",
+            ));
+        }
+        let made = self.get_or_create(engine, caller).await;
+        made.map(drop)
+            .map_err(|problem| problem.within("application"))
+    }
+
+    async fn get_or_create(
+        self,
+        engine: &Engine,
+        caller: &Caller,
+    ) -> Result<(StatusCode, Application)> {
+        let may_create = engine.permit(caller, None).await?;
+        let may_list = engine.permit(caller, None).await?;
+        let new = self.into_new()?;
+        let uid = customer(new.alias.as_deref().unwrap_or_default()).to_owned();
+        let existing = async || if_found(engine.find_application(&may_list, &uid).await);
+        if let Some(app) = existing().await? {
+            return Ok((StatusCode::OK, app));
+        }
+        match engine.create_application(&may_create, new).await {
+            // Another call may have made it meanwhile.
+            Err(problem) if problem.code == Code::AlreadyExists => {
+                Ok((StatusCode::OK, existing().await?.ok_or(problem)?))
+            }
+            created => Ok((StatusCode::CREATED, created?)),
+        }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ApplicationPatch {
+    name: Option<String>,
+    #[serde(default, deserialize_with = "present")]
+    uid: Option<Option<String>>,
+    #[serde(default, deserialize_with = "present")]
+    metadata: Option<Option<Metadata>>,
+    #[serde(default, deserialize_with = "present")]
+    throttle_rate: Option<Option<u32>>,
+    #[serde(default, deserialize_with = "present")]
+    rate_limit: Option<Option<u32>>,
+}
+
+/// Like Svix's own server, we keep an application's rate and do not enforce it.
+#[derive(Default, Serialize, Deserialize)]
+struct Annotations {
+    throttle_rate: Option<u32>,
+}
+
+impl Annotations {
+    fn of(throttle_rate: Option<u32>) -> RawJson {
+        json!(Self { throttle_rate }).into()
+    }
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct ApplicationOut {
+    id: AppId,
+    uid: Option<String>,
+    name: String,
+    metadata: Metadata,
+    throttle_rate: Option<u32>,
+    rate_limit: Option<u32>,
+    created_at: Timestamp,
+    updated_at: Timestamp,
+}
+
+impl From<Application> for ApplicationOut {
+    fn from(app: Application) -> Self {
+        let annotations = app
+            .annotations
+            .and_then(|json| serde_json::from_str(json.as_str()).ok());
+        let Annotations { throttle_rate } = annotations.unwrap_or_default();
+        Self {
+            id: app.id,
+            uid: app.alias,
+            name: app.name,
+            metadata: app.metadata,
+            throttle_rate,
+            rate_limit: throttle_rate,
+            created_at: app.created_at,
+            updated_at: app.updated_at,
+        }
+    }
+}
+
+async fn list(call: Call) -> Reply<Json<List<ApplicationOut>>> {
+    let can = call.can().await?;
+    let paging = Paging::<AppId>::of(&call, Order::Ascending)?;
+    let found = call
+        .engine
+        .customers_in(&can, paging.window(|id| id.0, false))
+        .await?;
+    Ok(Json(
+        paging
+            .page(found, |app| app.id, None)
+            .shown(ApplicationOut::from),
+    ))
+}
+
+#[derive(Deserialize)]
+struct Creation {
+    #[serde(default)]
+    get_if_exists: bool,
+}
+
+/// Whether a POST with this URI and body could be repeated at will.
+pub fn is_get_or_create(uri: &Uri, body: &[u8]) -> bool {
+    let is_of_applications = uri.path().trim_end_matches('/').strip_prefix(PREFIX) == Some("/app");
+    let has_uid = || parse::json(body).is_ok_and(|app: ApplicationIn| app.uid.is_some());
+    is_of_applications
+        && call::query(uri).is_ok_and(|creation: Creation| creation.get_if_exists)
+        && has_uid()
+}
+
+async fn create(
+    call: Call,
+    Input(new): Input<ApplicationIn>,
+) -> Reply<(StatusCode, Json<ApplicationOut>)> {
+    let (status, app) = match call.query::<Creation>()?.get_if_exists {
+        true => new.get_or_create(&call.engine, &call.caller).await?,
+        false => (
+            StatusCode::CREATED,
+            call.engine
+                .create_application(&call.can().await?, new.into_new()?)
+                .await?,
+        ),
+    };
+    Ok((status, Json(app.into())))
+}
+
+async fn read(call: Call) -> Reply<Json<ApplicationOut>> {
+    let app = match call.caller.may(Permission::ListApplications) {
+        true => {
+            call.engine
+                .find_application(&call.can().await?, call.application())
+                .await?
+        }
+        false => call.engine.application(&call.can().await?).await?,
+    };
+    Ok(Json(app.into()))
+}
+
+async fn upsert(
+    call: Call,
+    Input(given): Input<ApplicationIn>,
+) -> Reply<(StatusCode, Json<ApplicationOut>)> {
+    let can = call.can::<can::Administer>().await?;
+    let new = given.into_new()?;
+    let replacement = ApplicationChange {
+        name: Some(new.name.clone()),
+        alias: Some(new.alias.clone()),
+        metadata: Some(new.metadata.clone().unwrap_or_default()),
+        annotations: new.annotations.clone(),
+        ..ApplicationChange::default()
+    };
+    let (status, app) = match if_found(
+        call.engine
+            .change_application(&can, call.application(), replacement)
+            .await,
+    )? {
+        Some(app) => (StatusCode::OK, app),
+        None => (
+            StatusCode::CREATED,
+            call.engine
+                .create_application(&call.can().await?, new)
+                .await?,
+        ),
+    };
+    Ok((status, Json(app.into())))
+}
+
+async fn patch(call: Call, Input(patch): Input<ApplicationPatch>) -> Reply<Json<ApplicationOut>> {
+    let can = call.can().await?;
+    let change = ApplicationChange {
+        name: patch.name,
+        alias: patch
+            .uid
+            .map(|uid| checked_uid(uid, AppId::PREFIX))
+            .transpose()?,
+        metadata: patch.metadata.map(Option::unwrap_or_default),
+        annotations: patch
+            .throttle_rate
+            .or(patch.rate_limit)
+            .map(Annotations::of),
+        ..ApplicationChange::default()
+    };
+    Ok(Json(
+        call.engine
+            .change_application(&can, call.application(), change)
+            .await?
+            .into(),
+    ))
+}
+
+async fn delete(call: Call) -> Reply<StatusCode> {
+    call.engine
+        .delete_application(&call.can().await?, call.application())
+        .await?;
+    Ok(StatusCode::NO_CONTENT)
+}

@@ -1,0 +1,137 @@
+//! The parts of a request: who calls, what the path names, the query and the body.
+
+use std::collections::HashMap;
+
+use axum::{
+    extract::{FromRequest, FromRequestParts, Path, Request},
+    http::{Uri, request::Parts},
+};
+use hookpost_engine::{ALL_APPLICATIONS, Caller, Can, Engine, Permit};
+use hookpost_model::{AppId, Code, Endpoint, Event, KEY_PREFIX, Problem, Result, Secret, limits};
+use serde::de::DeserializeOwned;
+
+use super::{Refusal, Reply};
+use crate::{
+    api::{bearer, parse},
+    http::body,
+};
+
+/// A request whose caller is known.
+pub struct Call {
+    pub engine: Engine,
+    pub caller: Caller,
+    pub uri: Uri,
+    path: Segments,
+}
+
+impl FromRequestParts<Engine> for Call {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, engine: &Engine) -> Reply<Self> {
+        Ok(Self {
+            caller: authenticate(engine, &bearer(&parts.headers)?).await?,
+            engine: engine.clone(),
+            uri: parts.uri.clone(),
+            path: Segments::from_request_parts(parts, engine).await?,
+        })
+    }
+}
+
+impl Call {
+    pub fn segment(&self, name: &str) -> &str {
+        self.path.get(name)
+    }
+
+    pub fn application(&self) -> &str {
+        self.path.application()
+    }
+
+    /// For the application in the path. To a caller that is bound to another, there is none.
+    pub async fn can<P: Permit>(&self) -> Result<Can<P>> {
+        let permitted = self
+            .engine
+            .permit(&self.caller, Some(self.application()))
+            .await;
+        permitted.map_err(|problem| match problem.code {
+            Code::Forbidden if self.caller.may(P::PERMISSION) => Problem::not_found("application"),
+            _ => problem,
+        })
+    }
+
+    pub async fn endpoint(&self) -> Result<Endpoint> {
+        self.engine
+            .endpoint_named(&self.can().await?, self.segment("endpoint"))
+            .await
+    }
+
+    pub async fn message(&self) -> Result<Event> {
+        self.engine
+            .event_named(&self.can().await?, self.segment("msg"))
+            .await
+    }
+
+    pub fn query<T: DeserializeOwned>(&self) -> Result<T> {
+        query(&self.uri)
+    }
+}
+
+pub async fn authenticate(engine: &Engine, token: &Secret) -> Result<Caller> {
+    match is_key(token) {
+        true => engine.authenticate_key(token).await,
+        false => engine.authenticate_portal_token(token).await,
+    }
+}
+
+pub fn is_key(token: &Secret) -> bool {
+    token.expose().starts_with(KEY_PREFIX)
+}
+
+pub fn query<T: DeserializeOwned>(uri: &Uri) -> Result<T> {
+    parse::query(uri.query(), |_| true).map_err(|problem| problem.within("query"))
+}
+
+/// The parameters of the path.
+pub struct Segments(HashMap<String, String>);
+
+impl FromRequestParts<Engine> for Segments {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, engine: &Engine) -> Reply<Self> {
+        let Path(segments) = Path::from_request_parts(parts, engine)
+            .await
+            .map_err(|_| Problem::not_found("path"))?;
+        Ok(Self(segments))
+    }
+}
+
+impl Segments {
+    fn get(&self, name: &str) -> &str {
+        self.0.get(name).map_or("", |segment| segment.trim())
+    }
+
+    pub fn application(&self) -> &str {
+        customer(self.get("app"))
+    }
+}
+
+/// `default` and `system` do not exist here. Their names become one that no application has, and so
+/// do those that mean something else to the engine.
+pub fn customer(name: &str) -> &str {
+    let is_reserved = ["", "default", "system", ALL_APPLICATIONS].contains(&name.trim());
+    if is_reserved || name.parse().is_ok_and(AppId::is_built_in) {
+        AppId::PREFIX
+    } else {
+        name
+    }
+}
+
+pub struct Input<T>(pub T);
+
+impl<T: DeserializeOwned> FromRequest<Engine> for Input<T> {
+    type Rejection = Refusal;
+
+    async fn from_request(request: Request, _: &Engine) -> Reply<Self> {
+        let bytes = body::read(request.into_body(), limits::REQUEST_BYTES).await?;
+        Ok(Self(parse::json(&bytes)?))
+    }
+}

@@ -1,0 +1,241 @@
+//! Endpoints, with their secrets and headers.
+
+use std::collections::BTreeMap;
+
+use axum::{
+    Json,
+    http::{HeaderMap, StatusCode, header::USER_AGENT},
+    response::{IntoResponse, Response},
+    routing::{get, post},
+};
+use hookpost_engine::{Can, can};
+use hookpost_model::{
+    CustomHeaders, Endpoint, EndpointChange, EndpointId, Number, Result, Rotation, Secret,
+};
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Reply, Routes,
+    call::{Call, Input},
+    endpoint_fields::{EndpointFields, EndpointOut, checked_secret},
+    event_types, if_found,
+    paging::{List, Order, Paging},
+};
+
+pub fn routes() -> Routes {
+    vec![
+        ("/app/{app}/endpoint", get(list).post(create)),
+        (
+            "/app/{app}/endpoint/{endpoint}",
+            get(read).put(upsert).patch(patch).delete(delete),
+        ),
+        ("/app/{app}/endpoint/{endpoint}/secret", get(read_secret)),
+        (
+            "/app/{app}/endpoint/{endpoint}/secret/rotate",
+            post(rotate_secret),
+        ),
+        (
+            "/app/{app}/endpoint/{endpoint}/headers",
+            get(read_headers).put(set_headers).patch(patch_headers),
+        ),
+    ]
+}
+
+async fn list(call: Call) -> Reply<Json<List<EndpointOut>>> {
+    let endpoints = call.engine.all_endpoints(&call.can().await?).await?;
+    let paging = Paging::<EndpointId>::of(&call, Order::Descending)?;
+    Ok(Json(
+        paging
+            .page(endpoints, |endpoint| endpoint.id, None)
+            .shown(EndpointOut::from),
+    ))
+}
+
+async fn create(
+    call: Call,
+    Input(fields): Input<EndpointFields>,
+) -> Reply<(StatusCode, Json<EndpointOut>)> {
+    let can = call.can().await?;
+    let new = fields.into_new()?;
+    event_types::check_are_listed(&call, new.events.as_deref().unwrap_or_default()).await?;
+    let made = call.engine.create_endpoint(&can, new).await?;
+    Ok((StatusCode::CREATED, Json(made.webhook.into())))
+}
+
+async fn read(call: Call) -> Reply<Json<EndpointOut>> {
+    Ok(Json(call.endpoint().await?.into()))
+}
+
+async fn upsert(
+    call: Call,
+    Input(fields): Input<EndpointFields>,
+) -> Reply<(StatusCode, Json<EndpointOut>)> {
+    let can = call.can().await?;
+    let Some(endpoint) = if_found(call.endpoint().await)? else {
+        return create(call, Input(fields)).await;
+    };
+    let mut replacement = fields.into_replacement()?;
+    // Writing back what was read must not turn an endpoint that would heal into a paused one.
+    replacement
+        .active
+        .take_if(|active| *active == endpoint.active);
+    Ok((
+        StatusCode::OK,
+        change(&call, &can, endpoint, replacement).await?,
+    ))
+}
+
+async fn patch(call: Call, Input(fields): Input<EndpointFields>) -> Reply<Json<EndpointOut>> {
+    let can = call.can().await?;
+    Ok(change(&call, &can, call.endpoint().await?, fields.into_patch()?).await?)
+}
+
+async fn change(
+    call: &Call,
+    can: &Can<can::Manage>,
+    endpoint: Endpoint,
+    change: EndpointChange,
+) -> Result<Json<EndpointOut>> {
+    let mut added_types = change.events.clone().unwrap_or_default();
+    added_types.retain(|name| !endpoint.events.contains(name));
+    event_types::check_are_listed(call, &added_types).await?;
+
+    Ok(Json(
+        call.engine
+            .change_endpoint(can, endpoint.id, change)
+            .await?
+            .into(),
+    ))
+}
+
+async fn delete(call: Call) -> Reply<StatusCode> {
+    let can = call.can().await?;
+    call.engine
+        .delete_endpoint(&can, call.endpoint().await?.id)
+        .await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+#[derive(Serialize)]
+struct SecretOut {
+    key: Secret,
+}
+
+async fn read_secret(call: Call) -> Reply<Json<SecretOut>> {
+    let can = call.can().await?;
+    let key = call
+        .engine
+        .read_secret(&can, call.endpoint().await?.id)
+        .await?;
+    Ok(Json(SecretOut { key }))
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct RotationIn {
+    key: Option<Secret>,
+    grace_period_seconds: Option<Number>,
+}
+
+async fn rotate_secret(
+    call: Call,
+    headers: HeaderMap,
+    Input(asked): Input<RotationIn>,
+) -> Reply<Response> {
+    let can = call.can().await?;
+    let secret = asked.key.map(checked_secret).transpose();
+    let rotation = Rotation {
+        secret: secret.map_err(|problem| problem.at("key"))?,
+        overlap_seconds: asked.grace_period_seconds,
+        ends_oldest: true,
+    };
+    let rotated = call
+        .engine
+        .rotate_secret(&can, call.endpoint().await?.id, rotation)
+        .await?;
+    Ok(match expects_the_new_secret(&headers) {
+        true => Json(SecretOut {
+            key: rotated.secret,
+        })
+        .into_response(),
+        false => StatusCode::NO_CONTENT.into_response(),
+    })
+}
+
+/// Svix's server answers a rotation with 204, on which later libraries of version 2 fail.
+fn expects_the_new_secret(headers: &HeaderMap) -> bool {
+    let library = headers
+        .get(USER_AGENT)
+        .and_then(|agent| agent.as_bytes().strip_prefix(b"svix-libs/"));
+    library.is_some_and(|version| !version.starts_with(b"0.") && !version.starts_with(b"1."))
+}
+
+#[derive(Default, Serialize)]
+struct HeadersOut {
+    headers: CustomHeaders,
+    sensitive: Vec<String>,
+}
+
+async fn read_headers(call: Call) -> Reply<Json<HeadersOut>> {
+    let id = call.endpoint().await?.id;
+    let mut out = HeadersOut::default();
+    for (name, value) in call.engine.read_headers(&call.can().await?, id).await? {
+        match value {
+            Some(value) => out.headers.extend([(name, value)]),
+            None => out.sensitive.push(name),
+        }
+    }
+    Ok(Json(out))
+}
+
+#[derive(Deserialize)]
+struct HeadersIn {
+    headers: CustomHeaders,
+}
+
+async fn set_headers(
+    call: Call,
+    Input(HeadersIn { headers }): Input<HeadersIn>,
+) -> Reply<StatusCode> {
+    change_headers(
+        call,
+        EndpointChange {
+            headers: Some(headers),
+            ..EndpointChange::default()
+        },
+    )
+    .await
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct HeadersPatch {
+    #[serde(default)]
+    headers: BTreeMap<String, Option<Secret>>,
+    delete_headers: Option<Vec<String>>,
+}
+
+async fn patch_headers(call: Call, Input(patch): Input<HeadersPatch>) -> Reply<StatusCode> {
+    let deleted = patch
+        .delete_headers
+        .into_iter()
+        .flatten()
+        .map(|name| (name, None));
+    let header_edits = deleted.chain(patch.headers).collect();
+    change_headers(
+        call,
+        EndpointChange {
+            header_edits,
+            ..EndpointChange::default()
+        },
+    )
+    .await
+}
+
+async fn change_headers(call: Call, change: EndpointChange) -> Reply<StatusCode> {
+    let can = call.can().await?;
+    call.engine
+        .change_endpoint(&can, call.endpoint().await?.id, change)
+        .await?;
+    Ok(StatusCode::NO_CONTENT)
+}

@@ -1,0 +1,148 @@
+//! Making the things that a row of the table names.
+
+use super::{Stage, names_an_applications_thing};
+use crate::prelude::*;
+
+impl Stage {
+    /// Puts in the ids of things that are made for this call, in the application named.
+    pub async fn fill(&self, template: &str, application: &str) -> String {
+        let api = &self.server.api;
+        let unique = format!("x{:x}", rand::random::<u32>());
+        let call = async |route: &str, body| api.call_in(application, route, body).await;
+        let mut filled = template
+            .replace("$url", &self.receiver.url)
+            .replace("$password", PASSWORD);
+        if template.contains("/api/v1") && names_an_applications_thing(template) {
+            filled = self.fill_through_svix(&filled, application).await;
+        }
+        // An endpoint that has had no delivery.
+        if template.contains("$stranger") {
+            let new = json!({ "url": self.receiver.url, "events": [unique] });
+            let made = call("POST /webhooks", new).await;
+            filled = filled.replace("$stranger", &text(&made["webhook"]["id"]));
+        }
+        // An ordered endpoint keeps its deliveries pending while it is off.
+        if template.contains("$pending") {
+            let new = json!({ "url": self.receiver.url, "events": [unique], "ordered": true, "active": false });
+            call("POST /webhooks", new).await;
+            call("POST /events", json!({ "type": unique, "data": {} })).await;
+            let pending = call(
+                &format!("GET /deliveries?type={unique}&status=pending"),
+                json!({}),
+            )
+            .await;
+            let off = pending
+                .as_array()
+                .unwrap()
+                .iter()
+                .find(|delivery| delivery["attempts"] == 0);
+            filled = filled.replace("$pending", &text(&off.unwrap()["id"]));
+        }
+        // `$sent` is a delivery in a list, where another application's is skipped and not refused.
+        if names_an_applications_thing(&filled) || template.contains("$sent") {
+            let made = call(
+                "POST /webhooks",
+                json!({ "url": self.receiver.url, "events": [unique], "template": { "body": "{}" } }),
+            )
+            .await;
+            let webhook = text(&made["webhook"]["id"]);
+            call(&format!("POST /webhooks/{webhook}/recover"), json!({})).await;
+            let test = call(&format!("POST /webhooks/{webhook}/test"), json!({})).await;
+            filled = filled
+                .replace("$webhook", &webhook)
+                .replace("$event", &text(&test["event_id"]))
+                .replace("$sent", &text(&test["id"]))
+                .replace("$delivery", &text(&test["id"]));
+        }
+        for name in [
+            "$app",
+            "$key",
+            "$type",
+            "$user",
+            "$link",
+            "$frame",
+            "$invitation",
+        ]
+        .into_iter()
+        .filter(|name| template.contains(name))
+        {
+            let value = match name {
+                "$app" => text(&call("POST /applications", json!({ "name": unique })).await["id"]),
+                "$key" => text(
+                    &call("POST /keys", json!({ "name": unique, "scope": "admin" })).await["key"]["id"],
+                ),
+                "$type" => text(
+                    &call(
+                        &format!("PUT /event-types/{unique}"),
+                        json!({ "description": "" }),
+                    )
+                    .await["name"],
+                ),
+                "$user" => {
+                    self.server
+                        .site
+                        .add_user(&format!("{unique}@example.com"), "viewer")
+                        .await
+                }
+                "$link" => api.portal_token(application, true).await,
+                "$frame" => {
+                    let link = call(
+                        "POST /applications/own/portal-links",
+                        json!({ "embed": true }),
+                    )
+                    .await;
+                    text(&link["url"]).rsplit('/').next().unwrap().into()
+                }
+                _ => {
+                    let owner = self
+                        .callers
+                        .iter()
+                        .find(|caller| caller.name == "owner")
+                        .unwrap();
+                    let invite =
+                        format!(r#"invite|{{"email": "{unique}@example.com", "role": "viewer"}}"#);
+                    text(&self.send(owner, &invite, application).await.json()["url"])
+                        .rsplit('/')
+                        .next()
+                        .unwrap()
+                        .into()
+                }
+            };
+            filled = filled.replace(name, &value);
+        }
+        filled
+    }
+
+    /// Only an endpoint that was made through that API has a secret to read.
+    async fn fill_through_svix(&self, template: &str, application: &str) -> String {
+        let api = &self.server.api;
+        let call = async |route: &str, body: Value| {
+            let route = route.replacen(' ', &format!(" /api/v1/app/{application}"), 1);
+            Reply::to(
+                api.bare(&route)
+                    .bearer_auth(&api.key)
+                    .body(body.to_string()),
+            )
+            .await
+            .json()
+        };
+        let endpoint = text(
+            &call(
+                "POST /endpoint",
+                json!({ "url": self.receiver.url, "channels": ["unused"] }),
+            )
+            .await["id"],
+        );
+        let message = call(
+            &format!("POST /endpoint/{endpoint}/send-example"),
+            json!({ "eventType": "svix.ping" }),
+        )
+        .await;
+        let attempts = call(&format!("GET /attempt/endpoint/{endpoint}"), json!({})).await;
+        template
+            .replace("$webhook", &endpoint)
+            .replace("$event", &text(&message["id"]))
+            .replace("$attempt", &text(&attempts["data"][0]["id"]))
+            .replace("$now", &text(&message["timestamp"]))
+    }
+}
