@@ -2,7 +2,7 @@
 
 use std::{fs, path::Path, process::Command};
 
-use hookpost_engine::{Config, Database, Mailer, can};
+use hookpost_engine::{Caller, Config, Database, Identity, Mailer, can};
 
 use crate::prelude::*;
 
@@ -15,6 +15,16 @@ const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
 const SECRET: &str = "whsec_dGhlIGZpeHR1cmUncyBzZWNyZXQ=";
 const PASSWORD: &str = "the fixture's password";
 const TEMPLATE: &str = r#"{"text": "{{ type }}"}"#;
+
+fn staff(email: &str) -> Identity {
+    Identity {
+        issuer: "https://id.example".into(),
+        subject: "7".into(),
+        email: Some(email.into()),
+        is_email_verified: true,
+        role: None,
+    }
+}
 
 fn mailing_to(server: &MailServer) -> impl Fn(&mut Config) + 'static {
     let mailer = Mailer::new(&server.url, "hookpost@example.com", &[]).unwrap();
@@ -65,11 +75,26 @@ async fn the_sample_store_has_something_in_every_table(kind: Kind) {
         .set_alert_addresses(&world.can().await, vec!["dev@example.com".into()])
         .await
         .unwrap();
-    let id = world
-        .add_endpoint_with(json!({ "secret": SECRET, "headers": { "x-token": "kept" }, "template": { "body": TEMPLATE } }))
+    let mut new: NewEndpoint = from(json!({
+      "url": world.receiver.url, "description": "Ärzte", "secret": SECRET, "headers": { "x-token": "kept" }, "template": { "body": TEMPLATE },
+    }));
+    new.heritage = Heritage {
+        imported_id: Some("old_7".into()),
+        bare_body: true,
+        readable_secret: true,
+        twin_prefix: Some("old".into()),
+    };
+    let id = engine
+        .create_endpoint(&world.can().await, new)
         .await
+        .unwrap()
         .webhook
         .id;
+    engine
+        .sign_in_as(&staff("owner@example.com"))
+        .await
+        .unwrap()
+        .unwrap();
     world.change(id, json!({ "template": null })).await;
     engine
         .rotate_secret(&world.can().await, id, Rotation::default())
@@ -239,5 +264,36 @@ async fn every_released_store_opens_whole(kind: Kind) {
             )])
             .await;
         assert!(repeat[0].created_at < engine.now() - HOUR);
+        if !release.ends_with("0.1.0") {
+            check_what_0_1_0_lacked(&world, &requests[0]).await;
+        }
     }
+}
+
+async fn check_what_0_1_0_lacked(world: &World, request: &Received) {
+    let engine = &world.engine;
+    assert_eq!(
+        (request.header("old-id"), &request.json()["data"]),
+        (request.event_id(), &json!(null))
+    );
+    let endpoint = engine
+        .endpoint_named(&world.can().await, "old_7")
+        .await
+        .unwrap();
+    assert!(
+        engine
+            .read_secret(&world.can().await, endpoint.id)
+            .await
+            .is_ok()
+    );
+    assert!(
+        engine
+            .sign_in_as(&staff("renamed@example.com"))
+            .await
+            .unwrap()
+            .is_ok()
+    );
+    let (caller, request) = (Caller::command(), "a request".into());
+    let repeat = engine.once::<()>(&caller, &request, DAY, async { Ok(vec![2]) });
+    assert_eq!(repeat.await.unwrap(), Ok(vec![1]));
 }

@@ -9,7 +9,7 @@ async fn help_changes_only_on_purpose_and_every_command_has_an_example() {
     let site = Site::new(Kind::Sqlite).await;
     let mut all = String::new();
     let commands = ",serve,send,apply,listen,outbox,outbox schema,keys,keys create,keys revoke,users,users create,users reset-password,\
-        backup,compact,copy,master-key,master-key generate,master-key rewrap";
+        import,import svix,backup,compact,copy,master-key,master-key generate,master-key rewrap";
     for command in commands.split(',') {
         let arguments: Vec<_> = command.split_whitespace().chain(["--help"]).collect();
         let help = String::from_utf8(
