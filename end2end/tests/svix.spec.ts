@@ -71,6 +71,10 @@ test("the console shows what was made through it, and what its endpoint gets", a
   await open(`../acme/deliveries/${delivery?.id}`);
   await expect(page.getByRole("region", { name: "Body" }).locator("pre")).toHaveText('{"n":0}');
 
+  await svix.message.create("acme", { eventType: "invoice.sent", payload: {}, eventId: "inv-2093" });
+  await open("find?q=inv-2093");
+  await expect(page.getByRole("region", { name: /^Ids/ })).toContainText("invoice.sent");
+
   await visit(page, (await svix.authentication.appPortalAccess("acme", {})).url);
   await expect(page.getByRole("main")).toContainText("opens the webhooks of Acme");
 });

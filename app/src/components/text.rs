@@ -2,6 +2,8 @@
 
 use hookpost_model::Timestamp;
 
+use hookpost_model::limits;
+
 use crate::prelude::*;
 
 /// Relative, with the exact local time on hover.
@@ -81,6 +83,9 @@ pub fn CodeBlock(#[prop(into)] text: Signal<String>, what: &'static str) -> impl
 
 #[component]
 pub fn EventBody(body: String, lead: &'static str) -> impl IntoView {
+    if body.is_empty() {
+        return view! { <Section title="Body" lead="It is empty, or was erased." /> }.into_any();
+    }
     let is_indented = RwSignal::new(false);
     let text = Signal::derive(move || {
         if is_indented.get() {
@@ -101,6 +106,7 @@ pub fn EventBody(body: String, lead: &'static str) -> impl IntoView {
             <CodeBlock text what="body" />
         </Section>
     }
+    .into_any()
 }
 
 /// JSON laid out for reading. Only white space is changed, so that order and numbers stay as they were written.
@@ -119,7 +125,7 @@ pub fn indented(json: &str) -> String {
             let closes = matches!(c, '}' | ']');
             depth = (depth + usize::from(just_opened)).saturating_sub(closes.into());
             if just_opened != closes || out.ends_with(',') {
-                out.extend(["\n", &"  ".repeat(depth)]);
+                out.extend(["\n", &"  ".repeat(depth.min(limits::JSON_DEPTH))]);
             }
             out.push(c);
             out.extend((c == ':').then_some(' '));

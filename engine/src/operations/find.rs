@@ -3,17 +3,17 @@
 use std::collections::{BTreeSet, HashMap};
 
 use hookpost_model::{
-    AppId, Code, Endpoint, EndpointFilter, EventFilter, Page, Paging, Result, text,
+    AppId, Code, Endpoint, EndpointFilter, Event, EventFilter, Page, Paging, Result, text,
     views::{Found, Hit, Thing},
 };
 
 use super::{Can, Engine, can};
-use crate::db::Batch;
+use crate::{db::Batch, store::events::EVENT_COLUMNS};
 
 const HITS_OF_A_KIND: i64 = 8;
 
 impl Engine {
-    /// An id, part of a name or client id, a whole subject, or part of a URL or description.
+    /// An id, part of a name or client id, an event's whole subject or alias, or part of a URL or description.
     pub async fn find(&self, can: &Can<can::Read>, wanted: &str) -> Result<Found> {
         let Some(wanted) = text::optional_line("q", Some(wanted))? else {
             return Ok(Found::default());
@@ -28,6 +28,11 @@ impl Engine {
         };
 
         let mut pages = vec![self.events(can, &by_subject, &few).await?.map(Thing::Event)];
+        pages.push(
+            self.events_with_alias(can, &wanted)
+                .await?
+                .map(Thing::Event),
+        );
         if can.only().is_none() {
             let can = self.permit(can.caller(), None).await?;
             pages.push(
@@ -43,7 +48,26 @@ impl Engine {
         );
         let has_more = pages.iter().any(|page| page.next_cursor.is_some());
         let things = pages.into_iter().flat_map(|page: Page<Thing>| page.data);
+        // An event may have the text as its subject and as its alias.
+        let mut seen = BTreeSet::new();
+        let things =
+            things.filter(|thing| !matches!(thing, Thing::Event(event) if !seen.insert(event.id)));
         self.with_owners(things.collect(), has_more).await
+    }
+
+    async fn events_with_alias(&self, can: &Can<can::Read>, alias: &str) -> Result<Page<Event>> {
+        let select = sql!(
+            format!("SELECT {EVENT_COLUMNS} FROM events e WHERE e.alias = $1"),
+            alias
+        );
+        let select = can
+            .confine(select, "e.application_id + 0")
+            .with("LIMIT ?", HITS_OF_A_KIND + 1);
+        Ok(Page::cut(
+            select.all(self.db.read()).await?,
+            HITS_OF_A_KIND,
+            |event: &Event| event.id.to_string(),
+        ))
     }
 
     /// A page may be empty and yet not the last.

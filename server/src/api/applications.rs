@@ -69,7 +69,7 @@ async fn get_application(
 ///
 /// It may be repeated at will: a call that changes nothing is not audited.
 #[utoipa::path(put, path = "/applications/{id}", tag = "Applications", params(("id" = String, Path, example = "acme")),
-    request_body = ApplicationSetup,
+    request_body = Option<ApplicationSetup>,
     responses(
         (status = 200, description = "It existed", body = Data<Application>),
         (status = 201, description = "It is new", body = Data<Application>),

@@ -69,7 +69,10 @@ pub fn router(engine: Engine, is_on: bool) -> Router {
         ))
         .route(
             &anything_else,
-            any(refuse(Code::NotFound, "There is no such route.")),
+            any(refuse(
+                Code::NotFound,
+                "There is no such route. A library takes the server's URL without /api/v1.",
+            )),
         )
         .layer(cors)
         .with_state(engine)

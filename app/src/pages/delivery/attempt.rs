@@ -25,7 +25,7 @@ pub fn cause_of(attempt: &Attempt) -> Option<Cause> {
 pub fn obstacle_of(attempt: &Attempt) -> Option<String> {
     let is_unsent = matches!(
         attempt.error,
-        Some(AttemptError::Template | AttemptError::Auth | AttemptError::Erased)
+        Some(AttemptError::Template | AttemptError::Auth)
     );
     attempt.error_detail.clone().filter(|_| is_unsent)
 }
@@ -53,6 +53,7 @@ pub fn AttemptItem(
     });
     let content = match obstacle_of(&attempt) {
         Some(obstacle) => captioned_code("Cause", obstacle),
+        None if error == Some(AttemptError::Erased) => ().into_any(),
         None => {
             let body = is_templated.then(|| view! { <SentBody delivery number open /> });
             (exchange(attempt), body).into_any()

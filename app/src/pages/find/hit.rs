@@ -49,7 +49,7 @@ fn line(hit: Hit) -> Line {
         Thing::Event(event) => Line {
             kind: "Event",
             title: plain(event.event_type),
-            notes: vec![owner, event.subject.unwrap_or_default(), id],
+            notes: vec![owner, event.subject.or(event.alias).unwrap_or_default(), id],
             state: view! { <Time at=event.created_at /> }.into_any(),
         },
         Thing::Delivery(delivery) => Line {

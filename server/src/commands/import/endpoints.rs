@@ -40,7 +40,7 @@ struct Arrival {
 }
 
 impl Importer<'_> {
-    pub async fn copy_endpoints(&mut self, home: &Home) -> Result<()> {
+    pub async fn copy_endpoints(&mut self, home: &Home, owner: &str) -> Result<()> {
         let listed = self
             .source
             .list::<Identified<EndpointFields>>(&["app", &home.their_id, "endpoint"], &[])
@@ -51,7 +51,8 @@ impl Importer<'_> {
         };
         made_here.retain(|endpoint| endpoint.imported_id.is_none());
         for Identified { id, fields } in listed.unwrap_or_default() {
-            let name = format!("Endpoint {id} of {}", home.their_id);
+            self.report.endpoints.listed += 1;
+            let name = format!("Endpoint {id} of {} ({owner})", home.their_id);
             if let Some(mut new) = self.unless_refused(&name, fields.into_new())? {
                 new.heritage.imported_id = Some(id.clone());
                 let arrival = Arrival {

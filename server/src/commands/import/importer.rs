@@ -39,6 +39,7 @@ impl Importer<'_> {
             .await?;
         let mut seen = HashSet::new();
         for fields in types.context(NO_SUCH_API)? {
+            self.report.event_types.listed += 1;
             let name = format!("Event type {}", fields.name);
             if let Some(twin) = seen.replace(fields.name.to_ascii_lowercase()) {
                 self.report.note(
@@ -57,10 +58,12 @@ impl Importer<'_> {
             .await?
             .context(NO_SUCH_API)?
         {
-            let name = format!("Application {} ({})", app.id, app.fields.name);
+            self.report.applications.listed += 1;
+            let label = app.fields.name.clone();
+            let name = format!("Application {} ({label})", app.id);
             let copied = self.copy_application(&name, app).await;
             if let Some(home) = self.unless_refused(&name, copied)? {
-                self.copy_endpoints(&home).await?;
+                self.copy_endpoints(&home, &label).await?;
             }
         }
         Ok(())

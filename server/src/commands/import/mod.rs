@@ -7,7 +7,7 @@ use std::collections::HashSet;
 
 use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
-use hookpost_engine::Config;
+use hookpost_engine::{Config, Engine};
 use hookpost_model::Secret;
 use importer::Importer;
 use report::Report;
@@ -65,6 +65,10 @@ impl Import {
                 config.database
             );
             config = Config::new(scratch.path().into());
+            Engine::open(Config::new(scratch.path().into()))
+                .await?
+                .close()
+                .await;
         }
         config.egress.allowances = allowances.rules()?;
         administer(config, async |engine, can| {

@@ -4,6 +4,7 @@ use std::fmt::Display;
 pub struct Count {
     pub copied: usize,
     pub known: usize,
+    pub listed: usize,
 }
 
 #[derive(Default)]
@@ -23,12 +24,20 @@ impl Report {
 
     pub fn print(&self, is_dry_run: bool) {
         let verb = if is_dry_run { "to copy" } else { "copied" };
-        for (noun, Count { copied, known }) in [
+        for (
+            noun,
+            Count {
+                copied,
+                known,
+                listed,
+            },
+        ) in [
             ("Event types", &self.event_types),
             ("Applications", &self.applications),
             ("Endpoints", &self.endpoints),
         ] {
-            println!("{noun}: {copied} {verb}, {known} already here");
+            let left_out = listed - copied - known;
+            println!("{noun}: {copied} {verb}, {known} already here, {left_out} left out");
         }
         if !self.shortfalls.is_empty() {
             println!("\nNot carried over:");

@@ -203,7 +203,7 @@ async fn what_cannot_be_carried_over_is_listed_also_by_a_dry_run() {
     let report = import(&target, &source, &[]).await;
     assert_eq!(foreseen.replace("to copy", "copied"), report);
     for words in [
-        "Endpoints: 2 copied",
+        "Endpoints: 2 copied, 0 already here, 1 left out",
         "left out. url:",
         "Its secret is hidden",
         "has the same URL",
