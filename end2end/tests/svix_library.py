@@ -6,7 +6,7 @@ import queue
 import secrets
 import threading
 import time
-from datetime import datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx
@@ -143,7 +143,7 @@ def test_a_failed_message_is_found_sent_again_and_recovered(app, receiver):
     receiver.status = 200
     attempts.resend(app, "a", endpoint.id)
     once_there_is(lambda: client.endpoint.get_stats(app, endpoint.id).success == 1)
-    client.endpoint.recover(app, endpoint.id, models.RecoverIn(since=datetime.now(timezone.utc) - timedelta(days=14)))
+    client.endpoint.recover(app, endpoint.id, models.RecoverIn(since=datetime.now(UTC) - timedelta(days=14)))
     once_there_is(lambda: client.endpoint.get_stats(app, endpoint.id).success == 2)
     assert [message.event_id for message in attempts.list_attempted_messages(app, endpoint.id).data] == ["b", "a"]
     succeeded = api.MessageAttemptListByEndpointOptions(status=models.MessageStatus.SUCCESS)
