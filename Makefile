@@ -45,7 +45,7 @@ build: tools
 dist: build
 	rm -rf dist/$(ARCHIVE)
 	mkdir dist/$(ARCHIVE)
-	cp -R dist/hookpost README.md CONTRIBUTING.md docs examples deploy dist/$(ARCHIVE)
+	cp -R dist/hookpost README.md CHANGELOG.md CONTRIBUTING.md docs examples deploy dist/$(ARCHIVE)
 	tar -czf dist/$(ARCHIVE).tar.gz -C dist $(ARCHIVE)
 	rm -r dist/$(ARCHIVE)
 

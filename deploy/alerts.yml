@@ -21,6 +21,15 @@ groups:
         expr: delta(hookpost_endpoints_off{reason="failures"}[15m]) > 0
         annotations:
           summary: Failures switched an endpoint off. The console's Overview lists it.
+      - alert: HookpostDeliveriesExpired
+        expr: sum(increase(hookpost_deliveries_expired_total[1h])) > 0
+        annotations:
+          summary: Retention took events that an endpoint never got. The alert delivery.expired names it.
+      - alert: HookpostWrongClock
+        expr: abs(hookpost_clock_skew_seconds) > 15
+        for: 10m
+        annotations:
+          summary: A machine's clock differs from the database's. Check that both keep time by NTP.
       - alert: HookpostCannotSend
         expr: hookpost_egress_fault > 0
         for: 2m

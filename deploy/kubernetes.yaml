@@ -1,12 +1,5 @@
 # Two replicas on your own PostgreSQL. Set the image and the values marked "yours", and make the secret first:
 #   kubectl create secret generic hookpost --from-file=secrets/
-apiVersion: v1
-kind: ConfigMap
-metadata: { name: hookpost }
-data:
-  policy.json: |
-    {"policy": {"auto_recover_seconds": 5, "alert_delay_seconds": 300}}
----
 apiVersion: apps/v1
 kind: Deployment
 metadata: { name: hookpost }
@@ -39,11 +32,9 @@ spec:
             - { name: HOOKPOST_DATABASE_URL_FILE, value: /secrets/database-url }
             - { name: HOOKPOST_MASTER_KEY_FILE, value: /secrets/master-key }
             - { name: HOOKPOST_ADMIN_KEY_FILE, value: /secrets/admin-key }
-            - { name: HOOKPOST_POLICY_FILE, value: /config/policy.json }
             - { name: HOOKPOST_LOG_FORMAT, value: json }
           volumeMounts:
             - { name: secrets, mountPath: /secrets, readOnly: true }
-            - { name: config, mountPath: /config, readOnly: true }
           # Long enough for a migration.
           startupProbe:
             httpGet: { path: /healthz, port: http }
@@ -65,7 +56,6 @@ spec:
             capabilities: { drop: [ALL] }
       volumes:
         - { name: secrets, secret: { secretName: hookpost, defaultMode: 0440 } }
-        - { name: config, configMap: { name: hookpost } }
 ---
 apiVersion: v1
 kind: Service

@@ -1,5 +1,6 @@
 //! What only a browser can do. Call these from effects and event handlers, which never run on the server.
 
+use leptos::ev;
 use std::time::Duration;
 
 use hookpost_model::Timestamp;
@@ -99,4 +100,28 @@ pub fn download_json(file_name: &str, json: &str) {
     ));
     link.set_download(file_name);
     link.click();
+}
+
+/// Scrolls no further than it takes.
+pub fn bring_into_view(element: &web_sys::Element) {
+    let options = web_sys::ScrollIntoViewOptions::new();
+    options.set_block(web_sys::ScrollLogicalPosition::Nearest);
+    element.scroll_into_view_with_scroll_into_view_options(&options);
+}
+
+/// By the second click of a double click, something else may stand under the pointer.
+pub fn is_repeated(click: &ev::MouseEvent) -> bool {
+    click.detail() > 1
+}
+
+/// The nearest element around the event's target that fits the selector.
+pub fn around_target(event: &web_sys::Event, selector: &str) -> Option<web_sys::Element> {
+    let target: web_sys::Element = event.target()?.dyn_into().ok()?;
+    target.closest(selector).ok()?
+}
+
+/// Hears of such events before anything else does, for as long as the document lives.
+pub fn listen_first(name: &str, listener: impl Fn(web_sys::Event) + 'static) {
+    let listener = wasm_bindgen::closure::Closure::<dyn Fn(_)>::new(listener).into_js_value();
+    _ = window().add_event_listener_with_callback_and_bool(name, listener.unchecked_ref(), true);
 }

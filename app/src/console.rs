@@ -1,11 +1,15 @@
 //! The state that every screen shares.
 
+use crate::drafts::Drafts;
 use std::{fmt::Display, time::Duration};
 
 use hookpost_model::{AppId, Permission, Policy, Timestamp};
 
 use crate::{calls::Visit, counter::Counter, prelude::*};
 
+/// A pointer that rests for longer was left there, and the lists go on.
+const AIMING_FOR: Duration = Duration::from_secs(20);
+const STILL_AFTER_A_CLICK: Duration = Duration::from_secs(1);
 const NEWS_SHOWN_FOR: Duration = Duration::from_secs(4);
 const BAD_NEWS_SHOWN_FOR: Duration = Duration::from_secs(10);
 
@@ -19,6 +23,30 @@ pub struct Tab {
     pub notice: RwSignal<Option<(Tone, String)>>,
     /// The readings on screen that last failed for want of the server.
     pub unanswered: Counter,
+    pub drafts: Drafts,
+    /// Whether the pointer is over the buttons of a row or a card.
+    pub is_aiming: Memo<bool>,
+}
+
+fn aiming() -> Memo<bool> {
+    let timer = RwSignal::new(None::<TimeoutHandle>);
+    let note = move |event: web_sys::Event, lasts| {
+        let is_over = browser::around_target(&event, "td:last-child, article button").is_some();
+        let is_over = is_over && browser::around_target(&event, "dialog").is_none();
+        if is_over || timer.read_untracked().is_some() {
+            timer.get_untracked().inspect(|running| running.clear());
+            timer.set(
+                is_over
+                    .then(|| set_timeout_with_handle(move || timer.set(None), lasts).ok())
+                    .flatten(),
+            );
+        }
+    };
+    Effect::new(move || {
+        browser::listen_first("pointermove", move |event| note(event, AIMING_FOR));
+        browser::listen_first("click", move |event| note(event, STILL_AFTER_A_CLICK));
+    });
+    Memo::new(move |_| timer.read().is_some())
 }
 
 impl Tab {
@@ -30,6 +58,8 @@ impl Tab {
             changed: Trigger::new(),
             notice: RwSignal::new(None),
             unanswered: Counter::default(),
+            drafts: Drafts::guard(),
+            is_aiming: aiming(),
         });
     }
 
@@ -59,7 +89,11 @@ pub struct Console {
     pub visit: Remote<Visit>,
     /// A secret on screen. It lives nowhere else.
     pub reveal: RwSignal<Option<Reveal>>,
+    /// Goes up with each press of Find, so that the same text is looked for again.
+    pub searches: RwSignal<u32>,
     scope: StoredValue<Scope>,
+    /// By how many milliseconds the server's clock was last ahead of this one.
+    ahead: StoredValue<Option<i64>>,
     /// The server's time, once this browser has begun to count it on.
     ticking: RwSignal<Option<Timestamp>>,
     destination: RwSignal<Option<String>>,
@@ -82,17 +116,13 @@ impl Console {
         });
         let ticking = RwSignal::new(None);
         let destination = RwSignal::new(None::<String>);
-        let ahead =
-            Memo::new(move |_| visit.with(|visit| visit.now.millis() - browser::now().millis()));
-        Effect::new(move || {
-            ahead.get();
-        });
+        let ahead = StoredValue::new(None::<i64>);
         browser::every_second(move || {
-            ticking.set(
-                ahead
-                    .get_untracked()
-                    .map(|ahead| Timestamp::from_millis(browser::now().millis() + ahead)),
-            );
+            if let Some(ahead) = ahead.get_value() {
+                ticking.set(Some(Timestamp::from_millis(
+                    browser::now().millis() + ahead,
+                )));
+            }
         });
         let navigate = leptos_router::hooks::use_navigate();
         Effect::new(move || {
@@ -106,7 +136,9 @@ impl Console {
             tab: Tab::get(),
             visit,
             reveal: RwSignal::new(None),
+            searches: RwSignal::new(0),
             scope,
+            ahead,
             ticking,
             destination,
         };
@@ -128,7 +160,9 @@ impl Console {
     }
 
     pub fn go_to(self, screen: impl Display) {
-        self.destination.set(Some(self.href(screen)));
+        if self.tab.drafts.may_leave() {
+            self.destination.set(Some(self.href(screen)));
+        }
     }
 
     /// Goes to a screen of this application or of another.
@@ -162,6 +196,12 @@ impl Console {
     /// Looks at the visit as it is now, without following it.
     pub fn peek<T: Default>(self, look: impl FnOnce(&Visit) -> T) -> T {
         untrack(|| self.visit.with(look)).unwrap_or_default()
+    }
+
+    /// The time in the page itself is as old as loading took, so each later one is taken over.
+    pub fn set_clock(self, now: Timestamp) {
+        self.ahead
+            .set_value(Some(now.millis() - browser::now().millis()));
     }
 
     /// The server's time, so that both sides render alike and a wrong clock here misleads nobody.

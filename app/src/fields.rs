@@ -34,6 +34,16 @@ impl Fields {
         self.0.has(name)
     }
 
+    /// For names that may hold spaces.
+    pub fn comma_list(&self, name: &str) -> Vec<String> {
+        let text = self.exact(name);
+        let names = text
+            .split(',')
+            .map(str::trim)
+            .filter(|name| !name.is_empty());
+        names.map(String::from).collect()
+    }
+
     /// The words of all the fields with this name, however they are separated.
     pub fn list(&self, name: &str) -> Vec<String> {
         let values: Vec<String> = self

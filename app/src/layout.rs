@@ -124,7 +124,7 @@ fn Sidebar(visit: Memo<Visit>) -> impl IntoView {
         </div>
         <nav
             aria-label="Main"
-            class="navigation flex flex-wrap gap-0.5 max-sm:[&_svg]:hidden lg:flex-col"
+            class="navigation flex flex-wrap gap-0.5 max-sm:[&_svg]:hidden lg:flex-col lg:flex-nowrap"
         >
             {Look::get()
                 .way_back()

@@ -9,6 +9,7 @@ mod calls;
 mod components;
 mod console;
 mod counter;
+mod drafts;
 mod editing;
 mod failure;
 mod fields;
@@ -23,7 +24,7 @@ mod server;
 mod words;
 
 pub use calls::SEND_EVENT_PATH;
-pub use pages::{SINGLE_SIGN_ON_PATH, own_screen};
+pub use pages::{SINGLE_SIGN_ON_PATH, invitation_in, own_screen};
 pub use routes::App;
 #[cfg(feature = "ssr")]
 pub use server::{ClientAddress, Cookie, Host, SampleReceiver, add_look, shell};

@@ -34,7 +34,7 @@ impl Look {
     }
 
     pub fn is_branded(&self) -> bool {
-        self.brand.name.is_some() || self.brand.logo_path.is_some()
+        self.brand.name.is_some() || self.brand.logo_path.is_some() || self.brand.color.is_some()
     }
 
     pub fn name(&self) -> &str {

@@ -1,5 +1,6 @@
 //! Data from the server: in the page when it arrives, and read again while it is on screen.
 
+use hookpost_model::Code;
 use std::{pin::Pin, sync::Arc};
 
 use hookpost_model::Problem;
@@ -12,7 +13,19 @@ use crate::{console::Tab, prelude::*};
 pub enum Refresh {
     Never,
     AfterChanges,
+    /// For what is large, and seldom changes.
+    EveryFewSeconds,
     EverySecond,
+}
+
+impl Refresh {
+    fn is_due(self, seconds_on_screen: u32) -> bool {
+        match self {
+            Self::Never | Self::AfterChanges => false,
+            Self::EveryFewSeconds => seconds_on_screen.is_multiple_of(3),
+            Self::EverySecond => true,
+        }
+    }
 }
 
 pub trait Data: Clone + PartialEq + Serialize + DeserializeOwned + Send + Sync + 'static {}
@@ -86,10 +99,15 @@ impl<T: Data> Remote<T> {
                 ran_before.map(|()| ask(reading)).unwrap_or_default()
             });
         }
+        let seconds_on_screen = StoredValue::new(0);
         browser::every_second(move || {
+            seconds_on_screen.update_value(|seconds| *seconds += 1);
             let is_wanted = match &*remote.problem.read_untracked() {
                 Some(problem) => is_passing(problem),
-                None => refresh == Refresh::EverySecond || remote.is_offline.get_untracked(),
+                None => {
+                    refresh.is_due(seconds_on_screen.get_value())
+                        || remote.is_offline.get_untracked()
+                }
             };
             match seconds_waited.get_value() {
                 None if !is_wanted => {}
@@ -114,6 +132,13 @@ impl<T: Data> Remote<T> {
 
     pub fn with<U>(self, look: impl FnOnce(&T) -> U) -> Option<U> {
         self.value.with(|value| value.as_ref().map(look))
+    }
+
+    /// The refusal, if a session or a visit has ended since something was read.
+    pub fn signed_out(self) -> Option<Problem> {
+        let problem = self.problem.get()?;
+        (problem.code == Code::Unauthenticated && self.value.with_untracked(Option::is_some))
+            .then_some(problem)
     }
 
     fn accept(self, outcome: Outcome<T>) {
@@ -166,7 +191,14 @@ impl<T: Data> Remote<T> {
                 .expect("no screen is built before there is a value")
         });
         let standing = Memo::new(move |_| console?.visit.with(|visit| visit.standing));
-        let shown = move || match self.problem.get() {
+        // A user can sign in again and go on. A visitor cannot, so their screen is taken away.
+        let ended_visit = Memo::new(move |_| {
+            console
+                .filter(|console| console.scope().is_portal())?
+                .visit
+                .signed_out()
+        });
+        let shown = move || match self.problem.get().or_else(|| ended_visit.get()) {
             Some(problem) => failed(problem),
             // A screen picks its controls as it is built, so a change of role builds it again.
             None if has_value.get() => {
@@ -190,7 +222,7 @@ fn suspended(view: Pin<Box<dyn Future<Output = AnyView> + Send>>) -> AnyView {
 }
 
 fn is_passing(problem: &Problem) -> bool {
-    problem.status >= 500
+    problem.status >= 500 || problem.code == Code::RateLimited
 }
 
 fn set_if_changed<T: PartialEq + Send + Sync + 'static>(signal: RwSignal<T>, value: T) {

@@ -21,8 +21,9 @@ export class Product {
   private server = createServer((request, response) => {
     const sources = new URL(request.url ?? "/", this.url).searchParams.getAll("src");
     const frames = sources.map((src) => `<iframe title="Webhooks" src="${src}" width="600" height="700"></iframe>`);
-    response.writeHead(200, { "content-type": "text/html" }).end(`<link rel="icon" href="data:,"><h1>Product</h1>${frames.join("")}`);
+    response.writeHead(200, { "content-type": "text/html" }).end(`<link rel="icon" href="data:,"><h1>Product</h1>${frames.join("")}${this.footer}`);
   });
+  footer = "";
 
   async start(): Promise<void> {
     await once(this.server.listen(0, "127.0.0.1"), "listening");

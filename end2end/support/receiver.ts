@@ -20,11 +20,13 @@ export class Receiver {
   responseBody = "ok";
   responseHeaders: Record<string, string> = {};
   requests: Received[] = [];
+  private gate?: Promise<void>;
   private server: Server = createServer(async (request, response) => {
     const body = await buffer(request);
     const path = request.url ?? "";
     const status = path.startsWith("/missing") ? 404 : this.verifies(body, request.headers) ? this.status : 400;
     this.requests.push({ path, headers: request.headers, body: body.toString(), status });
+    await this.gate;
     response.writeHead(status, this.responseHeaders).end(this.responseBody);
   });
 
@@ -38,6 +40,13 @@ export class Receiver {
   stop(): void {
     this.server.close();
     this.server.closeAllConnections();
+  }
+
+  /** Keeps its answers back until the function that this gives is called. */
+  hold(): () => void {
+    let release = () => {};
+    this.gate = new Promise((resolve) => (release = resolve));
+    return release;
   }
 
   get accepted(): Received[] {

@@ -98,6 +98,23 @@ export async function enterPortal(page: Page, hookpost: Hookpost, options = {}):
   await hydrated(page);
 }
 
+/** Two clicks at one place, between which the page has time to put something else there. */
+export async function doubleClick(target: Locator, meanwhile: () => Promise<void>): Promise<void> {
+  const { mouse } = target.page();
+  await target.click();
+  await meanwhile();
+  await mouse.down({ clickCount: 2 });
+  await mouse.up({ clickCount: 2 });
+}
+
+/** Calls a server function of the default application, as the signed-in user. */
+export async function callConsole<T>(page: Page, hookpost: Hookpost, name: string, data: object): Promise<T> {
+  const options = { data: { scope: { App: "default" }, ...data }, headers: { origin: hookpost.url } };
+  const answer = await page.request.post(`${hookpost.url}/console/${name}`, options);
+  await expect(answer).toBeOK();
+  return answer.json();
+}
+
 /** Reads the secret on screen, and closes its dialog. */
 export async function saveSecret(page: Page): Promise<string> {
   const secret = await page.getByTestId("secret").innerText();

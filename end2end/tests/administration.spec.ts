@@ -48,8 +48,8 @@ test("a changed role reaches the sidebar and the open screen", async ({ hookpost
   const colleague = await playwright.request.newContext({ baseURL: `${hookpost.url}/console/`, extraHTTPHeaders: { origin: hookpost.url } });
   await colleague.post("sign_in", { data: other });
   const scope = { App: "default" };
-  const [users]: { id: string; email: string }[][] = await (await colleague.post("read_users", { data: { scope } })).json();
-  const id = users?.find((user) => user.email === OWNER.email)?.id;
+  const [users]: { user: { id: string; email: string } }[][] = await (await colleague.post("read_users", { data: { scope } })).json();
+  const id = users?.find(({ user }) => user.email === OWNER.email)?.user.id;
   await hookpost.addEndpoint({ url: receiver.url });
   await open("endpoints");
 

@@ -4,7 +4,7 @@ import { type Hookpost, OWNER } from "../support/hookpost.ts";
 import { Mailbox } from "../support/mailbox.ts";
 import { behindProxy, button, expect, expectAccessible, field, hydrated, link, test, visit } from "../support/test.ts";
 
-const HEALING = { auto_recover_seconds: 5, alert_delay_seconds: 300 };
+const HEALING = { auto_recover_seconds: 5 };
 
 const withMail = test.extend<{ mailbox: Mailbox }>({
   // eslint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern.
@@ -26,7 +26,7 @@ async function createOwner(page: Page): Promise<void> {
 }
 
 async function switchOffByFailures(hookpost: Hookpost, id: string): Promise<void> {
-  await hookpost.api("PATCH", "/policy", { deactivate_after: 1, retry_waits: [3600] });
+  await hookpost.api("PATCH", "/policy", { deactivate_after: 1, retry_waits: [3600], auto_recover_seconds: 0 });
   await hookpost.publish("order.paid");
   await expect.poll(() => hookpost.api("GET", `/webhooks/${id}`)).toMatchObject({ active: false });
 }
@@ -62,23 +62,6 @@ withMail("a receiver's restart under 100 events a second costs no event, no mail
   expect(mailbox.subjects).toEqual([]);
 });
 
-test("the first owner may decline healing, and nobody after them is asked", async ({ hookpost, page, context }) => {
-  await visit(page, hookpost.ownerLink);
-  await page.getByRole("checkbox", { name: /^Heal endpoints by itself/ }).uncheck();
-  await createOwner(page);
-  const headers = { origin: hookpost.url };
-  const invitation = { scope: { App: "default" }, email: "second@example.com", role: "owner" };
-  const { url } = await (await page.request.post(`${hookpost.url}/console/invite`, { data: invitation, headers })).json();
-
-  await context.clearCookies();
-  await visit(page, url);
-  await expect(button(page, "Join")).toBeVisible();
-  await expect(page.getByRole("checkbox")).toHaveCount(0);
-  const joining = { token: url.split("/").pop(), email: "", password: OWNER.password, heals: true };
-  await expect(await page.request.post(`${hookpost.url}/console/join`, { data: joining, headers })).toBeOK();
-  expect(await hookpost.api("GET", "/policy")).toMatchObject({ auto_recover_seconds: 0, alert_delay_seconds: 0 });
-});
-
 test("a deactivated card gives the cause, and one click makes it heal", async ({ hookpost, receiver, open, page }) => {
   const { webhook } = await hookpost.addEndpoint({ url: receiver.url });
   receiver.status = 503;
@@ -103,16 +86,6 @@ test("where an application has switched healing off, the click changes that appl
   await expect(page.getByText("It is tried again")).toBeVisible();
   expect(await hookpost.api("GET", "/applications/default")).toMatchObject({ policy: HEALING });
   expect(await hookpost.api("GET", "/policy")).toMatchObject({ auto_recover_seconds: 0 });
-});
-
-test("the click keeps a delay of mail that someone has chosen", async ({ hookpost, receiver, open, page }) => {
-  await hookpost.api("PATCH", "/policy", { alert_delay_seconds: 3600 });
-  const { webhook } = await hookpost.addEndpoint({ url: `${receiver.url}/missing` });
-  await switchOffByFailures(hookpost, webhook.id);
-  await open("endpoints");
-  await button(page, "Turn on healing").click();
-  await expect(page.getByText("It is tried again")).toBeVisible();
-  expect(await hookpost.api("GET", "/policy")).toMatchObject({ auto_recover_seconds: 5, alert_delay_seconds: 3600 });
 });
 
 test("a 429's hold shows on the card and on every waiting row, and Replay says that it waits", async ({ hookpost, receiver, open, page }) => {

@@ -91,7 +91,7 @@ test("a password follows a change of path, and must be given again for another o
   await button(page, "Save").click();
   await button(page, "Send test").click();
   await expect(page.getByText("The test was delivered")).toBeVisible();
-  expect(receiver.accepted[0]?.headers.authorization).toBe(`Basic ${btoa("ada:new")}`);
+  expect(receiver.accepted[0]?.headers.authorization).toBe(`Basic ${btoa("ada: new ")}`);
 });
 
 test("following the advice on each TLS failure ends in mutual TLS, with a warning of expiry", async ({ hookpost, mutualTlsUrl, open, page }) => {

@@ -63,7 +63,7 @@ test("a rotation under steady traffic fails no delivery with the stock verifiers
   expect(receiver.requests).toHaveLength(published);
 });
 
-test("the receiver check says what to mend, and a test shows its result in place", async ({ hookpost, receiver, open, page }) => {
+test("the receiver check says what to fix, and a test shows its result in place", async ({ hookpost, receiver, open, page }) => {
   const { webhook, secret } = await hookpost.addEndpoint({ url: receiver.url });
   await open(`endpoints/${webhook.id}`);
   await button(page, "Run the check").click();

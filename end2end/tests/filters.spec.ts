@@ -69,7 +69,7 @@ test("an event says who was on another channel and who filtered it out", async (
   await saveSecret(page);
 
   await open("send");
-  await field(page, "Channels").fill("eu asia");
+  await field(page, "Channels").fill("eu ,asia");
   await field(page, "Data").fill('{"amount": 5}');
   await expect(page.getByRole("group", { name: "curl command" })).toContainText('"channels": ["eu","asia"]');
   await button(page, "Publish").click();
@@ -111,11 +111,14 @@ test("saving sends only the settings that were changed, and emptying one removes
   await expect.poll(() => hookpost.api("GET", path)).toMatchObject({ channels: [], filter: null, template: null, ordered: false, auth_type: null });
 });
 
-test("an endpoint warns when its filter was too costly to apply", async ({ hookpost, receiver, open, page }) => {
-  const absent = Array.from({ length: 500 }, (_, n) => n + 1);
-  await hookpost.addEndpoint({ url: receiver.url, filter: { data: { list: { $in: absent } } } });
+test("an event that a filter cannot decide is not sent, says why, and can be replayed", async ({ hookpost, receiver, open, page }) => {
+  const absent = Array.from({ length: 850 }, (_, n) => n + 1);
+  await hookpost.addEndpoint({ url: receiver.url, filter: { data: { list: { $or: absent } } } });
+  await hookpost.api("POST", "/events", { type: "long", data: { list: Array(100_000).fill(0) } });
   await open("endpoints");
-  await expect(page.getByText("sent unfiltered")).toHaveCount(0);
-  await hookpost.api("POST", "/events", { type: "long", data: { list: Array(20_000).fill(0) } });
-  await expect(page.getByText("An event was sent unfiltered")).toBeVisible();
+  await link(page, "long").click();
+  await expect(page.getByText("filter needed too many steps").first()).toBeVisible();
+  expect(receiver.requests).toEqual([]);
+  await button(page, "Replay").click();
+  await expect.poll(() => receiver.accepted).toHaveLength(1);
 });

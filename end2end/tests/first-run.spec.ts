@@ -7,7 +7,7 @@ test("a newcomer publishes an event, sees it fail, and replays it", async ({ hoo
   await expectAccessible(page);
   await field(page, "Email").fill(OWNER.email);
   await field(page, "Password").fill(OWNER.password);
-  await page.getByRole("checkbox", { name: /^Heal endpoints by itself/ }).uncheck();
+  await hookpost.api("PATCH", "/policy", { auto_recover_seconds: 0 });
   await button(page, "Create the owner").click();
   await expect(page.getByText("No endpoints yet")).toBeVisible();
   await hydrated(page);

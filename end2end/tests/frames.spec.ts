@@ -66,3 +66,50 @@ test("many visits do not pile up cookies", async ({ product, linkFor, page, cont
   expect(await context.cookies()).toHaveLength(20);
   await expect(page.frameLocator("iframe").getByRole("link", { name: /\/acme$/ })).toBeVisible();
 });
+
+const FOOTER_AND_RESIZING = `<footer style="height: 300px"></footer><script>
+  addEventListener("message", ({ data }) => (document.querySelector("iframe").style.height = data.height + "px"));
+</script>`;
+
+test("above a tall footer, the secret opens in view, and the next screen starts at its top", async ({ hookpost, product, linkFor, page }) => {
+  product.footer = FOOTER_AND_RESIZING;
+  await page.setViewportSize({ width: 1280, height: 600 });
+  await page.goto(product.framing(await linkFor("acme")));
+  const frame = (await portalFrame(page)).locator("body");
+  const isOnScreen = async (selector: string) => {
+    const box = await frame.locator(selector).boundingBox();
+    return box !== null && box.y >= 0 && box.y + box.height <= 600;
+  };
+  await link(frame, "Add endpoint").click();
+  await frame.getByLabel("URL", { exact: true }).fill(`${hookpost.url}/second`);
+  await frame.getByText("Advanced", { exact: true }).click();
+  await button(frame, "Add endpoint").click();
+  await expect.poll(() => isOnScreen("[data-testid=secret]")).toBe(true);
+  await button(frame, "I have saved it").click();
+
+  await frame.getByRole("link", { name: /\/second$/ }).click();
+  await button(frame, "Rotate secret").waitFor();
+  await expect.poll(() => page.evaluate(() => document.body.scrollHeight)).toBeGreaterThan(1400);
+  await page.evaluate(() => scrollTo(0, document.body.scrollHeight));
+  await button(frame, "Rotate secret").click();
+  await expect.poll(() => isOnScreen("dialog[open] h2")).toBe(true);
+  await button(frame, "Rotate").click();
+  await expect.poll(() => isOnScreen("[data-testid=secret]")).toBe(true);
+  await button(frame, "I have saved it").click();
+
+  await button(frame, "Delete endpoint").click();
+  await button(frame.getByRole("dialog"), "Delete endpoint").click();
+  await expect(link(frame, "Add endpoint")).toBeAttached();
+  await expect.poll(() => isOnScreen("h1")).toBe(true);
+});
+
+test("a Ctrl-click opens in place, and a tab of its own says where to go", async ({ product, linkFor, page, context }) => {
+  await page.goto(product.framing(await linkFor("acme")));
+  const frame = await portalFrame(page);
+  await link(frame.locator("body"), "Log").click({ modifiers: ["Control"] });
+  await expect(frame.getByRole("heading", { name: "Log" })).toBeVisible();
+
+  const tab = await context.newPage();
+  await tab.goto(frame.url());
+  await expect(tab.getByText("opens only inside the page that shows it")).toBeVisible();
+});

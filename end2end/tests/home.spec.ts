@@ -53,7 +53,7 @@ test("the home counts, pages and filters every endpoint in trouble", async ({ ho
 });
 
 test("a customer's endpoint is reactivated and caught up from its row", async ({ hookpost, receiver, open, page }) => {
-  await addCustomer(hookpost, "Acme", { deactivate_after: 1, retry_waits: [] });
+  await addCustomer(hookpost, "Acme", { deactivate_after: 1, retry_waits: [], auto_recover_seconds: 0 });
   const { webhook } = await hookpost.addEndpoint({ url: receiver.url }, "acme");
   receiver.status = 500;
   await hookpost.publish("order.paid", 1, "acme");
@@ -64,7 +64,7 @@ test("a customer's endpoint is reactivated and caught up from its row", async ({
   await open("home");
   await expect(page.locator("td[data-label=Lost]")).toHaveText("5");
   await button(page, "Reactivate and catch up").click();
-  await expect(page.getByText("Catching up on 5 deliveries.")).toBeVisible();
+  await expect(page.getByText(/Catching up on 5 deliveries for .* of Acme\./)).toBeVisible();
   await expect.poll(() => receiver.accepted).toHaveLength(5);
   await expect(page.getByText("No endpoint needs attention")).toBeVisible();
 });
@@ -84,7 +84,7 @@ test("the overview leads with deliveries, and each figure links to its rows", as
     await expect(page.getByRole("heading", { level: 2 }).first()).toHaveText("Deliveries");
     await expect(deliveries.getByRole("definition")).toHaveText(["20.0%", "2", "0", "1", "7"]);
     await link(deliveries, figure).click();
-    await expect(page).toHaveURL(new RegExp(`log\\?${status && `status=${status}&`}since=.*T\\d\\d%3A00%3A00`));
+    await expect(page).toHaveURL(new RegExp(`log\\?test=false&${status && `status=${status}&`}since=.*T\\d\\d%3A00%3A00`));
     await expect(page.locator("tbody tr")).toHaveCount(count);
   }
 });
@@ -105,7 +105,7 @@ test("an endpoint that mostly fails needs attention, in its own application only
 
   await open("overview");
   const troubled = page.getByRole("region", { name: "Endpoints that need attention" });
-  await expect(troubled.getByRole("listitem")).toHaveText([/flaky.*Failing · most attempts/s]);
+  await expect(troubled.getByRole("listitem")).toHaveText([/flaky.*Failing · most of the last 10/s]);
   await link(page, "Endpoints").click();
-  await expect(page.getByRole("article")).toContainText("Failing · most attempts");
+  await expect(page.getByRole("article")).toContainText("Failing · most of the last 10");
 });

@@ -35,7 +35,7 @@ test("an event that waits links to the earlier delivery, and goes once that is g
   await expect(link(page, "See the earlier delivery")).toHaveAttribute("href", `/apps/default/deliveries/${first.id}`);
   await expect(button(page, "Replay")).toHaveCount(0);
   await button(page, "Give up on it").click();
-  await expect(page.getByRole("dialog")).toContainText(first.id);
+  await expect(page.getByRole("dialog")).toContainText(`order.created about A-1 (${first.event_id})`);
   await button(page.getByRole("dialog"), "Give up on it").click();
   await expect(page.getByText("It arrived, in 1 attempt.")).toBeVisible();
   await expect.poll(() => arrived(receiver)).toEqual(["order.paid", "order.shipped"]);
@@ -43,25 +43,27 @@ test("an event that waits links to the earlier delivery, and goes once that is g
   await expect(page.locator("tbody tr").first()).toContainText("Delivery abandoned order.created");
 });
 
-test("a customer gives up a waiting delivery in its row, and a retrying one on its page", async ({ hookpost, receiver, page }) => {
+test("a stuck line is shown, and Give up sits on its head and names the event", async ({ hookpost, receiver, page }) => {
   await hookpost.addEndpoint({ url: receiver.url, ordered: true });
   const [first, second] = await jam(hookpost, receiver);
   await enterPortal(page, hookpost);
-  const row = page.getByRole("row", { name: /order\.paid/ });
-  await expect(row).toContainText("Waiting");
-  await button(row, "Give up").click();
-  await button(page.getByRole("dialog"), "Give up").click();
-  await expect(row).toContainText("Abandoned");
+  await expect(page.getByText("1 line is stuck.")).toBeVisible();
+  const waiting = page.getByRole("row", { name: /order\.paid A-1/ });
+  await expect(waiting).toContainText("Waiting");
+  await expect(waiting.getByRole("button")).toHaveCount(0);
 
-  await link(page, "Log").click();
-  await expect(page).toHaveURL(/portal\/log/);
-  await link(page, "an earlier one").click();
-  await expect(page).toHaveURL(`${hookpost.url}/portal/deliveries/${first.id}`);
+  await visit(page, `${hookpost.url}/portal/deliveries/${second.id}`);
   await button(page, "Give up").click();
   await button(page.getByRole("dialog"), "Give up").click();
-  await expect.poll(() => arrived(receiver)).toEqual(["order.shipped"]);
-  await visit(page, `${hookpost.url}/portal/deliveries/${second.id}`);
   await expect(page.getByText("It was given up before any attempt.")).toBeVisible();
+
+  await link(page, "Log").first().click();
+  const stuck = page.getByRole("row", { name: /order\.created/ });
+  await button(stuck, "Give up").click();
+  await expect(page.getByRole("dialog")).toContainText(`order.created about A-1 (${first.event_id})`);
+  await button(page.getByRole("dialog"), "Give up").click();
+  await expect(stuck).toContainText("Given up");
+  await expect.poll(() => arrived(receiver)).toEqual(["order.shipped"]);
 });
 
 test("a read-only portal says what a delivery waits for, and can give up nothing", async ({ hookpost, receiver, page }) => {

@@ -63,8 +63,8 @@ test("a changed password signs out the other browser at once", async ({ hookpost
   await expect(button(page, "Sign in")).toBeVisible();
 });
 
-test("a customer opens a portal link, mends their endpoint and catches up", async ({ hookpost, receiver, open, page, context }) => {
-  await hookpost.api("POST", "/applications", { name: "Acme", client_id: "acme", trusted: true, policy: { deactivate_after: 1, retry_waits: [] } });
+test("a customer opens a portal link, fixes their endpoint and catches up", async ({ hookpost, receiver, open, page, context }) => {
+  await hookpost.api("POST", "/applications", { name: "Acme", client_id: "acme", trusted: true, policy: { deactivate_after: 1, retry_waits: [], auto_recover_seconds: 0 } });
   const { webhook } = await hookpost.addEndpoint({ url: `${receiver.url}/missing` }, "acme");
   await hookpost.publish("order.paid", 1, "acme");
   await expect.poll(() => hookpost.api("GET", `/webhooks/${webhook.id}`, undefined, "acme")).toMatchObject({ active: false });

@@ -3,7 +3,7 @@ import type { Page } from "@playwright/test";
 import { newKey } from "../support/directory.ts";
 import { OWNER } from "../support/hookpost.ts";
 import { leaveForProvider, logIn, test } from "../support/single-sign-on.ts";
-import { button, expect, expectAccessible, field, link, visit } from "../support/test.ts";
+import { button, callConsole, expect, expectAccessible, field, link, visit } from "../support/test.ts";
 
 function expectSignedIn(page: Page, who: string): Promise<void> {
   return expect(page.getByRole("banner")).toContainText(who);
@@ -140,4 +140,32 @@ test.describe("without passwords", () => {
     await logIn(page, "bo");
     await expectSignedIn(page, "bo@example.com viewer");
   });
+});
+
+test("an invitation for another address says so, and offers another account", async ({ hookpost, directory, signInAs, page, context }) => {
+  directory.accounts.private = { email: "bo@home.example", email_verified: true, groups: [] };
+  directory.accounts.work = { email: "bo@example.com", email_verified: true, groups: [] };
+  await signInAs("ada");
+  const { url } = await callConsole<{ url: string }>(page, hookpost, "invite", { email: "bo@example.com", role: "member" });
+  await page.goto("about:blank");
+  await context.clearCookies();
+
+  await visit(page, url);
+  await leaveForProvider(page);
+  await logIn(page, "private");
+  await expect(page.getByRole("alert")).toContainText("another address than the one that is invited");
+  await expect(page.getByText("You are invited as bo@example.com")).toBeVisible();
+  await link(page, "Use another account").click();
+  await logIn(page, "work");
+  await expect(page.getByText("bo@example.com member")).toBeVisible();
+});
+
+test("someone whom their groups shut out is listed without access", async ({ hookpost, directory, signInAs, page }) => {
+  directory.accounts.bo = { email: "bo@example.com", email_verified: true, groups: ["support"] };
+  await signInAs("bo");
+  directory.accounts.bo.groups = [];
+  await signInAs("bo");
+  await signInAs("ada");
+  await visit(page, `${hookpost.url}/apps/default/settings/users`);
+  await expect(page.getByRole("row", { name: /bo@example/ })).toContainText("no access");
 });

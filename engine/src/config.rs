@@ -1,3 +1,4 @@
+use hookpost_model::Overrides;
 use std::{path::PathBuf, time::Duration};
 
 use hookpost_model::{DAY, Secret, WaysIn};
@@ -10,12 +11,16 @@ use crate::{
 pub struct Config {
     pub data_dir: PathBuf,
     pub database: Database,
+    /// If false, a store that an earlier release left is refused.
+    pub may_upgrade: bool,
     /// Without one, a SQLite store keeps its key in the data folder.
     pub master_key: Option<MasterKey>,
     pub previous_master_key: Option<MasterKey>,
     /// An admin key that is in no table.
     pub admin_key: Option<Secret>,
     pub ways_in: WaysIn,
+    /// The fields of the instance's policy that a file sets, and that nobody can change meanwhile.
+    pub policy_file: Overrides,
     /// Where links point: a scheme, a host and perhaps a port.
     pub public_url: String,
     /// The origins whose pages may frame the portal.
@@ -39,6 +44,8 @@ impl Config {
         Self {
             database: Database::Sqlite(data_dir.join("hookpost.db")),
             data_dir,
+            may_upgrade: false,
+            policy_file: Overrides::default(),
             master_key: None,
             previous_master_key: None,
             admin_key: None,
@@ -52,7 +59,7 @@ impl Config {
             traces: Traces::default(),
             deliver: true,
             max_in_flight: 8192,
-            clock: Clock::System,
+            clock: Clock::default(),
         }
     }
 }

@@ -37,14 +37,16 @@ mod vault;
 pub use chores::{OUTBOX_SCHEMA, WorkerFailure, Workers};
 pub use clock::{Clock, ManualClock};
 pub use config::Config;
-pub use db::{Database, StoreError};
+pub use db::{Database, StoreError, Upgrade};
 pub use egress::{EgressConfig, Lookup, Rules};
 pub use forwarding::Signer;
 pub use mailer::Mailer;
 pub use operations::{
     ALL_APPLICATIONS, AttemptHeading, Caller, Can, CatalogueRecord, Engine, Gauges, Identity,
-    LOGO_PATH, Permit, Provisioned, Publisher, Session, Sighted, Window, can, check_entry,
+    LOGO_PATH, Payer, Permit, Provisioned, Publisher, Session, Sighted, Window, can, check_entry,
 };
+pub use shares::HeldBytes;
 pub use signing::{Verification, verify};
+pub use store::imports::Imported;
 pub use traces::{TraceParent, Traces};
 pub use vault::MasterKey;

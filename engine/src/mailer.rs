@@ -1,6 +1,6 @@
 //! The way to the operator's SMTP server.
 
-use std::{error::Error, time::Duration};
+use std::{error::Error, net::IpAddr, time::Duration};
 
 use lettre::{
     AsyncSmtpTransport, AsyncTransport, Message, Tokio1Executor,
@@ -11,6 +11,8 @@ use rustls::pki_types::CertificateDer;
 use url::Url;
 
 const SEND_TIMEOUT: Duration = Duration::from_secs(30);
+/// These are final for the session, but a mended password or setting makes the same mail go.
+const FAILED_LOGIN: [u16; 3] = [530, 534, 535];
 
 pub(crate) struct Letter {
     pub subject: String,
@@ -39,8 +41,9 @@ impl Mailer {
         from: &str,
         roots: &[CertificateDer<'_>],
     ) -> Result<Self, &'static str> {
-        let transport = transport(smtp_url.trim(), roots)
-            .map_err(|_| "HOOKPOST_SMTP_URL: use smtps://user:password@host, or smtp://host:port?tls=required")?;
+        let transport = transport(smtp_url.trim(), roots).map_err(
+            |_| "HOOKPOST_SMTP_URL: use smtps://user:password@host, or smtp://host:port",
+        )?;
         let from = from
             .trim()
             .parse()
@@ -52,7 +55,14 @@ impl Mailer {
         let message = self.message(recipient, letter).map_err(Unsent::Refused)?;
         match tokio::time::timeout(SEND_TIMEOUT, self.transport.send(message)).await {
             Ok(Ok(_)) => Ok(()),
-            Ok(Err(error)) if error.is_permanent() => Err(Unsent::Refused(error.into())),
+            Ok(Err(error))
+                if error.is_permanent()
+                    && !error
+                        .status()
+                        .is_some_and(|code| FAILED_LOGIN.contains(&code.into())) =>
+            {
+                Err(Unsent::Refused(error.into()))
+            }
             Ok(Err(error)) => Err(Unsent::Delayed(error.into())),
             Err(elapsed) => Err(Unsent::Delayed(elapsed.into())),
         }
@@ -85,13 +95,22 @@ fn transport(
     let mode = url
         .query_pairs()
         .find_map(|(name, value)| (name == "tls").then_some(value));
+    let host = url.host_str().unwrap_or_default();
+    let is_local = host.eq_ignore_ascii_case("localhost")
+        || host
+            .trim_matches(['[', ']'])
+            .parse()
+            .is_ok_and(|address: IpAddr| address.is_loopback());
+    let may_be_plain = is_local || url.password().is_none();
     let secure = match (url.scheme(), mode.as_deref()) {
         ("smtps", _) => Tls::Wrapper,
-        (_, Some("opportunistic")) => Tls::Opportunistic,
-        (_, Some(_)) => Tls::Required,
-        (_, None) => return Ok(builder.build()),
+        (_, None | Some("opportunistic")) if may_be_plain => Tls::Opportunistic,
+        _ => Tls::Required,
     };
-    let mut parameters = TlsParameters::builder(url.host_str().unwrap_or_default().into());
+    // A relay on this machine often has a certificate of its own making, and nobody is in between.
+    let is_unchecked = is_local && url.scheme() == "smtp" && mode.is_none();
+    let mut parameters =
+        TlsParameters::builder(host.into()).dangerous_accept_invalid_certs(is_unchecked);
     for root in roots {
         parameters = parameters.add_root_certificate(Certificate::from_der(root.to_vec())?);
     }

@@ -1,6 +1,10 @@
 //! Sharing something scarce among applications, without knowing how many will want it.
 
-use std::collections::HashMap;
+use crate::sync::lock;
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex},
+};
 
 use hookpost_model::AppId;
 
@@ -38,5 +42,58 @@ impl Shares {
         if *held == 0 {
             self.held.remove(&app);
         }
+    }
+}
+
+/// Memory that applications share in that way.
+pub(crate) struct SharedBytes(Arc<Mutex<Shares>>);
+
+/// A part of it, which comes back when this is dropped.
+pub struct HeldBytes {
+    shares: Arc<Mutex<Shares>>,
+    app: AppId,
+    bytes: usize,
+}
+
+impl SharedBytes {
+    pub fn new(capacity: usize) -> Self {
+        Self(Arc::new(Shares::new(capacity).into()))
+    }
+
+    /// Holds nothing yet.
+    pub fn begin(&self, app: AppId) -> HeldBytes {
+        HeldBytes {
+            shares: self.0.clone(),
+            app,
+            bytes: 0,
+        }
+    }
+
+    pub fn take(&self, app: AppId, bytes: usize) -> Option<HeldBytes> {
+        let mut held = self.begin(app);
+        held.grow(bytes).then_some(held)
+    }
+}
+
+impl HeldBytes {
+    pub(crate) fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    /// Says whether there was room.
+    pub(crate) fn grow(&mut self, bytes: usize) -> bool {
+        let mut shares = lock(&self.shares);
+        let has_room = bytes <= shares.headroom(self.app);
+        if has_room {
+            shares.take(self.app, bytes);
+            self.bytes += bytes;
+        }
+        has_room
+    }
+}
+
+impl Drop for HeldBytes {
+    fn drop(&mut self) {
+        lock(&self.shares).give_back(self.app, self.bytes);
     }
 }

@@ -65,6 +65,8 @@ text_enum! {
         /// Another of the provider's users has the account with this address.
         EmailTaken = "email_taken",
         NoRole = "no_role",
+        /// It began at an invitation, which is for another address than the provider gave.
+        OtherAddress = "other_address",
         Unavailable = "unavailable",
     }
 }
@@ -126,6 +128,7 @@ impl Standing {
                 Manage,
                 Publish,
                 LinkPortal,
+                SetAlertAddresses,
             ],
             Self::Portal { read_only: true } => &[Read, ReadCatalogue],
             Self::Portal { read_only: false } => &[Read, ReadCatalogue, Manage, SetAlertAddresses],
@@ -157,6 +160,8 @@ record! {
         pub role: Role,
         /// Whether the identity provider sets the role, at each sign-in.
         pub role_is_claimed: bool,
+        /// At their last sign-in, their groups earned no role.
+        pub is_shut_out: bool,
         pub created_at: Timestamp,
     }
 }

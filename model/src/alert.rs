@@ -12,6 +12,7 @@ text_enum! {
         Deactivated = "endpoint.deactivated",
         Recovered = "endpoint.recovered",
         Abandoned = "delivery.abandoned",
+        Expired = "delivery.expired",
     }
 }
 
@@ -25,12 +26,17 @@ pub struct AlertData {
     #[serde(default)]
     pub application_name: String,
     pub webhook_id: EndpointId,
-    /// Without its query, which may hold a token.
+    /// The endpoint's origin, since a path or a query often holds a token.
     pub url: String,
     pub consecutive_failures: i64,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<DeactivatedReason>,
-    /// The delivery whose attempt raised the alert.
-    pub delivery_id: DeliveryId,
-    pub event_id: EventId,
+    /// The delivery that raised the alert, if one did.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub delivery_id: Option<DeliveryId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub event_id: Option<EventId>,
+    /// How many deliveries have expired.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub count: Option<i64>,
 }

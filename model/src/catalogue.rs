@@ -33,7 +33,11 @@ wire! {
 /// What anybody may read, where the public docs are on.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct EventDocs {
+    /// Those of one page.
     pub event_types: Vec<(EventType, Vec<FieldDoc>)>,
+    /// From 1.
+    pub page: i64,
+    pub pages: i64,
     pub policy: Policy,
 }
 

@@ -10,7 +10,7 @@ text_enum! {
         /// Waiting for an attempt, or in one.
         Pending = "pending",
         Delivered = "delivered",
-        /// The schedule ran out.
+        /// The schedule ran out, nothing could be sent, or somebody gave it up.
         Abandoned = "abandoned",
         /// The event came while the endpoint was off.
         Missed = "missed",
@@ -18,7 +18,7 @@ text_enum! {
 }
 
 impl DeliveryStatus {
-    /// Whether a recovery would send it again.
+    /// Whether it has ended without arriving.
     pub fn is_lost(self) -> bool {
         matches!(self, Self::Abandoned | Self::Missed)
     }
@@ -42,6 +42,8 @@ text_enum! {
         Auth = "auth",
         /// The event's body was erased. Nothing was sent, and it counts as no failure.
         Erased = "erased",
+        /// The endpoint's filter could not decide. Nothing was sent, and it counts as no failure.
+        Filter = "filter",
     }
 }
 
@@ -53,7 +55,7 @@ impl AttemptError {
 
     /// Whether it says anything about the receiver.
     pub fn is_the_receivers(self) -> bool {
-        self != Self::Interrupted && !self.is_lack_of_a_body()
+        !matches!(self, Self::Interrupted | Self::Filter) && !self.is_lack_of_a_body()
     }
 }
 
@@ -65,6 +67,7 @@ text_enum! {
         WrongName = "The certificate is for another host name.",
         UnknownIssuer = "The certificate comes from an unknown issuer.",
         SelfSignedAuthority = "The certificate is self-signed, and marked as an authority's.",
+        VersionOne = "The certificate is of version 1, which cannot name a host.",
         NoSharedCipher = "The receiver accepts none of the ciphers or TLS versions on offer.",
         ClientCertificateRequired = "The receiver demands a client certificate.",
         ClientCertificateRefused = "The receiver refuses the client certificate.",
@@ -117,9 +120,11 @@ record! {
         pub response_code: Option<i64>,
         pub error: Option<AttemptError>,
         pub test: bool,
+        /// Somebody abandoned it, so it does not count as lost.
+        pub given_up: bool,
         /// At an ordered endpoint, the earlier delivery that it waits for.
         pub waiting_for: Option<DeliveryId>,
-        /// Null in every status but `pending`, and while it waits for another.
+        /// Null in every status but `pending`, and while it waits for another or for a new template.
         pub next_retry_at: Option<Timestamp>,
         pub last_attempt_at: Option<Timestamp>,
         pub created_at: Timestamp,
@@ -235,5 +240,19 @@ parameters! {
         pub until: Option<Timestamp>,
         /// An event's or a delivery's id, or text in the subject or the payload.
         pub q: Option<String>,
+        /// Only tests, or none.
+        pub test: Option<bool>,
+        /// Whether `subject` matches in any case of the letters A to Z.
+        #[serde(default)]
+        pub ignore_case: bool,
+    }
+}
+
+impl Delivery {
+    /// At an ordered endpoint, a failed render holds its line until the template changes.
+    pub fn awaits_template(&self) -> bool {
+        self.status == DeliveryStatus::Pending
+            && self.next_retry_at.is_none()
+            && self.waiting_for.is_none()
     }
 }

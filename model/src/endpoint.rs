@@ -19,7 +19,8 @@ text_enum! {
 text_enum! {
     EndpointHealth {
         Active = "active",
-        /// It is on, but its last attempt failed, or most of its last ten did.
+        /// It is on, but its last attempt failed, most of its last ten did, or most of its last ten
+        /// finished deliveries were abandoned.
         Failing = "failing",
         Deactivated = "deactivated",
         Paused = "paused",
@@ -57,10 +58,10 @@ wire! {
         /// Empty means events of any channel, or of none.
         pub channels: Names,
         pub filter: Option<RawJson>,
-        /// When an event last came unfiltered, because the application's filters took too many steps.
-        pub filter_skipped_at: Option<Timestamp>,
         pub template: Option<Template>,
         pub ordered: bool,
+        /// How many of its lines have a head that has failed and holds others up, up to 100.
+        pub stuck_lines: i64,
         pub auth_type: Option<AuthType>,
         pub has_client_certificate: bool,
         pub has_trusted_certificate: bool,
@@ -196,6 +197,9 @@ wire! {
         /// How long the old secret also signs. 0 ends every older secret at once.
         pub overlap_seconds: Option<Number>,
         pub secret: Option<Secret>,
+        /// During an overlap: replace the newest secret, which nobody saw, and leave the overlap as it is.
+        #[serde(default)]
+        pub replace_newest: bool,
         /// In place of a refusal during an overlap, the oldest secret ends.
         #[serde(skip)]
         pub ends_oldest: bool,

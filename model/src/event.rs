@@ -165,6 +165,9 @@ parameters! {
         pub until: Option<Timestamp>,
         /// An event's or a delivery's id, or text in the subject or the payload.
         pub q: Option<String>,
+        /// Whether `subject` matches in any case of the letters A to Z.
+        #[serde(default)]
+        pub ignore_case: bool,
     }
 
     pub struct Erasure {
@@ -172,7 +175,7 @@ parameters! {
         /// Erase in every application, not just this one.
         #[serde(default)]
         pub all_applications: bool,
-        /// Spare events that are still on their way.
+        /// Spare events that are still on their way, or that healing or a recovery will send.
         #[serde(default)]
         pub keep_pending: bool,
     }

@@ -26,6 +26,9 @@ pub const SECRET_CHARS: RangeInclusive<usize> = 16..=256;
 pub const PASSWORD_CHARS: RangeInclusive<usize> = 10..=1024;
 
 pub const ENDPOINTS: i64 = 1000;
+pub const EVENT_TYPES: i64 = 5000;
+/// Of one endpoint, waiting or running.
+pub const RECOVERIES: usize = 100;
 pub const SUBSCRIPTIONS: usize = 500;
 pub const HEADERS: usize = 20;
 pub const RETRY_WAITS: usize = 50;

@@ -59,11 +59,11 @@ impl Default for Policy {
             retry_client_errors: true,
             deactivate_after: 25,
             deactivate_on_gone: false,
-            auto_recover_seconds: Number(0.0),
+            auto_recover_seconds: Number(5.0),
             rotation_overlap_seconds: Number(86_400.0),
             signature: SignatureScheme::Timestamped,
             envelope: true,
-            alert_delay_seconds: Number(0.0),
+            alert_delay_seconds: Number(300.0),
             alert_link: String::new(),
         }
     }
@@ -197,22 +197,13 @@ impl Overrides {
         Ok(Self(stored))
     }
 
-    /// What "Heal endpoints by itself" sets: an early probe, and no mail about an outage that
-    /// heals within five minutes.
-    pub fn healing() -> Self {
-        Self(Map::from_iter([
-            ("auto_recover_seconds".into(), 5.into()),
-            ("alert_delay_seconds".into(), 300.into()),
-        ]))
-    }
-
-    /// The same, but a delay of mail that someone has chosen stays.
-    pub fn healing_for(policy: &Policy) -> Self {
-        let mut healing = Self::healing();
-        if policy.alert_delay_seconds.0 > 0.0 {
-            healing.0.remove("alert_delay_seconds");
-        }
-        healing
+    /// What to store in place of `stored`, whose fields that only a later release knows are kept.
+    pub fn stored_over(&self, stored: &str) -> String {
+        let known = Policy::default().fields();
+        let mut fields: Map<String, Value> = serde_json::from_str(stored).unwrap_or_default();
+        fields.retain(|field, _| !known.contains_key(field));
+        fields.extend(self.0.clone());
+        Value::Object(fields).to_string()
     }
 
     /// These overrides after a change, each checked and in its clean form.

@@ -20,6 +20,7 @@ text_enum! {
         LastOwner = "last_owner",
         NotPending = "not_pending",
         RotationInProgress = "rotation_in_progress",
+        SetByFile = "set_by_file",
         Waiting = "waiting",
         CursorExpired = "cursor_expired",
         LinkExpired = "link_expired",
@@ -55,6 +56,7 @@ impl Code {
             Self::CursorExpired => (410, "The cursor is too old"),
             Self::LastOwner => (409, "This is the last owner"),
             Self::RotationInProgress => (409, "A rotation is in progress"),
+            Self::SetByFile => (409, "The policy file sets this field"),
             Self::LinkExpired => (410, "This link no longer works"),
             Self::TooLarge => (413, "The body is too large"),
             Self::Invalid => (422, "A value is not valid"),
@@ -78,6 +80,9 @@ wire! {
         /// The field at fault, such as `events[3].type`.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub field: Option<String>,
+        /// Seconds, where it is sooner than is usual for the status.
+        #[serde(skip)]
+        pub retry_after: Option<u16>,
     }
 }
 
@@ -92,6 +97,7 @@ impl Problem {
             code,
             detail: detail.into(),
             field: None,
+            retry_after: None,
         }
     }
 

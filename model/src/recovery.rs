@@ -7,8 +7,11 @@ text_enum! {
     Inclusion {
         Abandoned = "abandoned",
         Missed = "missed",
+        /// Those that somebody abandoned.
+        GivenUp = "given_up",
         Delivered = "delivered",
-        /// Events that the endpoint would get today, and has no delivery for.
+        /// Events that the endpoint would get today, and has no delivery for, or only one that its
+        /// filter could not decide.
         Unsent = "unsent",
     }
 }
@@ -33,6 +36,14 @@ wire! {
         pub dry_run: bool,
     }
 
+    #[derive(Default)]
+    #[serde(deny_unknown_fields)]
+    pub struct CatchUp {
+        /// Count, and change nothing.
+        #[serde(default)]
+        pub dry_run: bool,
+    }
+
     pub struct RecoveryCount {
         /// With `unsent`, past 10,000 events, or 64 MB under a filter, this may be an upper bound.
         pub count: i64,
@@ -40,7 +51,7 @@ wire! {
 }
 
 record! {
-    /// The progress of an endpoint's latest recovery.
+    /// The sums of an endpoint's recoveries that were asked for since none was running.
     pub struct Recovery {
         pub count: i64,
         pub replayed: i64,

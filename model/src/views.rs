@@ -1,5 +1,6 @@
 //! What the console's screens are made from. None of it is part of the API.
 
+use crate::{Permission, Standing, User};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -25,12 +26,20 @@ pub struct EndpointCard {
     /// What to show as the cause, while failures keep it switched off.
     pub last_failure: Option<Delivery>,
     pub missed: i64,
-    /// Missed or abandoned. Catching up sends these, and those that wait.
+    /// Missed or abandoned, but not given up. Catching up sends these, and those that wait.
     pub lost: i64,
-    /// Counted only while the endpoint is off.
+    /// Counted only while the endpoint is off, or has lost some.
     pub waiting: i64,
+    /// How many of its last ten finished deliveries were abandoned.
+    pub recent_losses: i64,
+    /// At an ordered endpoint: the first few deliveries that hold up a line, or wait for a new template.
+    pub stuck: Vec<Delivery>,
     pub recovery: Option<Recovery>,
     pub next_probe_at: Option<Timestamp>,
+    /// The nonce that its secrets are sealed with, which changes whenever they do.
+    pub secrets_mark: Vec<u8>,
+    /// What retention has taken undelivered, until it has taken none for a day.
+    pub expired: i64,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -44,6 +53,8 @@ pub struct LoggedDelivery {
     /// Where it arrived, or else where its last attempt went.
     pub sent_to: Option<String>,
     pub endpoint_active: bool,
+    pub endpoint_ordered: bool,
+    pub is_in_flight: bool,
     /// The end of its endpoint's last hold after a 429, which may be past.
     pub held_until: Option<Timestamp>,
     pub subject: Option<String>,
@@ -112,8 +123,15 @@ pub struct TroubledEndpoint {
     pub consecutive_failures: i64,
     pub deactivated_reason: Option<DeactivatedReason>,
     pub description: String,
-    /// `Active` means that it answers, but is behind.
+    /// `Active` means that it answers, but is behind or has a stuck line.
     pub health: EndpointHealth,
+    /// How many of its last ten finished deliveries were abandoned.
+    pub recent_losses: i64,
+    pub stuck_lines: i64,
+    /// Whether a delivery waits for a new template.
+    pub awaits_template: bool,
+    /// What retention has taken undelivered, until it has taken none for a day.
+    pub expired: i64,
     pub since: Option<Timestamp>,
     /// Both stop at one more than [`crate::limits::COUNTED`].
     pub waiting: i64,
@@ -176,4 +194,39 @@ pub struct Unreadable {
     pub endpoint: Option<EndpointId>,
     /// Such as "the application's policy".
     pub part: String,
+}
+
+/// A user, with what a lower role would end.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(sqlx::FromRow))]
+pub struct Colleague {
+    #[cfg_attr(feature = "server", sqlx(flatten))]
+    pub user: User,
+    /// Theirs that are still open.
+    pub invitations: i64,
+    /// The portal links that they made, and the visits from those.
+    pub visits: i64,
+}
+
+impl Colleague {
+    /// How many invitations and visits the role would end.
+    pub fn ended_by(&self, role: Role) -> (i64, i64) {
+        let ended = |count, permission| {
+            if Standing::User(role).may(permission) {
+                0
+            } else {
+                count
+            }
+        };
+        (
+            ended(self.invitations, Permission::Administer),
+            ended(self.visits, Permission::LinkPortal),
+        )
+    }
+}
+
+impl TroubledEndpoint {
+    pub fn is_stuck(&self) -> bool {
+        self.stuck_lines > 0 || self.awaits_template
+    }
 }

@@ -1,17 +1,17 @@
 //! A file of policy and event types, as `apply` and `HOOKPOST_POLICY_FILE` take it.
 
+use hookpost_model::text;
 use std::path::Path;
 
 use anyhow::{Context, Result};
 use hookpost_engine::check_entry;
 use hookpost_model::{EventTypeEntry, Overrides, Policy, Problem, json::RawJson, limits};
 use serde::Deserialize;
-use serde_json::Value;
 
 use crate::saved_text::read_file;
 
 pub struct Profile {
-    /// It names every field, so that it replaces the instance's policy.
+    /// The fields that it names.
     pub policy: Option<Overrides>,
     pub event_types: Vec<(String, EventTypeEntry)>,
 }
@@ -45,19 +45,19 @@ struct ProfileType {
 /// Checks all that the server would, so that a broken file changes nothing.
 fn check(text: &str) -> Result<Profile> {
     let Saved {
-        mut policy,
+        policy,
         event_types,
     } = serde_json::from_str(&text.replace("\r\n", "\n"))?;
-    if let Some(policy) = &mut policy {
-        for field in Policy::default()
+    if let Some(policy) = &policy {
+        Policy::default()
             .with(policy)
-            .map_err(|problem| problem.within("policy"))?
-            .fields()
-            .keys()
-        {
-            policy.0.entry(field).or_insert(Value::Null);
-        }
+            .map_err(|problem| problem.within("policy"))?;
     }
+    text::count_at_most(
+        "event_types",
+        event_types.len(),
+        limits::EVENT_TYPES as usize,
+    )?;
     let check_type = |ProfileType {
                           name,
                           description,

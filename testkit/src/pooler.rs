@@ -9,7 +9,7 @@ use url::Url;
 
 use crate::eventually;
 
-/// PgBouncer with its default settings, which pool by session.
+/// PgBouncer.
 pub struct Pooler {
     /// The database's URL, by way of the pooler.
     pub url: String,
@@ -18,7 +18,8 @@ pub struct Pooler {
 }
 
 impl Pooler {
-    pub async fn before(database_url: &str) -> Self {
+    /// `mode` is `session` or `transaction`.
+    pub async fn before(database_url: &str, mode: &str) -> Self {
         // This keeps the port from other tests until PgBouncer listens on it.
         let reserved = TcpSocket::new_v4().unwrap();
         reserved.set_reuseaddr(true).unwrap();
@@ -29,7 +30,8 @@ impl Pooler {
         let settings = NamedTempFile::new().unwrap();
         let text = format!(
             "[databases]\n* = host=127.0.0.1 port={} user={}\n\
-             [pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {}\nunix_socket_dir =\nauth_type = any\n",
+             [pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {}\nunix_socket_dir =\nauth_type = any\n\
+             pool_mode = {mode}\n",
             url.port().unwrap(),
             url.username(),
             address.port(),

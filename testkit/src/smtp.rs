@@ -1,7 +1,9 @@
+use crate::Authority;
 use std::sync::{
     Arc, Mutex,
     atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst},
 };
+use tokio::io::{AsyncRead, AsyncWrite};
 
 use tokio::{
     io::{AsyncBufReadExt, AsyncWriteExt, BufReader},
@@ -16,6 +18,8 @@ pub struct MailServer {
     pub url: String,
     pub port: u16,
     is_down: Arc<AtomicBool>,
+    refuses_logins: Arc<AtomicBool>,
+    needs_tls: Arc<AtomicBool>,
     refusals: Arc<AtomicUsize>,
     mails: Arc<Mutex<Vec<String>>>,
 }
@@ -27,6 +31,8 @@ impl MailServer {
             url: format!("smtp://127.0.0.1:{port}"),
             port,
             is_down: Arc::default(),
+            refuses_logins: Arc::default(),
+            needs_tls: Arc::default(),
             refusals: Arc::default(),
             mails: Arc::default(),
         };
@@ -34,7 +40,7 @@ impl MailServer {
         tokio::spawn(async move {
             while let Ok((stream, _)) = listener.accept().await {
                 if !own.is_down.load(SeqCst) {
-                    tokio::spawn(own.clone().converse(stream));
+                    tokio::spawn(own.clone().serve(stream));
                 }
             }
         });
@@ -43,6 +49,15 @@ impl MailServer {
 
     pub fn set_down(&self, is_down: bool) {
         self.is_down.store(is_down, SeqCst);
+    }
+
+    pub fn set_refuses_logins(&self, refuses: bool) {
+        self.refuses_logins.store(refuses, SeqCst);
+    }
+
+    /// From now on it offers STARTTLS, and takes no mail without it.
+    pub fn demand_tls(&self) {
+        self.needs_tls.store(true, SeqCst);
     }
 
     pub fn refusals(&self) -> usize {
@@ -54,14 +69,41 @@ impl MailServer {
         self.mails.lock().unwrap().clone()
     }
 
-    async fn converse(self, mut stream: TcpStream) -> std::io::Result<()> {
-        let (reader, mut writer) = stream.split();
+    async fn serve(self, mut stream: TcpStream) -> std::io::Result<()> {
+        stream.write_all(b"220 ready\r\n").await?;
+        let needs_tls = self.needs_tls.load(SeqCst);
+        self.converse(&mut stream, needs_tls).await?;
+        if needs_tls {
+            let secure = Authority::named("Mail").acceptor().accept(stream).await?;
+            self.converse(secure, false).await?;
+        }
+        Ok(())
+    }
+
+    /// Until the client hangs up, or starts TLS.
+    async fn converse(
+        &self,
+        stream: impl AsyncRead + AsyncWrite,
+        needs_tls: bool,
+    ) -> std::io::Result<()> {
+        let (reader, mut writer) = tokio::io::split(stream);
         let mut lines = BufReader::new(reader).lines();
-        writer.write_all(b"220 ready\r\n").await?;
         while let Some(command) = lines.next_line().await? {
-            if command.starts_with("RCPT TO:<nobody@") {
-                self.refusals.fetch_add(1, SeqCst);
-                writer.write_all(b"550 no such user\r\n").await?;
+            let special = match command.get(..4).unwrap_or_default() {
+                "STAR" => return writer.write_all(b"220 go on\r\n").await,
+                "EHLO" if needs_tls => Some("250-hello\r\n250 STARTTLS\r\n"),
+                "EHLO" => Some("250-hello\r\n250 AUTH PLAIN\r\n"),
+                "AUTH" if self.refuses_logins.load(SeqCst) => Some("535 wrong password\r\n"),
+                "AUTH" => Some("235 welcome\r\n"),
+                "MAIL" if needs_tls => Some("554 start TLS first\r\n"),
+                "RCPT" if command.contains("<nobody@") => {
+                    self.refusals.fetch_add(1, SeqCst);
+                    Some("550 no such user\r\n")
+                }
+                _ => None,
+            };
+            if let Some(answer) = special {
+                writer.write_all(answer.as_bytes()).await?;
                 continue;
             }
             if command == "DATA" {

@@ -1,3 +1,4 @@
+use sqlx::postgres::PgConnectOptions;
 use std::path::Path;
 
 use sqlx::{AssertSqlSafe, Connection, PgConnection, Row, SqliteConnection};
@@ -61,7 +62,13 @@ impl Store {
                 rows.iter().filter_map(|row| row.get(0)).collect()
             }
             Kind::Postgres => {
-                let mut connection = PgConnection::connect(&self.url).await.unwrap();
+                // PgBouncer refuses this parameter.
+                let options = self
+                    .url
+                    .parse::<PgConnectOptions>()
+                    .unwrap()
+                    .extra_float_digits(None);
+                let mut connection = PgConnection::connect_with(&options).await.unwrap();
                 statements
                     .fetch_all(&mut connection)
                     .await

@@ -59,6 +59,10 @@ impl Authority {
         )
     }
 
+    pub(crate) fn acceptor(&self) -> TlsAcceptor {
+        self.acceptor_for(WebPkiClientVerifier::no_client_auth(), None)
+    }
+
     /// Puts TLS in front of a loopback port, and gives the `https` URL. The certificate also names `one.test`.
     pub async fn front(&self, plain_port: u16, flaw: Option<Flaw>) -> String {
         self.front_for(WebPkiClientVerifier::no_client_auth(), plain_port, flaw)
@@ -77,12 +81,11 @@ impl Authority {
             .await
     }
 
-    async fn front_for(
+    fn acceptor_for(
         &self,
         clients: Arc<dyn ClientCertVerifier>,
-        plain_port: u16,
         flaw: Option<Flaw>,
-    ) -> String {
+    ) -> TlsAcceptor {
         let names = if flaw == Some(Flaw::WrongName) {
             ["other.test"; 2]
         } else {
@@ -100,7 +103,16 @@ impl Authority {
             .unwrap()
             .with_client_cert_verifier(clients)
             .with_single_cert(chain, PrivateKeyDer::from(key));
-        let acceptor = TlsAcceptor::from(Arc::new(config.unwrap()));
+        TlsAcceptor::from(Arc::new(config.unwrap()))
+    }
+
+    async fn front_for(
+        &self,
+        clients: Arc<dyn ClientCertVerifier>,
+        plain_port: u16,
+        flaw: Option<Flaw>,
+    ) -> String {
+        let acceptor = self.acceptor_for(clients, flaw);
         let (listener, port) = loopback().await;
         tokio::spawn(async move {
             while let Ok((stream, _)) = listener.accept().await {

@@ -1,8 +1,8 @@
 //! Keys, users, portal links and the audit log.
 
 use hookpost_model::{
-    AuditEntry, Key, KeyId, NewKey, OneTimeLink, Page, Role, Secret, User, UserId,
-    views::Invitation,
+    AuditEntry, Key, KeyId, NewKey, OneTimeLink, Page, Role, Secret, UserId,
+    views::{Colleague, Invitation},
 };
 #[cfg(feature = "ssr")]
 use hookpost_model::{AuditFilter, NewPortalLink, Paging};
@@ -36,7 +36,7 @@ pub async fn revoke_key(scope: Scope, id: KeyId) -> Outcome<()> {
 }
 
 #[server(prefix = "/console", endpoint = "read_users", input = Json)]
-pub async fn read_users(scope: Scope) -> Outcome<(Vec<User>, Vec<Invitation>)> {
+pub async fn read_users(scope: Scope) -> Outcome<(Vec<Colleague>, Vec<Invitation>)> {
     let (engine, can) = allowed(scope).await?;
     Ok((engine.users(&can).await?, engine.invitations(&can).await?))
 }

@@ -18,6 +18,6 @@ pub async fn change_branding(scope: Scope, change: BrandingChange) -> Outcome<()
 }
 
 #[server(prefix = "/console", endpoint = "read_event_docs", input = Json)]
-pub async fn read_event_docs() -> Outcome<EventDocs> {
-    Ok(engine().event_docs().await?)
+pub async fn read_event_docs(page: i64) -> Outcome<EventDocs> {
+    Ok(engine().event_docs(page).await?)
 }

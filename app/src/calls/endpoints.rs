@@ -1,10 +1,10 @@
 use hookpost_model::{
     CheckReport, Delivery, Endpoint, EndpointChange, EndpointId, EndpointWithSecret, EventType,
-    NewEndpoint, NewPreview, NewRecovery, Page, Preview, Rotation, Stats,
+    NewEndpoint, NewPreview, NewRecovery, Page, Preview, Rotation, Stats, Timestamp,
     views::{EndpointBoard, EndpointCard},
 };
 #[cfg(feature = "ssr")]
-use hookpost_model::{DAY, DeliveryFilter, HOUR, Paging, StatsFilter, TestRequest};
+use hookpost_model::{DAY, DeliveryFilter, Paging, StatsFilter, TestRequest};
 
 use super::prelude::*;
 
@@ -33,7 +33,7 @@ pub async fn read_endpoint(
     let (engine, can) = allowed(scope).await?;
     let last_day = StatsFilter {
         webhook_id: Some(id),
-        since: Some(engine.now() - DAY + HOUR),
+        since: Some(engine.now() - DAY),
         until: None,
     };
     let own = DeliveryFilter {
@@ -128,16 +128,27 @@ pub async fn check_receiver(scope: Scope, id: EndpointId) -> Outcome<CheckReport
     Ok(engine.check_receiver(&can, id).await?)
 }
 
+/// Gives the count, and the end of the range that was counted: asked for again with that, it sends no more.
 #[server(prefix = "/console", endpoint = "recover", input = Json)]
-pub async fn recover(scope: Scope, id: EndpointId, recovery: NewRecovery) -> Outcome<i64> {
+pub async fn recover(
+    scope: Scope,
+    id: EndpointId,
+    recovery: NewRecovery,
+) -> Outcome<(i64, Timestamp)> {
     let (engine, can) = allowed(scope).await?;
-    Ok(engine.recover(&can, id, recovery).await?.count)
+    let now = engine.now().max(recovery.since.unwrap_or_default());
+    let until = recovery.until.map_or(now, |until| until.min(now));
+    let recovery = NewRecovery {
+        until: Some(until),
+        ..recovery
+    };
+    Ok((engine.recover(&can, id, recovery).await?.count, until))
 }
 
 #[server(prefix = "/console", endpoint = "catch_up", input = Json)]
 pub async fn catch_up(scope: Scope, id: EndpointId) -> Outcome<i64> {
     let (engine, can) = allowed(scope).await?;
-    Ok(engine.catch_up(&can, id).await?.count)
+    Ok(engine.catch_up(&can, id, Default::default()).await?.count)
 }
 
 #[server(prefix = "/console", endpoint = "cancel_recovery", input = Json)]

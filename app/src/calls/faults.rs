@@ -1,6 +1,6 @@
 //! What is wrong on this server's side. The details are no business of a portal visitor's.
 
-use hookpost_model::{Standing, views::Unreadable};
+use hookpost_model::{Standing, Timestamp, views::Unreadable};
 
 use super::prelude::*;
 
@@ -15,8 +15,9 @@ pub struct Faults {
     pub unreadable_count: usize,
     /// The first few of those.
     pub unreadable: Vec<Unreadable>,
-    /// This is the one reading that every screen repeats, so it also tells of a changed role.
+    /// This is the one reading that every screen repeats, so it also tells of a changed role, and the time.
     pub standing: Standing,
+    pub now: Timestamp,
 }
 
 #[server(prefix = "/console", endpoint = "read_faults", input = Json)]
@@ -45,5 +46,6 @@ pub async fn read_faults(scope: Scope) -> Outcome<Faults> {
         unreadable_count,
         unreadable,
         standing: can.caller().standing(),
+        now: engine.now(),
     })
 }

@@ -116,6 +116,7 @@ impl LogSearch {
         let filter = EventFilter {
             event_type: filter.event_type,
             subject: filter.subject,
+            ignore_case: filter.ignore_case,
             since: filter.since,
             until: filter.until,
             q: filter.q,

@@ -1,11 +1,11 @@
 //! Events, deliveries and what became of them.
 
 use hookpost_model::{
-    BulkReplay, DeliveryId, EndpointId, EventId, NewEvent, Replayed,
+    BulkReplay, DeliveryId, EndpointId, EventId, NewEvent, Replayed, Timestamp,
     views::{DeliveryStory, EventStory, Overview},
 };
 #[cfg(feature = "ssr")]
-use hookpost_model::{DAY, HOUR, Replay, SendTo, views::RoutingVerdict};
+use hookpost_model::{DAY, Replay, SendTo, views::RoutingVerdict};
 
 use super::prelude::*;
 
@@ -65,11 +65,40 @@ pub async fn read_sent_body(scope: Scope, id: DeliveryId, number: i64) -> Outcom
     Ok(engine.sent_body(&can, id, number).await?)
 }
 
+/// Why a replay makes no new attempt at once.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Delay {
+    AttemptUnderWay,
+    HeldUntil(Timestamp),
+}
+
+#[cfg(feature = "ssr")]
+async fn delays(
+    visitor: &crate::server::Visitor,
+    ids: &[DeliveryId],
+) -> Outcome<Vec<(DeliveryId, Delay)>> {
+    let now = visitor.engine.now();
+    let deliveries = visitor
+        .engine
+        .deliveries_among(&visitor.can().await?, ids)
+        .await?;
+    let delayed = deliveries.into_iter().filter_map(|logged| {
+        let delay = match logged.is_in_flight {
+            true => Delay::AttemptUnderWay,
+            false => Delay::HeldUntil(logged.held_until.filter(|end| *end > now)?),
+        };
+        Some((logged.delivery.id, delay))
+    });
+    Ok(delayed.collect())
+}
+
 #[server(prefix = "/console", endpoint = "replay_delivery", input = Json)]
-pub async fn replay_delivery(scope: Scope, id: DeliveryId, force: bool) -> Outcome<()> {
-    let (engine, can) = allowed(scope).await?;
-    engine.replay(&can, id, Replay { force }).await?;
-    Ok(())
+pub async fn replay_delivery(scope: Scope, id: DeliveryId, force: bool) -> Outcome<Option<Delay>> {
+    let visitor = visitor(scope).await?;
+    let can = visitor.can().await?;
+    let delay = delays(&visitor, &[id]).await?.pop();
+    visitor.engine.replay(&can, id, Replay { force }).await?;
+    Ok(delay.map(|(_, delay)| delay))
 }
 
 #[server(prefix = "/console", endpoint = "abandon_delivery", input = Json)]
@@ -80,9 +109,19 @@ pub async fn abandon_delivery(scope: Scope, id: DeliveryId) -> Outcome<()> {
 }
 
 #[server(prefix = "/console", endpoint = "replay_deliveries", input = Json)]
-pub async fn replay_deliveries(scope: Scope, replay: BulkReplay) -> Outcome<Replayed> {
-    let (engine, can) = allowed(scope).await?;
-    Ok(engine.replay_many(&can, replay).await?)
+pub async fn replay_deliveries(
+    scope: Scope,
+    replay: BulkReplay,
+) -> Outcome<(Replayed, Vec<Delay>)> {
+    let visitor = visitor(scope).await?;
+    let can = visitor.can().await?;
+    let mut delays = delays(&visitor, &replay.ids).await?;
+    let outcome = visitor.engine.replay_many(&can, replay).await?;
+    delays.retain(|(id, _)| outcome.skipped.iter().all(|skipped| skipped.id != *id));
+    Ok((
+        outcome,
+        delays.into_iter().map(|(_, delay)| delay).collect(),
+    ))
 }
 
 #[server(prefix = "/console", endpoint = "deliver_event", input = Json)]
@@ -128,7 +167,7 @@ pub async fn read_overview(scope: Scope, days: u8) -> Outcome<(u8, Overview)> {
     Ok((
         days,
         engine
-            .overview(&can, engine.now() - DAY * days.into() + HOUR)
+            .overview(&can, engine.now() - DAY * days.into())
             .await?,
     ))
 }

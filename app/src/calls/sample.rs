@@ -23,8 +23,13 @@ pub async fn simulate_outage(scope: Scope, id: EndpointId, down: bool) -> Outcom
     let visitor = visitor(scope).await?;
     visitor.can::<can::Publish>().await?;
     let read = visitor.can().await?;
-    visitor.engine.endpoint(&read, id).await?;
-    tour::receiver()?.set_down(down);
+    let endpoint = visitor.engine.endpoint(&read, id).await?;
+    let receiver = tour::receiver()?;
+    if down && endpoint.url != receiver.url {
+        let detail = "This endpoint's URL is no longer the sample receiver's.";
+        return Err(hookpost_model::Problem::invalid("id", detail).into());
+    }
+    receiver.set_down(down);
     if down {
         let policy = visitor.engine.policy_in_effect(&read).await?;
         tour::publish(

@@ -1,8 +1,8 @@
 //! Ways in and out.
 
-use hookpost_model::{Application, Policy, Secret, Standing, Timestamp, WaysIn, views::Invitation};
 #[cfg(feature = "ssr")]
-use hookpost_model::{Overrides, Permission};
+use hookpost_model::Permission;
+use hookpost_model::{Application, Policy, Secret, Standing, Timestamp, WaysIn, views::Invitation};
 
 use super::prelude::*;
 
@@ -97,25 +97,9 @@ pub async fn read_invitation(token: Secret) -> Outcome<(Invitation, WaysIn)> {
     Ok((engine.invitation(&token).await?, engine.config().ways_in))
 }
 
-/// `heals` counts only for the first owner.
 #[server(prefix = "/console", endpoint = "join", input = Json)]
-pub async fn join(
-    token: Secret,
-    email: String,
-    password: Secret,
-    #[server(default)] heals: bool,
-) -> Outcome<()> {
-    let engine = engine();
-    let is_first_owner = engine.invitation(&token).await?.email.is_none();
-    let session = engine.join(&token, &email, password).await?;
-    Cookie::Console.keep(&session);
-    if heals && is_first_owner {
-        let owner = engine.authenticate_session(&session.token).await?;
-        let can = engine.permit(&owner, None).await?;
-        engine
-            .change_instance_policy(&can, &Overrides::healing())
-            .await?;
-    }
+pub async fn join(token: Secret, email: String, password: Secret) -> Outcome<()> {
+    Cookie::Console.keep(&engine().join(&token, &email, password).await?);
     Ok(())
 }
 

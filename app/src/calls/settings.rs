@@ -88,10 +88,14 @@ pub async fn erase(scope: Scope, erasure: Erasure) -> Outcome<Erased> {
     Ok(engine.erase(&can, &erasure).await?)
 }
 
+/// With the fields that the policy file sets.
 #[server(prefix = "/console", endpoint = "read_instance_policy", input = Json)]
-pub async fn read_instance_policy(scope: Scope) -> Outcome<Overrides> {
+pub async fn read_instance_policy(scope: Scope) -> Outcome<(Overrides, Vec<String>)> {
     let (engine, can) = allowed(scope).await?;
-    Ok(engine.instance_overrides(&can).await?)
+    Ok((
+        engine.instance_overrides(&can).await?,
+        engine.fields_set_by_file(&can),
+    ))
 }
 
 #[server(prefix = "/console", endpoint = "change_instance_policy", input = Json)]
@@ -108,23 +112,26 @@ pub enum PolicyLevel {
     Application,
 }
 
-/// Changes the instance's policy, unless this application's own would overrule that.
+/// Changes the instance's policy, unless the file sets that or this application's own would overrule it.
 #[server(prefix = "/console", endpoint = "turn_on_healing", input = Json)]
 pub async fn turn_on_healing(scope: Scope) -> Outcome<PolicyLevel> {
     let visitor = visitor(scope).await?;
     let engine = &visitor.engine;
     let can = visitor.can::<can::Administer>().await?;
     let app = engine.application(&visitor.can().await?).await?;
-    let inherited = engine.instance_overrides(&visitor.can().await?).await?;
-    let instance_policy = Policy::default().with(&inherited)?;
-    if !app.policy.0.contains_key("auto_recover_seconds") {
-        let change = Overrides::healing_for(&instance_policy);
-        engine.change_instance_policy(&can, &change).await?;
+    let field = "auto_recover_seconds".to_owned();
+    let is_locked = engine
+        .fields_set_by_file(&visitor.can().await?)
+        .contains(&field);
+    let is_overruled = app.policy.0.contains_key(&field);
+    let usual = serde_json::json!(Policy::default().auto_recover_seconds);
+    let healing = Overrides(FromIterator::from_iter([(field, usual)]));
+    if !is_locked && !is_overruled {
+        engine.change_instance_policy(&can, &healing).await?;
         return Ok(PolicyLevel::Instance);
     }
-    let own_policy = instance_policy.with(&app.policy)?;
     let change = ApplicationChange {
-        policy: Some(Some(Overrides::healing_for(&own_policy))),
+        policy: Some(Some(healing)),
         ..ApplicationChange::default()
     };
     engine

@@ -16,11 +16,20 @@ pub fn banner(console: Console) -> AnyView {
             .filter(|(current, shown)| current != shown)
     });
     Effect::new(move || {
-        if changed_role.get().is_some() {
+        faults.with(|faults| console.set_clock(faults.now));
+    });
+    let has_visit_ended =
+        Memo::new(move |_| console.scope().is_portal() && faults.signed_out().is_some());
+    Effect::new(move || {
+        if changed_role.get().is_some() || has_visit_ended.get() {
             console.tab.changed.notify();
         }
     });
     let notices = |faults: Memo<Faults>| {
+        let faults = Memo::new(move |_| Faults {
+            now: Default::default(),
+            ..faults.get()
+        });
         let cannot_send = move || faults.get().cannot_send.map(cannot_send);
         let cannot_read = move || cannot_read(faults.get());
         (cannot_send, cannot_read).into_any()
@@ -46,7 +55,7 @@ fn cannot_read(faults: Faults) -> Option<impl IntoView> {
     let details = if faults.unreadable.is_empty() {
         view! {
             <p class="text-ink">
-                "The cause is on the sender's side. They are sent once it is put right."
+                "The cause is on the sender's side. They are sent once it is fixed."
             </p>
         }
         .into_any()

@@ -99,7 +99,11 @@ fn button(
             class=format!("button {class}")
             disabled=move || !hydrated.get()
             aria-busy=move || busy.get().then_some("true")
-            on:click=move |_| press()
+            on:click=move |click| {
+                if !browser::is_repeated(&click) {
+                    press();
+                }
+            }
         >
             {icon.map(|icon| view! { <Icon icon /> })}
             {children()}

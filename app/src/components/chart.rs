@@ -14,7 +14,7 @@ pub fn Activity(stats: Stats, days: u8) -> impl IntoView {
     let total = stats.succeeded + stats.failed;
     let rate = words::percent(stats.succeeded, total);
     let figures = [
-        ("Success rate", rate),
+        ("Success rate of attempts", rate),
         ("Attempts", Some(words::number(total))),
         ("Failed", Some(words::number(stats.failed))),
         (
@@ -49,7 +49,8 @@ fn Bars(stats: Stats, days: u8) -> impl IntoView {
         _ => (24, "day"),
     };
     let now = untrack(|| Console::get().now()).start_of_hour();
-    let mut bars = vec![(0, 0); usize::from(days) * 24 / hours_per_bar];
+    // One more, since the range starts on the hour.
+    let mut bars = vec![(0, 0); usize::from(days) * 24 / hours_per_bar + 1];
     for hour in &stats.hours {
         if let Some((good, bad)) =
             bars.get_mut(now.since(hour.hour).as_secs() as usize / 3600 / hours_per_bar)

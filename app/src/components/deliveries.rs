@@ -1,6 +1,8 @@
 //! Rows of deliveries, and the buttons that send one again or give it up.
 
+use crate::calls::Delay;
 use hookpost_model::{Code, Delivery, DeliveryId, DeliveryStatus, Permission, Timestamp};
+use leptos::task::spawn_local;
 
 use super::readiness::IMMINENT;
 use crate::prelude::*;
@@ -15,6 +17,7 @@ pub fn DeliveryTable(
     view! {
         <Table headings=&[
             "Event",
+            "Subject",
             "Status",
             "Response",
             "Attempts",
@@ -30,13 +33,14 @@ fn DeliveryRow(delivery: Memo<Delivery>, readiness: Memo<Readiness>) -> impl Int
     let Delivery {
         id,
         event_type,
+        subject,
         test,
         created_at,
         ..
     } = delivery.get_untracked();
     view! {
         <tr>
-            <td class="elastic">
+            <td class="elastic md:w-1/4">
                 <a
                     class="link font-mono"
                     title=event_type.clone()
@@ -52,6 +56,7 @@ fn DeliveryRow(delivery: Memo<Delivery>, readiness: Memo<Readiness>) -> impl Int
                         }
                     })}
             </td>
+            {subject_cell(subject)}
             <td class="snug md:min-w-30">{move || delivery_badge(&delivery.read())}</td>
             <td class="snug font-mono">{move || last_response(&delivery.read())}</td>
             <td class="snug tabular-nums" data-label="Attempts">
@@ -70,6 +75,14 @@ fn DeliveryRow(delivery: Memo<Delivery>, readiness: Memo<Readiness>) -> impl Int
     }
 }
 
+pub fn subject_cell(subject: Option<String>) -> impl IntoView {
+    view! {
+        <td class="elastic" class=("max-md:hidden", subject.is_none()) title=subject.clone()>
+            <bdi>{subject.clone()}</bdi>
+        </td>
+    }
+}
+
 /// A delivery stays delivered when sending it again fails, so that answer is set apart.
 pub fn last_response(delivery: &Delivery) -> String {
     let response = response_of(delivery.response_code, delivery.error);
@@ -83,6 +96,7 @@ pub fn last_response(delivery: &Delivery) -> String {
 #[derive(Clone, Copy, PartialEq)]
 enum Wait {
     Behind(DeliveryId),
+    NewTemplate,
     SwitchOn,
     HoldUntil(Timestamp),
     RetryAt(Timestamp),
@@ -95,6 +109,9 @@ pub fn NextTry(delivery: Memo<Delivery>, readiness: Memo<Readiness>) -> impl Int
     let wait = Memo::new(move |_| {
         if let Some(earlier) = delivery.read().waiting_for {
             return Some(Wait::Behind(earlier));
+        }
+        if delivery.read().awaits_template() {
+            return Some(Wait::NewTemplate);
         }
         let due_at = delivery.read().next_retry_at?;
         let readiness = readiness.get();
@@ -118,6 +135,7 @@ pub fn NextTry(delivery: Memo<Delivery>, readiness: Memo<Readiness>) -> impl Int
                 }
                 .into_any()
             }
+            Wait::NewTemplate => "with a new template".into_any(),
             Wait::SwitchOn => "when switched on".into_any(),
             Wait::HoldUntil(at) => view! {
                 "hold ends "
@@ -137,13 +155,20 @@ pub fn moved_notice(sent_to: Option<&str>, url: &str) -> Option<AnyView> {
     has_moved.then(|| view! { <p class="hint line-clamp-2">{notice}</p> }.into_any())
 }
 
-/// What to say of a replay that has to wait for a hold, since nothing on screen changes.
-pub fn hold_notice(console: Console, readiness: Readiness) -> Option<String> {
-    let now = untrack(|| console.now());
-    let ends = words::relative(readiness.hold_ends(now)?, now);
-    Some(format!(
-        "The receiver asked for a pause (429). This is sent when the hold ends, {ends}."
-    ))
+/// What to say of a replay that makes no attempt at once, since nothing on screen changes.
+pub fn announce_delay(console: Console, delay: Delay) {
+    let notice = match delay {
+        Delay::AttemptUnderWay => {
+            "An attempt is under way already, so no second one is made.".into()
+        }
+        Delay::HeldUntil(end) => {
+            let ends = words::relative(end, untrack(|| console.now()));
+            format!(
+                "The receiver asked for a pause (429). This is sent when the hold ends, {ends}."
+            )
+        }
+    };
+    console.tab.announce(Tone::Info, notice);
 }
 
 /// Shown for a delivery that has not arrived, and waits for no other. Where the endpoint is off, it
@@ -168,14 +193,12 @@ pub fn ReplayButton(
             && console.may(Permission::Manage)
     });
     let replay = async move || {
-        let readiness = readiness.get_untracked();
-        if !readiness.is_active {
+        if !readiness.get_untracked().is_active {
             asking.set(true);
             return Ok(());
         }
-        calls::replay_delivery(console.scope(), id, false).await?;
-        if let Some(notice) = hold_notice(console, readiness) {
-            console.tab.announce(Tone::Info, notice);
+        if let Some(delay) = calls::replay_delivery(console.scope(), id, false).await? {
+            announce_delay(console, delay);
         }
         Ok(())
     };
@@ -183,7 +206,7 @@ pub fn ReplayButton(
         calls::set_active(console.scope(), webhook_id, true).await?;
         // Switching on may already have sent it.
         let replayed = calls::replay_delivery(console.scope(), id, false).await;
-        replayed.or_else(|failure| {
+        replayed.map(drop).or_else(|failure| {
             if failure.0.code == Code::AlreadyDelivered {
                 Ok(())
             } else {
@@ -207,14 +230,33 @@ pub fn ReplayButton(
     }
 }
 
-/// A row has room for one button. What waits in line cannot be replayed, so it can be given up there.
+/// What has failed at an ordered endpoint holds up its line, so that can be given up too.
 #[component]
 pub fn RowAction(delivery: Memo<Delivery>, readiness: Memo<Readiness>) -> impl IntoView {
-    let is_waiting = Memo::new(move |_| delivery.read().waiting_for.is_some());
-    move || match is_waiting.get() {
-        true => view! { <GiveUpButton delivery class="small" /> }.into_any(),
-        false => view! { <ReplayButton delivery readiness class="small" /> }.into_any(),
+    let is_stuck = Memo::new(move |_| {
+        readiness.read().is_ordered
+            && delivery.with(|it| it.error.is_some() && it.waiting_for.is_none())
+    });
+    view! {
+        <div class="flex gap-1.5 md:justify-end">
+            {move || is_stuck.get().then(|| view! { <GiveUpButton delivery class="small" /> })}
+            <ReplayButton delivery readiness class="small" />
+        </div>
     }
+}
+
+/// Its type, its subject and its event's id.
+pub fn delivery_name(delivery: &Delivery) -> String {
+    let subject = delivery
+        .subject
+        .as_ref()
+        .map(|subject| format!(" about {subject}"));
+    format!(
+        "{}{} ({})",
+        delivery.event_type,
+        subject.unwrap_or_default(),
+        delivery.event_id
+    )
 }
 
 /// Shown for a delivery that is pending.
@@ -225,14 +267,24 @@ pub fn GiveUpButton(delivery: Memo<Delivery>, class: &'static str) -> impl IntoV
     let is_offered = Memo::new(move |_| {
         delivery.read().status == DeliveryStatus::Pending && console.may(Permission::Manage)
     });
-    let give_up = async move || calls::abandon_delivery(console.scope(), id).await;
+    let name = StoredValue::new(delivery_name(&delivery.read_untracked()));
+    let give_up = async move || give_up(console, id, name.get_value()).await;
     move || {
         is_offered.get().then(|| view! {
             <Confirm label="Give up" title="Give up on this delivery?" class run=give_up>
-                "It is not tried again, and whatever waits behind it goes on. You can still replay it later."
+                <b>
+                    <bdi>{name.get_value()}</bdi>
+                </b>
+                " is not tried again, and whatever waits behind it goes on. You can still replay it later."
             </Confirm>
         })
     }
+}
+
+async fn give_up(console: Console, id: DeliveryId, name: String) -> Outcome {
+    calls::abandon_delivery(console.scope(), id).await?;
+    console.done(format!("Gave up {name}."));
+    Ok(())
 }
 
 /// Gives up the delivery that this one waits for.
@@ -243,7 +295,16 @@ pub fn UnblockButton(delivery: Memo<Delivery>) -> impl IntoView {
     // Built anew for each, so that a dialog about one never gives up the next.
     move || {
         let earlier = earlier.get().filter(|_| console.may(Permission::Manage))?;
-        let give_up = async move || calls::abandon_delivery(console.scope(), earlier).await;
+        let name = RwSignal::new(earlier.to_string());
+        Effect::new(move || {
+            spawn_local(async move {
+                if let Ok((story, _)) = calls::read_delivery(console.scope(), earlier, false).await
+                {
+                    name.try_set(delivery_name(&story.logged.delivery));
+                }
+            })
+        });
+        let give_up = async move || give_up(console, earlier, name.get_untracked()).await;
         Some(view! {
             <Confirm
                 label="Give up on it"
@@ -251,7 +312,9 @@ pub fn UnblockButton(delivery: Memo<Delivery>) -> impl IntoView {
                 class="small"
                 run=give_up
             >
-                <code>{earlier.to_string()}</code>
+                <b>
+                    <bdi>{name}</bdi>
+                </b>
                 " is not tried again, and the next in line goes on without it. If you replay it later, it arrives out of order."
             </Confirm>
         })

@@ -1,11 +1,15 @@
+use crate::drafts::may_discard;
 use leptos::context::Provider;
 
 use super::list::EnclosingLists;
 use crate::prelude::*;
 
-/// Lets a form close the dialog that it is in.
+/// What a form shares with the dialog that it is in.
 #[derive(Clone, Copy)]
-pub(super) struct OpenDialog(pub RwSignal<bool>);
+pub(super) struct OpenDialog {
+    pub open: RwSignal<bool>,
+    pub is_unsaved: RwSignal<bool>,
+}
 
 /// Its content exists only while it is open.
 #[component]
@@ -41,8 +45,9 @@ pub fn Dialog(
         move |is_open, _, _| sync(is_open),
         false,
     );
+    let is_unsaved = RwSignal::new(false);
     let closed = move |_| match open.try_get_untracked() {
-        Some(true) if insists => {
+        Some(true) if insists || is_unsaved.get_untracked() && !may_discard() => {
             show();
         }
         Some(true) => open.set(false),
@@ -51,8 +56,9 @@ pub fn Dialog(
     let content = move || {
         let children = children.clone();
         open.get().then(|| {
+            is_unsaved.set(false);
             view! {
-                <Provider value=OpenDialog(open)>
+                <Provider value=OpenDialog { open, is_unsaved }>
                     <div class="stack">
                         <h2>{title}</h2>
                         {children()}

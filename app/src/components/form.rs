@@ -53,6 +53,14 @@ pub fn Form(
     let refused = RwSignal::new(None);
     let dialog = use_context::<OpenDialog>();
     provide_context(Refused(refused));
+    // What fits on one line is quickly typed again.
+    let is_unsaved = dialog.map_or_else(|| RwSignal::new(false), |dialog| dialog.is_unsaved);
+    let note_typing = move |event: web_sys::Event| {
+        if browser::around_target(&event, "textarea").is_some() && !is_unsaved.get_untracked() {
+            is_unsaved.set(true);
+        }
+    };
+    tab.drafts.keep(is_unsaved);
     let submit = move |event: SubmitEvent| {
         event.prevent_default();
         let (form, Some(fields)) = (event_target::<HtmlFormElement>(&event), fields_of(&event))
@@ -60,10 +68,16 @@ pub fn Form(
             return;
         };
         let is_last_step = is_last_step.get_untracked();
+        // Saving may go on to another screen, which must ask nothing.
+        let was_unsaved = is_unsaved.get_untracked();
+        is_unsaved.set(false);
         run_once(tab, busy, run.0(fields), move |outcome| {
+            if outcome.is_err() && was_unsaved {
+                is_unsaved.try_set(true);
+            }
             if outcome.is_ok() && is_last_step {
                 resets.then(|| form.reset());
-                dialog.map(|OpenDialog(open)| open.try_set(false));
+                dialog.map(|dialog| dialog.open.try_set(false));
             }
             refused.try_set(
                 outcome
@@ -93,14 +107,19 @@ pub fn Form(
                     class=format!("button {class}")
                     disabled=move || !tab.hydrated.get()
                     aria-busy=move || busy.get().then_some("true")
+                    on:click=|click| {
+                        if browser::is_repeated(&click) {
+                            click.prevent_default();
+                        }
+                    }
                 >
                     {action}
                 </button>
-                {dialog.map(|OpenDialog(flag)| view! { <Toggle flag>"Cancel"</Toggle> })}
+                {dialog.map(|dialog| view! { <Toggle flag=dialog.open>"Cancel"</Toggle> })}
                 {cancel_href
                     .map(|href| {
                         view! {
-                            <a class="button" href=href>
+                            <a class="button" href=href data-discards>
                                 "Cancel"
                             </a>
                         }
@@ -109,7 +128,7 @@ pub fn Form(
         }
     });
     view! {
-        <form method="post" novalidate class="stack" on:submit=submit>
+        <form method="post" novalidate class="stack" on:submit=submit on:input=note_typing>
             <fieldset class="stack" disabled=read_only>
                 {children()}
             </fieldset>

@@ -1,3 +1,4 @@
+use crate::console::Tab;
 use std::hash::Hash;
 
 use leptos_router::hooks::use_location;
@@ -9,7 +10,8 @@ use crate::{counter::Counter, prelude::*};
 pub(super) struct EnclosingLists(pub Vec<Counter>);
 
 /// Views that follow their items by key, so that a changing list moves neither focus nor state between rows.
-/// While a row has a dialog open, no row comes, goes or moves: that would close it.
+/// While a row has a dialog open, no row comes, goes or moves: that would close it. Nor does one while
+/// the pointer is on its way to a row's button.
 pub fn keyed<T, K>(
     items: impl Fn() -> Vec<T> + Send + Sync + 'static,
     key: fn(&T) -> K,
@@ -21,8 +23,10 @@ where
 {
     let items = Memo::new(move |_| items());
     let open_dialogs = Counter::default();
+    let is_aiming = Tab::get().is_aiming;
     let rows = Memo::new(move |last: Option<&Vec<T>>| {
-        let is_frozen = open_dialogs.any();
+        let is_frozen =
+            open_dialogs.any() || is_aiming.get() && last.is_some_and(|rows| !rows.is_empty());
         last.filter(|_| is_frozen)
             .cloned()
             .unwrap_or_else(|| items.get())

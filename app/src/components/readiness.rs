@@ -12,6 +12,7 @@ pub(super) const IMMINENT: Duration = Duration::from_secs(1);
 #[derive(Clone, Copy, PartialEq)]
 pub struct Readiness {
     pub is_active: bool,
+    pub is_ordered: bool,
     held_until: Option<Timestamp>,
 }
 
@@ -27,6 +28,7 @@ impl From<&Endpoint> for Readiness {
     fn from(endpoint: &Endpoint) -> Self {
         Self {
             is_active: endpoint.active,
+            is_ordered: endpoint.ordered,
             held_until: endpoint.held_until,
         }
     }
@@ -36,6 +38,7 @@ impl From<&LoggedDelivery> for Readiness {
     fn from(logged: &LoggedDelivery) -> Self {
         Self {
             is_active: logged.endpoint_active,
+            is_ordered: logged.endpoint_ordered,
             held_until: logged.held_until,
         }
     }
@@ -45,6 +48,8 @@ impl From<&EndpointVerdict> for Readiness {
     fn from(verdict: &EndpointVerdict) -> Self {
         Self {
             is_active: verdict.active,
+            // An event's screen offers nothing that depends on it.
+            is_ordered: false,
             held_until: verdict.held_until,
         }
     }

@@ -38,6 +38,7 @@ pub fn RevealDialog() -> impl IntoView {
         move |is_shown, _, _| open.set(*is_shown),
         false,
     );
+    console.tab.drafts.secrets.count_while(move || open.get());
     let title = move || match *console.reveal.read() {
         Some(Reveal::Key(_)) => "Your API key",
         Some(Reveal::Link(_)) => "Your one-time link",

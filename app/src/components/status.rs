@@ -1,11 +1,14 @@
 //! Statuses. Each has a word and a shape as well as a colour.
 
 use hookpost_model::{
-    AttemptError, Delivery, DeliveryStatus, EndpointHealth, views::TroubledEndpoint,
+    AttemptError, Delivery, DeliveryStatus, Endpoint, EndpointHealth, views::TroubledEndpoint,
 };
 use icondata_core::Icon as IconData;
 
 use crate::prelude::*;
+
+/// So many losses among the last ten deliveries make an endpoint failing.
+pub const MOST_OF_TEN: i64 = 6;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Tone {
@@ -79,10 +82,14 @@ pub fn delivery_badge(delivery: &Delivery) -> AnyView {
         DeliveryStatus::Pending if delivery.waiting_for.is_some() => {
             (Tone::Info, "Waiting", Some(icons::LuHourglass))
         }
+        DeliveryStatus::Pending if delivery.awaits_template() => {
+            (Tone::Bad, "Stuck", Some(icons::LuHourglass))
+        }
         DeliveryStatus::Pending if delivery.attempts == 0 => {
             (Tone::Info, "Pending", Some(icons::LuClock))
         }
         DeliveryStatus::Pending => (Tone::Warn, "Retrying", Some(icons::LuRotateCw)),
+        DeliveryStatus::Abandoned if delivery.given_up => (Tone::Plain, "Given up", None),
         DeliveryStatus::Abandoned if delivery.test => (Tone::Bad, "Failed", None),
         DeliveryStatus::Abandoned => (Tone::Bad, "Abandoned", None),
         DeliveryStatus::Missed => (Tone::Plain, "Missed", None),
@@ -90,31 +97,71 @@ pub fn delivery_badge(delivery: &Delivery) -> AnyView {
     view! { <Badge tone text icon /> }.into_any()
 }
 
-/// `limit` is the policy's `deactivate_after`, where that is known.
-pub fn endpoint_badge(health: EndpointHealth, failures: i64, limit: u32) -> AnyView {
-    let (tone, text) = match (health, failures, limit) {
-        (EndpointHealth::Active, ..) => (Tone::Good, "Active".into()),
-        (EndpointHealth::Paused, ..) => (Tone::Plain, "Paused".into()),
-        (EndpointHealth::Deactivated, ..) => (Tone::Bad, "Deactivated".into()),
-        (EndpointHealth::Failing, 0, _) => (Tone::Warn, "Failing · most attempts".into()),
-        (EndpointHealth::Failing, _, 0) => (
-            Tone::Warn,
-            format!("Failing · {} in a row", words::number(failures)),
-        ),
-        (EndpointHealth::Failing, ..) => (Tone::Warn, format!("Failing · {failures} of {limit}")),
+/// What an endpoint's badge is made from.
+#[derive(Clone, Copy)]
+pub struct Vitals {
+    pub health: EndpointHealth,
+    pub failures: i64,
+    /// The policy's `deactivate_after`, or 0 where that is not known.
+    pub limit: u32,
+    pub recent_losses: i64,
+    pub is_stuck: bool,
+}
+
+impl From<&Endpoint> for Vitals {
+    fn from(endpoint: &Endpoint) -> Self {
+        Self {
+            health: endpoint.health,
+            failures: endpoint.consecutive_failures,
+            limit: 0,
+            recent_losses: 0,
+            is_stuck: endpoint.stuck_lines > 0,
+        }
+    }
+}
+
+pub fn endpoint_badge(
+    Vitals {
+        health,
+        failures,
+        limit,
+        recent_losses,
+        is_stuck,
+    }: Vitals,
+) -> AnyView {
+    let failing = |how: String| (Tone::Warn, format!("Failing{how}"));
+    let (tone, text) = match health {
+        EndpointHealth::Active if is_stuck => (Tone::Warn, "Stuck".into()),
+        EndpointHealth::Active => (Tone::Good, "Active".into()),
+        EndpointHealth::Paused => (Tone::Plain, "Paused".into()),
+        EndpointHealth::Deactivated => (Tone::Bad, "Deactivated".into()),
+        EndpointHealth::Failing => match (failures, limit) {
+            (0, _) if recent_losses >= MOST_OF_TEN => {
+                failing(format!(" · {recent_losses} of 10 lost"))
+            }
+            (0, _) => failing(" · most of the last 10".into()),
+            (_, 0) => failing(format!(" · {} in a row", words::number(failures))),
+            _ => failing(format!(" · {failures} of {limit}")),
+        },
     };
     let icon = (health == EndpointHealth::Paused).then_some(icons::LuCirclePause);
     view! { <Badge tone text icon /> }.into_any()
 }
 
-/// One that is in trouble although it answers is there for its backlog.
+/// One that is in trouble although it answers is there for a stuck line, or else for its backlog.
 pub fn trouble_badge(endpoint: &TroubledEndpoint) -> AnyView {
-    match endpoint.health {
-        EndpointHealth::Active => {
-            view! { <Badge tone=Tone::Warn text="Behind" icon=Some(icons::LuClock) /> }.into_any()
-        }
-        health => endpoint_badge(health, endpoint.consecutive_failures, 0),
+    let is_stuck = endpoint.is_stuck();
+    if endpoint.health == EndpointHealth::Active && !is_stuck {
+        return view! { <Badge tone=Tone::Warn text="Behind" icon=Some(icons::LuClock) /> }
+            .into_any();
     }
+    endpoint_badge(Vitals {
+        health: endpoint.health,
+        failures: endpoint.consecutive_failures,
+        limit: 0,
+        recent_losses: endpoint.recent_losses,
+        is_stuck,
+    })
 }
 
 /// The status code, or else what went wrong before there was one.

@@ -1,5 +1,5 @@
 use hookpost_model::{
-    Endpoint, Permission, limits,
+    Permission, limits,
     views::{CARDS_PER_PAGE, EndpointBoard, EndpointCard},
 };
 
@@ -107,7 +107,7 @@ fn Card(card: Memo<EndpointCard>) -> impl IntoView {
     let rows = move || match is_unused.get() {
         true => view! {
             <p class="hint px-4 py-3">
-                "Nothing has been sent to it yet. "
+                "It has no deliveries yet, or none that are still kept. "
                 {console
                     .may(Permission::Publish)
                     .then(|| {
@@ -143,13 +143,13 @@ fn Card(card: Memo<EndpointCard>) -> impl IntoView {
 #[component]
 fn OutageSwitch(card: Memo<EndpointCard>) -> impl IntoView {
     let console = Console::get();
-    let Endpoint { id, url, .. } = card.get_untracked().endpoint;
+    let id = card.read_untracked().endpoint.id;
     let is_down = Memo::new(move |_| {
         console.visit.with(|visit| {
             visit
                 .sample
                 .as_ref()
-                .filter(|sample| sample.url == url)
+                .filter(|sample| sample.url == card.read().endpoint.url)
                 .map(|sample| sample.is_down)
         })?
     });

@@ -8,7 +8,11 @@ use crate::{look::Look, prelude::*};
 
 #[component]
 pub fn EventDocsPage() -> impl IntoView {
-    let docs = Remote::new(Refresh::Never, |_| calls::read_event_docs());
+    let page = query_parameter("page")
+        .get_untracked()
+        .and_then(|page| page.parse().ok())
+        .unwrap_or(1);
+    let docs = Remote::new(Refresh::Never, move |_| calls::read_event_docs(page));
     let support = Look::get().brand.support_url.map(|url| {
         view! {
             <a class="link" rel="external" href=url>
@@ -34,6 +38,8 @@ pub fn EventDocsPage() -> impl IntoView {
 fn content(
     EventDocs {
         event_types,
+        page,
+        pages,
         policy,
     }: EventDocs,
 ) -> AnyView {
@@ -72,6 +78,7 @@ fn content(
                 </div>
                 {none}
                 {event_types.into_iter().map(event_type).collect_view()}
+                {(pages > 1).then(|| pager(page, pages))}
                 <div id="-retries">
                     <Section title="Retries" lead=retries>
                         <Timeline waits />
@@ -88,6 +95,25 @@ fn content(
             </div>
         </div>
     }.into_any()
+}
+
+fn pager(page: i64, pages: i64) -> impl IntoView {
+    let link = |label: &'static str, to: i64| {
+        (1..=pages).contains(&to).then(|| {
+            view! {
+                <a class="button small" rel="external" href=format!("?page={to}")>
+                    {label}
+                </a>
+            }
+        })
+    };
+    view! {
+        <nav aria-label="Pages" class="cluster justify-end">
+            <span class="hint">{format!("Page {page} of {pages}")}</span>
+            {link("Previous", page - 1)}
+            {link("Next", page + 1)}
+        </nav>
+    }
 }
 
 fn introduction(policy: &Policy) -> &'static str {

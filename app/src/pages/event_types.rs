@@ -5,7 +5,7 @@ use crate::prelude::*;
 #[component]
 pub fn EventTypesPage() -> impl IntoView {
     let console = Console::get();
-    Remote::new(Refresh::AfterChanges, move |_| calls::read_catalogue(console.scope())).view(move |catalogue| {
+    Remote::new(Refresh::EveryFewSeconds, move |_| calls::read_catalogue(console.scope())).view(move |catalogue| {
         let none = move || catalogue.read().is_empty().then(|| view! {
             <EmptyState
                 icon=icons::LuTags
@@ -49,7 +49,12 @@ fn Entry(entry: Memo<EventType>) -> impl IntoView {
             }
         })
     };
-    let remove = async move || calls::delete_event_type(console.scope(), name.get_value()).await;
+    let remove = async move || {
+        let name = name.get_value();
+        calls::delete_event_type(console.scope(), name.clone()).await?;
+        console.done(format!("{name} is removed from the catalogue."));
+        Ok(())
+    };
     view! {
         <details class="px-4 py-3">
             <summary>
@@ -95,7 +100,11 @@ fn Entry(entry: Memo<EventType>) -> impl IntoView {
                     .then(|| {
                         view! {
                             <Editor entry=Signal::derive(move || Some(entry.get())) />
-                            <Confirm label="Remove" title="Remove this event type?" run=remove>
+                            <Confirm
+                                label="Remove"
+                                title=format!("Remove {}?", name.get_value())
+                                run=remove
+                            >
                                 "It leaves the catalogue of every application. Subscriptions stay, and it can still be published."
                             </Confirm>
                         }
@@ -248,7 +257,7 @@ fn EntryForm(entry: Option<EventType>) -> impl IntoView {
                 name="internal"
                 label="Internal"
                 checked=internal
-                hint="Customers do not see it listed. An endpoint that is subscribed to everything still gets it."
+                hint="Customers see neither the type nor its events, unless an endpoint of theirs gets them. One that is subscribed to everything does."
             />
         </Form>
     }

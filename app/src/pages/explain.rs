@@ -46,7 +46,11 @@ pub fn cause(
         ),
         AttemptError::Template => (
             "The endpoint's template gave no body, so nothing was sent.",
-            "Mend the template, and then replay. This counts as no failure of the receiver.",
+            "Fix the template, and then replay. This counts as no failure of the receiver.",
+        ),
+        AttemptError::Filter => (
+            "The endpoint's filter needed too many steps to decide, so nothing was sent.",
+            "If this endpoint should have the event, replay it. Simplify a filter that searches long arrays.",
         ),
         AttemptError::Erased => (
             "The event's body was erased, so nothing was sent.",
@@ -58,7 +62,7 @@ pub fn cause(
         ),
         AttemptError::Interrupted => (
             "This attempt failed on the sender's side.",
-            "The receiver needs no mending. The attempt is made again, and counts as no failure. The event may arrive twice.",
+            "The receiver is not at fault. The attempt is made again, and counts as no failure. The event may arrive twice.",
         ),
     };
     Cause {
@@ -99,7 +103,7 @@ fn of_status(code: i64) -> Cause {
         ),
         500.. => (
             "ran into an error",
-            "Look for this time in its log. Once it is mended, replay.",
+            "Look for this time in its log. Once it is fixed, replay.",
         ),
         _ => (
             "did not accept it",
@@ -128,6 +132,9 @@ fn of_tls(fault: Option<TlsFault>) -> Cause {
         }
         Some(TlsFault::SelfSignedAuthority) => {
             "That is what a plain `openssl req -x509` makes. Edit the endpoint and paste this very certificate as the trusted certificate, or get one from a public authority."
+        }
+        Some(TlsFault::VersionOne) => {
+            "Issue it again with a subjectAltName that lists the host, which makes it version 3."
         }
         Some(TlsFault::NoSharedCipher) => {
             "Enable TLS 1.3, or TLS 1.2 with ECDHE and AES-GCM or ChaCha20. CBC ciphers are never offered."

@@ -1,11 +1,23 @@
+use super::sign_in::{failure_in, failure_notice};
 use hookpost_model::{Secret, WaysIn, views::Invitation};
 
 use super::sign_in::{or_with_a_password, single_sign_on};
 use crate::{prelude::*, query::token_in_path};
 
+/// The token, if this is the path of an invitation.
+pub fn invitation_in(path: &str) -> Option<&str> {
+    let is_token = |token: &&str| {
+        token
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
+    };
+    path.strip_prefix("/join/").filter(is_token)
+}
+
 #[component]
 pub fn JoinPage() -> impl IntoView {
     let token = token_in_path();
+    let failure = failure_in(&Query::of_screen().read_untracked());
     let invitation = Remote::new(Refresh::Never, move |_| {
         calls::read_invitation(token.get_value())
     });
@@ -20,9 +32,11 @@ pub fn JoinPage() -> impl IntoView {
             }
             .into_any();
         };
+        let here = format!("/join/{}", token.get_value().expose());
         view! {
+            {failure.map(failure_notice)}
             <p>"You are invited as "<b>{email}</b>", with the role "<b>{role.as_str()}</b>"."</p>
-            {ways_in.has_provider().then(|| single_sign_on(None))}
+            {ways_in.has_provider().then(|| single_sign_on(Some(here), failure))}
             {(ways_in == WaysIn::Either).then(or_with_a_password)}
             {ways_in
                 .takes_passwords()
@@ -40,7 +54,6 @@ fn PasswordForm(token: StoredValue<Secret>, is_first_owner: bool) -> impl IntoVi
             token.get_value(),
             fields.text("email"),
             fields.password("password"),
-            fields.is_checked("heals"),
         )
         .await?;
         browser::load("/");
@@ -56,16 +69,6 @@ fn PasswordForm(token: StoredValue<Secret>, is_first_owner: bool) -> impl IntoVi
             />
         }
     };
-    let heals = || {
-        view! {
-            <Checkbox
-                name="heals"
-                label="Heal endpoints by itself"
-                checked=true
-                hint="An endpoint that failures switched off is tried again, and caught up once it answers. An outage of under five minutes sends no mail."
-            />
-        }
-    };
     view! {
         <Form action=if is_first_owner { "Create the owner" } else { "Join" } run=join>
             {is_first_owner.then(email)}
@@ -76,7 +79,6 @@ fn PasswordForm(token: StoredValue<Secret>, is_first_owner: bool) -> impl IntoVi
                 autocomplete="new-password"
                 hint="At least 10 characters."
             />
-            {is_first_owner.then(heals)}
         </Form>
     }
 }

@@ -29,7 +29,7 @@ pub use event_docs::EventDocsPage;
 pub use event_types::EventTypesPage;
 pub use find::{FindBox, FindPage};
 pub use home::HomePage;
-pub use join::JoinPage;
+pub use join::{JoinPage, invitation_in};
 pub use log::{LogPage, LogQuery};
 pub use not_found::NotFoundPage;
 pub use overview::OverviewPage;

@@ -46,7 +46,7 @@ impl Draft {
         Self {
             event_type: fields.text("type"),
             subject: fields.optional("subject"),
-            channels: fields.list("channels"),
+            channels: fields.comma_list("channels"),
             data: fields.text("data").replace("\r\n", "\n"),
         }
     }
@@ -210,6 +210,12 @@ fn Composer(catalogue: Vec<EventType>) -> impl IntoView {
             </Callout>
         })
     };
+    let status = NodeRef::<leptos::html::Div>::new();
+    Effect::new(move || {
+        if let (Some(_), Some(status)) = (sent.get(), status.get()) {
+            request_animation_frame(move || browser::bring_into_view(&status));
+        }
+    });
     let curl = Signal::derive(move || {
         console
             .visit
@@ -265,7 +271,7 @@ fn Composer(catalogue: Vec<EventType>) -> impl IntoView {
                         />
                         {override_schema}
                     </Form>
-                </div> <div role="status" class="empty:-mt-4">
+                </div> <div role="status" class="scroll-mb-4 empty:-mt-4" node_ref=status>
                     {result}
                 </div>
             </div>

@@ -16,10 +16,12 @@ pub fn SignInPage() -> impl IntoView {
     let ways_in = Remote::new(Refresh::Never, |_| calls::read_ways_in());
     let query = Query::of_screen().get_untracked();
     let next = query.get("next").filter(|next| own_screen(next).is_some());
-    let failure = query.get("failed").and_then(|name| name.parse().ok());
+    let failure = failure_in(&query);
     let content = move |read: Memo<(WaysIn, bool)>| {
         let (ways_in, has_users) = read.get();
-        let by_provider = ways_in.has_provider().then(|| single_sign_on(next.clone()));
+        let by_provider = ways_in
+            .has_provider()
+            .then(|| single_sign_on(next.clone(), failure));
         let by_password = match (ways_in.takes_passwords(), has_users) {
             (false, _) => None,
             (true, true) => Some(view! { <PasswordForm next=next.clone() ways_in /> }.into_any()),
@@ -34,15 +36,41 @@ pub fn SignInPage() -> impl IntoView {
     }
 }
 
+pub(super) fn failure_in(query: &Query) -> Option<SignInFailure> {
+    query.get("failed")?.parse().ok()
+}
+
 /// A link and not a form, whose redirect to the provider the page's security policy would stop.
-pub(super) fn single_sign_on(next: Option<String>) -> AnyView {
-    let href = Query::default()
-        .with("next", next)
-        .after(SINGLE_SIGN_ON_PATH);
+pub(super) fn single_sign_on(next: Option<String>, last_failure: Option<SignInFailure>) -> AnyView {
+    use SignInFailure::{EmailTaken, NoEmail, NoRole, OtherAddress, UnverifiedEmail};
+    let query = Query::default().with("next", next);
+    // Left to itself, the provider would hand back the same account.
+    let other_account = matches!(
+        last_failure,
+        Some(EmailTaken | NoEmail | NoRole | OtherAddress | UnverifiedEmail)
+    )
+    .then(|| {
+        query
+            .clone()
+            .with("again", Some("true".into()))
+            .after(SINGLE_SIGN_ON_PATH)
+    })
+    .map(|href| {
+        view! {
+            <a class="button justify-center" href=href rel="external">
+                "Use another account"
+            </a>
+        }
+    });
     view! {
-        <a class="button primary justify-center" href=href rel="external">
+        <a
+            class="button primary justify-center"
+            href=query.after(SINGLE_SIGN_ON_PATH)
+            rel="external"
+        >
             "Continue with single sign-on"
         </a>
+        {other_account}
     }
     .into_any()
 }
@@ -99,7 +127,7 @@ fn no_user_yet() -> AnyView {
     .into_any()
 }
 
-fn failure_notice(failure: SignInFailure) -> AnyView {
+pub(super) fn failure_notice(failure: SignInFailure) -> AnyView {
     let (what, next) = match failure {
         SignInFailure::Unreachable => (
             "Your identity provider cannot be reached.",
@@ -132,6 +160,10 @@ fn failure_notice(failure: SignInFailure) -> AnyView {
         SignInFailure::NoRole => (
             "None of your groups has a role in Hookpost.",
             "Ask to be added to one that has.",
+        ),
+        SignInFailure::OtherAddress => (
+            "You signed in with another address than the one that is invited.",
+            "Use the account of the invited address, or ask for an invitation to your own.",
         ),
         SignInFailure::Unavailable => ("Hookpost cannot reach its database.", "Try again shortly."),
     };

@@ -5,6 +5,10 @@ mod look;
 mod sample;
 mod shell;
 
+use hookpost_engine::Payer;
+use hookpost_model::{Code, Problem};
+use http::request::Parts;
+use leptos::prelude::with_context;
 use std::net::IpAddr;
 
 pub use cookies::Cookie;
@@ -42,13 +46,32 @@ pub(crate) async fn visitor(scope: Scope) -> Result<Visitor> {
             engine.authenticate_portal(&token).await?,
             shown.map(|id| id.to_string()),
         ),
+        Scope::Frame(_) if token.expose().is_empty() && is_a_tab_of_its_own() => {
+            let detail = "This view opens only inside the page that shows it. Go back to that tab, and follow the link there.";
+            return Err(Problem::new(Code::Unauthenticated, detail));
+        }
         Scope::Frame(_) => (engine.authenticate_portal(&token).await?, None),
     };
+    if let Some(Some(payer)) =
+        with_context(|parts: &Parts| parts.extensions.get::<Payer>().cloned())
+    {
+        payer.charge_as(&caller);
+    }
     Ok(Visitor {
         engine,
         caller,
         application,
     })
+}
+
+/// A frame's cookie belongs to the site around it, so such a tab is not sent it.
+fn is_a_tab_of_its_own() -> bool {
+    with_context(|parts: &Parts| {
+        parts
+            .headers
+            .get("sec-fetch-dest")
+            .is_some_and(|it| it == "document")
+    }) == Some(true)
 }
 
 /// For a server function that needs one permission.

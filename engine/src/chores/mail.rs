@@ -1,5 +1,6 @@
 //! Sending the mail that alerts have queued.
 
+use crate::{db::Row, store::applications};
 use std::time::Duration;
 
 use hookpost_model::{AppId, DAY, HOUR, MINUTE, Result, time_of_id};
@@ -38,9 +39,50 @@ impl Chores {
             self.queue_digest(app).await.ok();
         }
         while let Some(mail) = self.claim_mail().await? {
-            self.send_one(mailer, mail).await?;
+            let app = applications::find(self.process.db.read(), mail.application_id).await?;
+            if app.alert_emails.contains(&mail.recipient) {
+                self.send_one(mailer, mail).await?;
+            } else {
+                self.readdress(mail, &app.alert_emails).await?;
+            }
         }
         Ok(())
+    }
+
+    /// A mail without a recipient becomes one for each address. One to an address that has since been
+    /// removed goes to those that have no copy waiting.
+    async fn readdress(&self, mail: MailRow, addresses: &[String]) -> sqlx::Result<()> {
+        let process = &self.process;
+        let mut tx = process.db.write(Lock::Mail).await?;
+        let was_there = sql!("DELETE FROM mails WHERE id = $1", mail.id)
+            .run(tx.conn())
+            .await?
+            > 0;
+        if was_there {
+            let copies =
+                "SELECT recipient FROM mails WHERE application_id = $1 AND body = $2 AND $3";
+            let served: Vec<String> = sql!(
+                copies,
+                mail.application_id,
+                &mail.body,
+                !mail.recipient.is_empty()
+            )
+            .column(tx.conn())
+            .await?;
+            let addresses = addresses.iter().filter(|address| !served.contains(address));
+            let to = |recipient: &String| MailRow {
+                id: process.new_id(),
+                recipient: recipient.clone(),
+                // Its place among the others, so that bad news still goes before good.
+                due_at: mail
+                    .held_until
+                    .unwrap_or(time_of_id(mail.id))
+                    .min(process.now()),
+                ..mail.clone()
+            };
+            MailRow::insert(addresses.map(to)).run(tx.conn()).await?;
+        }
+        tx.commit().await
     }
 
     async fn send_one(&self, mailer: &Mailer, mail: MailRow) -> sqlx::Result<()> {
@@ -93,13 +135,13 @@ impl Chores {
         let process = &self.process;
         let now = process.now();
         let mut tx = process.db.write(Lock::Mail).await?;
-        let due = "SELECT abandoned FROM digests WHERE application_id = $1 AND abandoned > 0 AND due_at <= $2";
-        let Some((abandoned,)) = sql!(due, app, now).optional(tx.conn()).await? else {
+        let due = "SELECT abandoned, endpoint_id FROM digests WHERE application_id = $1 AND abandoned > 0 AND due_at <= $2";
+        let Some((abandoned, endpoint)) = sql!(due, app, now).optional(tx.conn()).await? else {
             return Ok(());
         };
         let settings = settings_of(tx.conn(), app).await?;
-        let letter = digest_letter(&settings, abandoned, &process.config.public_url);
-        mails::queue(tx.conn(), &process.ids, &settings, &letter, None, now).await?;
+        let letter = digest_letter(&settings, abandoned, endpoint, &process.config.public_url);
+        mails::queue(tx.conn(), &process.ids, app, &letter, None, now).await?;
         // What a round has counted meanwhile stays for the next digest.
         let reset =
             "UPDATE digests SET abandoned = abandoned - $2, due_at = $3 WHERE application_id = $1";

@@ -1,6 +1,7 @@
 //! What goes on in the background. Every process that delivers runs every chore, and a lock in the
 //! store lets one of them at a time take each step.
 
+mod expiries;
 mod key_uses;
 mod mail;
 mod outbox;
@@ -70,6 +71,7 @@ impl Chores {
         self.rescue_leases(Timestamp::default()).await?;
         self.record_key_uses().await?;
         self.sweep(Contention::Wait).await?;
+        self.dispatcher.idle().await;
         self.fold_tallies(Contention::Wait).await?;
         self.send_mail().await
     }

@@ -44,7 +44,7 @@ impl Chores {
         until: Timestamp,
     ) -> Result<()> {
         let mut edit = self.edit(self.process.db.write(Lock::Application(key.app)).await?);
-        let StoredEndpoint { row, lane } =
+        let StoredEndpoint { row, lane, .. } =
             StoredEndpoint::find(edit.conn(), key.app, key.endpoint).await?;
         let entries = queue::entries_for(edit.conn(), deliveries, until).await?;
         let is_still_expired =

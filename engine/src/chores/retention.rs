@@ -1,5 +1,7 @@
 //! Deleting what has expired, in transactions small enough to go unnoticed.
 
+use crate::store::{expiries, feed, removal::Portion};
+use metrics::counter;
 use std::time::{Duration, Instant};
 
 use hookpost_model::{DAY, EventId, HOUR, Result, first_id_at};
@@ -24,6 +26,8 @@ impl Chores {
 
     pub(super) async fn sweep(&self, contention: Contention) -> Result<()> {
         self.expire_events(contention).await?;
+        // Alerts cannot be stored on a full disk, where the rest of this is needed most.
+        let reported = self.report_expiries().await;
         for delete in self.other_deletions() {
             while let Some(mut tx) = self
                 .process
@@ -39,7 +43,7 @@ impl Chores {
             }
         }
         while self.process.db.shrink().await? {}
-        Ok(())
+        reported
     }
 
     /// It leaves the store to deliveries half of the time, unless events then expire faster than
@@ -57,15 +61,22 @@ impl Chores {
             .await?
         {
             let started = Instant::now();
-            let EventSelection(expired) = EventSelection::with("e.id < ?", first_kept);
-            let selection = EventSelection(expired.with("AND e.id > ? ORDER BY e.id", after));
-            let progress = Removal::Events {
-                selection,
-                portions,
-            }
-            .step(&mut tx, process.new_id(), process.now())
-            .await?;
+            let expired = EventSelection::start()
+                .with("e.id < ?", first_kept)
+                .with("AND e.id > ? ORDER BY e.id", after);
+            let progress = Removal::Events(EventSelection(expired))
+                .step(
+                    &mut tx,
+                    Portion::of(portions, &process.db),
+                    process.new_id(),
+                    process.now(),
+                )
+                .await?;
+            feed::raise_horizons(tx.conn(), progress.newest_in_feed).await?;
+            let undelivered =
+                expiries::add(tx.conn(), &progress.undelivered, process.now()).await?;
             tx.commit().await?;
+            counter!("hookpost_deliveries_expired_total").increment(undelivered as u64);
             let Some(newest) = progress.newest_event else {
                 break;
             };

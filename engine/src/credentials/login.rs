@@ -52,7 +52,8 @@ impl Login {
         }
         // Some services take a key as the user name, and an empty password.
         let password = auth.password.as_ref().ok_or_else(|| missing("password"))?;
-        let password = optional("password", Some(password.expose()))?.unwrap_or_default();
+        // A space may be part of it. The line break that pasting brings along cannot.
+        let password = one_line("password", password.expose().trim_matches(['\r', '\n']))?;
         Ok(Self::Basic {
             username,
             password: password.into(),
@@ -129,14 +130,16 @@ fn required(field: &str, text: Option<&str>) -> Result<String> {
 
 /// Trimmed, since a pasted value often ends in a line break. No refusal quotes it.
 fn optional(field: &str, text: Option<&str>) -> Result<Option<String>> {
-    let Some(text) = text.map(str::trim).filter(|text| !text.is_empty()) else {
-        return Ok(None);
-    };
+    let text = text.map(str::trim).filter(|text| !text.is_empty());
+    text.map(|text| one_line(field, text)).transpose()
+}
+
+fn one_line(field: &str, text: &str) -> Result<String> {
     if text.len() > limits::HEADER_VALUE_CHARS || text.chars().any(char::is_control) {
         return Err(Problem::invalid(
             field,
             "Use at most 4,096 characters, on one line.",
         ));
     }
-    Ok(Some(text.into()))
+    Ok(text.into())
 }

@@ -1,5 +1,6 @@
 //! Giving a SQLite store's free pages back to the disk.
 
+use super::Room;
 use sqlx::{ConnectOptions, Connection, sqlite::SqliteConnectOptions};
 
 use super::{Conn, Database, Db, Dialect, Lock, StoreError, files::refuse_foreign_log};
@@ -16,11 +17,16 @@ impl Db {
         }
         let select = "SELECT 1 FROM pragma_freelist_count, pragma_auto_vacuum
             WHERE freelist_count > $1 AND auto_vacuum <> 0";
-        if !sql!(select, SPARE_PAGES).finds_a_row(self.read()).await? {
+        let (spare, at_once) = match self.room() {
+            Room::Enough => (SPARE_PAGES, PAGES_AT_ONCE),
+            // Each page that moves goes through the log.
+            _ => (0, PAGES_AT_ONCE / 4),
+        };
+        if !sql!(select, spare).finds_a_row(self.read()).await? {
             return Ok(false);
         }
         let mut tx = self.write(Lock::Retention).await?;
-        sql!(format!("PRAGMA incremental_vacuum({PAGES_AT_ONCE})"))
+        sql!(format!("PRAGMA incremental_vacuum({at_once})"))
             .run(tx.conn())
             .await?;
         tx.commit().await?;

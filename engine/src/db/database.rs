@@ -1,3 +1,4 @@
+use super::postgres_url;
 use std::{
     fmt,
     fs::{File, TryLockError},
@@ -31,9 +32,7 @@ impl FromStr for Database {
             .map(|(scheme, rest)| (scheme.to_ascii_lowercase(), rest))
         {
             Some((scheme, _)) if scheme == "postgres" || scheme == "postgresql" => {
-                let options = PgConnectOptions::from_str(url).map_err(|error| {
-                    format!("{error}. Percent-encode any / # ? or @ in the password")
-                })?;
+                let options = postgres_url::options(url)?;
                 Ok(Self::Postgres(Box::new(
                     options
                         .application_name("hookpost")
@@ -79,7 +78,11 @@ impl Database {
             Self::Sqlite(path) => is_filled(path),
             Self::Postgres(options) => {
                 let mut session = Session::connect(options).await?;
+                // It may be a pooler's, which opening the store will refuse.
+                session.keeps_statements = false;
+                session.script("BEGIN").await?;
                 let found = has_tables(&mut session).await?;
+                session.script("ROLLBACK").await?;
                 session.close().await;
                 Ok(found)
             }

@@ -15,6 +15,24 @@ impl Dialect {
         }
     }
 
+    /// A condition: `column` is `text` in any case of the letters A to Z. `events_by_subject` serves it.
+    pub fn equals_in_any_case(self, column: &str, text: &str) -> String {
+        match self {
+            Self::Sqlite => format!("{column} IS NOT NULL AND lower({column}) = lower({text})"),
+            Self::Postgres => format!(
+                r#"{column} IS NOT NULL AND lower({column} COLLATE "C") = lower({text} COLLATE "C")"#
+            ),
+        }
+    }
+
+    /// The server's time in milliseconds. SQLite has no clock of its own, and gives null.
+    pub fn own_time(self) -> &'static str {
+        match self {
+            Self::Sqlite => "NULL",
+            Self::Postgres => "(extract(epoch FROM clock_timestamp()) * 1000)::bigint",
+        }
+    }
+
     /// A condition: `column` is among the results of a subquery, which runs first. Unlike a join,
     /// this leaves the planner no other order, however empty it believes the table to be.
     pub fn among(self, column: &str, subquery: &str) -> String {

@@ -1,3 +1,4 @@
+use super::Upgrade;
 use std::{
     io,
     path::{Path, PathBuf},
@@ -17,6 +18,10 @@ pub enum StoreError {
         "this store was migrated by a newer Hookpost (to schema {0}). Run that version, or restore a backup"
     )]
     TooNew(i64),
+    #[error(
+        "this store is from an earlier Hookpost (schema {}, and this one needs {}). Use that version, or take a backup and upgrade the store with `hookpost migrate` or `hookpost serve`", .0.from, .0.to
+    )]
+    TooOld(Upgrade),
     #[error(
         "`hookpost serve` is already running on {0}. Stop it first; several servers need PostgreSQL"
     )]

@@ -50,10 +50,13 @@ mod notify;
 mod open;
 mod pipeline;
 mod pool;
+mod postgres_url;
 mod query;
+mod reserve;
 mod session;
 mod transaction;
 mod transfer;
+mod upgrade;
 mod value;
 
 pub(crate) use batch::{Batch, Row, Write};
@@ -65,8 +68,10 @@ pub(crate) use files::create_private_file;
 pub(crate) use locks::{Contention, Lock};
 pub(crate) use pipeline::Fetch;
 pub(crate) use query::{Query, Record, Records};
+pub(crate) use reserve::Room;
 use sqlx::{SqliteConnection, SqlitePool};
 pub(crate) use transaction::Tx;
+pub use upgrade::Upgrade;
 pub(crate) use value::{Value, json};
 
 pub(crate) struct Db {
@@ -78,6 +83,7 @@ enum Pools {
     Sqlite {
         readers: SqlitePool,
         writer: SqlitePool,
+        reserve: reserve::Reserve,
     },
     /// The dispatcher has a connection of its own, so that no crowd of requests can starve it.
     Postgres {
@@ -119,7 +125,9 @@ impl Db {
 
     pub async fn close(&self) {
         match &self.pools {
-            Pools::Sqlite { readers, writer } => {
+            Pools::Sqlite {
+                readers, writer, ..
+            } => {
                 readers.close().await;
                 // The last connection folds the write-ahead log into the file.
                 writer.close().await;

@@ -1,10 +1,12 @@
 //! Connecting to a store, and making or migrating it.
 
+use super::{Upgrade, files::make_folder_of, pool::Settings, reserve::Reserve};
+use sqlx::Row;
 use std::{path::Path, time::Duration};
 
 use sqlx::{
     ConnectOptions,
-    migrate::{MigrateError, Migrator},
+    migrate::{Migrate, MigrateError, Migrator},
     postgres::PgConnectOptions,
     sqlite::{
         SqliteAutoVacuum, SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions,
@@ -37,10 +39,12 @@ const GENERAL_SESSION: &str = "SET lock_timeout = '8s'; SET plan_cache_mode = fo
 const DISPATCHER_SESSION: &str =
     "SET lock_timeout = '500ms'; SET plan_cache_mode = force_generic_plan";
 
-/// A transaction there stays open while its rows are published here.
-const FOREIGN_SESSION: &str = "
-    SET idle_in_transaction_session_timeout = '30s'; SET lock_timeout = '2s'; SET statement_timeout = '8s';
-    SET jit = off; SET enable_seqscan = off; SET enable_bitmapscan = off";
+/// A transaction there stays open while its rows are published here. Without `row_security`, rows
+/// that would be hidden are an error.
+const FOREIGN_TRANSACTION: &str = "
+    SET LOCAL idle_in_transaction_session_timeout = '30s'; SET LOCAL lock_timeout = '2s';
+    SET LOCAL statement_timeout = '8s'; SET LOCAL row_security = off;
+    SET LOCAL jit = off; SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off;";
 const GENERAL_CONNECTIONS: usize = 8;
 const SQLITE_READERS: u32 = 4;
 
@@ -49,20 +53,25 @@ const MIGRATION_SESSION: &str = "SET lock_timeout = '5s'";
 const PAUSE_BETWEEN_MIGRATION_TRIES: Duration = Duration::from_secs(2);
 
 impl Db {
-    pub async fn open(database: &Database) -> Result<Self, StoreError> {
-        let pools = match database {
-            Database::Sqlite(path) => open_sqlite(path).await?,
-            Database::Postgres(options) => open_postgres(options).await?,
+    pub async fn open(
+        database: &Database,
+        may_upgrade: bool,
+    ) -> Result<(Self, Upgrade), StoreError> {
+        let (pools, upgrade) = match database {
+            Database::Sqlite(path) => open_sqlite(path, may_upgrade).await?,
+            Database::Postgres(options) => open_postgres(options, may_upgrade).await?,
         };
-        Ok(Self {
-            pools,
-            turnstiles: Default::default(),
-        })
+        let turnstiles = Default::default();
+        Ok((Self { pools, turnstiles }, upgrade))
     }
 
     /// Somebody else's database. Nothing is made in it, and it is dialled only when it is used.
     pub fn foreign(options: &PgConnectOptions) -> Self {
-        let pool = Pool::new(options.clone(), FOREIGN_SESSION.into(), 1);
+        let pool = Pool::new(
+            options.clone(),
+            Settings::OfTransaction(FOREIGN_TRANSACTION),
+            1,
+        );
         Self {
             pools: Pools::Postgres {
                 general: pool.clone(),
@@ -73,7 +82,9 @@ impl Db {
     }
 }
 
-async fn open_sqlite(path: &Path) -> Result<Pools, StoreError> {
+async fn open_sqlite(path: &Path, may_upgrade: bool) -> Result<(Pools, Upgrade), StoreError> {
+    let reserve = Reserve::beside(path, make_folder_of(path)?)?;
+    reserve.release_if_needed();
     if !path.exists() {
         create_private_file(path)?;
     }
@@ -94,7 +105,7 @@ async fn open_sqlite(path: &Path) -> Result<Pools, StoreError> {
         .pragma("secure_delete", "on")
         .pragma("cache_size", "-8000")
         // Rarer checkpoints copy each busy page into the file fewer times.
-        .pragma("wal_autocheckpoint", "8000")
+        .pragma("wal_autocheckpoint", reserve.log_pages().to_string())
         .pragma("journal_size_limit", "67108864");
     if !is_filled(path)? {
         writing = writing.auto_vacuum(SqliteAutoVacuum::Incremental);
@@ -108,6 +119,7 @@ async fn open_sqlite(path: &Path) -> Result<Pools, StoreError> {
             .max_lifetime(None)
     };
     let writer = pool(1).connect_with(writing).await?;
+    let upgrade = Upgrade::of(Conn::SqlitePool(&writer), &SQLITE_MIGRATIONS, may_upgrade).await?;
     // A migration's sorts may not fit in memory.
     sql!("PRAGMA temp_store = file")
         .run(Conn::SqlitePool(&writer))
@@ -117,11 +129,26 @@ async fn open_sqlite(path: &Path) -> Result<Pools, StoreError> {
         .run(Conn::SqlitePool(&writer))
         .await?;
     let readers = pool(SQLITE_READERS).connect_lazy_with(options.pragma("query_only", "on"));
-    Ok(Pools::Sqlite { readers, writer })
+    Ok((
+        Pools::Sqlite {
+            readers,
+            writer,
+            reserve,
+        },
+        upgrade,
+    ))
 }
 
-async fn open_postgres(options: &PgConnectOptions) -> Result<Pools, StoreError> {
-    while let Err(error) = migrate_postgres(options).await {
+async fn open_postgres(
+    options: &PgConnectOptions,
+    may_upgrade: bool,
+) -> Result<(Pools, Upgrade), StoreError> {
+    refuse_transaction_pooler(options).await?;
+    let upgrade = loop {
+        let error = match migrate_postgres(options, may_upgrade).await {
+            Ok(upgrade) => break upgrade,
+            Err(error) => error,
+        };
         let StoreError::Migration(
             MigrateError::Execute(cause) | MigrateError::ExecuteMigration(cause, _),
         ) = &error
@@ -133,23 +160,65 @@ async fn open_postgres(options: &PgConnectOptions) -> Result<Pools, StoreError> 
         }
         tracing::warn!("the migration is waiting for another session's locks, and tries again");
         tokio::time::sleep(PAUSE_BETWEEN_MIGRATION_TRIES).await;
-    }
-    let pool =
-        |own: &str, size| Pool::new(options.clone(), format!("{EVERY_SESSION}; {own}"), size);
-    Ok(Pools::Postgres {
+    };
+    let pool = |own: &str, size| {
+        Pool::new(
+            options.clone(),
+            Settings::OfSession(format!("{EVERY_SESSION}; {own}")),
+            size,
+        )
+    };
+    let pools = Pools::Postgres {
         general: pool(GENERAL_SESSION, GENERAL_CONNECTIONS),
         dispatcher: pool(DISPATCHER_SESSION, 1),
-    })
+    };
+    Ok((pools, upgrade))
 }
 
-async fn migrate_postgres(options: &PgConnectOptions) -> Result<(), StoreError> {
+async fn migrate_postgres(
+    options: &PgConnectOptions,
+    may_upgrade: bool,
+) -> Result<Upgrade, StoreError> {
     let mut session = Session::connect(options).await?;
     check_encoding(&mut session).await?;
     session.script(MIGRATION_SESSION).await?;
+    // Another process may be making the store, and be between two of its migrations.
+    session.connection.lock().await?;
+    let upgrade = Upgrade::of(
+        Conn::Postgres(&mut session),
+        &POSTGRES_MIGRATIONS,
+        may_upgrade,
+    )
+    .await?;
     POSTGRES_MIGRATIONS
         .run_direct(None, &mut session.connection, false)
         .await?;
     session.close().await;
+    Ok(upgrade)
+}
+
+/// Such a pooler gives two clients the same session in turn, or one client another session while a
+/// second client holds the first.
+async fn refuse_transaction_pooler(options: &PgConnectOptions) -> Result<(), StoreError> {
+    async fn server_process(session: &mut Session, before: &str) -> sqlx::Result<i32> {
+        let rows = session
+            .script(&format!("{before} SELECT pg_backend_pid()"))
+            .await?;
+        rows.first().ok_or(sqlx::Error::RowNotFound)?.try_get(0)
+    }
+    let mut one = Session::connect(options).await?;
+    let mut other = Session::connect(options).await?;
+    let first = server_process(&mut one, "").await?;
+    let is_pooled = server_process(&mut other, "BEGIN;").await? == first
+        || server_process(&mut one, "").await? != first;
+    other.script("ROLLBACK").await?;
+    one.close().await;
+    other.close().await;
+    if is_pooled {
+        let advice = "this URL leads through a pooler in transaction mode, which would pass Hookpost's session settings \
+            and locks on to other clients. Connect directly, or through a pooler in session mode";
+        return Err(StoreError::Refused(advice.into()));
+    }
     Ok(())
 }
 

@@ -25,20 +25,27 @@ const PING_PATIENCE: Duration = Duration::from_secs(1);
 /// A connection that was in use this recently is not pinged first.
 const FRESH: Duration = Duration::from_millis(500);
 
+/// The `SET` statements that its connections need.
+pub(super) enum Settings {
+    OfSession(String),
+    /// A pooler may give each transaction another session, so nothing is left in one: no setting,
+    /// and no named statement. Read only within a transaction.
+    OfTransaction(&'static str),
+}
+
 #[derive(Clone)]
 pub(crate) struct Pool(Arc<Shared>);
 
 struct Shared {
     options: PgConnectOptions,
-    /// Run on each new connection.
-    settings: String,
+    settings: Settings,
     permits: Arc<Semaphore>,
     /// With the time each came back, the most recent last.
     idle: Mutex<Vec<(Session, Instant)>>,
 }
 
 impl Pool {
-    pub(super) fn new(options: PgConnectOptions, settings: String, size: usize) -> Self {
+    pub(super) fn new(options: PgConnectOptions, settings: Settings, size: usize) -> Self {
         Self(Arc::new(Shared {
             options,
             settings,
@@ -49,6 +56,14 @@ impl Pool {
 
     pub(super) fn options(&self) -> &PgConnectOptions {
         &self.0.options
+    }
+
+    /// What must follow `BEGIN`.
+    pub(super) fn transaction_settings(&self) -> &'static str {
+        match self.0.settings {
+            Settings::OfSession(_) => "",
+            Settings::OfTransaction(statements) => statements,
+        }
     }
 
     pub(super) async fn acquire(&self) -> sqlx::Result<Pooled> {
@@ -86,7 +101,10 @@ impl Pool {
 
     async fn connect(&self) -> sqlx::Result<Session> {
         let mut session = Session::connect(&self.0.options).await?;
-        session.script(&self.0.settings).await?;
+        match &self.0.settings {
+            Settings::OfSession(statements) => _ = session.script(statements).await?,
+            Settings::OfTransaction(_) => session.keeps_statements = false,
+        }
         Ok(session)
     }
 

@@ -195,7 +195,7 @@ async fn on_postgres(
     text: AssertSqlSafe<String>,
     arguments: PgArguments,
 ) -> sqlx::Result<Executed> {
-    let query = sqlx::query_with(text, arguments);
+    let query = sqlx::query_with(text, arguments).persistent(session.keeps_statements);
     session
         .call(|connection| {
             drain(

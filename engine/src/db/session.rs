@@ -26,6 +26,7 @@ pub(crate) struct Session {
     pub(super) state: State,
     /// None for a command that a person watches, and that may take long.
     pub(super) patience: Option<Duration>,
+    pub(super) keeps_statements: bool,
     /// The statements that [`Self::prepare`] has named, in order.
     prepared: Vec<String>,
 }
@@ -37,6 +38,7 @@ impl Session {
             connection: connecting.await.map_err(io::Error::from)??,
             state: State::Ready,
             patience: Some(PATIENCE),
+            keeps_statements: true,
             prepared: Vec::new(),
         })
     }

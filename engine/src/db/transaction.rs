@@ -1,3 +1,4 @@
+use super::reserve::Reserve;
 use hookpost_model::AppId;
 use sqlx::{Row, Sqlite, SqlitePool, Transaction, postgres::PgRow};
 use tokio::sync::OwnedMutexGuard;
@@ -49,7 +50,9 @@ impl Db {
         fetches: [Fetch; N],
     ) -> sqlx::Result<(Tx, [Records; N])> {
         let (mut tx, opening) = match &self.pools {
-            Pools::Sqlite { writer, .. } => (begin_on_sqlite(writer).await?, String::new()),
+            Pools::Sqlite {
+                writer, reserve, ..
+            } => (begin_on_sqlite(writer, reserve).await?, String::new()),
             Pools::Postgres { dispatcher, .. } => {
                 let locks = locks::taking(
                     apps.iter().copied().map(Lock::Application),
@@ -83,8 +86,9 @@ impl Db {
         match &self.pools {
             Pools::Sqlite { readers, .. } => Ok(Open::Sqlite(readers.begin().await?).into()),
             Pools::Postgres { general, .. } => {
-                let begin = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
-                Ok(begin_on_postgres(general, begin).await?.0)
+                let settings = general.transaction_settings();
+                let begin = format!("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {settings}");
+                Ok(begin_on_postgres(general, &begin).await?.0)
             }
         }
     }
@@ -92,9 +96,15 @@ impl Db {
     /// Also says whether it has the lock.
     async fn begin(&self, lock: Lock, contention: Contention) -> sqlx::Result<(Tx, bool)> {
         match &self.pools {
-            Pools::Sqlite { writer, .. } => Ok((begin_on_sqlite(writer).await?, true)),
+            Pools::Sqlite {
+                writer, reserve, ..
+            } => Ok((begin_on_sqlite(writer, reserve).await?, true)),
             Pools::Postgres { general, .. } => {
-                let script = format!("{BEGIN}; {}", locks::taking([lock], contention));
+                let script = format!(
+                    "{BEGIN}; {} {}",
+                    general.transaction_settings(),
+                    locks::taking([lock], contention)
+                );
                 let (tx, skipped) = begin_on_postgres(general, &script).await?;
                 Ok((tx, skipped.is_empty()))
             }
@@ -102,7 +112,8 @@ impl Db {
     }
 }
 
-async fn begin_on_sqlite(writer: &SqlitePool) -> sqlx::Result<Tx> {
+async fn begin_on_sqlite(writer: &SqlitePool, reserve: &Reserve) -> sqlx::Result<Tx> {
+    reserve.release_if_needed();
     Ok(Open::Sqlite(writer.begin_with("BEGIN IMMEDIATE").await?).into())
 }
 

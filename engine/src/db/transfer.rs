@@ -24,7 +24,7 @@ impl Db {
         let Database::Postgres(options) = target else {
             return Err(StoreError::Refused("--to must be a postgres:// URL".into()));
         };
-        Db::open(target).await?.close().await;
+        Db::open(target, false).await?.0.close().await;
         let mut destination = Session::connect(options).await?;
         destination.patience = None;
         destination.script("BEGIN").await?;

@@ -3,8 +3,7 @@ use std::borrow::Cow;
 use bytes::Bytes;
 use hookpost_model::{
     AppId, AttemptError, AuditId, DeactivatedReason, DeliveryId, DeliveryStatus, EndpointHealth,
-    EndpointId, EventId, KeyId, KeyScope, Names, Number, Overrides, Role, Theme, Timestamp,
-    Trigger, UserId,
+    EndpointId, EventId, KeyId, KeyScope, Names, Number, Role, Theme, Timestamp, Trigger, UserId,
 };
 
 /// A bound value. Even a null has a type, which PostgreSQL needs.
@@ -41,7 +40,7 @@ bind_as!(Boolean: bool => |flag| flag);
 bind_as!(Text: String => |text| text.into());
 bind_as!(Text: &str, &String => |text| text.to_owned().into());
 bind_as!(Text: AttemptError, DeactivatedReason, DeliveryStatus, EndpointHealth, KeyScope, Role, Theme, Trigger => |name| name.as_str().into());
-bind_as!(Text: &Names, &Overrides => |value| json(value).into());
+bind_as!(Text: &Names => |value| json(value).into());
 bind_as!(Bytes: Bytes => |bytes| bytes);
 bind_as!(Bytes: Vec<u8> => |bytes| bytes.into());
 

@@ -1,5 +1,8 @@
 //! Storing new events and their deliveries.
 
+use super::alerts::Alert;
+use crate::store::interest::Sifted;
+use hookpost_model::AlertKind;
 use std::sync::Arc;
 
 use hookpost_model::{
@@ -44,6 +47,7 @@ pub(super) struct Acceptor<'a> {
     pub jobs: Vec<Job>,
     /// The events that are new, tests aside.
     pub published: u64,
+    pub alerts: Vec<Alert>,
 }
 
 impl<'a> Acceptor<'a> {
@@ -54,6 +58,7 @@ impl<'a> Acceptor<'a> {
             ledger,
             jobs: Vec::new(),
             published: 0,
+            alerts: Vec::new(),
         }
     }
 
@@ -65,19 +70,13 @@ impl<'a> Acceptor<'a> {
         {
             return Reply::Refused(Refusal::KeyIsInDoubt);
         }
-        let current = publish.apps().iter().map(|app| snapshots.get(app));
-        let Some(current) = current.collect::<Option<Vec<_>>>() else {
+        let Some(current) = publish.snapshots_among(snapshots) else {
             return Reply::Refused(Problem::not_found("application").into());
-        };
-        let is_current = |used: &Vec<_>| {
-            used.iter()
-                .zip(&current)
-                .all(|(used, now)| Arc::ptr_eq(used, now))
         };
         let routing = waiting
             .routing
             .as_ref()
-            .filter(|routing| routing.unchecked.as_ref().is_none_or(is_current));
+            .filter(|routing| routing.is_by(&current));
         let settings = current
             .iter()
             .map(|snapshot| snapshot.settings.as_ref().ok());
@@ -136,13 +135,11 @@ impl<'a> Acceptor<'a> {
             trace,
         };
         let mut delivery_count = 0;
-        for &endpoint in &routed.endpoints {
-            delivery_count += i64::from(self.add_delivery(id, &payload, endpoint, purpose));
-        }
-        for &endpoint in &routed.unfiltered {
-            if let Some(open) = self.lanes.get(endpoint) {
-                open.lane.filter_skipped_at = Some(self.moment.now);
-            }
+        for &(endpoint, sifted) in &routed.recipients {
+            delivery_count += i64::from(match sifted {
+                Sifted::Undecided => self.add_undecided(id, &payload, endpoint),
+                _ => self.add_delivery(id, &payload, endpoint, purpose),
+            });
         }
         self.ledger.events.push(EventRow {
             id,
@@ -171,6 +168,33 @@ impl<'a> Acceptor<'a> {
             delivery_count,
             created_at: id.created_at(),
         }
+    }
+
+    /// Says whether the endpoint exists.
+    fn add_undecided(&mut self, event: EventId, payload: &Payload, endpoint: EndpointId) -> bool {
+        let Some(open) = self.lanes.get(endpoint) else {
+            return false;
+        };
+        let (id, now) = (DeliveryId(self.moment.new_id()), self.moment.now);
+        let entry = Queued::new(
+            id,
+            endpoint,
+            event,
+            payload.body.len() as i64,
+            Trigger::Schedule,
+            now,
+        );
+        let raised = [AlertKind::Abandoned]
+            .into_iter()
+            .chain(open.lane.count_loss(now));
+        if let Some(route) = &open.route {
+            self.alerts
+                .extend(raised.map(|kind| Alert::new(kind, route, &entry, &open.lane)));
+        }
+        let url = open.route.as_ref().map_or("", |route| route.url.as_str());
+        self.ledger
+            .add_undecided(open.lane.application_id, entry, url);
+        true
     }
 
     /// Says whether the endpoint exists. A delivery whose lane has nothing waiting is stored already

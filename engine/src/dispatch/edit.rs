@@ -1,6 +1,11 @@
 //! Changing lanes and the queue from outside a round.
 
+use crate::store::{
+    endpoints::EndpointRow,
+    tasks::{Plan, Task},
+};
 use hookpost_model::{AppId, DeliveryId, EndpointId, EventId, Problem, Result, Trigger};
+use std::time::Duration;
 
 use super::{Handle, Hint};
 use crate::{
@@ -101,6 +106,58 @@ impl<'a> Edit<'a> {
             }
         }
         Ok(sent)
+    }
+
+    /// Gives the endpoint an abandoned delivery of each event, on which its filter could not decide.
+    pub async fn add_undecided(
+        &mut self,
+        endpoint: &EndpointRow,
+        events: Vec<EventId>,
+    ) -> sqlx::Result<()> {
+        let now = self.process.now();
+        for event in events::count_another_delivery(self.tx.conn(), events).await? {
+            let id = DeliveryId(self.process.new_id());
+            let entry = Queued::new(id, endpoint.id, event.id, event.size, Trigger::Replay, now);
+            self.ledger
+                .add_undecided(endpoint.application_id, entry, &endpoint.url);
+        }
+        Ok(())
+    }
+
+    /// Makes all that waits due: a few at once, and the rest by a task.
+    pub async fn make_due(&mut self, lane: &mut Lane) -> sqlx::Result<()> {
+        self.begin_hastening(self.hastening(), lane).await
+    }
+
+    /// The same, for what waits for a new template.
+    pub async fn release_from_template(&mut self, lane: &mut Lane) -> sqlx::Result<()> {
+        self.begin_hastening(self.hastening().after_new_template(), lane)
+            .await
+    }
+
+    fn hastening(&self) -> Hastening {
+        Hastening::of_those_tried_before(self.process.now() + Duration::from_millis(1))
+    }
+
+    async fn begin_hastening(
+        &mut self,
+        mut hastening: Hastening,
+        lane: &mut Lane,
+    ) -> sqlx::Result<()> {
+        if !self.hasten(&mut hastening, lane).await? {
+            return Ok(());
+        }
+        for task in Task::owned_by(self.conn(), lane.endpoint_id.0).await? {
+            if let Plan::Hastening(earlier) = &task.plan {
+                hastening.take_over(earlier);
+            }
+        }
+        let task = Task::of_endpoint(
+            lane.application_id,
+            lane.endpoint_id,
+            Plan::Hastening(hastening),
+        );
+        task.save(self.conn()).await
     }
 
     pub async fn regroup(

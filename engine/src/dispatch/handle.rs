@@ -5,7 +5,7 @@ use std::{
         Arc, Mutex,
         atomic::{AtomicBool, AtomicI64, Ordering::Relaxed},
     },
-    time::Instant,
+    time::{Duration, Instant},
 };
 
 use hookpost_model::{Code, Event, Problem, Result, views::Unreadable};
@@ -20,6 +20,9 @@ use super::{
     work::{Reply, Waiting},
 };
 use crate::{process::Process, shaping::Offloader, store::lane::LaneKey, sync::lock};
+
+/// How long a publish is routed again and again, because its application's filters keep changing.
+const ROUTING_PATIENCE: Duration = Duration::from_secs(10);
 
 pub(super) enum Message {
     Publish(Box<Waiting>),
@@ -75,33 +78,33 @@ impl Handle {
             let events = routing::route(&snapshots, &publish, &self.offloader).await;
             routing = events.ok().map(|events| Routing {
                 events,
-                unchecked: Some(snapshots),
+                snapshots,
+                is_second_try: false,
             });
         }
+        let mut first_returned_at = None;
         loop {
-            match self.submit(publish.clone(), routing).await? {
+            let snapshots = match self.submit(publish.clone(), routing).await? {
                 Reply::Stored(events) => return Ok(events),
                 Reply::Refused(refusal) => return Err(refusal),
-                // These are newer than the request, which is enough however settings go on changing.
-                Reply::RouteBy(snapshots) => {
-                    let events = routing::route(&snapshots, &publish, &self.offloader).await?;
-                    routing = Some(Routing {
-                        events,
-                        unchecked: None,
-                    });
-                }
+                Reply::RouteBy(snapshots) => snapshots,
+            };
+            if first_returned_at.get_or_insert_with(Instant::now).elapsed() > ROUTING_PATIENCE {
+                let detail =
+                    "The application's filters keep changing. Nothing was stored. Try again.";
+                return Err(Problem::new(Code::Unavailable, detail).into());
             }
+            routing = Some(Routing {
+                events: routing::route(&snapshots, &publish, &self.offloader).await?,
+                snapshots,
+                is_second_try: true,
+            });
         }
     }
 
     async fn submit(&self, publish: Publish, routing: Option<Routing>) -> Result<Reply> {
         let (reply, answer) = oneshot::channel();
-        let waiting = Waiting {
-            publish,
-            routing,
-            reply,
-            since: Instant::now(),
-        };
+        let waiting = Waiting::new(publish, routing, reply);
         self.tell(Message::Publish(waiting.into()));
         let stopped = |_| {
             Problem::new(

@@ -23,6 +23,7 @@ mod known;
 mod lanes;
 mod prepare;
 mod probe;
+mod publish_turns;
 mod pulse;
 mod record;
 mod round;
@@ -34,7 +35,7 @@ mod slots;
 mod verdict;
 mod work;
 
-pub(crate) use alerts::digest_letter;
+pub(crate) use alerts::{Alert, digest_letter, queue_mail};
 pub(crate) use dispatcher::Dispatcher;
 pub(crate) use edit::Edit;
 pub(crate) use handle::Handle;

@@ -1,7 +1,7 @@
 //! What a request needs before it is signed: its body, and its `Authorization`. Either may take a
 //! while or fail. Deliveries and receiver checks both go this way.
 
-use std::{sync::Arc, time::Duration};
+use std::{cmp::Reverse, sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use hookpost_model::{AttemptError, ContentType, EventId, Secret, Timestamp, limits};
@@ -21,6 +21,9 @@ use crate::{
 /// How long a costly template waits for its turn. With the wait for a token, it must fit into a
 /// lease's margin.
 const RENDER_PATIENCE: Duration = Duration::from_secs(3);
+
+/// A shorter header value, such as `v2`, is no secret, and may be part of any word.
+const SHORTEST_CONCEALED: usize = 4;
 
 pub(crate) struct Prepared<'a> {
     route: &'a Route,
@@ -163,16 +166,20 @@ impl<'a> Prepared<'a> {
         };
         let mut exchange = process.egress.exchange(request).await;
 
+        let is_telling = |value: &&Secret| value.expose().len() >= SHORTEST_CONCEALED;
+        let mut secrets = Vec::from_iter(route.secrets.headers.values().filter(is_telling));
+        secrets.extend(self.authorization.as_ref().map(|given| &given.credential));
+        // A short one inside a longer one would spoil the longer one's match.
+        secrets.sort_by_key(|secret| Reverse(secret.expose().len()));
+        secrets
+            .into_iter()
+            .for_each(|secret| exchange.conceal(secret));
         if let Some(Authorization {
-            credential, grant, ..
+            grant: Some(grant), ..
         }) = &self.authorization
+            && exchange.status() == Some(StatusCode::UNAUTHORIZED)
         {
-            exchange.conceal(credential);
-            if let Some(grant) = grant
-                && exchange.status() == Some(StatusCode::UNAUTHORIZED)
-            {
-                process.tokens.discard(route.id, grant);
-            }
+            process.tokens.discard(route.id, grant);
         }
         (stamp, exchange)
     }

@@ -18,8 +18,12 @@ use crate::{
 };
 
 pub(crate) fn plain_test(app: &AppSettings) -> NewEvent {
-    let sender = app.brand_name.as_deref().unwrap_or("Hookpost");
-    let data = json!({ "test": true, "message": format!("This is a test from {sender}.") });
+    let message = match (&app.brand_name, app.has_brand) {
+        (Some(name), _) => format!("This is a test from {name}."),
+        (None, true) => "This is a test.".into(),
+        (None, false) => "This is a test from Hookpost.".into(),
+    };
+    let data = json!({ "test": true, "message": message });
     NewEvent::new(event_type::TEST, data.into())
 }
 
@@ -71,7 +75,7 @@ pub(super) async fn probe(
                 acceptor.add(
                     &route.app,
                     &plain_test(&route.app),
-                    &RoutedEvent::to(vec![route.id]),
+                    &RoutedEvent::to([route.id]),
                     &Purpose::Probe(slot),
                     None,
                 );

@@ -1,5 +1,6 @@
 //! Knowing whether the store can be written, also while there is nothing to write.
 
+use crate::db::Room;
 use std::{
     sync::atomic::{AtomicBool, Ordering::Relaxed},
     time::Duration,
@@ -64,6 +65,8 @@ impl Pulse {
 
     pub async fn beat(&mut self, process: &Process, handle: &Handle) -> sqlx::Result<()> {
         self.count += 1;
+        process.db.keep_reserve().await?;
+        handle.routes.forget_idle();
         // Random, so that it cannot be compressed.
         let ballast = || rand::random_iter().take(BALLAST_BYTES).collect();
         let row = ProcessRow {
@@ -73,9 +76,11 @@ impl Pulse {
             seen_at: process.now(),
             ballast: (!handle.health.is_good()).then(ballast),
         };
-        let fetches = [Versions::fetch(process.now())];
+        let asked_at = std::time::Instant::now();
+        let fetches = [Versions::fetch(process.db.dialect(), process.now())];
         let (mut tx, [versions]) = process.db.write_as_dispatcher(&[], fetches).await?;
         let versions = Versions::of(&versions)?;
+        process.config.clock.follow(versions.store_time, asked_at);
         handle.keys_version.store(versions.keys_version, Relaxed);
         handle.routes.refresh(tx.conn(), &versions).await?;
         handle
@@ -85,7 +90,12 @@ impl Pulse {
         ProcessRow::upsert([row]).run(tx.conn()).await?;
         tx.commit().await?;
         handle.health.note_success(&process.db);
-        self.due_at = Instant::now() + PULSE;
+        self.due_at = Instant::now()
+            + if process.db.room() == Room::Enough {
+                PULSE
+            } else {
+                AFTER_FAILURE
+            };
         Ok(())
     }
 

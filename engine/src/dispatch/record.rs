@@ -1,5 +1,6 @@
 //! Recording outcomes: the attempt, the delivery, the lane, the counts and the alerts, together.
 
+use crate::store::lines::AWAITS_TEMPLATE;
 use hookpost_model::{AlertKind, AttemptError, DeliveryStatus, Timestamp, Trigger};
 
 use super::{
@@ -21,7 +22,7 @@ use crate::{
 #[derive(Default)]
 pub(super) struct Recorded {
     pub alerts: Vec<Alert>,
-    /// The lanes that a probe has switched on, and since when each had been failing.
+    /// The lanes whose outage has ended, and since when each had been failing.
     pub healed: Vec<(LaneKey, Timestamp)>,
     /// Whether a replay has ended, so that a recovery may have room for more.
     pub ended_a_replay: bool,
@@ -44,6 +45,7 @@ pub(super) fn record(
         let verdict = verdict::decide(
             lease,
             &outcome.exchange,
+            lanes.get(lease.route.id).map(|open| &*open),
             outcome.finished_at,
             rand::random(),
         );
@@ -67,6 +69,7 @@ pub(super) fn record(
         };
         open.had_outcome = true;
         match due_at {
+            Some(AWAITS_TEMPLATE) => {}
             Some(due_at) => open.note_due(due_at),
             None => ledger.touch_line(&mut open.lane, &lease.entry, now),
         }
@@ -81,8 +84,12 @@ pub(super) fn record(
                 now,
                 &mut recorded.healed,
             ));
+            if !lease.entry.test && matches!(verdict, Verdict::Abandoned | Verdict::AwaitsTemplate)
+            {
+                raised.extend(open.lane.count_loss(now));
+            }
         }
-        let alert = |kind| Alert::new(kind, lease, &open.lane);
+        let alert = |kind| Alert::new(kind, &lease.route, &lease.entry, &open.lane);
         recorded.alerts.extend(raised.into_iter().map(alert));
     }
     recorded
@@ -151,6 +158,11 @@ fn settle_delivery(
             entry.next_trigger = Trigger::Schedule;
             None
         }
+        Verdict::AwaitsTemplate => {
+            entry.due_at = AWAITS_TEMPLATE;
+            entry.next_trigger = Trigger::Schedule;
+            None
+        }
         Verdict::RepeatAt(time) => {
             entry.due_at = time;
             entry.resume_at = lease.entry.resume_at;
@@ -208,7 +220,13 @@ fn settle_lane(
             lane.heal();
             vec![AlertKind::Recovered]
         }
-        (false, true) => lane.count_success(lease.granted_at).into_iter().collect(),
+        (false, true) => {
+            healed.extend(
+                lane.outage_since(&lease.route.app.policy)
+                    .map(|since| (lane.key(), since)),
+            );
+            lane.count_success(lease.granted_at).into_iter().collect()
+        }
         (false, false) if is_new_failure => {
             let policy = &lease.route.app.policy;
             lane.count_failure(policy, exchange.code(), outcome.started_at, now)

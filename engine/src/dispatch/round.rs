@@ -1,6 +1,7 @@
 //! One transaction of the dispatcher. It reads, runs the stages in order, and writes once.
 
-use std::time::Duration;
+use super::routes::Snapshots;
+use std::time::{Duration, Instant};
 
 use hookpost_model::{AppId, Timestamp};
 
@@ -73,14 +74,15 @@ pub(super) struct Round<'a> {
 }
 
 impl Round<'_> {
-    pub async fn run(&self, work: &Work) -> sqlx::Result<Committed> {
+    pub async fn run(&self, work: &mut Work) -> sqlx::Result<Committed> {
         let Self {
             process, handle, ..
         } = self;
         let dialect = process.db.dialect();
         let apps = work.applications();
+        let asked_at = Instant::now();
         let fetches = [
-            Versions::fetch(process.now()),
+            Versions::fetch(dialect, process.now()),
             Lane::fetch(dialect, work.endpoints()),
             Taken::fetch(
                 dialect,
@@ -90,12 +92,14 @@ impl Round<'_> {
         let (mut tx, [versions, stored_lanes, taken]) =
             process.db.write_as_dispatcher(&apps, fetches).await?;
         let versions = self.catch_up(tx.conn(), &versions).await?;
+        process.config.clock.follow(versions.store_time, asked_at);
         let snapshots = handle
             .routes
             .current(tx.conn(), &process.vault, &apps)
             .await?;
         let mut lanes = Lanes::default();
         lanes.open(stored_lanes.decode()?, &snapshots);
+        amend_routings(&mut tx, &mut work.publishes, &snapshots, &mut lanes).await?;
         let taken = Taken::of(&taken)?;
         let mut known = Known::of(tx.conn(), &work.publishes).await?;
 
@@ -133,17 +137,13 @@ impl Round<'_> {
         let published = acceptor.published;
         jobs.extend(acceptor.jobs);
 
-        let raised = Vec::from_iter(
-            recorded
-                .alerts
-                .iter()
-                .filter(|alert| !alert.is_about_system()),
-        );
+        let mut alerts = recorded.alerts;
+        alerts.extend(acceptor.alerts);
         jobs.extend(
-            self.publish_alerts(&mut tx, &moment, &raised, &mut lanes, &mut ledger)
+            self.publish_alerts(&mut tx, &moment, &alerts, &mut lanes, &mut ledger)
                 .await?,
         );
-        let has_mail = alerts::queue_mail(process, tx.conn(), &raised).await?;
+        let has_mail = alerts::queue_mail(process, tx.conn(), &alerts).await?;
 
         let closed = lanes.close(moment.now + POLL);
         ledger.lanes = closed.changed;
@@ -165,7 +165,7 @@ impl Round<'_> {
             keys_version: versions.keys_version,
             has_mail,
             may_move_a_task: recorded.ended_a_replay || !recorded.healed.is_empty(),
-            alerts: recorded.alerts,
+            alerts,
         })
     }
 
@@ -182,15 +182,18 @@ impl Round<'_> {
         &self,
         tx: &mut Tx,
         moment: &Moment<'_>,
-        alerts: &[&Alert],
+        alerts: &[Alert],
         lanes: &mut Lanes,
         ledger: &mut Ledger,
     ) -> sqlx::Result<Vec<Job>> {
+        let alerts = Vec::from_iter(alerts.iter().filter(|alert| !alert.is_about_system()));
         if alerts.is_empty() {
             return Ok(Vec::new());
         }
         tx.lock_applications(&[AppId::SYSTEM]).await?;
-        let [versions] = tx.fetch([Versions::fetch(moment.now)]).await?;
+        let [versions] = tx
+            .fetch([Versions::fetch(self.process.db.dialect(), moment.now)])
+            .await?;
         self.catch_up(tx.conn(), &versions).await?;
         let snapshots = self
             .handle
@@ -205,7 +208,7 @@ impl Round<'_> {
         let mut endpoints = Vec::new();
         for event in alerts.iter().map(|alert| alert.event()) {
             let routed = routing::route_alert(system, &event);
-            endpoints.extend(&routed.endpoints);
+            endpoints.extend(routed.endpoints());
             events.push((event, routed));
         }
         let [stored] = tx
@@ -220,6 +223,35 @@ impl Round<'_> {
     }
 }
 
+/// A publish is stored only by the endpoints of this very moment, or a backfill that begins now could
+/// miss it. One that is out of date a second time is amended here, with the lanes that it gains.
+async fn amend_routings(
+    tx: &mut Tx,
+    publishes: &mut [Waiting],
+    snapshots: &Snapshots,
+    lanes: &mut Lanes,
+) -> sqlx::Result<()> {
+    let mut endpoints = Vec::new();
+    for waiting in publishes {
+        if let Some(routing) = waiting
+            .routing
+            .as_mut()
+            .filter(|routing| routing.is_second_try)
+            && let Some(current) = waiting.publish.snapshots_among(snapshots)
+            && !routing.is_by(&current)
+        {
+            routing.amend(&waiting.publish, &current);
+            endpoints.extend(waiting.lanes().map(|lane| lane.endpoint));
+        }
+    }
+    if !endpoints.is_empty() {
+        let fetch = Lane::fetch(tx.conn().dialect(), endpoints);
+        let [stored] = tx.fetch([fetch]).await?;
+        lanes.open(stored.decode()?, snapshots);
+    }
+    Ok(())
+}
+
 async fn start_healing_tasks(
     mut conn: Conn<'_>,
     recorded: &Recorded,
@@ -230,7 +262,7 @@ async fn start_healing_tasks(
         Task::of_endpoint(lane.app, lane.endpoint, hastening)
             .save(conn.again())
             .await?;
-        recovery::begin_after_healing(conn.again(), lane, failing_since).await?;
+        recovery::begin_after_healing(conn.again(), lane, failing_since, now).await?;
     }
     Ok(())
 }

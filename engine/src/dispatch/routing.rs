@@ -1,7 +1,8 @@
 //! Which endpoints get a publish's events. This runs on the request's own task, so that whatever it
 //! costs holds no lock.
 
-use std::sync::Arc;
+use super::routes::Snapshots;
+use std::{cell::LazyCell, sync::Arc};
 
 use hookpost_model::{AppId, Code, EndpointId, NewEvent, Problem, Result, limits};
 use sha2::{Digest, Sha256};
@@ -9,9 +10,12 @@ use sha2::{Digest, Sha256};
 use super::{Slot, routes::Snapshot};
 use crate::{
     shaping::{Budget, FILTER_STEPS, Offloader, ParsedEvent},
-    store::interest::{Interest, Sifted},
+    store::interest::Sifted,
     traces::TraceParent,
 };
+
+/// What a round may spend on a publish's filters: some milliseconds.
+const AMENDING_STEPS: usize = 1_000_000;
 
 /// Events to store, all or none.
 #[derive(Clone)]
@@ -65,6 +69,14 @@ impl Publish {
         &self.apps
     }
 
+    /// One for each of its applications, unless one of those is gone.
+    pub(super) fn snapshots_among<'a>(
+        &self,
+        snapshots: &'a Snapshots,
+    ) -> Option<Vec<&'a Arc<Snapshot>>> {
+        self.apps.iter().map(|app| snapshots.get(app)).collect()
+    }
+
     pub(super) fn owners(&self) -> impl Iterator<Item = AppId> {
         self.owners.iter().copied()
     }
@@ -114,25 +126,91 @@ impl From<Refusal> for Problem {
 /// Where each of a publish's events goes.
 pub(super) struct Routing {
     pub events: Vec<RoutedEvent>,
-    /// The snapshots that it was made from, if those are older than the request and so may be stale.
-    pub unchecked: Option<Vec<Arc<Snapshot>>>,
+    /// What it was made from: one for each of the publish's applications.
+    pub snapshots: Vec<Arc<Snapshot>>,
+    /// It has been sent back once for being out of date.
+    pub is_second_try: bool,
 }
 
+impl Routing {
+    pub fn is_by(&self, current: &[&Arc<Snapshot>]) -> bool {
+        self.snapshots
+            .iter()
+            .zip(current)
+            .all(|(used, now)| Arc::ptr_eq(used, now))
+    }
+
+    /// Brings it up to date within a round, so that a stream of edits cannot keep a publish out. Only
+    /// the endpoints that have changed are asked. If that would take long, it stays out of date.
+    pub fn amend(&mut self, publish: &Publish, current: &[&Arc<Snapshot>]) {
+        let mut budget = Budget::of(AMENDING_STEPS);
+        let both = Vec::from_iter(self.snapshots.iter().zip(current));
+        let changes = Vec::from_iter(
+            both.into_iter()
+                .map(|(used, now)| (now, now.changed_since(used))),
+        );
+        for ((event, (now, changed)), routed) in publish.events_with(&changes).zip(&mut self.events)
+        {
+            if changed.is_empty() || !matches!(publish.audience, Audience::Subscribers) {
+                continue;
+            }
+            routed
+                .recipients
+                .retain(|(endpoint, _)| !changed.contains(endpoint));
+            let parsed = LazyCell::new(|| parsed_for_filters(event));
+            for endpoint in now
+                .subscribers(event)
+                .into_iter()
+                .filter(|endpoint| changed.contains(endpoint))
+            {
+                let sifted = match now.filter_of(endpoint) {
+                    Some(filter) => filter.sift(&parsed, &mut budget),
+                    None => Sifted::Wanted,
+                };
+                routed.add(endpoint, sifted);
+            }
+        }
+        if !budget.is_spent() {
+            self.snapshots = current.iter().copied().cloned().collect();
+        }
+    }
+}
+
+#[derive(Default)]
 pub(super) struct RoutedEvent {
-    pub endpoints: Vec<EndpointId>,
-    /// Those among them whose filter could not be asked.
-    pub unfiltered: Vec<EndpointId>,
+    /// Those that get a delivery. It is abandoned at once where the filter was undecided.
+    pub recipients: Vec<(EndpointId, Sifted)>,
     /// With an idempotency key.
     pub fingerprint: Option<Vec<u8>>,
 }
 
 impl RoutedEvent {
-    pub fn to(endpoints: Vec<EndpointId>) -> Self {
+    pub fn to(endpoints: impl IntoIterator<Item = EndpointId>) -> Self {
         Self {
-            endpoints,
-            unfiltered: Vec::new(),
+            recipients: endpoints
+                .into_iter()
+                .map(|endpoint| (endpoint, Sifted::Wanted))
+                .collect(),
             fingerprint: None,
         }
+    }
+
+    fn of(sifted: impl IntoIterator<Item = (EndpointId, Sifted)>) -> Self {
+        let mut routed = Self::default();
+        sifted
+            .into_iter()
+            .for_each(|(endpoint, sifted)| routed.add(endpoint, sifted));
+        routed
+    }
+
+    fn add(&mut self, endpoint: EndpointId, sifted: Sifted) {
+        if sifted != Sifted::Unwanted {
+            self.recipients.push((endpoint, sifted));
+        }
+    }
+
+    pub fn endpoints(&self) -> impl Iterator<Item = EndpointId> {
+        self.recipients.iter().map(|(endpoint, _)| *endpoint)
     }
 }
 
@@ -149,17 +227,21 @@ pub(super) async fn route(
             .settings
             .as_ref()
             .map_err(|part| Refusal::Unreadable(part))?;
-        let mut recipients = match publish.audience {
+        let mut one = match publish.audience {
             Audience::Subscribers => {
                 let subscribers = snapshot.subscribers(event);
-                match has_filter_among(snapshot, &subscribers) {
+                match subscribers
+                    .iter()
+                    .any(|endpoint| snapshot.filter_of(*endpoint).is_some())
+                {
                     false => RoutedEvent::to(subscribers),
                     true => {
                         // A long batch lets other requests run in between.
                         tokio::task::consume_budget().await;
-                        offloader
-                            .filter(app.id, sifting(snapshot.clone(), subscribers, event))
-                            .await
+                        let sifted = offloader
+                            .filter_each(app.id, &subscribers, sifting(snapshot.clone(), event))
+                            .await;
+                        RoutedEvent::of(subscribers.into_iter().zip(sifted))
                     }
                 }
             }
@@ -167,10 +249,10 @@ pub(super) async fn route(
                 snapshot
                     .route(endpoint)
                     .ok_or_else(|| Problem::not_found("endpoint"))?;
-                RoutedEvent::to(vec![endpoint])
+                RoutedEvent::to([endpoint])
             }
         };
-        deliveries += recipients.endpoints.len();
+        deliveries += one.recipients.len();
         if deliveries > limits::BATCH_DELIVERIES {
             let most = limits::BATCH_DELIVERIES;
             return Err(Problem::invalid(
@@ -179,50 +261,40 @@ pub(super) async fn route(
             )
             .into());
         }
-        recipients.fingerprint = event.idempotency_key.as_ref().map(|_| fingerprint(event));
-        routed.push(recipients);
+        one.fingerprint = event.idempotency_key.as_ref().map(|_| fingerprint(event));
+        routed.push(one);
     }
     Ok(routed)
 }
 
-fn has_filter_among(snapshot: &Snapshot, endpoints: &[EndpointId]) -> bool {
-    let mut interests = endpoints
-        .iter()
-        .filter_map(|endpoint| snapshot.interest(*endpoint));
-    interests.any(Interest::has_filter)
-}
-
-/// Parses the event once, and gives the job of asking each subscriber's filter.
-fn sifting(
-    snapshot: Arc<Snapshot>,
-    subscribers: Vec<EndpointId>,
-    event: &NewEvent,
-) -> impl Fn(&mut Budget) -> RoutedEvent + use<> {
-    let event = ParsedEvent::for_filters(
+fn parsed_for_filters(event: &NewEvent) -> ParsedEvent {
+    ParsedEvent::for_filters(
         &event.event_type,
         event.subject.as_deref(),
         event.data.clone(),
-    );
-    move |budget| {
-        let mut routed = RoutedEvent::to(Vec::new());
-        for &endpoint in &subscribers {
-            let interest = snapshot.interest(endpoint);
-            let sifted = interest.map_or(Sifted::Wanted, |interest| interest.sift(&event, budget));
-            if sifted != Sifted::Unwanted {
-                routed.endpoints.push(endpoint);
-            }
-            if sifted == Sifted::Undecided {
-                routed.unfiltered.push(endpoint);
-            }
-        }
-        routed
+    )
+}
+
+/// Parses the event once, and gives the job of asking a subscriber's filter.
+fn sifting(
+    snapshot: Arc<Snapshot>,
+    event: &NewEvent,
+) -> impl Fn(EndpointId, &mut Budget) -> Sifted + use<> {
+    let event = parsed_for_filters(event);
+    move |endpoint, budget| {
+        snapshot
+            .filter_of(endpoint)
+            .map_or(Sifted::Wanted, |filter| filter.sift(&event, budget))
     }
 }
 
 /// Routes an alert. It is raised inside a round, and its filters are the operator's own.
 pub(super) fn route_alert(system: &Arc<Snapshot>, event: &NewEvent) -> RoutedEvent {
-    let sift = sifting(system.clone(), system.subscribers(event), event);
-    sift(&mut Budget::of(FILTER_STEPS))
+    let sift = sifting(system.clone(), event);
+    let subscribers = system.subscribers(event).into_iter();
+    RoutedEvent::of(
+        subscribers.map(|endpoint| (endpoint, sift(endpoint, &mut Budget::of(FILTER_STEPS)))),
+    )
 }
 
 /// What must be the same for an idempotency key to stand for the same event. No part can hold a

@@ -1,5 +1,6 @@
 //! What follows an attempt, as a pure function.
 
+use super::{Route, lanes::OpenLane};
 use std::time::{Duration, UNIX_EPOCH};
 
 use hookpost_model::{AttemptError, DeliveryStatus, HOUR, Number, Timestamp, Trigger};
@@ -20,17 +21,36 @@ pub(super) enum Verdict {
     RepeatAt(Timestamp),
     /// An extra attempt failed, and the schedule goes on as planned.
     ResumeAt(Timestamp),
+    /// Its template gave no body, and those behind it in its line must not pass it.
+    AwaitsTemplate,
     /// A probe or a forced replay failed. The delivery is as it was.
     Unchanged,
 }
 
 /// `chance` is a random number from 0 to 1, for the jitter.
-pub(super) fn decide(lease: &Lease, exchange: &Exchange, now: Timestamp, chance: f64) -> Verdict {
+pub(super) fn decide(
+    lease: &Lease,
+    exchange: &Exchange,
+    open: Option<&OpenLane>,
+    now: Timestamp,
+    chance: f64,
+) -> Verdict {
     let entry = &lease.entry;
     let policy = &lease.route.app.policy;
     let Some(error) = exchange.error() else {
         return Verdict::Delivered;
     };
+    if error == AttemptError::Template
+        && entry.status == DeliveryStatus::Pending
+        && let Some(open) = open.filter(|open| open.lane.ordered && !entry.test)
+    {
+        // A change of the template releases only what waits by then.
+        let template_of = |route: &Route| route.template.as_ref().map(|template| template.id);
+        return match open.route.as_deref().map(template_of) == Some(template_of(&lease.route)) {
+            true => Verdict::AwaitsTemplate,
+            false => Verdict::RepeatAt(now),
+        };
+    }
     if error.is_lack_of_a_body() && entry.status == DeliveryStatus::Pending {
         return Verdict::Abandoned;
     }

@@ -1,10 +1,7 @@
 //! What waits for a round, and how much of it one round takes.
 
-use std::{
-    collections::{BTreeSet, HashMap},
-    sync::Arc,
-    time::Instant,
-};
+use super::publish_turns::{APPLICATIONS_PER_ROUND, Size};
+use std::{collections::BTreeSet, sync::Arc, time::Instant};
 
 use hookpost_model::{AppId, EndpointId, Event};
 use tokio::sync::oneshot;
@@ -12,23 +9,11 @@ use tokio::sync::oneshot;
 use super::{Publish, Refusal, routes::Snapshot, routing::Routing, send::Outcome};
 use crate::store::lane::LaneKey;
 
-/// A round takes no further publish once it has this much, so that it stays short.
-const PER_ROUND: Size = Size {
-    rows: 4096,
-    bytes: 4 << 20,
-};
-/// Nor a further one of an application, so that a flood of one does not make the others' rounds long.
-const PER_APPLICATION: Size = Size {
-    rows: 1024,
-    bytes: 1 << 20,
-};
-/// Each takes a lock, and PostgreSQL has room for some thousands in all.
-const APPLICATIONS_PER_ROUND: usize = 256;
-
 pub(super) struct Waiting {
     pub publish: Publish,
     /// None if this process did not know the application's endpoints.
     pub routing: Option<Routing>,
+    pub size: Size,
     pub reply: oneshot::Sender<Reply>,
     pub since: Instant,
 }
@@ -41,6 +26,24 @@ pub(super) enum Reply {
 }
 
 impl Waiting {
+    pub fn new(publish: Publish, routing: Option<Routing>, reply: oneshot::Sender<Reply>) -> Self {
+        // Without a routing it is only sent back for one.
+        let routed = routing
+            .iter()
+            .flat_map(|routing| &routing.events)
+            .zip(publish.events.iter());
+        let size = routed.fold(Size::default(), |size, (routed, event)| Size {
+            rows: size.rows + 1 + routed.recipients.len(),
+            bytes: size.bytes + event.content().len(),
+        });
+        Self {
+            publish,
+            routing,
+            size,
+            reply,
+            since: Instant::now(),
+        }
+    }
     pub fn answer(self, reply: Reply) {
         // Its client may have hung up.
         self.reply.send(reply).ok();
@@ -50,35 +53,9 @@ impl Waiting {
         let events = self.routing.iter().flat_map(|routing| &routing.events);
         events.zip(self.publish.owners()).flat_map(|(event, app)| {
             event
-                .endpoints
-                .iter()
-                .map(move |&endpoint| LaneKey { app, endpoint })
+                .endpoints()
+                .map(move |endpoint| LaneKey { app, endpoint })
         })
-    }
-}
-
-#[derive(Clone, Copy, Default)]
-struct Size {
-    rows: usize,
-    bytes: usize,
-}
-
-impl Size {
-    fn is_under(self, limit: Self) -> bool {
-        self.rows < limit.rows && self.bytes < limit.bytes
-    }
-
-    fn of(waiting: &Waiting) -> Self {
-        let events = &waiting.publish.events;
-        Self {
-            rows: events.len() + waiting.lanes().count(),
-            bytes: events.iter().map(|event| event.content().len()).sum(),
-        }
-    }
-
-    fn add(&mut self, other: Self) {
-        self.rows += other.rows;
-        self.bytes += other.bytes;
     }
 }
 
@@ -125,34 +102,14 @@ impl Work {
         lanes.map(|lane| lane.endpoint).collect()
     }
 
-    /// Takes what one round should do beside serving `lanes`. An application's outcomes are taken
-    /// all or none, and always if anything else of it is.
-    pub fn take_round(&mut self, lanes: Vec<LaneKey>) -> Self {
-        let mut sizes: HashMap<AppId, Size> = lanes
+    /// Takes the outcomes that a round should record beside this. An application's are taken all or
+    /// none, and always if anything else of it is.
+    pub fn take_round(&mut self, publishes: Vec<Waiting>, lanes: Vec<LaneKey>) -> Self {
+        let of_publishes = publishes
             .iter()
-            .map(|lane| (lane.app, Size::default()))
-            .collect();
-        let most_applications = sizes.len() + APPLICATIONS_PER_ROUND;
-        let mut total = Size::default();
-        let fits = |waiting: &mut Waiting| {
-            let apps = waiting.publish.apps();
-            let has_room = |app| match sizes.get(app) {
-                Some(own) => own.is_under(PER_APPLICATION),
-                None => sizes.len() < most_applications,
-            };
-            if !total.is_under(PER_ROUND) || !apps.iter().all(has_room) {
-                return false;
-            }
-            let size = Size::of(waiting);
-            total.add(size);
-            for app in apps {
-                sizes.entry(*app).or_default().add(size);
-            }
-            true
-        };
-        let publishes = self.publishes.extract_if(.., fits).collect();
-
-        let mut apps = BTreeSet::from_iter(sizes.into_keys());
+            .flat_map(|waiting| waiting.publish.apps())
+            .copied();
+        let mut apps = BTreeSet::from_iter(of_publishes.chain(lanes.iter().map(|lane| lane.app)));
         let most_applications = apps.len() + APPLICATIONS_PER_ROUND;
         let fits = |outcome: &mut Outcome| {
             apps.contains(&outcome.app())

@@ -1,6 +1,7 @@
 //! The certificates that an endpoint's owner gives in PEM. No refusal quotes any of it.
 
 use std::sync::Arc;
+use x509_parser::x509::X509Version;
 
 use hookpost_model::{
     CertificateSummary, ClientCertificate, Problem, Result, Timestamp, limits, text,
@@ -18,6 +19,8 @@ pub(crate) struct Certificate {
     pub(super) der: CertificateDer<'static>,
     pub summary: CertificateSummary,
     public_key: Vec<u8>,
+    is_version_one: bool,
+    is_self_signed: bool,
 }
 
 /// A chain of certificates, and the key of its first.
@@ -47,6 +50,33 @@ impl Certificate {
             .ok_or_else(|| Problem::invalid(field, detail))
     }
 
+    /// Checks what an endpoint is to trust. Of a bundle it names the first that is still valid, and
+    /// how many others there are.
+    pub fn summary_of_trusted(pem: &str, now: Timestamp) -> Result<CertificateSummary> {
+        const FIELD: &str = "trusted_certificate";
+        let all = Self::all_in(FIELD, pem)?;
+        let Some(first) = all.iter().find(|found| found.summary.expires_at >= now) else {
+            let detail = format!(
+                "This certificate expired at {}. Give the receiver's new one.",
+                all[0].summary.expires_at
+            );
+            return Err(Problem::invalid(FIELD, detail));
+        };
+        // One that signed itself may be an authority, and those may be of version 1.
+        if all
+            .iter()
+            .all(|found| found.is_version_one && !found.is_self_signed)
+        {
+            let detail = "This certificate is of version 1, which no receiver can present. Issue it again with a subjectAltName.";
+            return Err(Problem::invalid(FIELD, detail));
+        }
+        let mut summary = first.summary.clone();
+        if all.len() > 1 {
+            summary.subject += &format!(" and {} more", all.len() - 1);
+        }
+        Ok(summary)
+    }
+
     fn read(der: CertificateDer<'static>) -> Option<Self> {
         let (_, parsed) = X509Certificate::from_der(&der).ok()?;
         let summary = CertificateSummary {
@@ -54,7 +84,11 @@ impl Certificate {
             expires_at: Timestamp::from_millis(parsed.validity().not_after.timestamp() * 1000),
         };
         let public_key = parsed.public_key().raw.to_vec();
+        let is_version_one = parsed.version() == X509Version::V1;
+        let is_self_signed = parsed.subject() == parsed.issuer();
         Some(Self {
+            is_version_one,
+            is_self_signed,
             der,
             summary,
             public_key,
@@ -65,7 +99,7 @@ impl Certificate {
 impl Identity {
     pub fn read(given: &ClientCertificate) -> Result<Self> {
         const KEY: &str = "client_certificate.private_key";
-        let chain = Certificate::all_in("client_certificate.certificate", &given.certificate)?;
+        let mut chain = Certificate::all_in("client_certificate.certificate", &given.certificate)?;
         let pem = tidied(KEY, given.private_key.expose())?;
         if pem.contains("ENCRYPTED") {
             return Err(Problem::invalid(
@@ -83,10 +117,13 @@ impl Identity {
             )
         })?;
         // rustls's own comparison refuses version 1 certificates, which `openssl x509 -req` makes.
-        if key.public_key().as_deref() != Some(&chain[0].public_key) {
-            let detail = "This key does not belong to the certificate. In a chain, the key's own certificate comes first.";
-            return Err(Problem::invalid(KEY, detail));
-        }
+        let own = chain
+            .iter()
+            .position(|found| key.public_key().as_deref() == Some(&found.public_key));
+        let own = own
+            .ok_or_else(|| Problem::invalid(KEY, "This key does not belong to the certificate."))?;
+        // A bundle may list it anywhere, and TLS wants it first.
+        chain[..=own].rotate_right(1);
         let summary = chain[0].summary.clone();
         let chain = chain
             .into_iter()

@@ -210,6 +210,7 @@ fn certificate_fault(error: &CertificateError) -> Option<TlsFault> {
         Error::UnknownIssuer => Some(TlsFault::UnknownIssuer),
         Error::Other(other) => match other.0.downcast_ref() {
             Some(webpki::Error::CaUsedAsEndEntity) => Some(TlsFault::SelfSignedAuthority),
+            Some(webpki::Error::UnsupportedCertVersion) => Some(TlsFault::VersionOne),
             _ => None,
         },
         _ => None,

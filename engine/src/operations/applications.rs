@@ -1,3 +1,4 @@
+use crate::store::imports::Imported;
 use hookpost_model::{
     AppId, Application, ApplicationChange, Code, Export, Names, NewApplication, Overrides, Page,
     Paging, Permission, Problem, Result, client_id, limits, text,
@@ -165,7 +166,8 @@ impl Engine {
             })
             .await?;
         change.tx.lock_applications(&[id]).await?;
-        let before = find(change.conn(), id).await?;
+        let stored = ApplicationRow::find(change.conn(), id).await?;
+        let before = Application::from(stored.clone());
         let mut app = before.clone();
         if let Some(name) = &fields.name {
             app.name = text::line("name", name)?;
@@ -180,8 +182,8 @@ impl Engine {
             app.alert_emails = alert_emails(addresses)?;
         }
         app.trusted = fields.trusted.unwrap_or(app.trusted);
-        if let Some(metadata) = fields.metadata {
-            app.metadata = metadata.checked()?;
+        if let Some(metadata) = &fields.metadata {
+            app.metadata = metadata.clone().checked()?;
         }
         if let Some(given) = fields.alias {
             app.alias = given.as_deref().map(alias).transpose()?;
@@ -190,7 +192,27 @@ impl Engine {
             app.imported_id = Some(text::alias(&given)?);
         }
         app.annotations = fields.annotations.or(app.annotations);
+        // What cannot be read, or only a later release knows, stays unless it is replaced.
+        let mut row = ApplicationRow::from(&app);
+        match fields.policy {
+            None => row.policy = stored.policy.clone(),
+            Some(Some(_)) => row.policy = app.policy.stored_over(&stored.policy),
+            Some(None) => {}
+        }
+        if fields.alert_emails.is_none() {
+            row.alert_emails = stored.alert_emails.clone();
+        }
+        if fields.metadata.is_none() {
+            row.metadata = stored.metadata.clone();
+        }
+        if app == before
+            && (&row.policy, &row.alert_emails, &row.metadata)
+                == (&stored.policy, &stored.alert_emails, &stored.metadata)
+        {
+            return Ok(app);
+        }
         app.updated_at = self.now();
+        row.updated_at = Some(app.updated_at);
         if is_renamed {
             refuse_taken_names(change.conn(), &app).await?;
         }
@@ -202,9 +224,7 @@ impl Engine {
             Outdated::Application(id)
         });
         change.compare(&before, &app);
-        ApplicationRow::upsert([(&app).into()])
-            .run(change.conn())
-            .await?;
+        ApplicationRow::upsert([row]).run(change.conn()).await?;
         change
             .commit(caller, "application.changed", id, Some(id))
             .await?;
@@ -222,12 +242,15 @@ impl Engine {
         }
         let mut change = self.begin_change(Lock::Application(id)).await?;
         change.name_target(id).await?;
-        if sql!("DELETE FROM applications WHERE id = $1", id)
-            .run(change.conn())
-            .await?
-            == 0
-        {
-            return Err(Problem::not_found("application"));
+        let delete = sql!(
+            "DELETE FROM applications WHERE id = $1 RETURNING imported_id",
+            id
+        );
+        let imported_id: Option<Option<String>> = delete.column(change.conn()).await?.pop();
+        if let Some(imported_id) = imported_id.ok_or_else(|| Problem::not_found("application"))? {
+            Imported::Application(&imported_id)
+                .note_deleted(change.conn())
+                .await?;
         }
         sql!("DELETE FROM tasks WHERE application_id = $1", id)
             .run(change.conn())

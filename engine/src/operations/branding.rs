@@ -49,6 +49,30 @@ async fn stored(conn: Conn<'_>) -> sqlx::Result<Branding> {
     Ok(found.unwrap_or_default())
 }
 
+/// A page that only holds an `<svg>` somewhere would show as a broken image.
+fn check_is_an_image(data_url: &str) -> Result<()> {
+    let logo = Logo::read(data_url)?;
+    let options = roxmltree::ParsingOptions {
+        allow_dtd: true,
+        nodes_limit: 100_000,
+        ..Default::default()
+    };
+    let text = String::from_utf8_lossy(&logo.bytes);
+    let is_svg = || {
+        let parsed = roxmltree::Document::parse_with_options(&text, options);
+        parsed.is_ok_and(|image| {
+            image
+                .root_element()
+                .has_tag_name(("http://www.w3.org/2000/svg", "svg"))
+        })
+    };
+    if logo.media_type == "image/svg+xml" && !is_svg() {
+        let detail = "This is no SVG image that a browser shows. It must be well-formed, and be one <svg> element with its xmlns.";
+        return Err(Problem::invalid("logo", detail));
+    }
+    Ok(())
+}
+
 impl Engine {
     pub async fn branding(&self, _: &Can<can::Administer>) -> Result<Branding> {
         Ok(stored(self.db.read()).await?)
@@ -81,6 +105,7 @@ impl Engine {
         };
         change.compare(&without_logo(&before), &without_logo(&after));
         if after.logo != before.logo {
+            after.logo.as_deref().map(check_is_an_image).transpose()?;
             change.note_replaced("logo");
         }
         BrandingRow::upsert([after.clone().into()])

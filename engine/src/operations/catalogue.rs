@@ -1,8 +1,9 @@
 //! The catalogue of event types.
 
+use crate::store::{imports::Imported, instance::Outdated};
 use hookpost_model::{
-    EventType, EventTypeEntry, NewEvent, Page, Paging, Problem, Result, Timestamp, event_type,
-    json::RawJson, text, time_of_id, unreadable,
+    Code, EventType, EventTypeEntry, NewEvent, Page, Paging, Problem, Result, Timestamp,
+    event_type, json::RawJson, limits, text, time_of_id, unreadable,
 };
 use jsonschema::{ValidationError, Validator, error::ValidationErrorKind};
 use serde_json::Value;
@@ -132,6 +133,18 @@ async fn record_of(
     select.optional(conn).await
 }
 
+async fn check_room_for_one_more(conn: Conn<'_>) -> Result<()> {
+    let count: i64 = sql!("SELECT count(*) FROM event_types").value(conn).await?;
+    if count < limits::EVENT_TYPES {
+        return Ok(());
+    }
+    let detail = format!(
+        "There can be at most {} event types. Delete one first.",
+        limits::EVENT_TYPES
+    );
+    Err(Problem::new(Code::Invalid, detail))
+}
+
 impl Engine {
     pub async fn event_types(
         &self,
@@ -233,7 +246,10 @@ impl Engine {
                 return Ok(entry);
             }
             change.compare(&old.entry, &entry);
+        } else {
+            check_room_for_one_more(change.conn()).await?;
         }
+        change.outdate(Outdated::Catalogue);
         let upsert = "INSERT INTO event_types
                 (lower_name, id, name, description, schema, example, deprecated, internal, annotations)
             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
@@ -274,12 +290,16 @@ impl Engine {
         let name = event_type::name("name", name).map_err(|_| Problem::not_found("event type"))?;
         let mut change = self.begin_change(Lock::Instance).await?;
         let delete = sql!(
-            "DELETE FROM event_types WHERE lower_name = $1",
+            "DELETE FROM event_types WHERE lower_name = $1 RETURNING annotations IS NOT NULL",
             name.to_ascii_lowercase()
         );
-        if delete.run(change.conn()).await? == 0 {
-            return Err(Problem::not_found("event type"));
+        let may_be_imported: Option<bool> = delete.column(change.conn()).await?.pop();
+        if may_be_imported.ok_or_else(|| Problem::not_found("event type"))? {
+            Imported::EventType(&name)
+                .note_deleted(change.conn())
+                .await?;
         }
+        change.outdate(Outdated::Catalogue);
         Ok(change
             .commit(can.caller(), "event_type.deleted", name, None)
             .await?)

@@ -1,3 +1,4 @@
+use crate::store::audit::AuditRow;
 use std::{
     fmt::Display,
     ops::{Deref, DerefMut},
@@ -13,21 +14,6 @@ use crate::{
     dispatch::Edit,
     store::instance::Outdated,
 };
-
-table_row! {
-    struct AuditRow in "audit" {
-        id: i64,
-        actor: String,
-        actor_name: String,
-        action: String,
-        target_id: String,
-        application_id: Option<AppId>,
-        target_name: Option<String>,
-        application_name_then: Option<String>,
-        changes: Option<String>,
-        portal: bool,
-    }
-}
 
 /// The transaction of an operation. Committing it writes the audit entry, so that none can be
 /// forgotten.
@@ -69,6 +55,16 @@ impl Change<'_> {
         audit::compare(&mut self.changes, "", &json!(before), &json!(after));
     }
 
+    /// Notes a fact that had no earlier value, such as a count or a new key's scope.
+    pub fn note(&mut self, field: &str, value: impl Serialize) {
+        self.compare(&json!({}), &json!({ field: value }));
+    }
+
+    /// Whether any field has been noted.
+    pub fn has_notes(&self) -> bool {
+        !self.changes.0.is_empty()
+    }
+
     /// Notes that a field was replaced, but not its values: a secret, or a logo.
     pub fn note_replaced(&mut self, field: &str) {
         self.changes.0.insert(
@@ -87,6 +83,19 @@ impl Change<'_> {
         target: impl Display,
         app: Option<AppId>,
     ) -> sqlx::Result<()> {
+        let entry = self.audit_entry(caller, action, target, app).await?;
+        AuditRow::insert([entry]).run(self.conn()).await?;
+        self.commit_unaudited().await
+    }
+
+    /// What committing writes.
+    pub async fn audit_entry(
+        &mut self,
+        caller: &Caller,
+        action: &str,
+        target: impl Display,
+        app: Option<AppId>,
+    ) -> sqlx::Result<AuditRow> {
         let target = target.to_string();
         if self.target_name.is_none() {
             self.name_target(&target).await?;
@@ -96,7 +105,7 @@ impl Change<'_> {
             Some(app) => audit::name_of(self.conn(), app).await?,
             None => None,
         };
-        let entry = AuditRow {
+        Ok(AuditRow {
             id: self.engine.new_id(),
             actor: caller.actor(),
             actor_name: caller.name().into(),
@@ -104,12 +113,10 @@ impl Change<'_> {
             target_id: target,
             target_name: self.target_name.take(),
             application_name_then,
-            changes: (!self.changes.0.is_empty()).then(|| json(&self.changes)),
+            changes: self.has_notes().then(|| json(&self.changes)),
             portal: matches!(caller.standing(), Standing::Portal { .. }),
             application_id: app,
-        };
-        AuditRow::insert([entry]).run(self.conn()).await?;
-        self.commit_unaudited().await
+        })
     }
 
     /// For what changes nothing that anybody manages, such as signing in.

@@ -1,5 +1,6 @@
 //! Finding whatever a support ticket names.
 
+use super::events::seen_by;
 use std::collections::{BTreeSet, HashMap};
 
 use hookpost_model::{
@@ -24,6 +25,7 @@ impl Engine {
         let few = Paging::first(HITS_OF_A_KIND);
         let by_subject = EventFilter {
             subject: Some(wanted.clone()),
+            ignore_case: true,
             ..EventFilter::default()
         };
 
@@ -62,6 +64,7 @@ impl Engine {
         );
         let select = can
             .confine(select, "e.application_id + 0")
+            .then(&seen_by(can.caller(), self.db.dialect()))
             .with("LIMIT ?", HITS_OF_A_KIND + 1);
         Ok(Page::cut(
             select.all(self.db.read()).await?,

@@ -1,6 +1,7 @@
 //! What callers ask for, one module a noun.
 
 mod access;
+mod answers;
 mod applications;
 mod audit;
 mod branding;
@@ -13,6 +14,7 @@ mod event_docs;
 mod events;
 mod feed;
 mod find;
+mod imports;
 mod master_key;
 mod monitoring;
 mod once;
@@ -24,9 +26,11 @@ mod recovery;
 mod stats;
 mod windows;
 
+use crate::shares::SharedBytes;
 use std::{ops::Deref, sync::Arc};
 
 pub use access::{ALL_APPLICATIONS, Caller, Can, Identity, Permit, Session, can};
+pub use answers::Payer;
 pub use branding::LOGO_PATH;
 pub use catalogue::{CatalogueRecord, check_entry};
 pub use deliveries::AttemptHeading;
@@ -50,6 +54,8 @@ pub struct Engine {
     dispatcher: Arc<dispatch::Handle>,
     chores: Arc<Chores>,
     intake: Arc<events::Intake>,
+    answers: Arc<SharedBytes>,
+    event_docs: Arc<event_docs::Pages>,
 }
 
 impl Deref for Engine {
@@ -61,13 +67,15 @@ impl Deref for Engine {
 }
 
 impl Engine {
-    /// Opens the store, making or migrating it. Publishing and sending need [`Engine::start`] as well.
+    /// Opens the store, or makes it. Publishing and sending need [`Engine::start`] as well.
     pub async fn open(config: Config) -> Result<Self, StoreError> {
         let process = Arc::new(Process::open(config).await?);
         let dispatcher = Arc::new(dispatch::Handle::new(&process));
         Ok(Self {
             chores: Chores::new(process.clone(), dispatcher.clone()).into(),
             intake: Arc::default(),
+            answers: answers::room_for_answers().into(),
+            event_docs: Arc::default(),
             process,
             dispatcher,
         })

@@ -1,5 +1,6 @@
 //! What an operator watches. No label here grows with the number of endpoints.
 
+use crate::db::Room;
 use std::time::Duration;
 
 use hookpost_model::{
@@ -27,6 +28,9 @@ impl Engine {
     /// tasks are running.
     pub async fn check_ready(&self) -> Result<()> {
         let not_ready = |detail| Err(Problem::new(Code::Unavailable, detail));
+        if self.db.room() != Room::Enough {
+            return not_ready("The store's disk is full, so no event is accepted.");
+        }
         if !self.dispatcher.can_write() {
             return not_ready(
                 "The database is out of reach or cannot be written. See the server's log.",

@@ -1,3 +1,4 @@
+use crate::store::events::has_subject;
 use hookpost_model::{
     AppId, EventId, Paging, Result, StatsFilter, Timestamp,
     views::{Overview, RecentAlert},
@@ -34,12 +35,12 @@ impl Engine {
             .map(|_| self.db.dialect().through("events_by_subject"))
             .unwrap_or_default();
         let select = sql!(
-            format!("SELECT id, event_type, body FROM events {index} WHERE application_id = $1"),
+            format!("SELECT id, event_type, body FROM events e {index} WHERE application_id = $1"),
             AppId::SYSTEM
         );
         let newest = format!("ORDER BY {} DESC LIMIT ?", self.db.dialect().list_key("id"));
         let events = select
-            .and("subject = ?", about)
+            .and(&has_subject(self.db.dialect(), "?"), about)
             .with(&newest, limit)
             .all(self.db.read())
             .await?;

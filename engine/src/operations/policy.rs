@@ -1,6 +1,6 @@
 //! The instance's policy, and the one in effect for an application.
 
-use hookpost_model::{Overrides, Policy, Result};
+use hookpost_model::{Code, Overrides, Policy, Problem, Result};
 
 use super::{Can, Engine, can};
 use crate::store::{
@@ -22,12 +22,50 @@ impl Engine {
         Ok(instance::overrides(self.db.read()).await?)
     }
 
-    /// Whether the instance's own policy heals endpoints.
-    pub async fn heals(&self) -> Result<bool> {
-        let overrides = instance::overrides(self.db.read()).await?;
-        Ok(Policy::default()
-            .with(&overrides)
-            .is_ok_and(|policy| policy.heals()))
+    /// The fields that `HOOKPOST_POLICY_FILE` sets.
+    pub fn fields_set_by_file(&self, _: &Can<can::ReadPolicy>) -> Vec<String> {
+        self.config.policy_file.0.keys().cloned().collect()
+    }
+
+    /// Stores what the policy file sets, and logs what that has changed.
+    pub async fn apply_policy_file(&self, can: &Can<can::Administer>) -> Result<()> {
+        if self.config.policy_file.0.is_empty() {
+            return Ok(());
+        }
+        let before = instance::overrides(self.db.read()).await?;
+        let before = Policy::default().with(&before).unwrap_or_default().fields();
+        let after = self
+            .change_instance_policy(can, &self.config.policy_file)
+            .await?
+            .fields();
+        let changed = Vec::from_iter(
+            after
+                .keys()
+                .filter(|field| before.get(*field) != after.get(*field)),
+        );
+        if !changed.is_empty() {
+            tracing::info!(fields = ?changed, "HOOKPOST_POLICY_FILE has changed the policy");
+        }
+        Ok(())
+    }
+
+    fn refuse_to_overrule_the_file(&self, change: &Overrides) -> Result<()> {
+        let of_file = &self.config.policy_file;
+        let (set, wanted) = (
+            Policy::default().with(of_file)?.fields(),
+            Policy::default().with(change)?.fields(),
+        );
+        let mut named_by_both = change
+            .0
+            .keys()
+            .filter(|field| of_file.0.contains_key(*field));
+        match named_by_both.find(|field| set.get(*field) != wanted.get(*field)) {
+            Some(field) => {
+                let detail = "HOOKPOST_POLICY_FILE sets this. Change it there, and restart.";
+                Err(Problem::new(Code::SetByFile, detail).at(field))
+            }
+            None => Ok(()),
+        }
     }
 
     pub async fn policy_in_effect(&self, can: &Can<can::Read>) -> Result<Policy> {
@@ -39,6 +77,7 @@ impl Engine {
         can: &Can<can::Administer>,
         fields: &Overrides,
     ) -> Result<Policy> {
+        self.refuse_to_overrule_the_file(fields)?;
         // The review's own lock, so that a step of an earlier review cannot undo the new one.
         let review = Task::new(
             INSTANCE,
@@ -50,9 +89,7 @@ impl Engine {
         let before = instance::overrides(change.conn()).await?;
         let after = before.clone().changed_by(fields)?;
         if after != before {
-            sql!("UPDATE instance SET policy = $1", &after)
-                .run(change.conn())
-                .await?;
+            instance::store_overrides(change.conn(), &after).await?;
             change.compare(&before, &after);
             review.save(change.conn()).await?;
             change.outdate(Outdated::Everything);

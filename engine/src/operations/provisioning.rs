@@ -6,7 +6,6 @@ use hookpost_model::{
 };
 
 use super::{Caller, Can, Engine, applications::guard_admins_fields, can};
-use crate::store::applications::find;
 
 pub enum Provisioned {
     Created(Application),
@@ -57,11 +56,6 @@ impl Engine {
         if id.is_built_in() {
             caller.require(Permission::Administer)?;
         }
-        let stored = find(self.db.read(), id).await?;
-        // A product may call this on every visit, which must not fill the audit log.
-        if is_as_set_up(&stored, &setup) {
-            return Ok(stored);
-        }
         let change = ApplicationChange {
             name: setup.name,
             policy: setup.policy.map(Some),
@@ -84,15 +78,4 @@ fn as_new(client_id: &str, setup: ApplicationSetup) -> NewApplication {
         metadata: setup.metadata,
         ..NewApplication::default()
     }
-}
-
-fn is_as_set_up(app: &Application, setup: &ApplicationSetup) -> bool {
-    fn holds<T: PartialEq>(stored: &T, given: &Option<T>) -> bool {
-        given.as_ref().is_none_or(|given| given == stored)
-    }
-    holds(&app.name, &setup.name)
-        && holds(&app.policy, &setup.policy)
-        && holds(&app.alert_emails.0, &setup.alert_emails)
-        && holds(&app.trusted, &setup.trusted)
-        && holds(&app.metadata, &setup.metadata)
 }

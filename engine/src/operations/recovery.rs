@@ -1,76 +1,58 @@
-//! Starting, watching and cancelling an endpoint's recovery, which runs as a stored task.
+//! Asking for, watching and cancelling an endpoint's recoveries, which run as a stored task.
 
+use crate::store::mails;
 use hookpost_model::{
-    Code, DEFAULT_RECOVERY_RATE, EndpointId, Inclusion, NewRecovery, Number, Problem, Recovery,
-    RecoveryCount, Result, event_type, first_id_at, limits, text,
+    CatchUp, Code, DEFAULT_RECOVERY_RATE, EndpointId, Inclusion, NewRecovery, Number, Problem,
+    Recovery, RecoveryCount, Result, event_type, first_id_at, limits, text,
 };
+use serde_json::json;
 
 use super::{Can, Engine, can, deliveries::endpoint_is_off};
 use crate::{
     db::Lock,
     store::{
         endpoints::StoredEndpoint,
-        recovery::{self, RecoveryPlan, Search},
-        tasks::{Plan, Task},
+        events,
+        lane::LaneKey,
+        queue,
+        recovery::{self, RecoveryPlan, RecoveryQueue, Search},
     },
 };
 
-/// What becomes of a running backfill or resend when another recovery starts.
-#[derive(Clone, Copy, PartialEq)]
-enum Unfinished {
-    IsReplaced,
-    GoesOnAfter,
-}
-
 impl Engine {
-    /// Replaces any recovery that is running.
+    /// It runs after those that were asked for before.
     pub async fn recover(
         &self,
         can: &Can<can::Manage>,
         id: EndpointId,
         new: NewRecovery,
     ) -> Result<RecoveryCount> {
-        self.start_recovery(can, id, new, Unfinished::IsReplaced)
-            .await
-    }
-
-    /// Recovers all that was lost, and then goes on with a backfill or resend that is running.
-    pub async fn catch_up(&self, can: &Can<can::Manage>, id: EndpointId) -> Result<RecoveryCount> {
-        self.start_recovery(can, id, NewRecovery::default(), Unfinished::GoesOnAfter)
-            .await
-    }
-
-    async fn start_recovery(
-        &self,
-        can: &Can<can::Manage>,
-        id: EndpointId,
-        new: NewRecovery,
-        unfinished: Unfinished,
-    ) -> Result<RecoveryCount> {
         let app = can.app();
         let endpoint = StoredEndpoint::find(self.db.read(), app, id).await?;
-        let plan = plan_of(&new)?;
-        let (count, mut plan) = Search::new(&plan, &endpoint)
+        let mut plan = narrowed(self.plan_of_all_lost().await?, &new)?;
+        plan.hides_internal = can.caller().is_a_customer();
+        let plan = Search::new(&plan, &endpoint)
             .measure(self.db.read(), &self.offloader)
             .await?;
+        let count = plan.left.unwrap_or(0);
         if new.dry_run {
             return Ok(RecoveryCount { count });
         }
+
         let mut change = self.begin_change(Lock::Application(app)).await?;
-        if !change.lane(app, id).await?.is_on() {
+        let lane = change.lane(app, id).await?;
+        if !lane.is_on() {
             return Err(endpoint_is_off());
         }
-        if unfinished == Unfinished::GoesOnAfter {
-            plan.then = recovery::unfinished(change.conn(), id)
-                .await?
-                .and_then(RecoveryPlan::beyond_the_lost);
+        let mut recoveries = RecoveryQueue::of(change.conn(), lane.key()).await?;
+        if recoveries.len() >= limits::RECOVERIES {
+            let detail =
+                "Too many recoveries of this endpoint are waiting. Let them end, or cancel them.";
+            return Err(Problem::new(Code::RateLimited, detail));
         }
-        let task = Task {
-            total: Some(count),
-            running: count > 0 || plan.then.is_some(),
-            ..Task::of_endpoint(app, id, Plan::Recovery(plan))
-        };
-        task.save(change.conn()).await?;
+        recoveries.push(plan);
+        recoveries.save(change.conn()).await?;
+        change.note("count", count);
         change
             .commit(can.caller(), "recovery.started", id, Some(app))
             .await?;
@@ -78,34 +60,95 @@ impl Engine {
         Ok(RecoveryCount { count })
     }
 
-    pub async fn recovery(&self, can: &Can<can::Read>, id: EndpointId) -> Result<Recovery> {
-        self.endpoint(can, id).await?;
-        let latest = recovery::latest(self.db.read(), id).await?;
-        let none_yet = || Problem::new(Code::NotFound, "This endpoint has had no recovery yet.");
-        latest.as_ref().map(recovery::progress).ok_or_else(none_yet)
+    /// Switches the endpoint on, makes what waits due, and recovers what was lost. It counts both.
+    pub async fn catch_up(
+        &self,
+        can: &Can<can::Manage>,
+        id: EndpointId,
+        asked: CatchUp,
+    ) -> Result<RecoveryCount> {
+        let app = can.app();
+        let endpoint = StoredEndpoint::find(self.db.read(), app, id).await?;
+        let all_lost = self.plan_of_all_lost().await?;
+        let mut snapshot = self.db.snapshot().await?;
+        let mut plan = Search::new(&all_lost, &endpoint)
+            .measure(snapshot.conn(), &self.offloader)
+            .await?;
+        let mut waiting = queue::count_pending(snapshot.conn(), id, plan.before_event).await?;
+        snapshot.commit().await?;
+        let mut lost = plan.left.unwrap_or(0);
+        if asked.dry_run {
+            return Ok(RecoveryCount {
+                count: lost + waiting,
+            });
+        }
+
+        let mut change = self.begin_change(Lock::Application(app)).await?;
+        let mut lane = change.lane(app, id).await?;
+        // It may have missed a few more since the count, even if somebody has switched it on meanwhile.
+        let counted_until = plan.before_event;
+        plan.before_event = events::after_newest(change.conn())
+            .await?
+            .max(counted_until);
+        let (missed, queued) =
+            recovery::count_undelivered_from(change.conn(), id, counted_until).await?;
+        lost += missed;
+        plan.left = Some(lost);
+        if !lane.is_on() {
+            waiting += queued;
+            lane.switch_on();
+            change.compare(&json!({ "active": false }), &json!({ "active": true }));
+            mails::drop_held(change.conn(), id, self.now()).await?;
+        }
+        change.make_due(&mut lane).await?;
+        let mut recoveries = RecoveryQueue::of(change.conn(), lane.key()).await?;
+        recoveries.catch_up(plan);
+        recoveries.save(change.conn()).await?;
+        change.save_and_wake(lane);
+        let count = lost + waiting;
+        change.note("count", count);
+        change
+            .commit(can.caller(), "webhook.caught_up", id, Some(app))
+            .await?;
+        self.task_is_ready.notify_one();
+        Ok(RecoveryCount { count })
     }
 
+    /// It reaches no event that is published from now on.
+    async fn plan_of_all_lost(&self) -> sqlx::Result<RecoveryPlan> {
+        Ok(RecoveryPlan::of_all_lost(
+            events::after_newest(self.db.read()).await?,
+            self.now(),
+        ))
+    }
+
+    pub async fn recovery(&self, can: &Can<can::Read>, id: EndpointId) -> Result<Recovery> {
+        let app = self.endpoint(can, id).await?.application_id;
+        let progress = recovery::progress(self.db.read(), LaneKey { app, endpoint: id }).await?;
+        progress
+            .ok_or_else(|| Problem::new(Code::NotFound, "This endpoint has had no recovery yet."))
+    }
+
+    /// Cancels the one that runs, and all that wait.
     pub async fn cancel_recovery(&self, can: &Can<can::Manage>, id: EndpointId) -> Result<()> {
         let app = can.app();
         let mut change = self.begin_change(Lock::Application(app)).await?;
-        change.lane(app, id).await?;
-        if let Some(task) = recovery::latest(change.conn(), id).await? {
-            Task {
-                running: false,
-                ..task
-            }
-            .save(change.conn())
-            .await?;
+        let lane = change.lane(app, id).await?;
+        let recoveries = RecoveryQueue::of(change.conn(), lane.key()).await?;
+        if recoveries.len() == 0 {
+            return Ok(());
         }
+        recoveries.cancel(change.conn()).await?;
         Ok(change
             .commit(can.caller(), "recovery.cancelled", id, Some(app))
             .await?)
     }
 }
 
-fn plan_of(new: &NewRecovery) -> Result<RecoveryPlan> {
+/// The plan, as it was asked for.
+fn narrowed(mut plan: RecoveryPlan, new: &NewRecovery) -> Result<RecoveryPlan> {
     let Number(rate) = new.rate.unwrap_or(DEFAULT_RECOVERY_RATE);
-    let rate = Number(text::within("rate", rate, limits::RATE)?);
+    plan.rate = Number(text::within("rate", rate, limits::RATE)?);
     if new
         .since
         .zip(new.until)
@@ -116,9 +159,10 @@ fn plan_of(new: &NewRecovery) -> Result<RecoveryPlan> {
             "The range ends before it starts. Swap the two times.",
         ));
     }
-    let from_event = new.since.map_or(0, first_id_at);
-    let before_event = new.until.map_or(i64::MAX, first_id_at);
-    let mut plan = RecoveryPlan::asked(from_event, before_event, rate);
+    plan.from_event = new.since.map_or(0, first_id_at);
+    plan.before_event = plan
+        .before_event
+        .min(new.until.map_or(i64::MAX, first_id_at));
     plan.types = event_type::subscriptions(new.types.as_deref().unwrap_or_default())
         .map_err(|problem| problem.at("types"))?;
     if let Some(include) = &new.include {
@@ -131,12 +175,12 @@ fn plan_of(new: &NewRecovery) -> Result<RecoveryPlan> {
     if plan.include.is_empty() {
         return Err(Problem::invalid(
             "include",
-            "Name at least one of abandoned, missed, delivered and unsent.",
+            "Name at least one of abandoned, missed, given_up, delivered and unsent.",
         ));
     }
-    let is_not_lost =
-        |inclusion: &Inclusion| matches!(inclusion, Inclusion::Delivered | Inclusion::Unsent);
-    if new.since.is_none() && plan.include.iter().any(is_not_lost) {
+    if new.since.is_none()
+        && (plan.includes(Inclusion::Delivered) || plan.includes(Inclusion::Unsent))
+    {
         return Err(Problem::invalid(
             "since",
             "Say from when on delivered or unsent events should be sent.",

@@ -1,6 +1,6 @@
 //! Lists that are read in either direction from a known row, for a caller that filters and pages by itself.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use hookpost_model::{
     AppId, Application, Delivery, EndpointId, Event, EventId, Result, Timestamp, first_id_at,
@@ -76,12 +76,24 @@ impl Engine {
             format!("SELECT {EVENT_COLUMNS} FROM events e WHERE e.application_id = $1"),
             can.app()
         );
-        let rows: Vec<Event> = window
+        let mut rows: Vec<Event> = window
             .of(select, &self.db.dialect().list_key("e.id"))
             .all(self.db.read())
             .await?;
-        let end = window.end_of(&Vec::from_iter(rows.iter().map(|event| event.id)));
-        Ok(Sighted { rows, end })
+        let ids = Vec::from_iter(rows.iter().map(|event| event.id));
+        if can.caller().is_a_customer() {
+            let seen = HashSet::<_>::from_iter(
+                self.own_events(can, &ids)
+                    .await?
+                    .into_iter()
+                    .map(|event| event.id),
+            );
+            rows.retain(|event| seen.contains(&event.id));
+        }
+        Ok(Sighted {
+            rows,
+            end: window.end_of(&ids),
+        })
     }
 
     /// The window is of the ids of their events.

@@ -3,7 +3,7 @@
 mod readers;
 mod unlock;
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Instant};
 
 use hookpost_model::Timestamp;
 use tokio::sync::Notify;
@@ -38,7 +38,11 @@ pub struct Process {
 impl Process {
     pub(crate) async fn open(config: Config) -> Result<Self, StoreError> {
         let _opening = config.database.lock_for_opening().await?;
-        let db = Db::open(&config.database).await?;
+        let (db, _) = Db::open(&config.database, config.may_upgrade).await?;
+        let asked_at = Instant::now();
+        config
+            .clock
+            .follow(instance::store_time(db.read()).await?, asked_at);
         let vault = unlock::unlock(&db, &config).await?;
         let number = instance::count_start(&db).await?;
         endpoints::fill_in_search_texts(&db).await?;

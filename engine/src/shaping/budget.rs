@@ -14,6 +14,10 @@ impl Budget {
         Self { left: steps }
     }
 
+    pub fn left(&self) -> usize {
+        self.left
+    }
+
     pub fn is_spent(&self) -> bool {
         self.left == 0
     }

@@ -6,7 +6,7 @@ use crate::db::{Batch, Conn, Row, json};
 
 table_row! {
     /// Its JSON stays text, so that a row that cannot be read can still be listed and mended.
-    #[derive(sqlx::FromRow)]
+    #[derive(Clone, sqlx::FromRow)]
     struct ApplicationRow in "applications" {
         id: AppId,
         name: String,
@@ -64,11 +64,18 @@ impl From<&Application> for ApplicationRow {
     }
 }
 
+impl ApplicationRow {
+    pub async fn find(conn: Conn<'_>, id: AppId) -> Result<Self> {
+        let select = sql!("SELECT * FROM applications WHERE id = $1", id);
+        select
+            .optional(conn)
+            .await?
+            .ok_or_else(|| Problem::not_found("application"))
+    }
+}
+
 pub(crate) async fn find(conn: Conn<'_>, id: AppId) -> Result<Application> {
-    let select = sql!("SELECT * FROM applications WHERE id = $1", id);
-    let row: Option<ApplicationRow> = select.optional(conn).await?;
-    row.map(Application::from)
-        .ok_or_else(|| Problem::not_found("application"))
+    ApplicationRow::find(conn, id).await.map(Application::from)
 }
 
 /// The application that has this id, client id, alias or imported id.
@@ -91,6 +98,8 @@ pub(crate) struct AppSettings {
     pub trusted: bool,
     pub alert_emails: Names,
     pub policy: Policy,
+    /// Whether customers see a name, a colour or a logo in place of Hookpost's.
+    pub has_brand: bool,
     pub brand_name: Option<String>,
     pub support_url: Option<String>,
 }
@@ -100,6 +109,7 @@ pub(crate) struct StoredSettings {
     #[sqlx(flatten)]
     pub row: ApplicationRow,
     instance_policy: String,
+    has_brand: bool,
     brand_name: Option<String>,
     support_url: Option<String>,
 }
@@ -112,6 +122,7 @@ impl StoredSettings {
         let select = format!(
             "SELECT {},
                 (SELECT name FROM branding) AS brand_name, (SELECT support_url FROM branding) AS support_url,
+                (SELECT COALESCE(name, color, logo_path) FROM branding) IS NOT NULL AS has_brand,
                 (SELECT policy FROM instance) AS instance_policy
             FROM applications WHERE {}",
             ApplicationRow::COLUMNS.join(", "), conn.dialect().in_batch("id")
@@ -134,6 +145,7 @@ impl StoredSettings {
             name: row.name,
             client_id: row.client_id,
             trusted: row.trusted,
+            has_brand: self.has_brand,
             brand_name: self.brand_name,
             support_url: self.support_url,
         })

@@ -21,6 +21,26 @@ table_row! {
 }
 
 impl AttemptRow {
+    /// Stands for the attempt that was not made, since the endpoint's filter could not decide.
+    pub fn undecided(delivery_id: DeliveryId, url: &str, now: Timestamp) -> Self {
+        let detail =
+            "The filter needs too many steps for this event, or cannot be read. Nothing was sent.";
+        Self {
+            delivery_id,
+            number: 1,
+            triggered_by: Trigger::Schedule,
+            started_at: now,
+            duration_ms: 0,
+            url: url.into(),
+            stamp: None,
+            response_code: None,
+            error: Some(AttemptError::Filter),
+            error_detail: Some(detail.into()),
+            response_headers: None,
+            response_body: None,
+        }
+    }
+
     /// Ends a lease that has run out, if there is one, and gives the attempt that was made under it.
     pub fn cut_off(entry: &mut Queued, triggered_by: Trigger, url: &str) -> Option<Self> {
         let started_at = entry.leased_at.take()?;

@@ -12,6 +12,14 @@ use crate::db::{Dialect, Query};
 /// A delivery's status, from `deliveries d` and `queue q`.
 pub(crate) const STATUS: &str = "COALESCE(q.status, d.loss, 'delivered')";
 
+/// Of a row of `deliveries`: its endpoint's filter could not decide. Nothing else is abandoned
+/// before a try, unless somebody gives it up.
+pub(crate) fn is_undecided(table: &str) -> String {
+    format!(
+        "(COALESCE({table}.loss, '') = 'abandoned' AND {table}.tried_at IS NULL AND NOT {table}.given_up)"
+    )
+}
+
 table_row! {
     struct DeliveryRow in "deliveries" {
         id: DeliveryId,
@@ -51,14 +59,15 @@ pub(crate) fn logged_from(dialect: Dialect, tables: &str) -> String {
     let head = lines::head_of("q.endpoint_id", "q.line");
     format!(
         "SELECT d.id, d.application_id, d.event_id, e.event_type, d.endpoint_id AS webhook_id, {STATUS} AS status,
-            COALESCE(a.number, 0) AS attempts, a.response_code, a.error, d.test,
+            COALESCE(a.number, 0) AS attempts, a.response_code, a.error, d.test, d.given_up,
             CASE WHEN q.status = 'pending' AND q.due_at < {parked} THEN COALESCE(q.leased_at, q.due_at) END AS next_retry_at,
             CASE WHEN q.due_at = {parked} THEN {head} END AS waiting_for,
             a.started_at AS last_attempt_at, d.id >> 21 AS created_at,
             CASE WHEN a.error IS NOT NULL AND {STATUS} = 'delivered'
                 THEN (SELECT url FROM attempts WHERE delivery_id = d.id AND error IS NULL ORDER BY number DESC LIMIT 1)
                 ELSE a.url END AS sent_to,
-            w.url, w.description, l.off_reason IS NULL AS endpoint_active, l.held_until, e.subject
+            w.url, w.description, l.off_reason IS NULL AS endpoint_active, l.held_until, e.subject,
+            l.ordered AS endpoint_ordered, q.leased_at IS NOT NULL AS is_in_flight
         FROM {tables}
             {queue}
             LEFT JOIN attempts a ON a.delivery_id = d.id
@@ -96,8 +105,18 @@ pub(crate) fn of_each_event(dialect: Dialect) -> String {
     dialect.looked_up("deliveries", "d", &of_event(dialect))
 }
 
-/// What follows `FROM` to select what a recovery would replay, up to where further conditions go.
+/// What follows `FROM` to select what is lost, up to where further conditions go. What was given up
+/// is not, and neither is what the endpoint may not have wanted.
 pub(crate) fn lost(dialect: Dialect) -> String {
+    format!(
+        "{} AND NOT given_up AND NOT {}",
+        undelivered(dialect),
+        is_undecided("deliveries")
+    )
+}
+
+/// The same, for all that was abandoned or missed.
+pub(crate) fn undelivered(dialect: Dialect) -> String {
     format!(
         "deliveries {} WHERE loss IS NOT NULL AND NOT test",
         dialect.through("deliveries_lost")

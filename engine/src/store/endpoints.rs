@@ -1,3 +1,5 @@
+use super::lines;
+use crate::db::Dialect;
 use hookpost_model::{
     AppId, DEFAULT_MAX_IN_FLIGHT, Endpoint, EndpointId, Heritage, Number, Problem, Result,
     Timestamp, json::RawJson, text,
@@ -86,9 +88,13 @@ impl EndpointRow {
     }
 }
 
-/// Selects [`StoredEndpoint`]s, up to where further conditions go.
-pub(crate) const STORED_ENDPOINT: &str =
-    "SELECT w.*, l.* FROM endpoints w CROSS JOIN lanes l WHERE l.endpoint_id = w.id";
+/// Selects [`StoredEndpoint`]s with further columns, up to where further conditions go.
+pub(crate) fn select_stored(dialect: Dialect, columns: &str) -> String {
+    format!(
+        "SELECT w.*, l.*, {} AS stuck_lines {columns} FROM endpoints w CROSS JOIN lanes l WHERE l.endpoint_id = w.id",
+        lines::count_stuck(dialect)
+    )
+}
 
 /// An endpoint's two rows.
 #[derive(Clone, sqlx::FromRow)]
@@ -97,6 +103,7 @@ pub(crate) struct StoredEndpoint {
     pub row: EndpointRow,
     #[sqlx(flatten)]
     pub lane: Lane,
+    pub stuck_lines: i64,
 }
 
 impl StoredEndpoint {
@@ -132,15 +139,16 @@ impl StoredEndpoint {
         Self {
             row,
             lane: Lane::new(key),
+            stuck_lines: 0,
         }
     }
 
-    pub fn select() -> Query {
-        sql!(STORED_ENDPOINT)
+    pub fn select(dialect: Dialect) -> Query {
+        sql!(select_stored(dialect, ""))
     }
 
     pub async fn find(conn: Conn<'_>, app: AppId, id: EndpointId) -> Result<Self> {
-        let select = Self::select()
+        let select = Self::select(conn.dialect())
             .with("AND w.id = ?", id)
             .with("AND w.application_id = ?", app);
         let found = select.optional(conn).await?;
@@ -149,7 +157,11 @@ impl StoredEndpoint {
 
     /// An overlap or a hold that has run out is no longer shown.
     pub fn shown(&self, now: Timestamp) -> Endpoint {
-        let Self { row, lane } = self;
+        let Self {
+            row,
+            lane,
+            stuck_lines,
+        } = self;
         let if_ahead = |time: Option<Timestamp>| time.filter(|time| *time > now);
         let credentials = row.shown_credentials();
         Endpoint {
@@ -172,7 +184,7 @@ impl StoredEndpoint {
                 .filter_json
                 .as_deref()
                 .and_then(|json| RawJson::parse("filter", json).ok()),
-            filter_skipped_at: lane.filter_skipped_at,
+            stuck_lines: *stuck_lines,
             template: row
                 .template
                 .as_deref()

@@ -1,3 +1,5 @@
+use super::deliveries;
+use crate::db::Dialect;
 use std::{collections::HashMap, sync::Arc};
 
 use bytes::Bytes;
@@ -12,6 +14,33 @@ use crate::{
 
 /// The columns of an [`Event`], from `events e`.
 pub(crate) const EVENT_COLUMNS: &str = "e.id, e.application_id, e.event_type, e.occurred_at AS timestamp, e.subject, e.channels, e.alias, e.delivery_count, e.id >> 21 AS created_at";
+
+/// A condition: `events e` has exactly this subject.
+pub(crate) fn has_subject(dialect: Dialect, subject: &str) -> String {
+    format!(
+        "{} AND e.subject = {subject}",
+        dialect.equals_in_any_case("e.subject", subject)
+    )
+}
+
+/// A condition: customers may not see `events e`. Its type is internal, and none of their endpoints
+/// has a delivery of it.
+pub(crate) fn is_hidden(dialect: Dialect) -> String {
+    format!(
+        "CASE WHEN (SELECT internal FROM event_types WHERE lower_name = lower(e.event_type))
+        THEN (SELECT 1 FROM deliveries d WHERE {}
+            AND (SELECT 1 FROM lanes WHERE endpoint_id = d.endpoint_id) IS NOT NULL LIMIT 1) IS NULL
+        ELSE FALSE END",
+        deliveries::of_event(dialect)
+    )
+}
+
+/// An id above that of every event that is stored.
+pub(crate) async fn after_newest(conn: Conn<'_>) -> sqlx::Result<i64> {
+    sql!("SELECT COALESCE(max(id), 0) + 1 FROM events")
+        .value(conn)
+        .await
+}
 
 table_row! {
     struct EventRow in "events" {

@@ -2,7 +2,7 @@
 
 use hookpost_model::{AppId, EventId, FeedEvent, Timestamp, first_id_at};
 
-use super::events::EVENT_COLUMNS;
+use super::events::{EVENT_COLUMNS, is_hidden};
 use crate::{
     db::{Batch, Conn},
     ids::TOLERATED_SKEW,
@@ -14,7 +14,8 @@ pub(crate) struct Heading {
     pub id: EventId,
     pub event_type: String,
     pub size: i64,
-    pub test: bool,
+    /// It is a test, or hidden from the reader.
+    pub is_left_out: bool,
 }
 
 /// New ids do not follow one that a wrong clock put this far ahead. A cursor that went there would
@@ -28,11 +29,17 @@ pub(crate) async fn headings_after(
     app: AppId,
     position: EventId,
     most: usize,
+    is_for_a_customer: bool,
     now: Timestamp,
 ) -> sqlx::Result<Vec<Heading>> {
     let key = conn.dialect().list_key("e.id");
+    let is_hidden = if is_for_a_customer {
+        is_hidden(conn.dialect())
+    } else {
+        "FALSE".into()
+    };
     let select = format!(
-        "SELECT e.id, e.event_type, e.size, e.test FROM events e
+        "SELECT e.id, e.event_type, e.size, (e.test OR {is_hidden}) AS is_left_out FROM events e
         WHERE e.application_id = $1 AND {key} > $2 AND {key} < $3 ORDER BY {key} LIMIT $4"
     );
     sql!(select, app, position, ceiling(now), most as i64)
@@ -64,4 +71,29 @@ pub(crate) async fn ends(
     );
     let wanted = apps.into_iter().map(|app| row![app, ceiling(now)]);
     Batch::of("app, ceiling", wanted).all(&select, conn).await
+}
+
+/// The newest event that retention has taken from the feed, or zero.
+pub(crate) async fn horizon(conn: Conn<'_>, app: AppId) -> sqlx::Result<EventId> {
+    let select = sql!(
+        "SELECT event_id FROM feed_horizons WHERE application_id = $1",
+        app
+    );
+    Ok(select.column(conn).await?.pop().unwrap_or(EventId(0)))
+}
+
+/// Each application may come once.
+pub(crate) async fn raise_horizons(
+    conn: Conn<'_>,
+    taken: impl IntoIterator<Item = (AppId, EventId)>,
+) -> sqlx::Result<()> {
+    let upsert = "INSERT INTO feed_horizons (application_id, event_id)
+        SELECT app, event FROM batch WHERE (SELECT 1 FROM applications WHERE id = app) IS NOT NULL
+        ON CONFLICT (application_id) DO UPDATE SET event_id = excluded.event_id
+        WHERE feed_horizons.event_id < excluded.event_id";
+    let rows = Vec::from_iter(taken.into_iter().map(|(app, event)| row![app, event]));
+    Batch::of("app, event", rows)
+        .run(upsert, conn)
+        .await
+        .map(drop)
 }

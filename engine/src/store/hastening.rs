@@ -1,10 +1,15 @@
-//! Making due what was waiting when an endpoint was switched on. The deliveries keep their place in
-//! the schedule.
+//! Making due what was waiting when an endpoint was switched on or changed. The deliveries keep their
+//! place in the schedule.
 
 use hookpost_model::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{lane::Lane, ledger::Ledger, lines::PARKED, queue::Queued};
+use super::{
+    lane::Lane,
+    ledger::Ledger,
+    lines::{AWAITS_TEMPLATE, PARKED},
+    queue::Queued,
+};
 use crate::db::Conn;
 
 const ENTRIES_AT_ONCE: usize = 1000;
@@ -25,36 +30,59 @@ impl Hastening {
         }
     }
 
+    /// Only those that wait for a new template.
+    pub fn after_new_template(self) -> Self {
+        Self {
+            due_from: AWAITS_TEMPLATE,
+            ..self
+        }
+    }
+
+    /// Also does what an earlier one has left.
+    pub fn take_over(&mut self, earlier: &Self) {
+        self.due_from = self.due_from.min(earlier.due_from);
+    }
+
     /// Says whether there may be more.
     pub async fn step(
         &mut self,
-        conn: Conn<'_>,
+        mut conn: Conn<'_>,
         ledger: &mut Ledger,
         lane: &mut Lane,
         now: Timestamp,
     ) -> sqlx::Result<bool> {
-        let select = "SELECT * FROM queue WHERE endpoint_id = $1 AND due_at >= $2 AND due_at > $3 AND due_at < $6
-            AND leased_at IS NULL AND tried_at < $4 ORDER BY due_at LIMIT $5";
-        let select = sql!(
-            select,
-            lane.endpoint_id,
-            self.due_from,
-            now,
-            self.tried_before,
-            ENTRIES_AT_ONCE as i64,
-            PARKED
-        );
-        let waiting: Vec<Queued> = select.all(conn).await?;
-        let may_be_more = waiting.len() == ENTRIES_AT_ONCE;
-        for entry in waiting {
-            self.due_from = entry.due_at;
-            lane.note_due(now);
-            ledger.requeue(Queued {
-                due_at: now,
-                resume_at: None,
-                ..entry
-            });
+        let select = "SELECT * FROM queue WHERE endpoint_id = $1 AND due_at >= $2 AND due_at > $3 AND due_at <= $4
+            AND leased_at IS NULL AND tried_at < $5 ORDER BY due_at LIMIT $6";
+        // The parked ones lie between these two, and may be millions.
+        let last_scheduled = Timestamp::from_millis(PARKED.millis() - 1);
+        for (from, until) in [
+            (self.due_from, last_scheduled),
+            (AWAITS_TEMPLATE, AWAITS_TEMPLATE),
+        ] {
+            let select = sql!(
+                select,
+                lane.endpoint_id,
+                from,
+                now,
+                until,
+                self.tried_before,
+                ENTRIES_AT_ONCE as i64
+            );
+            let waiting: Vec<Queued> = select.all(conn.again()).await?;
+            let may_be_more = waiting.len() == ENTRIES_AT_ONCE;
+            for entry in waiting {
+                self.due_from = entry.due_at;
+                lane.note_due(now);
+                ledger.requeue(Queued {
+                    due_at: now,
+                    resume_at: None,
+                    ..entry
+                });
+            }
+            if may_be_more {
+                return Ok(true);
+            }
         }
-        Ok(may_be_more)
+        Ok(false)
     }
 }

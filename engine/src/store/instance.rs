@@ -1,5 +1,6 @@
 //! The one row about the whole instance, whose versions tell processes what to forget.
 
+use crate::db::Dialect;
 use hookpost_model::{AppId, Overrides, Timestamp, first_id_at};
 
 use crate::{
@@ -11,23 +12,24 @@ use crate::{
 #[derive(sqlx::FromRow)]
 pub(crate) struct Versions {
     pub settings_version: i64,
-    pub reset_version: i64,
+    pub all_outdated_version: i64,
     pub keys_version: i64,
     event_id_floor: i64,
     newest_event: Option<i64>,
+    /// The database's own time, if it is a server.
+    pub store_time: Option<Timestamp>,
 }
 
 impl Versions {
-    pub fn fetch(now: Timestamp) -> Fetch {
-        let select = "SELECT settings_version, reset_version, keys_version,
+    pub fn fetch(dialect: Dialect, now: Timestamp) -> Fetch {
+        let select = format!(
+            "SELECT settings_version, all_outdated_version, keys_version, {} AS store_time,
                 CASE WHEN event_id_floor < ceiling THEN event_id_floor ELSE 0 END AS event_id_floor,
                 (SELECT max(id) FROM events WHERE id < ceiling) AS newest_event
-            FROM batch CROSS JOIN instance WHERE instance.id = 1";
-        Fetch::new(
-            "ceiling",
-            [first_id_at(now + TOLERATED_SKEW)],
-            select.into(),
-        )
+            FROM batch CROSS JOIN instance WHERE instance.id = 1",
+            dialect.own_time()
+        );
+        Fetch::new("ceiling", [first_id_at(now + TOLERATED_SKEW)], select)
     }
 
     pub fn of(records: &Records) -> sqlx::Result<Self> {
@@ -60,12 +62,37 @@ pub(crate) async fn overrides(conn: Conn<'_>) -> sqlx::Result<Overrides> {
     sql!("SELECT policy FROM instance").value(conn).await
 }
 
+pub(crate) async fn store_overrides(mut conn: Conn<'_>, overrides: &Overrides) -> sqlx::Result<()> {
+    let stored: String = sql!("SELECT policy FROM instance")
+        .value(conn.again())
+        .await?;
+    let update = sql!(
+        "UPDATE instance SET policy = $1",
+        overrides.stored_over(&stored)
+    );
+    update.run(conn).await.map(drop)
+}
+
+/// The database's own time, if it is a server.
+pub(crate) async fn store_time(conn: Conn<'_>) -> sqlx::Result<Option<Timestamp>> {
+    sql!(format!("SELECT {}", conn.dialect().own_time()))
+        .value(conn)
+        .await
+}
+
+pub(crate) async fn catalogue_version(conn: Conn<'_>) -> sqlx::Result<i64> {
+    sql!("SELECT catalogue_version FROM instance")
+        .value(conn)
+        .await
+}
+
 /// What every process must read again.
 #[derive(Clone, Copy)]
 pub(crate) enum Outdated {
     Keys,
     /// One application and its endpoints.
     Application(AppId),
+    Catalogue,
     Everything,
 }
 
@@ -75,9 +102,10 @@ impl Outdated {
         let raise = match self {
             Self::Keys => "keys_version = keys_version + 1",
             Self::Application(_) => "settings_version = settings_version + 1",
+            Self::Catalogue => "catalogue_version = catalogue_version + 1",
             Self::Everything => {
                 "keys_version = keys_version + 1, settings_version = settings_version + 1,
-                reset_version = settings_version + 1"
+                all_outdated_version = settings_version + 1"
             }
         };
         sql!("UPDATE instance SET")

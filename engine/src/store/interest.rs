@@ -11,7 +11,7 @@ const KEPT_CONDITIONS: usize = 200;
 /// Every use pays a little towards parsing. Charging only the first would make results vary.
 const BYTES_A_STEP: usize = 16;
 
-/// What cannot be read counts as wanting everything, so that no event is lost.
+/// Types or channels that cannot be read count as all, so that no event is lost.
 pub(crate) struct Interest {
     pub events: Names,
     channels: Names,
@@ -31,8 +31,15 @@ enum Parsed {
 pub(crate) enum Sifted {
     Wanted,
     Unwanted,
-    /// The filter ran out of steps, or cannot be read. The event is sent.
+    /// The filter ran out of steps, or cannot be read. The delivery is abandoned unsent.
     Undecided,
+}
+
+impl PartialEq for Interest {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.events, &self.channels, &self.filter_json)
+            == (&other.events, &other.channels, &other.filter_json)
+    }
 }
 
 impl Interest {
@@ -55,11 +62,6 @@ impl Interest {
 
     pub fn has_filter(&self) -> bool {
         self.filter_json.is_some()
-    }
-
-    /// Whether it wants less than all events of its types.
-    pub fn is_selective(&self) -> bool {
-        self.has_filter() || !self.channels.is_empty()
     }
 
     pub fn sift(&self, event: &ParsedEvent, budget: &mut Budget) -> Sifted {

@@ -16,18 +16,20 @@ use crate::{
 const FIRST_HOLD: Duration = Duration::from_secs(1);
 const LONGEST_HOLD: Duration = Duration::from_secs(60);
 
-/// How many attempts count as recent.
+/// How many attempts, and how many finished deliveries, count as recent.
 const RECENT: i64 = 10;
 
 /// The [`EndpointHealth`] of `lanes l`.
 pub(crate) const HEALTH: &str = "CASE WHEN l.off_reason = 'manual' THEN 'paused'
     WHEN l.off_reason IS NOT NULL THEN 'deactivated'
-    WHEN l.failures > 0 OR l.recent_failures > 5 THEN 'failing' ELSE 'active' END";
+    WHEN l.failures > 0 OR l.recent_failures > 5 OR l.recent_losses > 5 THEN 'failing' ELSE 'active' END";
 
 /// What follows `FROM` to select the lanes whose health is not `active`, by their index.
 pub(crate) fn troubled(dialect: Dialect) -> String {
     let index = dialect.through("lanes_troubled");
-    format!("lanes l {index} WHERE (off_reason IS NOT NULL OR failures > 0 OR recent_failures > 5)")
+    format!(
+        "lanes l {index} WHERE (off_reason IS NOT NULL OR failures > 0 OR recent_failures > 5 OR recent_losses > 5)"
+    )
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -60,7 +62,9 @@ table_row! {
         ordered: bool,
         is_forming_lines: bool,
         last_place: i64,
-        filter_skipped_at: Option<Timestamp>,
+        recent_endings: i64,
+        recent_losses: i64,
+        is_reported: bool, awaits_healing: bool,
     }
 }
 
@@ -88,7 +92,10 @@ impl Lane {
             ordered: false,
             is_forming_lines: false,
             last_place: 0,
-            filter_skipped_at: None,
+            recent_endings: 0,
+            recent_losses: 0,
+            is_reported: false,
+            awaits_healing: false,
         }
     }
 
@@ -108,22 +115,45 @@ impl Lane {
         match self.off_reason {
             Some(DeactivatedReason::Manual) => EndpointHealth::Paused,
             Some(_) => EndpointHealth::Deactivated,
-            None if self.failures > 0 || self.recent_failures > RECENT / 2 => {
+            None if self.failures > 0 || self.recent_failures > RECENT / 2 || self.is_losing() => {
                 EndpointHealth::Failing
             }
             None => EndpointHealth::Active,
         }
     }
 
+    fn is_losing(&self) -> bool {
+        self.recent_losses > RECENT / 2
+    }
+
     /// A healthy lane stays as it is, so that its row is not written for each attempt.
     fn remember(&mut self, failed_at: Option<Timestamp>) {
-        let outcomes = self.recent_outcomes << 1 | i64::from(failed_at.is_some());
-        self.recent_outcomes = outcomes % (1 << RECENT);
-        self.recent_failures = self.recent_outcomes.count_ones().into();
-        self.shaky_since = self
-            .shaky_since
-            .or(failed_at)
-            .filter(|_| self.recent_failures > 0);
+        self.recent_failures = push_bit(&mut self.recent_outcomes, failed_at.is_some());
+        self.note_shaky(failed_at);
+    }
+
+    fn note_shaky(&mut self, failed_at: Option<Timestamp>) {
+        let is_shaky = self.recent_failures > 0 || self.recent_losses > 0;
+        self.shaky_since = self.shaky_since.or(failed_at).filter(|_| is_shaky);
+    }
+
+    /// Notes a delivery that was abandoned, or that waits for a new template.
+    pub fn count_loss(&mut self, now: Timestamp) -> Option<AlertKind> {
+        self.recent_losses = push_bit(&mut self.recent_endings, true);
+        self.note_shaky(Some(now));
+        self.report_if(self.is_on() && self.is_losing())
+    }
+
+    fn report_if(&mut self, is_failing: bool) -> Option<AlertKind> {
+        let is_news = is_failing && !self.is_reported;
+        self.is_reported |= is_failing;
+        is_news.then_some(AlertKind::Failing)
+    }
+
+    /// From when on healing will send what was lost. Only a success ends an outage, whatever is pressed.
+    pub fn outage_since(&self, policy: &Policy) -> Option<Timestamp> {
+        self.failing_since
+            .filter(|_| self.awaits_healing && policy.heals())
     }
 
     pub fn switch_on(&mut self) {
@@ -137,6 +167,7 @@ impl Lane {
             self.last_off_at = Some(now);
         }
         self.off_reason = Some(reason);
+        self.awaits_healing |= reason == DeactivatedReason::Failures;
         self.disown_requests();
     }
 
@@ -145,9 +176,12 @@ impl Lane {
         let successes_since_hold = self.successes_since_hold;
         self.switch_on();
         self.successes_since_hold = successes_since_hold;
+        self.failing_since = None;
+        self.awaits_healing = false;
     }
 
-    /// Forgets how the receiver has behaved, as for a new URL.
+    /// Forgets how the receiver has behaved, as for a new URL. Only a success ends an outage, so
+    /// `failing_since` stays.
     pub fn start_afresh(&mut self) {
         self.disown_requests();
         self.held_until = None;
@@ -157,10 +191,9 @@ impl Lane {
         self.recent_outcomes = 0;
         self.recent_failures = 0;
         self.shaky_since = None;
-        // While it is off, this tells healing how far back to recover.
-        if self.is_on() {
-            self.failing_since = None;
-        }
+        self.recent_endings = 0;
+        self.recent_losses = 0;
+        self.is_reported = false;
     }
 
     fn disown_requests(&mut self) {
@@ -171,9 +204,10 @@ impl Lane {
 
     /// `granted_at` is when the request was let go.
     pub fn count_success(&mut self, granted_at: Timestamp) -> Option<AlertKind> {
-        let was_failing = self.failures >= FAILING_AT;
+        self.recent_losses = push_bit(&mut self.recent_endings, false);
         self.failures = 0;
         self.failing_since = None;
+        self.awaits_healing = false;
         self.remember(None);
         self.holds = 0;
         if !self.predates_hold(granted_at) {
@@ -181,7 +215,9 @@ impl Lane {
             self.successes_since_hold =
                 successes.filter(|successes| successes < limits::IN_FLIGHT.end());
         }
-        was_failing.then_some(AlertKind::Recovered)
+        let has_recovered = self.is_reported && !self.is_losing();
+        self.is_reported &= !has_recovered;
+        has_recovered.then_some(AlertKind::Recovered)
     }
 
     pub fn count_failure(
@@ -199,7 +235,7 @@ impl Lane {
         } else if (1..=self.failures).contains(&policy.deactivate_after.into()) {
             self.switch_off(DeactivatedReason::Failures, now);
         }
-        let failing = (self.failures == FAILING_AT).then_some(AlertKind::Failing);
+        let failing = self.report_if(self.failures >= FAILING_AT);
         failing
             .into_iter()
             .chain((!self.is_on()).then_some(AlertKind::Deactivated))
@@ -318,6 +354,12 @@ impl Lane {
             select,
         )
     }
+}
+
+/// Adds to a history of the last few outcomes, and gives how many of them are set.
+fn push_bit(history: &mut i64, bit: bool) -> i64 {
+    *history = (*history << 1 | i64::from(bit)) % (1 << RECENT);
+    history.count_ones().into()
 }
 
 /// The lanes that wake by `until`, the earliest first.

@@ -38,6 +38,19 @@ impl Ledger {
         }
     }
 
+    /// Adds a delivery that is abandoned at once, since its endpoint's filter could not decide.
+    pub fn add_undecided(&mut self, app: AppId, entry: Queued, url: &str) {
+        self.attempts
+            .push(AttemptRow::undecided(entry.delivery_id, url, entry.due_at));
+        self.add_delivery(
+            app,
+            Queued {
+                status: DeliveryStatus::Abandoned,
+                ..entry
+            },
+        );
+    }
+
     /// Puts an entry into the queue, in place of any that its delivery has there.
     pub fn requeue(&mut self, entry: Queued) {
         self.changed_entries.push(entry);

@@ -5,10 +5,15 @@ use std::collections::BTreeSet;
 
 use hookpost_model::{EndpointId, Timestamp};
 
-use crate::db::{Batch, Conn};
+use crate::db::{Batch, Conn, Dialect};
 
 /// The `due_at` of an entry that waits for an earlier one: the end of the year 9999.
 pub(crate) const PARKED: Timestamp = Timestamp::from_millis(253_402_300_799_000);
+
+/// The `due_at` of a head whose template has failed. No time brings it back, only a change.
+pub(crate) const AWAITS_TEMPLATE: Timestamp = Timestamp::from_millis(PARKED.millis() + 1);
+
+const STUCK_LINES_COUNTED: i64 = 100;
 
 /// The line of `events e`. Those without a subject share one, and no subject is empty.
 pub(crate) const LINE_OF_EVENT: &str = "COALESCE(e.subject, '')";
@@ -18,6 +23,52 @@ pub(crate) fn head_of(endpoint: &str, line: &str) -> String {
     format!(
         "(SELECT head.delivery_id FROM queue head WHERE head.endpoint_id = {endpoint} AND head.line = {line}
         ORDER BY head.place, head.delivery_id LIMIT 1)"
+    )
+}
+
+/// Selects the `delivery_id` of each head that has failed and holds others up.
+pub(crate) fn stuck_heads(dialect: Dialect, endpoint: &str) -> String {
+    format!(
+        "SELECT failed.delivery_id FROM queue failed {} WHERE failed.endpoint_id = {endpoint}
+        AND failed.line IS NOT NULL AND (failed.step > 0 OR failed.due_at = {}) AND failed.due_at + 0 <> {}
+        AND (SELECT 1 FROM queue behind WHERE behind.endpoint_id = failed.endpoint_id AND behind.line = failed.line
+            AND behind.place > failed.place ORDER BY behind.place LIMIT 1) IS NOT NULL",
+        dialect.through("queue_failed_in_line"),
+        AWAITS_TEMPLATE.millis(),
+        PARKED.millis()
+    )
+}
+
+/// Selects the `delivery_id` of each head that waits for a new template.
+pub(crate) fn awaiting_template(endpoint: &str) -> String {
+    format!(
+        "SELECT delivery_id FROM queue WHERE endpoint_id = {endpoint} AND due_at = {}",
+        AWAITS_TEMPLATE.millis()
+    )
+}
+
+/// A condition: a delivery of `lanes l` waits for a new template.
+pub(crate) fn awaits_template() -> String {
+    format!(
+        "({} LIMIT 1) IS NOT NULL",
+        awaiting_template("l.endpoint_id")
+    )
+}
+
+/// A condition: `lanes l` has a stuck line, or a delivery that waits for a new template.
+pub(crate) fn is_held_up(dialect: Dialect) -> String {
+    let heads = stuck_heads(dialect, "l.endpoint_id");
+    format!(
+        "CASE WHEN l.ordered THEN ({heads} LIMIT 1) IS NOT NULL OR {} ELSE FALSE END",
+        awaits_template()
+    )
+}
+
+/// How many stuck lines `lanes l` has.
+pub(crate) fn count_stuck(dialect: Dialect) -> String {
+    let heads = stuck_heads(dialect, "l.endpoint_id");
+    format!(
+        "CASE WHEN l.ordered THEN (SELECT count(*) FROM ({heads} LIMIT {STUCK_LINES_COUNTED}) AS capped) ELSE 0 END"
     )
 }
 

@@ -2,7 +2,6 @@
 
 use hookpost_model::{AppId, EndpointId, Timestamp};
 
-use super::applications::AppSettings;
 use crate::{
     db::{Batch, Conn, Row},
     ids::Ids,
@@ -10,10 +9,11 @@ use crate::{
 };
 
 table_row! {
-    #[derive(sqlx::FromRow)]
+    #[derive(Clone, sqlx::FromRow)]
     struct MailRow in "mails" {
         id: i64,
         application_id: AppId,
+        /// Empty until it is due. It then becomes one mail for each of the application's addresses.
         recipient: String,
         subject: String,
         body: String,
@@ -33,20 +33,20 @@ pub(crate) struct Hold {
     pub is_first: bool,
 }
 
-/// Queues the letter for each of the application's alert addresses.
+/// Queues the letter for the alert addresses that the application has when it is sent.
 pub(crate) async fn queue(
     conn: Conn<'_>,
     ids: &Ids,
-    app: &AppSettings,
+    app: AppId,
     letter: &Letter,
     hold: Option<Hold>,
     now: Timestamp,
 ) -> sqlx::Result<()> {
     let held_until = hold.map(|hold| hold.until);
-    let mail = |recipient: &String| MailRow {
+    let mail = MailRow {
         id: ids.make(now),
-        application_id: app.id,
-        recipient: recipient.clone(),
+        application_id: app,
+        recipient: String::new(),
         subject: letter.subject.clone(),
         body: letter.body.clone(),
         tries: 0,
@@ -55,10 +55,7 @@ pub(crate) async fn queue(
         held_until,
         is_first: hold.is_some_and(|hold| hold.is_first),
     };
-    MailRow::insert(app.alert_emails.iter().map(mail))
-        .run(conn)
-        .await
-        .map(drop)
+    MailRow::insert([mail]).run(conn).await.map(drop)
 }
 
 /// For an endpoint that is well again. Says whether its outage has thereby gone untold.
@@ -72,18 +69,22 @@ pub(crate) async fn drop_held(
     Ok(dropped.contains(&true))
 }
 
-/// Counts abandoned deliveries, by application, towards the next digest.
+/// Counts abandoned deliveries towards each application's next digest, with the endpoint of the last.
+/// One that had none to tell waits until `due_at` at least.
 pub(crate) async fn add_to_digests(
     conn: Conn<'_>,
-    abandoned: impl IntoIterator<Item = (AppId, i64)>,
-    now: Timestamp,
+    abandoned: impl IntoIterator<Item = (AppId, (i64, EndpointId))>,
+    due_at: Timestamp,
 ) -> sqlx::Result<()> {
     let counts = abandoned
         .into_iter()
-        .map(|(app, count)| row![app, count, now]);
-    let upsert = "INSERT INTO digests (application_id, abandoned, due_at) SELECT * FROM batch WHERE TRUE
-        ON CONFLICT (application_id) DO UPDATE SET abandoned = digests.abandoned + excluded.abandoned";
-    Batch::of("application_id, abandoned, due_at", counts)
+        .map(|(app, (count, endpoint))| row![app, count, endpoint, due_at]);
+    let upsert = "INSERT INTO digests (application_id, abandoned, endpoint_id, due_at) SELECT * FROM batch WHERE TRUE
+        ON CONFLICT (application_id) DO UPDATE SET abandoned = digests.abandoned + excluded.abandoned,
+            endpoint_id = excluded.endpoint_id,
+            due_at = CASE WHEN digests.abandoned = 0 AND digests.due_at < excluded.due_at
+                THEN excluded.due_at ELSE digests.due_at END";
+    Batch::of("application_id, abandoned, endpoint_id, due_at", counts)
         .run(upsert, conn)
         .await
         .map(drop)

@@ -3,11 +3,15 @@
 
 pub(crate) mod applications;
 pub(crate) mod attempts;
+pub(crate) mod audit;
 pub(crate) mod deliveries;
 pub(crate) mod endpoints;
+pub(crate) mod erasure;
 pub(crate) mod events;
+pub(crate) mod expiries;
 pub(crate) mod feed;
 pub(crate) mod hastening;
+pub(crate) mod imports;
 pub(crate) mod instance;
 pub(crate) mod interest;
 pub(crate) mod lane;

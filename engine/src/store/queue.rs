@@ -200,7 +200,7 @@ pub(crate) async fn least_recently_tried(
         format!(
         "SELECT id FROM (
             SELECT * FROM (
-                SELECT id, tried_at FROM {lost} AND endpoint_id = $1 AND NOT given_up
+                SELECT id, tried_at FROM {lost} AND endpoint_id = $1
                 ORDER BY event_id {direction} LIMIT $2
             ) AS lost
             WHERE (SELECT 1 FROM queue WHERE delivery_id = lost.id) IS NULL AND COALESCE(
@@ -246,4 +246,14 @@ pub(crate) async fn count_due(
         .inside("SELECT count(*)")
         .value(conn)
         .await
+}
+
+/// Counts a lane's pending deliveries of the events before this one, tests aside.
+pub(crate) async fn count_pending(
+    conn: Conn<'_>,
+    endpoint: EndpointId,
+    before_event: i64,
+) -> sqlx::Result<i64> {
+    let select = "SELECT count(*) FROM queue WHERE endpoint_id = $1 AND event_id < $2 AND status = 'pending' AND NOT test";
+    sql!(select, endpoint, before_event).value(conn).await
 }

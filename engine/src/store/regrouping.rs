@@ -13,7 +13,8 @@ use super::{
 };
 use crate::db::Conn;
 
-const ENTRIES_AT_ONCE: usize = 1000;
+/// On SQLite every publish waits for a step, and each entry costs it three writes.
+const ENTRIES_AT_ONCE: usize = 250;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Regrouping {
@@ -70,7 +71,7 @@ impl Regrouping {
         endpoint: &mut StoredEndpoint,
         now: Timestamp,
     ) -> sqlx::Result<Step> {
-        let StoredEndpoint { row, lane } = endpoint;
+        let StoredEndpoint { row, lane, .. } = endpoint;
         // None can start while lines form, so only the first look need ask.
         let is_from_the_start = self.due_from == Timestamp::default();
         if is_from_the_start && has_request_in_flight(conn.again(), lane, now).await? {
@@ -130,7 +131,7 @@ async fn has_request_in_flight(conn: Conn<'_>, lane: &Lane, now: Timestamp) -> s
         .await
 }
 
-/// The heads stay as they are: a line of one holds up nothing.
+/// The heads that will be due stay as they are: a line of one holds up nothing.
 async fn dissolve_lines(
     conn: Conn<'_>,
     ledger: &mut Ledger,
@@ -139,7 +140,7 @@ async fn dissolve_lines(
 ) -> sqlx::Result<Step> {
     let key = conn.dialect().list_key("delivery_id");
     let select = format!(
-        "SELECT * FROM queue WHERE endpoint_id = $1 AND due_at = $2 ORDER BY {key} LIMIT $3"
+        "SELECT * FROM queue WHERE endpoint_id = $1 AND due_at >= $2 ORDER BY due_at, {key} LIMIT $3"
     );
     let select = sql!(select, lane.endpoint_id, PARKED, ENTRIES_AT_ONCE as i64);
     let parked: Vec<Queued> = select.all(conn).await?;

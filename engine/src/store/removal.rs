@@ -3,7 +3,8 @@
 //! It takes an application's lock only for deliveries that are in the queue, so that it does not
 //! hold up the rest. Whoever puts a delivery into the queue first locks its row against this.
 
-use std::collections::{BTreeSet, HashMap};
+use crate::db::{Db, Room};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use hookpost_model::{AppId, DeliveryId, DeliveryStatus, EndpointId, EventId, Timestamp};
 
@@ -13,28 +14,57 @@ use super::{
     lines::Lines,
     tally::Tally,
 };
-use crate::db::{Batch, Conn, Dialect, Query, Tx, Value, Write};
+use crate::db::{Batch, Conn, Dialect, Query, Tx, Write};
 
-/// A portion is this many events, or fewer if they are large or have many deliveries. Publishes
-/// wait only a few milliseconds for it.
-const EVENTS: i64 = 500;
-const DELIVERIES: i64 = 1000;
-const BYTES: i64 = 8 << 20;
+/// The most that one step deletes.
+#[derive(Clone, Copy)]
+pub(crate) struct Portion {
+    events: i64,
+    deliveries: i64,
+    bytes: i64,
+}
+
+impl Portion {
+    /// Publishes wait only a few milliseconds for it.
+    const USUAL: Self = Self {
+        events: 500,
+        deliveries: 1000,
+        bytes: 8 << 20,
+    };
+    /// SQLite's log holds a copy of all that is deleted, so this is for a full disk.
+    const SMALL: Self = Self {
+        events: 100,
+        deliveries: 200,
+        bytes: 1 << 20,
+    };
+
+    /// This many usual ones, if the disk has room for that.
+    pub fn of(count: i64, db: &Db) -> Self {
+        if db.room() != Room::Enough {
+            return Self::SMALL;
+        }
+        Self {
+            events: Self::USUAL.events * count,
+            deliveries: Self::USUAL.deliveries * count,
+            bytes: Self::USUAL.bytes * count,
+        }
+    }
+}
 
 /// Which events to delete: conditions on `events e`.
 #[derive(Clone)]
 pub(crate) struct EventSelection(pub Query);
 
 impl EventSelection {
-    pub fn with(condition: &str, value: impl Into<Value>) -> Self {
-        let select =
-            sql!("SELECT e.id, e.application_id, e.delivery_count, e.size FROM events e WHERE");
-        Self(select.with(condition, value))
+    /// Up to where its conditions go.
+    pub fn start() -> Query {
+        sql!("SELECT e.id, e.application_id, e.delivery_count, e.size, e.test FROM events e WHERE")
     }
 }
 
 #[derive(sqlx::FromRow)]
 struct Selected {
+    test: bool,
     id: EventId,
     application_id: AppId,
     delivery_count: i64,
@@ -49,6 +79,14 @@ struct Removed {
     event_id: EventId,
     test: bool,
     loss: Option<DeliveryStatus>,
+    given_up: bool,
+}
+
+impl Removed {
+    fn status(&self, queued: &HashMap<DeliveryId, Entry>) -> DeliveryStatus {
+        let in_queue = queued.get(&self.id).map(|entry| entry.status);
+        in_queue.or(self.loss).unwrap_or(DeliveryStatus::Delivered)
+    }
 }
 
 /// What the queue holds of a delivery.
@@ -62,30 +100,38 @@ struct Entry {
 
 /// What to delete some of.
 pub(crate) enum Removal {
-    Events {
-        selection: EventSelection,
-        portions: i64,
-    },
+    Events(EventSelection),
     DeliveriesOf(EndpointId),
 }
 
 /// What a step has deleted.
+#[derive(Default)]
 pub(crate) struct Progress {
     /// Events, or an endpoint's deliveries. None means that none are left.
     pub count: i64,
     pub newest_event: Option<EventId>,
+    /// Of each application, tests aside.
+    pub newest_in_feed: BTreeMap<AppId, EventId>,
+    /// How many deliveries had yet to arrive, tests and those that were given up aside.
+    pub undelivered: BTreeMap<EndpointId, i64>,
 }
 
 impl Removal {
     /// `tally_id` is a new id.
-    pub async fn step(&self, tx: &mut Tx, tally_id: i64, now: Timestamp) -> sqlx::Result<Progress> {
+    pub async fn step(
+        &self,
+        tx: &mut Tx,
+        portion: Portion,
+        tally_id: i64,
+        now: Timestamp,
+    ) -> sqlx::Result<Progress> {
         let needs_locks = tx.conn().dialect() == Dialect::Postgres;
         if needs_locks {
             sql!("SAVEPOINT removal").run(tx.conn()).await?;
         }
         let mut locked = BTreeSet::new();
         loop {
-            let (progress, removed) = self.delete_rows(tx.conn()).await?;
+            let (mut progress, removed) = self.delete_rows(tx.conn(), portion).await?;
             let queued = entries_in_queue(tx.conn(), &removed).await?;
             let in_queue = removed
                 .iter()
@@ -94,6 +140,7 @@ impl Removal {
             if !needs_locks || needed.is_subset(&locked) {
                 delete_dependants(tx.conn(), &removed, &queued, tally_id).await?;
                 move_lines(tx.conn(), &queued, now).await?;
+                progress.undelivered = count_undelivered(&removed, &queued);
                 return Ok(progress);
             }
             // A round may hold one of those locks and wait for these rows, so let go of them first.
@@ -104,33 +151,36 @@ impl Removal {
         }
     }
 
-    async fn delete_rows(&self, mut conn: Conn<'_>) -> sqlx::Result<(Progress, Vec<Removed>)> {
+    async fn delete_rows(
+        &self,
+        mut conn: Conn<'_>,
+        portion: Portion,
+    ) -> sqlx::Result<(Progress, Vec<Removed>)> {
         let dialect = conn.dialect();
         let delete_among = |ids: &str| {
             let among = dialect.among("id", ids);
             format!(
-                "DELETE FROM deliveries WHERE {among} RETURNING id, application_id, endpoint_id, event_id, test, loss"
+                "DELETE FROM deliveries WHERE {among} RETURNING id, application_id, endpoint_id, event_id, test, loss, given_up"
             )
         };
         match self {
             Self::DeliveriesOf(endpoint) => {
                 let delete =
                     delete_among("SELECT id FROM deliveries WHERE endpoint_id = $1 LIMIT $2");
-                let removed = sql!(delete, *endpoint, DELIVERIES).all(conn).await?;
+                let removed = sql!(delete, *endpoint, portion.deliveries)
+                    .all(conn)
+                    .await?;
                 let count = removed.len() as i64;
                 Ok((
                     Progress {
                         count,
-                        newest_event: None,
+                        ..Progress::default()
                     },
                     removed,
                 ))
             }
-            Self::Events {
-                selection,
-                portions,
-            } => {
-                let events = select(conn.again(), selection, *portions).await?;
+            Self::Events(selection) => {
+                let events = select(conn.again(), selection, portion).await?;
                 let batch = || {
                     let rows = events
                         .iter()
@@ -145,14 +195,21 @@ impl Removal {
                     of_event(dialect)
                 );
                 let removed = batch().all(&delete_among(&theirs), conn).await?;
-                let newest_event = events.iter().map(|event| event.id).max();
-                Ok((
-                    Progress {
-                        count,
-                        newest_event,
-                    },
-                    removed,
-                ))
+                let mut progress = Progress {
+                    count,
+                    ..Progress::default()
+                };
+                for event in &events {
+                    progress.newest_event = progress.newest_event.max(Some(event.id));
+                    if !event.test {
+                        let newest = progress
+                            .newest_in_feed
+                            .entry(event.application_id)
+                            .or_insert(event.id);
+                        *newest = event.id.max(*newest);
+                    }
+                }
+                Ok((progress, removed))
             }
         }
     }
@@ -161,19 +218,35 @@ impl Removal {
 async fn select(
     conn: Conn<'_>,
     selection: &EventSelection,
-    portions: i64,
+    portion: Portion,
 ) -> sqlx::Result<Vec<Selected>> {
-    let select = selection.0.clone().with("LIMIT ?", EVENTS * portions);
+    let select = selection.0.clone().with("LIMIT ?", portion.events);
     let mut events: Vec<Selected> = select.all(conn).await?;
     let mut deliveries = 0;
     let mut bytes = 0;
     events.retain(|event| {
-        let fits = deliveries < DELIVERIES * portions && bytes < BYTES * portions;
+        let fits = deliveries < portion.deliveries && bytes < portion.bytes;
         deliveries += event.delivery_count;
         bytes += event.size;
         fits
     });
     Ok(events)
+}
+
+fn count_undelivered(
+    removed: &[Removed],
+    queued: &HashMap<DeliveryId, Entry>,
+) -> BTreeMap<EndpointId, i64> {
+    let mut counts = BTreeMap::new();
+    for delivery in removed {
+        if delivery.status(queued) != DeliveryStatus::Delivered
+            && !delivery.test
+            && !delivery.given_up
+        {
+            *counts.entry(delivery.endpoint_id).or_default() += 1;
+        }
+    }
+    counts
 }
 
 async fn entries_in_queue(
@@ -218,16 +291,11 @@ async fn delete_dependants(
 ) -> sqlx::Result<()> {
     let mut tally = Tally::default();
     for delivery in removed.iter().filter(|delivery| !delivery.test) {
-        let status = queued
-            .get(&delivery.id)
-            .map(|entry| entry.status)
-            .or(delivery.loss);
-        let status = status.unwrap_or(DeliveryStatus::Delivered);
         tally.count_delivery(
             delivery.application_id,
             delivery.endpoint_id,
             delivery.event_id,
-            status,
+            delivery.status(queued),
             -1,
         );
     }

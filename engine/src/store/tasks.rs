@@ -5,14 +5,17 @@ use hookpost_model::{AppId, EndpointId};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{hastening::Hastening, lane::LaneKey, recovery::RecoveryPlan, regrouping::Regrouping};
+use super::{
+    erasure::ErasurePlan, hastening::Hastening, lane::LaneKey, recovery::Recoveries,
+    regrouping::Regrouping,
+};
 use crate::db::{Conn, Lock, Row};
 
 /// What is left to do. A task's owner is the endpoint or application that it is about.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", content = "plan", rename_all = "snake_case")]
 pub(crate) enum Plan {
-    Recovery(RecoveryPlan),
+    Recovery(Recoveries),
     Hastening(Hastening),
     Regrouping(Regrouping),
     /// Works out again when endpoints are probed, after a change of the instance's policy.
@@ -23,23 +26,16 @@ pub(crate) enum Plan {
     ApplicationPurge {},
     Erasure(ErasurePlan),
     /// An erasure that has ended, and so no longer names anybody.
-    Erased {},
+    Erased {
+        spared: i64,
+    },
 }
 
 impl Plan {
     /// Whether its task is kept when it has ended, for somebody to read.
     pub fn has_a_result(&self) -> bool {
-        matches!(self, Self::Recovery(_) | Self::Erased {})
+        matches!(self, Self::Recovery(_) | Self::Erased { .. })
     }
-}
-
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct ErasurePlan {
-    pub subject: String,
-    pub application: Option<AppId>,
-    pub keep_pending: bool,
-    /// What is published later is not part of it, or a busy subject would keep it going for ever.
-    pub last_event: i64,
 }
 
 #[derive(Clone, PartialEq)]

@@ -112,10 +112,7 @@ async fn a_portal_visit_lasts_twelve_hours_and_ends_with_its_maker(kind: Kind) {
     let world = World::new(kind).await;
     let (engine, admin) = (&world.engine, world.can().await);
     let key = engine
-        .create_key(
-            &admin,
-            from(json!({ "name": "Site", "scope": "provision" })),
-        )
+        .create_key(&admin, from(json!({ "name": "Site", "scope": "admin" })))
         .await
         .unwrap();
     let visit = async |maker: &Caller| {

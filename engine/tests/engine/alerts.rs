@@ -10,11 +10,27 @@ on_both_stores!(
     an_outage_that_outlasts_the_delay_is_mailed_and_so_is_its_end,
     a_mail_that_is_refused_for_good_is_not_retried,
     a_brands_mail_leads_to_its_own_pages_and_never_to_the_console,
+    mail_outlives_a_failed_login_and_goes_over_starttls_to_todays_addresses,
+    an_ordered_endpoints_mail_says_that_events_wait,
 );
 
+/// Mail goes without delay, and no endpoint heals.
 async fn with_mail(kind: Kind) -> (World, MailServer) {
+    let (world, server) = with_mail_by_default(kind).await;
+    world
+        .set_policy(json!({ "alert_delay_seconds": 0, "auto_recover_seconds": 0 }))
+        .await;
+    (world, server)
+}
+
+async fn with_mail_by_default(kind: Kind) -> (World, MailServer) {
     let server = MailServer::start().await;
-    let mailer = Mailer::new(&server.url, "hookpost@example.com", &[]).unwrap();
+    let mailer = Mailer::new(
+        &server.url.replace("//", "//user:password@"),
+        "hookpost@example.com",
+        &[],
+    )
+    .unwrap();
     let world = World::configured(kind, move |config| config.mailer = Some(mailer.clone())).await;
     world
         .engine
@@ -46,7 +62,7 @@ async fn alerts_are_events_of_system_whose_own_endpoints_raise_none(kind: Kind) 
         world.publish().await;
     }
     world.receiver.answer(200);
-    world.publish().await;
+    world.publish_many(5).await;
     world.switch(id, false).await;
     world.switch(id, true).await;
 
@@ -102,6 +118,16 @@ async fn abandoned_deliveries_are_mailed_as_one_digest_an_hour(kind: Kind) {
     for _ in 0..4 {
         world.publish().await;
     }
+    world.advance(3 * SECOND).await;
+    assert!(
+        server.mails()[0].contains("4 webhooks were abandoned"),
+        "{:?}",
+        server.mails()
+    );
+    world.receiver.answer(200);
+    world.publish_many(10).await;
+    world.receiver.answer(500);
+    world.publish_many(3).await;
     world.advance(HOUR - SECOND).await;
     assert_eq!(server.mails().len(), 1);
     world.advance(SECOND).await;
@@ -113,8 +139,7 @@ async fn abandoned_deliveries_are_mailed_as_one_digest_an_hour(kind: Kind) {
 }
 
 async fn an_outage_that_ends_within_the_delay_is_never_mailed(kind: Kind) {
-    let (world, server) = with_mail(kind).await;
-    world.set_policy(json!(Overrides::healing())).await;
+    let (world, server) = with_mail_by_default(kind).await;
     world.publish_many(30).await;
     assert_eq!(
         world.alerts().await,
@@ -133,8 +158,7 @@ async fn an_outage_that_ends_within_the_delay_is_never_mailed(kind: Kind) {
 }
 
 async fn an_outage_that_outlasts_the_delay_is_mailed_and_so_is_its_end(kind: Kind) {
-    let (world, server) = with_mail(kind).await;
-    world.set_policy(json!(Overrides::healing())).await;
+    let (world, server) = with_mail_by_default(kind).await;
     let id = world.publish().await.webhook_id;
     world.publish_many(30).await;
     world.advance(299 * SECOND).await;
@@ -173,6 +197,13 @@ async fn a_mail_that_is_refused_for_good_is_not_retried(kind: Kind) {
 
 async fn a_brands_mail_leads_to_its_own_pages_and_never_to_the_console(kind: Kind) {
     let (world, server) = with_mail(kind).await;
+    world.add_customer("acme", &world.receiver.url).await;
+    let addresses = vec!["dev@acme.example".into()];
+    world
+        .engine
+        .set_alert_addresses(&world.can_in("acme").await, addresses)
+        .await
+        .unwrap();
     let can = world.can().await;
     let brand = async |fields| {
         world
@@ -181,27 +212,85 @@ async fn a_brands_mail_leads_to_its_own_pages_and_never_to_the_console(kind: Kin
             .await
             .unwrap()
     };
-    let next_mail = async |status, events| {
+    let next_mail = async |application, status, events| {
         world.receiver.answer(status);
-        world.publish_many(events).await;
+        for _ in 0..events {
+            world
+                .try_to_publish(application, json!({ "type": "a", "data": {} }))
+                .await
+                .unwrap();
+            world.settle().await;
+        }
         server.mails().pop().unwrap()
     };
-    brand(json!({ "name": "Shopwright" })).await;
-    let mail = next_mail(500, 5).await;
+
+    brand(json!({ "color": "#0a7d55" })).await;
+    let mail = next_mail("acme", 500, 5).await;
     assert!(
-        mail.contains("Shopwright") && !mail.contains("/apps/"),
+        !mail.contains("/apps/") && !mail.contains("Hookpost"),
         "{mail}"
     );
 
-    brand(json!({ "support_url": "https://example.com/help" })).await;
-    assert!(next_mail(200, 1).await.contains("https://example.com/help"));
+    brand(json!({ "name": "Shopwright", "support_url": "https://example.com/help" })).await;
+    let mail = next_mail("acme", 200, 1).await;
+    assert!(
+        mail.contains("Shopwright") && mail.contains("https://example.com/help"),
+        "{mail}"
+    );
+    let to_the_staff = next_mail("default", 500, 5).await;
+    assert!(
+        to_the_staff.contains("/apps/") && !to_the_staff.contains("/help"),
+        "{to_the_staff}"
+    );
+
+    let policy =
+        json!({ "alert_link": "https://example.com/{client_id}/{webhook_id}", "retry_waits": [] });
+    world.set_policy(policy).await;
+    assert!(
+        next_mail("acme", 500, 5)
+            .await
+            .contains("https://example.com/acme/whk_")
+    );
+    world.advance(3 * SECOND).await;
+    let digest = server.mails().pop().unwrap();
+    assert!(
+        digest.contains("abandoned") && digest.contains("https://example.com/acme/whk_"),
+        "{digest}"
+    );
+}
+
+async fn mail_outlives_a_failed_login_and_goes_over_starttls_to_todays_addresses(kind: Kind) {
+    let (world, server) = with_mail(kind).await;
+    server.demand_tls();
+    server.set_refuses_logins(true);
+    world.publish_many(5).await;
+    assert_eq!(server.mails(), [""; 0]);
 
     world
-        .set_policy(json!({ "alert_link": "https://example.com/{client_id}/{webhook_id}" }))
-        .await;
+        .engine
+        .set_alert_addresses(&world.can().await, vec!["new@example.com".into()])
+        .await
+        .unwrap();
+    server.set_refuses_logins(false);
+    world.advance(HOUR).await;
+    let [mail] = &server.mails()[..] else {
+        panic!("{:?}", server.mails())
+    };
     assert!(
-        next_mail(500, 5)
-            .await
-            .contains("https://example.com/default/whk_")
+        mail.contains("To: new@example.com") && mail.contains("is failing"),
+        "{mail}"
+    );
+}
+
+async fn an_ordered_endpoints_mail_says_that_events_wait(kind: Kind) {
+    let (world, server) = with_mail(kind).await;
+    world.set_policy(json!({ "deactivate_after": 2 })).await;
+    let id = world.publish().await.webhook_id;
+    world.change(id, json!({ "ordered": true })).await;
+    world.advance(HOUR).await;
+    let mail = server.mails().pop().unwrap();
+    assert!(
+        mail.contains("none is lost") && !mail.contains("missed"),
+        "{mail}"
     );
 }

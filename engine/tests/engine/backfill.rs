@@ -144,10 +144,9 @@ async fn catching_up_keeps_a_backfill_that_a_pause_interrupted(kind: Kind) {
     world.publish_many(2).await;
     assert_eq!(world.count("delivered").await, 10);
 
-    world.switch(id, true).await;
-    let lost = world.engine.catch_up(&world.can().await, id).await.unwrap();
+    let count = world.catch_up(id).await;
     world.advance(SECOND).await;
-    assert_eq!((lost.count, world.count("delivered").await), (2, 17));
+    assert_eq!((count, world.count("delivered").await), (2, 17));
 }
 
 async fn one_event_is_sent_to_an_endpoint_that_never_had_it(kind: Kind) {

@@ -51,7 +51,7 @@ async fn a_silent_link_is_noticed_and_left_behind() {
 #[tokio::test]
 async fn a_stock_connection_pooler_works() {
     let store = Store::new(Kind::Postgres).await;
-    let pooler = Pooler::before(&store.url).await;
+    let pooler = Pooler::before(&store.url, "session").await;
     let url = pooler.url.clone();
     let through_pooler = move |config: &mut Config| config.database = url.parse().unwrap();
     let world = World::on(store, Timestamp::default() + DAY, through_pooler).await;
@@ -228,4 +228,31 @@ async fn a_new_sqlite_store_gives_expired_events_room_back() {
     assert!(megabytes().await >= 48);
     world.advance(31 * DAY).await;
     assert!(megabytes().await <= 18);
+}
+
+/// The database's clock is shadowed by one that is an hour behind.
+#[tokio::test]
+async fn on_postgres_time_is_the_databases() {
+    let store = Store::new(Kind::Postgres).await;
+    store
+        .sql(
+            "CREATE FUNCTION clock_timestamp() RETURNS timestamptz
+                RETURN pg_catalog.clock_timestamp() - interval '1 hour';
+            DO $$ BEGIN EXECUTE format('ALTER DATABASE %I SET search_path = public, pg_catalog', current_database()); END $$",
+        )
+        .await;
+    let world = World::on(store, Timestamp::default(), |config| {
+        config.clock = Default::default()
+    })
+    .await;
+    let event = world.store_many("a", 1).await.remove(0);
+
+    let behind = hookpost_engine::Clock::default()
+        .now()
+        .since(event.created_at);
+    assert!(
+        (HOUR - SECOND..HOUR + PATIENCE).contains(&behind),
+        "{behind:?}"
+    );
+    assert!(world.engine.config().clock.skew() > 3599.0);
 }

@@ -22,7 +22,7 @@ async fn key(world: &World, scope: &str, application: &str) -> Secret {
         .secret
 }
 
-async fn caller(world: &World, scope: &str, application: &str) -> Caller {
+pub async fn caller(world: &World, scope: &str, application: &str) -> Caller {
     world
         .engine
         .authenticate_key(&key(world, scope, application).await)
@@ -190,6 +190,7 @@ async fn a_brand_is_checked_and_names_the_test_event(kind: Kind) {
             "logo",
             format!("data:image/svg+xml,<svg>{}", " x".repeat(60_000)),
         ),
+        ("logo", "data:image/svg+xml,<svg>no image".into()),
         ("support_url", "javascript:alert(1)".into()),
         ("name", "two\nlines".into()),
     ] {
@@ -202,11 +203,14 @@ async fn a_brand_is_checked_and_names_the_test_event(kind: Kind) {
             Some(field)
         );
     }
-    change(json!({ "name": " Shopwright ", "logo": " DATA:image/gif;base64,PHN2\r\nZy8+\n" }))
+    change(json!({ "name": " Shopwright ", "logo": " DATA:image/gif;base64,PHN2\r\nZyB4bWxucz0iaHR0cDovL3d3dy53My5vcmcvMjAwMC9zdmciLz4=\n" }))
         .await
         .unwrap();
     let kept = change(json!({ "color": "#0A7D55" })).await.unwrap();
-    assert_eq!(kept.logo.unwrap(), "data:image/svg+xml;base64,PHN2Zy8+");
+    assert_eq!(
+        kept.logo.unwrap(),
+        "data:image/svg+xml;base64,PHN2ZyB4bWxucz0iaHR0cDovL3d3dy53My5vcmcvMjAwMC9zdmciLz4="
+    );
 
     let endpoint = world.add_endpoint().await;
     world

@@ -15,6 +15,8 @@ on_both_stores!(
     a_cursor_expires_by_its_own_age_and_not_by_its_events,
     erased_events_are_skipped_and_later_ones_are_not,
     a_page_stops_growing_at_8_mib,
+    a_reader_who_is_behind_is_refused_and_never_skipped,
+    pages_that_are_not_read_take_only_their_own_applications_room,
 );
 
 pub async fn page(world: &World, query: Value) -> FeedPage {
@@ -220,4 +222,51 @@ async fn a_refusal_names_the_parameter() {
             "{value}"
         );
     }
+}
+
+async fn a_reader_who_is_behind_is_refused_and_never_skipped(kind: Kind) {
+    let world = World::new(kind).await;
+    world.store_many("a", 5).await;
+    world.advance(30 * DAY - MINUTE).await;
+    let behind = page(&world, json!({ "limit": 2 })).await.next_cursor;
+    let at_the_end = page(&world, json!({})).await.next_cursor;
+    world.advance(2 * MINUTE).await;
+    let later = publish(&world, "a").await;
+
+    assert_eq!(
+        refusal(&world, json!({ "cursor": behind })).await.code,
+        Code::CursorExpired
+    );
+    assert_eq!(
+        ids(&page(&world, json!({ "cursor": at_the_end })).await),
+        [later]
+    );
+}
+
+async fn pages_that_are_not_read_take_only_their_own_applications_room(kind: Kind) {
+    let world = World::new(kind).await;
+    world.add_customer("acme", &world.receiver.url).await;
+    let event = json!({ "type": "a", "data": { "text": "x".repeat(500_000) } });
+    for application in ["default", "acme"] {
+        world
+            .try_to_publish(application, event.clone())
+            .await
+            .unwrap();
+    }
+    let take = || {
+        world
+            .engine
+            .room_for_answer(Some(AppId::DEFAULT), 1 << 20)
+            .ok()
+    };
+    let unread = Vec::from_iter(std::iter::from_fn(take).take(1000));
+
+    assert_eq!(refusal(&world, json!({})).await.code, Code::RateLimited);
+    let others = world
+        .engine
+        .feed(&world.can_in("acme").await, &from(json!({})))
+        .await;
+    assert_eq!(others.unwrap().data.len(), 1);
+    drop(unread);
+    assert_eq!(page(&world, json!({})).await.data.len(), 1);
 }

@@ -7,7 +7,7 @@ use crate::prelude::*;
 on_both_stores!(
     an_endpoint_gets_what_shares_a_channel_and_passes_its_filter,
     channels_are_part_of_what_an_idempotency_key_stands_for,
-    filters_that_run_out_of_steps_deliver_and_warn,
+    a_filter_past_its_own_budget_sends_nothing_and_spares_its_siblings,
     a_filter_too_large_to_keep_parsed_still_decides,
     a_backfill_keeps_to_channels_and_filter,
     alerts_pass_through_filters_too,
@@ -65,27 +65,45 @@ async fn channels_are_part_of_what_an_idempotency_key_stands_for(kind: Kind) {
     );
 }
 
-async fn filters_that_run_out_of_steps_deliver_and_warn(kind: Kind) {
+async fn a_filter_past_its_own_budget_sends_nothing_and_spares_its_siblings(kind: Kind) {
     let world = World::new(kind).await;
-    let filter = json!({ "data": { "list": { "$in": Vec::from_iter(1..500) } } });
-    let endpoint = world
-        .add_endpoint_with(json!({ "filter": filter }))
-        .await
-        .webhook
-        .id;
-    let event = |length: usize| json!({ "type": "a", "data": { "list": vec![0; length] } });
+    let add = async |filter| {
+        world
+            .add_endpoint_with(json!({ "filter": { "data": filter } }))
+            .await
+            .webhook
+            .id
+    };
+    let mine = add(json!({ "shop": "mine" })).await;
+    let greedy = add(json!({ "list": { "$or": Vec::from_iter(1..900) } })).await;
+    add(json!({ "shop": "other" })).await;
+    let event =
+        |length: usize| json!({ "type": "a", "data": { "shop": "mine", "list": vec![0; length] } });
 
-    assert!(world.publish_event(event(20)).await.is_empty());
-    assert_eq!(world.endpoint(endpoint).await.filter_skipped_at, None);
-    assert_eq!(world.publish_event(event(5000)).await.len(), 1);
-    assert_eq!(
-        world.endpoint(endpoint).await.filter_skipped_at,
-        Some(world.engine.now())
+    assert_eq!(world.publish_event(event(1000)).await.len(), 1);
+    let deliveries = world.publish_event(event(100_000)).await;
+    let outcomes = Vec::from_iter(
+        deliveries
+            .iter()
+            .map(|it| (it.webhook_id, it.status, it.error)),
     );
-    world
-        .change(endpoint, json!({ "filter": { "type": "a" } }))
-        .await;
-    assert_eq!(world.endpoint(endpoint).await.filter_skipped_at, None);
+    assert_eq!(
+        outcomes,
+        [
+            (mine, DeliveryStatus::Delivered, None),
+            (
+                greedy,
+                DeliveryStatus::Abandoned,
+                Some(AttemptError::Filter)
+            )
+        ]
+    );
+    assert_eq!(
+        (world.catch_up(greedy).await, world.receiver.count()),
+        (0, 2)
+    );
+    let replayed = world.replay(deliveries[1].id, false).await.unwrap();
+    assert_eq!(replayed.status, DeliveryStatus::Delivered);
 }
 
 async fn a_filter_too_large_to_keep_parsed_still_decides(kind: Kind) {

@@ -8,10 +8,13 @@ use crate::prelude::*;
 
 on_both_stores!(
     every_released_store_opens_whole,
-    the_sample_store_has_something_in_every_table
+    the_sample_store_has_something_in_every_table,
+    a_recovery_that_healing_had_put_off_goes_on_after_an_upgrade,
+    an_endpoint_that_was_left_off_heals_after_an_upgrade
 );
 
 const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
+const LATER: &str = "2026-01-05T11:00:00Z";
 const SECRET: &str = "whsec_dGhlIGZpeHR1cmUncyBzZWNyZXQ=";
 const PASSWORD: &str = "the fixture's password";
 const TEMPLATE: &str = r#"{"text": "{{ type }}"}"#;
@@ -102,7 +105,11 @@ async fn the_sample_store_has_something_in_every_table(kind: Kind) {
         .unwrap();
     world.receiver.answer(500);
     world.publish_many(2).await;
-    world.set_policy(json!({ "retry_waits": [] })).await;
+    world
+        .set_policy(
+            json!({ "retry_waits": [], "alert_delay_seconds": 0, "auto_recover_seconds": 0 }),
+        )
+        .await;
     world.publish_many(3).await;
     world.receiver.answer(200);
     world
@@ -117,6 +124,15 @@ async fn the_sample_store_has_something_in_every_table(kind: Kind) {
         .await
         .unwrap();
 
+    // Rows like those that a month of retention, and an import, leave.
+    world
+        .store
+        .sql(&format!(
+            "INSERT INTO feed_horizons VALUES (1, 1); INSERT INTO expiries VALUES ({}, 1, 0, 0, 0, 0);
+        INSERT INTO deleted_imports VALUES ('event type gone')",
+            id.0
+        ))
+        .await;
     // These hold rows only for seconds, and while a server runs.
     let is_lasting = |table: &String| !["tallies", "processes"].contains(&table.as_str());
     for table in world.store.tables().await.into_iter().filter(is_lasting) {
@@ -154,6 +170,68 @@ async fn save(world: &World, folder: &Path) {
     .unwrap();
 }
 
+async fn restore(kind: Kind, release: &Path, receiver: &Receiver) -> Store {
+    let store = Store::new(kind).await;
+    match kind {
+        Kind::Sqlite => {
+            _ = fs::copy(
+                release.join("hookpost.db"),
+                store.folder().join("hookpost.db"),
+            )
+            .unwrap()
+        }
+        Kind::Postgres => {
+            _ = store
+                .sql(&fs::read_to_string(release.join("postgres.sql")).unwrap())
+                .await
+        }
+    }
+    // Its receiver is long gone, and another program may have that port.
+    store
+        .sql(&format!(
+            "UPDATE endpoints SET url = '{}', description = 'Ärzte'",
+            receiver.url
+        ))
+        .await;
+    store
+}
+
+async fn a_recovery_that_healing_had_put_off_goes_on_after_an_upgrade(kind: Kind) {
+    let receiver = Receiver::start().await;
+    let store = restore(kind, &Path::new(FIXTURES).join("0.2.0"), &receiver).await;
+    let plan = |include: &str, tried_since: Option<i64>, then| {
+        json!({
+            "from_event": 0, "before_event": i64::MAX, "asked_from": 0, "asked_before": 0, "include": [include],
+            "types": [], "tried_since_millis": tried_since, "rate": 1000, "paced_until_micros": 0, "then": then,
+        })
+    };
+    let healing = plan("abandoned", Some(0), Some(plan("delivered", None, None)));
+    store
+        .sql(&format!(
+            "UPDATE tasks SET plan = '{healing}' WHERE kind = 'recovery'"
+        ))
+        .await;
+    let world = World::on(store, LATER.parse().unwrap(), |_| {}).await;
+    for _ in 0..3 {
+        world.advance(SECOND).await;
+    }
+    assert_eq!(
+        (world.count("delivered").await, receiver.event_ids().len()),
+        (6, 6)
+    );
+}
+
+async fn an_endpoint_that_was_left_off_heals_after_an_upgrade(kind: Kind) {
+    let receiver = Receiver::start().await;
+    let store = restore(kind, &Path::new(FIXTURES).join("0.2.0"), &receiver).await;
+    store.sql("UPDATE lanes SET off_reason = 'failures', last_off_at = 1, failing_since = 0, wake_at = NULL").await;
+    let world = World::on(store, LATER.parse().unwrap(), |_| {}).await;
+    for _ in 0..3 {
+        world.advance(SECOND).await;
+    }
+    assert_eq!(world.count("delivered").await, 6);
+}
+
 async fn every_released_store_opens_whole(kind: Kind) {
     let releases: Vec<_> = fs::read_dir(FIXTURES)
         .unwrap()
@@ -161,35 +239,9 @@ async fn every_released_store_opens_whole(kind: Kind) {
         .collect();
     assert!(!releases.is_empty());
     for release in releases {
-        let (store, mail) = (Store::new(kind).await, MailServer::start().await);
-        match kind {
-            Kind::Sqlite => {
-                _ = fs::copy(
-                    release.join("hookpost.db"),
-                    store.folder().join("hookpost.db"),
-                )
-                .unwrap()
-            }
-            Kind::Postgres => {
-                _ = store
-                    .sql(&fs::read_to_string(release.join("postgres.sql")).unwrap())
-                    .await
-            }
-        }
-        // Its receiver is long gone, and another program may have that port.
-        let receiver = Receiver::start().await;
-        store
-            .sql(&format!(
-                "UPDATE endpoints SET url = '{}', description = 'Ärzte'",
-                receiver.url
-            ))
-            .await;
-        let world = World::on(
-            store,
-            "2026-01-05T11:00:00Z".parse().unwrap(),
-            mailing_to(&mail),
-        )
-        .await;
+        let (mail, receiver) = (MailServer::start().await, Receiver::start().await);
+        let store = restore(kind, &release, &receiver).await;
+        let world = World::on(store, LATER.parse().unwrap(), mailing_to(&mail)).await;
         for _ in 0..3 {
             world.advance(SECOND).await;
         }

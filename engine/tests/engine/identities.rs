@@ -123,7 +123,7 @@ async fn a_claimed_role_follows_the_claim_and_its_session_lasts_a_day(kind: Kind
         Standing::User(Role::Viewer)
     );
     assert_eq!(engine.invitations(&admin).await.unwrap(), []);
-    let id = engine.users(&admin).await.unwrap()[0].id;
+    let id = engine.users(&admin).await.unwrap()[0].user.id;
     assert_eq!(
         engine
             .set_role(&admin, id, Role::Owner)

@@ -104,7 +104,7 @@ async fn only_the_flooding_application_is_refused_and_its_room_comes_back(kind: 
 
 /// Changes rows behind the engine's back, and has it read them again.
 async fn tamper(world: &World, statement: &str) {
-    let outdate = "UPDATE instance SET settings_version = settings_version + 1, reset_version = settings_version + 1";
+    let outdate = "UPDATE instance SET settings_version = settings_version + 1, all_outdated_version = settings_version + 1";
     world.store.sql(&format!("{statement}; {outdate}")).await;
 }
 

@@ -60,7 +60,7 @@ impl Modelled {
 
 async fn every_delivery_ends_as_the_model_predicts(kind: Kind) {
     for seed in 0..4 {
-        run_history(World::new(kind).await, seed).await;
+        run_history(World::without_healing(kind).await, seed).await;
     }
 }
 

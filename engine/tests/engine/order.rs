@@ -181,8 +181,8 @@ async fn healing_resends_nothing_that_was_passed_or_given_up(kind: Kind) {
     }
     assert_eq!(
         world.recover(endpoint, json!({})).await,
-        Ok(3),
-        "a person may still ask"
+        Ok(2),
+        "a person may still ask for those that were passed"
     );
 }
 

@@ -188,7 +188,6 @@ async fn switching_on_makes_what_waits_due_and_keeps_its_place_in_the_schedule(k
 
 async fn healing_sends_everything_at_once_and_new_events_first(kind: Kind) {
     let world = World::new(kind).await;
-    world.set_policy(json!(Overrides::healing())).await;
     world.add_endpoint().await;
     world.receiver.answer(503);
     world.publish_many(30).await;
@@ -228,7 +227,6 @@ async fn a_new_url_clears_the_failures_of_an_endpoint_that_then_heals(kind: Kind
     world.change(id, json!({ "url": mended.url })).await;
     assert_eq!(world.endpoint(id).await.consecutive_failures, 0);
 
-    world.set_policy(json!(Overrides::healing())).await;
     world.advance(5 * SECOND).await;
     assert_eq!(mended.count(), 28);
 }

@@ -200,3 +200,49 @@ async fn two_processes_keep_the_order_and_double_nothing() {
         Vec::from_iter((1..=4000).map(|n| n.to_string()))
     );
 }
+
+#[tokio::test]
+async fn it_drains_through_a_pooler_in_transaction_mode_and_leaves_no_setting_behind() {
+    let shop = Store::new(Kind::Postgres).await;
+    shop.sql(&format!(
+        "{OUTBOX_SCHEMA} {INSERT} (type, subject, data) VALUES ('a', 'pooled', '{{}}')"
+    ))
+    .await;
+    let pooler = Pooler::before(&shop.url, "transaction").await;
+    let world = draining(Kind::Sqlite, &pooler.url).await;
+    world.settle().await;
+    assert_eq!(subjects(&world).await, ["pooled"]);
+
+    let mut through_the_pooler = Store::new(Kind::Postgres).await;
+    through_the_pooler.url = pooler.url.clone();
+    let changed = "SELECT name FROM pg_settings WHERE source = 'session' AND setting <> reset_val \
+        AND name NOT IN ('application_name', 'TimeZone', 'DateStyle')";
+    assert_eq!(through_the_pooler.sql(changed).await, [""; 0]);
+    let refusal = World::open(&through_the_pooler, &world.clock, &|_| {})
+        .await
+        .err()
+        .unwrap();
+    assert!(
+        format!("{refusal:?}").contains("transaction mode"),
+        "{refusal:?}"
+    );
+}
+
+#[tokio::test]
+async fn rows_that_row_security_hides_are_a_fault_and_strangers_cannot_insert() {
+    let shop = Store::new(Kind::Postgres).await;
+    shop.sql(&format!(
+        "CREATE ROLE anon; CREATE ROLE drainer LOGIN; ALTER DEFAULT PRIVILEGES GRANT ALL ON TABLES TO anon, PUBLIC;
+        {OUTBOX_SCHEMA} {INSERT} (type, data) VALUES ('a', '{{}}');
+        GRANT ALL ON hookpost_outbox TO drainer; ALTER TABLE hookpost_outbox ENABLE ROW LEVEL SECURITY"
+    ))
+    .await;
+    let may_insert = "SELECT has_table_privilege('anon', 'hookpost_outbox', 'INSERT')::text";
+    assert_eq!(shop.sql(may_insert).await, ["false"]);
+
+    let world = draining(Kind::Sqlite, &format!("{}?user=drainer", shop.url)).await;
+    world.settle().await;
+    assert!(status(&world).await.fault.unwrap().contains("Row security"));
+    shop.sql("DROP OWNED BY anon, drainer; DROP ROLE anon, drainer")
+        .await;
+}

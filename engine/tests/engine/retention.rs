@@ -6,6 +6,7 @@ on_both_stores!(
     an_erasure_reaches_other_applications_only_if_asked,
     a_deleted_application_leaves_no_event_behind,
     an_erasure_counts_what_it_spared,
+    an_erasure_spares_what_healing_will_send_and_audits_only_what_it_erased,
 );
 
 async fn events_are_deleted_30_days_after_publish_whatever_their_status(kind: Kind) {
@@ -32,7 +33,8 @@ async fn events_are_deleted_30_days_after_publish_whatever_their_status(kind: Ki
     world.advance(30 * DAY - MILLISECOND).await;
     assert_eq!(rows().await, [1, 2, 2]);
     world.advance(MILLISECOND).await;
-    assert_eq!(rows().await, [0, 0, 0]);
+    assert_eq!(rows().await, [1, 0, 0]);
+    assert_eq!(world.alerts().await, ["delivery.expired"]);
 
     let history = async || {
         (
@@ -205,4 +207,40 @@ async fn an_erasure_counts_what_it_spared(kind: Kind) {
             spared: 2
         }
     );
+}
+
+async fn an_erasure_spares_what_healing_will_send_and_audits_only_what_it_erased(kind: Kind) {
+    let world = World::new(kind).await;
+    world.add_endpoint().await;
+    world.receiver.answer(500);
+    world.publish_many(30).await;
+    let notice = world
+        .publish_event(json!({ "type": "user.deleted", "subject": "ada", "data": {} }))
+        .await
+        .remove(0);
+    assert_eq!(notice.status, DeliveryStatus::Missed);
+    let erase = async || {
+        let erasure = from(json!({ "subject": "ada", "keep_pending": true }));
+        let Erased { deleted, spared } = world
+            .engine
+            .erase(&world.can().await, &erasure)
+            .await
+            .unwrap();
+        (
+            deleted,
+            spared,
+            world.store.count("audit WHERE action LIKE '%erased'").await,
+        )
+    };
+    assert_eq!(erase().await, (0, 1, 0));
+
+    world.receiver.answer(200);
+    world.advance(5 * SECOND).await;
+    assert!(
+        world
+            .receiver
+            .event_ids()
+            .contains(&notice.event_id.to_string())
+    );
+    assert_eq!(erase().await, (1, 0, 1));
 }

@@ -96,7 +96,7 @@ async fn an_interrupted_rewrap_is_finished_by_the_next(kind: Kind) {
 
 #[tokio::test]
 async fn a_copy_finishes_its_retries_and_its_recovery_on_postgres() {
-    let mut old = World::new(Kind::Sqlite).await;
+    let mut old = World::without_healing(Kind::Sqlite).await;
     let made = old.add_endpoint_with(json!({ "rate_limit": 1000.5 })).await;
     old.receiver.answer(500);
     old.publish_many(3).await;

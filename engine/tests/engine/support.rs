@@ -14,7 +14,7 @@ on_both_stores!(
 );
 
 async fn every_endpoint_in_trouble_is_listed_under_its_health(kind: Kind) {
-    let world = World::new(kind).await;
+    let world = World::without_healing(kind).await;
     world
         .set_policy(json!({ "retry_waits": [3600], "deactivate_after": 12 }))
         .await;

@@ -65,6 +65,7 @@ impl World {
         config.database = store.url.parse().unwrap();
         config.master_key = Store::MASTER_KEY.parse().ok();
         config.clock = Clock::Manual(clock.clone());
+        config.may_upgrade = true;
         config.egress.allowances.http = true;
         config.egress.allowances.networks = vec!["127.0.0.0/8".parse().unwrap()];
         configure(&mut config);
@@ -310,6 +311,22 @@ impl World {
             .count;
         self.settle().await;
         Ok(count)
+    }
+
+    pub async fn catch_up(&self, id: EndpointId) -> i64 {
+        let caught_up = self
+            .engine
+            .catch_up(&self.can().await, id, CatchUp::default())
+            .await;
+        self.settle().await;
+        caught_up.unwrap().count
+    }
+
+    /// For a test of what happens while an endpoint stays off.
+    pub async fn without_healing(kind: Kind) -> Self {
+        let world = Self::new(kind).await;
+        world.set_policy(json!({ "auto_recover_seconds": 0 })).await;
+        world
     }
 
     /// The types of the alerts raised so far, oldest first.

@@ -1,5 +1,6 @@
 //! The parts of a request. Handlers list the caller first, so that a stranger learns nothing from a refusal.
 
+use crate::http::charge_answer_to;
 use std::{ops::Deref, str::FromStr};
 
 use axum::{
@@ -66,11 +67,11 @@ impl<P: Permit> FromRequestParts<Engine> for Allowed<P> {
 
     async fn from_request_parts(parts: &mut Parts, engine: &Engine) -> Reply<Self> {
         let Authenticated(caller) = Authenticated::from_request_parts(parts, engine).await?;
-        Ok(Self(
-            engine
-                .permit(&caller, header_text(&parts.headers, APPLICATION_HEADER)?)
-                .await?,
-        ))
+        let can = engine
+            .permit(&caller, header_text(&parts.headers, APPLICATION_HEADER)?)
+            .await?;
+        charge_answer_to(parts, can.concerns());
+        Ok(Self(can))
     }
 }
 
@@ -90,12 +91,12 @@ impl FromRequestParts<Engine> for Reading {
 
     async fn from_request_parts(parts: &mut Parts, engine: &Engine) -> Reply<Self> {
         let Authenticated(caller) = Authenticated::from_request_parts(parts, engine).await?;
-        Ok(Self(
-            match header_text(&parts.headers, APPLICATION_HEADER)?.map(str::trim) {
-                Some(ALL_APPLICATIONS) => engine.permit_across(&caller)?,
-                named => engine.permit(&caller, named).await?,
-            },
-        ))
+        let can = match header_text(&parts.headers, APPLICATION_HEADER)?.map(str::trim) {
+            Some(ALL_APPLICATIONS) => engine.permit_across(&caller)?,
+            named => engine.permit(&caller, named).await?,
+        };
+        charge_answer_to(parts, can.concerns());
+        Ok(Self(can))
     }
 }
 

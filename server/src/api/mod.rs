@@ -15,7 +15,8 @@ mod recoveries;
 mod reports;
 mod webhooks;
 
-use axum::{Json, Router, http::StatusCode, routing::any};
+use crate::http::bound_answers;
+use axum::{Json, Router, http::StatusCode, middleware, routing::any};
 pub use extract::{APPLICATION_HEADER, Allowed, bearer, header_text};
 use hookpost_engine::Engine;
 use hookpost_model::{Code, Problem};
@@ -72,6 +73,10 @@ pub fn router(engine: Engine) -> Router {
     let refuse = |code, detail| move || async move { Refusal(Problem::new(code, detail)) };
     let reference = openapi::reference(paths);
     router
+        .route_layer(middleware::from_fn_with_state(
+            engine.clone(),
+            bound_answers,
+        ))
         .method_not_allowed_fallback(refuse(
             Code::MethodNotAllowed,
             "This route takes other methods. See /docs.",

@@ -18,10 +18,6 @@ use hookpost_engine::{Caller, Can, Config, Database, Engine, can};
 const USE_THE_SERVERS_STORE: &str =
     "For a server's store, set its HOOKPOST_DATA_DIR or HOOKPOST_DATABASE_URL";
 
-const HEALING_IS_OFF: &str = "healing is off, so an endpoint that a short outage switches off \
-    misses every event until a person reactivates it. To turn healing on, set \
-    auto_recover_seconds to 5 in the policy: in the console's Settings, or by PATCH /v1/api/policy";
-
 /// Hookpost signs, sends and retries your product's webhooks.
 #[derive(Parser)]
 #[command(
@@ -46,6 +42,7 @@ enum Command {
     Users(users::Users),
     Import(import::Import),
     Backup(store::Backup),
+    Migrate(store::Migrate),
     Compact(store::Compact),
     Copy(store::Copy),
     MasterKey(store::MasterKeys),
@@ -67,6 +64,7 @@ impl Cli {
             Command::Users(command) => command.run().await,
             Command::Import(command) => command.run().await,
             Command::Backup(command) => command.run().await,
+            Command::Migrate(command) => command.run().await,
             Command::Compact(command) => command.run().await,
             Command::Copy(command) => command.run().await,
             Command::MasterKey(command) => command.run().await,

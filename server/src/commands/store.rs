@@ -1,5 +1,6 @@
-//! Commands about the store as a whole: backing it up, shrinking it, moving it, and changing its master key.
+//! Commands about the store as a whole: backing it up, upgrading or shrinking it, moving it, and changing its master key.
 
+use hookpost_engine::Upgrade;
 use std::{path::PathBuf, time::Duration};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -36,6 +37,35 @@ impl Backup {
         println!(
             "Copied {database} to {file}. The master key is not in it: keep a copy of that key elsewhere."
         );
+        Ok(())
+    }
+}
+
+/// Upgrade a store that an earlier release left, as `serve` does. Take a backup first
+#[derive(Args)]
+#[command(after_help = "Example:\n  hookpost migrate --data-dir /var/lib/hookpost")]
+pub struct Migrate {
+    #[command(flatten)]
+    store: StoreSettings,
+}
+
+impl Migrate {
+    pub async fn run(self) -> Result<()> {
+        let database = self.store.config()?.database;
+        let spinner = spinner("Upgrading the store");
+        let upgrade = database.migrate().await;
+        drop(spinner);
+        match upgrade.with_context(|| format!("cannot upgrade the store at {database}"))? {
+            Upgrade { from: 0, to } => {
+                println!("Made a new store at {database}, of schema {to}. {USE_THE_SERVERS_STORE}.")
+            }
+            Upgrade { from, to } if from == to => {
+                println!("The store at {database} is of schema {to} already.")
+            }
+            Upgrade { from, to } => {
+                println!("Upgraded the store at {database} from schema {from} to {to}.")
+            }
+        }
         Ok(())
     }
 }

@@ -20,6 +20,7 @@ impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
         let status =
             StatusCode::from_u16(self.0.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+        let retry_after = self.0.retry_after;
         let mut response = (
             status,
             [(header::CONTENT_TYPE, "application/problem+json")],
@@ -27,14 +28,18 @@ impl IntoResponse for Refusal {
         )
             .into_response();
         let (name, value) = match status {
-            StatusCode::UNAUTHORIZED => (header::WWW_AUTHENTICATE, "Bearer"),
-            StatusCode::TOO_MANY_REQUESTS => (header::RETRY_AFTER, "60"),
-            StatusCode::SERVICE_UNAVAILABLE => (header::RETRY_AFTER, "1"),
+            StatusCode::UNAUTHORIZED => {
+                (header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"))
+            }
+            StatusCode::TOO_MANY_REQUESTS => {
+                (header::RETRY_AFTER, retry_after.unwrap_or(60).into())
+            }
+            StatusCode::SERVICE_UNAVAILABLE => {
+                (header::RETRY_AFTER, retry_after.unwrap_or(1).into())
+            }
             _ => return response,
         };
-        response
-            .headers_mut()
-            .insert(name, HeaderValue::from_static(value));
+        response.headers_mut().insert(name, value);
         response
     }
 }

@@ -10,6 +10,10 @@ use serde_json::{Map, Value};
 /// Microsoft Entra has only the second, as an optional claim.
 const VERIFICATIONS: [&str; 2] = ["email_verified", "xms_edov"];
 
+pub fn is_google(issuer: &str) -> bool {
+    issuer.trim_start_matches("https://").trim_end_matches('/') == "accounts.google.com"
+}
+
 #[derive(Deserialize)]
 pub(super) struct Claims(Map<String, Value>);
 
@@ -31,8 +35,18 @@ impl Claims {
 
     /// Some providers write the flag as a string.
     pub fn is_email_verified(&self) -> bool {
-        self.verification()
-            .is_some_and(|flag| flag == true || flag == "true")
+        let is_flagged = self
+            .verification()
+            .is_some_and(|flag| flag == true || flag == "true");
+        is_flagged && (!self.text("iss").is_some_and(is_google) || self.is_googles_own_address())
+    }
+
+    /// Anybody may open a Google account under another address, and keeps it after losing the mailbox.
+    fn is_googles_own_address(&self) -> bool {
+        let email = self.text("email").unwrap_or_default().to_ascii_lowercase();
+        self.text("hd").is_some()
+            || email.ends_with("@gmail.com")
+            || email.ends_with("@googlemail.com")
     }
 
     fn verification(&self) -> Option<&Value> {
@@ -93,6 +107,11 @@ impl Claims {
 pub struct Roles(Vec<(String, Role)>);
 
 impl Roles {
+    pub fn admit_everybody(&self) -> bool {
+        self.0.iter().any(|(group, _)| group == "*")
+    }
+
+    /// None if no group earns any.
     pub(super) fn highest_for(&self, groups: &[&str]) -> Option<Role> {
         let earned = self
             .0
@@ -154,6 +173,22 @@ mod tests {
             assert_eq!(
                 (claims.names_in("email").len(), claims.are_complete("email")),
                 (names, names == 1)
+            );
+        }
+    }
+
+    #[test]
+    fn google_verifies_only_its_own_and_its_customers_domains() {
+        for (email, domain, is_verified) in [
+            ("a@example.com", None, false),
+            ("a@example.com", Some("example.com"), true),
+            ("a@GMail.com", None, true),
+        ] {
+            let claims = json!({ "iss": "https://accounts.google.com", "email": email, "email_verified": true, "hd": domain });
+            assert_eq!(
+                from_value::<Claims>(claims).unwrap().is_email_verified(),
+                is_verified,
+                "{email}"
             );
         }
     }

@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use claims::Claims;
-pub use claims::Roles;
+pub use claims::{Roles, is_google};
 pub use flow::Flow;
 use hookpost_engine::Identity;
 use hookpost_model::{Secret, SignInFailure, text};
@@ -76,8 +76,13 @@ impl Provider {
         })
     }
 
-    /// Where to send the browser.
-    pub async fn authorization_url(&self, flow: &Flow, redirect_uri: &str) -> Result<Url> {
+    /// Where to send the browser. `asks_again` has the provider ask who it is, and not take whoever is signed in.
+    pub async fn authorization_url(
+        &self,
+        flow: &Flow,
+        redirect_uri: &str,
+        asks_again: bool,
+    ) -> Result<Url> {
         let Registration {
             client_id,
             roles_claim,
@@ -100,6 +105,15 @@ impl Provider {
             ("code_challenge", &flow.challenge()),
             ("code_challenge_method", "S256"),
         ]);
+        if asks_again {
+            // Every provider must know `login`, but Google does not.
+            let prompt = if is_google(&discovery.issuer) {
+                "select_account"
+            } else {
+                "login"
+            };
+            url.query_pairs_mut().append_pair("prompt", prompt);
+        }
         Ok(url)
     }
 

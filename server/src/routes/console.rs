@@ -1,5 +1,6 @@
 //! The console's pages and server functions, and the guard in front of them.
 
+use crate::http::bound_answers;
 use std::{net::SocketAddr, sync::Arc};
 
 use axum::{
@@ -26,8 +27,9 @@ const HEADERS: [(HeaderName, &str); 3] = [
 
 pub fn router(config: RouterConfig, sample: Option<SampleReceiver>) -> Router {
     let options = LeptosOptions::builder().output_name("hookpost").build();
+    let engine = config.engine.clone();
     let host = Host {
-        engine: config.engine.clone(),
+        engine: engine.clone(),
         sample,
     };
     let context = move || provide_context(host.clone());
@@ -44,6 +46,7 @@ pub fn router(config: RouterConfig, sample: Option<SampleReceiver>) -> Router {
         )
         .fallback(render_app_async_with_context(context, page))
         .layer(middleware::from_fn_with_state(Arc::new(config), guard))
+        .layer(middleware::from_fn_with_state(engine, bound_answers))
         .with_state(options)
 }
 

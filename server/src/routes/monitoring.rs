@@ -61,6 +61,14 @@ fn describe() {
         "hookpost_attempts_total",
         "Attempts that this process recorded, by outcome."
     );
+    describe_counter!(
+        "hookpost_deliveries_expired_total",
+        "Deliveries that this process's retention took undelivered."
+    );
+    describe_gauge!(
+        "hookpost_clock_skew_seconds",
+        "How far this machine's clock is ahead of PostgreSQL's."
+    );
     describe_histogram!(
         "hookpost_attempt_duration_seconds",
         "How long receivers took."
@@ -99,6 +107,7 @@ fn describe() {
     );
     // A series that first appears at 1 has no rate.
     counter!("hookpost_events_published_total").increment(0);
+    counter!("hookpost_deliveries_expired_total").increment(0);
     for reason in [Code::Overloaded, Code::Unavailable] {
         refused_publishes(reason).increment(0);
     }
@@ -121,6 +130,7 @@ async fn render(
         let is_at_fault = engine.egress_fault() == Some(cause);
         gauge!("hookpost_egress_fault", "cause" => cause.as_str()).set(u8::from(is_at_fault));
     }
+    gauge!("hookpost_clock_skew_seconds").set(engine.config().clock.skew());
     gauge!("hookpost_backlog_deliveries").set(gauges.backlog as f64);
     gauge!("hookpost_oldest_due_seconds").set(gauges.oldest_due);
     gauge!("hookpost_unreadable_settings").set(gauges.unreadable as f64);

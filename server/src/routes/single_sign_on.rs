@@ -10,7 +10,7 @@ use axum::{
     routing::get,
 };
 use axum_extra::extract::CookieJar;
-use hookpost_app::{Cookie, SINGLE_SIGN_ON_PATH, own_screen};
+use hookpost_app::{Cookie, SINGLE_SIGN_ON_PATH, invitation_in, own_screen};
 use hookpost_engine::{Engine, Session};
 use hookpost_model::{MINUTE, Secret, SignInFailure, text};
 use serde::Deserialize;
@@ -47,16 +47,27 @@ pub fn router(engine: Engine, provider: Provider) -> Router {
 struct Departure {
     #[serde(default)]
     next: String,
+    /// Whether the provider should ask who it is.
+    #[serde(default)]
+    again: bool,
+}
+
+/// Where a sign-in began: at a screen of the console, or at an invitation.
+fn origin(next: &str) -> &str {
+    let is_own = own_screen(next).or(invitation_in(next)).is_some();
+    if is_own && next.len() <= LONGEST_NEXT {
+        next
+    } else {
+        "/"
+    }
 }
 
 async fn leave(
     State(own): State<Arc<SingleSignOn>>,
     mut jar: CookieJar,
-    Query(Departure { next }): Query<Departure>,
+    Query(Departure { next, again }): Query<Departure>,
 ) -> Response {
-    let next = own_screen(&next)
-        .filter(|next| next.len() <= LONGEST_NEXT)
-        .unwrap_or("/");
+    let next = origin(&next);
     let unfinished = Cookie::sign_ins_among(&jar);
     if unfinished.len() >= FLOWS_AT_ONCE {
         for cookie in unfinished {
@@ -66,7 +77,7 @@ async fn leave(
     let flow = Flow::begin();
     match own
         .provider
-        .authorization_url(&flow, &own.redirect_uri)
+        .authorization_url(&flow, &own.redirect_uri, again)
         .await
     {
         Ok(url) => {
@@ -97,7 +108,7 @@ async fn come_back(
     let cookie = Cookie::of_sign_in(&arrival.state);
     let kept = cookie.token_among(&jar, engine);
     let (verifier, next) = kept.expose().split_once(' ').unwrap_or_default();
-    let next = own_screen(next).unwrap_or("/");
+    let next = origin(next);
     let flow = Flow {
         verifier: verifier.into(),
     };
@@ -108,8 +119,12 @@ async fn come_back(
     match own.finish(&flow, arrival).await {
         Ok(Session { token, lifetime }) => redirect(
             jar.add(Cookie::Console.holding(token.expose(), lifetime, engine)),
-            next,
+            own_screen(next).unwrap_or("/"),
         ),
+        // The invited address would have had the invitation's role.
+        Err(SignInFailure::NoRole) if invitation_in(next).is_some() => {
+            refuse(jar, SignInFailure::OtherAddress, next)
+        }
         Err(failure) => refuse(jar, failure, next),
     }
 }
@@ -142,7 +157,12 @@ fn refuse(jar: CookieJar, failure: SignInFailure, next: &str) -> Response {
     let mut query = form_urlencoded::Serializer::new(String::new());
     query.append_pair("failed", failure.as_str());
     query.extend_pairs(own_screen(next).map(|next| ("next", next)));
-    redirect(jar, &format!("/sign-in?{}", query.finish()))
+    let page = if invitation_in(next).is_some() {
+        next
+    } else {
+        "/sign-in"
+    };
+    redirect(jar, &format!("{page}?{}", query.finish()))
 }
 
 fn redirect(jar: CookieJar, to: &str) -> Response {

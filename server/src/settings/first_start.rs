@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
-use hookpost_engine::{Caller, Engine};
+use hookpost_engine::{Caller, Config, Engine};
 use hookpost_model::{KEY_PREFIX, Secret, WaysIn, limits, text};
 
 use super::{read, read_secret};
@@ -32,7 +32,7 @@ pub struct FirstStartSettings {
         value_name = "PASSWORD"
     )]
     owner_password: Option<Secret>,
-    /// A file as `hookpost apply` takes, applied at each start
+    /// A file as `hookpost apply` takes. The fields of the policy that it names are set at each start, and locked
     #[arg(long, env = "HOOKPOST_POLICY_FILE", value_name = "FILE")]
     policy_file: Option<String>,
 }
@@ -71,23 +71,28 @@ impl FirstStartSettings {
 }
 
 impl FirstStart {
+    pub fn lock_policy_in(&self, config: &mut Config) {
+        config.policy_file = self
+            .profile
+            .as_ref()
+            .and_then(|profile| profile.policy.clone())
+            .unwrap_or_default();
+    }
+
+    /// Brings the store into line with this start's settings.
     pub async fn apply(self, engine: &Engine) -> Result<()> {
         let can = engine.permit(&Caller::command(), None).await?;
         if let Some((email, password)) = self.owner {
             let creating = engine.create_first_owner(&can, &email, password);
             creating.await.context("cannot create the owner")?;
         }
-        let Some(Profile {
-            policy,
-            event_types,
-        }) = self.profile
-        else {
-            return Ok(());
-        };
-        if let Some(policy) = policy {
-            engine.change_instance_policy(&can, &policy).await?;
-        }
-        for (name, entry) in event_types {
+        engine.end_password_sessions(&can).await?;
+        engine.apply_policy_file(&can).await?;
+        for (name, entry) in self
+            .profile
+            .into_iter()
+            .flat_map(|profile| profile.event_types)
+        {
             engine.put_event_type(&can, &name, entry).await?;
         }
         Ok(())

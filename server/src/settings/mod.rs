@@ -9,7 +9,6 @@ mod delivery;
 mod first_start;
 mod logs;
 mod network;
-mod postgres_url;
 mod product;
 mod secret_files;
 mod sign_in;

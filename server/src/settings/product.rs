@@ -3,7 +3,7 @@ use clap::Args;
 use hookpost_engine::{Config, Database};
 use hookpost_model::Secret;
 
-use super::{flag, given, postgres_url, read, read_secret, web_url};
+use super::{flag, given, read, read_secret, web_url};
 
 #[derive(Args)]
 #[command(next_help_heading = "Your product")]
@@ -41,7 +41,7 @@ fn postgres(url: &str) -> Result<Database, String> {
     if !url.to_ascii_lowercase().starts_with("postgres") {
         return Err("use postgres://user:password@host/database".into());
     }
-    postgres_url::database("OUTBOX_URL", url)
+    url.parse()
 }
 
 fn origins(list: &str) -> Result<Vec<String>> {

@@ -1,3 +1,4 @@
+use crate::oidc::is_google;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use hookpost_engine::Config;
@@ -79,6 +80,10 @@ impl SignInSettings {
             );
             return Ok(None);
         };
+        ensure!(
+            !(is_google(issuer.as_str()) && roles.as_ref().is_some_and(Roles::admit_everybody)),
+            "HOOKPOST_OIDC_ROLES: with Google, * is everybody in the world. Set HOOKPOST_OIDC_ROLES_CLAIM=hd, and name your domain: example.com=viewer"
+        );
         let missing = |name| format!("HOOKPOST_OIDC_{name}: set it to what the provider gave you");
         Ok(Some(Registration {
             issuer,

@@ -5,7 +5,7 @@ use clap::Args;
 use hookpost_engine::Config;
 use hookpost_model::Secret;
 
-use super::{postgres_url, read, read_secret};
+use super::{read, read_secret};
 
 #[derive(Args)]
 #[command(next_help_heading = "Store")]
@@ -47,10 +47,8 @@ impl StoreSettings {
         let data_dir = read("DATA_DIR", self.data_dir.as_deref(), folder)?;
         let defaults = Config::new(data_dir.unwrap_or_else(|| "./data".into()));
         Ok(Config {
-            database: read_secret("DATABASE_URL", &self.database_url, |url| {
-                postgres_url::database("DATABASE_URL", url)
-            })?
-            .unwrap_or(defaults.database),
+            database: read_secret("DATABASE_URL", &self.database_url, str::parse)?
+                .unwrap_or(defaults.database),
             master_key: read_secret("MASTER_KEY", &self.master_key, str::parse)?,
             previous_master_key: read_secret(
                 "MASTER_KEY_PREVIOUS",

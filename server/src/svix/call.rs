@@ -1,5 +1,6 @@
 //! The parts of a request: who calls, what the path names, the query and the body.
 
+use crate::http::charge_answer_to;
 use std::collections::HashMap;
 
 use axum::{
@@ -28,8 +29,10 @@ impl FromRequestParts<Engine> for Call {
     type Rejection = Refusal;
 
     async fn from_request_parts(parts: &mut Parts, engine: &Engine) -> Reply<Self> {
+        let caller = authenticate(engine, &bearer(&parts.headers)?).await?;
+        charge_answer_to(parts, caller.own_application());
         Ok(Self {
-            caller: authenticate(engine, &bearer(&parts.headers)?).await?,
+            caller,
             engine: engine.clone(),
             uri: parts.uri.clone(),
             path: Segments::from_request_parts(parts, engine).await?,

@@ -145,6 +145,7 @@ async fn rotate_secret(
     let can = call.can().await?;
     let secret = asked.key.map(checked_secret).transpose();
     let rotation = Rotation {
+        replace_newest: false,
         secret: secret.map_err(|problem| problem.at("key"))?,
         overlap_seconds: asked.grace_period_seconds,
         ends_oldest: true,

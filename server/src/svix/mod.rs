@@ -18,6 +18,7 @@ mod paging;
 mod portal;
 mod refusal;
 
+use crate::http::bound_answers;
 pub use applications::ApplicationIn;
 use axum::{
     Json, Router,
@@ -62,7 +63,13 @@ pub fn router(engine: Engine, is_on: bool) -> Router {
         .allow_origin(Any)
         .allow_methods(Any)
         .allow_headers(AllowHeaders::mirror_request());
+    let bounded = async |engine, request, next| {
+        bound_answers(engine, request, next)
+            .await
+            .map_err(|refusal| Refusal(refusal.0))
+    };
     router
+        .route_layer(middleware::from_fn_with_state(engine.clone(), bounded))
         .method_not_allowed_fallback(refuse(
             Code::MethodNotAllowed,
             "This route takes other methods.",

@@ -3,7 +3,7 @@
 use crate::prelude::*;
 
 #[tokio::test]
-async fn the_log_tells_of_an_outage_by_origin_and_of_healing_being_off() {
+async fn the_log_tells_of_an_outage_by_origin() {
     let server = Server::start(Kind::Sqlite).await;
     let receiver = Receiver::start().await;
     let policy = json!({ "auto_recover_seconds": 0.2, "deactivate_after": 1 });
@@ -22,38 +22,39 @@ async fn the_log_tells_of_an_outage_by_origin_and_of_healing_being_off() {
 
     let log = server.log();
     assert_eq!(log.matches(&id).count(), 3, "{log}");
-    assert_eq!(log.matches("healing is off").count(), 1, "{log}");
     assert!(!log.contains("hush"), "{log}");
 }
 
 #[tokio::test]
-async fn apply_warns_when_its_file_turns_healing_off() {
-    let server = Server::start(Kind::Sqlite).await;
+async fn apply_leaves_the_policy_files_fields_alone_and_refuses_other_values() {
+    let site = Site::new(Kind::Sqlite).await;
+    let server = site
+        .with("POLICY_FILE", &format!("{EXAMPLES}/hands-off.json"))
+        .serve()
+        .await;
     let apply = async |profile: Value| {
         std::fs::write(
-            server.site.store.folder().join("profile.json"),
+            site.store.folder().join("profile.json"),
             profile.to_string(),
         )
         .unwrap();
-        let ran = server.site.run(&["apply", "profile.json"], b"").await;
-        assert!(ran.succeeded, "{}", ran.errors);
-        ran.errors
+        server.site.run(&["apply", "profile.json"], b"").await
     };
-    assert_eq!(
-        apply(json!({ "policy": { "auto_recover_seconds": 5 } })).await,
-        ""
-    );
-    assert_eq!(
-        apply(json!({ "event_types": [{ "name": "orders/create" }] })).await,
-        ""
-    );
-    assert_eq!(
-        server.api.get("/event-types").await[0]["name"],
-        "orders/create"
-    );
+    assert!(server.log().contains("jitter"), "{}", server.log());
     assert!(
-        apply(json!({ "policy": { "jitter": 0.1 } }))
+        apply(json!({ "policy": { "timeout_seconds": 7 } }))
             .await
-            .contains("healing is off")
+            .succeeded
+    );
+    let refused = apply(json!({ "policy": { "jitter": 0.9 } })).await;
+    assert!(
+        !refused.succeeded && refused.errors.contains("HOOKPOST_POLICY_FILE"),
+        "{}",
+        refused.errors
+    );
+    let policy = server.api.get("/policy").await;
+    assert_eq!(
+        [&policy["jitter"], &policy["timeout_seconds"]],
+        [&json!(0.1), &json!(7)]
     );
 }

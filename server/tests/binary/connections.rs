@@ -15,7 +15,7 @@ const UNFINISHED_HEAD: &str = "GET /healthz HTTP/1.1\r\nX-Unfinished: ";
 
 async fn with_few_places() -> Server {
     let mut site = Site::new(Kind::Sqlite).await;
-    site.limit = Some("--nofile=200:200");
+    site.wrapper = vec!["prlimit".into(), "--nofile=200:200".into()];
     site.serve().await
 }
 

@@ -71,25 +71,36 @@ async fn each_mode_checks_what_the_docs_say() {
             "sslmode=verify-full&sslrootcert=right.pem",
             "not valid for name",
         ),
-        ("127.0.0.1", "sslmode=disable", "no encryption"),
-    ] {
-        let complaint = through(host, query).complaint(&["serve"]).await;
-        assert!(complaint.contains(refusal), "{query}: {complaint}");
-    }
-    for (host, query, warning) in [
-        (
-            "localhost",
-            "sslmode=verify-ca&sslrootcert=right.pem",
-            "accepts any public certificate",
-        ),
         (
             "127.0.0.1",
             "sslmode=require&sslrootcert=wrong.pem",
-            "sslrootcert is not checked",
+            "UnknownIssuer",
         ),
+        (
+            "127.0.0.1",
+            "sslmode=require&channel_binding=require",
+            "cannot be honoured",
+        ),
+        ("127.0.0.1", "sslmode=disable", "no encryption"),
     ] {
-        let server = through(host, query).serve().await;
-        assert!(server.log().contains(warning), "{query}: {}", server.log());
+        // That the machine trusts the right authority counts only where no root is named.
+        let trusted = if query.contains("sslrootcert") {
+            "right.pem"
+        } else {
+            "wrong.pem"
+        };
+        let complaint = through(host, query)
+            .with_variable("SSL_CERT_FILE", trusted)
+            .complaint(&["serve"])
+            .await;
+        assert!(complaint.contains(refusal), "{query}: {complaint}");
+    }
+    for (host, query) in [
+        ("localhost", "sslmode=verify-ca&sslrootcert=right.pem"),
+        ("127.0.0.1", "sslmode=verify-full"),
+    ] {
+        let site = through(host, query).with_variable("SSL_CERT_FILE", "right.pem");
+        site.output(&["migrate"]).await;
     }
     postgres.wait().await.unwrap();
 }

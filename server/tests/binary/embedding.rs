@@ -85,7 +85,7 @@ async fn a_logo_cannot_be_opened_as_a_page() {
         .api
         .call(
             "PATCH /branding",
-            json!({ "logo": "data:image/svg+xml,<svg onload='alert(1)'/>" }),
+            json!({ "logo": "data:image/svg+xml,<svg xmlns='http://www.w3.org/2000/svg' onload='alert(1)'/>" }),
         )
         .await;
     let logo = Reply::to(server.api.bare("GET /brand/logo")).await;

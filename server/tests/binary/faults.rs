@@ -356,7 +356,7 @@ async fn running_out_of_descriptors_is_no_failure_of_the_receiver(kind: Kind) {
 #[tokio::test]
 async fn the_open_file_limit_is_raised_and_idle_clients_cannot_use_it_up() {
     let mut site = Site::new(Kind::Sqlite).await;
-    site.limit = Some("--nofile=64:200");
+    site.wrapper = vec!["prlimit".into(), "--nofile=64:200".into()];
     let (server, receiver) = with_endpoint(&site).await;
     let mut soft = 0;
     let mut hard = 0;

@@ -22,8 +22,8 @@ pub const EXAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../examples");
 pub struct Site {
     pub store: Arc<Store>,
     settings: Vec<(String, String)>,
-    /// An option of `prlimit`, under which the binary then starts.
-    pub limit: Option<&'static str>,
+    /// A command, such as `prlimit` with its options, that starts the binary.
+    pub wrapper: Vec<String>,
 }
 
 pub struct Ran {
@@ -38,7 +38,7 @@ impl Site {
         Self {
             store: store.clone(),
             settings: Vec::new(),
-            limit: None,
+            wrapper: Vec::new(),
         }
         .with("DATABASE_URL", &store.url)
         .with("MASTER_KEY", Store::MASTER_KEY)
@@ -59,10 +59,14 @@ impl Site {
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let binary = env!("CARGO_BIN_EXE_hookpost");
-        let mut command = Command::new(self.limit.map_or(binary, |_| "prlimit"));
-        command.args(self.limit.iter().flat_map(|limit| [limit, binary]));
+        let mut words = self
+            .wrapper
+            .iter()
+            .map(String::as_str)
+            .chain([env!("CARGO_BIN_EXE_hookpost")]);
+        let mut command = Command::new(words.next().unwrap());
         command
+            .args(words)
             .args(arguments)
             .env_clear()
             .envs(self.settings.clone())

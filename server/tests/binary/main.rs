@@ -16,6 +16,7 @@ mod embedding;
 mod faults;
 mod first_start;
 mod forwarding;
+mod full_disk;
 mod harness;
 mod metrics;
 mod operations;
@@ -28,6 +29,7 @@ mod starting;
 mod support;
 mod svix;
 mod traces;
+mod upgrading;
 
 mod prelude {
     pub use hookpost_testkit::*;

@@ -72,7 +72,11 @@ async fn without_passwords_none_opens_anything() {
         )
         .await;
         assert!(
-            reply.status == 403 && reply.text.contains("Use single sign-on"),
+            match function {
+                // The session that a password began has ended.
+                "change_password" => reply.status == 401,
+                _ => reply.status == 403 && reply.text.contains("Use single sign-on"),
+            },
             "{function}: {reply:?}"
         );
     }

@@ -53,7 +53,9 @@ async fn serve_can_be_stopped_while_its_database_is_silent_and_logs_no_part_of_i
     );
     let site = Site::new(Kind::Sqlite).await.with("DATABASE_URL", &url);
     let serve = site.command(&["serve"]).spawn().unwrap();
-    let _connection = silent.accept().await.unwrap();
+    let _connection = tokio::time::timeout(PATIENCE, silent.accept())
+        .await
+        .unwrap();
 
     nix::sys::signal::kill(
         nix::unistd::Pid::from_raw(serve.id().unwrap() as i32),
@@ -86,8 +88,7 @@ async fn the_settings_for_a_private_authority_and_for_mail_take_effect() {
     )
     .unwrap();
     let server = site.with("CA_FILE", "roots.pem").serve().await;
-    let change =
-        json!({ "alert_emails": ["dev@example.com"], "policy": { "deactivate_after": 1 } });
+    let change = json!({ "alert_emails": ["dev@example.com"], "policy": { "deactivate_after": 1, "alert_delay_seconds": 0 } });
     server.api.call("PATCH /applications/default", change).await;
     server
         .api
@@ -128,7 +129,7 @@ async fn a_fatal_error_is_one_line_in_the_format_of_the_log() {
 #[tokio::test]
 async fn the_ceiling_on_open_requests_is_lowered_to_fit_the_open_file_limit() {
     let mut site = Site::new(Kind::Sqlite).await;
-    site.limit = Some("--nofile=64:400");
+    site.wrapper = vec!["prlimit".into(), "--nofile=64:400".into()];
     let fitting = site.with("MAX_IN_FLIGHT", "68").serve().await;
     assert!(!fitting.log().contains("lowered"), "{}", fitting.log());
     fitting.end(Signal::SIGTERM).await;

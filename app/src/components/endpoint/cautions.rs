@@ -10,23 +10,18 @@ const EXPIRY_NOTICE: Duration = DAY.saturating_mul(30);
 
 #[derive(Clone, Copy, PartialEq)]
 enum Caution {
-    FilterSkipped(Timestamp),
     /// With which certificate it is.
     Expires(&'static str, Timestamp),
     Expired(&'static str, Timestamp),
 }
 
 fn cautions(endpoint: &Endpoint, now: Timestamp) -> Vec<Caution> {
-    let skipped = endpoint
-        .filter_skipped_at
-        .filter(|at| endpoint.filter.is_some() && *at + DAY > now);
     let expiry = |which, summary: &Option<CertificateSummary>| match summary.as_ref()?.expires_at {
         at if at <= now => Some(Caution::Expired(which, at)),
         at if at <= now + EXPIRY_NOTICE => Some(Caution::Expires(which, at)),
         _ => None,
     };
     let found = [
-        skipped.map(Caution::FilterSkipped),
         expiry("client", &endpoint.client_certificate_summary),
         expiry("trusted", &endpoint.trusted_certificate_summary),
     ];
@@ -42,12 +37,6 @@ pub fn Cautions(card: Memo<EndpointCard>) -> impl IntoView {
 
 fn callout(caution: Caution) -> impl IntoView {
     let (tone, what, at, next) = match caution {
-        Caution::FilterSkipped(at) => (
-            Tone::Warn,
-            "An event was sent unfiltered ".into(),
-            at,
-            "The endpoints' filters together took too many steps on it. Simplify those that search long arrays.",
-        ),
         Caution::Expires(which, at) => (
             Tone::Warn,
             format!("The {which} certificate expires "),

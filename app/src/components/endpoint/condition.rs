@@ -1,6 +1,6 @@
 //! Why an endpoint is not being sent to, what that has cost, and how catching up is going.
 
-use hookpost_model::{DeactivatedReason, Permission, Timestamp, views::EndpointCard};
+use hookpost_model::{AttemptError, DeactivatedReason, Permission, Timestamp, views::EndpointCard};
 
 use crate::{calls::PolicyLevel, pages::explain, prelude::*};
 
@@ -28,6 +28,62 @@ pub fn Hold(card: Memo<EndpointCard>) -> impl IntoView {
                     </p>
                 </Callout>
             </div>
+        })
+    }
+}
+
+#[component]
+pub fn Expired(card: Memo<EndpointCard>) -> impl IntoView {
+    let expired = Memo::new(move |_| card.read().expired);
+    move || {
+        let count = Some(expired.get()).filter(|count| *count > 0)?;
+        Some(view! {
+            <div class="px-4 pb-4">
+                <Callout tone=Tone::Bad>
+                    <p>
+                        <b>{words::count(count, "delivery")}" expired undelivered."</b>
+                        <span class="text-ink">
+                            " Their events are no longer kept, so they cannot be sent."
+                        </span>
+                    </p>
+                </Callout>
+            </div>
+        })
+    }
+}
+
+/// Sending again is no use while the template still fails.
+#[component]
+pub(super) fn TemplateAdvice(card: Memo<EndpointCard>) -> impl IntoView {
+    let console = Console::get();
+    let id = card.read_untracked().endpoint.id;
+    let failed_on = Memo::new(move |_| {
+        let card = card.read();
+        let mut deliveries = card.stuck.iter().chain(&card.recent);
+        Some(
+            deliveries
+                .find(|delivery| delivery.error == Some(AttemptError::Template))?
+                .event_id,
+        )
+    });
+    move || {
+        let href = console.href(format!(
+            "endpoints/{id}/edit?try=template&event={}",
+            failed_on.get()?
+        ));
+        Some(view! {
+            <p class="mt-1 text-sm text-ink">
+                "Its template has failed on some, and they arrive only once it is fixed. "
+                {console
+                    .may(Permission::Manage)
+                    .then(|| {
+                        view! {
+                            <a class="link" href=href>
+                                "Fix the template"
+                            </a>
+                        }
+                    })}
+            </p>
         })
     }
 }
@@ -63,22 +119,19 @@ fn SwitchedOff(
     at: Timestamp,
 ) -> impl IntoView {
     let console = Console::get();
-    let failures = words::count(
-        card.read_untracked().endpoint.consecutive_failures,
-        "failure",
-    );
-    let (tone, what, why) = match reason {
-        DeactivatedReason::Manual => (Tone::Plain, "Paused ", ".".into()),
-        DeactivatedReason::Gone => (
-            Tone::Bad,
-            "Switched off ",
-            ", because it answered 410 Gone.".into(),
-        ),
-        DeactivatedReason::Failures => (
-            Tone::Bad,
-            "Switched off ",
-            format!(", after {failures} in a row."),
-        ),
+    // A new URL starts the count again.
+    let failures = Memo::new(move |_| card.read().endpoint.consecutive_failures);
+    let (tone, what) = match reason {
+        DeactivatedReason::Manual => (Tone::Plain, "Paused "),
+        _ => (Tone::Bad, "Switched off "),
+    };
+    let why = move || match (reason, failures.get()) {
+        (DeactivatedReason::Manual, _) => ".".into(),
+        (DeactivatedReason::Gone, _) => ", because it answered 410 Gone.".into(),
+        (DeactivatedReason::Failures, 0) => ", after failures at its earlier URL.".into(),
+        (DeactivatedReason::Failures, count) => {
+            format!(", after {} in a row.", words::count(count, "failure"))
+        }
     };
     let has_failed = reason == DeactivatedReason::Failures;
     let next_probe = Memo::new(move |_| card.read().next_probe_at);
@@ -191,6 +244,13 @@ fn undelivered(card: &EndpointCard) -> i64 {
     card.lost + card.waiting
 }
 
+pub fn catching_up_on(count: i64, endpoint: &str) -> String {
+    format!(
+        "Catching up on {} for {endpoint}.",
+        words::count(count, "delivery")
+    )
+}
+
 #[component]
 fn CatchUp(
     card: Memo<EndpointCard>,
@@ -200,14 +260,9 @@ fn CatchUp(
     let console = Console::get();
     let id = card.read_untracked().endpoint.id;
     let run = async move || {
-        let waiting = card.read_untracked().waiting;
-        calls::set_active(console.scope(), id, true).await?;
-        let count = waiting + calls::catch_up(console.scope(), id).await?;
-        console.done(format!(
-            "Catching up on {} {}.",
-            words::capped(count),
-            words::plural(count, "delivery")
-        ));
+        let url = card.read_untracked().endpoint.url.clone();
+        let count = calls::catch_up(console.scope(), id).await?;
+        console.done(catching_up_on(count, &url));
         Ok(())
     };
     view! {
@@ -222,10 +277,7 @@ fn Behind(card: Memo<EndpointCard>) -> impl IntoView {
     let may_manage = Console::get().may(Permission::Manage);
     let count = move || match card.with(|card| (card.missed, card.lost - card.missed)) {
         (missed, 0) => format!("{} missed while it was off.", words::capped(missed)),
-        (0, abandoned) => format!(
-            "{} abandoned after the last retry.",
-            words::capped(abandoned)
-        ),
+        (0, abandoned) => format!("{} abandoned.", words::capped(abandoned)),
         (missed, abandoned) => {
             format!(
                 "{} missed while it was off, {} abandoned.",
@@ -243,6 +295,7 @@ fn Behind(card: Memo<EndpointCard>) -> impl IntoView {
                 </p>
                 {may_manage.then(|| view! { <CatchUp card label="Catch up" class="small" /> })}
             </div>
+            <TemplateAdvice card />
         </Callout>
     }
 }

@@ -2,11 +2,12 @@
 
 mod cautions;
 mod condition;
+mod stuck;
 mod test_result;
 
 use cautions::Cautions;
-pub use condition::switch_on_verb;
 use condition::{EndpointCondition, Hold};
+pub use condition::{catching_up_on, switch_on_verb};
 use hookpost_model::{Delivery, Endpoint, Permission, views::EndpointCard};
 use test_result::TestResult;
 
@@ -16,22 +17,24 @@ use crate::prelude::*;
 fn EndpointSummary(card: Memo<EndpointCard>, #[prop(optional)] linked: bool) -> impl IntoView {
     let console = Console::get();
     let endpoint = Memo::new(move |_| card.read().endpoint.clone());
+    let trouble =
+        Memo::new(move |_| card.with(|card| (card.recent_losses, !card.stuck.is_empty())));
     move || {
         let Endpoint {
             id,
             url,
             description,
             events,
-            health,
-            consecutive_failures,
             ..
         } = endpoint.get();
         let shaping = shaping_of(&endpoint.read());
-        let badge = endpoint_badge(
-            health,
-            consecutive_failures,
-            console.policy().deactivate_after,
-        );
+        let (recent_losses, is_stuck) = trouble.get();
+        let badge = endpoint_badge(Vitals {
+            limit: console.policy().deactivate_after,
+            recent_losses,
+            is_stuck,
+            ..Vitals::from(&*endpoint.read())
+        });
         let url = match linked {
             true => view! {
                 <a
@@ -124,6 +127,24 @@ pub fn EndpointHead(
         <Cautions card />
         <TestResult card tested />
         <Hold card />
+        <condition::Expired card />
+        <stuck::StuckLines card />
         <EndpointCondition card />
     }
+}
+
+/// Changes whenever a test or a check would be made to another URL, or with other secrets.
+pub fn target_of(card: Memo<EndpointCard>) -> Memo<impl PartialEq + Clone + Send + Sync> {
+    Memo::new(move |_| {
+        let EndpointCard {
+            endpoint,
+            secrets_mark,
+            ..
+        } = &*card.read();
+        (
+            endpoint.url.clone(),
+            endpoint.previous_secret_expires_at,
+            secrets_mark.clone(),
+        )
+    })
 }

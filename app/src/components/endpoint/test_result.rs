@@ -11,14 +11,13 @@ const SHOWN_FOR: Duration = Duration::from_secs(120);
 #[component]
 pub fn TestResult(card: Memo<EndpointCard>, tested: RwSignal<Option<Delivery>>) -> impl IntoView {
     let console = Console::get();
+    let target = target_of(card);
     let state = Memo::new(move |_| {
         let endpoint = &card.read().endpoint;
-        let is_failing = endpoint.consecutive_failures > 0;
         (
-            endpoint.url.clone(),
+            target.get(),
             endpoint.active,
-            is_failing,
-            endpoint.previous_secret_expires_at,
+            endpoint.consecutive_failures > 0,
         )
     });
     Effect::watch(move || state.get(), move |_, _, _| tested.set(None), false);

@@ -25,7 +25,7 @@ pub fn cause_of(attempt: &Attempt) -> Option<Cause> {
 pub fn obstacle_of(attempt: &Attempt) -> Option<String> {
     let is_unsent = matches!(
         attempt.error,
-        Some(AttemptError::Template | AttemptError::Auth)
+        Some(AttemptError::Template | AttemptError::Filter | AttemptError::Auth)
     );
     attempt.error_detail.clone().filter(|_| is_unsent)
 }

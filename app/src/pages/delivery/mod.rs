@@ -58,10 +58,8 @@ fn Actions(story: Memo<DeliveryStory>) -> impl IntoView {
     let status = Memo::new(move |_| delivery.read().status);
     let id = delivery.read_untracked().id;
     let resend = async move || {
-        let held = hold_notice(console, readiness.get_untracked());
-        calls::replay_delivery(console.scope(), id, true).await?;
-        match held {
-            Some(notice) => console.tab.announce(Tone::Info, notice),
+        match calls::replay_delivery(console.scope(), id, true).await? {
+            Some(delay) => announce_delay(console, delay),
             None => console.done("It is being sent once more."),
         }
         Ok(())
@@ -217,7 +215,13 @@ fn diagnosis(
     console: Console,
 ) -> Option<AnyView> {
     let given_up = || Cause {
-        what: "It was given up before any attempt.".into(),
+        what: match logged.delivery.attempts {
+            0 => "It was given up before any attempt.".into(),
+            count => format!(
+                "Somebody gave it up after {}.",
+                words::count(count, "attempt")
+            ),
+        },
         next: "It is sent only if you replay it.",
     };
     let missed = || Cause {
@@ -232,7 +236,18 @@ fn diagnosis(
         }
         DeliveryStatus::Missed => (Tone::Warn, missed()),
         DeliveryStatus::Pending if logged.delivery.waiting_for.is_some() => return None,
-        DeliveryStatus::Abandoned if logged.delivery.attempts == 0 => (Tone::Bad, given_up()),
+        DeliveryStatus::Abandoned if logged.delivery.given_up => (Tone::Plain, given_up()),
+        DeliveryStatus::Pending if logged.delivery.awaits_template() => {
+            let next =
+                "It holds up its line, and goes as soon as the template is changed. Or give it up.";
+            (
+                Tone::Bad,
+                Cause {
+                    next,
+                    ..cause_of(attempts.first()?)?
+                },
+            )
+        }
         DeliveryStatus::Pending => (Tone::Warn, cause_of(attempts.first()?)?),
         DeliveryStatus::Abandoned => (Tone::Bad, cause_of(attempts.first()?)?),
     };
@@ -246,13 +261,13 @@ fn diagnosis(
     let editor = console.href(format!(
         "endpoints/{webhook_id}/edit?try=template&event={event_id}"
     ));
-    let may_mend = error == Some(AttemptError::Template) && console.may(Permission::Manage);
+    let may_fix = error == Some(AttemptError::Template) && console.may(Permission::Manage);
     let callout = view! {
         <Callout tone>
             <p class="font-semibold">{what}</p>
             {obstacle.map(|obstacle| view! { <p class="line-clamp-3">{obstacle}</p> })}
             <p class="text-ink">{next}</p>
-            {may_mend
+            {may_fix
                 .then(|| {
                     view! {
                         <a class="button small mt-2" href=editor>

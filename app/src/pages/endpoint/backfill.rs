@@ -13,8 +13,7 @@ const DAYS_BACK: u32 = 30;
 #[component]
 pub fn BackfillOffer(card: Memo<EndpointCard>) -> impl IntoView {
     let console = Console::get();
-    let endpoint = Memo::new(move |_| card.read().endpoint.clone());
-    let id = endpoint.read_untracked().id;
+    let id = card.read_untracked().endpoint.id;
     let added_at = id.created_at();
     let since: Timestamp = (added_at - DAY * DAYS_BACK).start_of_hour();
     let is_new = Memo::new(move |_| {
@@ -37,7 +36,7 @@ pub fn BackfillOffer(card: Memo<EndpointCard>) -> impl IntoView {
         spawn_local(async move {
             // Without an answer there is no offer. The recovery dialog can still do the same.
             let count = calls::recover(console.scope(), id, earlier).await;
-            has_earlier.try_set(count.is_ok_and(|count| count > 0));
+            has_earlier.try_set(count.is_ok_and(|(count, _)| count > 0));
         });
     });
     let open = RwSignal::new(false);
@@ -62,7 +61,7 @@ pub fn BackfillOffer(card: Memo<EndpointCard>) -> impl IntoView {
     view! {
         {offer}
         <Dialog open title="Send earlier events">
-            <RangeForm endpoint backfill_since=since />
+            <RangeForm card backfill_since=since />
         </Dialog>
     }
 }

@@ -1,13 +1,18 @@
-use hookpost_model::{Check, CheckName, CheckReport, EndpointId};
+use hookpost_model::{Check, CheckName, CheckReport, views::EndpointCard};
 
 use crate::prelude::*;
 
 #[component]
-pub fn ReceiverCheck(id: EndpointId) -> impl IntoView {
+pub fn ReceiverCheck(card: Memo<EndpointCard>) -> impl IntoView {
     let console = Console::get();
+    let id = card.read_untracked().endpoint.id;
+    let target = target_of(card);
     let report = RwSignal::new(None);
+    Effect::watch(move || target.get(), move |_, _, _| report.set(None), false);
     let run = async move || {
-        report.try_set(Some(calls::check_receiver(console.scope(), id).await?));
+        let checked = target.get_untracked();
+        let found = calls::check_receiver(console.scope(), id).await?;
+        report.try_set((target.try_get_untracked() == Some(checked)).then_some(found));
         Ok(())
     };
     let checklist = move || {
@@ -16,7 +21,7 @@ pub fn ReceiverCheck(id: EndpointId) -> impl IntoView {
         let (tone, verdict) = match (passed, has_advice) {
             (true, false) => (Tone::Good, "The receiver passed."),
             (true, true) => (Tone::Warn, "The receiver passed, with remarks."),
-            (false, _) => (Tone::Bad, "The receiver needs mending."),
+            (false, _) => (Tone::Bad, "The receiver needs fixing."),
         };
         Some(view! {
             <Callout tone>

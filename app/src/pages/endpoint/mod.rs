@@ -7,7 +7,7 @@ mod secret;
 mod shaping;
 
 pub use backfill::BackfillOffer;
-use hookpost_model::{Endpoint, EndpointId, Permission};
+use hookpost_model::{Endpoint, EndpointHealth, EndpointId, Permission, views::EndpointCard};
 
 use crate::{calls::EndpointDetail, prelude::*};
 
@@ -26,7 +26,9 @@ fn Detail(id: EndpointId, detail: Memo<EndpointDetail>) -> impl IntoView {
     let card = Memo::new(move |_| detail.read().card.clone());
     let stats = Memo::new(move |_| detail.read().stats.clone());
     let endpoint = Memo::new(move |_| card.read().endpoint.clone());
-    let active = Memo::new(move |_| endpoint.read().active);
+    let counts = Memo::new(move |_| stats.read().deliveries.clone());
+    let since = Memo::new(move |_| start_of_range(1));
+    let may_pause = Memo::new(move |_| endpoint.read().health != EndpointHealth::Paused);
     let pause = async move || calls::set_active(console.scope(), id, false).await;
     let pace = move || {
         let Endpoint {
@@ -51,7 +53,7 @@ fn Detail(id: EndpointId, detail: Memo<EndpointDetail>) -> impl IntoView {
                 <a class="button" href=console.href(format!("endpoints/{id}/edit"))>
                     "Edit"
                 </a>
-                {move || active.get().then(|| view! { <Button run=pause>"Pause"</Button> })}
+                {move || may_pause.get().then(|| view! { <Button run=pause>"Pause"</Button> })}
             </EndpointHead>
             <BackfillOffer card />
             <div class="border-t p-4">
@@ -68,34 +70,35 @@ fn Detail(id: EndpointId, detail: Memo<EndpointDetail>) -> impl IntoView {
             </div>
         </div>
         <Section title="Last 24 hours">
+            <Outcomes counts since endpoint=id />
             {move || view! { <Activity stats=stats.get() days=1 /> }}
         </Section>
-        <Deliveries endpoint detail />
+        <Deliveries card detail />
         <shaping::FilterAndTemplate endpoint />
         {console
             .may(Permission::Manage)
             .then(|| {
                 view! {
-                    <check::ReceiverCheck id />
-                    <secret::SigningSecret endpoint />
-                    <Deletion id />
+                    <check::ReceiverCheck card />
+                    <secret::SigningSecret card />
+                    <Deletion endpoint />
                 }
             })}
     }
 }
 
 #[component]
-fn Deliveries(endpoint: Memo<Endpoint>, detail: Memo<EndpointDetail>) -> impl IntoView {
+fn Deliveries(card: Memo<EndpointCard>, detail: Memo<EndpointDetail>) -> impl IntoView {
     let console = Console::get();
-    let id = endpoint.read_untracked().id;
-    let readiness = Memo::new(move |_| Readiness::from(&*endpoint.read()));
+    let id = card.read_untracked().endpoint.id;
+    let readiness = Memo::new(move |_| Readiness::from(&card.read().endpoint));
     let is_empty = Memo::new(move |_| detail.read().deliveries.data.is_empty());
     let actions = move || {
         view! {
             <a class="button" href=console.href(format!("log?endpoint={id}"))>
                 "Filter in the log"
             </a>
-            {console.may(Permission::Manage).then(|| view! { <recover::RecoverRange endpoint /> })}
+            {console.may(Permission::Manage).then(|| view! { <recover::RecoverRange card /> })}
         }
     };
     let rows = move || match is_empty.get() {
@@ -124,11 +127,12 @@ fn Deliveries(endpoint: Memo<Endpoint>, detail: Memo<EndpointDetail>) -> impl In
 }
 
 #[component]
-fn Deletion(id: EndpointId) -> impl IntoView {
+fn Deletion(endpoint: Memo<Endpoint>) -> impl IntoView {
     let console = Console::get();
     let delete = async move || {
+        let Endpoint { id, url, .. } = endpoint.get_untracked();
         calls::delete_endpoint(console.scope(), id).await?;
-        console.done("The endpoint is deleted.");
+        console.done(format!("The endpoint {url} is deleted."));
         console.go_to("endpoints");
         Ok(())
     };

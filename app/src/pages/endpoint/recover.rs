@@ -1,16 +1,17 @@
 use hookpost_model::{
-    DEFAULT_RECOVERY_RATE, Endpoint, Inclusion, NewRecovery, Problem, Result, Timestamp, limits,
+    DEFAULT_RECOVERY_RATE, Inclusion, NewRecovery, Problem, Result, Timestamp, limits,
+    views::EndpointCard,
 };
 
 use crate::prelude::*;
 
 #[component]
-pub fn RecoverRange(endpoint: Memo<Endpoint>) -> impl IntoView {
+pub fn RecoverRange(card: Memo<EndpointCard>) -> impl IntoView {
     let open = RwSignal::new(false);
     view! {
         <Toggle flag=open>"Recover a time range"</Toggle>
         <Dialog open title="Recover a time range">
-            <RangeForm endpoint />
+            <RangeForm card />
         </Dialog>
     }
 }
@@ -18,20 +19,21 @@ pub fn RecoverRange(endpoint: Memo<Endpoint>) -> impl IntoView {
 #[derive(Clone, Copy)]
 struct Counted {
     count: i64,
+    until: Timestamp,
     includes_unsent: bool,
 }
 
 /// Counts first. Only the very choice that was counted can then be started.
 #[component]
 pub fn RangeForm(
-    endpoint: Memo<Endpoint>,
+    card: Memo<EndpointCard>,
     /// Starts with the events from this time on that were never sent, in place of the lost ones.
     #[prop(optional)]
     backfill_since: Option<Timestamp>,
 ) -> impl IntoView {
     let console = Console::get();
-    let id = endpoint.read_untracked().id;
-    let off = Memo::new(move |_| endpoint.read().deactivated_reason);
+    let id = card.read_untracked().endpoint.id;
+    let off = Memo::new(move |_| card.read().endpoint.deactivated_reason);
     let counted = RwSignal::new(None::<Counted>);
     let is_ready = move || counted.get().is_some_and(|counted| counted.count > 0);
     // A count that arrives after an edit is the count of something else.
@@ -42,18 +44,22 @@ pub fn RangeForm(
     };
     let run = async move |fields: Fields| {
         let dry_run = !untrack(is_ready);
-        let recovery = recovery_of(&fields, dry_run)?;
+        let mut recovery = recovery_of(&fields, dry_run)?;
+        if let Some(counted) = counted.get_untracked().filter(|_| !dry_run) {
+            recovery.until = Some(counted.until);
+        }
         let includes_unsent = fields.is_checked("unsent");
         if !dry_run && off.get_untracked().is_some() {
             calls::set_active(console.scope(), id, true).await?;
         }
         is_edited.try_set_value(false);
-        let count = calls::recover(console.scope(), id, recovery).await?;
+        let (count, until) = calls::recover(console.scope(), id, recovery).await?;
         if !dry_run {
             console.done(format!("Recovering {}.", words::count(count, "delivery")));
         } else if is_edited.try_get_value() == Some(false) {
             counted.set(Some(Counted {
                 count,
+                until,
                 includes_unsent,
             }));
         }
@@ -69,12 +75,24 @@ pub fn RangeForm(
             None => format!("Recover {deliveries}"),
         }
     });
+    let waiting = move || {
+        let count = card.read().waiting;
+        format!(
+            "{} waiting {}",
+            words::capped(count),
+            words::plural(count, "delivery")
+        )
+    };
     let warning = move || {
-        off.get().map(|_| view! {
-            <Callout tone=Tone::Warn>
-                <b>"This endpoint is off."</b>
-                " Recovering switches it on, so its waiting deliveries and new events go to it too."
-            </Callout>
+        off.get().map(|_| {
+            view! {
+                <Callout tone=Tone::Warn>
+                    <b>"This endpoint is off."</b>
+                    " Recovering switches it on, so its "
+                    {waiting}
+                    " and new events go to it too."
+                </Callout>
+            }
         })
     };
     let since = backfill_since.map(|since| since.to_string());
@@ -123,9 +141,10 @@ fn Inclusions(is_backfill: bool) -> impl IntoView {
             <Checkbox
                 name="lost"
                 label="Lost"
-                hint="Abandoned after the last retry, or missed while it was off."
+                hint="Abandoned, or missed while it was off."
                 checked=!is_backfill
             />
+            <Checkbox name="given_up" label="Given up" hint="Somebody chose to stop trying them." />
             <Checkbox
                 name="delivered"
                 label="Already delivered"
@@ -157,6 +176,7 @@ fn recovery_of(fields: &Fields, dry_run: bool) -> Result<NewRecovery> {
     let choices = [
         ("lost", Inclusion::Abandoned),
         ("lost", Inclusion::Missed),
+        ("given_up", Inclusion::GivenUp),
         ("delivered", Inclusion::Delivered),
         ("unsent", Inclusion::Unsent),
     ];

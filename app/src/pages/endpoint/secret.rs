@@ -1,4 +1,4 @@
-use hookpost_model::{Endpoint, Rotation, Secret, SignatureScheme};
+use hookpost_model::{Code, Endpoint, Rotation, Secret, SignatureScheme, views::EndpointCard};
 
 use crate::prelude::*;
 
@@ -33,14 +33,23 @@ impl OverlapWording {
 }
 
 #[component]
-pub fn SigningSecret(endpoint: Memo<Endpoint>) -> impl IntoView {
+pub fn SigningSecret(card: Memo<EndpointCard>) -> impl IntoView {
+    let endpoint: Memo<Endpoint> = Memo::new(move |_| card.read().endpoint.clone());
     let console = Console::get();
     let id = endpoint.read_untracked().id;
     let open = RwSignal::new(false);
     let scheme = Memo::new(move |_| console.visit.with(|visit| visit.policy.signature));
     let wording = move || OverlapWording::of(scheme.get().unwrap_or(SignatureScheme::Timestamped));
     let overlap_ends = Memo::new(move |_| endpoint.read().previous_secret_expires_at);
+    // The secrets as they were before a rotation that got no answer. If they differ now, it went through.
+    let before_unanswered = RwSignal::new(None);
+    let is_unseen = Memo::new(move |_| {
+        before_unanswered
+            .get()
+            .is_some_and(|mark| mark != card.read().secrets_mark)
+    });
     let rotate = async move |fields: Fields| {
+        let mark = card.read_untracked().secrets_mark.clone();
         let overlap_seconds = fields.seconds("overlap_seconds")?;
         let secret = fields.optional("secret").map(Secret::from);
         let rotated = calls::rotate_secret(
@@ -49,11 +58,19 @@ pub fn SigningSecret(endpoint: Memo<Endpoint>) -> impl IntoView {
             Rotation {
                 overlap_seconds,
                 secret,
+                replace_newest: fields.is_checked("replace_newest"),
                 ..Rotation::default()
             },
         )
-        .await?;
-        console.reveal.set(Some(Reveal::Endpoint(rotated.into())));
+        .await;
+        match &rotated {
+            Ok(_) => _ = before_unanswered.try_set(None),
+            Err(Failure(problem)) if problem.code == Code::Unavailable => {
+                before_unanswered.try_update(|before| _ = before.get_or_insert(mark));
+            }
+            Err(_) => {}
+        }
+        console.reveal.set(Some(Reveal::Endpoint(rotated?.into())));
         Ok(())
     };
     let end_overlap = async move || calls::end_overlap(console.scope(), id).await;
@@ -95,6 +112,16 @@ pub fn SigningSecret(endpoint: Memo<Endpoint>) -> impl IntoView {
             "{lead}, such as 2h, up to 7d. After a leak, use 0: it ends every older secret at once."
         )
     };
+    let replacing = move || {
+        overlap_ends.get().map(|_| view! {
+            <Checkbox
+                name="replace_newest"
+                label="Replace the newest secret, which I never saw"
+                checked=is_unseen
+                hint="The one that the receiver has goes on signing until the running overlap ends."
+            />
+        })
+    };
     view! {
         <Section
             title="Signing secret"
@@ -104,6 +131,12 @@ pub fn SigningSecret(endpoint: Memo<Endpoint>) -> impl IntoView {
         </Section>
         <Dialog open title="Rotate the secret">
             <Form action="Rotate" run=rotate>
+                <Show when=move || is_unseen.get()>
+                    <Callout tone=Tone::Warn>
+                        "That rotation went through, but its secret never arrived here. Rotate again."
+                    </Callout>
+                </Show>
+                {replacing}
                 <Field
                     name="overlap_seconds"
                     label="Overlap"

@@ -31,9 +31,9 @@ pub fn FilterFold(stored: String, trial: Trial, open: RwSignal<bool>) -> impl In
             no_result("Without a filter, it gets this event if it is subscribed to it.")
         }
         _ if fault.read().is_some() => {
-            no_result("Mend the filter to see whether this event matches.")
+            no_result("Fix the filter to see whether this event matches.")
         }
-        None => no_result("Trying it…"),
+        None => trial.awaiting(),
         Some(Err(Failure(problem))) => no_result(problem.detail),
         Some(Ok(preview)) => verdict(preview),
     };

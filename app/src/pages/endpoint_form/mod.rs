@@ -3,6 +3,7 @@
 mod credentials;
 mod event_picker;
 mod filter;
+mod samples;
 mod saving;
 mod shaping;
 mod template;
@@ -55,9 +56,10 @@ fn EndpointForm(endpoint: Option<Endpoint>, catalogue: Vec<EventType>) -> impl I
     let description = editing.value("description");
     let shown = editing.clone();
     let twin = RwSignal::new(None);
+    let trial = trial::Trial::new(endpoint.as_ref(), &catalogue);
     let run = async move |fields: Fields| match id {
-        Some(id) => saving::change(console, id, &editing, twin, &fields).await,
-        None => saving::add(console, twin, &fields).await,
+        Some(id) => saving::change(console, trial, id, &editing, twin, &fields).await,
+        None => saving::add(console, trial, twin, &fields).await,
     };
     let typed_url = RwSignal::new(None);
     let type_url = move |event| {
@@ -103,7 +105,7 @@ fn EndpointForm(endpoint: Option<Endpoint>, catalogue: Vec<EventType>) -> impl I
                 />
                 <EventPicker catalogue=catalogue.clone() subscribed />
                 <div class="border-b">
-                    {shaping::shaping_folds(endpoint.as_ref(), &catalogue)}
+                    {shaping::shaping_folds(endpoint.as_ref(), trial)}
                     <CredentialsFold stored=auth_type /> <CertificatesFold client trusted />
                     <AdvancedFold editing=shown is_new=id.is_none() />
                 </div>

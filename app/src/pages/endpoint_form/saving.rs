@@ -1,5 +1,6 @@
 //! From the endpoint form's fields to the call that saves them.
 
+use super::trial::Trial;
 use hookpost_model::{
     CustomHeaders, DEFAULT_MAX_IN_FLIGHT, Endpoint, EndpointChange, EndpointId, NewEndpoint,
     Number, Problem, Result, Secret, Template,
@@ -45,7 +46,12 @@ fn events_text(events: &[String]) -> String {
     events.join(", ")
 }
 
-pub async fn add(console: Console, twin: RwSignal<Option<EndpointId>>, fields: &Fields) -> Outcome {
+pub async fn add(
+    console: Console,
+    trial: Trial,
+    twin: RwSignal<Option<EndpointId>>,
+    fields: &Fields,
+) -> Outcome {
     let credentials = Credentials::of_form(fields)?;
     let new = NewEndpoint {
         url: fields.text("url"),
@@ -56,7 +62,7 @@ pub async fn add(console: Console, twin: RwSignal<Option<EndpointId>>, fields: &
         max_in_flight: fields.number("max_in_flight")?,
         rate_limit: fields.fraction("rate_limit")?,
         active: None,
-        channels: Some(fields.list("channels")),
+        channels: Some(fields.comma_list("channels")),
         filter: fields.json("filter")?,
         template: template(|name| fields.code(name)),
         ordered: Some(fields.is_checked("ordered")),
@@ -66,6 +72,9 @@ pub async fn add(console: Console, twin: RwSignal<Option<EndpointId>>, fields: &
         ..NewEndpoint::default()
     };
     refuse_twin(console, None, twin, fields).await?;
+    trial
+        .refuse_failing(console, new.template.as_ref(), fields)
+        .await?;
     let added = calls::add_endpoint(console.scope(), new).await?;
     console.reveal.set(Some(Reveal::Endpoint(added.into())));
     console.go_to("endpoints");
@@ -74,6 +83,7 @@ pub async fn add(console: Console, twin: RwSignal<Option<EndpointId>>, fields: &
 
 pub async fn change(
     console: Console,
+    trial: Trial,
     id: EndpointId,
     editing: &Editing,
     twin: RwSignal<Option<EndpointId>>,
@@ -90,7 +100,7 @@ pub async fn change(
     let stored = texts_of(&stored.ok_or_else(|| Problem::not_found("endpoint"))?);
     let typed = |name: &str| match name {
         "events" => events_text(&fields.list(name)),
-        "channels" => fields.list(name).join(", "),
+        "channels" => fields.comma_list(name).join(", "),
         // Their values are never shown, so an empty field stands for whatever is stored.
         "headers" if headers.is_none() => stored["headers"].clone(),
         _ => fields.text(name),
@@ -105,6 +115,13 @@ pub async fn change(
         false => stored[name].clone(),
     });
     let edits_template = edits.has("template.body") || edits.has("template.content_type");
+    trial
+        .refuse_failing(
+            console,
+            template.as_ref().filter(|_| edits_template),
+            fields,
+        )
+        .await?;
     let change = EndpointChange {
         url: edits.has("url").then(|| fields.text("url")),
         events: edits.has("events").then(|| fields.list("events")),
@@ -113,7 +130,9 @@ pub async fn change(
         max_in_flight: edits.has("max_in_flight").then_some(max_in_flight),
         rate_limit: edits.has("rate_limit").then_some(rate_limit),
         active: None,
-        channels: edits.has("channels").then(|| Some(fields.list("channels"))),
+        channels: edits
+            .has("channels")
+            .then(|| Some(fields.comma_list("channels"))),
         filter: edits.has("filter").then_some(filter),
         template: edits_template.then_some(template),
         ordered: edits

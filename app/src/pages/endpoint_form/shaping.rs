@@ -1,24 +1,16 @@
 //! The folds that say which events an endpoint gets, in what form and in what order.
 
-use hookpost_model::{Endpoint, EventType};
+use hookpost_model::Endpoint;
 
 use super::{filter::FilterFold, template::TemplateFold, trial::Trial};
 use crate::prelude::*;
 
 /// `?try=filter` or `?try=template` opens that one.
-pub fn shaping_folds(endpoint: Option<&Endpoint>, catalogue: &[EventType]) -> AnyView {
+pub fn shaping_folds(endpoint: Option<&Endpoint>, trial: Trial) -> AnyView {
     let opened = query_parameter("try").get_untracked();
     let [filter_open, template_open] =
         ["filter", "template"].map(|name| RwSignal::new(opened.as_deref() == Some(name)));
-    let subscribed = endpoint
-        .map(|endpoint| endpoint.events.to_vec())
-        .unwrap_or_default();
-    let trial = Trial::new(
-        catalogue,
-        subscribed,
-        Signal::derive(move || filter_open.get() || template_open.get()),
-    );
-
+    trial.gather_when(move || filter_open.get() || template_open.get());
     let channels = endpoint
         .map(|endpoint| endpoint.channels.join(", "))
         .unwrap_or_default();

@@ -52,7 +52,24 @@ pub fn TemplateFold(stored: Option<Template>, trial: Trial, open: RwSignal<bool>
             body: Some(body), ..
         })) => view! { <CodeBlock text=body what="rendered body" /> }.into_any(),
         Some(Err(Failure(problem))) => no_result(problem.detail),
-        _ => no_result("Trying it…"),
+        _ => trial.awaiting(),
+    };
+    // Leave to save a failing template is given for one text.
+    Effect::watch(
+        move || text.get(),
+        move |_, _, _| trial.has_refused.set(false),
+        false,
+    );
+    let override_failure = move || {
+        trial.has_refused.get().then(|| {
+            view! {
+                <Checkbox
+                    name="despite_preview"
+                    label="Save it anyway"
+                    hint="Events that it fails on are not sent."
+                />
+            }
+        })
     };
     let content_types = Control::choice(
         ContentType::ALL
@@ -96,6 +113,7 @@ pub fn TemplateFold(stored: Option<Template>, trial: Trial, open: RwSignal<bool>
             <TrialBench trial name="template_sample">
                 {result}
             </TrialBench>
+            {override_failure}
         </Fold>
     }
 }

@@ -1,135 +1,53 @@
 //! Trying a filter or a template on an event while it is typed.
 
+use super::samples::{self, Sample, Sources};
+use hookpost_model::{Endpoint, Problem};
 use std::time::Duration;
 
-use hookpost_model::{
-    ContentType, DeliveryFilter, Event, EventId, EventType, NewPreview, Preview, Template,
-    Timestamp, event_type,
-};
+use hookpost_model::{ContentType, EventType, NewPreview, Preview, Template};
 use leptos::task::spawn_local;
-use serde_json::json;
 
-use crate::{
-    calls::{LogRow, LogSearch, Watch},
-    prelude::*,
-};
+use crate::prelude::*;
 
 /// Steady typing then stays within an application's previews a minute.
 const PAUSE: Duration = Duration::from_millis(300);
-const RECENT_EVENTS: usize = 15;
-const QUOTED_CHARS: usize = 40;
 
 /// Shows an event as filters and templates see it, whatever envelope the application's policy puts round it.
 const AS_SEEN: &str = r#"{"type": {{ type | tojson }}, {% if subject %}"subject": {{ subject | tojson }}, {% endif %}"data": {{ data | tojson }}}"#;
 
-#[derive(Clone, PartialEq)]
-struct Sample {
-    label: String,
-    is_subscribed: bool,
-    /// With neither a filter nor a template.
-    event: NewPreview,
-}
-
-impl Sample {
-    fn stored(id: EventId, label: String, is_subscribed: bool) -> Self {
-        Self {
-            label,
-            is_subscribed,
-            event: NewPreview {
-                event_id: Some(id),
-                ..NewPreview::default()
-            },
-        }
-    }
-
-    fn recent(event: &Event, subscribed: &[String], now: Timestamp) -> Self {
-        let subject = event
-            .subject
-            .as_deref()
-            .map(|subject| hookpost_model::text::excerpt(subject, QUOTED_CHARS));
-        let parts = [
-            Some(event.event_type.clone()),
-            subject,
-            Some(words::relative(event.created_at, now)),
-        ];
-        let label = parts.into_iter().flatten().collect::<Vec<_>>().join(" · ");
-        Self::stored(
-            event.id,
-            label,
-            event_type::is_subscribed(subscribed, &event.event_type),
-        )
-    }
-
-    fn example(entry: &EventType, subscribed: &[String]) -> Option<Self> {
-        Some(Self {
-            label: format!("{} · example", entry.name),
-            is_subscribed: event_type::is_subscribed(subscribed, &entry.name),
-            event: NewPreview {
-                event_type: Some(entry.name.clone()),
-                data: Some(entry.example.clone()?),
-                ..NewPreview::default()
-            },
-        })
-    }
-
-    /// For an application that has neither events nor examples yet.
-    fn made_up() -> Self {
-        Self {
-            label: "order.paid · made up".into(),
-            is_subscribed: false,
-            event: NewPreview {
-                event_type: Some("order.paid".into()),
-                data: Some(
-                    json!({"id": 7, "amount": 120, "customer": {"name": "Ada", "country": "DE"}})
-                        .into(),
-                ),
-                ..NewPreview::default()
-            },
-        }
-    }
-}
-
 /// The events to try on and the one that is picked, which both editors share.
 #[derive(Clone, Copy)]
 pub struct Trial {
+    sources: StoredValue<Sources>,
     samples: RwSignal<Vec<Sample>>,
+    /// One past the samples stands for the pasted event.
     picked: RwSignal<usize>,
+    pasted: RwSignal<String>,
     as_seen: RwSignal<Option<Outcome<Preview>>>,
+    /// Whether saving was refused because the template fails on the picked event.
+    pub has_refused: RwSignal<bool>,
 }
 
 impl Trial {
-    /// Reads nothing until `is_wanted`. The event that the URL names comes first, then those subscribed to.
-    pub fn new(catalogue: &[EventType], subscribed: Vec<String>, is_wanted: Signal<bool>) -> Self {
-        let console = Console::get();
+    pub fn new(endpoint: Option<&Endpoint>, catalogue: &[EventType]) -> Self {
+        let sources = Sources {
+            named: query_parameter("event")
+                .get_untracked()
+                .and_then(|id| id.parse().ok()),
+            endpoint: endpoint.map(|endpoint| endpoint.id),
+            subscribed: endpoint
+                .map(|endpoint| endpoint.events.to_vec())
+                .unwrap_or_default(),
+            catalogue: catalogue.to_vec(),
+        };
         let trial = Self {
+            sources: StoredValue::new(sources),
             samples: RwSignal::default(),
             picked: RwSignal::new(0),
+            pasted: RwSignal::default(),
             as_seen: RwSignal::new(None),
+            has_refused: RwSignal::new(false),
         };
-        let named = query_parameter("event")
-            .get_untracked()
-            .and_then(|id| id.parse().ok());
-        let named = named.map(|id| Sample::stored(id, id.to_string(), true));
-        let examples: Vec<_> = catalogue
-            .iter()
-            .filter_map(|entry| Sample::example(entry, &subscribed))
-            .collect();
-        let mut gather = Some(async move {
-            let now = untrack(|| console.now());
-            let events = recent_events(console).await;
-            let recent = events
-                .iter()
-                .map(|event| Sample::recent(event, &subscribed, now));
-            let mut samples: Vec<_> = named.into_iter().chain(recent).chain(examples).collect();
-            samples.sort_by_key(|sample| !sample.is_subscribed);
-            samples.extend(samples.is_empty().then(Sample::made_up));
-            trial.samples.try_set(samples);
-        });
-        Effect::new(move || {
-            if let Some(gather) = gather.take_if(|_| is_wanted.get()) {
-                spawn_local(gather);
-            }
-        });
         let template = Template {
             body: AS_SEEN.into(),
             content_type: ContentType::Json,
@@ -143,14 +61,85 @@ impl Trial {
         Self { as_seen, ..trial }
     }
 
+    /// Nothing is read until an editor is opened.
+    pub fn gather_when(self, is_wanted: impl Fn() -> bool + 'static) {
+        let mut gathering = Some(self.sources.get_value().gather(Console::get()));
+        Effect::new(move || {
+            if let Some(gathering) = gathering.take_if(|_| is_wanted()) {
+                spawn_local(async move {
+                    self.samples.try_set(gathering.await);
+                });
+            }
+        });
+    }
+
+    fn is_pasting(self) -> bool {
+        self.picked.get() >= self.samples.read().len().max(1)
+    }
+
+    /// What stands in place of a result that has not come.
+    pub fn awaiting(self) -> AnyView {
+        no_result(if self.is_pasting() && self.event().is_none() {
+            "Paste an event to try it on."
+        } else {
+            "Trying it…"
+        })
+    }
+
+    fn event(self) -> Option<NewPreview> {
+        match self.is_pasting() {
+            true => samples::pasted(&self.pasted.read()),
+            false => Some(self.samples.read().get(self.picked.get())?.event.clone()),
+        }
+    }
+
+    /// A template that fails on the picked event is saved only with a tick.
+    pub async fn refuse_failing(
+        self,
+        console: Console,
+        template: Option<&Template>,
+        fields: &Fields,
+    ) -> Outcome {
+        let picked_or_first = |samples: &Vec<Sample>| {
+            untrack(|| self.event()).or_else(|| Some(samples.first()?.event.clone()))
+        };
+        let event = self.samples.try_with_untracked(picked_or_first).flatten();
+        let (Some(template), Some(event), false) =
+            (template, event, fields.is_checked("despite_preview"))
+        else {
+            return Ok(());
+        };
+        let asked = NewPreview {
+            template: Some(template.clone()),
+            ..event
+        };
+        // What is wrong with the text itself, saving says.
+        let Ok(Preview {
+            error: Some(error), ..
+        }) = calls::read_preview(console.scope(), asked).await
+        else {
+            return Ok(());
+        };
+        self.has_refused.try_set(true);
+        if self
+            .samples
+            .try_with_untracked(|_| untrack(|| self.event().is_none()))
+            == Some(true)
+        {
+            self.picked.set(0);
+        }
+        let detail =
+            format!("It fails on the event below. {error} Fix it, or tick “Save it anyway”.");
+        Err(Problem::invalid("template.body", detail).into())
+    }
+
     /// The answer to what `ask` makes of the picked event, a moment after that last changed.
     pub fn preview(
         self,
         ask: impl Fn(NewPreview) -> Option<NewPreview> + Send + Sync + 'static,
     ) -> RwSignal<Option<Outcome<Preview>>> {
         let console = Console::get();
-        let question =
-            Memo::new(move |_| ask(self.samples.read().get(self.picked.get())?.event.clone()));
+        let question = Memo::new(move |_| ask(self.event()?));
         let answer = RwSignal::new(None);
         let is_current = move |asked: &NewPreview| {
             question.try_get_untracked().flatten().as_ref() == Some(asked)
@@ -174,27 +163,14 @@ impl Trial {
     }
 }
 
-/// Without them the examples still serve, so a failure is not reported.
-async fn recent_events(console: Console) -> Vec<Event> {
-    let search = LogSearch {
-        of_events: true,
-        filter: DeliveryFilter::default(),
-    };
-    let reading = calls::read_log(console.scope(), search, None, Watch::default()).await;
-    let rows = reading.map(|reading| reading.page.data).unwrap_or_default();
-    let events = rows.into_iter().filter_map(|row| match row {
-        LogRow::Event(event) => Some(event),
-        LogRow::Delivery(_) => None,
-    });
-    events.take(RECENT_EVENTS).collect()
-}
-
 /// The picked event, and beside it the children: what becomes of it.
 #[component]
 pub fn TrialBench(trial: Trial, name: &'static str, children: Children) -> impl IntoView {
     let picker = move || {
         let labels = trial.samples.get().into_iter().map(|sample| sample.label);
+        let pasting = (labels.len() > 0).then(|| "Paste an event…".into());
         let options = labels
+            .chain(pasting)
             .enumerate()
             .map(|(place, label)| (place.to_string(), label));
         let control = Control::Choice(options.collect());
@@ -210,9 +186,40 @@ pub fn TrialBench(trial: Trial, name: &'static str, children: Children) -> impl 
         let body = trial.as_seen.get()?.ok()?.body?;
         Some(view! { <CodeBlock text=indented(&body) what="event" /> })
     };
+    let is_pasting = Memo::new(move |_| trial.is_pasting());
+    let is_unreadable = move || {
+        trial
+            .pasted
+            .with(|text| !text.trim().is_empty() && samples::pasted(text).is_none())
+    };
+    let paste_box = move || {
+        is_pasting.get().then(|| {
+            view! {
+                <textarea
+                    class="input"
+                    rows="4"
+                    aria-label="Pasted event"
+                    spellcheck="false"
+                    placeholder=r#"{"type": "order.paid", "data": {"id": 7}}"#
+                    prop:value=trial.pasted
+                    on:input=move |event| trial.pasted.set(event_target_value(&event))
+                ></textarea>
+                <p class="hint -mt-2">
+                    {move || {
+                        if is_unreadable() {
+                            "This is not JSON yet."
+                        } else {
+                            "A whole event, or only its data. It gets a new id and timestamp."
+                        }
+                    }}
+                </p>
+            }
+        })
+    };
     view! {
         <div class="stack gap-3 rounded-control border bg-canvas p-3">
             <div on:change=pick>{picker}</div>
+            {paste_box}
             <div class="grid gap-3 md:grid-cols-2">
                 <Captioned title="Event">{event}</Captioned>
                 <Captioned title="Result">{children()}</Captioned>

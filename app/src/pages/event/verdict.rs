@@ -188,7 +188,20 @@ fn reason(judged: &EndpointVerdict, now: Timestamp) -> String {
         DeliveryStatus::Abandoned if delivery.attempts == 0 => {
             "Given up before any attempt.".into()
         }
-        DeliveryStatus::Abandoned => format!("Given up after {attempts}. {cause}"),
+        DeliveryStatus::Abandoned if delivery.given_up => {
+            format!("Somebody gave it up after {attempts}. {cause}")
+        }
+        DeliveryStatus::Abandoned
+            if delivery
+                .error
+                .is_some_and(|error| !error.is_the_receivers()) =>
+        {
+            cause
+        }
+        DeliveryStatus::Abandoned => format!("Abandoned after {attempts}. {cause}"),
+        DeliveryStatus::Pending if delivery.awaits_template() => {
+            format!("It waits for a new template. {cause}")
+        }
         DeliveryStatus::Pending if !judged.active => {
             format!("It waits for the endpoint to be switched on. {cause}")
         }

@@ -42,7 +42,7 @@ fn line(hit: Hit) -> Line {
         },
         Thing::Endpoint(endpoint) => Line {
             kind: "Endpoint",
-            state: endpoint_badge(endpoint.health, endpoint.consecutive_failures, 0),
+            state: endpoint_badge(Vitals::from(&*endpoint)),
             title: view! { <ShortUrl url=endpoint.url /> }.into_any(),
             notes: vec![owner, endpoint.description],
         },

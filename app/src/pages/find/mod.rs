@@ -31,10 +31,14 @@ pub fn FindPage() -> impl IntoView {
         view! {
             <PageHeader title="Find" lead />
             {move || text.read().is_none().then(|| view! { <Advice /> })}
-            // Built anew for each text, which ends the search for the one before.
-            <For each=move || text.get() key=String::clone let:text>
-                <Matches text=text.clone() found />
-                <PayloadMatches text found />
+            // Built anew for each search, which ends the one before.
+            <For
+                each=move || text.get().map(|text| (text, console.searches.get()))
+                key=Clone::clone
+                let:search
+            >
+                <Matches text=search.0.clone() found />
+                <PayloadMatches text=search.0 found />
             </For>
         }
         .into_any()

@@ -28,6 +28,8 @@ pub fn FindBox() -> impl IntoView {
     let submit = move |event: SubmitEvent| {
         event.prevent_default();
         let text = fields_of(&event).map(|fields| fields.text("q"));
+        console.searches.update(|count| *count += 1);
+        console.tab.changed.notify();
         spawn_local(open(console, text.unwrap_or_default()));
     };
     view! {

@@ -43,10 +43,14 @@ impl Filter {
 
     fn meaning(self) -> &'static str {
         match self {
-            Self::All => "Deactivated, failing or behind.",
+            Self::All => "Deactivated, failing, stuck or behind.",
             Self::Deactivated => "Switched off by Hookpost, after too many failures or a 410.",
-            Self::Failing => "On, but the last attempt or most of the recent ones failed.",
-            Self::Behind => "On and answering, but a delivery has been due for over five minutes.",
+            Self::Failing => {
+                "On, but its last attempt failed, or most of its recent attempts or deliveries did."
+            }
+            Self::Behind => {
+                "On and answering, but a line is stuck, a delivery has been due for over five minutes, or some expired in the last day."
+            }
             Self::Paused => "Switched off by someone.",
         }
     }
@@ -136,7 +140,7 @@ fn Board(board: Memo<TroubleBoard>, filter: Memo<Filter>) -> impl IntoView {
         let (title, text) = match (filter, filter.count(&board.read())) {
             (Filter::All, 0) => (
                 "No endpoint needs attention".into(),
-                "None is deactivated, failing or behind.",
+                "None is deactivated, failing, stuck or behind.",
             ),
             (_, 0) => (
                 format!("No endpoint is {}", filter.label().to_lowercase()),

@@ -1,4 +1,4 @@
-use hookpost_model::{Permission, views::TroubledEndpoint};
+use hookpost_model::{DeactivatedReason, Permission, views::TroubledEndpoint};
 
 use crate::{pages::explain, prelude::*};
 
@@ -30,10 +30,13 @@ pub fn row(endpoint: Memo<TroubledEndpoint>) -> AnyView {
                     </AppLink>
                 </div>
             </td>
-            <td class="snug">{move || trouble_badge(&endpoint.read())}</td>
+            <td class="snug">
+                {move || trouble_badge(&endpoint.read())}
+                <p class="text-xs text-muted">{move || remarks(&endpoint.read())}</p>
+            </td>
             <td class="snug text-muted">{move || since.get().map(|at| view! { <Time at /> })}</td>
             <td class="snug tabular-nums" data-label="Waiting">
-                <AppLink app screen=format!("log?status=pending&endpoint={id}")>
+                <AppLink app screen=format!("log?status=pending&test=false&endpoint={id}")>
                     {move || words::capped(endpoint.read().waiting)}
                 </AppLink>
             </td>
@@ -46,6 +49,19 @@ pub fn row(endpoint: Memo<TroubledEndpoint>) -> AnyView {
     .into_any()
 }
 
+/// What its health alone does not say.
+fn remarks(endpoint: &TroubledEndpoint) -> String {
+    let stuck = endpoint.is_stuck().then(|| {
+        format!(
+            "{} stuck",
+            words::count(endpoint.stuck_lines.max(1), "line")
+        )
+    });
+    let expired =
+        (endpoint.expired > 0).then(|| format!("{} expired", words::number(endpoint.expired)));
+    Vec::from_iter(stuck.into_iter().chain(expired)).join(", ")
+}
+
 /// Each acts in the endpoint's own application. Success may take the row away, so it is told in a notice.
 #[component]
 fn Actions(endpoint: Memo<TroubledEndpoint>) -> impl IntoView {
@@ -55,37 +71,32 @@ fn Actions(endpoint: Memo<TroubledEndpoint>) -> impl IntoView {
     } = endpoint.get_untracked();
     let scope = move || Scope::App(application_id.to_string());
     let off = Memo::new(move |_| endpoint.read().deactivated_reason);
-    let has_lost = Memo::new(move |_| endpoint.read().lost > 0);
-    let switch_on = async move || {
-        calls::set_active(scope(), id, true).await?;
-        console.done("The endpoint is on again.");
+    let is_behind = Memo::new(move |_| {
+        endpoint.with(|it| it.lost > 0 || off.get().is_some() && it.waiting > 0)
+    });
+    let name =
+        move || endpoint.with_untracked(|it| format!("{} of {}", it.url, it.application_name));
+    let switch = async move |active: bool, state: &str| {
+        let name = name();
+        calls::set_active(scope(), id, active).await?;
+        console.done(format!("{name} is {state}."));
         Ok(())
     };
     let catch_up = async move || {
-        let waiting = endpoint.read_untracked().waiting;
-        calls::set_active(scope(), id, true).await?;
-        let count = waiting + calls::catch_up(scope(), id).await?;
-        let deliveries = words::plural(count, "delivery");
-        console.done(format!(
-            "Catching up on {} {deliveries}.",
-            words::capped(count)
-        ));
-        Ok(())
-    };
-    let pause = async move || {
-        calls::set_active(scope(), id, false).await?;
-        console.done("The endpoint is paused.");
+        let name = name();
+        console.done(catching_up_on(calls::catch_up(scope(), id).await?, &name));
         Ok(())
     };
     let test = async move || {
+        let name = name();
         let test = calls::send_test(scope(), id).await?;
         match test.error {
-            None => console.done("The test was delivered."),
+            None => console.done(format!("The test was delivered to {name}.")),
             Some(error) => {
                 let cause = explain::cause(error, test.response_code, None, None).what;
                 console
                     .tab
-                    .announce(Tone::Bad, format!("The test failed. {cause}"));
+                    .announce(Tone::Bad, format!("The test failed at {name}. {cause}"));
             }
         }
         Ok(())
@@ -95,7 +106,7 @@ fn Actions(endpoint: Memo<TroubledEndpoint>) -> impl IntoView {
             Some(reason) => format!("{} and catch up", switch_on_verb(reason)),
             None => "Catch up".into(),
         };
-        has_lost.get().then(|| {
+        is_behind.get().then(|| {
             view! {
                 <Button class="small" run=catch_up>
                     {label}
@@ -103,23 +114,27 @@ fn Actions(endpoint: Memo<TroubledEndpoint>) -> impl IntoView {
             }
         })
     };
-    let switch = move || match off.get() {
-        Some(reason) => view! {
-            <Button class="small" run=switch_on>
-                {switch_on_verb(reason)}
-            </Button>
-        }
-        .into_any(),
-        None => view! {
-            <Button class="small" run=pause>
-                "Pause"
-            </Button>
-        }
-        .into_any(),
+    let switching_on = move || {
+        off.get().map(|reason| {
+            view! {
+                <Button class="small" run=async move || switch(true, "on again").await>
+                    {switch_on_verb(reason)}
+                </Button>
+            }
+        })
+    };
+    let pausing = move || {
+        (off.get() != Some(DeactivatedReason::Manual)).then(|| {
+            view! {
+                <Button class="small" run=async move || switch(false, "paused").await>
+                    "Pause"
+                </Button>
+            }
+        })
     };
     view! {
-        <div class="flex gap-1.5 max-md:flex-wrap md:justify-end">
-            {catching_up} {switch} <Button class="small" run=test>
+        <div class="flex flex-wrap gap-1.5 md:ml-auto md:w-max md:max-w-66 md:justify-end">
+            {catching_up} {switching_on} {pausing} <Button class="small" run=test>
                 "Send test"
             </Button>
         </div>

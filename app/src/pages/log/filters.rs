@@ -17,7 +17,7 @@ const STATUSES: [(&str, &str); 5] = [
 ];
 
 #[component]
-pub fn Filters(query: Memo<LogQuery>, endpoints: Vec<EndpointLabel>) -> impl IntoView {
+pub fn Filters(query: Memo<LogQuery>, endpoints: Memo<Vec<EndpointLabel>>) -> impl IntoView {
     let console = Console::get();
     let apply = move |event: &web_sys::Event| {
         let Some(fields) = fields_of(event) else {
@@ -40,7 +40,7 @@ pub fn Filters(query: Memo<LogQuery>, endpoints: Vec<EndpointLabel>) -> impl Int
     let of_events = Memo::new(move |_| query.read().of_events);
     let by_view = move || match of_events.get() {
         true => view! { <input type="hidden" name="view" value="events" /> }.into_any(),
-        false => view! { <DeliveryFilters query endpoints=endpoints.clone() /> }.into_any(),
+        false => view! { <DeliveryFilters query endpoints /> }.into_any(),
     };
     let set_aside = move || {
         let is_said = of_events.get() && query.read().has_delivery_filters();
@@ -49,6 +49,10 @@ pub fn Filters(query: Memo<LogQuery>, endpoints: Vec<EndpointLabel>) -> impl Int
                 "Status, endpoint, response code and error do not apply to events. They are kept for Deliveries."
             </p>
         })
+    };
+    let without_tests = move || {
+        (!of_events.get() && query.read().hides_tests)
+            .then(|| view! { <p class="hint">"Tests are left out."</p> })
     };
     let clear = move || {
         let cleared = query.read().cleared();
@@ -112,6 +116,7 @@ pub fn Filters(query: Memo<LogQuery>, endpoints: Vec<EndpointLabel>) -> impl Int
                 </div>
             </div>
             {set_aside}
+            {without_tests}
         </form>
     }
 }
@@ -121,14 +126,24 @@ fn value(query: Memo<LogQuery>, pick: fn(LogQuery) -> Option<String>) -> Signal<
 }
 
 #[component]
-fn DeliveryFilters(query: Memo<LogQuery>, endpoints: Vec<EndpointLabel>) -> impl IntoView {
-    let mut choices = vec![(String::new(), "Any".to_owned())];
-    choices.extend(endpoints.iter().map(endpoint_choice));
-    let unlisted = query
-        .get_untracked()
-        .endpoint
-        .filter(|wanted| !choices.iter().any(|(id, _)| id == wanted));
-    choices.extend(unlisted.map(|id| (id, "An unknown endpoint".into())));
+fn DeliveryFilters(query: Memo<LogQuery>, endpoints: Memo<Vec<EndpointLabel>>) -> impl IntoView {
+    let endpoint_field = move || {
+        let mut choices = vec![(String::new(), "Any".to_owned())];
+        choices.extend(endpoints.read().iter().map(endpoint_choice));
+        let unlisted = query
+            .get_untracked()
+            .endpoint
+            .filter(|wanted| !choices.iter().any(|(id, _)| id == wanted));
+        choices.extend(unlisted.map(|id| (id, "An unknown endpoint".into())));
+        view! {
+            <Field
+                name="endpoint"
+                label="Endpoint"
+                control=Control::Choice(choices)
+                value=value(query, |query| query.endpoint)
+            />
+        }
+    };
     let errors = AttemptError::ALL
         .iter()
         .map(|error| (error.as_str(), error_name(*error)));
@@ -142,14 +157,7 @@ fn DeliveryFilters(query: Memo<LogQuery>, endpoints: Vec<EndpointLabel>) -> impl
                 value=value(query, |query| query.status)
             />
         </div>
-        <div class="basis-72">
-            <Field
-                name="endpoint"
-                label="Endpoint"
-                control=Control::Choice(choices)
-                value=value(query, |query| query.endpoint)
-            />
-        </div>
+        <div class="basis-72">{endpoint_field}</div>
         <div class="basis-26">
             <Field
                 name="code"
@@ -193,6 +201,7 @@ fn error_name(error: AttemptError) -> &'static str {
         AttemptError::Protocol => "Protocol",
         AttemptError::Interrupted => "Interrupted",
         AttemptError::Template => "Template",
+        AttemptError::Filter => "Undecided filter",
         AttemptError::Auth => "No OAuth2 token",
         AttemptError::Erased => "Erased body",
     }

@@ -76,7 +76,7 @@ fn nothing(query: &LogQuery) -> AnyView {
         (false, true) => (
             icons::LuSearch,
             "No match",
-            "Nothing that is still kept fits these filters. Text is matched exactly, letter case included.",
+            "Nothing that is still kept fits these filters. Payload text is matched exactly, letter case included.",
         ),
         (false, false) => (
             icons::LuSearch,

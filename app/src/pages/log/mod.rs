@@ -21,7 +21,7 @@ pub fn LogPage() -> impl IntoView {
     let console = Console::get();
     let url = Query::of_screen();
     let query = Memo::new(move |_| LogQuery::of_url(&url.read()));
-    let endpoints = Remote::new(Refresh::Never, move |_| {
+    let endpoints = Remote::new(Refresh::EveryFewSeconds, move |_| {
         calls::read_endpoint_labels(console.scope())
     });
     let watch = StoredValue::new(Watch::default());
@@ -49,7 +49,7 @@ pub fn LogPage() -> impl IntoView {
         }
     };
     let filters = endpoints.view_or(
-        move |endpoints| view! { <filters::Filters query endpoints=endpoints.get() /> }.into_any(),
+        move |endpoints| view! { <filters::Filters query endpoints /> }.into_any(),
         |_| ().into_any(),
     );
     let results = reading.view_or(

@@ -11,6 +11,8 @@ use crate::{calls::LogSearch, prelude::*};
 #[derive(Clone, Default, PartialEq)]
 pub struct LogQuery {
     pub of_events: bool,
+    /// As the figures do that link here.
+    pub hides_tests: bool,
     pub q: Option<String>,
     pub status: Option<String>,
     pub endpoint: Option<String>,
@@ -27,6 +29,7 @@ impl LogQuery {
         let choice = |name| query.get(name).map(|value| value.to_lowercase());
         Self {
             of_events: choice("view").is_some_and(|view| view == "events"),
+            hides_tests: choice("test").is_some_and(|test| test == "false"),
             q: query.get("q"),
             status: choice("status"),
             endpoint: choice("endpoint"),
@@ -63,8 +66,10 @@ impl LogQuery {
 
     pub fn screen(&self) -> String {
         let view = self.of_events.then(|| "events".into());
+        let test = self.hides_tests.then(|| "false".into());
         let parameters = [
             ("view", &view),
+            ("test", &test),
             ("q", &self.q),
             ("status", &self.status),
             ("endpoint", &self.endpoint),
@@ -118,6 +123,8 @@ impl LogQuery {
         let mut filter = DeliveryFilter {
             event_type: self.event_type.as_deref().map(type_filter).transpose()?,
             subject: self.subject.clone(),
+            ignore_case: true,
+            test: self.hides_tests.then_some(false),
             since: parsed("since", &self.since, TIME)?,
             until: parsed("until", &self.until, TIME)?,
             q: self.q.clone(),

@@ -89,14 +89,6 @@ fn type_link(row: i64, event_type: String, screen: String, way_back: WayBack) ->
     }
 }
 
-fn subject_cell(subject: Option<String>) -> impl IntoView {
-    view! {
-        <td class="elastic" class=("max-md:hidden", subject.is_none()) title=subject.clone()>
-            <bdi>{subject.clone()}</bdi>
-        </td>
-    }
-}
-
 fn event_cells(event: Memo<Event>, bench: Workbench) -> AnyView {
     let Event {
         id,

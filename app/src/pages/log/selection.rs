@@ -1,5 +1,6 @@
 //! Ticking deliveries, and replaying them together.
 
+use crate::calls::Delay;
 use std::collections::HashSet;
 
 use hookpost_model::{
@@ -64,31 +65,55 @@ impl Selection {
 
     /// Those that were skipped stay selected.
     async fn replay(self, console: Console, ids: Vec<DeliveryId>, force: bool) -> Outcome {
-        let mut skipped = Vec::new();
+        let (mut skipped, mut delays) = (Vec::new(), Vec::new());
         for part in ids.chunks(REPLAYED_AT_ONCE) {
             let replay = BulkReplay {
                 ids: part.to_vec(),
                 force,
             };
-            let outcome = calls::replay_deliveries(console.scope(), replay).await?;
+            let (outcome, delayed) = calls::replay_deliveries(console.scope(), replay).await?;
+            delays.extend(delayed);
             let left: Vec<_> = outcome.skipped.iter().map(|skipped| skipped.id).collect();
             self.set(part, false);
             self.set(&left, true);
             skipped.extend(outcome.skipped);
         }
-        let tone = if skipped.is_empty() {
+        let tone = if skipped.is_empty() && delays.is_empty() {
             Tone::Good
         } else {
             Tone::Warn
         };
-        console.tab.announce(tone, report(ids.len(), &skipped));
+        console
+            .tab
+            .announce(tone, report(ids.len(), &skipped, &delays));
         Ok(())
     }
 }
 
-fn report(asked: usize, skipped: &[Skipped]) -> String {
-    let replayed = words::count((asked - skipped.len()) as i64, "delivery");
-    let mut report = format!("Replayed {replayed}.");
+fn report(asked: usize, skipped: &[Skipped], delays: &[Delay]) -> String {
+    let at_once = asked - skipped.len() - delays.len();
+    let under_way = delays
+        .iter()
+        .filter(|delay| **delay == Delay::AttemptUnderWay)
+        .count();
+    let held = delays.len() - under_way;
+    let deliveries = |count: usize| words::count(count as i64, "delivery");
+    let mut report = String::new();
+    if at_once > 0 || delays.is_empty() {
+        report += &format!("Replayed {}.", deliveries(at_once));
+    }
+    if held > 0 {
+        report += &format!(
+            " {} will go when the hold after a 429 ends.",
+            deliveries(held)
+        );
+    }
+    if under_way > 0 {
+        report += &format!(
+            " {} had an attempt under way already.",
+            deliveries(under_way)
+        );
+    }
     let reasons = [
         (Code::EndpointInactive, "whose endpoint is off"),
         (Code::AlreadyDelivered, "that had arrived meanwhile"),

@@ -73,6 +73,13 @@ fn row(key: Memo<Key>) -> AnyView {
     } = key.get_untracked();
     let last_used_at = Memo::new(move |_| key.read().last_used_at);
     let console = Console::get();
+    let notice = StoredValue::new(format!("The key “{name}” is revoked."));
+    let revoke = async move || {
+        let notice = notice.get_value();
+        calls::revoke_key(console.scope(), id).await?;
+        console.done(notice);
+        Ok(())
+    };
     let time = |at: Option<Timestamp>| {
         at.map_or("never".into_any(), |at| view! { <Time at /> }.into_any())
     };
@@ -116,7 +123,7 @@ fn row(key: Memo<Key>) -> AnyView {
                     label="Revoke"
                     class="small danger"
                     title=format!("Revoke the key “{name}”?")
-                    run=async move || calls::revoke_key(console.scope(), id).await
+                    run=revoke
                 >
                     "It stops working at once, and the portal links and visits that it made end with it."
                 </Confirm>

@@ -1,4 +1,7 @@
-use hookpost_model::{Problem, User, views::Invitation};
+use hookpost_model::{
+    Code, Problem, Role, User,
+    views::{Colleague, Invitation},
+};
 
 use crate::prelude::*;
 
@@ -33,9 +36,14 @@ pub fn UsersPage() -> impl IntoView {
                 ]>
                     {keyed(
                         move || read.get().0,
-                        |user| user.id,
-                        |user| view! { <UserRow user /> }.into_any(),
-                    )} {move || read.get().1.into_iter().map(invitation_row).collect_view()}
+                        |colleague| colleague.user.id,
+                        |colleague| view! { <UserRow colleague /> }.into_any(),
+                    )}
+                    {keyed(
+                        move || read.get().1,
+                        |invitation| (invitation.email.clone(), invitation.expires_at.millis()),
+                        invitation_row,
+                    )}
                 </Table>
             </Section>
         }
@@ -44,7 +52,7 @@ pub fn UsersPage() -> impl IntoView {
 }
 
 #[component]
-fn UserRow(user: Memo<User>) -> impl IntoView {
+fn UserRow(colleague: Memo<Colleague>) -> impl IntoView {
     let console = Console::get();
     let open = RwSignal::new(false);
     let User {
@@ -53,12 +61,25 @@ fn UserRow(user: Memo<User>) -> impl IntoView {
         role_is_claimed,
         created_at,
         ..
-    } = user.get_untracked();
+    } = colleague.get_untracked().user;
+    let standing = move || match &colleague.read().user {
+        User {
+            is_shut_out: true, ..
+        } => "no access",
+        user => user.role.as_str(),
+    };
+    let notice = StoredValue::new(format!("{email} is removed."));
+    let remove = async move || {
+        let notice = notice.get_value();
+        calls::remove_user(console.scope(), id).await?;
+        console.done(notice);
+        Ok(())
+    };
     view! {
         <tr>
             <td class="elastic font-medium">{email.clone()}</td>
             <td class="snug">
-                <span class="chip">{move || user.read().role.as_str()}</span>
+                <span class="chip">{standing}</span>
                 {role_is_claimed.then(|| view! { <span class="hint">" from their groups"</span> })}
             </td>
             <td class="snug text-muted">
@@ -78,7 +99,7 @@ fn UserRow(user: Memo<User>) -> impl IntoView {
                         label="Remove"
                         class="small danger"
                         title=format!("Remove {email}?")
-                        run=async move || calls::remove_user(console.scope(), id).await
+                        run=remove
                     >
                         "They are signed out at once, and the invitations and portal links that they made end."
                         {role_is_claimed
@@ -86,7 +107,7 @@ fn UserRow(user: Memo<User>) -> impl IntoView {
                     </Confirm>
                 </div>
                 <Dialog open title="Change role">
-                    <RoleForm user=user.get_untracked() />
+                    <RoleForm colleague />
                 </Dialog>
             </td>
         </tr>
@@ -94,41 +115,80 @@ fn UserRow(user: Memo<User>) -> impl IntoView {
 }
 
 #[component]
-fn RoleForm(user: User) -> impl IntoView {
+fn RoleForm(colleague: Memo<Colleague>) -> impl IntoView {
     let console = Console::get();
+    let user = colleague.get_untracked().user;
+    // What they have open may have changed since the list was read.
+    console.tab.changed.notify();
+    let chosen = RwSignal::new(user.role);
+    let consequence = move || {
+        what_ends(&colleague.read(), chosen.get())
+            .map(|text| view! { <Callout tone=Tone::Warn>{text}</Callout> })
+    };
+    let choose =
+        move |event| chosen.set(event_target_value(&event).parse().unwrap_or(Role::Viewer));
     let texts = |user: &User| FieldTexts::from([("role", user.role.to_string())]);
     let editing = Editing::of(texts(&user));
     let value = editing.value("role");
     let save = async move |fields: Fields| {
         let (users, _) = calls::read_users(console.scope()).await?;
-        let stored = users.iter().find(|other| other.id == user.id);
+        let stored = users
+            .iter()
+            .map(|other| &other.user)
+            .find(|other| other.id == user.id);
         let stored = stored.ok_or_else(|| Problem::not_found("user"))?;
         if editing
             .edits(|name| fields.text(name), &texts(stored))?
             .has("role")
         {
-            calls::set_role(console.scope(), user.id, fields.choice("role")?).await?;
+            let role = fields.choice("role")?;
+            calls::set_role(console.scope(), user.id, role).await?;
+            console.done(format!("{} now has the role {role}.", user.email));
         }
         Ok(())
     };
     view! {
         <Form action="Save" run=save>
-            <Field name="role" label="Role" control=Control::choice(ROLES) value />
+            <div on:change=choose>
+                <Field name="role" label="Role" control=Control::choice(ROLES) value />
+            </div>
+            {consequence}
         </Form>
     }
 }
 
-fn invitation_row(
-    Invitation {
+fn what_ends(colleague: &Colleague, role: Role) -> Option<String> {
+    let (invitations, visits) = colleague.ended_by(role);
+    let parts = [(invitations, "open invitation"), (visits, "portal link")];
+    let parts = parts.into_iter().filter(|(count, _)| *count > 0);
+    let parts = Vec::from_iter(parts.map(|(count, noun)| words::count(count, noun)));
+    let with_visits = if visits > 0 {
+        ", and signs out whoever came by such a link"
+    } else {
+        ""
+    };
+    (!parts.is_empty())
+        .then(|| format!("This ends {} of theirs{with_visits}.", parts.join(" and ")))
+}
+
+fn invitation_row(invitation: Memo<Invitation>) -> AnyView {
+    let Invitation {
         email,
         role,
         expires_at,
-    }: Invitation,
-) -> impl IntoView {
+    } = invitation.get_untracked();
     let console = Console::get();
     let email = email.unwrap_or_default();
     let invited = email.clone();
-    let withdraw = async move || calls::withdraw_invitation(console.scope(), invited.clone()).await;
+    let withdraw = async move || {
+        match calls::withdraw_invitation(console.scope(), invited.clone()).await {
+            // Its row stays for a moment, and may be pressed again.
+            Err(failure) if failure.0.code != Code::NotFound => return Err(failure),
+            _ => {}
+        }
+        console.done(format!("The invitation of {invited} is withdrawn."));
+        Ok(())
+    };
     view! {
         <tr>
             <td class="elastic">{email}</td>
@@ -143,6 +203,7 @@ fn invitation_row(
             </td>
         </tr>
     }
+    .into_any()
 }
 
 #[component]

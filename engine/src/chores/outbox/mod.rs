@@ -39,6 +39,9 @@ fn explained(error: &sqlx::Error) -> String {
             "Its database has no table hookpost_outbox. `hookpost outbox schema` prints the SQL."
                 .into()
         }
+        Some(said) if said.message().contains("row-level security") => {
+            "Row security may hide rows of hookpost_outbox. Switch it off for that table, or give Hookpost's role BYPASSRLS.".into()
+        }
         Some(said) => format!("Its database says: {}.", said.message()),
         None => "Its database is out of reach.".into(),
     }
@@ -92,7 +95,7 @@ impl Chores {
     /// Draining reports the faults.
     pub(super) async fn measure_outbox(&self) {
         if let Some(outbox) = &self.outbox
-            && let Ok(measured) = table::status(outbox.db.read()).await
+            && let Ok(measured) = table::status(&outbox.db).await
         {
             let mut status = lock(&outbox.status);
             *status = OutboxStatus {
@@ -103,7 +106,7 @@ impl Chores {
     }
 
     async fn drain_portion(&self, db: &Db) -> Result<bool, Fault> {
-        if !table::has_waiting_rows(db.read()).await? {
+        if !table::has_waiting_rows(db).await? {
             return Ok(false);
         }
         let Some(mut tx) = db.write_or_skip(Lock::Outbox, Contention::Skip).await? else {
@@ -111,7 +114,15 @@ impl Chores {
         };
         let rows = table::next_portion(tx.conn()).await?;
         let results = self.publish_rows(rows).await?;
-        table::delete(tx.conn(), results.published).await?;
+        if table::delete(tx.conn(), results.published.clone())
+            .await
+            .is_err()
+        {
+            // Costly filters may have outlasted the transaction, and would do so again at every try.
+            drop(tx);
+            tx = db.write(Lock::Outbox).await?;
+            table::delete(tx.conn(), results.published).await?;
+        }
         table::mark(tx.conn(), &results.refused).await?;
         tx.commit().await?;
         if let Some((first, _)) = results.refused.first() {

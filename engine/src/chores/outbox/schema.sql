@@ -21,3 +21,14 @@ CREATE TABLE IF NOT EXISTS hookpost_outbox (
 ) WITH (autovacuum_vacuum_scale_factor = 0.02, vacuum_truncate = false);
 
 CREATE INDEX IF NOT EXISTS hookpost_outbox_by_state ON hookpost_outbox ((error IS NULL), (id + 0));
+
+-- Whoever can insert can publish to every application. A database's default privileges may grant that widely, as
+-- Supabase's do to the roles of its public API.
+REVOKE ALL ON hookpost_outbox FROM PUBLIC;
+DO $$
+DECLARE public_role NAME;
+BEGIN
+    FOR public_role IN SELECT rolname FROM pg_roles WHERE rolname IN ('anon', 'authenticated') LOOP
+        EXECUTE format('REVOKE ALL ON hookpost_outbox FROM %I', public_role);
+    END LOOP;
+END $$;

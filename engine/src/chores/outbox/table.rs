@@ -5,7 +5,7 @@ use hookpost_model::{
     Code, NewEvent, OutboxStatus, Problem, Result, Timestamp, json::RawJson, limits,
 };
 
-use crate::db::{Batch, Conn};
+use crate::db::{Batch, Conn, Db};
 
 /// A portion ends with the row that takes it past this.
 const PORTION_BYTES: i64 = 4 << 20;
@@ -53,10 +53,13 @@ impl OutboxRow {
     }
 }
 
-pub(super) async fn has_waiting_rows(conn: Conn<'_>) -> sqlx::Result<bool> {
-    sql!(format!("SELECT 1 {WAITING} {IN_ORDER}"))
-        .finds_a_row(conn)
-        .await
+pub(super) async fn has_waiting_rows(db: &Db) -> sqlx::Result<bool> {
+    let mut snapshot = db.snapshot().await?;
+    let found = sql!(format!("SELECT 1 {WAITING} {IN_ORDER}"))
+        .finds_a_row(snapshot.conn())
+        .await?;
+    snapshot.commit().await?;
+    Ok(found)
 }
 
 /// The first rows that wait. Text is cut where it is well past its limit.
@@ -107,7 +110,9 @@ pub(super) async fn mark(conn: Conn<'_>, refused: &[(i64, Problem)]) -> sqlx::Re
         .map(drop)
 }
 
-pub(super) async fn status(mut conn: Conn<'_>) -> sqlx::Result<OutboxStatus> {
+pub(super) async fn status(db: &Db) -> sqlx::Result<OutboxStatus> {
+    let mut snapshot = db.snapshot().await?;
+    let mut conn = snapshot.conn();
     let lag = format!(
         "SELECT (extract(epoch FROM clock_timestamp()) * 1000)::bigint - {CREATED_AT} {WAITING} {IN_ORDER} LIMIT 1"
     );
@@ -120,7 +125,7 @@ pub(super) async fn status(mut conn: Conn<'_>) -> sqlx::Result<OutboxStatus> {
         "SELECT id, left(application, 255) AS application, left(type, 255) AS event_type, left(error, 1000) AS error
         {BAD} ORDER BY hookpost_outbox.error IS NULL, id + 0 LIMIT $1"
     );
-    Ok(OutboxStatus {
+    let status = OutboxStatus {
         fault: None,
         lag_millis: lag.unwrap_or(0).max(0),
         bad_rows: bad_rows
@@ -128,5 +133,7 @@ pub(super) async fn status(mut conn: Conn<'_>) -> sqlx::Result<OutboxStatus> {
             .value(conn.again())
             .await?,
         first_bad_rows: sql!(named, NAMED_BAD_ROWS).all(conn).await?,
-    })
+    };
+    snapshot.commit().await?;
+    Ok(status)
 }

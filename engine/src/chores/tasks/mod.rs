@@ -5,7 +5,8 @@ mod endpoint;
 mod recovery;
 mod removal;
 
-use hookpost_model::{EndpointId, Result};
+use hookpost_model::{EndpointId, Erased, Result};
+use std::time::Instant;
 
 use super::Chores;
 use crate::{
@@ -45,13 +46,16 @@ impl Chores {
         failure.filter(|_| steps.moved == 0).map_or(Ok(steps), Err)
     }
 
-    /// Takes the steps of an erasure for a caller who waits, and gives how many events it deleted.
-    pub async fn finish_erasure(&self, id: i64) -> Result<i64> {
+    /// Takes the steps of an erasure for a caller who waits.
+    pub async fn finish_erasure(&self, id: i64) -> Result<Erased> {
         loop {
             let task = Task::owned_by(self.process.db.read(), id).await?.pop();
             let task = task.ok_or(sqlx::Error::RowNotFound)?;
-            if !task.running {
-                return Ok(task.done);
+            if let Plan::Erased { spared } = task.plan {
+                return Ok(Erased {
+                    deleted: task.done,
+                    spared,
+                });
             }
             self.step(&task, Contention::Wait).await?;
         }
@@ -71,6 +75,7 @@ impl Chores {
         let Some(tx) = db.write_or_skip(task.lock(), contention).await? else {
             return Ok(false);
         };
+        let started = Instant::now();
         let mut edit = self.edit(tx);
         if !Task::owned_by(edit.conn(), task.owner)
             .await?
@@ -88,6 +93,10 @@ impl Chores {
             task.save(edit.conn()).await?;
         }
         edit.commit().await?;
+        if matches!(task.plan, Plan::Regrouping(_)) && task.running {
+            // Nothing else slows it, and on SQLite every publish waits for its steps.
+            tokio::time::sleep(started.elapsed() * 2).await;
+        }
         if matches!(task.plan, Plan::Recovery(_)) && !task.running {
             let endpoint = EndpointId(task.owner);
             tracing::info!(%endpoint, replayed = task.done, "a recovery has ended");
@@ -102,7 +111,7 @@ impl Chores {
         verdicts: &Verdicts,
     ) -> Result<()> {
         match task.plan.clone() {
-            Plan::Recovery(plan) => self.recover_some(edit, task, plan, verdicts).await,
+            Plan::Recovery(recoveries) => self.recover_some(edit, task, recoveries, verdicts).await,
             Plan::Hastening(plan) => self.hasten_some(edit, task, plan).await,
             Plan::Regrouping(plan) => self.regroup_some(edit, task, plan).await,
             Plan::ProbeReview { after_application } => {
@@ -111,7 +120,7 @@ impl Chores {
             Plan::EndpointPurge {} => self.purge_endpoint(edit, task).await,
             Plan::ApplicationPurge {} => self.purge_application(edit, task).await,
             Plan::Erasure(plan) => self.erase_some(edit, task, plan).await,
-            Plan::Erased {} => Ok(()),
+            Plan::Erased { .. } => Ok(()),
         }
     }
 }

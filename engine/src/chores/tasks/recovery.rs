@@ -11,7 +11,7 @@ use crate::{
     store::{
         endpoints::StoredEndpoint,
         queue,
-        recovery::{RecoveryPlan, Search, Verdicts},
+        recovery::{Recoveries, RecoveryPlan, Search, Verdicts},
         tasks::{Plan, Task},
     },
 };
@@ -26,20 +26,23 @@ const QUEUED_SECONDS: f64 = 0.1;
 impl Chores {
     /// Does what needs no lock. It gives nothing if a step would get nowhere.
     pub(super) async fn prepare_recovery(&self, task: &mut Task) -> Result<Option<Verdicts>> {
-        let (Some(key), Plan::Recovery(plan)) = (task.lane(), &mut task.plan) else {
+        let (Some(key), Plan::Recovery(recoveries)) = (task.lane(), &mut task.plan) else {
             return Ok(None);
+        };
+        let Some(plan) = recoveries.plans.first_mut() else {
+            return Ok(Some(Verdicts::NoFilter));
         };
         let Process { db, offloader, .. } = &*self.process;
         let endpoint = StoredEndpoint::find(db.read(), key.app, key.endpoint).await?;
-        let is_counted = task.total.is_some();
+        let is_counted = plan.left.is_some();
         if !is_counted {
-            let (count, measured) = Search::new(plan, &endpoint)
+            *plan = Search::new(plan, &endpoint)
                 .measure(db.read(), offloader)
                 .await?;
-            *plan = measured;
-            task.total = Some(task.done + count);
         }
-        let allowance = self.allowance(db.read(), &endpoint, plan).await?;
+        let allowance = self
+            .allowance(db.read(), &endpoint, plan, recoveries.paced_until_micros)
+            .await?;
         if is_counted && allowance == 0 {
             return Ok(None);
         }
@@ -60,10 +63,11 @@ impl Chores {
         conn: Conn<'_>,
         endpoint: &StoredEndpoint,
         plan: &RecoveryPlan,
+        paced_until_micros: i64,
     ) -> sqlx::Result<i64> {
-        let StoredEndpoint { row, lane } = endpoint;
+        let StoredEndpoint { row, lane, .. } = endpoint;
         let now = self.process.now();
-        let paced = Pace::of(plan.rate).allowance(plan.paced_until_micros, now);
+        let paced = Pace::of(plan.rate).allowance(paced_until_micros, now);
         if paced == 0 || !lane.is_on() {
             return Ok(0);
         }
@@ -80,14 +84,35 @@ impl Chores {
         &self,
         edit: &mut Edit<'_>,
         task: &mut Task,
-        mut plan: RecoveryPlan,
+        mut recoveries: Recoveries,
         verdicts: &Verdicts,
     ) -> Result<()> {
+        if !recoveries.plans.is_empty() {
+            self.step_first(edit, task, &mut recoveries, verdicts)
+                .await?;
+        }
+        recoveries.put_into(task);
+        Ok(())
+    }
+
+    async fn step_first(
+        &self,
+        edit: &mut Edit<'_>,
+        task: &mut Task,
+        Recoveries {
+            plans,
+            paced_until_micros,
+        }: &mut Recoveries,
+        verdicts: &Verdicts,
+    ) -> Result<()> {
+        let plan = &mut plans[0];
         let key = task.lane().ok_or_else(|| Problem::not_found("endpoint"))?;
         let now = self.process.now();
         let endpoint = StoredEndpoint::find(edit.conn(), key.app, key.endpoint).await?;
-        let allowance = self.allowance(edit.conn(), &endpoint, &plan).await?;
-        let search = Search::new(&plan, &endpoint);
+        let allowance = self
+            .allowance(edit.conn(), &endpoint, plan, *paced_until_micros)
+            .await?;
+        let search = Search::new(plan, &endpoint);
         let mut window = search
             .window(edit.conn(), plan.from_event, allowance.max(LEAST_WINDOW))
             .await?;
@@ -106,29 +131,25 @@ impl Chores {
                 None => unsent.push(candidate.event_id),
             }
         }
+        edit.add_undecided(&endpoint.row, window.undecided).await?;
         let mut lane = endpoint.lane;
         let sent = edit.send_anew(&mut lane, deliveries, unsent).await?.len() as i64;
         if sent > 0 {
             edit.save_and_wake(lane);
-            plan.paced_until_micros = Pace::of(plan.rate).spend(plan.paced_until_micros, now, sent);
+            *paced_until_micros = Pace::of(plan.rate).spend(*paced_until_micros, now, sent);
         }
         task.done += sent;
-        note_progress(task, plan, resume_at);
+        match resume_at {
+            Some(from_event) => {
+                plan.from_event = from_event;
+                // What it covers may have been replayed by hand, or lost, since it was counted.
+                plan.left = plan.left.map(|left| (left - sent).max(0));
+            }
+            None => {
+                plans.remove(0);
+                *paced_until_micros = 0;
+            }
+        }
         Ok(())
     }
-}
-
-/// What it covers may have been replayed by hand, or lost, since it was counted.
-fn note_progress(task: &mut Task, mut plan: RecoveryPlan, resume_at: Option<i64>) {
-    if let Some(from_event) = resume_at {
-        plan.from_event = from_event;
-        task.total = task.total.max(Some(task.done));
-    } else if let Some(put_off) = plan.then.take() {
-        plan = *put_off;
-        task.total = None;
-    } else {
-        task.total = Some(task.done);
-        task.running = false;
-    }
-    task.plan = Plan::Recovery(plan);
 }

@@ -1,15 +1,17 @@
 //! Purges of what a deleted endpoint or application left behind, and erasures.
 
 use hookpost_model::{EndpointId, Result};
+use serde_json::json;
 
 use crate::{
     chores::Chores,
-    db::Dialect,
+    db::Row,
     dispatch::Edit,
     store::{
-        deliveries::of_event,
-        removal::{EventSelection, Removal},
-        tasks::{ErasurePlan, Plan, Task},
+        audit::AuditRow,
+        erasure::ErasurePlan,
+        removal::{EventSelection, Portion, Removal},
+        tasks::{Plan, Task},
     },
 };
 
@@ -24,16 +26,9 @@ impl Chores {
         edit: &mut Edit<'_>,
         task: &mut Task,
     ) -> Result<()> {
-        let selection = EventSelection::with("e.application_id = ?", task.owner);
-        self.remove_some(
-            edit,
-            task,
-            Removal::Events {
-                selection,
-                portions: 1,
-            },
-        )
-        .await
+        let its_events = EventSelection::start().with("e.application_id = ?", task.owner);
+        self.remove_some(edit, task, Removal::Events(EventSelection(its_events)))
+            .await
     }
 
     pub(super) async fn erase_some(
@@ -42,18 +37,21 @@ impl Chores {
         task: &mut Task,
         plan: ErasurePlan,
     ) -> Result<()> {
-        let selection = to_erase(edit.conn().dialect(), plan);
-        self.remove_some(
-            edit,
-            task,
-            Removal::Events {
-                selection,
-                portions: 1,
-            },
-        )
-        .await?;
+        let selection = plan.selection(edit.conn()).await?;
+        self.remove_some(edit, task, Removal::Events(selection))
+            .await?;
+        let mut counts = None;
         if !task.running {
-            task.plan = Plan::Erased {};
+            let spared = plan.count_left(edit.conn()).await?;
+            task.plan = Plan::Erased { spared };
+            let counted = |count| json!({ "from": null, "to": count });
+            counts = Some(json!({ "deleted": counted(task.done), "spared": counted(spared) }));
+        }
+        if let Some(entry) = plan.audit.filter(|_| task.done > 0) {
+            let changes = counts.map(|counts| counts.to_string());
+            AuditRow::upsert([AuditRow { changes, ..*entry }])
+                .run(edit.conn())
+                .await?;
         }
         Ok(())
     }
@@ -64,28 +62,18 @@ impl Chores {
         task: &mut Task,
         removal: Removal,
     ) -> Result<()> {
+        let process = &self.process;
         let progress = removal
-            .step(&mut edit.tx, self.process.new_id(), self.process.now())
+            .step(
+                &mut edit.tx,
+                Portion::of(1, &process.db),
+                process.new_id(),
+                process.now(),
+            )
             .await?;
         task.done += progress.count;
         // Retention may have deleted what this step chose, with more still to come.
         task.running = progress.count > 0 || progress.newest_event.is_some();
         Ok(())
     }
-}
-
-fn to_erase(dialect: Dialect, plan: ErasurePlan) -> EventSelection {
-    let EventSelection(of_subject) = EventSelection::with("e.subject = ?", plan.subject);
-    let select = of_subject
-        .with("AND e.id + 0 <= ?", plan.last_event)
-        .and("e.application_id + 0 = ?", plan.application);
-    if !plan.keep_pending {
-        return EventSelection(select);
-    }
-    let on_its_way = format!(
-        "SELECT 1 FROM deliveries d CROSS JOIN queue q CROSS JOIN lanes l WHERE {}
-        AND q.delivery_id = d.id AND q.status = 'pending' AND l.endpoint_id = d.endpoint_id LIMIT 1",
-        of_event(dialect)
-    );
-    EventSelection(select.then(&format!("AND ({on_its_way}) IS NULL")))
 }

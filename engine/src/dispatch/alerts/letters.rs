@@ -1,47 +1,47 @@
 //! The words of alert mails. They are plain text, so strangers' text needs no escaping.
 
-use hookpost_model::{AlertData, AlertKind, DeactivatedReason, EndpointId};
+use hookpost_model::{AlertKind, DeactivatedReason, EndpointId, FAILING_AT};
 
 use super::Alert;
 use crate::{mailer::Letter, store::applications::AppSettings};
 
+const ENDPOINT_PLACEHOLDER: &str = "{webhook_id}";
+
 /// Nothing for an abandoned delivery, which goes into a digest.
-pub(super) fn about(Alert { kind, route, data }: &Alert, public_url: &str) -> Option<Letter> {
-    let app = &route.app;
-    let AlertData {
-        consecutive_failures: failures,
-        webhook_id,
-        ..
-    } = data;
-    let kept = "New events are recorded as missed, and can be sent later.";
-    let (news, story) = match kind {
+pub(super) fn about(alert: &Alert, public_url: &str) -> Option<Letter> {
+    let Alert {
+        app, data, lane, ..
+    } = alert;
+    let (news, story) = match alert.kind {
         AlertKind::Abandoned => return None,
+        AlertKind::Failing if lane.failures >= FAILING_AT => (
+            "is failing",
+            format!("The last {} requests to it failed.", lane.failures),
+        ),
         AlertKind::Failing => (
             "is failing",
-            format!("The last {failures} requests to it failed. They will be retried."),
+            format!(
+                "{} of its last 10 deliveries could not be made. Check its receiver, template and filter.",
+                lane.recent_losses
+            ),
         ),
         AlertKind::Recovered => ("has recovered", "It is accepting webhooks again.".into()),
-        AlertKind::Deactivated if data.reason == Some(DeactivatedReason::Gone) => (
-            "was switched off",
-            format!("It answered 410 Gone. {kept} Reactivate it if it is still in use."),
+        AlertKind::Deactivated => ("was switched off", story_of_switching_off(alert)),
+        AlertKind::Expired => (
+            "lost events for good",
+            format!(
+                "{} to it reached the end of the retention undelivered, and can no longer be sent.",
+                webhooks(data.count.unwrap_or_default())
+            ),
         ),
-        AlertKind::Deactivated => {
-            let next = match app.policy.probe_gap(0) {
-                Some(_) => {
-                    "It is being probed, and will be switched on and caught up by itself once it answers."
-                }
-                None => "Once it is mended, reactivate it and catch up.",
-            };
-            let streak = match failures {
-                1 => "A request to it failed.".into(),
-                _ => format!("{failures} requests in a row failed."),
-            };
-            ("was switched off", format!("{streak} {kept} {next}"))
-        }
     };
-    let closing = closing(app, public_url, Some(*webhook_id));
-    let id = webhook_id.to_string();
-    let lines = [&route.description, route.origin(), &id];
+    let id = data.webhook_id.to_string();
+    let closing = closing(
+        app,
+        Some(data.webhook_id),
+        &format!("{public_url}/apps/{}/endpoints/{id}", app.id),
+    );
+    let lines = [&alert.description, &data.url, &id].map(String::as_str);
     let endpoint = Vec::from_iter(lines.into_iter().filter(|line| !line.is_empty())).join("\n");
     Some(Letter {
         subject: format!("{}: a webhook endpoint {news}", app.name),
@@ -49,43 +49,80 @@ pub(super) fn about(Alert { kind, route, data }: &Alert, public_url: &str) -> Op
     })
 }
 
-pub(crate) fn digest_letter(app: &AppSettings, abandoned: i64, public_url: &str) -> Letter {
-    let news = if abandoned == 1 {
-        "1 webhook was abandoned".into()
-    } else {
-        format!("{abandoned} webhooks were abandoned")
+fn story_of_switching_off(Alert { app, lane, .. }: &Alert) -> String {
+    let kept = match lane.ordered {
+        true => "New events wait in order, and none is lost.",
+        false => "New events are recorded as missed, and can be sent later.",
     };
-    let closing = closing(app, public_url, None);
+    if lane.off_reason == Some(DeactivatedReason::Gone) {
+        return format!("It answered 410 Gone. {kept} Reactivate it if it is still in use.");
+    }
+    let streak = match lane.failures {
+        1 => "A request to it failed.".into(),
+        failures => format!("{failures} requests in a row failed."),
+    };
+    let next = match app.policy.heals() {
+        true => {
+            "It is being probed, and will be switched on and caught up by itself once it answers."
+        }
+        false => "Once it is fixed, reactivate it and catch up.",
+    };
+    format!("{streak} {kept} {next}")
+}
+
+fn webhooks(count: i64) -> String {
+    format!("{count} webhook{}", if count == 1 { "" } else { "s" })
+}
+
+/// `endpoint` is the last that abandoned one.
+pub(crate) fn digest_letter(
+    app: &AppSettings,
+    abandoned: i64,
+    endpoint: Option<EndpointId>,
+    public_url: &str,
+) -> Letter {
+    let news = format!(
+        "{} {} abandoned",
+        webhooks(abandoned),
+        if abandoned == 1 { "was" } else { "were" }
+    );
+    let closing = closing(
+        app,
+        endpoint,
+        &format!("{public_url}/apps/{}/log?status=abandoned", app.id),
+    );
     Letter {
         subject: format!("{}: {news}", app.name),
         body: format!(
-            "{news} after the last retry. Nothing is lost yet: each can be replayed.\n{closing}"
+            "{news}. Nothing is lost yet: each can be replayed. If more follow, one mail an hour sums them up.\n{closing}"
         ),
     }
 }
 
 /// The link and the brand's name, each where there is one.
-fn closing(app: &AppSettings, public_url: &str, endpoint: Option<EndpointId>) -> String {
-    let link = link(app, public_url, endpoint);
+fn closing(app: &AppSettings, endpoint: Option<EndpointId>, in_console: &str) -> String {
+    let link = link(app, endpoint, in_console);
     link.iter()
         .chain(&app.brand_name)
         .map(|line| format!("\n{line}\n"))
         .collect()
 }
 
-/// A brand's customers cannot sign in to the console, so their mail never leads there.
-fn link(app: &AppSettings, public_url: &str, endpoint: Option<EndpointId>) -> Option<String> {
-    let endpoint = endpoint.map(|id| id.to_string());
-    if !app.policy.alert_link.is_empty() {
+/// A brand's customers cannot sign in to the console, so their mail never leads there. Mail about the
+/// built-in applications goes to the staff.
+fn link(app: &AppSettings, endpoint: Option<EndpointId>, in_console: &str) -> Option<String> {
+    let pattern = &app.policy.alert_link;
+    if !pattern.is_empty() && (endpoint.is_some() || !pattern.contains(ENDPOINT_PLACEHOLDER)) {
         // Both are safe in a URL as they are.
-        let link = app.policy.alert_link.replace("{client_id}", &app.client_id);
-        return Some(link.replace("{webhook_id}", &endpoint.unwrap_or_default()));
+        let endpoint = endpoint.map(|id| id.to_string()).unwrap_or_default();
+        return Some(
+            pattern
+                .replace("{client_id}", &app.client_id)
+                .replace(ENDPOINT_PLACEHOLDER, &endpoint),
+        );
     }
-    if app.brand_name.is_some() {
-        return app.support_url.clone();
+    match app.has_brand && !app.id.is_built_in() {
+        true => app.support_url.clone(),
+        false => Some(in_console.into()),
     }
-    let page = endpoint.map_or("log?status=abandoned".into(), |id| {
-        format!("endpoints/{id}")
-    });
-    Some(format!("{public_url}/apps/{}/{page}", app.id))
 }

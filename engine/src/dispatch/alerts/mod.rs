@@ -2,78 +2,113 @@
 
 mod letters;
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-use hookpost_model::{
-    AlertData, AlertKind, AppId, DeactivatedReason, FAILING_AT, NewEvent, json::RawJson,
-};
+use hookpost_model::{AlertData, AlertKind, AppId, DeactivatedReason, NewEvent, json::RawJson};
 pub(crate) use letters::digest_letter;
+use url::{Position, Url};
 
-use super::{Route, send::Lease};
+use super::Route;
 use crate::{
     db::{Conn, json},
     process::Process,
     store::{
+        applications::AppSettings,
+        endpoints::StoredEndpoint,
         lane::Lane,
         mails::{self, Hold},
+        queue::Queued,
     },
 };
 
-pub(super) struct Alert {
+/// Deliveries that are abandoned together end over a few rounds, and belong in one digest.
+const DIGEST_GATHERING: Duration = Duration::from_secs(3);
+
+pub(crate) struct Alert {
     kind: AlertKind,
-    route: Arc<Route>,
+    app: Arc<AppSettings>,
+    description: String,
+    lane: Lane,
     data: AlertData,
 }
 
 impl Alert {
-    pub fn new(kind: AlertKind, lease: &Lease, lane: &Lane) -> Self {
-        let route = &lease.route;
+    pub(super) fn new(kind: AlertKind, route: &Route, entry: &Queued, lane: &Lane) -> Self {
+        let mut alert = Self::about(
+            kind,
+            route.app.clone(),
+            route.origin(),
+            &route.description,
+            lane,
+        );
+        alert.data.delivery_id = Some(entry.delivery_id);
+        alert.data.event_id = Some(entry.event_id);
+        alert
+    }
+
+    pub fn of_expiry(app: Arc<AppSettings>, endpoint: &StoredEndpoint, count: i64) -> Self {
+        let StoredEndpoint { row, lane, .. } = endpoint;
+        let url = Url::parse(&row.url);
+        let origin = url.as_ref().map_or("", |url| &url[..Position::AfterPort]);
+        let mut alert = Self::about(AlertKind::Expired, app, origin, &row.description, lane);
+        alert.data.count = Some(count);
+        alert
+    }
+
+    fn about(
+        kind: AlertKind,
+        app: Arc<AppSettings>,
+        origin: &str,
+        description: &str,
+        lane: &Lane,
+    ) -> Self {
         let data = AlertData {
-            application_id: route.app.id,
-            client_id: route.app.client_id.clone(),
-            application_name: route.app.name.clone(),
-            webhook_id: route.id,
-            url: route.url[..url::Position::AfterPath].into(),
+            application_id: app.id,
+            client_id: app.client_id.clone(),
+            application_name: app.name.clone(),
+            webhook_id: lane.endpoint_id,
+            url: origin.into(),
             consecutive_failures: lane.failures,
             reason: lane.off_reason.filter(|_| kind == AlertKind::Deactivated),
-            delivery_id: lease.entry.delivery_id,
-            event_id: lease.entry.event_id,
+            delivery_id: None,
+            event_id: None,
+            count: None,
         };
         Self {
             kind,
-            route: route.clone(),
+            app,
+            description: description.into(),
+            lane: lane.clone(),
             data,
         }
     }
 
     /// These are only logged. As events they would feed on themselves.
     pub fn is_about_system(&self) -> bool {
-        self.route.app.id == AppId::SYSTEM
-    }
-
-    /// Whether no earlier alert told of the same outage.
-    fn is_first_news(&self) -> bool {
-        self.kind == AlertKind::Failing || self.data.consecutive_failures < FAILING_AT
+        self.app.id == AppId::SYSTEM
     }
 
     pub fn log(&self) {
-        let Route {
-            id: endpoint,
-            description,
-            app,
+        let AlertData {
+            webhook_id: endpoint,
+            url: origin,
+            client_id: application,
+            count,
             ..
-        } = &*self.route;
-        let origin = self.route.origin();
-        let application = &app.client_id;
+        } = &self.data;
+        let description = &self.description;
         match (self.kind, self.data.reason) {
             (AlertKind::Deactivated, Some(reason)) => tracing::warn!(
                 %endpoint, ?description, origin, application, %reason,
                 failures = self.data.consecutive_failures,
-                heals = reason == DeactivatedReason::Failures && app.policy.heals(),
+                heals = reason == DeactivatedReason::Failures && self.app.policy.heals(),
                 "an endpoint was switched off"
             ),
             (AlertKind::Recovered, _) => {
                 tracing::info!(%endpoint, ?description, origin, application, "an endpoint is well again");
+            }
+            (AlertKind::Expired, _) => {
+                tracing::warn!(%endpoint, ?description, origin, application, count, "deliveries expired undelivered");
             }
             _ => {}
         }
@@ -84,43 +119,45 @@ impl Alert {
         let data =
             RawJson::parse("data", &json(&self.data)).expect("we have just written this JSON");
         NewEvent {
-            subject: Some(self.route.app.id.to_string()),
+            subject: Some(self.app.id.to_string()),
             ..NewEvent::new(self.kind.as_str(), data)
         }
     }
 }
 
-/// Queues the mail of a round's alerts, and says whether there was any.
-pub(super) async fn queue_mail(
+/// Queues the alerts' mail, and says whether there was any.
+pub(crate) async fn queue_mail(
     process: &Process,
     mut conn: Conn<'_>,
-    alerts: &[&Alert],
+    alerts: &[Alert],
 ) -> sqlx::Result<bool> {
+    if process.config.mailer.is_none() {
+        return Ok(false);
+    }
     let now = process.now();
-    let is_mailed = |alert: &&&Alert| {
-        process.config.mailer.is_some() && !alert.route.app.alert_emails.is_empty()
-    };
-    let mailed = Vec::from_iter(alerts.iter().filter(is_mailed));
-    let mut abandoned = BTreeMap::<AppId, i64>::new();
-    for alert in &mailed {
-        let app = &*alert.route.app;
+    let mut abandoned = BTreeMap::new();
+    for alert in alerts.iter().filter(|alert| !alert.is_about_system()) {
+        let (app, endpoint) = (&*alert.app, alert.data.webhook_id);
         let Some(letter) = letters::about(alert, &process.config.public_url) else {
-            *abandoned.entry(app.id).or_default() += 1;
+            if !app.alert_emails.is_empty() {
+                let count = abandoned.get(&app.id).map_or(0, |(count, _)| *count);
+                abandoned.insert(app.id, (count + 1, endpoint));
+            }
             continue;
         };
-        let endpoint = alert.route.id;
-        let is_good_news = alert.kind == AlertKind::Recovered;
-        if is_good_news && mails::drop_held(conn.again(), endpoint, now).await? {
+        if alert.kind == AlertKind::Recovered
+            && mails::drop_held(conn.again(), endpoint, now).await?
+        {
             continue;
         }
-        let hold = Hold {
+        let may_blow_over = matches!(alert.kind, AlertKind::Failing | AlertKind::Deactivated);
+        let hold = may_blow_over.then(|| Hold {
             endpoint,
             until: now + app.policy.alert_delay_seconds.as_duration(),
-            is_first: alert.is_first_news(),
-        };
-        let hold = (!is_good_news).then_some(hold);
-        mails::queue(conn.again(), &process.ids, app, &letter, hold, now).await?;
+            is_first: alert.kind == AlertKind::Failing || !alert.lane.is_reported,
+        });
+        mails::queue(conn.again(), &process.ids, app.id, &letter, hold, now).await?;
     }
-    mails::add_to_digests(conn, abandoned, now).await?;
-    Ok(!mailed.is_empty())
+    mails::add_to_digests(conn, abandoned, now + DIGEST_GATHERING).await?;
+    Ok(!alerts.is_empty())
 }

@@ -2,6 +2,8 @@
 
 mod setbacks;
 
+use super::publish_turns::PublishTurns;
+use crate::db::Room;
 use std::{
     collections::{HashMap, HashSet},
     sync::{Arc, atomic::Ordering::Relaxed},
@@ -43,6 +45,7 @@ pub(crate) struct Dispatcher {
     /// Outcomes stay here until a round has recorded them, however long the database is away.
     waiting: Work,
     turns: Turns,
+    publish_turns: PublishTurns,
     in_flight: JoinSet<(Outcome, Arc<Slot>)>,
     /// Where requests are sent from, wherever the dispatcher itself runs.
     senders: runtime::Handle,
@@ -69,6 +72,7 @@ impl Dispatcher {
             handle: handle.clone(),
             waiting: Work::default(),
             turns: Turns::default(),
+            publish_turns: PublishTurns::default(),
             in_flight: JoinSet::new(),
             senders: runtime::Handle::current(),
             tests: HashMap::new(),
@@ -122,12 +126,17 @@ impl Dispatcher {
         }
     }
 
+    fn may_send(&self) -> bool {
+        self.is_sending && self.process.db.room() != Room::OnlyForDeleting
+    }
+
     fn is_at_rest(&self) -> bool {
         self.in_flight.is_empty() && self.waiting.is_empty() && self.setbacks.is_empty()
     }
 
     /// Waits until there may be something to do.
     async fn wait(&mut self) {
+        let may_send = self.may_send();
         let clock = &self.process.config.clock;
         let now = clock.now();
         let next_trial = Some(self.last_start + TRIAL_GAP)
@@ -148,7 +157,7 @@ impl Dispatcher {
         tokio::select! {
             Some(message) = self.inbox.recv() => self.receive(message),
             Some(finished) = self.in_flight.join_next() => self.collect(finished),
-            () = clock.sleep_until(wake_at), if self.is_sending => {}
+            () = clock.sleep_until(wake_at), if may_send => {}
             () = tokio::time::sleep_until(next_chore) => {}
         }
     }
@@ -205,11 +214,15 @@ impl Dispatcher {
         }
         self.resume_deferred();
         let may_be_idle = self.is_at_rest() && !self.idle_watchers.is_empty();
-        let lanes = match self.is_sending {
+        if self.process.db.room() != Room::Enough {
+            self.refuse_for_lack_of_room();
+        }
+        let lanes = match self.may_send() {
             true => self.lanes_in_turn(may_be_idle).await?,
             false => Vec::new(),
         };
-        let work = self.waiting.take_round(lanes);
+        let publishes = self.publish_turns.take(&mut self.waiting.publishes);
+        let work = self.waiting.take_round(publishes, lanes);
         if !work.is_empty() {
             return self.commit_despite_setbacks(work).await;
         }
@@ -251,7 +264,7 @@ impl Dispatcher {
             process: &self.process,
             handle: &self.handle,
             gathered_at: self.gathered_at,
-            is_sending: self.is_sending,
+            is_sending: self.may_send(),
         };
         let committed = round.run(work).await?;
         self.conclude(std::mem::take(work), committed);

@@ -134,14 +134,22 @@ impl Dispatcher {
         self.waiting.put_back(work);
     }
 
+    fn refuse_publishes(&mut self, problem: &Problem) {
+        for waiting in self.waiting.publishes.drain(..) {
+            waiting.answer(Reply::Refused(problem.clone().into()));
+        }
+    }
+
+    pub(super) fn refuse_for_lack_of_room(&mut self) {
+        let detail = "The server's disk is full. Nothing was stored. Try again later.";
+        self.refuse_publishes(&Problem::new(Code::Unavailable, detail));
+    }
+
     /// Refuses every publish that is waiting, and keeps the outcomes.
     pub(super) async fn weather_outage(&mut self, error: sqlx::Error) {
         self.handle.health.note_failure();
         self.gather();
-        let problem = Problem::from(error);
-        for waiting in self.waiting.publishes.drain(..) {
-            waiting.answer(Reply::Refused(problem.clone().into()));
-        }
+        self.refuse_publishes(&error.into());
         self.pulse.try_again_soon();
         self.next_scan = Timestamp::default();
         tokio::time::sleep(PAUSE_AFTER_OUTAGE).await;

@@ -1,8 +1,8 @@
 //! What a process remembers of applications and endpoints.
 //!
 //! Every change raises the instance's `settings_version`, and every round reads that first. So a
-//! busy round looks nothing up, and a change still applies at once. Only the dispatcher writes
-//! here; requests read, and their round checks that what they read still stands.
+//! busy round looks nothing up, and a change still applies at once. Only the dispatcher loads
+//! them; requests read, and their round checks that what they read still stands.
 
 mod route;
 mod snapshot;
@@ -10,6 +10,7 @@ mod snapshot;
 use std::{
     collections::{BTreeMap, HashMap},
     sync::{Arc, Mutex},
+    time::{Duration, Instant},
 };
 
 use hookpost_model::{AppId, views::Unreadable};
@@ -28,8 +29,9 @@ use crate::{
     vault::Vault,
 };
 
-/// Applications and endpoints remembered before all are forgotten.
-const CAPACITY: usize = 50_000;
+/// An application is forgotten once it has gone unused for this long, or up to twice that. There is
+/// no capacity, so no application's settings can push another's out.
+const IDLE: Duration = Duration::from_secs(60);
 
 pub(super) type Snapshots = HashMap<AppId, Arc<Snapshot>>;
 
@@ -39,15 +41,34 @@ pub(super) struct Routes(Mutex<Remembered>);
 #[derive(Default)]
 struct Remembered {
     version: i64,
-    snapshots: Snapshots,
-    weight: usize,
+    /// Those that were used since `swept_at`, and the others.
+    used: Snapshots,
+    idle: Snapshots,
+    swept_at: Option<Instant>,
     /// It outlasts the snapshots, so that each fault is logged once.
     unreadable: BTreeMap<AppId, Vec<Unreadable>>,
 }
 
 impl Routes {
     pub fn remembered(&self, app: AppId) -> Option<Arc<Snapshot>> {
-        lock(&self.0).snapshots.get(&app).cloned()
+        let mut remembered = lock(&self.0);
+        if let Some(snapshot) = remembered.used.get(&app) {
+            return Some(snapshot.clone());
+        }
+        let snapshot = remembered.idle.remove(&app)?;
+        remembered.used.insert(app, snapshot.clone());
+        Some(snapshot)
+    }
+
+    pub fn forget_idle(&self) {
+        let mut remembered = lock(&self.0);
+        if remembered
+            .swept_at
+            .is_none_or(|time| time.elapsed() >= IDLE)
+        {
+            remembered.swept_at = Some(Instant::now());
+            remembered.idle = std::mem::take(&mut remembered.used);
+        }
     }
 
     pub fn unreadable(&self) -> Vec<Unreadable> {
@@ -81,9 +102,9 @@ impl Routes {
         };
         let mut remembered = lock(&self.0);
         let was_restored = versions.settings_version < known;
-        if versions.reset_version > known || was_restored || remembered.weight > CAPACITY {
-            remembered.snapshots.clear();
-            remembered.weight = 0;
+        if versions.all_outdated_version > known || was_restored {
+            remembered.used.clear();
+            remembered.idle.clear();
         }
         changed.into_iter().for_each(|app| remembered.forget(app));
         remembered.version = versions.settings_version;
@@ -143,10 +164,8 @@ impl Routes {
 
 impl Remembered {
     fn forget(&mut self, app: AppId) {
-        self.weight -= self
-            .snapshots
-            .remove(&app)
-            .map_or(0, |snapshot| snapshot.weight());
+        self.used.remove(&app);
+        self.idle.remove(&app);
     }
 
     fn replace(&mut self, app: AppId, snapshot: Option<&Arc<Snapshot>>) {
@@ -166,7 +185,6 @@ impl Remembered {
         if !snapshot.unreadable.is_empty() {
             self.unreadable.insert(app, snapshot.unreadable.clone());
         }
-        self.weight += snapshot.weight();
-        self.snapshots.insert(app, snapshot.clone());
+        self.used.insert(app, snapshot.clone());
     }
 }

@@ -1,4 +1,7 @@
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
 use hookpost_model::{EndpointId, Names, NewEvent, event_type, views::Unreadable};
 
@@ -12,9 +15,6 @@ use crate::{
     vault::Vault,
 };
 
-/// Once parsed, this much of a filter or a template takes about as much memory as an endpoint.
-const SHAPING_BYTES_AN_ENDPOINT: usize = 64;
-
 /// An application and its endpoints, as they were at one version.
 pub(in crate::dispatch) struct Snapshot {
     /// The error names what cannot be read.
@@ -24,10 +24,7 @@ pub(in crate::dispatch) struct Snapshot {
     routes: HashMap<EndpointId, Arc<Route>>,
     /// By each name or pattern, in lower case, so that routing costs no more with more subscriptions.
     subscribed: HashMap<String, Vec<EndpointId>>,
-    /// Of the endpoints that have channels or a filter.
-    selective: HashMap<EndpointId, Interest>,
-    /// The text of all filters and templates.
-    shaping_bytes: usize,
+    interests: HashMap<EndpointId, Interest>,
 }
 
 impl Snapshot {
@@ -45,8 +42,7 @@ impl Snapshot {
             unreadable: Vec::new(),
             routes: HashMap::new(),
             subscribed: HashMap::new(),
-            selective: HashMap::new(),
-            shaping_bytes: 0,
+            interests: HashMap::new(),
         };
         let settings = match snapshot.settings.clone() {
             Ok(settings) => settings,
@@ -71,17 +67,13 @@ impl Snapshot {
         vault: &Vault,
     ) -> Result<(), &'static str> {
         let interest = Interest::of(&row);
-        let texts = row.filter_json.iter().chain(&row.template);
-        self.shaping_bytes += texts.map(String::len).sum::<usize>();
         if interest.events.is_empty() {
             self.subscribe("*", row.id);
         }
         for entry in interest.events.iter() {
             self.subscribe(entry, row.id);
         }
-        if interest.is_selective() {
-            self.selective.insert(row.id, interest);
-        }
+        self.interests.insert(row.id, interest);
         serde_json::from_str::<Names>(&row.events).map_err(|_| "the endpoint's event types")?;
         serde_json::from_str::<Names>(&row.channels).map_err(|_| "the endpoint's channels")?;
         let route = Route::new(row, settings.clone(), vault)?;
@@ -100,14 +92,19 @@ impl Snapshot {
         self.routes.get(&endpoint)
     }
 
-    /// It and its endpoints, as a measure of memory.
-    pub fn weight(&self) -> usize {
-        1 + self.routes.len() + self.shaping_bytes / SHAPING_BYTES_AN_ENDPOINT
+    /// None for an endpoint without one.
+    pub fn filter_of(&self, endpoint: EndpointId) -> Option<&Interest> {
+        self.interests
+            .get(&endpoint)
+            .filter(|interest| interest.has_filter())
     }
 
-    /// None for an endpoint that wants every event of its types.
-    pub fn interest(&self, endpoint: EndpointId) -> Option<&Interest> {
-        self.selective.get(&endpoint)
+    /// The endpoints that are new, or that want other events than they did.
+    pub fn changed_since(&self, earlier: &Self) -> HashSet<EndpointId> {
+        let interests = self.interests.iter();
+        let changed = interests
+            .filter(|(endpoint, interest)| earlier.interests.get(endpoint) != Some(interest));
+        changed.map(|(endpoint, _)| *endpoint).collect()
     }
 
     /// Those that want its type and share a channel, in the order of their ids.
@@ -119,10 +116,7 @@ impl Snapshot {
         let mut found = Vec::from_iter(lists.flatten().copied());
         found.sort_unstable();
         found.dedup();
-        found.retain(|endpoint| {
-            self.interest(*endpoint)
-                .is_none_or(|interest| interest.listens_on(event.channels()))
-        });
+        found.retain(|endpoint| self.interests[endpoint].listens_on(event.channels()));
         found
     }
 }

@@ -1,11 +1,13 @@
 //! Signing in somebody whom an identity provider vouches for.
 
+use super::users::insert_user;
 use hookpost_model::{DAY, Result, Role, SignInFailure, User, text};
+use serde_json::json;
 
 use super::{
     Caller, Session, password,
     tokens::{Grant, Kind},
-    users::{USER, store_role},
+    users::USER,
 };
 use crate::{
     db::Lock,
@@ -44,11 +46,11 @@ impl Engine {
             Some(user.role)
         };
         let Some(role) = earned else {
-            return shut_out(change, user).await.map(Err);
+            return self.shut_out(change, user).await.map(Err);
         };
-        let has_new_role = role != user.role;
+        let has_new_role = role != user.role || user.is_shut_out;
         if has_new_role {
-            store_role(&mut change, &user, role).await?;
+            self.store_role(&mut change, &user, role).await?;
         }
         let grant = Grant {
             user_id: Some(user.id),
@@ -71,17 +73,10 @@ impl Engine {
     async fn take_in(&self, change: &mut Change<'_>, identity: &Identity) -> Result<Newcomer> {
         let newcomer = self.find_or_make_user(change, identity).await?;
         if let Ok((user, _)) = &newcomer {
-            let link =
-                "UPDATE users SET issuer = $2, subject = $3, role_is_claimed = $4 WHERE id = $1";
-            sql!(
-                link,
-                user.id,
-                &identity.issuer,
-                &identity.subject,
-                user.role_is_claimed
-            )
-            .run(change.conn())
-            .await?;
+            let link = "UPDATE users SET issuer = $2, subject = $3 WHERE id = $1";
+            sql!(link, user.id, &identity.issuer, &identity.subject)
+                .run(change.conn())
+                .await?;
         }
         Ok(newcomer)
     }
@@ -127,31 +122,31 @@ impl Engine {
         let Some(role) = invited.or(identity.role) else {
             return Ok(Err(SignInFailure::NoRole));
         };
-        let user = self
-            .insert_user(change, email, role, password::NONE.into())
-            .await?;
-        Ok(Ok((
-            User {
-                role_is_claimed: invited.is_none(),
-                ..user
-            },
-            "user.joined",
-        )))
+        let user = User {
+            role_is_claimed: invited.is_none(),
+            ..self.new_user(email, role)
+        };
+        let user = insert_user(change, user, password::NONE.into()).await?;
+        Ok(Ok((user, "user.joined")))
     }
-}
 
-/// Ends the user's sessions and the links that they made. They no longer count as an owner either.
-async fn shut_out(mut change: Change<'_>, user: User) -> Result<SignInFailure> {
-    let ended = sql!("DELETE FROM tokens WHERE user_id = $1", user.id)
-        .run(change.conn())
-        .await?;
-    if ended > 0 || user.role != Role::Viewer {
-        store_role(&mut change, &user, Role::Viewer).await?;
-        change
-            .commit(&caller_of(&user), "user.shut_out", user.id, None)
-            .await?;
+    /// Ends the user's sessions and the links that they made. They no longer count as an owner either.
+    async fn shut_out(&self, mut change: Change<'_>, user: User) -> Result<SignInFailure> {
+        if !user.is_shut_out {
+            self.store_role(&mut change, &user, Role::Viewer).await?;
+            change.compare(&json!({ "role": user.role }), &json!({ "role": "none" }));
+            sql!("UPDATE users SET is_shut_out = TRUE WHERE id = $1", user.id)
+                .run(change.conn())
+                .await?;
+            sql!("DELETE FROM tokens WHERE user_id = $1", user.id)
+                .run(change.conn())
+                .await?;
+            change
+                .commit(&caller_of(&user), "user.shut_out", user.id, None)
+                .await?;
+        }
+        Ok(SignInFailure::NoRole)
     }
-    Ok(SignInFailure::NoRole)
 }
 
 fn caller_of(user: &User) -> Caller {

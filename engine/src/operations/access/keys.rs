@@ -24,13 +24,12 @@ const KEY: &str =
 impl Engine {
     pub async fn authenticate_key(&self, secret: &Secret) -> Result<Caller> {
         // Digests are compared, so the time that takes tells nothing of the key.
-        if self
-            .config
-            .admin_key
-            .as_ref()
-            .is_some_and(|key| digest(key) == digest(secret))
-        {
+        let admin_key = self
+            .admin_key_digest()
+            .filter(|known| *known == digest(secret));
+        if admin_key.is_some() {
             return Ok(Caller {
+                admin_key,
                 name: "HOOKPOST_ADMIN_KEY".into(),
                 ..Caller::command()
             });
@@ -61,10 +60,15 @@ impl Engine {
             standing: Standing::Key(scope),
             key: Some(id),
             user: None,
+            admin_key: None,
             name,
             bound_to,
             expires_at,
         })
+    }
+
+    pub(super) fn admin_key_digest(&self) -> Option<Vec<u8>> {
+        self.config.admin_key.as_ref().map(digest)
     }
 
     /// For a request that has waited: its key may have been revoked since, or have expired.
@@ -124,6 +128,8 @@ impl Engine {
             .with("WHERE id = ?", id)
             .one(change.conn())
             .await?;
+        change.note("scope", new.scope);
+        change.note("expires_at", new.expires_at);
         change.commit(can.caller(), "key.created", id, app).await?;
         Ok(KeyWithSecret { key, secret })
     }
@@ -164,13 +170,14 @@ impl Engine {
         let mut change = self.begin_change(Lock::Accounts).await?;
         change.name_target(id).await?;
         let delete = sql!(
-            "DELETE FROM api_keys WHERE id = $1 RETURNING application_id",
+            "DELETE FROM api_keys WHERE id = $1 RETURNING application_id, scope",
             id
         );
-        let (app,) = delete
+        let (app, scope): (_, KeyScope) = delete
             .optional(change.conn())
             .await?
             .ok_or_else(|| Problem::not_found("key"))?;
+        change.note("scope", scope);
         change.outdate(Outdated::Keys);
         Ok(change.commit(can.caller(), "key.revoked", id, app).await?)
     }

@@ -31,9 +31,11 @@ pub struct Caller {
     /// The key or the user. For a portal visitor, whoever made the link.
     key: Option<KeyId>,
     user: Option<UserId>,
+    /// The digest of `HOOKPOST_ADMIN_KEY`, if that is the key.
+    admin_key: Option<Vec<u8>>,
     name: String,
     /// The only application it may act on, if it is confined to one.
-    bound_to: Option<AppId>,
+    pub(super) bound_to: Option<AppId>,
     pub(crate) expires_at: Option<Timestamp>,
 }
 
@@ -45,6 +47,7 @@ impl Caller {
             standing,
             key: None,
             user: None,
+            admin_key: None,
             name: "Command line".into(),
             bound_to: None,
             expires_at: None,
@@ -53,6 +56,11 @@ impl Caller {
 
     pub fn standing(&self) -> Standing {
         self.standing
+    }
+
+    /// The only application that it may act on, if it is confined to one.
+    pub fn own_application(&self) -> Option<AppId> {
+        self.bound_to
     }
 
     /// A key's name, or a user's address.
@@ -112,6 +120,15 @@ pub struct Can<P> {
 impl<P> Can<P> {
     pub fn caller(&self) -> &Caller {
         &self.caller
+    }
+}
+
+impl<P: Permit> Can<P> {
+    /// The one application that the request is about, or else the caller's own, if there is either.
+    pub fn concerns(&self) -> Option<AppId> {
+        (P::IS_ABOUT_APPLICATION && !self.is_across)
+            .then_some(self.app)
+            .or(self.caller.bound_to)
     }
 }
 
@@ -217,6 +234,11 @@ impl Engine {
         if app == AppId::SYSTEM && !caller.may(Permission::Administer) {
             return Err(Problem::forbidden(
                 "Only admin keys and owners reach the system application.",
+            ));
+        }
+        if app == AppId::DEFAULT && caller.standing == Standing::Key(KeyScope::Provision) {
+            return Err(Problem::forbidden(
+                "A provision key makes portal links to customers' applications only, and default is your own.",
             ));
         }
         if !permission.applies_to(app) {

@@ -204,6 +204,7 @@ fn grant_of(can: &Can<can::LinkPortal>, new: NewPortalLink) -> Result<Grant> {
     Ok(Grant {
         user_id: maker.user,
         key_id: maker.key,
+        admin_key_digest: maker.admin_key.clone(),
         application_id: Some(can.app()),
         read_only: new.read_only,
         expires_at: maker.expires_at,
@@ -237,6 +238,7 @@ fn visitor(grant: &Grant) -> Caller {
         },
         key: grant.key_id,
         user: grant.user_id,
+        admin_key: grant.admin_key_digest.clone(),
         name: grant.actor.as_deref().unwrap_or("Portal visitor").into(),
         bound_to: grant.application_id,
         expires_at: grant.expires_at,

@@ -1,5 +1,6 @@
 //! Signing in and out of the console. Every request looks its session up, so one that ends, ends everywhere at once.
 
+use super::{Can, can};
 use std::net::IpAddr;
 
 use hookpost_model::{Code, HOUR, Problem, Result, Role, Secret, Standing, UserId, text};
@@ -9,8 +10,10 @@ use super::{
     Caller, Session, Throttle, digest, password,
     tokens::{Grant, Kind},
 };
-use crate::db::Lock;
-use crate::{operations::Engine, operations::change::Change};
+use crate::{
+    db::Lock,
+    operations::{Engine, change::Change},
+};
 
 impl Caller {
     pub(super) fn of_user(id: UserId, email: String, role: Role) -> Self {
@@ -18,6 +21,7 @@ impl Caller {
             standing: Standing::User(role),
             key: None,
             user: Some(id),
+            admin_key: None,
             name: email,
             bound_to: None,
             expires_at: None,
@@ -28,13 +32,31 @@ impl Caller {
 impl Engine {
     pub async fn authenticate_session(&self, token: &Secret) -> Result<Caller> {
         let select = "SELECT u.id, u.email, u.role FROM tokens t JOIN users u ON u.id = t.user_id
-            WHERE digest = $1 AND kind = $2 AND expires_at > $3";
-        let found = sql!(select, digest(token), Kind::Session.name(), self.now())
-            .optional(self.db.read())
-            .await?;
+            WHERE digest = $1 AND kind = $2 AND expires_at > $3 AND ($4 OR NOT by_password)";
+        let found = sql!(
+            select,
+            digest(token),
+            Kind::Session.name(),
+            self.now(),
+            self.config.ways_in.takes_passwords()
+        )
+        .optional(self.db.read())
+        .await?;
         let (id, email, role) =
             found.ok_or_else(|| Problem::new(Code::Unauthenticated, "Sign in to go on."))?;
         Ok(Caller::of_user(id, email, role))
+    }
+
+    /// Where passwords are off, ends the sessions that one began, so that none comes back with them.
+    pub async fn end_password_sessions(&self, _: &Can<can::Administer>) -> Result<()> {
+        if self.config.ways_in.takes_passwords() {
+            return Ok(());
+        }
+        let mut change = self.begin_change(Lock::Accounts).await?;
+        sql!("DELETE FROM tokens WHERE by_password")
+            .run(change.conn())
+            .await?;
+        Ok(change.commit_unaudited().await?)
     }
 
     /// Throttled by where the tries come from and never by the account alone, so nobody can lock its user out.
@@ -134,6 +156,7 @@ impl Engine {
             Kind::Session,
             Grant {
                 user_id: Some(user),
+                by_password: true,
                 ..Grant::default()
             },
         )

@@ -1,5 +1,6 @@
 //! Sessions and one-time links: random tokens that are stored as digests and expire.
 
+use crate::ids::TOLERATED_SKEW;
 use std::time::Duration;
 
 use hookpost_model::{
@@ -69,6 +70,8 @@ pub(super) struct Grant {
     /// The latest it may end, if that is sooner than its kind's lifetime.
     pub expires_at: Option<Timestamp>,
     pub visit_ends_by: Option<Timestamp>,
+    pub by_password: bool,
+    pub admin_key_digest: Option<Vec<u8>>,
 }
 
 table_row! {
@@ -85,7 +88,9 @@ table_row! {
         actor: Option<String>,
         return_url: Option<String>,
         theme: Option<Theme>,
-        visit_ends_by: Option<Timestamp>,
+visit_ends_by: Option<Timestamp>,
+by_password: bool,
+admin_key_digest: Option<Vec<u8>>,
     }
 }
 
@@ -110,6 +115,8 @@ impl Engine {
             return_url: grant.options.return_url,
             theme: grant.options.theme,
             visit_ends_by: grant.visit_ends_by,
+            by_password: grant.by_password,
+            admin_key_digest: grant.admin_key_digest,
         };
         TokenRow::insert([row]).run(conn).await?;
         Ok(Session { token, lifetime })
@@ -125,19 +132,28 @@ impl Engine {
 
     pub(super) async fn peek(&self, kind: Kind, token: &Secret) -> Result<Option<Grant>> {
         let select = "SELECT * FROM tokens WHERE digest = $1 AND kind = $2 AND expires_at > $3";
-        Ok(sql!(select, digest(token), kind.name(), self.now())
+        let found = sql!(select, digest(token), kind.name(), self.now())
             .optional(self.db.read())
-            .await?)
+            .await?;
+        let maker_remains = |grant: &Grant| {
+            grant.admin_key_digest.is_none() || grant.admin_key_digest == self.admin_key_digest()
+        };
+        Ok(found.filter(maker_remains))
     }
 
-    /// Uses up a one-time link.
+    /// Uses up a one-time link. Its row stays, to show the way back.
     pub(super) async fn redeem(&self, conn: Conn<'_>, kind: Kind, token: &Secret) -> Result<Grant> {
-        let delete =
-            "DELETE FROM tokens WHERE digest = $1 AND kind = $2 AND expires_at > $3 RETURNING *";
-        sql!(delete, digest(token), kind.name(), self.now())
-            .optional(conn)
-            .await?
-            .ok_or_else(dead_link)
+        let end = "UPDATE tokens SET expires_at = $4 WHERE digest = $1 AND kind = $2 AND expires_at > $3 RETURNING *";
+        sql!(
+            end,
+            digest(token),
+            kind.name(),
+            self.now(),
+            self.now() - TOLERATED_SKEW
+        )
+        .optional(conn)
+        .await?
+        .ok_or_else(dead_link)
     }
 }
 

@@ -1,8 +1,10 @@
 //! Users, their roles, and the links by which they join.
 
+use crate::{db::Conn, ids::TOLERATED_SKEW};
 use hookpost_model::{
-    Code, OneTimeLink, Permission, Problem, Result, Role, Secret, Standing, User, UserId, text,
-    views::Invitation,
+    Code, OneTimeLink, Permission, Problem, Result, Role, Secret, Standing, User, UserId, WaysIn,
+    text,
+    views::{Colleague, Invitation},
 };
 
 use serde_json::json;
@@ -12,11 +14,13 @@ use super::{
     sessions::set_password,
     tokens::{Grant, Kind, dead_link},
 };
-use crate::db::Lock;
-use crate::{operations::Engine, operations::change::Change};
+use crate::{
+    db::Lock,
+    operations::{Engine, change::Change},
+};
 
 pub(super) const USER: &str =
-    "SELECT id, email, role, role_is_claimed, id >> 21 AS created_at FROM users";
+    "SELECT id, email, role, role_is_claimed, is_shut_out, id >> 21 AS created_at FROM users";
 
 impl Engine {
     pub async fn has_users(&self) -> Result<bool> {
@@ -25,16 +29,13 @@ impl Engine {
             .await?)
     }
 
-    /// While there is no user: a link that creates the owner, with a password.
+    /// While every owner depends on a group, or there is none: a link that creates the owner, with a password.
     pub async fn first_owner_link(&self) -> Result<Option<OneTimeLink>> {
         if !self.config.ways_in.takes_passwords() {
             return Ok(None);
         }
         let mut change = self.begin_change(Lock::Accounts).await?;
-        if sql!("SELECT 1 FROM users")
-            .finds_a_row(change.conn())
-            .await?
-        {
+        if !self.lasting_owners(change.conn()).await?.is_empty() {
             return Ok(None);
         }
         let grant = Grant {
@@ -126,7 +127,7 @@ impl Engine {
         let hash = password::hash_new(password).await?;
         let mut change = self.begin_change(Lock::Accounts).await?;
         self.redeem(change.conn(), Kind::Invitation, token).await?;
-        let user = self.insert_user(&mut change, email, role, hash).await?;
+        let user = insert_user(&mut change, self.new_user(email, role), hash).await?;
         let session = self.start_session(&mut change, user.id).await?;
         change
             .commit(
@@ -149,7 +150,7 @@ impl Engine {
         let email = text::email("email", email)?;
         let hash = password::hash_new(password).await?;
         let mut change = self.begin_change(Lock::Accounts).await?;
-        let user = self.insert_user(&mut change, email, role, hash).await?;
+        let user = insert_user(&mut change, self.new_user(email, role), hash).await?;
         change
             .commit(can.caller(), "user.created", user.id, None)
             .await?;
@@ -179,43 +180,31 @@ impl Engine {
         {
             return Ok(());
         }
-        let owner = self
-            .insert_user(&mut change, email, Role::Owner, hash)
-            .await?;
+        let owner = insert_user(&mut change, self.new_user(email, Role::Owner), hash).await?;
         Ok(change
             .commit(can.caller(), "user.created", owner.id, None)
             .await?)
     }
 
-    pub(super) async fn insert_user(
-        &self,
-        change: &mut Change<'_>,
-        email: String,
-        role: Role,
-        hash: String,
-    ) -> Result<User> {
-        refuse_known(change, &email).await?;
+    pub(super) fn new_user(&self, email: String, role: Role) -> User {
         let id = UserId(self.new_id());
-        let insert = "INSERT INTO users (id, email, role, password_hash) VALUES ($1, $2, $3, $4)";
-        sql!(insert, id, &email, role, hash)
-            .run(change.conn())
-            .await?;
-        // The links that were printed for the first owner end here too.
-        let spent = "DELETE FROM tokens WHERE kind = $1 AND (email IS NULL OR email = $2)";
-        sql!(spent, Kind::Invitation.name(), &email)
-            .run(change.conn())
-            .await?;
-        Ok(User {
+        User {
             id,
             email,
             role,
             role_is_claimed: false,
+            is_shut_out: false,
             created_at: id.created_at(),
-        })
+        }
     }
 
-    pub async fn users(&self, _: &Can<can::Administer>) -> Result<Vec<User>> {
-        Ok(sql!(USER)
+    pub async fn users(&self, _: &Can<can::Administer>) -> Result<Vec<Colleague>> {
+        let open = "SELECT count(*) FROM tokens WHERE user_id = inside.id AND expires_at > $1";
+        let columns = format!(
+            "SELECT inside.*, ({open} AND email IS NOT NULL) AS invitations, ({open} AND application_id IS NOT NULL) AS visits"
+        );
+        Ok(sql!(USER, self.now())
+            .inside(&columns)
             .then("ORDER BY email")
             .all(self.db.read())
             .await?)
@@ -258,10 +247,11 @@ impl Engine {
                 "Your identity provider sets this role at each sign-in. Change their groups there.",
             ));
         }
-        if role != Role::Owner {
-            refuse_last_owner(&mut change, id).await?;
+        if role == user.role {
+            return Ok(());
         }
-        store_role(&mut change, &user, role).await?;
+        self.refuse_last_owner(&mut change, id).await?;
+        self.store_role(&mut change, &user, role).await?;
         Ok(change
             .commit(
                 can.caller(),
@@ -274,7 +264,7 @@ impl Engine {
 
     pub async fn remove_user(&self, can: &Can<can::Administer>, id: UserId) -> Result<()> {
         let mut change = self.begin_change(Lock::Accounts).await?;
-        refuse_last_owner(&mut change, id).await?;
+        self.refuse_last_owner(&mut change, id).await?;
         change.name_target(id).await?;
         if sql!("DELETE FROM users WHERE id = $1", id)
             .run(change.conn())
@@ -287,27 +277,99 @@ impl Engine {
             .commit(can.caller(), "user.removed", id, None)
             .await?)
     }
-}
 
-/// Also ends the links that the new role could not have made.
-pub(super) async fn store_role(change: &mut Change<'_>, user: &User, role: Role) -> Result<()> {
-    sql!("UPDATE users SET role = $1 WHERE id = $2", role, user.id)
+    /// Also ends the links that the new role could not have made.
+    pub(super) async fn store_role(
+        &self,
+        change: &mut Change<'_>,
+        user: &User,
+        role: Role,
+    ) -> Result<()> {
+        sql!(
+            "UPDATE users SET role = $1, is_shut_out = FALSE WHERE id = $2",
+            role,
+            user.id
+        )
         .run(change.conn())
         .await?;
-    change.name_target(user.id).await?;
-    change.compare(&json!({ "role": user.role }), &json!({ "role": role }));
-    let may = |permission| Standing::User(role).may(permission);
-    let withdraw = "DELETE FROM tokens
-        WHERE user_id = $1 AND (email IS NOT NULL AND $2 OR application_id IS NOT NULL AND $3)";
+        change.name_target(user.id).await?;
+        let before = if user.is_shut_out {
+            "none"
+        } else {
+            user.role.as_str()
+        };
+        change.compare(&json!({ "role": before }), &json!({ "role": role }));
+        for (field, permission, column) in [
+            ("invitations_ended", Permission::Administer, "email"),
+            (
+                "portal_visits_ended",
+                Permission::LinkPortal,
+                "application_id",
+            ),
+        ] {
+            if Standing::User(role).may(permission) {
+                continue;
+            }
+            let end = format!(
+                "UPDATE tokens SET expires_at = $3 WHERE user_id = $1 AND {column} IS NOT NULL AND expires_at > $2"
+            );
+            let ended = sql!(end, user.id, self.now(), self.now() - TOLERATED_SKEW)
+                .run(change.conn())
+                .await?;
+            change.note(field, (ended > 0).then_some(ended));
+        }
+        Ok(())
+    }
+
+    /// The owners of whom one must remain. A group can be taken away at the provider, so while there
+    /// are passwords, those who depend on one do not count.
+    async fn lasting_owners(&self, conn: Conn<'_>) -> sqlx::Result<Vec<UserId>> {
+        let select = "SELECT id FROM users WHERE role = $1 AND NOT ($2 AND role_is_claimed)";
+        sql!(select, Role::Owner, self.config.ways_in.takes_passwords())
+            .column(conn)
+            .await
+    }
+
+    async fn refuse_last_owner(&self, change: &mut Change<'_>, id: UserId) -> Result<()> {
+        if self.lasting_owners(change.conn()).await? != [id] {
+            return Ok(());
+        }
+        let detail = match self.config.ways_in {
+            WaysIn::Either => {
+                "Hookpost needs one owner whose role does not come from a group. Invite or promote another first."
+            }
+            _ => "Hookpost needs one owner. Make someone else an owner first.",
+        };
+        Err(Problem::new(Code::LastOwner, detail))
+    }
+}
+
+pub(super) async fn insert_user(change: &mut Change<'_>, user: User, hash: String) -> Result<User> {
+    refuse_known(change, &user.email).await?;
+    let insert = "INSERT INTO users (id, email, role, role_is_claimed, password_hash) VALUES ($1, $2, $3, $4, $5)";
     sql!(
-        withdraw,
+        insert,
         user.id,
-        !may(Permission::Administer),
-        !may(Permission::LinkPortal)
+        &user.email,
+        user.role,
+        user.role_is_claimed,
+        hash
     )
     .run(change.conn())
     .await?;
-    Ok(())
+    change.note("role", user.role);
+    // The links that were printed for the first owner end once there is one for good.
+    let spent = "DELETE FROM tokens WHERE kind = $1 AND (email = $2 OR email IS NULL AND $3)";
+    let is_lasting_owner = user.role == Role::Owner && !user.role_is_claimed;
+    sql!(
+        spent,
+        Kind::Invitation.name(),
+        &user.email,
+        is_lasting_owner
+    )
+    .run(change.conn())
+    .await?;
+    Ok(user)
 }
 
 async fn refuse_known(change: &mut Change<'_>, email: &str) -> Result<()> {
@@ -318,19 +380,6 @@ async fn refuse_known(change: &mut Change<'_>, email: &str) -> Result<()> {
         return Err(
             Problem::new(Code::AlreadyExists, "A user already has this address.").at("email"),
         );
-    }
-    Ok(())
-}
-
-async fn refuse_last_owner(change: &mut Change<'_>, id: UserId) -> Result<()> {
-    let owners: Vec<(UserId,)> = sql!("SELECT id FROM users WHERE role = $1", Role::Owner)
-        .all(change.conn())
-        .await?;
-    if owners == [(id,)] {
-        return Err(Problem::new(
-            Code::LastOwner,
-            "Hookpost needs one owner. Make someone else an owner first.",
-        ));
     }
     Ok(())
 }

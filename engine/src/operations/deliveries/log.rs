@@ -95,6 +95,8 @@ impl Engine {
             since,
             until,
             q,
+            test,
+            ignore_case,
         } = filter.clone();
         let dialect = self.db.dialect();
         if let Some(endpoint) = webhook_id {
@@ -109,6 +111,7 @@ impl Engine {
                     q,
                     since,
                     until,
+                    ignore_case,
                 },
             )
             .await?;
@@ -121,8 +124,11 @@ impl Engine {
         let key = walk.key(dialect, &search);
 
         let mut span = Span::of(paging)?.between(since, until);
-        let is_filtered =
-            status.is_some() || response_code.is_some() || error.is_some() || !search.is_empty();
+        let is_filtered = status.is_some()
+            || response_code.is_some()
+            || error.is_some()
+            || test.is_some()
+            || !search.is_empty();
         // An event may have no delivery.
         if is_filtered || matches!(walk, Walk::Events) {
             span.narrow(&self.db, walk.rows(&search), &key).await?;
@@ -141,6 +147,7 @@ impl Engine {
                 codes.as_ref().map(|codes| *codes.end()),
             )
             .and("COALESCE(a.error, '') = ?", error)
+            .and("d.test = ?", test)
             .and("d.id + 0 = ?", search.delivery)
             .and("d.endpoint_id + 0 = ?", webhook_id)
             .with("AND (d.event_id + 0 < ?", span.start.key)

@@ -1,10 +1,10 @@
+use crate::store::lines::AWAITS_TEMPLATE;
 use std::collections::{BTreeMap, BTreeSet, btree_map::Entry};
 
 use hookpost_model::{
     BulkReplay, Code, Delivery, DeliveryId, DeliveryStatus, Problem, Replay, Replayed, Result,
     Skipped, Timestamp, Trigger, limits, text,
 };
-use serde_json::json;
 
 use super::{endpoint_is_off, find};
 use crate::{
@@ -66,7 +66,7 @@ impl Engine {
             lanes
                 .into_values()
                 .for_each(|lane| change.save_and_wake(lane));
-            change.compare(&json!({}), &json!({ "replayed": answer.replayed }));
+            change.note("replayed", answer.replayed);
             change
                 .commit(can.caller(), "deliveries.replayed", app, Some(app))
                 .await?;
@@ -120,7 +120,7 @@ fn replay(
     if entry.status.is_lost() {
         ledger.restart(lane, entry, now);
     } else if entry.leased_at.is_none() {
-        if entry.status == DeliveryStatus::Pending {
+        if entry.status == DeliveryStatus::Pending && entry.due_at != AWAITS_TEMPLATE {
             entry.resume_at.get_or_insert(entry.due_at);
         }
         entry.due_at = entry.due_at.min(now);

@@ -1,5 +1,6 @@
 //! The console's cards: endpoints with how they are doing. A page of any size takes the same few queries.
 
+use crate::store::expiries::TOTAL as EXPIRED;
 use std::cmp::Reverse;
 
 use hookpost_model::{
@@ -13,14 +14,15 @@ use crate::{
     operations::{Can, Engine, can},
     store::{
         deliveries,
-        endpoints::{STORED_ENDPOINT, StoredEndpoint},
-        lane::Lane,
-        lines::PARKED,
+        endpoints::{StoredEndpoint, select_stored},
+        lane::{HEALTH, Lane},
+        lines::{self, PARKED},
     },
 };
 
 /// How many deliveries a card looks through for ones that were not missed.
 const LOOK_BACK: usize = 64;
+const STUCK_PER_CARD: usize = 3;
 
 #[derive(sqlx::FromRow)]
 struct Condition {
@@ -33,6 +35,8 @@ struct Condition {
     count: Option<i64>,
     replayed: Option<i64>,
     running: Option<bool>,
+    secrets_mark: Vec<u8>,
+    expired: i64,
 }
 
 impl Condition {
@@ -48,17 +52,22 @@ fn is_receivers_failure(delivery: &Delivery) -> bool {
 impl Engine {
     /// Those in trouble first, which catching up still is. Pages count from 1.
     pub async fn endpoint_board(&self, can: &Can<can::Read>, page: i64) -> Result<EndpointBoard> {
-        let order =
+        let order = format!(
             "ORDER BY CASE WHEN off_reason = 'manual' THEN 2 WHEN off_reason IS NOT NULL THEN 0
             WHEN endpoint_id IN (SELECT owner_id FROM tasks WHERE running AND kind = 'recovery') THEN 0
-            WHEN failures > 0 OR recent_failures > 5 THEN 1 ELSE 3 END, endpoint_id DESC";
+            WHEN {HEALTH} = 'failing' OR {} THEN 1 ELSE 3 END, endpoint_id DESC",
+            lines::is_held_up(self.db.dialect())
+        );
         let skipped = (page.clamp(1, limits::ENDPOINTS) - 1) * CARDS_PER_PAGE;
         let ids = format!(
-            "SELECT endpoint_id FROM lanes WHERE application_id = $1 {order} LIMIT $2 OFFSET $3"
+            "SELECT endpoint_id FROM lanes l WHERE application_id = $1 {order} LIMIT $2 OFFSET $3"
         );
         let among_them = self.db.dialect().among("w.id", &ids);
         let select = sql!(
-            format!("{STORED_ENDPOINT} AND {among_them} {order}"),
+            format!(
+                "{} AND {among_them} {order}",
+                select_stored(self.db.dialect(), "")
+            ),
             can.app(),
             CARDS_PER_PAGE,
             skipped
@@ -101,6 +110,7 @@ impl Engine {
         deliveries.sort_unstable_by_key(|delivery| Reverse(delivery.id));
         deliveries.dedup_by_key(|delivery| delivery.id);
         let due_last = self.deliveries_due_last(&conditions).await?;
+        let stuck = self.stuck_deliveries(&conditions).await?;
         let card = |endpoint: Endpoint| {
             let condition = conditions
                 .iter()
@@ -133,6 +143,10 @@ impl Engine {
                         replayed,
                         running,
                     }),
+                recent_losses: condition.lane.recent_losses,
+                secrets_mark: condition.secrets_mark.clone(),
+                expired: condition.expired,
+                stuck: stuck.iter().filter(is_own).cloned().collect(),
                 next_probe_at: condition.lane.next_probe(&policy),
                 endpoint,
                 missed,
@@ -151,13 +165,16 @@ impl Engine {
         );
         let oldest = format!("({lost} ORDER BY event_id LIMIT {most})");
         let lost = format!("({lost} ORDER BY event_id DESC LIMIT {most})");
-        let owed = format!("(SELECT 1 FROM queue WHERE endpoint_id = batch.id LIMIT {most})");
+        let owed = format!(
+            "(SELECT 1 FROM queue WHERE endpoint_id = batch.id AND status = 'pending' AND NOT test LIMIT {most})"
+        );
         let select = format!(
             "SELECT l.*, r.total AS count, r.done AS replayed, r.running,
+                (SELECT substr(sealed, 1, 8) FROM endpoints WHERE id = batch.id) AS secrets_mark, {EXPIRED} AS expired,
                 (SELECT count(*) FROM {lost} AS capped) AS lost,
                 (SELECT count(*) FILTER (WHERE status = 'missed') FROM {lost} AS capped) AS missed,
                 (SELECT event_id FROM {oldest} AS capped WHERE status = 'missed' ORDER BY event_id LIMIT 1) AS first_missed,
-                CASE WHEN off_reason IS NULL THEN 0 ELSE (SELECT count(*) FROM {owed} AS capped) END AS waiting
+                CASE WHEN off_reason IS NULL AND NOT EXISTS {lost} THEN 0 ELSE (SELECT count(*) FROM {owed} AS capped) END AS waiting
             FROM batch CROSS JOIN lanes l LEFT JOIN tasks r ON r.owner_id = l.endpoint_id AND r.kind = 'recovery'
             WHERE l.endpoint_id = batch.id"
         );
@@ -205,6 +222,21 @@ impl Engine {
             "batch CROSS JOIN deliveries d CROSS JOIN events e",
         );
         format!("{select} AND {}", self.db.dialect().among("d.id", ids))
+    }
+
+    async fn stuck_deliveries(&self, conditions: &[Condition]) -> sqlx::Result<Vec<Delivery>> {
+        let few = |ids: String| format!("SELECT * FROM ({ids} LIMIT {STUCK_PER_CARD}) AS few");
+        let ids = format!(
+            "{} UNION {}",
+            few(lines::stuck_heads(self.db.dialect(), "batch.id")),
+            few(lines::awaiting_template("batch.id"))
+        );
+        let ordered = conditions.iter().filter(|condition| condition.lane.ordered);
+        Batch::of_ids(Vec::from_iter(
+            ordered.map(|condition| condition.lane.endpoint_id),
+        ))
+        .all(&self.deliveries_of_each(&ids), self.db.read())
+        .await
     }
 
     /// Finds the failures under a backlog of untried deliveries: those are due already, and a retry is not.

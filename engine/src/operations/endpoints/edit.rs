@@ -1,6 +1,6 @@
 //! Creating, changing and deleting an endpoint.
 
-use std::time::Duration;
+use crate::store::imports::Imported;
 
 use hookpost_model::{
     AppId, Code, CustomHeaders, DeactivatedReason, Endpoint, EndpointChange, EndpointId,
@@ -8,7 +8,7 @@ use hookpost_model::{
     text,
 };
 
-use super::fields::secrets_in;
+use super::fields::replaced_secrets;
 use crate::{
     credentials::Credentials,
     db::{Conn, Lock},
@@ -17,7 +17,6 @@ use crate::{
     store::{
         applications::{AppSettings, settings_of},
         endpoints::{self, EndpointRow, StoredEndpoint},
-        hastening::Hastening,
         instance::Outdated,
         lane::{Lane, LaneKey},
         mails,
@@ -117,25 +116,41 @@ impl Engine {
         let settings = settings_of(change.conn(), app).await?;
         let before = stored.shown(now);
         let last_template = stored.row.template_id;
+        // One that cannot be read is shown as none.
+        let last_filter = stored.row.filter_json.clone();
         self.settle_headers(&stored.row, &mut new)?;
-        secrets_in(&new).for_each(|field| change.note_replaced(field));
+        let secrets_before = stored.row.secrets(&self.vault).ok();
         self.set_fields(&mut stored, &new, &settings)?;
+        if let Some((before, after)) = secrets_before.zip(stored.row.secrets(&self.vault).ok()) {
+            replaced_secrets(&before, &after).for_each(|field| change.note_replaced(field));
+        }
         stored.row.updated_at = Some(now);
         refuse_taken_names(change.conn(), &stored.row).await?;
 
-        let action = switch(&mut change, &mut stored.lane, new.active, now).await?;
+        let action = switch(&mut stored.lane, new.active, now);
+        if stored.lane.is_on() && (!before.active || stored.row.url != before.url) {
+            change.make_due(&mut stored.lane).await?;
+        } else if stored.row.template_id != last_template {
+            change.release_from_template(&mut stored.lane).await?;
+        }
         let ordered = new
             .ordered
             .map_or(before.ordered, Option::unwrap_or_default);
         if ordered != before.ordered {
             regroup(&mut change, &mut stored, ordered).await?;
         }
-        if stored.lane.is_on() && stored.lane.failures == 0 {
+        if stored.lane.is_on() && stored.lane.failures == 0 && !stored.lane.is_reported {
             mails::drop_held(change.conn(), id, now).await?;
         }
 
         let changed = stored.shown(now);
         change.compare(&settings_in(&before), &settings_in(&changed));
+        if !change.has_notes()
+            && changed.health == before.health
+            && stored.row.filter_json == last_filter
+        {
+            return Ok(before);
+        }
         save(change.conn(), stored.row, last_template, now).await?;
         change.save_and_wake(stored.lane);
         change.outdate(Outdated::Application(app));
@@ -150,12 +165,15 @@ impl Engine {
         let mut change = self.begin_change(Lock::Application(app)).await?;
         change.name_target(id).await?;
         let delete = sql!(
-            "DELETE FROM endpoints WHERE id = $1 AND application_id = $2",
+            "DELETE FROM endpoints WHERE id = $1 AND application_id = $2 RETURNING imported_id",
             id,
             app
         );
-        if delete.run(change.conn()).await? == 0 {
-            return Err(Problem::not_found("endpoint"));
+        let imported_id: Option<Option<String>> = delete.column(change.conn()).await?.pop();
+        if let Some(imported_id) = imported_id.ok_or_else(|| Problem::not_found("endpoint"))? {
+            Imported::Endpoint(app, &imported_id)
+                .note_deleted(change.conn())
+                .await?;
         }
         sql!("DELETE FROM tasks WHERE owner_id = $1", id)
             .run(change.conn())
@@ -216,29 +234,17 @@ async fn save(
 }
 
 /// Returns what the audit log calls the change.
-async fn switch(
-    change: &mut Change<'_>,
-    lane: &mut Lane,
-    active: Option<bool>,
-    now: Timestamp,
-) -> Result<&'static str> {
+fn switch(lane: &mut Lane, active: Option<bool>, now: Timestamp) -> &'static str {
     match (active, lane.off_reason) {
         (Some(true), Some(_)) => {
             lane.switch_on();
-            let mut hastening = Hastening::of_those_tried_before(now + Duration::from_millis(1));
-            if change.hasten(&mut hastening, lane).await? {
-                let plan = Plan::Hastening(hastening);
-                Task::of_endpoint(lane.application_id, lane.endpoint_id, plan)
-                    .save(change.conn())
-                    .await?;
-            }
-            Ok("webhook.switched_on")
+            "webhook.switched_on"
         }
         (Some(false), reason) if reason != Some(DeactivatedReason::Manual) => {
             lane.switch_off(DeactivatedReason::Manual, now);
-            Ok("webhook.paused")
+            "webhook.paused"
         }
-        _ => Ok("webhook.changed"),
+        _ => "webhook.changed",
     }
 }
 

@@ -1,6 +1,7 @@
 //! Checking an endpoint's fields, and putting them into its rows. A new endpoint is a blank one,
 //! changed.
 
+use crate::vault::EndpointSecrets;
 use hookpost_model::{
     EndpointChange, EndpointId, Number, Problem, Result, channels, event_type, limits, text,
 };
@@ -19,17 +20,27 @@ use crate::{
     },
 };
 
-/// The secret parts that a change replaces or removes.
-pub(super) fn secrets_in(new: &EndpointChange) -> impl Iterator<Item = &'static str> + use<> {
+/// The secret parts that a change has replaced or removed.
+pub(super) fn replaced_secrets(
+    before: &EndpointSecrets,
+    after: &EndpointSecrets,
+) -> impl Iterator<Item = &'static str> + use<> {
+    let (old, new) = (&before.credentials, &after.credentials);
     let parts = [
-        ("headers", new.headers.is_some()),
-        ("auth", new.auth.is_some()),
-        ("client_certificate", new.client_certificate.is_some()),
-        ("trusted_certificate", new.trusted_certificate.is_some()),
+        ("headers", before.headers != after.headers),
+        ("auth", old.login != new.login),
+        (
+            "client_certificate",
+            old.client_certificate != new.client_certificate,
+        ),
+        (
+            "trusted_certificate",
+            old.trusted_certificate != new.trusted_certificate,
+        ),
     ];
     parts
         .into_iter()
-        .filter(|(_, is_given)| *is_given)
+        .filter(|(_, differs)| *differs)
         .map(|(field, _)| field)
 }
 
@@ -55,7 +66,11 @@ impl Engine {
         set_pace(stored, new)?;
         self.set_template(&mut stored.row, new)?;
         // An endpoint whose secrets cannot be read can still be changed otherwise.
-        if secrets_in(new).next().is_some() {
+        if new.headers.is_some()
+            || new.auth.is_some()
+            || new.client_certificate.is_some()
+            || new.trusted_certificate.is_some()
+        {
             self.set_secrets(&mut stored.row, new, app)?;
         }
         Ok(())
@@ -110,7 +125,7 @@ impl Engine {
     }
 
     fn set_interest(&self, stored: &mut StoredEndpoint, new: &EndpointChange) -> Result<()> {
-        let StoredEndpoint { row, lane } = stored;
+        let row = &mut stored.row;
         let interest_of = |row: &EndpointRow| {
             (
                 row.events.clone(),
@@ -131,7 +146,6 @@ impl Engine {
         if let Some(filter) = &new.filter {
             filter.as_ref().map(Filter::parse).transpose()?;
             row.filter_json = filter.as_ref().map(|filter| filter.as_str().into());
-            lane.filter_skipped_at = None;
         }
         if interest_of(row) != before {
             row.events_changed_at = Some(self.now());
@@ -175,14 +189,22 @@ impl Engine {
         }
         if let Some(given) = &new.client_certificate {
             let identity = given.as_ref().map(Identity::read).transpose()?;
+            if let Some(identity) = identity
+                .as_ref()
+                .filter(|identity| identity.summary.expires_at < self.now())
+            {
+                let detail = format!(
+                    "This certificate expired at {}. Give a new one.",
+                    identity.summary.expires_at
+                );
+                return Err(Problem::invalid("client_certificate.certificate", detail));
+            }
             shown.client_certificate = identity.map(|identity| identity.summary);
             credentials.client_certificate = given.clone();
         }
         if let Some(pem) = &new.trusted_certificate {
-            let found = pem
-                .as_deref()
-                .map(|pem| Certificate::all_in("trusted_certificate", pem));
-            shown.trusted_certificate = found.transpose()?.map(|found| found[0].summary.clone());
+            let summary = |pem| Certificate::summary_of_trusted(pem, self.now());
+            shown.trusted_certificate = pem.as_deref().map(summary).transpose()?;
             credentials.trusted_certificate = pem.clone();
         }
 
@@ -219,7 +241,7 @@ fn alias(text: &str) -> Result<String> {
 }
 
 fn set_pace(stored: &mut StoredEndpoint, new: &EndpointChange) -> Result<()> {
-    let StoredEndpoint { row, lane } = stored;
+    let StoredEndpoint { row, lane, .. } = stored;
     if let Some(most) = new.max_in_flight {
         row.max_in_flight = text::within("max_in_flight", most, limits::IN_FLIGHT)?;
     }

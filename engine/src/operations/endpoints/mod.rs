@@ -41,8 +41,8 @@ impl Engine {
 
     /// Newest first.
     pub async fn all_endpoints(&self, can: &Can<can::Read>) -> Result<Vec<Endpoint>> {
-        let select =
-            StoredEndpoint::select().with("AND w.application_id = ? ORDER BY w.id DESC", can.app());
+        let select = StoredEndpoint::select(self.db.dialect())
+            .with("AND w.application_id = ? ORDER BY w.id DESC", can.app());
         let stored: Vec<StoredEndpoint> = select.all(self.db.read()).await?;
         Ok(stored
             .iter()
@@ -59,7 +59,7 @@ impl Engine {
         let dialect = self.db.dialect();
         let mut span = Span::of(paging)?;
         let q = text::optional_line("q", filter.q.as_deref())?.map(|q| q.to_lowercase());
-        let mut select = StoredEndpoint::select();
+        let mut select = StoredEndpoint::select(self.db.dialect());
         let is_in_trouble = filter
             .health
             .is_some_and(|health| health != EndpointHealth::Active);

@@ -1,5 +1,7 @@
 //! Trying a filter and a template on an event, without storing or sending anything.
 
+use crate::{dispatch::plain_test, operations::events::seen_by};
+use hookpost_model::event_type;
 use std::sync::Arc;
 
 use hookpost_model::{
@@ -40,7 +42,7 @@ impl Engine {
                     "Give either event_id, or type and data.",
                 ));
             }
-            Some(id) => self.stored_sample(app, id).await?,
+            Some(id) => self.stored_sample(can, id).await?,
             None => self.made_up_sample(can, new).await?,
         };
 
@@ -51,10 +53,14 @@ impl Engine {
         };
         if let Some(filter) = filter {
             let event = payload.for_filters(id);
-            // As at a publish, an event passes a filter that runs out of steps.
-            let matching =
-                move |budget: &mut Budget| filter.matches(&event, budget).unwrap_or(true);
-            preview.matches = self.offloader.filter(app, matching).await;
+            let matching = move |(), budget: &mut Budget| filter.matches(&event, budget);
+            let verdict = self.offloader.filter_each(app, &[()], matching).await.pop();
+            preview.matches = verdict == Some(Ok(true));
+            if verdict.is_some_and(|verdict| verdict.is_err()) {
+                let error = "The filter needs too many steps for this event, so its delivery would be abandoned.";
+                preview.error = Some(error.into());
+                return Ok(preview);
+            }
         }
         if let Some(template) = template {
             let client_id = applications::find(self.db.read(), app).await?.client_id;
@@ -75,9 +81,13 @@ impl Engine {
         Ok(tx.commit().await?)
     }
 
-    async fn stored_sample(&self, app: AppId, id: EventId) -> Result<Sample> {
-        let select = "SELECT test FROM events WHERE id = $1 AND application_id + 0 = $2";
-        let test = sql!(select, id, app).column(self.db.read()).await?.pop();
+    async fn stored_sample(&self, can: &Can<can::Manage>, id: EventId) -> Result<Sample> {
+        let select = "SELECT test FROM events e WHERE id = $1 AND application_id + 0 = $2";
+        let test = sql!(select, id, can.app())
+            .then(&seen_by(can.caller(), self.db.dialect()))
+            .column(self.db.read())
+            .await?
+            .pop();
         let test = test.ok_or_else(|| Problem::not_found("event"))?;
         let payload = events::payloads(self.db.read(), [id]).await?.remove(&id);
         let payload = payload.ok_or_else(|| Problem::not_found("event"))?;
@@ -89,15 +99,22 @@ impl Engine {
         let name = new
             .event_type
             .ok_or_else(|| Problem::invalid("type", "Give either event_id, or type and data."))?;
-        let event = NewEvent {
-            subject: new.subject,
-            ..NewEvent::new(name, new.data.clone().unwrap_or_else(|| json!({}).into()))
+        let test = new.data.is_none() && name.eq_ignore_ascii_case(event_type::TEST);
+        let event = if test {
+            plain_test(&applications::settings_of(self.db.read(), can.app()).await?)
+        } else {
+            let mut event = NewEvent {
+                subject: new.subject,
+                ..NewEvent::new(name, new.data.clone().unwrap_or_else(|| json!({}).into()))
+            }
+            .checked()?;
+            if new.data.is_none() {
+                let entry =
+                    catalogue::find(self.db.read(), can.caller(), &event.event_type).await?;
+                event.data = entry.and_then(|entry| entry.example).unwrap_or(event.data);
+            }
+            event
         };
-        let mut event = event.checked()?;
-        if new.data.is_none() {
-            let entry = catalogue::find(self.db.read(), can.caller(), &event.event_type).await?;
-            event.data = entry.and_then(|entry| entry.example).unwrap_or(event.data);
-        }
         let payload = Payload {
             event_type: event.event_type.into(),
             subject: event.subject.map(Arc::from),
@@ -109,7 +126,7 @@ impl Engine {
         Ok(Sample {
             id: EventId(self.new_id()),
             payload,
-            test: false,
+            test,
         })
     }
 }

@@ -56,7 +56,14 @@ impl Engine {
             text::seconds("overlap_seconds", overlap, limits::OVERLAP_SECONDS)?.as_duration();
         let has_overlap = !overlap.is_zero();
         let secret = signing::brought_or_new(asked.secret, stored.row.twin_prefix.is_some())?;
-        if has_overlap && !asked.ends_oldest && stored.row.previous_secret_expires_at > Some(now) {
+        let is_overlapping = stored.row.previous_secret_expires_at > Some(now);
+        if asked.replace_newest && !is_overlapping {
+            return Err(Problem::invalid(
+                "replace_newest",
+                "No overlap is running. Rotate without this.",
+            ));
+        }
+        if has_overlap && is_overlapping && !asked.ends_oldest && !asked.replace_newest {
             let detail = "The last rotation's overlap is still running. End it first, or rotate with an overlap of 0.";
             return Err(Problem::new(Code::RotationInProgress, detail));
         }
@@ -65,13 +72,15 @@ impl Engine {
             .row
             .secrets(&self.vault)
             .map_err(Problem::unreadable)?;
-        let rotated = EndpointSecrets {
+        let mut rotated = EndpointSecrets {
             secret: secret.clone(),
-            previous_secret: has_overlap.then_some(old.secret),
             ..old
         };
+        if !asked.replace_newest {
+            rotated.previous_secret = has_overlap.then_some(old.secret);
+            stored.row.previous_secret_expires_at = has_overlap.then(|| now + overlap);
+        }
         stored.row.seal(&self.vault, &rotated);
-        stored.row.previous_secret_expires_at = has_overlap.then(|| now + overlap);
         let webhook = stored.shown(now);
         change.note_replaced("secret");
         stored.row.save(change.conn()).await?;
@@ -86,6 +95,9 @@ impl Engine {
         let app = can.app();
         let mut change = self.begin_change(Lock::Application(app)).await?;
         let mut row = StoredEndpoint::find(change.conn(), app, id).await?.row;
+        if row.previous_secret_expires_at <= Some(self.now()) {
+            return Ok(());
+        }
         let secrets = row.secrets(&self.vault).map_err(Problem::unreadable)?;
         row.seal(
             &self.vault,

@@ -1,5 +1,6 @@
 //! The endpoints that need somebody's attention, in one application or across them.
 
+use crate::store::{expiries::TOTAL as EXPIRED, lines};
 use std::time::Duration;
 
 use hookpost_model::{
@@ -30,10 +31,13 @@ struct Row {
     application_name: String,
     waiting: i64,
     lost: i64,
+    expired: i64,
+    awaits_template: bool,
 }
 
 impl Engine {
-    /// Without a health it gives all but the paused. `Active` gives those that are behind.
+    /// Without a health it gives all but the paused. `Active` gives those that are behind or held up, or
+    /// have lately lost deliveries to retention.
     pub async fn troubled(
         &self,
         can: &Can<can::Read>,
@@ -43,9 +47,13 @@ impl Engine {
         let span = Span::of(paging)?;
         let most = limits::COUNTED + 1;
         let lost = deliveries::lost(self.db.dialect());
+        let (stuck_lines, awaits_template) = (
+            lines::count_stuck(self.db.dialect()),
+            lines::awaits_template(),
+        );
         let columns = format!(
-            "w.*, l.*, (SELECT name FROM applications WHERE id = l.application_id) AS application_name,
-            (SELECT count(*) FROM (SELECT 1 FROM queue WHERE endpoint_id = w.id LIMIT {most}) AS capped) AS waiting,
+"w.*, l.*, {stuck_lines} AS stuck_lines, {awaits_template} AS awaits_template, {EXPIRED} AS expired, (SELECT name FROM applications WHERE id = l.application_id) AS application_name,
+            (SELECT count(*) FROM (SELECT 1 FROM queue WHERE endpoint_id = w.id AND status = 'pending' AND NOT test LIMIT {most}) AS capped) AS waiting,
             (SELECT count(*) FROM (SELECT 1 FROM {lost} AND endpoint_id = w.id LIMIT {most}) AS capped) AS lost"
         );
         let ids = match health {
@@ -86,16 +94,22 @@ impl Engine {
     /// Selects from `lanes l`, up to where further conditions go.
     fn in_trouble(&self, can: &Can<can::Read>, columns: &str) -> Query {
         let dialect = self.db.dialect();
+        let is_held_up = lines::is_held_up(dialect);
         let condition = match can.only() {
-            Some(_) => format!("({HEALTH} <> 'active' OR l.next_due < ?)"),
+            Some(_) => {
+                format!("({HEALTH} <> 'active' OR l.next_due < ? OR {is_held_up} OR {EXPIRED} > 0)")
+            }
             None => {
                 let behind = format!(
                     "lanes {} WHERE wake_at IS NOT NULL AND next_due < ?",
                     dialect.through("lanes_waking")
                 );
                 let ids = format!(
-                    "SELECT endpoint_id FROM {} UNION SELECT endpoint_id FROM {behind}",
-                    lane::troubled(dialect)
+                    "SELECT endpoint_id FROM {} UNION SELECT endpoint_id FROM {behind}
+                    UNION SELECT endpoint_id FROM lanes l {} WHERE ordered AND {is_held_up}
+                    UNION SELECT endpoint_id FROM expiries",
+                    lane::troubled(dialect),
+                    dialect.through("lanes_ordered")
                 );
                 dialect.among("l.endpoint_id", &ids)
             }
@@ -113,10 +127,17 @@ impl From<Row> for TroubledEndpoint {
             application_name,
             waiting,
             lost,
+            expired,
+            awaits_template,
         }: Row,
     ) -> Self {
-        let StoredEndpoint { row, lane } = stored;
+        let StoredEndpoint {
+            row,
+            lane,
+            stuck_lines,
+        } = stored;
         let since = match lane.health() {
+            EndpointHealth::Active if stuck_lines > 0 || awaits_template => lane.shaky_since,
             EndpointHealth::Active => lane.next_due,
             EndpointHealth::Failing => lane.shaky_since.or(lane.failing_since),
             EndpointHealth::Deactivated | EndpointHealth::Paused => lane.last_off_at,
@@ -130,9 +151,13 @@ impl From<Row> for TroubledEndpoint {
             consecutive_failures: lane.failures,
             deactivated_reason: lane.off_reason,
             health: lane.health(),
+            recent_losses: lane.recent_losses,
+            stuck_lines,
+            awaits_template,
             since,
             waiting,
             lost,
+            expired,
         }
     }
 }

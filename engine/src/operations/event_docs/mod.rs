@@ -1,34 +1,88 @@
-//! The public page of event types.
+//! The public pages of event types.
 
 mod fields;
 
-use hookpost_model::{Code, EventDocs, EventType, Policy, Problem, Result};
+use std::{collections::HashMap, sync::Arc};
+
+use hookpost_model::{Code, EventDocs, EventType, FieldDoc, Policy, Problem, Result};
+use tokio::sync::Mutex;
 
 use super::Engine;
 use crate::store::instance;
 
+const TYPES_A_PAGE: i64 = 50;
+
+type Entries = Vec<(EventType, Vec<FieldDoc>)>;
+
+/// Anybody may ask for them, so each page is built once for each version of the catalogue, however
+/// many ask at once.
+#[derive(Default)]
+pub(super) struct Pages(Mutex<Option<Built>>);
+
+struct Built {
+    catalogue_version: i64,
+    page_count: i64,
+    pages: HashMap<i64, Arc<Entries>>,
+}
+
 impl Engine {
-    /// It needs no caller, and so gives nothing unless the public docs are on.
-    pub async fn event_docs(&self) -> Result<EventDocs> {
+    /// It needs no caller, and so gives nothing unless the public docs are on. Pages count from 1.
+    pub async fn event_docs(&self, page: i64) -> Result<EventDocs> {
         if !self.brand().await?.public_docs {
-            return Err(Problem::new(
-                Code::NotFound,
-                "There is no page at this address.",
-            ));
+            return Err(no_such_page());
         }
-        let select = sql!("SELECT * FROM event_types WHERE NOT internal ORDER BY lower_name");
-        let listed: Vec<EventType> = select.all(self.db.read()).await?;
-        let with_fields = |entry| {
-            let fields = fields::of(&entry);
-            (entry, fields)
-        };
+        let (entries, pages) = self.docs_page(page).await?;
         let policy = Policy::default().with(&instance::overrides(self.db.read()).await?)?;
         Ok(EventDocs {
-            event_types: listed.into_iter().map(with_fields).collect(),
+            event_types: entries.to_vec(),
+            page,
+            pages,
             policy: Policy {
                 alert_link: String::new(),
                 ..policy
             },
         })
     }
+
+    /// With the number of pages.
+    async fn docs_page(&self, page: i64) -> Result<(Arc<Entries>, i64)> {
+        // Read first, so that a change during the building outdates what is built.
+        let catalogue_version = instance::catalogue_version(self.db.read()).await?;
+        let mut kept = self.event_docs.0.lock().await;
+        kept.take_if(|built| built.catalogue_version < catalogue_version);
+        let built = match &mut *kept {
+            Some(built) => built,
+            None => {
+                let count = sql!("SELECT count(*) FROM event_types WHERE NOT internal");
+                let count: i64 = count.value(self.db.read()).await?;
+                kept.insert(Built {
+                    catalogue_version,
+                    page_count: ((count + TYPES_A_PAGE - 1) / TYPES_A_PAGE).max(1),
+                    pages: HashMap::new(),
+                })
+            }
+        };
+        if !(1..=built.page_count).contains(&page) {
+            return Err(no_such_page());
+        }
+        if let Some(entries) = built.pages.get(&page) {
+            return Ok((entries.clone(), built.page_count));
+        }
+        let select =
+            "SELECT * FROM event_types WHERE NOT internal ORDER BY lower_name LIMIT $1 OFFSET $2";
+        let listed: Vec<EventType> = sql!(select, TYPES_A_PAGE, (page - 1) * TYPES_A_PAGE)
+            .all(self.db.read())
+            .await?;
+        let with_fields = |entry| {
+            let fields = fields::of(&entry);
+            (entry, fields)
+        };
+        let entries = Arc::new(Vec::from_iter(listed.into_iter().map(with_fields)));
+        built.pages.insert(page, entries.clone());
+        Ok((entries, built.page_count))
+    }
+}
+
+fn no_such_page() -> Problem {
+    Problem::new(Code::NotFound, "There is no page at this address.")
 }

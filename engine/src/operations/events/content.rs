@@ -34,6 +34,7 @@ impl Engine {
         };
         let fitting = Vec::from_iter(ids.iter().take_while(fits).copied());
         let own = Vec::from_iter(fitting.iter().copied().filter(|id| sizes.contains_key(id)));
+        let _room = self.room_for_answer(Some(app), own.iter().map(|id| sizes[id]).sum())?;
         let payloads = events::payloads(self.db.read(), own).await?;
         Ok(fitting
             .into_iter()

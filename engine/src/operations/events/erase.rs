@@ -4,50 +4,41 @@ use crate::{
     db::Lock,
     operations::{Can, Engine, can},
     store::{
-        instance,
-        tasks::{ErasurePlan, Plan, Task},
+        erasure::ErasurePlan,
+        events, instance,
+        tasks::{Plan, Task},
     },
 };
 
 impl Engine {
-    /// Deletes a subject's events, with their deliveries and attempts. Once it is audited it is a
-    /// stored task, which ends without its caller too. The audit entry leaves the subject out.
+    /// Deletes a subject's events, with their deliveries and attempts. It is a stored task, which ends
+    /// without its caller too, and writes the audit entry. That leaves the subject out.
     pub async fn erase(&self, can: &Can<can::Erase>, erasure: &Erasure) -> Result<Erased> {
         let subject = text::line("subject", erasure.subject.trim())?;
         let application = (!erasure.all_applications).then_some(can.app());
         let id = self.new_id();
         let mut change = self.begin_change(Lock::Task(id)).await?;
-        let last_event: i64 = sql!("SELECT COALESCE(max(id), 0) FROM events")
-            .value(change.conn())
-            .await?;
-        let left = sql!(
-            "SELECT count(*) FROM events WHERE subject = $1 AND id + 0 <= $2",
-            &subject,
-            last_event
-        );
-        let left = left.and("application_id + 0 = ?", application);
-        let plan = ErasurePlan {
-            subject,
-            application,
-            keep_pending: erasure.keep_pending,
-            last_event,
-        };
-        Task::new(id, Plan::Erasure(plan))
-            .save(change.conn())
-            .await?;
-        instance::raise_event_id_floor(change.conn(), last_event).await?;
-        change
-            .commit(
+        let last_event = events::after_newest(change.conn()).await? - 1;
+        let audit = change
+            .audit_entry(
                 can.caller(),
                 "subject.erased",
                 Binding(application),
                 application,
             )
             .await?;
-        let deleted = self.chores.finish_erasure(id).await?;
-        Ok(Erased {
-            deleted,
-            spared: left.value(self.db.read()).await?,
-        })
+        let plan = ErasurePlan {
+            subject,
+            application,
+            keep_pending: erasure.keep_pending,
+            last_event,
+            audit: Some(audit.into()),
+        };
+        Task::new(id, Plan::Erasure(plan))
+            .save(change.conn())
+            .await?;
+        instance::raise_event_id_floor(change.conn(), last_event).await?;
+        change.commit_unaudited().await?;
+        self.chores.finish_erasure(id).await
     }
 }

@@ -9,6 +9,8 @@ mod search;
 mod send;
 mod story;
 
+use super::Caller;
+use crate::{db::Dialect, store::events};
 use hookpost_model::{
     AppId, Delivery, Event, EventDetail, EventFilter, EventId, Page, Paging, Problem, Result,
     limits, text, views::LoggedDelivery,
@@ -36,12 +38,14 @@ impl Engine {
         let mut span = Span::of(paging)?.between(filter.since, filter.until);
         let search = self.event_search(can, filter).await?;
         let key = search.key();
-        if search.event.is_none() && (search.text.is_some() || search.event_type.is_some()) {
+        if search.event.is_none() && (search.is_partial() || can.caller().is_a_customer()) {
             let weight = if search.text.is_some() { "e.size" } else { "0" };
             let rows = search.indexed(&format!("e.id AS key, {weight} AS weight"));
             span.narrow(&self.db, rows, &key).await?;
         }
-        let select = search.apply(search.indexed(EVENT_COLUMNS));
+        let select = search
+            .apply(search.indexed(EVENT_COLUMNS))
+            .then(&seen_by(can.caller(), self.db.dialect()));
         let events = span.select(select, &key).all(self.db.read()).await?;
         Ok(span.page(events, |event: &Event| Cursor::below(event.id.0)))
     }
@@ -63,14 +67,21 @@ impl Engine {
         };
         let select = format!(
             "SELECT {EVENT_COLUMNS} FROM batch CROSS JOIN events e
-            WHERE e.id = batch.id AND e.application_id + 0 {comparison} batch.app"
+            WHERE e.id = batch.id AND e.application_id + 0 {comparison} batch.app {}",
+            seen_by(can.caller(), self.db.dialect())
         );
         let wanted = Batch::of("id, app", ids.iter().map(|id| row![*id, app]));
         Ok(wanted.all(&select, self.db.read()).await?)
     }
 
     pub async fn event(&self, can: &Can<can::Read>, id: EventId) -> Result<EventDetail> {
-        let event = find(self.db.read(), self.owner_of(can, id).await?, id).await?;
+        let event = find(
+            self.db.read(),
+            can.caller(),
+            self.owner_of(can, id).await?,
+            id,
+        )
+        .await?;
         let deliveries = self.deliveries_of(&event).await?;
         Ok(EventDetail {
             body: self.event_body(can, id).await?,
@@ -96,6 +107,7 @@ impl Engine {
         let id: Option<EventId> = select.value(self.db.read()).await?;
         find(
             self.db.read(),
+            can.caller(),
             can.app(),
             id.ok_or_else(|| Problem::not_found("event"))?,
         )
@@ -108,7 +120,7 @@ impl Engine {
         id: EventId,
     ) -> Result<Vec<Delivery>> {
         let deliveries = self
-            .deliveries_of(&find(self.db.read(), can.app(), id).await?)
+            .deliveries_of(&find(self.db.read(), can.caller(), can.app(), id).await?)
             .await?;
         Ok(deliveries
             .into_iter()
@@ -118,8 +130,9 @@ impl Engine {
 
     /// The exact bytes that receivers get.
     pub async fn event_body(&self, can: &Can<can::Read>, id: EventId) -> Result<String> {
-        let select = "SELECT body FROM events WHERE id = $1 AND application_id + 0 = $2";
-        let select = sql!(select, id, self.owner_of(can, id).await?);
+        let select = "SELECT body FROM events e WHERE id = $1 AND application_id + 0 = $2";
+        let select = sql!(select, id, self.owner_of(can, id).await?)
+            .then(&seen_by(can.caller(), self.db.dialect()));
         let body: Option<Vec<u8>> = select.column(self.db.read()).await?.pop();
         let body = body.ok_or_else(|| Problem::not_found("event"))?;
         Ok(String::from_utf8_lossy(&body).into_owned())
@@ -141,10 +154,19 @@ impl Engine {
     }
 }
 
-async fn find(conn: Conn<'_>, app: AppId, id: EventId) -> Result<Event> {
+/// A further condition on `events e`, which keeps what is hidden from a customer.
+pub(super) fn seen_by(caller: &Caller, dialect: Dialect) -> String {
+    match caller.is_a_customer() {
+        true => format!("AND NOT {}", events::is_hidden(dialect)),
+        false => String::new(),
+    }
+}
+
+async fn find(conn: Conn<'_>, caller: &Caller, app: AppId, id: EventId) -> Result<Event> {
     let select =
         format!("SELECT {EVENT_COLUMNS} FROM events e WHERE id = $1 AND application_id + 0 = $2");
     sql!(select, id, app)
+        .then(&seen_by(caller, conn.dialect()))
         .optional(conn)
         .await?
         .ok_or_else(|| Problem::not_found("event"))

@@ -1,6 +1,7 @@
 //! Who may publish, and to which applications. A busy key costs no look-up, and a revoked one still
 //! stops at once: the round that stores its events checks that no key has changed since it was accepted.
 
+use crate::shares::HeldBytes;
 use std::{
     collections::HashMap,
     sync::{Arc, Mutex},
@@ -8,7 +9,7 @@ use std::{
 
 use hookpost_model::{AppId, MINUTE, NewEvent, Permission, Result, Secret, Timestamp};
 
-use super::admission::{Admission, Admissions};
+use super::admission::Admissions;
 use crate::{
     operations::{
         Caller, Can, Engine,
@@ -42,7 +43,7 @@ struct Acceptance {
 /// A caller that may publish, perhaps only as far as this process remembers.
 pub struct Publisher {
     identity: Identity,
-    pub(super) admission: Option<Arc<Admission>>,
+    pub(super) admission: Option<Arc<HeldBytes>>,
     /// The trace that its request is part of.
     pub trace: Option<TraceParent>,
 }
@@ -182,10 +183,12 @@ impl Engine {
         application: Option<&str>,
         trust: Trust,
     ) -> Result<Acceptance> {
-        let presented = (
-            digest(secret),
-            application.map(|name| name.trim().to_owned()),
-        );
+        // An id has many spellings, and one key must not fill the memory with them.
+        let one_spelling = |name: &str| {
+            name.parse::<AppId>()
+                .map_or_else(|_| name.trim().into(), |id| id.to_string())
+        };
+        let presented = (digest(secret), application.map(one_spelling));
         // Read first, so that a change during the look-up outdates what that finds.
         let keys_version = self.dispatcher.keys_version();
         let remembered = lock(&self.intake.accepted).get(&presented).copied();
@@ -200,9 +203,12 @@ impl Engine {
         let acceptance = Box::pin(self.look_up(secret, application, keys_version)).await?;
         let mut accepted = lock(&self.intake.accepted);
         if accepted.len() >= REMEMBERED_KEYS {
-            accepted.clear();
+            let now = self.now();
+            accepted.retain(|_, known| known.keys_version == keys_version && now < known.until);
         }
-        accepted.insert(presented, acceptance);
+        if accepted.len() < REMEMBERED_KEYS {
+            accepted.insert(presented, acceptance);
+        }
         Ok(acceptance)
     }
 
@@ -234,7 +240,7 @@ impl Engine {
     /// not announce its size. The room is held until the events are stored.
     pub fn admit(&self, publisher: &mut Publisher, bytes: usize) -> Result<()> {
         let bytes = match &publisher.admission {
-            Some(held) if bytes <= held.bytes => return Ok(()),
+            Some(held) if bytes <= held.bytes() => return Ok(()),
             Some(_) => bytes.next_power_of_two(),
             None => bytes,
         };

@@ -1,5 +1,6 @@
 //! The filters that events and deliveries share.
 
+use crate::store::events::has_subject;
 use std::collections::BTreeSet;
 
 use hookpost_model::{DeliveryId, EventFilter, EventId, Result, text};
@@ -15,6 +16,7 @@ pub(in crate::operations) struct EventSearch<'a> {
     dialect: Dialect,
     pub event_type: Option<String>,
     pub subject: Option<String>,
+    ignores_case: bool,
     /// The event that `q` named, by its own id or by a delivery's.
     pub event: Option<EventId>,
     pub delivery: Option<DeliveryId>,
@@ -49,6 +51,7 @@ impl Engine {
             event_type: event_type.map(|name| name.to_lowercase()),
             subject: text::optional_line("subject", filter.subject.as_deref())?,
             event,
+            ignores_case: filter.ignore_case,
             delivery: delivery.filter(|_| event.is_some()),
             text: q.filter(|_| event.is_none()).map(String::from),
         })
@@ -61,6 +64,11 @@ impl EventSearch<'_> {
             && self.subject.is_none()
             && self.event.is_none()
             && self.text.is_none()
+    }
+
+    /// Whether it may pass over rows that its index yields.
+    pub fn is_partial(&self) -> bool {
+        self.text.is_some() || self.event_type.is_some()
     }
 
     /// `events e`, by way of the index that serves this search.
@@ -83,9 +91,16 @@ impl EventSearch<'_> {
     /// Selects all that the index yields, up to where further conditions go.
     pub fn indexed(&self, columns: &str) -> Query {
         let select = sql!(format!("SELECT {columns} FROM {} WHERE TRUE", self.table()));
-        self.confine(select)
-            .and("e.subject = ?", self.subject.as_ref())
+        self.of_subject(self.confine(select))
             .and("e.id = ?", self.event)
+    }
+
+    fn of_subject(&self, query: Query) -> Query {
+        let condition = match self.ignores_case {
+            true => self.dialect.equals_in_any_case("e.subject", "?"),
+            false => has_subject(self.dialect, "?"),
+        };
+        query.and(&condition, self.subject.as_ref())
     }
 
     pub fn confine(&self, query: Query) -> Query {
@@ -124,9 +139,7 @@ impl EventSearch<'_> {
             }
             query = query.then(")");
         }
-        query
-            .and("e.id = ?", self.event)
-            .and("e.subject = ?", self.subject.as_ref())
+        self.of_subject(query).and("e.id = ?", self.event)
     }
 }
 

@@ -18,7 +18,7 @@ impl Engine {
     ) -> Result<Delivery> {
         let app = can.app();
         let mut change = self.begin_change(Lock::Application(app)).await?;
-        super::find(change.conn(), app, id).await?;
+        super::find(change.conn(), can.caller(), app, id).await?;
         let mut lane = change.lane(app, webhook_id).await?;
         let existing = sql!(
             "SELECT 1 FROM deliveries WHERE endpoint_id = $1 AND event_id = $2",

@@ -38,7 +38,7 @@ fn why_not(endpoint: &EndpointRow, event: &Event, is_test: bool) -> RoutingVerdi
 
 impl Engine {
     pub async fn event_story(&self, can: &Can<can::Read>, id: EventId) -> Result<EventStory> {
-        let event = super::find(self.db.read(), can.app(), id).await?;
+        let event = super::find(self.db.read(), can.caller(), can.app(), id).await?;
         let deliveries = self.deliveries_of(&event).await?;
         let is_test = deliveries.iter().any(|logged| logged.delivery.test);
         let deleted_endpoints = (event.delivery_count - deliveries.len() as i64).max(0);
@@ -47,10 +47,10 @@ impl Engine {
             .map(|found| (found.delivery.webhook_id, found))
             .collect();
 
-        let select =
-            StoredEndpoint::select().with("AND w.application_id = ? ORDER BY w.id DESC", can.app());
+        let select = StoredEndpoint::select(self.db.dialect())
+            .with("AND w.application_id = ? ORDER BY w.id DESC", can.app());
         let endpoints = select.all(self.db.read()).await?;
-        let judge = |StoredEndpoint { row, lane }| {
+        let judge = |StoredEndpoint { row, lane, .. }| {
             let logged = deliveries.remove(&row.id);
             let sent_to = logged.as_ref().and_then(|logged| logged.sent_to.clone());
             let verdict = match logged {

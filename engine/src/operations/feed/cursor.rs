@@ -1,3 +1,4 @@
+use hookpost_model::Code;
 use std::fmt;
 
 use hookpost_model::{EventId, Problem, Result, Timestamp};
@@ -8,6 +9,12 @@ pub(super) struct Cursor {
     /// The last event that was given or passed over.
     pub position: EventId,
     pub issued_at: Timestamp,
+}
+
+pub(super) fn expired() -> Problem {
+    let detail =
+        "Events after it may have expired. Leave it out to start at the oldest event, or send now.";
+    Problem::new(Code::CursorExpired, detail).at("cursor")
 }
 
 impl Cursor {

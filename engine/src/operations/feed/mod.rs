@@ -7,13 +7,15 @@ use std::time::Duration;
 
 use cursor::Cursor;
 use hookpost_model::{
-    AppId, Code, EventId, FeedEvent, FeedPage, FeedQuery, Paging, Problem, Result, event_type,
-    limits, text,
+    AppId, EventId, FeedEvent, FeedPage, FeedQuery, Paging, Result, event_type, limits, text,
 };
 use reader::Reader;
 
 use super::{Can, Engine, can};
 use crate::store::feed;
+
+/// The cursor of the feed's end.
+const NOW: &str = "now";
 
 impl Engine {
     pub async fn feed(&self, can: &Can<can::Read>, query: &FeedQuery) -> Result<FeedPage> {
@@ -24,13 +26,14 @@ impl Engine {
             cursor: None,
         };
         let types = event_type::subscriptions(query.event_type.as_slice());
+        let cursor = query.cursor.as_deref().map(str::trim);
         let mut reader = Reader {
             app: can.app(),
+            is_a_customer: can.caller().is_a_customer(),
+            is_new: cursor.is_none_or(|cursor| cursor.eq_ignore_ascii_case(NOW)),
             types: types.map_err(|problem| problem.at("type"))?,
             limit: paging.limit()? as usize,
-            position: self
-                .position_in_feed(can.app(), query.cursor.as_deref())
-                .await?,
+            position: self.position_in_feed(can.app(), cursor).await?,
         };
         let data = match wait {
             Duration::ZERO => reader.read(self).await?.events,
@@ -47,17 +50,16 @@ impl Engine {
     }
 
     async fn position_in_feed(&self, app: AppId, cursor: Option<&str>) -> Result<EventId> {
-        let Some(text) = cursor.map(str::trim) else {
+        let Some(text) = cursor else {
             return Ok(EventId(0));
         };
-        if text.eq_ignore_ascii_case("now") {
+        if text.eq_ignore_ascii_case(NOW) {
             let end = feed::ends(self.db.read(), [app], self.now()).await?.pop();
             return Ok(end.map_or(EventId(0), |(_, event)| event));
         }
         let cursor = Cursor::parse(text)?;
         if cursor.issued_at < self.now() - self.config.retention {
-            let detail = "Events after it may have expired. Leave it out to start at the oldest event, or send now.";
-            return Err(Problem::new(Code::CursorExpired, detail).at("cursor"));
+            return Err(cursor::expired());
         }
         Ok(cursor.position)
     }

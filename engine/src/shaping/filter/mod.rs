@@ -8,8 +8,8 @@ use std::cmp::Ordering;
 
 use super::{Budget, Exhausted, ParsedEvent, document::Document, value::Value};
 
-/// For all of an application's filters together, on one event.
-pub(crate) const FILTER_STEPS: usize = 1_000_000;
+/// For one filter on one event. A few tests of each element of a 1 MiB list fit.
+pub(crate) const FILTER_STEPS: usize = 10_000_000;
 
 pub(crate) struct Filter(Condition);
 

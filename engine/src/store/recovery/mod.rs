@@ -1,143 +1,165 @@
-//! Which of an endpoint's deliveries a recovery covers.
+//! An endpoint's recoveries. They run one after another, as one stored task.
 
 mod healing;
+mod plan;
 mod search;
 
-use hookpost_model::{EndpointId, Inclusion, Names, Number, Recovery, Timestamp, limits};
+use hookpost_model::{EndpointId, Recovery, Timestamp};
+pub(crate) use plan::RecoveryPlan;
 pub(crate) use search::{Search, Verdicts};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    deliveries::lost,
+    events,
     lane::LaneKey,
     tasks::{Plan, Task},
 };
 use crate::db::Conn;
 
-/// Healing leaves the pace to the endpoint's own limits.
-const UNPACED: Number = Number(*limits::RATE.end());
-
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct RecoveryPlan {
-    /// The events that are left to look at.
-    pub from_event: i64,
-    pub before_event: i64,
-    /// Of their lost deliveries, it replays those in the range that someone asked for and, after
-    /// healing, those last tried or made no earlier than `tried_since_millis`.
-    asked_from: i64,
-    asked_before: i64,
-    tried_since_millis: Option<i64>,
-    pub rate: Number,
+/// What the task has left to do.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Recoveries {
+    /// The first is the one that runs.
+    pub plans: Vec<RecoveryPlan>,
     pub paced_until_micros: i64,
-    #[serde(default = "lost_ones")]
-    pub include: Vec<Inclusion>,
-    /// Names and patterns. None means all.
-    #[serde(default)]
-    pub types: Names,
-    /// A recovery that healing or catching up put off, and that goes on after this one.
-    #[serde(default)]
-    pub then: Option<Box<RecoveryPlan>>,
 }
 
-fn lost_ones() -> Vec<Inclusion> {
-    vec![Inclusion::Abandoned, Inclusion::Missed]
+impl Recoveries {
+    /// Puts them into their task, whose sums then follow.
+    pub fn put_into(self, task: &mut Task) {
+        let left: i64 = self.plans.iter().filter_map(|plan| plan.left).sum();
+        task.total = Some(task.done + left);
+        task.running = !self.plans.is_empty();
+        task.plan = Plan::Recovery(self);
+    }
 }
 
-impl RecoveryPlan {
-    pub fn asked(from_event: i64, before_event: i64, rate: Number) -> Self {
-        Self {
-            from_event,
-            before_event,
-            asked_from: from_event,
-            asked_before: before_event,
-            tried_since_millis: None,
-            rate,
-            paced_until_micros: 0,
-            include: lost_ones(),
-            types: Names::default(),
-            then: None,
+/// The recoveries that are running or waiting, while somebody changes them.
+pub(crate) struct RecoveryQueue {
+    task: Task,
+    recoveries: Recoveries,
+}
+
+impl RecoveryQueue {
+    /// If none is running, the sums start again.
+    pub async fn of(conn: Conn<'_>, lane: LaneKey) -> sqlx::Result<Self> {
+        let task = stored(conn, lane).await?.filter(|task| task.running);
+        let recoveries = match task.as_ref().map(|task| &task.plan) {
+            Some(Plan::Recovery(recoveries)) => recoveries.clone(),
+            _ => Recoveries::default(),
+        };
+        let new = || {
+            Task::of_endpoint(
+                lane.app,
+                lane.endpoint,
+                Plan::Recovery(Recoveries::default()),
+            )
+        };
+        Ok(Self {
+            task: task.unwrap_or_else(new),
+            recoveries,
+        })
+    }
+
+    pub fn len(&self) -> usize {
+        self.recoveries.plans.len()
+    }
+
+    /// From which millisecond on they may send what was lost.
+    pub fn lost_since(&self) -> Option<i64> {
+        let of_lost = self
+            .recoveries
+            .plans
+            .iter()
+            .filter(|plan| plan.includes_lost());
+        of_lost
+            .map(|plan| plan.tried_since_millis.unwrap_or(0))
+            .min()
+    }
+
+    /// It runs after the others.
+    pub fn push(&mut self, plan: RecoveryPlan) {
+        if plan.left != Some(0) {
+            self.recoveries.plans.push(plan);
         }
     }
 
-    pub fn follows_healing(&self) -> bool {
-        self.tried_since_millis.is_some()
-    }
-
-    /// Whether it covers just what healing does too: all that was lost.
-    fn is_plain(&self) -> bool {
-        self.include == lost_ones() && self.types.is_empty()
-    }
-
-    /// What is left of it after a recovery of all that was lost.
-    pub fn beyond_the_lost(self) -> Option<Box<Self>> {
-        if self.is_plain() {
-            self.then
-        } else {
-            Some(self.into())
+    /// A plan of all that is lost takes the place of those that it covers, and waits for no backfill.
+    pub fn catch_up(&mut self, plan: RecoveryPlan) {
+        self.recoveries.plans.retain(|other| !other.is_plain());
+        if plan.left != Some(0) {
+            self.put_first(plan);
         }
+    }
+
+    fn put_first(&mut self, plan: RecoveryPlan) {
+        self.recoveries.plans.insert(0, plan);
+        self.recoveries.paced_until_micros = 0;
+    }
+
+    /// The count stays as it was, and so shows how many were not sent.
+    pub async fn cancel(self, conn: Conn<'_>) -> sqlx::Result<()> {
+        let plan = Plan::Recovery(Recoveries::default());
+        Task {
+            running: false,
+            plan,
+            ..self.task
+        }
+        .save(conn)
+        .await
+    }
+
+    pub async fn save(mut self, conn: Conn<'_>) -> sqlx::Result<()> {
+        self.recoveries.put_into(&mut self.task);
+        self.task.save(conn).await
     }
 }
 
-/// The endpoint's latest recovery.
-pub(crate) async fn latest(conn: Conn<'_>, endpoint: EndpointId) -> sqlx::Result<Option<Task>> {
-    let tasks = Task::owned_by(conn, endpoint.0).await?;
+async fn stored(conn: Conn<'_>, lane: LaneKey) -> sqlx::Result<Option<Task>> {
+    let tasks = Task::owned_by(conn, lane.endpoint.0).await?;
     Ok(tasks
         .into_iter()
         .find(|task| matches!(task.plan, Plan::Recovery(_))))
 }
 
-pub(crate) async fn unfinished(
-    conn: Conn<'_>,
-    endpoint: EndpointId,
-) -> sqlx::Result<Option<RecoveryPlan>> {
-    Ok(match latest(conn, endpoint).await? {
-        Some(Task {
-            running: true,
-            plan: Plan::Recovery(plan),
-            ..
-        }) => Some(plan),
-        _ => None,
-    })
-}
-
-pub(crate) fn progress(task: &Task) -> Recovery {
-    Recovery {
+/// None if the endpoint has had no recovery.
+pub(crate) async fn progress(conn: Conn<'_>, lane: LaneKey) -> sqlx::Result<Option<Recovery>> {
+    Ok(stored(conn, lane).await?.map(|task| Recovery {
         count: task.total.unwrap_or(0),
         replayed: task.done,
         running: task.running,
-    }
+    }))
 }
 
-/// Recovers what was lost since the failures began, and what a recovery that they interrupted still
-/// had to do.
+/// Of an endpoint that is off: how many of the events from this one on it has missed, and how many wait.
+pub(crate) async fn count_undelivered_from(
+    conn: Conn<'_>,
+    endpoint: EndpointId,
+    from_event: i64,
+) -> sqlx::Result<(i64, i64)> {
+    let select =
+        "SELECT count(*) FILTER (WHERE loss = 'missed'), count(*) FILTER (WHERE loss IS NULL)
+        FROM deliveries WHERE endpoint_id = $1 AND event_id >= $2 AND NOT test";
+    sql!(select, endpoint, from_event).one(conn).await
+}
+
+/// Recovers what was lost since the failures began, ahead of the other recoveries. If an earlier
+/// healing has not ended, the two become one.
 pub(crate) async fn begin_after_healing(
     mut conn: Conn<'_>,
     lane: LaneKey,
     since: Timestamp,
+    now: Timestamp,
 ) -> sqlx::Result<()> {
-    let last_lost = format!(
-        "SELECT COALESCE(max(event_id) + 1, 0) FROM {} AND endpoint_id = $1",
-        lost(conn.dialect())
-    );
-    let mut plan = RecoveryPlan {
-        before_event: sql!(last_lost, lane.endpoint).value(conn.again()).await?,
-        tried_since_millis: Some(since.millis()),
-        ..RecoveryPlan::asked(0, 0, UNPACED)
-    };
-    if let Some(unfinished) = unfinished(conn.again(), lane.endpoint).await? {
-        if unfinished.is_plain() {
-            plan.asked_from = unfinished.asked_from.max(unfinished.from_event);
-            plan.asked_before = unfinished.asked_before;
-            plan.rate = unfinished.rate;
-            plan.tried_since_millis = unfinished
-                .tried_since_millis
-                .into_iter()
-                .chain([since.millis()])
-                .min();
-        }
-        plan.then = unfinished.beyond_the_lost();
-    }
-    Task::of_endpoint(lane.app, lane.endpoint, Plan::Recovery(plan))
-        .save(conn)
-        .await
+    let mut queue = RecoveryQueue::of(conn.again(), lane).await?;
+    let earlier = queue
+        .recoveries
+        .plans
+        .extract_if(.., |plan| plan.follows_healing());
+    let since = earlier
+        .filter_map(|plan| plan.tried_since_millis)
+        .fold(since.millis(), i64::min);
+    let before_event = events::after_newest(conn.again()).await?;
+    queue.put_first(RecoveryPlan::of_outage(since, before_event, now));
+    queue.save(conn).await
 }

@@ -7,9 +7,9 @@ use hookpost_model::{DeliveryId, DeliveryStatus, EventId, Inclusion, Names, even
 use super::RecoveryPlan;
 use crate::{
     db::{Conn, Dialect, Query},
-    shaping::{Budget, Offloader},
+    shaping::Offloader,
     store::{
-        deliveries::{STATUS, lost, with_entry},
+        deliveries::{STATUS, is_undecided, lost, undelivered, with_entry},
         endpoints::StoredEndpoint,
         events,
         interest::{Interest, Sifted},
@@ -31,15 +31,30 @@ pub(crate) struct Candidate {
     /// Null where the plan has no use for it.
     event_type: Option<String>,
     test: bool,
-    /// These two are read only in a search for unsent events.
+    given_up: bool,
+    is_undecided: bool,
+    /// Something other than a probe has sent it since the recovery was asked for.
+    was_sent_since: bool,
+    /// These three are read only in a search for unsent events.
     #[sqlx(default)]
     channels: Names,
     #[sqlx(default)]
     size: i64,
+    #[sqlx(default)]
+    is_hidden: bool,
+}
+
+impl Candidate {
+    /// Whether the endpoint's filter has yet to say that it wants the event.
+    fn is_unsent(&self) -> bool {
+        self.delivery_id.is_none() || self.is_undecided
+    }
 }
 
 pub(crate) struct Window {
     pub covered: Vec<Candidate>,
+    /// The events without a delivery on which the filter could not decide.
+    pub undecided: Vec<EventId>,
     /// The event after the last that was looked at. None at the end.
     pub next: Option<i64>,
 }
@@ -47,18 +62,18 @@ pub(crate) struct Window {
 /// What a filter has said of unsent events.
 pub(crate) enum Verdicts {
     NoFilter,
-    Wanted(HashMap<EventId, bool>),
+    Given(HashMap<EventId, Sifted>),
 }
 
 impl Window {
     /// Drops the unsent events that are not wanted, and ends before the first without a verdict.
     pub fn apply(&mut self, verdicts: &Verdicts) {
-        let Verdicts::Wanted(wanted) = verdicts else {
+        let Verdicts::Given(given) = verdicts else {
             return;
         };
-        let verdict = |candidate: &Candidate| match candidate.delivery_id {
-            Some(_) => Some(true),
-            None => wanted.get(&candidate.event_id).copied(),
+        let verdict = |candidate: &Candidate| match candidate.is_unsent() {
+            true => given.get(&candidate.event_id).copied(),
+            false => Some(Sifted::Wanted),
         };
         if let Some(end) = self
             .covered
@@ -68,8 +83,14 @@ impl Window {
             self.next = Some(self.covered[end].event_id.0);
             self.covered.truncate(end);
         }
-        self.covered
-            .retain(|candidate| verdict(candidate) == Some(true));
+        for candidate in self
+            .covered
+            .extract_if(.., |candidate| verdict(candidate) != Some(Sifted::Wanted))
+        {
+            if candidate.delivery_id.is_none() && verdict(&candidate) == Some(Sifted::Undecided) {
+                self.undecided.push(candidate.event_id);
+            }
+        }
     }
 }
 
@@ -89,7 +110,7 @@ impl<'a> Search<'a> {
     }
 
     fn includes(&self, inclusion: Inclusion) -> bool {
-        self.plan.include.contains(&inclusion)
+        self.plan.includes(inclusion)
     }
 
     /// Looks at up to `rows` events, from this one on.
@@ -103,10 +124,14 @@ impl<'a> Search<'a> {
             .map(|candidate| candidate.event_id.0);
         covered.truncate(rows as usize);
         covered.retain(|candidate| self.covers(candidate));
-        Ok(Window { covered, next })
+        Ok(Window {
+            covered,
+            undecided: Vec::new(),
+            next,
+        })
     }
 
-    /// Asks the endpoint's filter about a window's unsent events, as far as one publish may cost.
+    /// Asks the endpoint's filter about a window's unsent events, as far as one turn goes, since other tasks wait.
     /// A stranger wrote it, so this never runs in a transaction.
     pub async fn sift(
         &self,
@@ -120,7 +145,7 @@ impl<'a> Search<'a> {
         let unsent = window
             .covered
             .iter()
-            .filter(|candidate| candidate.delivery_id.is_none());
+            .filter(|candidate| candidate.is_unsent());
         let mut bytes = 0;
         let fitting = unsent.take_while(|candidate| {
             bytes += candidate.size;
@@ -129,23 +154,14 @@ impl<'a> Search<'a> {
         let ids = Vec::from_iter(fitting.map(|candidate| candidate.event_id));
         let payloads = events::payloads(conn, ids.clone()).await?;
         let interest = self.interest.clone();
-        let sifting = move |budget: &mut Budget| {
-            let mut wanted = HashMap::new();
-            for &id in &ids {
-                let sifted = payloads
-                    .get(&id)
-                    .map(|payload| interest.sift(&payload.for_filters(id), budget));
-                // Only the first has had a whole budget.
-                if budget.is_spent() && !wanted.is_empty() {
-                    break;
-                }
-                wanted.insert(id, sifted.is_some_and(|sifted| sifted != Sifted::Unwanted));
-            }
-            Verdicts::Wanted(wanted)
+        let sift = move |id, budget: &mut _| match payloads.get(&id) {
+            Some(payload) => interest.sift(&payload.for_filters(id), budget),
+            None => Sifted::Unwanted,
         };
-        Ok(offloader
-            .filter(self.endpoint.row.application_id, sifting)
-            .await)
+        let sifted = offloader
+            .filter_some(self.endpoint.row.application_id, &ids, sift)
+            .await;
+        Ok(Verdicts::Given(ids.into_iter().zip(sifted).collect()))
     }
 
     /// Walks the narrowest index that has all that the plan includes.
@@ -164,11 +180,17 @@ impl<'a> Search<'a> {
             )
         };
         let queue = with_entry(dialect);
+        let of_delivery = self.columns_of("d");
         if self.includes(Inclusion::Unsent) {
             let key = dialect.list_key("e.id");
+            let is_hidden = if self.plan.hides_internal {
+                events::is_hidden(dialect)
+            } else {
+                "FALSE".into()
+            };
             let select = format!(
-                "SELECT e.id AS event_id, d.id AS delivery_id, {STATUS} AS status, e.event_type, e.test,
-                    e.channels, e.size FROM events e
+                "SELECT e.id AS event_id, {of_delivery}, {STATUS} AS status, e.event_type, e.test,
+                    e.channels, e.size, {is_hidden} AS is_hidden FROM events e
                 LEFT JOIN deliveries d ON d.endpoint_id = $1 AND d.event_id = e.id {queue} WHERE {}",
                 range(&key)
             );
@@ -178,35 +200,55 @@ impl<'a> Search<'a> {
         }
         if self.includes(Inclusion::Delivered) {
             return bound(format!(
-                "SELECT d.event_id, d.id AS delivery_id, {STATUS} AS status, {} AS event_type, d.test
+                "SELECT d.event_id, {of_delivery}, {STATUS} AS status, {} AS event_type, d.test
                 FROM deliveries d {queue} WHERE d.endpoint_id = $1 AND {} ORDER BY d.event_id",
                 type_of("d.event_id"),
                 range("d.event_id")
             ));
         }
         let columns = format!(
-            "event_id, id AS delivery_id, loss AS status, {} AS event_type, FALSE AS test",
+            "event_id, {}, loss AS status, {} AS event_type, FALSE AS test",
+            self.columns_of("deliveries"),
             type_of("deliveries.event_id")
         );
         self.lost(dialect, &columns, from_event)
             .then("ORDER BY event_id")
     }
 
+    /// What a [`Candidate`] takes from a row of `deliveries`, which may be missing.
+    fn columns_of(&self, table: &str) -> String {
+        let was_sent_since = match self.plan.asked_at {
+            Some(time) => format!(
+                "(SELECT 1 FROM attempts WHERE delivery_id = {table}.id AND started_at > {}
+                    AND triggered_by <> 'probe' LIMIT 1) IS NOT NULL",
+                time.millis()
+            ),
+            None => "FALSE".into(),
+        };
+        format!(
+            "{table}.id AS delivery_id, COALESCE({table}.given_up, FALSE) AS given_up, {} AS is_undecided,
+            {was_sent_since} AS was_sent_since",
+            is_undecided(table)
+        )
+    }
+
     fn lost(&self, dialect: Dialect, columns: &str, from_event: i64) -> Query {
         let plan = self.plan;
-        let select = format!(
-            "SELECT {columns} FROM {} AND endpoint_id = $1 AND event_id >= $2 AND event_id < $3",
+        let rows = if self.includes(Inclusion::GivenUp) {
+            undelivered(dialect)
+        } else {
             lost(dialect)
+        };
+        let select = format!(
+            "SELECT {columns} FROM {rows} AND endpoint_id = $1 AND event_id >= $2 AND event_id < $3"
         );
         let select = sql!(select, self.endpoint.row.id, from_event, plan.before_event);
         let Some(tried_since) = plan.tried_since_millis else {
             return select;
         };
         select
-            .with("AND (COALESCE(tried_at, event_id >> 21) >= ?", tried_since)
+            .with("AND COALESCE(tried_at, event_id >> 21) >= ?", tried_since)
             .then(&healing::may_resend(dialect, &self.endpoint.lane))
-            .with("OR event_id + 0 >= ?", plan.asked_from)
-            .with("AND event_id + 0 < ?)", plan.asked_before)
     }
 
     fn covers(&self, candidate: &Candidate) -> bool {
@@ -214,56 +256,43 @@ impl<'a> Search<'a> {
             let name = candidate.event_type.as_deref();
             types.is_empty() || name.is_some_and(|name| event_type::is_subscribed(types, name))
         };
-        let is_included = match (candidate.delivery_id, candidate.status) {
-            (None, _) => {
+        let is_included = match candidate.status {
+            _ if candidate.is_unsent() => {
                 self.includes(Inclusion::Unsent)
+                    && !candidate.is_hidden
                     && is_among(&self.interest.events)
                     && self.interest.listens_on(&candidate.channels)
             }
-            (_, DeliveryStatus::Abandoned) => self.includes(Inclusion::Abandoned),
-            (_, DeliveryStatus::Missed) => self.includes(Inclusion::Missed),
-            (_, DeliveryStatus::Delivered) => self.includes(Inclusion::Delivered),
-            (_, DeliveryStatus::Pending) => false,
+            _ if candidate.given_up => self.includes(Inclusion::GivenUp),
+            DeliveryStatus::Abandoned => self.includes(Inclusion::Abandoned),
+            DeliveryStatus::Missed => self.includes(Inclusion::Missed),
+            DeliveryStatus::Delivered => self.includes(Inclusion::Delivered),
+            DeliveryStatus::Pending => false,
         };
-        is_included && !candidate.test && is_among(&self.plan.types)
+        is_included && !candidate.test && !candidate.was_sent_since && is_among(&self.plan.types)
     }
 
-    /// Counts what it covers now, and gives a plan that is drawn tight, so that what comes later is
-    /// left alone. There may be millions, so this never runs in a transaction.
+    /// The plan with its count, and starting where there is something to send. There may be millions,
+    /// so a transaction asks this only of a few.
     pub async fn measure(
         &self,
-        mut conn: Conn<'_>,
+        conn: Conn<'_>,
         offloader: &Offloader,
-    ) -> sqlx::Result<(i64, RecoveryPlan)> {
-        let (count, from_event, before_event) = if self.plan.is_plain() {
-            let summary = "count(*), COALESCE(min(event_id), 0), COALESCE(max(event_id) + 1, 0)";
-            self.lost(conn.dialect(), summary, self.plan.from_event)
-                .one(conn)
-                .await?
-        } else {
-            let after_newest = sql!("SELECT COALESCE(max(id) + 1, 0) FROM events")
-                .value(conn.again())
-                .await?;
-            let before_event = self.plan.before_event.min(after_newest);
-            let plan = RecoveryPlan {
-                before_event,
-                ..self.plan.clone()
-            };
-            let count = Search::new(&plan, self.endpoint)
-                .count(conn, offloader)
-                .await?;
-            (count, plan.from_event, before_event)
+    ) -> sqlx::Result<RecoveryPlan> {
+        let from_event = self.plan.from_event;
+        let (count, first) = match self.plan.is_plain() {
+            true => {
+                self.lost(conn.dialect(), "count(*), min(event_id)", from_event)
+                    .one(conn)
+                    .await?
+            }
+            false => (self.count(conn, offloader).await?, Some(from_event)),
         };
-        let asked_before = self.plan.asked_before.min(before_event);
-        Ok((
-            count,
-            RecoveryPlan {
-                from_event,
-                before_event,
-                asked_before,
-                ..self.plan.clone()
-            },
-        ))
+        Ok(RecoveryPlan {
+            from_event: first.unwrap_or(self.plan.before_event),
+            left: Some(count),
+            ..self.plan.clone()
+        })
     }
 
     async fn count(&self, mut conn: Conn<'_>, offloader: &Offloader) -> sqlx::Result<i64> {

@@ -1,5 +1,7 @@
 //! Copying endpoints. One that its receiver would refuse, or that would get something else, arrives paused.
 
+use super::importer::DELETED_THERE;
+use hookpost_engine::Imported;
 use std::collections::BTreeSet;
 
 use anyhow::Result;
@@ -30,6 +32,19 @@ struct Transformation {
     enabled: Option<bool>,
 }
 
+/// What the hosted service keeps beside an endpoint and does not give away, by the end of its path.
+const CREDENTIALS: [(&str, &str); 3] = [
+    ("oauth-config", "It uses OAuth. Set its auth."),
+    (
+        "mtls-config",
+        "It has a client certificate. Set its client_certificate.",
+    ),
+    (
+        "ca",
+        "It trusts a private authority. Set its trusted_certificate.",
+    ),
+];
+
 /// An endpoint on its way here.
 struct Arrival {
     /// For the report.
@@ -49,10 +64,24 @@ impl Importer<'_> {
             Some(can) => self.engine.all_endpoints(&can).await?,
             None => Vec::new(),
         };
+        let listed = listed.unwrap_or_default();
+        let name_of = |id: &str| format!("Endpoint {id} of {} ({owner})", home.their_id);
+        for id in made_here
+            .iter()
+            .filter_map(|endpoint| endpoint.imported_id.as_ref())
+        {
+            if listed.iter().all(|there| there.id != *id) {
+                self.report.note(&name_of(id), DELETED_THERE);
+            }
+        }
+        self.report.other_destinations += self
+            .source
+            .count_any(&["app", &home.their_id, "destination"])
+            .await?;
         made_here.retain(|endpoint| endpoint.imported_id.is_none());
-        for Identified { id, fields } in listed.unwrap_or_default() {
+        for Identified { id, fields } in listed {
             self.report.endpoints.listed += 1;
-            let name = format!("Endpoint {id} of {} ({owner})", home.their_id);
+            let name = name_of(&id);
             if let Some(mut new) = self.unless_refused(&name, fields.into_new())? {
                 new.heritage.imported_id = Some(id.clone());
                 let arrival = Arrival {
@@ -89,6 +118,10 @@ impl Importer<'_> {
                 } else {
                     arrival.doubts.clear();
                 }
+                if self.has_another_secret(home, id, &known).await? {
+                    let rotated = "its secret, which has been rotated there or here. Rotate to the one that its receiver has.";
+                    self.report.note(&arrival.name, rotated);
+                }
                 for field in differences(&known, &arrival) {
                     self.report.note(
                         &arrival.name,
@@ -97,6 +130,12 @@ impl Importer<'_> {
                 }
             }
             None => {
+                if let Some(app) = home.our_id {
+                    let wanted = self.refuse_deleted(Imported::Endpoint(app, id)).await;
+                    if self.unless_refused(&arrival.name, wanted)?.is_none() {
+                        return Ok(());
+                    }
+                }
                 self.complete(home, id, &mut arrival).await?;
                 let added = self.add(home, &mut arrival).await;
                 if self.unless_refused(&arrival.name, added)?.is_none() {
@@ -108,6 +147,18 @@ impl Importer<'_> {
             self.report.note(&arrival.name, format!("paused. {doubt}"));
         }
         Ok(())
+    }
+
+    async fn has_another_secret(&self, home: &Home, id: &str, known: &Endpoint) -> Result<bool> {
+        let key: Option<Key> = self
+            .source
+            .get(&["app", &home.their_id, "endpoint", id, "secret"])
+            .await?;
+        let secret = key.and_then(|Key { key }| checked_secret(key).ok());
+        match self.can_in(home).await?.zip(secret) {
+            Some((can, secret)) => Ok(!self.engine.has_secret(&can, known.id, &secret).await?),
+            None => Ok(false),
+        }
     }
 
     /// Adds what the list of endpoints does not show.
@@ -129,6 +180,15 @@ impl Importer<'_> {
             doubts.push(
                 "Its secret is hidden, or is an Ed25519 key. Give its receiver the new one.".into(),
             );
+        }
+        for (part, doubt) in CREDENTIALS {
+            if self
+                .source
+                .has_any(&["app", &home.their_id, "endpoint", id, part])
+                .await?
+            {
+                doubts.push(doubt.into());
+            }
         }
         if transformation.is_some_and(|transformation| transformation.enabled == Some(true)) {
             doubts.push("It has a transformation. Write that as a template.".into());

@@ -1,5 +1,7 @@
 //! Copying event types and applications. Each thing is one transaction, so it may be stopped at any time.
 
+use hookpost_engine::Imported;
+use hookpost_model::{Code, Paging};
 use std::collections::HashSet;
 
 use anyhow::{Context, Result};
@@ -12,6 +14,8 @@ use super::{Report, Source, source::Identified};
 use crate::svix::{ApplicationIn, EventTypeFields, if_found};
 
 const NO_SUCH_API: &str = "the server has no API under /api/v1. Is --from right?";
+
+pub const DELETED_THERE: &str = "its deletion there. It still exists here.";
 
 pub struct Importer<'a> {
     pub engine: &'a Engine,
@@ -52,12 +56,13 @@ impl Importer<'_> {
             let copied = self.copy_event_type(&name, fields).await;
             self.unless_refused(&name, copied)?;
         }
-        for app in self
+        let listed = self
             .source
             .list::<Identified<ApplicationIn>>(&["app"], &[])
             .await?
-            .context(NO_SUCH_API)?
-        {
+            .context(NO_SUCH_API)?;
+        self.report_applications_gone(&listed).await?;
+        for app in listed {
             self.report.applications.listed += 1;
             let label = app.fields.name.clone();
             let name = format!("Application {} ({label})", app.id);
@@ -67,6 +72,35 @@ impl Importer<'_> {
             }
         }
         Ok(())
+    }
+
+    async fn report_applications_gone(
+        &mut self,
+        listed: &[Identified<ApplicationIn>],
+    ) -> Result<()> {
+        let there = HashSet::<_>::from_iter(listed.iter().map(|app| &app.id));
+        let can = self.engine.permit(self.can.caller(), None).await?;
+        let mut paging = Paging::first(*limits::PAGE.end());
+        loop {
+            let page = self.engine.applications(&can, None, &paging).await?;
+            for app in &page.data {
+                if let Some(id) = app.imported_id.as_ref().filter(|id| !there.contains(id)) {
+                    self.report
+                        .note(&format!("Application {id} ({})", app.name), DELETED_THERE);
+                }
+            }
+            paging.cursor = page.next_cursor;
+            if paging.cursor.is_none() {
+                return Ok(());
+            }
+        }
+    }
+
+    pub async fn refuse_deleted(&self, thing: Imported<'_>) -> Result<(), Problem> {
+        match self.engine.was_deleted(self.can, thing).await? {
+            true => Err(Problem::new(Code::NotFound, "It was deleted here.")),
+            false => Ok(()),
+        }
     }
 
     /// A refusal goes into the report. A fault of the store ends the import.
@@ -100,6 +134,7 @@ impl Importer<'_> {
             self.report.event_types.known += 1;
             return Ok(());
         }
+        self.refuse_deleted(Imported::EventType(&type_name)).await?;
         let (mut entry, annotations) = fields.into_entry(None)?;
         if let Err(problem) = text::description("description", &entry.description) {
             self.report.note(name, problem);
@@ -131,6 +166,8 @@ impl Importer<'_> {
             id: their_id,
             fields,
         } = app;
+        self.refuse_deleted(Imported::Application(&their_id))
+            .await?;
         let mut new = NewApplication {
             imported_id: Some(their_id.clone()),
             ..fields.into_new()?

@@ -12,6 +12,8 @@ pub struct Report {
     pub event_types: Count,
     pub applications: Count,
     pub endpoints: Count,
+    /// Queues, buckets and the like, which are not copied.
+    pub other_destinations: usize,
     shortfalls: Vec<String>,
 }
 
@@ -38,6 +40,12 @@ impl Report {
         ] {
             let left_out = listed - copied - known;
             println!("{noun}: {copied} {verb}, {known} already here, {left_out} left out");
+        }
+        if self.other_destinations > 0 {
+            println!(
+                "Other kinds of destination: {} left out",
+                self.other_destinations
+            );
         }
         if !self.shortfalls.is_empty() {
             println!("\nNot carried over:");

@@ -1,5 +1,6 @@
 //! Reading from a server with Svix's API.
 
+use serde_json::Value;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -97,6 +98,32 @@ impl Source {
         }
     }
 
+    /// For what only the hosted service has, and does not promise to keep: whether the answer holds
+    /// any value at all.
+    pub async fn has_any(&self, path: &[&str]) -> Result<bool> {
+        Ok(self
+            .get_unpromised(path)
+            .await?
+            .as_ref()
+            .is_some_and(holds_a_value))
+    }
+
+    /// For such a list: how many rows its first page has.
+    pub async fn count_any(&self, path: &[&str]) -> Result<usize> {
+        let page = self.get_unpromised(path).await?;
+        Ok(page
+            .and_then(|page| Some(page.get("data")?.as_array()?.len()))
+            .unwrap_or(0))
+    }
+
+    async fn get_unpromised(&self, path: &[&str]) -> Result<Option<Value>> {
+        let response = self.fetch(self.url_of(path)).await?;
+        match response.status() {
+            status if status != StatusCode::OK && !may_pass(status) => Ok(None),
+            _ => read(response).await.map(Some),
+        }
+    }
+
     /// None, if the server has no such thing or will not show it.
     pub async fn get<T: DeserializeOwned>(&self, path: &[&str]) -> Result<Option<T>> {
         let response = self.fetch(self.url_of(path)).await?;
@@ -130,6 +157,16 @@ impl Source {
         send()
             .await
             .context("cannot reach the server. Is --from right?")
+    }
+}
+
+fn holds_a_value(json: &Value) -> bool {
+    match json {
+        Value::Null | Value::Bool(false) => false,
+        Value::String(text) => !text.is_empty(),
+        Value::Array(items) => items.iter().any(holds_a_value),
+        Value::Object(fields) => fields.values().any(holds_a_value),
+        Value::Bool(true) | Value::Number(_) => true,
     }
 }
 

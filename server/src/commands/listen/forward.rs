@@ -72,7 +72,7 @@ impl Target {
     ) -> reqwest::Result<StatusCode> {
         let headers = self
             .signer
-            .headers(policy, event, attempt, Clock::System.now());
+            .headers(policy, event, attempt, Clock::default().now());
         let request = self.client.post(self.url.clone()).headers(headers);
         let request = request.timeout(policy.timeout()).body(event.body.clone());
         Ok(request.send().await?.status())
@@ -82,7 +82,7 @@ impl Target {
 fn print_outcome(FeedEvent { event, .. }: &FeedEvent, outcome: &str) {
     println!(
         "{}  {}  {}  {outcome}",
-        Clock::System.now(),
+        Clock::default().now(),
         event.event_type,
         event.id
     );

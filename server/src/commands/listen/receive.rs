@@ -31,7 +31,7 @@ pub async fn serve(port: u16, secret: Option<Secret>, status: StatusCode) -> Res
             .join("  ");
         println!(
             "{}  {about}  {verdict}, answered {}\n{}\n",
-            Clock::System.now(),
+            Clock::default().now(),
             status.as_u16(),
             printable(&body)
         );
@@ -53,7 +53,7 @@ fn ending_in<'a>(headers: &'a HeaderMap, suffix: &str) -> impl Iterator<Item = &
 
 fn verification(secret: &Secret, headers: &HeaderMap, body: &[u8]) -> Verification {
     let mut verdicts = ending_in(headers, "-signature")
-        .map(|header| verify(secret, header, body, Clock::System.now()));
+        .map(|header| verify(secret, header, body, Clock::default().now()));
     verdicts
         .find(|verdict| *verdict != Verification::Wrong)
         .unwrap_or(Verification::Wrong)

@@ -13,7 +13,7 @@ use ipnet::IpNet;
 use nix::sys::signal::Signal;
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::{Cli, HEALING_IS_OFF, open};
+use super::{Cli, open};
 use crate::{
     http::connections,
     routes::{self, RouterConfig},
@@ -74,6 +74,7 @@ impl Serve {
         let serves_svix_api = self.product.serves_svix_api()?;
         let provider = self.sign_in.apply_to(&mut config)?;
         let first_start = self.first_start.checked(config.ways_in)?;
+        first_start.lock_policy_in(&mut config);
         let collector = Collector::from_environment().await?;
         config.traces = collector
             .as_ref()
@@ -126,6 +127,7 @@ impl Serve {
         self.product.apply_to(&mut config)?;
         config.admin_key = self.first_start.admin_key()?;
         config.deliver = !self.no_deliver;
+        config.may_upgrade = true;
         if self.dev {
             let allowances = &mut config.egress.allowances;
             allowances.http = true;
@@ -152,9 +154,6 @@ async fn announce_start(engine: &Engine, address: SocketAddr) -> Result<()> {
     tracing::info!(%address, %store, %retention, "Hookpost is running at {public_url}");
     if !deliver {
         tracing::warn!("--no-deliver is on: nothing is sent, and publishes stay pending");
-    }
-    if !engine.heals().await? {
-        tracing::warn!("{HEALING_IS_OFF}");
     }
     if let Some(link) = engine.first_owner_link().await? {
         println!(

@@ -11,7 +11,17 @@ impl Stage {
         let call = async |route: &str, body| api.call_in(application, route, body).await;
         let mut filled = template
             .replace("$url", &self.receiver.url)
-            .replace("$password", PASSWORD);
+            .replace("$password", PASSWORD)
+            .replace("$unique", &unique);
+        if template.contains("$subject") {
+            call(
+                "POST /events",
+                json!({ "type": "unwanted", "subject": unique, "data": {} }),
+            )
+            .await;
+            self.server.wait_until_nothing_is_owed().await;
+            filled = filled.replace("$subject", &unique);
+        }
         if template.contains("/api/v1") && names_an_applications_thing(template) {
             filled = self.fill_through_svix(&filled, application).await;
         }
@@ -47,6 +57,9 @@ impl Stage {
             .await;
             let webhook = text(&made["webhook"]["id"]);
             call(&format!("POST /webhooks/{webhook}/recover"), json!({})).await;
+            if template.contains("previous-secret") || template.contains("end_overlap") {
+                call(&format!("POST /webhooks/{webhook}/rotate"), json!({})).await;
+            }
             let test = call(&format!("POST /webhooks/{webhook}/test"), json!({})).await;
             filled = filled
                 .replace("$webhook", &webhook)

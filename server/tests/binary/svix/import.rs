@@ -261,6 +261,9 @@ async fn what_only_svix_allows_is_mended_or_arrives_paused() {
             ])),
             "app" => list(json!([{ "id": "app_2x1Nd", "uid": null, "name": "Acme\u{1b}[2J\n" }])),
             "endpoint" => list(json!([{ "id": "ep_2x1Ne", "url": "https://receiver.test", "description": "", "filterTypes": ["a.b"] }])),
+            "oauth-config" => json!({ "clientId": "theirs" }),
+            "mtls-config" | "ca" => json!({}),
+            "destination" => list(json!([{ "id": "dest_1" }])),
             "secret" => json!({ "key": "whpk_AAAA" }),
             "headers" => json!({ "headers": { "Host": "a", "x-tenant": "7" }, "sensitive": [] }),
             _ => json!({ "code": "function handler() {}", "enabled": true }),
@@ -282,6 +285,8 @@ async fn what_only_svix_allows_is_mended_or_arrives_paused() {
         "A.b: left out",
         "in any letter case",
         "Ed25519",
+        "It uses OAuth",
+        "Other kinds of destination: 1",
         "\"Host\" is set by",
         "transformation",
     ] {
@@ -297,4 +302,42 @@ async fn what_only_svix_allows_is_mended_or_arrives_paused() {
         json!({ "x-tenant": "7" })
     );
     assert_eq!(each(&target.get("/event-type").await, "name"), ["a.b"]);
+}
+
+#[tokio::test]
+async fn a_rerun_brings_nothing_deleted_back_and_reports_what_changed_there() {
+    let (source, target) = (Stage::new(Kind::Sqlite).await, target(Kind::Sqlite).await);
+    for uid in ["deleted-here", "deleted-there", "rotated"] {
+        source
+            .ok(
+                "POST /app/acme/endpoint",
+                json!({ "url": format!("https://receiver.test/{uid}"), "uid": uid }),
+            )
+            .await;
+    }
+    source
+        .ok("POST /app", json!({ "name": "Left", "uid": "left" }))
+        .await;
+    import(&target, &source, &[]).await;
+    target
+        .ok("DELETE /app/acme/endpoint/deleted-here", json!({}))
+        .await;
+    target.ok("DELETE /app/left", json!({})).await;
+    source
+        .ok("DELETE /app/acme/endpoint/deleted-there", json!({}))
+        .await;
+    source
+        .ok("POST /app/acme/endpoint/rotated/secret/rotate", json!({}))
+        .await;
+
+    let report = import(&target, &source, &[]).await;
+    for (words, times) in [
+        ("It was deleted here", 2),
+        ("its deletion there", 1),
+        ("has been rotated", 1),
+    ] {
+        assert_eq!(report.matches(words).count(), times, "{words}: {report}");
+    }
+    assert_eq!(each(&target.get("/app").await, "name"), ["Acme"]);
+    assert_eq!(target.server.site.store.count("endpoints").await, 2);
 }

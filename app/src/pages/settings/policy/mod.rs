@@ -14,22 +14,30 @@ use crate::prelude::*;
 struct Layers {
     own: Overrides,
     inherited: Overrides,
+    /// The fields that the policy file sets.
+    locked: Vec<String>,
 }
 
 impl Layers {
     async fn read(scope: Scope, of_instance: bool) -> Outcome<Self> {
-        let instance = calls::read_instance_policy(scope.clone()).await?;
+        let (instance, locked) = calls::read_instance_policy(scope.clone()).await?;
         if of_instance {
             return Ok(Self {
                 own: instance,
                 inherited: Overrides::default(),
+                locked,
             });
         }
         let own = calls::read_visit(scope).await?.application.policy;
         Ok(Self {
             own,
             inherited: instance,
+            locked: Vec::new(),
         })
+    }
+
+    fn is_locked(&self, name: &str) -> bool {
+        self.locked.iter().any(|locked| locked == name)
     }
 
     fn texts(&self) -> FieldTexts {
@@ -56,9 +64,17 @@ pub fn PolicyPage(of_instance: bool) -> impl IntoView {
 
 async fn save(console: Console, of_instance: bool, editing: &Editing, fields: &Fields) -> Outcome {
     let stored = Layers::read(console.scope(), of_instance).await?;
-    let edits = editing.edits(|name| fields.text(name), &stored.texts())?;
+    let texts = stored.texts();
+    // A locked field is disabled, and so is not among those of the form.
+    let typed = |name: &str| match fields.0.has(name) {
+        true => fields.text(name),
+        false => texts[name].clone(),
+    };
+    let edits = editing.edits(typed, &texts)?;
     let mut change = Overrides::default();
-    for setting in settings().filter(|setting| edits.has(setting.name)) {
+    for setting in
+        settings().filter(|setting| edits.has(setting.name) && fields.0.has(setting.name))
+    {
         change.0.insert(setting.name.into(), setting.read(fields)?);
     }
     if of_instance {
@@ -119,7 +135,11 @@ fn Editor(of_instance: bool, layers: Memo<Layers>) -> impl IntoView {
             ]),
             _ => Control::Line("text"),
         };
+        let is_locked = move || layers.read().is_locked(setting.name);
         let origin = move || match layers.read().own.0.contains_key(setting.name) {
+            _ if is_locked() => {
+                view! { <span class="badge">{"Locked: set by the policy file"}</span> }
+            }
             true => view! { <span class="badge info">{set}</span> },
             false => view! { <span class="badge">{as_is}</span> },
         };
@@ -128,9 +148,11 @@ fn Editor(of_instance: bool, layers: Memo<Layers>) -> impl IntoView {
         } = *setting;
         let value = editing.value(name);
         view! {
-            <Field name label hint control placeholder value>
-                {origin}
-            </Field>
+            <fieldset class="min-w-0" disabled=is_locked>
+                <Field name label hint control placeholder value>
+                    {origin}
+                </Field>
+            </fieldset>
         }
     };
     let group = move |(legend, settings): (&'static str, &'static [Setting])| {

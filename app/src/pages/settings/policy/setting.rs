@@ -87,7 +87,7 @@ static OUTAGES: [Setting; 5] = [
         "auto_recover_seconds",
         "Healing",
         Kind::Seconds,
-        "How soon a switched-off endpoint is probed. 0: never.",
+        "Automatic recovery: how soon a switched-off endpoint is tried again. 0: never.",
     ),
     setting(
         "alert_delay_seconds",

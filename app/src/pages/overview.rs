@@ -1,13 +1,9 @@
 //! How one application is doing.
 
-mod outcomes;
-
 use hookpost_model::{
-    AlertKind, AppId, DAY, HOUR,
+    AlertKind, AppId,
     views::{Overview, RecentAlert, TroubledEndpoint},
 };
-
-use outcomes::Outcomes;
 
 use crate::prelude::*;
 
@@ -54,17 +50,15 @@ fn Sections(read: Memo<(u8, Overview)>) -> impl IntoView {
     let alerts = Memo::new(move |_| read.read().1.alerts.clone());
     let backlog = move || {
         view! {
-            <a class="link text-sm" href=console.href("log?status=pending")>
+            <a class="link text-sm" href=console.href("log?status=pending&test=false")>
                 {move || format!("Backlog: {} waiting", words::capped(read.read().1.backlog))}
             </a>
         }
     };
     let counts = Memo::new(move |_| read.read().1.stats.deliveries.clone());
-    // The figures count whole hours, so the rows that they link to start on one.
-    let since =
-        Memo::new(move |_| (console.now() - DAY * read.read().0.into() + HOUR).start_of_hour());
+    let since = Memo::new(move |_| start_of_range(read.read().0));
     let attempted = move || {
-        let href = move || console.href(outcomes::log_screen(None, since.get()));
+        let href = move || console.href(counted_rows(None, since.get(), None));
         view! {
             <a class="link text-sm" href=href>
                 "See their deliveries"
@@ -106,7 +100,7 @@ fn Sections(read: Memo<(u8, Overview)>) -> impl IntoView {
                         .then(|| {
                             view! {
                                 <p class="px-4 py-3 text-muted">
-                                    "None is deactivated, failing or behind."
+                                    "None is deactivated, failing, stuck or behind."
                                 </p>
                             }
                         })
@@ -186,9 +180,14 @@ fn alert_item(RecentAlert { id, kind, data }: RecentAlert) -> AnyView {
         AlertKind::Abandoned => (
             Tone::Bad,
             "Delivery abandoned",
-            format!("deliveries/{}", data.delivery_id),
+            data.delivery_id
+                .map_or(endpoint, |id| format!("deliveries/{id}")),
         ),
+        AlertKind::Expired => (Tone::Bad, "Expired undelivered", endpoint),
     };
+    let text = data.count.map_or(text.into(), |count| {
+        format!("{text}: {}", words::number(count))
+    });
     let badge = view! { <Badge tone text /> };
     let time = view! { <Time at=id.created_at() /> };
     item(

@@ -1,4 +1,4 @@
-use hookpost_model::{DeliveryCounts, DeliveryStatus, Timestamp};
+use hookpost_model::{DAY, DeliveryCounts, DeliveryStatus, EndpointId, Timestamp};
 
 use crate::prelude::*;
 
@@ -10,8 +10,20 @@ const OUTCOMES: [(DeliveryStatus, &str, &str); 4] = [
     (DeliveryStatus::Missed, "Missed", "fill-edge"),
 ];
 
-pub fn log_screen(status: Option<DeliveryStatus>, since: Timestamp) -> String {
+/// The figures count whole hours, so a range starts on one.
+pub fn start_of_range(days: u8) -> Timestamp {
+    (Console::get().now() - DAY * days.into()).start_of_hour()
+}
+
+/// The rows that a figure counts.
+pub fn counted_rows(
+    status: Option<DeliveryStatus>,
+    since: Timestamp,
+    endpoint: Option<EndpointId>,
+) -> String {
     Query::default()
+        .with("test", Some("false".into()))
+        .with("endpoint", endpoint.map(|id| id.to_string()))
         .with("status", status.map(|status| status.to_string()))
         .with("since", Some(since.to_string()))
         .after("log")
@@ -32,15 +44,23 @@ fn total(counts: &DeliveryCounts) -> i64 {
 
 /// What became of the deliveries. Each figure links to its rows.
 #[component]
-pub fn Outcomes(counts: Memo<DeliveryCounts>, since: Memo<Timestamp>) -> impl IntoView {
+pub fn Outcomes(
+    counts: Memo<DeliveryCounts>,
+    since: Memo<Timestamp>,
+    #[prop(optional)] endpoint: Option<EndpointId>,
+) -> impl IntoView {
     let console = Console::get();
     let figure = move |status: Option<DeliveryStatus>, text: Signal<String>| {
-        let href = move || console.href(log_screen(status, since.get()));
+        let href = move || console.href(counted_rows(status, since.get(), endpoint));
         view! {
             <a class="link text-xl font-semibold tabular-nums" href=href>
                 {text}
             </a>
         }
+    };
+    let start = move || match console.tab.hydrated.get() {
+        true => browser::local_time(since.get()),
+        false => since.get().to_string(),
     };
     let arrived = Signal::derive(move || {
         let share = counts.with(|counts| words::percent(counts.delivered, total(counts)));
@@ -67,6 +87,7 @@ pub fn Outcomes(counts: Memo<DeliveryCounts>, since: Memo<Timestamp>) -> impl In
             {OUTCOMES.map(outcome).collect_view()}
         </dl>
         {move || bar(&counts.get())}
+        <p class="hint -mt-2">"Counted in whole hours, since "{start}"."</p>
     }
 }
 

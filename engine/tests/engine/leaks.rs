@@ -1,0 +1,278 @@
+//! What one party must not learn, or keep, of another's.
+
+use hookpost_engine::{Caller, Config, Engine, Identity, can};
+
+use crate::{embedding::caller, prelude::*};
+
+on_both_stores!(
+    an_echoed_header_is_concealed_and_an_alert_names_only_the_origin,
+    an_internal_event_is_absent_for_a_customer_unless_it_was_sent_to_them,
+    a_provision_key_opens_no_portal_to_default,
+    sessions_and_visits_end_with_the_way_in_that_began_them,
+    the_last_owner_who_depends_on_no_group_stays,
+    the_audit_log_has_scopes_roles_and_what_a_role_ended_but_no_empty_save,
+);
+
+const PASSWORD: &str = "correct horse battery";
+
+async fn an_echoed_header_is_concealed_and_an_alert_names_only_the_origin(kind: Kind) {
+    let world = World::new(kind).await;
+    let url = format!("{}services/path-token", world.receiver.url);
+    world
+        .add_endpoint_with(json!({ "url": url, "headers": { "x-account": "acme42", "x-token": "acme42rest90210" } })).await;
+    world.set_policy(json!({ "retry_waits": [] })).await;
+    world.receiver.answer_by(|request| Answer {
+        body: format!("you sent {}", request.header("x-token")).into(),
+        ..Answer::with_header(401, "x-echo", request.header("x-token"))
+    });
+    world.publish().await;
+
+    assert!(world.store.holds("you sent").await && !world.store.holds("rest90210").await);
+    let overview = world
+        .engine
+        .overview(&world.can().await, world.engine.now())
+        .await;
+    assert_eq!(
+        overview.unwrap().alerts[0].data.url,
+        world.receiver.url.trim_end_matches('/')
+    );
+}
+
+async fn an_internal_event_is_absent_for_a_customer_unless_it_was_sent_to_them(kind: Kind) {
+    let world = World::new(kind).await;
+    let engine = &world.engine;
+    engine
+        .put_event_type(
+            &world.can().await,
+            "fraud.flagged",
+            from(json!({ "description": "", "internal": true })),
+        )
+        .await
+        .unwrap();
+    let since = engine.now();
+    let hidden = world.store_many("Fraud.Flagged", 1).await[0].id;
+    let endpoint = world.add_endpoint().await;
+    let sent = world.store_many("fraud.flagged", 1).await[0].id;
+    let customer = caller(&world, "manage", "default").await;
+    let read = engine.permit::<can::Read>(&customer, None).await.unwrap();
+    let manage = engine.permit::<can::Manage>(&customer, None).await.unwrap();
+
+    let listed = engine
+        .events(&read, &EventFilter::default(), &Paging::default())
+        .await
+        .unwrap();
+    assert_eq!(
+        Vec::from_iter(listed.data.iter().map(|event| event.id)),
+        [sent]
+    );
+    let fed = engine.feed(&read, &from(json!({}))).await.unwrap();
+    assert_eq!(crate::feed::ids(&fed), [sent]);
+    assert_eq!(
+        engine.find(&read, &hidden.to_string()).await.unwrap().hits,
+        []
+    );
+    let refusals = [
+        engine.event(&read, hidden).await.err(),
+        engine
+            .send_event_to(
+                &manage,
+                hidden,
+                SendTo {
+                    webhook_id: endpoint,
+                },
+            )
+            .await
+            .err(),
+        engine
+            .preview(&manage, from(json!({ "event_id": hidden })))
+            .await
+            .err(),
+    ];
+    assert_eq!(
+        refusals.map(|problem| problem.map(|it| it.code)),
+        [Some(Code::NotFound); 3]
+    );
+    let backfill = json!({ "include": ["unsent"], "since": since });
+    assert_eq!(
+        engine
+            .recover(&manage, endpoint, from(backfill.clone()))
+            .await
+            .unwrap()
+            .count,
+        0
+    );
+    world.settle().await;
+    assert_eq!(world.receiver.count(), 1);
+    assert_eq!(world.recover(endpoint, backfill).await, Ok(1));
+}
+
+async fn a_provision_key_opens_no_portal_to_default(kind: Kind) {
+    let world = World::new(kind).await;
+    world.add_customer("acme", &world.receiver.url).await;
+    let backend = caller(&world, "provision", "*").await;
+    let link = async |name| {
+        let can = world.engine.permit(&backend, Some(name)).await?;
+        world
+            .engine
+            .create_portal_link(&can, NewPortalLink::default())
+            .await
+            .map(drop)
+    };
+    assert_eq!(link("acme").await, Ok(()));
+    assert_eq!(link("default").await.unwrap_err().status, 403);
+}
+
+async fn visit_by(engine: &Engine, maker: &Caller) -> Secret {
+    let can = engine.permit(maker, Some("default")).await.unwrap();
+    let link = engine
+        .create_portal_link(&can, NewPortalLink::default())
+        .await
+        .unwrap();
+    let token = link.url.expose().rsplit('/').next().unwrap().into();
+    engine.enter_portal(&token).await.unwrap().token
+}
+
+async fn sessions_and_visits_end_with_the_way_in_that_began_them(kind: Kind) {
+    let admin_key = |key: &'static str| {
+        move |config: &mut Config| config.admin_key = Some(key.repeat(20).into())
+    };
+    let mut world = World::configured(kind, admin_key("one")).await;
+    let engine = world.engine.clone();
+    engine
+        .create_user(
+            &world.can().await,
+            "ada@example.com",
+            Role::Owner,
+            PASSWORD.into(),
+        )
+        .await
+        .unwrap();
+    let session = engine
+        .sign_in("ada@example.com", PASSWORD.into(), [127, 0, 0, 1].into())
+        .await
+        .unwrap()
+        .token;
+    let visit = visit_by(
+        &engine,
+        &engine
+            .authenticate_key(&"one".repeat(20).into())
+            .await
+            .unwrap(),
+    )
+    .await;
+    assert!(
+        engine.authenticate_portal(&visit).await.is_ok()
+            && engine.authenticate_session(&session).await.is_ok()
+    );
+    world.stop().await;
+
+    let reconfigured = |config: &mut Config| {
+        admin_key("two")(config);
+        config.ways_in = WaysIn::Provider;
+    };
+    let engine = World::open(&world.store, &world.clock, &reconfigured)
+        .await
+        .unwrap();
+    assert!(engine.authenticate_portal(&visit).await.is_err());
+    assert!(engine.authenticate_session(&session).await.is_err());
+}
+
+async fn the_last_owner_who_depends_on_no_group_stays(kind: Kind) {
+    let world = World::new(kind).await;
+    let (engine, admin) = (&world.engine, world.can().await);
+    let ada = engine
+        .create_user(&admin, "ada@example.com", Role::Owner, PASSWORD.into())
+        .await
+        .unwrap()
+        .id;
+    let by_group = Identity {
+        issuer: "https://id.example".into(),
+        subject: "bo".into(),
+        email: Some("bo@example.com".into()),
+        is_email_verified: true,
+        role: Some(Role::Owner),
+    };
+    engine.sign_in_as(&by_group).await.unwrap().unwrap();
+    assert!(engine.set_role(&admin, ada, Role::Member).await.is_err());
+    assert!(engine.remove_user(&admin, ada).await.is_err());
+}
+
+async fn the_audit_log_has_scopes_roles_and_what_a_role_ended_but_no_empty_save(kind: Kind) {
+    let world = World::new(kind).await;
+    let (engine, admin) = (&world.engine, world.can().await);
+    let newest = async || {
+        let entries = engine
+            .audit(&world.can().await, &from(json!({})), &Paging::first(1))
+            .await;
+        json!(entries.unwrap().data[0].changes)
+    };
+    caller(&world, "publish", "default").await;
+    assert_eq!(newest().await["scope"]["to"], "publish");
+    engine
+        .create_user(&admin, "ada@example.com", Role::Owner, PASSWORD.into())
+        .await
+        .unwrap();
+    let link = engine
+        .invite(&admin, "bo@example.com", Role::Owner)
+        .await
+        .unwrap();
+    let token = link.url.expose().rsplit('/').next().unwrap().into();
+    let session = engine.join(&token, "", PASSWORD.into()).await.unwrap();
+    assert_eq!(newest().await["role"]["to"], "owner");
+
+    let bo = engine.authenticate_session(&session.token).await.unwrap();
+    engine
+        .invite(
+            &engine.permit(&bo, None).await.unwrap(),
+            "cy@example.com",
+            Role::Viewer,
+        )
+        .await
+        .unwrap();
+    visit_by(engine, &bo).await;
+    let users = engine.users(&admin).await.unwrap();
+    let colleague = users
+        .iter()
+        .find(|it| it.user.email == "bo@example.com")
+        .unwrap();
+    assert_eq!(colleague.ended_by(Role::Viewer), (1, 1));
+    engine
+        .set_role(&admin, colleague.user.id, Role::Viewer)
+        .await
+        .unwrap();
+    let changes = newest().await;
+    assert_eq!(
+        [
+            &changes["invitations_ended"]["to"],
+            &changes["portal_visits_ended"]["to"]
+        ],
+        [1, 1]
+    );
+
+    let id = world
+        .add_endpoint_with(json!({ "description": "same", "headers": { "a": "same" } }))
+        .await
+        .webhook
+        .id;
+    let entries = world.store.count("audit").await;
+    world
+        .change(
+            id,
+            json!({ "description": "same", "headers": { "a": "same" }, "active": true }),
+        )
+        .await;
+    world.set_policy(json!({})).await;
+    engine
+        .set_role(&admin, colleague.user.id, Role::Viewer)
+        .await
+        .unwrap();
+    engine
+        .change_branding(&admin, from(json!({})))
+        .await
+        .unwrap();
+    engine
+        .set_alert_addresses(&world.can().await, Vec::new())
+        .await
+        .unwrap();
+    assert_eq!(world.store.count("audit").await, entries);
+}
