@@ -12,9 +12,9 @@ use hookpost_model::{
 
 use super::{
     Audience, Refusal, Slot,
-    known::Known,
+    context::RoundContext,
     lanes::Lanes,
-    round::Moment,
+    repeats::Repeats,
     routes::Snapshots,
     routing::RoutedEvent,
     send::{Job, Lease},
@@ -40,7 +40,7 @@ pub(super) enum Purpose {
 }
 
 pub(super) struct Acceptor<'a> {
-    moment: &'a Moment<'a>,
+    context: &'a RoundContext<'a>,
     lanes: &'a mut Lanes,
     ledger: &'a mut Ledger,
     /// The deliveries that were stored already leased.
@@ -51,9 +51,13 @@ pub(super) struct Acceptor<'a> {
 }
 
 impl<'a> Acceptor<'a> {
-    pub fn new(moment: &'a Moment<'a>, lanes: &'a mut Lanes, ledger: &'a mut Ledger) -> Self {
+    pub fn new(
+        context: &'a RoundContext<'a>,
+        lanes: &'a mut Lanes,
+        ledger: &'a mut Ledger,
+    ) -> Self {
         Self {
-            moment,
+            context,
             lanes,
             ledger,
             jobs: Vec::new(),
@@ -62,11 +66,16 @@ impl<'a> Acceptor<'a> {
         }
     }
 
-    pub fn accept(&mut self, waiting: &Waiting, snapshots: &Snapshots, known: &mut Known) -> Reply {
+    pub fn accept(
+        &mut self,
+        waiting: &Waiting,
+        snapshots: &Snapshots,
+        repeats: &mut Repeats,
+    ) -> Reply {
         let publish = &waiting.publish;
         if publish
             .keys_version
-            .is_some_and(|version| version != self.moment.keys_version)
+            .is_some_and(|version| version != self.context.keys_version)
         {
             return Reply::Refused(Refusal::KeyIsInDoubt);
         }
@@ -84,7 +93,7 @@ impl<'a> Acceptor<'a> {
         else {
             return Reply::RouteBy(current.into_iter().cloned().collect());
         };
-        if let Err(conflict) = known.check(publish, &routing.events) {
+        if let Err(conflict) = repeats.check(publish, &routing.events) {
             return Reply::Refused(conflict.into());
         }
         let purpose = match &publish.audience {
@@ -93,12 +102,12 @@ impl<'a> Acceptor<'a> {
         };
         let mut stored = Vec::with_capacity(publish.events.len());
         for ((new, app), routed) in publish.events_with(&settings).zip(&routing.events) {
-            if let Some((first, _)) = known.first_of(app.id, new) {
+            if let Some((first, _)) = repeats.first_of(app.id, new) {
                 stored.push(first.clone());
                 continue;
             }
             let event = self.add(app, new, routed, &purpose, publish.trace);
-            known.note(new, routed, &event);
+            repeats.note(new, routed, &event);
             self.published += u64::from(!publish.is_test());
             stored.push(event);
         }
@@ -114,7 +123,7 @@ impl<'a> Acceptor<'a> {
         purpose: &Purpose,
         trace: Option<TraceParent>,
     ) -> Event {
-        let id = EventId(self.moment.new_id());
+        let id = EventId(self.context.new_id());
         let timestamp = new.timestamp.unwrap_or(id.created_at());
         let envelope = Envelope {
             id,
@@ -175,7 +184,7 @@ impl<'a> Acceptor<'a> {
         let Some(open) = self.lanes.get(endpoint) else {
             return false;
         };
-        let (id, now) = (DeliveryId(self.moment.new_id()), self.moment.now);
+        let (id, now) = (DeliveryId(self.context.new_id()), self.context.now);
         let entry = Queued::new(
             id,
             endpoint,
@@ -209,14 +218,14 @@ impl<'a> Acceptor<'a> {
         let Some(open) = self.lanes.get(endpoint) else {
             return false;
         };
-        let now = self.moment.now;
+        let now = self.context.now;
         let size = payload.body.len();
         let (trigger, slot) = match purpose {
             Purpose::Test(slot) => (Trigger::Test, Some(slot.clone())),
             Purpose::Probe(slot) => (Trigger::Probe, Some(slot.clone())),
-            Purpose::Ordinary if self.moment.is_sending && open.is_clear(now) => (
+            Purpose::Ordinary if self.context.is_sending && open.is_clear(now) => (
                 Trigger::Schedule,
-                open.start_request(self.moment.slots, size, now),
+                open.start_request(self.context.slots, size, now),
             ),
             Purpose::Ordinary => (Trigger::Schedule, None),
         };
@@ -231,7 +240,7 @@ impl<'a> Acceptor<'a> {
                 DeliveryStatus::Pending
             },
             ..Queued::new(
-                DeliveryId(self.moment.new_id()),
+                DeliveryId(self.context.new_id()),
                 endpoint,
                 event,
                 size as i64,
@@ -252,6 +261,7 @@ impl<'a> Acceptor<'a> {
                 lease,
                 payload: payload.clone(),
                 slot,
+                most_open: (!entry.test).then(|| open.most_open()),
             });
         }
         if !is_missed {

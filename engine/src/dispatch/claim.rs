@@ -9,8 +9,8 @@ use hookpost_model::{AppId, Timestamp, Trigger};
 
 use super::{
     Slot,
+    context::RoundContext,
     lanes::{Lanes, OpenLane},
-    round::Moment,
     send::{Job, Lease},
 };
 use crate::{
@@ -20,7 +20,7 @@ use crate::{
         events,
         lane::LaneKey,
         ledger::Ledger,
-        queue::{self, Front, Queued},
+        queue::{self, QueueRange, Queued},
     },
 };
 
@@ -32,28 +32,31 @@ const PER_APPLICATION: usize = 512;
 pub(super) struct Claim {
     lease: Lease,
     slot: Arc<Slot>,
+    most_open: usize,
 }
 
 pub(super) async fn claim_due(
     conn: Conn<'_>,
-    moment: &Moment<'_>,
+    context: &RoundContext<'_>,
     turns: &[LaneKey],
     lanes: &mut Lanes,
     ledger: &mut Ledger,
 ) -> sqlx::Result<Vec<Claim>> {
-    let allowances = allowances(moment, turns, lanes);
+    let allowances = allowances(context, turns, lanes);
     // One more than it may send, which tells when the lane is next due.
-    let fronts = allowances.iter().map(|&(lane, from, allowance)| Front {
-        endpoint: lane.endpoint,
-        from,
-        at_least: allowance + 1,
-    });
+    let fronts = allowances
+        .iter()
+        .map(|&(lane, from, allowance)| QueueRange {
+            endpoint: lane.endpoint,
+            from,
+            at_least: allowance + 1,
+        });
     let mut queues = queue::fronts(conn, fronts.collect()).await?;
     let mut claims = Vec::new();
     for (lane, _, allowance) in allowances {
         let queue = queues.remove(&lane.endpoint).unwrap_or_default();
         if let Some(open) = lanes.get(lane.endpoint) {
-            claims.extend(claim_front(moment, open, queue, allowance, ledger));
+            claims.extend(claim_front(context, open, queue, allowance, ledger));
         }
     }
     Ok(claims)
@@ -61,17 +64,17 @@ pub(super) async fn claim_due(
 
 /// The lanes that have something due and room to send it: from when, and how much.
 fn allowances(
-    moment: &Moment<'_>,
+    context: &RoundContext<'_>,
     turns: &[LaneKey],
     lanes: &mut Lanes,
 ) -> Vec<(LaneKey, Timestamp, usize)> {
-    let budget = moment.slots.budget();
+    let budget = context.slots.budget();
     let room_of = |open: &OpenLane| {
-        open.allowance(moment.now)
+        open.allowance(context.now)
             .min(budget.room(open.lane.key(), open.demand()))
     };
     let ready = lanes.in_order(turns, |open| {
-        open.lane.has_due(moment.now) && room_of(open) > 0
+        open.lane.has_due(context.now) && room_of(open) > 0
     });
     let mut per_application = HashMap::<AppId, usize>::new();
     for lane in &ready {
@@ -90,7 +93,7 @@ fn allowances(
 }
 
 fn claim_front(
-    moment: &Moment<'_>,
+    context: &RoundContext<'_>,
     open: &mut OpenLane,
     queue: Vec<Queued>,
     allowance: usize,
@@ -103,9 +106,9 @@ fn claim_front(
     {
         // If this round was held up, a lease that ran out meanwhile may be ours, with its outcome waiting.
         let due_by = if next.leased_at.is_some() {
-            moment.gathered_at
+            context.gathered_at
         } else {
-            moment.now
+            context.now
         };
         if next.due_at > due_by {
             break;
@@ -116,7 +119,7 @@ fn claim_front(
         } else {
             next.next_trigger
         };
-        let Some(claim) = Claim::new(moment, open, next, trigger, ledger) else {
+        let Some(claim) = Claim::new(context, open, next, trigger, ledger) else {
             break;
         };
         claims.push(claim);
@@ -129,14 +132,14 @@ fn claim_front(
 impl Claim {
     /// Leases a stored delivery, if there is room for it.
     pub fn new(
-        moment: &Moment<'_>,
+        context: &RoundContext<'_>,
         open: &mut OpenLane,
         entry: &Queued,
         trigger: Trigger,
         ledger: &mut Ledger,
     ) -> Option<Self> {
         let route = open.route.clone()?;
-        let slot = open.start_request(moment.slots, entry.size as usize, moment.now)?;
+        let slot = open.start_request(context.slots, entry.size as usize, context.now)?;
         let mut entry = entry.clone();
         ledger
             .attempts
@@ -144,13 +147,17 @@ impl Claim {
         let lease = Lease {
             route,
             entry,
-            granted_at: moment.now,
+            granted_at: context.now,
             trigger,
             lane_epoch: open.lane.epoch,
         };
         open.note_due(lease.expires_at());
         ledger.requeue(lease.leased_entry());
-        Some(Self { lease, slot })
+        Some(Self {
+            lease,
+            slot,
+            most_open: open.most_open(),
+        })
     }
 }
 
@@ -159,12 +166,17 @@ pub(super) async fn with_bodies(conn: Conn<'_>, claims: Vec<Claim>) -> sqlx::Res
     let events = BTreeSet::from_iter(claims.iter().map(|claim| claim.lease.entry.event_id));
     let payloads = events::payloads(conn, events).await?;
     // An event that was deleted by hand has no job, and holds up no other.
-    let job = |Claim { lease, slot }| {
+    let job = |Claim {
+                   lease,
+                   slot,
+                   most_open,
+               }| {
         let payload = payloads.get(&lease.entry.event_id)?.clone();
         Some(Job {
             lease,
             payload,
             slot,
+            most_open: Some(most_open),
         })
     };
     Ok(claims.into_iter().filter_map(job).collect())

@@ -1,9 +1,14 @@
 //! How the rest of the engine reaches the dispatcher.
 
+use super::{
+    scheduler::{AsOf, Gate},
+    send::{Finished, Job},
+};
+use hookpost_model::Timestamp;
 use std::{
     sync::{
-        Arc, Mutex,
-        atomic::{AtomicBool, AtomicI64, Ordering::Relaxed},
+        Arc, Mutex, MutexGuard,
+        atomic::{AtomicBool, AtomicI64, AtomicU64, Ordering::Relaxed},
     },
     time::{Duration, Instant},
 };
@@ -26,6 +31,7 @@ const ROUTING_PATIENCE: Duration = Duration::from_secs(10);
 
 pub(super) enum Message {
     Publish(Box<Waiting>),
+    Finished(Box<Finished>),
     /// These lanes may have become ready.
     Wake(Vec<LaneKey>),
     TellWhenIdle(oneshot::Sender<()>),
@@ -39,6 +45,8 @@ pub(crate) struct Handle {
     receiver: Mutex<Option<mpsc::UnboundedReceiver<Message>>>,
     has_started: AtomicBool,
     offloader: Arc<Offloader>,
+    changes: AtomicU64,
+    gate: Mutex<Gate<Job>>,
     pub(super) keys_version: AtomicI64,
     pub(super) routes: Routes,
     pub(super) slots: Slots,
@@ -52,6 +60,8 @@ impl Handle {
             sender,
             receiver: Some(receiver).into(),
             has_started: false.into(),
+            changes: 0.into(),
+            gate: Mutex::default(),
             keys_version: AtomicI64::new(-1),
             routes: Routes::default(),
             slots: Slots::new(process.config.max_in_flight),
@@ -123,6 +133,23 @@ impl Handle {
             .ok_or_else(|| Problem::new(Code::RateLimited, detail))
     }
 
+    /// Call it after committing anything that bears on what may be sent, and before saying so: no
+    /// lease that was taken ahead until now will start.
+    pub fn note_change(&self) {
+        self.changes.fetch_add(1, Relaxed);
+    }
+
+    pub(super) fn as_of(&self, time: Timestamp) -> AsOf {
+        AsOf {
+            time,
+            changes: self.changes.load(Relaxed),
+        }
+    }
+
+    pub(super) fn gate(&self) -> MutexGuard<'_, Gate<Job>> {
+        lock(&self.gate)
+    }
+
     pub fn wake(&self, lanes: Vec<LaneKey>) {
         if !lanes.is_empty() {
             self.tell(Message::Wake(lanes));
@@ -165,7 +192,7 @@ impl Handle {
     }
 
     /// With no dispatcher the message is dropped, and so is its reply channel, which tells the sender.
-    fn tell(&self, message: Message) {
+    pub(super) fn tell(&self, message: Message) {
         if self.has_started.load(Relaxed) {
             self.sender.send(message).ok();
         }

@@ -17,6 +17,8 @@ pub(super) struct OpenLane {
     /// None while the endpoint or its application cannot be read.
     pub route: Option<Arc<Route>>,
     pub had_outcome: bool,
+    /// Whether this process has just had a quick success from it.
+    pub is_quick: bool,
     stored: Lane,
     was_served: bool,
     /// The size of the body that it last found no room for.
@@ -49,10 +51,23 @@ impl OpenLane {
             .map_or(0, |route| self.lane.allowance(route.rate_limit, now))
     }
 
-    pub fn demand(&self) -> Demand {
+    pub fn most_open(&self) -> usize {
         let max_in_flight = self.route.as_ref().map_or(0, |route| route.max_in_flight);
+        self.lane.concurrency(max_in_flight)
+    }
+
+    /// A lane that is running smoothly leases as many again ahead. No more, since a crash repeats
+    /// whatever was leased. One with a rate limit is charged as it leases, so it leases none.
+    pub fn demand(&self) -> Demand {
+        let is_unpaced = self
+            .route
+            .as_ref()
+            .is_some_and(|route| route.rate_limit.is_none());
+        let is_smooth = self.is_quick
+            && self.lane.recent_failures == 0
+            && self.lane.successes_since_hold.is_none();
         Demand {
-            concurrency: self.lane.concurrency(max_in_flight),
+            concurrency: self.most_open() * if is_smooth && is_unpaced { 2 } else { 1 },
             bytes: self.wanted_bytes,
         }
     }
@@ -113,11 +128,18 @@ impl Lanes {
                 stored: lane.clone(),
                 lane,
                 had_outcome: false,
+                is_quick: false,
                 was_served: false,
                 wanted_bytes: 0,
                 unwritten_due: None,
             };
             self.0.entry(open.lane.endpoint_id).or_insert(open);
+        }
+    }
+
+    pub fn mark_quick(&mut self, is_quick: impl Fn(EndpointId) -> bool) {
+        for (endpoint, open) in &mut self.0 {
+            open.is_quick = is_quick(*endpoint);
         }
     }
 

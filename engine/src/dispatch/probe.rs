@@ -7,8 +7,8 @@ use super::{
     Route,
     accept::{Acceptor, Purpose},
     claim::Claim,
+    context::RoundContext,
     lanes::{Lanes, OpenLane},
-    round::Moment,
     routing::RoutedEvent,
     send::{Job, lease_end},
 };
@@ -37,7 +37,7 @@ pub(super) struct Probes {
 
 pub(super) async fn probe(
     mut conn: Conn<'_>,
-    moment: &Moment<'_>,
+    context: &RoundContext<'_>,
     turns: &[LaneKey],
     lanes: &mut Lanes,
     ledger: &mut Ledger,
@@ -49,7 +49,7 @@ pub(super) async fn probe(
             .route
             .as_ref()
             .and_then(|route| open.lane.next_probe(&route.app.policy));
-        !open.had_outcome && next_probe.is_some_and(|time| time <= moment.now)
+        !open.had_outcome && next_probe.is_some_and(|time| time <= context.now)
     };
     for lane in lanes.in_order(turns, is_due) {
         let Some(open) = lanes.get(lane.endpoint) else {
@@ -58,20 +58,20 @@ pub(super) async fn probe(
         let Some(route) = open.route.clone() else {
             continue;
         };
-        match queue::least_recently_tried(conn.again(), &open.lane, moment.now).await? {
+        match queue::least_recently_tried(conn.again(), &open.lane, context.now).await? {
             Some(entry) => {
-                let Some(claim) = Claim::new(moment, open, &entry, Trigger::Probe, ledger) else {
+                let Some(claim) = Claim::new(context, open, &entry, Trigger::Probe, ledger) else {
                     continue;
                 };
-                count_probe(open, &route, moment);
+                count_probe(open, &route, context);
                 probes.claims.push(claim);
             }
             None => {
-                let Some(slot) = open.start_request(moment.slots, 0, moment.now) else {
+                let Some(slot) = open.start_request(context.slots, 0, context.now) else {
                     continue;
                 };
-                count_probe(open, &route, moment);
-                let mut acceptor = Acceptor::new(moment, lanes, ledger);
+                count_probe(open, &route, context);
+                let mut acceptor = Acceptor::new(context, lanes, ledger);
                 acceptor.add(
                     &route.app,
                     &plain_test(&route.app),
@@ -86,8 +86,8 @@ pub(super) async fn probe(
     Ok(probes)
 }
 
-fn count_probe(open: &mut OpenLane, route: &Route, moment: &Moment<'_>) {
+fn count_probe(open: &mut OpenLane, route: &Route, context: &RoundContext<'_>) {
     open.lane.probes += 1;
     // The outcome corrects this. If it never comes, the next probe waits out the lease.
-    open.lane.probed_at = Some(lease_end(route, moment.now));
+    open.lane.probed_at = Some(lease_end(route, context.now));
 }

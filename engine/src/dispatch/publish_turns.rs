@@ -1,6 +1,7 @@
 //! Which of the waiting publishes the next round takes. Applications take turns, so that what one
 //! has queued holds up no other.
 
+use super::work::{APPLICATIONS_PER_ROUND, Size};
 use std::collections::HashMap;
 
 use hookpost_model::AppId;
@@ -17,26 +18,6 @@ const PER_APPLICATION: Size = Size {
     rows: 1024,
     bytes: 1 << 20,
 };
-/// Each takes a lock, and PostgreSQL has room for some thousands in all.
-pub(super) const APPLICATIONS_PER_ROUND: usize = 256;
-
-/// What storing something will write.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Size {
-    pub rows: usize,
-    pub bytes: usize,
-}
-
-impl Size {
-    fn is_under(self, limit: Self) -> bool {
-        self.rows < limit.rows && self.bytes < limit.bytes
-    }
-
-    fn add(&mut self, other: Self) {
-        self.rows += other.rows;
-        self.bytes += other.bytes;
-    }
-}
 
 fn is_large(waiting: &Waiting) -> bool {
     !waiting.size.is_under(PER_APPLICATION)

@@ -42,6 +42,17 @@ pub(super) fn record(
         let Some(status) = taken.status_under(lease.token()) else {
             continue;
         };
+        if !outcome.is_attempt {
+            lanes
+                .get(lease.route.id)
+                .into_iter()
+                .for_each(|open| open.note_due(lease.entry.due_at));
+            ledger.requeue(Queued {
+                status,
+                ..lease.entry.clone()
+            });
+            continue;
+        }
         let verdict = verdict::decide(
             lease,
             &outcome.exchange,

@@ -1,6 +1,6 @@
 //! One transaction of the dispatcher. It reads, runs the stages in order, and writes once.
 
-use super::routes::Snapshots;
+use super::{context::RoundContext, routes::Snapshots};
 use std::time::{Duration, Instant};
 
 use hookpost_model::{AppId, Timestamp};
@@ -10,18 +10,16 @@ use super::{
     accept::{Acceptor, Purpose},
     alerts::{self, Alert},
     claim::{self, claim_due},
-    known::Known,
     lanes::{Lanes, Standing},
     probe::probe,
     record::{Recorded, record},
+    repeats::Repeats,
     routing,
     send::Job,
-    slots::Slots,
     work::{Reply, Waiting, Work},
 };
 use crate::{
     db::{Conn, Records, Tx},
-    ids::Ids,
     process::Process,
     store::{
         hastening::Hastening,
@@ -36,23 +34,6 @@ use crate::{
 
 /// The longest that a ready lane goes unnoticed when no hint arrives.
 pub(super) const POLL: Duration = Duration::from_secs(1);
-
-/// What every stage of a round goes by.
-pub(super) struct Moment<'a> {
-    pub now: Timestamp,
-    /// Every attempt that had ended by then is among the round's outcomes.
-    pub gathered_at: Timestamp,
-    pub keys_version: i64,
-    pub is_sending: bool,
-    pub slots: &'a Slots,
-    ids: &'a Ids,
-}
-
-impl Moment<'_> {
-    pub fn new_id(&self) -> i64 {
-        self.ids.make(self.now)
-    }
-}
 
 pub(super) struct Committed {
     pub jobs: Vec<Job>,
@@ -101,10 +82,10 @@ impl Round<'_> {
         lanes.open(stored_lanes.decode()?, &snapshots);
         amend_routings(&mut tx, &mut work.publishes, &snapshots, &mut lanes).await?;
         let taken = Taken::of(&taken)?;
-        let mut known = Known::of(tx.conn(), &work.publishes).await?;
+        let mut repeats = Repeats::of(tx.conn(), &work.publishes).await?;
 
         // Waiting for the database may have taken a while, and leases count from here.
-        let moment = Moment {
+        let context = RoundContext {
             now: process.now(),
             gathered_at: self.gathered_at,
             keys_version: versions.keys_version,
@@ -112,9 +93,13 @@ impl Round<'_> {
             slots: &handle.slots,
             ids: &process.ids,
         };
+        {
+            let gate = handle.gate();
+            lanes.mark_quick(|endpoint| gate.is_quick(endpoint, context.now));
+        }
         let mut ledger = Ledger::default();
-        let recorded = record(&work.outcomes, &taken, &mut lanes, &mut ledger, moment.now);
-        start_healing_tasks(tx.conn(), &recorded, moment.now).await?;
+        let recorded = record(&work.outcomes, &taken, &mut lanes, &mut ledger, context.now);
+        start_healing_tasks(tx.conn(), &recorded, context.now).await?;
 
         // So that a line moves on in the very round that records its head.
         std::mem::take(&mut ledger.lines)
@@ -125,14 +110,14 @@ impl Round<'_> {
         let mut jobs = Vec::new();
         if self.is_sending {
             let mut claims =
-                claim_due(tx.conn(), &moment, &work.lanes, &mut lanes, &mut ledger).await?;
-            let probes = probe(tx.conn(), &moment, &work.lanes, &mut lanes, &mut ledger).await?;
+                claim_due(tx.conn(), &context, &work.lanes, &mut lanes, &mut ledger).await?;
+            let probes = probe(tx.conn(), &context, &work.lanes, &mut lanes, &mut ledger).await?;
             claims.extend(probes.claims);
             jobs = claim::with_bodies(tx.conn(), claims).await?;
             jobs.extend(probes.tests);
         }
-        let mut acceptor = Acceptor::new(&moment, &mut lanes, &mut ledger);
-        let accept = |waiting: &Waiting| acceptor.accept(waiting, &snapshots, &mut known);
+        let mut acceptor = Acceptor::new(&context, &mut lanes, &mut ledger);
+        let accept = |waiting: &Waiting| acceptor.accept(waiting, &snapshots, &mut repeats);
         let replies = work.publishes.iter().map(accept).collect();
         let published = acceptor.published;
         jobs.extend(acceptor.jobs);
@@ -140,15 +125,15 @@ impl Round<'_> {
         let mut alerts = recorded.alerts;
         alerts.extend(acceptor.alerts);
         jobs.extend(
-            self.publish_alerts(&mut tx, &moment, &alerts, &mut lanes, &mut ledger)
+            self.publish_alerts(&mut tx, &context, &alerts, &mut lanes, &mut ledger)
                 .await?,
         );
         let has_mail = alerts::queue_mail(process, tx.conn(), &alerts).await?;
 
-        let closed = lanes.close(moment.now + POLL);
+        let closed = lanes.close(context.now + POLL);
         ledger.lanes = closed.changed;
         let stored = Vec::from_iter(ledger.events.iter().map(|row| (row.application_id, row.id)));
-        ledger.write(tx.conn(), moment.new_id()).await?;
+        ledger.write(tx.conn(), context.new_id()).await?;
         Hint {
             sender: process.number,
             lanes: closed.newly_ready,
@@ -181,7 +166,7 @@ impl Round<'_> {
     async fn publish_alerts(
         &self,
         tx: &mut Tx,
-        moment: &Moment<'_>,
+        context: &RoundContext<'_>,
         alerts: &[Alert],
         lanes: &mut Lanes,
         ledger: &mut Ledger,
@@ -192,7 +177,7 @@ impl Round<'_> {
         }
         tx.lock_applications(&[AppId::SYSTEM]).await?;
         let [versions] = tx
-            .fetch([Versions::fetch(self.process.db.dialect(), moment.now)])
+            .fetch([Versions::fetch(self.process.db.dialect(), context.now)])
             .await?;
         self.catch_up(tx.conn(), &versions).await?;
         let snapshots = self
@@ -215,7 +200,7 @@ impl Round<'_> {
             .fetch([Lane::fetch(self.process.db.dialect(), endpoints)])
             .await?;
         lanes.open(stored.decode()?, &snapshots);
-        let mut acceptor = Acceptor::new(moment, lanes, ledger);
+        let mut acceptor = Acceptor::new(context, lanes, ledger);
         for (event, routed) in &events {
             acceptor.add(settings, event, routed, &Purpose::Ordinary, None);
         }

@@ -67,6 +67,14 @@ pub(super) struct Job {
     pub lease: Lease,
     pub payload: Payload,
     pub slot: Arc<Slot>,
+    /// How many requests its endpoint takes at once. None for a test, which waits for no delivery.
+    pub most_open: Option<usize>,
+}
+
+/// The slot goes back to the dispatcher, which says whose turn is next.
+pub(super) struct Finished {
+    pub outcome: Outcome,
+    _slot: Arc<Slot>,
 }
 
 pub(super) struct Outcome {
@@ -75,6 +83,8 @@ pub(super) struct Outcome {
     pub exchange: Exchange,
     pub started_at: Timestamp,
     pub finished_at: Timestamp,
+    /// False for a lease that was taken ahead and given back.
+    pub is_attempt: bool,
 }
 
 impl Outcome {
@@ -84,11 +94,25 @@ impl Outcome {
 }
 
 impl Job {
-    /// The slot goes back to the dispatcher, which says whose turn is next.
-    pub async fn send(self, process: Arc<Process>) -> (Outcome, Arc<Slot>) {
+    pub fn give_back(self) -> Finished {
+        let outcome = Outcome {
+            stamp: None,
+            exchange: Exchange::unsent(interrupted("")),
+            started_at: self.lease.granted_at,
+            finished_at: self.lease.granted_at,
+            is_attempt: false,
+            lease: self.lease,
+        };
+        Finished {
+            outcome,
+            _slot: self.slot,
+        }
+    }
+
+    pub async fn send(self, process: &Process) -> Finished {
         let started_at = process.now();
         let span = process.config.traces.of_attempt(self.payload.trace);
-        let (stamp, exchange) = match self.attempt(&process, span.onward()).await {
+        let (stamp, exchange) = match self.attempt(process, span.onward()).await {
             Ok((stamp, exchange)) => (Some(stamp), exchange),
             Err(failure) => (None, Exchange::unsent(failure)),
         };
@@ -101,8 +125,12 @@ impl Job {
             exchange,
             started_at,
             finished_at: process.now(),
+            is_attempt: true,
         };
-        (outcome, self.slot)
+        Finished {
+            outcome,
+            _slot: self.slot,
+        }
     }
 
     /// It names the receiver's host, and never the path, which may hold a token.
@@ -138,6 +166,7 @@ impl Job {
             lease,
             payload,
             slot,
+            ..
         } = self;
         let Lease { route, entry, .. } = lease;
         let mut prepared = Prepared::new(route, process, payload.body.clone());

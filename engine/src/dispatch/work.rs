@@ -1,6 +1,5 @@
 //! What waits for a round, and how much of it one round takes.
 
-use super::publish_turns::{APPLICATIONS_PER_ROUND, Size};
 use std::{collections::BTreeSet, sync::Arc, time::Instant};
 
 use hookpost_model::{AppId, EndpointId, Event};
@@ -8,6 +7,27 @@ use tokio::sync::oneshot;
 
 use super::{Publish, Refusal, routes::Snapshot, routing::Routing, send::Outcome};
 use crate::store::lane::LaneKey;
+
+/// Each takes a lock, and PostgreSQL has room for some thousands in all.
+pub(super) const APPLICATIONS_PER_ROUND: usize = 256;
+
+/// What storing something will write.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Size {
+    pub rows: usize,
+    pub bytes: usize,
+}
+
+impl Size {
+    pub fn is_under(self, limit: Self) -> bool {
+        self.rows < limit.rows && self.bytes < limit.bytes
+    }
+
+    pub fn add(&mut self, other: Self) {
+        self.rows += other.rows;
+        self.bytes += other.bytes;
+    }
+}
 
 pub(super) struct Waiting {
     pub publish: Publish,

@@ -76,7 +76,7 @@ impl Exchange {
     }
 
     /// For a database that cannot hold them. Says whether there were any.
-    pub fn forget_receivers_words(&mut self) -> bool {
+    pub fn drop_response_text(&mut self) -> bool {
         let headers = self.response.as_mut().map(|response| &mut response.headers);
         let had_headers = headers.is_some_and(|headers| !std::mem::take(headers).is_empty());
         let failure = self

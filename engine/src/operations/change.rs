@@ -124,7 +124,10 @@ impl Change<'_> {
         if let Some(outdated) = self.outdated {
             outdated.announce(self.conn()).await?;
         }
-        self.edit.commit().await
+        let committed = self.edit.commit().await;
+        // Also after an error, which may have come after the commit.
+        self.engine.dispatcher.note_change();
+        committed
     }
 }
 

@@ -3,10 +3,7 @@
 
 use hookpost_model::{AppId, DeliveryId, DeliveryStatus, EndpointId, EventId, Timestamp};
 
-use super::{
-    lines::{self, PARKED},
-    queue::Queued,
-};
+use super::lines::{self, PARKED};
 use crate::db::{Dialect, Query};
 
 /// A delivery's status, from `deliveries d` and `queue q`.
@@ -30,22 +27,6 @@ table_row! {
         loss: Option<DeliveryStatus>,
         tried_at: Option<Timestamp>,
         given_up: bool,
-    }
-}
-
-impl DeliveryRow {
-    pub fn of(app: AppId, entry: &Queued) -> Self {
-        let is_lost = entry.status.is_lost();
-        Self {
-            id: entry.delivery_id,
-            application_id: app,
-            endpoint_id: entry.endpoint_id,
-            event_id: entry.event_id,
-            test: entry.test,
-            loss: is_lost.then_some(entry.status),
-            tried_at: entry.tried_at.filter(|_| is_lost),
-            given_up: false,
-        }
     }
 }
 

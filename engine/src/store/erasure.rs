@@ -2,12 +2,11 @@
 
 use std::collections::HashMap;
 
-use hookpost_model::{AppId, EndpointId};
-use serde::{Deserialize, Serialize};
+use hookpost_model::EndpointId;
 
+pub(crate) use super::tasks::ErasurePlan;
 use super::{
     applications::StoredSettings,
-    audit::AuditRow,
     deliveries::{self, of_each_event, of_event},
     events::has_subject,
     lane::Lane,
@@ -15,17 +14,6 @@ use super::{
     removal::EventSelection,
 };
 use crate::db::{Conn, Dialect, Query};
-
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct ErasurePlan {
-    pub subject: String,
-    pub application: Option<AppId>,
-    pub keep_pending: bool,
-    /// What is published later is not part of it, or a busy subject would keep it going for ever.
-    pub last_event: i64,
-    /// It is written once something has been erased.
-    pub audit: Option<Box<AuditRow>>,
-}
 
 impl ErasurePlan {
     /// Keeps a query of `events e` to those of the subject.

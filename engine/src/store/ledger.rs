@@ -153,3 +153,19 @@ impl Ledger {
         self.lines.release_heads(conn).await
     }
 }
+
+impl DeliveryRow {
+    fn of(app: AppId, entry: &Queued) -> Self {
+        let is_lost = entry.status.is_lost();
+        Self {
+            id: entry.delivery_id,
+            application_id: app,
+            endpoint_id: entry.endpoint_id,
+            event_id: entry.event_id,
+            test: entry.test,
+            loss: is_lost.then_some(entry.status),
+            tried_at: entry.tried_at.filter(|_| is_lost),
+            given_up: false,
+        }
+    }
+}

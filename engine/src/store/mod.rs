@@ -21,6 +21,7 @@ pub(crate) mod mails;
 pub(crate) mod processes;
 pub(crate) mod queue;
 pub(crate) mod recovery;
+mod recovery_plan;
 pub(crate) mod regrouping;
 pub(crate) mod removal;
 pub(crate) mod tally;

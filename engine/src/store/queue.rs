@@ -137,7 +137,7 @@ dialect.in_batch("delivery_id"));
 }
 
 /// Which entries of a lane to read.
-pub(crate) struct Front {
+pub(crate) struct QueueRange {
     pub endpoint: EndpointId,
     /// Nothing is due earlier. Starting here skips the dead rows that PostgreSQL keeps.
     pub from: Timestamp,
@@ -147,7 +147,7 @@ pub(crate) struct Front {
 /// Each lane's next entries in order, due or not, but none that is parked.
 pub(crate) async fn fronts(
     mut conn: Conn<'_>,
-    fronts: Vec<Front>,
+    fronts: Vec<QueueRange>,
 ) -> sqlx::Result<HashMap<EndpointId, Vec<Queued>>> {
     let front_of_lane = format!(
         "FROM queue WHERE endpoint_id = batch.lane AND due_at >= batch.due AND due_at < {}

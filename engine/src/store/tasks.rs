@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{
-    erasure::ErasurePlan, hastening::Hastening, lane::LaneKey, recovery::Recoveries,
+    audit::AuditRow, hastening::Hastening, lane::LaneKey, recovery_plan::RecoveryPlan,
     regrouping::Regrouping,
 };
 use crate::db::{Conn, Lock, Row};
@@ -29,6 +29,25 @@ pub(crate) enum Plan {
     Erased {
         spared: i64,
     },
+}
+
+/// An endpoint's recoveries that have yet to end.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Recoveries {
+    /// The first is the one that runs.
+    pub plans: Vec<RecoveryPlan>,
+    pub paced_until_micros: i64,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct ErasurePlan {
+    pub subject: String,
+    pub application: Option<AppId>,
+    pub keep_pending: bool,
+    /// What is published later is not part of it, or a busy subject would keep it going for ever.
+    pub last_event: i64,
+    /// It is written once something has been erased.
+    pub audit: Option<Box<AuditRow>>,
 }
 
 impl Plan {

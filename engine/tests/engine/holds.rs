@@ -121,6 +121,9 @@ async fn a_burst_at_a_receiver_that_takes_thirty_a_second_all_arrives(kind: Kind
         take_thirty();
         world.advance(SECOND).await;
     }
+    // Over thirty retries may fall due in one second, and the last of those then wait once more.
+    take_thirty();
+    world.advance(2 * MINUTE).await;
     assert!(world.endpoint(id).await.active);
     assert_eq!(world.count("delivered").await, 150);
 }

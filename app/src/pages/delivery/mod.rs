@@ -8,7 +8,7 @@ use hookpost_model::{
     views::DeliveryStory,
 };
 
-use super::{explain::Cause, log::WayBack};
+use super::{WayBack, explain::Cause};
 use crate::prelude::*;
 
 fn remote_story(id: DeliveryId) -> Remote<(DeliveryStory, String)> {

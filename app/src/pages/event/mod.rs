@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use hookpost_model::{Event, EventId, Problem, views::EventStory};
 use verdict::VerdictItem;
 
-use super::{LogQuery, log::WayBack};
+use super::{LogQuery, WayBack};
 use crate::prelude::*;
 
 /// Those in trouble come first, and an application may have 1,000 endpoints.

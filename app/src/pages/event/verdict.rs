@@ -6,7 +6,7 @@ use hookpost_model::{
 };
 
 use crate::{
-    pages::{explain, log::WayBack},
+    pages::{WayBack, explain},
     prelude::*,
 };
 

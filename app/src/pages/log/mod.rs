@@ -5,14 +5,11 @@ mod filters;
 mod footer;
 mod listing;
 mod panel;
-mod query;
 mod results;
 mod rows;
 mod selection;
-mod way_back;
 
-pub use query::LogQuery;
-pub use way_back::WayBack;
+use super::{LogQuery, WayBack};
 
 use crate::{calls::Watch, prelude::*};
 

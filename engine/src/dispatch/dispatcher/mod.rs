@@ -1,17 +1,14 @@
 //! The dispatcher's loop: gather, choose the next round's work, and start what it leased.
 
+mod concluding;
+mod sender;
 mod setbacks;
 
-use super::publish_turns::PublishTurns;
+use super::{publish_turns::PublishTurns, scheduler::AsOf, send::Finished};
 use crate::db::Room;
-use std::{
-    collections::{HashMap, HashSet},
-    sync::{Arc, atomic::Ordering::Relaxed},
-    time::Duration,
-};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use hookpost_model::{AttemptError, Event, EventId, Timestamp};
-use metrics::{counter, histogram};
 use tokio::{
     runtime,
     sync::{mpsc, oneshot},
@@ -20,15 +17,12 @@ use tokio::{
 };
 
 use super::{
-    Handle, Slot,
-    alerts::Alert,
+    Handle,
     handle::Message,
-    lanes::Standing,
     pulse::Pulse,
-    round::{Committed, POLL, Round},
+    round::{POLL, Round},
     scheduler::{Demand, Response, Turns},
-    send::Outcome,
-    work::{Reply, Waiting, Work},
+    work::{Reply, Work},
 };
 use crate::{process::Process, store::lane};
 
@@ -46,7 +40,7 @@ pub(crate) struct Dispatcher {
     waiting: Work,
     turns: Turns,
     publish_turns: PublishTurns,
-    in_flight: JoinSet<(Outcome, Arc<Slot>)>,
+    in_flight: JoinSet<Finished>,
     /// Where requests are sent from, wherever the dispatcher itself runs.
     senders: runtime::Handle,
     /// Tests are answered once their attempt is recorded.
@@ -118,7 +112,7 @@ impl Dispatcher {
             }
             self.gather();
             if let Err(error) = self.pass().await {
-                self.weather_outage(error).await;
+                self.wait_out_outage(error).await;
             }
         }
         if let Err(error) = Pulse::end(&self.process).await {
@@ -147,7 +141,8 @@ impl Dispatcher {
             .turns
             .next_ready_after(self.gathered_at)
             .into_iter()
-            .chain(next_trial);
+            .chain(next_trial)
+            .chain(self.handle.gate().next_sweep());
         let wake_at = others.fold(self.next_scan, Timestamp::min);
         let next_chore = self
             .setbacks
@@ -156,7 +151,7 @@ impl Dispatcher {
             .fold(self.pulse.due_at, Instant::min);
         tokio::select! {
             Some(message) = self.inbox.recv() => self.receive(message),
-            Some(finished) = self.in_flight.join_next() => self.collect(finished),
+            Some(joined) = self.in_flight.join_next() => self.join(joined),
             () = clock.sleep_until(wake_at), if may_send => {}
             () = tokio::time::sleep_until(next_chore) => {}
         }
@@ -165,17 +160,29 @@ impl Dispatcher {
     /// Takes all that has arrived.
     fn gather(&mut self) {
         self.gathered_at = self.process.now();
+        // In this order, so that a sender that has ended has nothing left in the inbox.
+        while let Some(joined) = self.in_flight.try_join_next() {
+            self.join(joined);
+        }
         while let Ok(message) = self.inbox.try_recv() {
             self.receive(message);
         }
-        while let Some(finished) = self.in_flight.try_join_next() {
-            self.collect(finished);
-        }
+        let returned = match self.may_send() {
+            true => self
+                .handle
+                .gate()
+                .sweep(self.handle.as_of(self.gathered_at)),
+            false => self.handle.gate().take_all_waiting(),
+        };
+        returned
+            .into_iter()
+            .for_each(|job| self.collect(job.give_back()));
     }
 
     fn receive(&mut self, message: Message) {
         match message {
             Message::Publish(waiting) => self.waiting.publishes.push(*waiting),
+            Message::Finished(finished) => self.collect(*finished),
             Message::Wake(lanes) => {
                 for lane in lanes {
                     self.turns.line_up(lane, self.gathered_at, Demand::UNKNOWN);
@@ -190,9 +197,13 @@ impl Dispatcher {
         }
     }
 
-    fn collect(&mut self, finished: Result<(Outcome, Arc<Slot>), JoinError>) {
-        // A panic ends the dispatcher and with it the process. The lease brings the delivery back.
-        let (outcome, _slot) = finished.expect("sending does not panic");
+    /// A panic ends the dispatcher and with it the process. The lease brings the delivery back.
+    fn join(&mut self, joined: Result<Finished, JoinError>) {
+        self.collect(joined.expect("sending does not panic"));
+    }
+
+    fn collect(&mut self, finished: Finished) {
+        let outcome = finished.outcome;
         let response = match (outcome.exchange.error(), &outcome.exchange.response) {
             (Some(AttemptError::Timeout), _) => Some(Response::TimedOut),
             (_, response) => response.as_ref().map(|_| Response::Answered),
@@ -202,6 +213,13 @@ impl Dispatcher {
                 .slots
                 .budget()
                 .learn(outcome.lease.route.id, response);
+        }
+        // The last round may have leased more before it could know of this failure.
+        if outcome.is_attempt && outcome.exchange.error().is_some() {
+            let returned = self.handle.gate().take_waiting_of(outcome.lease.route.id);
+            self.waiting
+                .outcomes
+                .extend(returned.into_iter().map(|job| job.give_back().outcome));
         }
         self.waiting.outcomes.push(outcome);
     }
@@ -266,83 +284,17 @@ impl Dispatcher {
             gathered_at: self.gathered_at,
             is_sending: self.may_send(),
         };
-        let committed = round.run(work).await?;
+        // Counted first, since a change that commits meanwhile may be one that the round has not seen.
+        let before = self.handle.as_of(self.gathered_at);
+        let mut committed = round.run(work).await?;
+        self.start(
+            std::mem::take(&mut committed.jobs),
+            AsOf {
+                time: self.process.now(),
+                ..before
+            },
+        );
         self.conclude(std::mem::take(work), committed);
         Ok(())
-    }
-
-    fn conclude(&mut self, work: Work, committed: Committed) {
-        self.handle
-            .keys_version
-            .store(committed.keys_version, Relaxed);
-        if committed.published > 0 || !work.outcomes.is_empty() {
-            self.handle.health.note_success(&self.process.db);
-        }
-        counter!("hookpost_events_published_total").increment(committed.published);
-        for (waiting, reply) in work.publishes.into_iter().zip(committed.replies) {
-            self.answer(waiting, reply);
-        }
-        for job in committed.jobs {
-            self.last_start = job.lease.granted_at;
-            self.in_flight
-                .spawn_on(job.send(self.process.clone()), &self.senders);
-        }
-        work.outcomes
-            .into_iter()
-            .for_each(|outcome| self.retire(outcome));
-        self.line_up(&work.lanes, committed.standings);
-        committed.alerts.iter().for_each(Alert::log);
-        if committed.has_mail {
-            self.process.mail_is_queued.notify_one();
-        }
-        if committed.may_move_a_task {
-            self.process.task_is_ready.notify_one();
-        }
-    }
-
-    fn answer(&mut self, waiting: Waiting, reply: Reply) {
-        match reply {
-            Reply::Stored(events) if waiting.publish.is_test() && events[0].delivery_count > 0 => {
-                self.tests.insert(events[0].id, (waiting.reply, events));
-            }
-            reply => waiting.answer(reply),
-        }
-    }
-
-    fn retire(
-        &mut self,
-        Outcome {
-            lease, exchange, ..
-        }: Outcome,
-    ) {
-        let outcome = exchange.error().map_or("success", AttemptError::as_str);
-        counter!("hookpost_attempts_total", "outcome" => outcome).increment(1);
-        histogram!("hookpost_attempt_duration_seconds").record(exchange.duration);
-        if let Some((reply, events)) = self.tests.remove(&lease.entry.event_id) {
-            reply.send(Reply::Stored(events)).ok();
-        }
-    }
-
-    /// A lane that was served goes to the back. One that is ready and was not keeps its place.
-    fn line_up(&mut self, had_a_turn: &[lane::LaneKey], standings: Vec<Standing>) {
-        let still_exist = HashSet::<_>::from_iter(standings.iter().map(|standing| standing.lane));
-        for lane in had_a_turn.iter().filter(|lane| !still_exist.contains(lane)) {
-            self.turns.leave(*lane);
-        }
-        let now = self.process.now();
-        for Standing {
-            lane,
-            ready_at,
-            demand,
-            was_served,
-        } in standings
-        {
-            if was_served || ready_at.is_none_or(|ready_at| ready_at > now) {
-                self.turns.leave(lane);
-            }
-            if let Some(ready_at) = ready_at {
-                self.turns.line_up(lane, ready_at.max(now), demand);
-            }
-        }
     }
 }

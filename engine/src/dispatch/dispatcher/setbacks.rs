@@ -91,7 +91,7 @@ impl Dispatcher {
         // The next scan finds it again.
         work.lanes.drain(..).for_each(|lane| self.turns.leave(lane));
         let mut outcome = work.outcomes.pop()?;
-        if !outcome.exchange.forget_receivers_words() {
+        if !outcome.exchange.drop_response_text() {
             // Its lease runs out, and the delivery is tried again.
             self.retire(outcome);
             return None;
@@ -146,7 +146,7 @@ impl Dispatcher {
     }
 
     /// Refuses every publish that is waiting, and keeps the outcomes.
-    pub(super) async fn weather_outage(&mut self, error: sqlx::Error) {
+    pub(super) async fn wait_out_outage(&mut self, error: sqlx::Error) {
         self.handle.health.note_failure();
         self.gather();
         self.refuse_publishes(&error.into());

@@ -39,6 +39,8 @@ impl Engine {
             .await?;
         instance::raise_event_id_floor(change.conn(), last_event).await?;
         change.commit_unaudited().await?;
-        self.chores.finish_erasure(id).await
+        let erased = self.chores.finish_erasure(id).await;
+        self.dispatcher.note_change();
+        erased
     }
 }

@@ -1,13 +1,11 @@
 //! An endpoint's recoveries. They run one after another, as one stored task.
 
 mod healing;
-mod plan;
 mod search;
 
+pub(crate) use super::{recovery_plan::RecoveryPlan, tasks::Recoveries};
 use hookpost_model::{EndpointId, Recovery, Timestamp};
-pub(crate) use plan::RecoveryPlan;
 pub(crate) use search::{Search, Verdicts};
-use serde::{Deserialize, Serialize};
 
 use super::{
     events,
@@ -15,14 +13,6 @@ use super::{
     tasks::{Plan, Task},
 };
 use crate::db::Conn;
-
-/// What the task has left to do.
-#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Recoveries {
-    /// The first is the one that runs.
-    pub plans: Vec<RecoveryPlan>,
-    pub paced_until_micros: i64,
-}
 
 impl Recoveries {
     /// Puts them into their task, whose sums then follow.

@@ -7,13 +7,13 @@ use hookpost_model::{AppId, Code, Event, NewEvent, Problem};
 use super::{Publish, routing::RoutedEvent, work::Waiting};
 use crate::{db::Conn, store::events};
 
-pub(super) struct Known {
+pub(super) struct Repeats {
     /// The events that the keys stand for, with their fingerprints.
     keys: HashMap<(AppId, String), (Event, Vec<u8>)>,
     aliases: HashSet<(AppId, String)>,
 }
 
-impl Known {
+impl Repeats {
     pub async fn of(mut conn: Conn<'_>, publishes: &[Waiting]) -> sqlx::Result<Self> {
         let mut keys = Vec::new();
         let mut aliases = Vec::new();

@@ -62,7 +62,7 @@ impl RecoveryPlan {
         self.include == LOST && self.types.is_empty()
     }
 
-    pub(super) fn includes_lost(&self) -> bool {
+    pub fn includes_lost(&self) -> bool {
         LOST.into_iter().any(|lost| self.includes(lost))
     }
 }
