@@ -55,7 +55,8 @@ pub(crate) async fn visitor(scope: Scope) -> Result<Visitor> {
     if let Some(Some(payer)) =
         with_context(|parts: &Parts| parts.extensions.get::<Payer>().cloned())
     {
-        payer.charge_as(&caller);
+        // The staff share the room of `system`.
+        payer.charge(caller.own_application());
     }
     Ok(Visitor {
         engine,

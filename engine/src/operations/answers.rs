@@ -1,7 +1,6 @@
 //! The bound on answers that are being built or sent, which keeps memory flat however many read and
 //! however slowly. It is shared like requests' bodies, so it is the greedy application that waits.
 
-use super::Caller;
 use hookpost_model::{AppId, Code, Problem, Result};
 use std::sync::{Arc, OnceLock};
 
@@ -34,11 +33,6 @@ pub struct Payer(Arc<OnceLock<AppId>>);
 impl Payer {
     pub fn charge(&self, app: Option<AppId>) {
         app.map(|app| self.0.get_or_init(|| app));
-    }
-
-    /// The staff share the room of `system`.
-    pub fn charge_as(&self, caller: &Caller) {
-        self.charge(caller.bound_to);
     }
 
     pub fn application(&self) -> Option<AppId> {

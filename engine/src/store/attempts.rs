@@ -21,45 +21,56 @@ table_row! {
 }
 
 impl AttemptRow {
-    /// Stands for the attempt that was not made, since the endpoint's filter could not decide.
-    pub fn undecided(delivery_id: DeliveryId, url: &str, now: Timestamp) -> Self {
-        let detail =
-            "The filter needs too many steps for this event, or cannot be read. Nothing was sent.";
+    /// One of which there is neither a request nor an answer to show.
+    fn blank(
+        entry: &Queued,
+        triggered_by: Trigger,
+        started_at: Timestamp,
+        url: &str,
+        (error, detail): (AttemptError, &str),
+    ) -> Self {
         Self {
-            delivery_id,
-            number: 1,
-            triggered_by: Trigger::Schedule,
-            started_at: now,
-            duration_ms: 0,
-            url: url.into(),
-            stamp: None,
-            response_code: None,
-            error: Some(AttemptError::Filter),
-            error_detail: Some(detail.into()),
-            response_headers: None,
-            response_body: None,
-        }
-    }
-
-    /// Ends a lease that has run out, if there is one, and gives the attempt that was made under it.
-    pub fn cut_off(entry: &mut Queued, triggered_by: Trigger, url: &str) -> Option<Self> {
-        let started_at = entry.leased_at.take()?;
-        entry.attempts += 1;
-        let detail =
-            "The sender stopped before it could record the answer. The request may have arrived.";
-        Some(Self {
             delivery_id: entry.delivery_id,
-            number: entry.attempts,
+            number: entry.attempts + 1,
             triggered_by,
             started_at,
             duration_ms: 0,
             url: url.into(),
             stamp: None,
             response_code: None,
-            error: Some(AttemptError::Interrupted),
+            error: Some(error),
             error_detail: Some(detail.into()),
             response_headers: None,
             response_body: None,
-        })
+        }
+    }
+
+    /// Stands for the attempt that was not made, since the endpoint's filter could not decide.
+    pub fn undecided(entry: &Queued, url: &str) -> Self {
+        let detail =
+            "The filter needs too many steps for this event, or cannot be read. Nothing was sent.";
+        Self::blank(
+            entry,
+            Trigger::Schedule,
+            entry.due_at,
+            url,
+            (AttemptError::Filter, detail),
+        )
+    }
+
+    /// Ends a lease that has run out, if there is one, and gives the attempt that was made under it.
+    pub fn cut_off(entry: &mut Queued, triggered_by: Trigger, url: &str) -> Option<Self> {
+        let started_at = entry.leased_at.take()?;
+        let detail =
+            "The sender stopped before it could record the answer. The request may have arrived.";
+        let attempt = Self::blank(
+            entry,
+            triggered_by,
+            started_at,
+            url,
+            (AttemptError::Interrupted, detail),
+        );
+        entry.attempts += 1;
+        Some(attempt)
     }
 }

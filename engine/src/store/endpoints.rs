@@ -88,10 +88,10 @@ impl EndpointRow {
     }
 }
 
-/// Selects [`StoredEndpoint`]s with further columns, up to where further conditions go.
-pub(crate) fn select_stored(dialect: Dialect, columns: &str) -> String {
+/// Selects [`StoredEndpoint`]s, up to where further conditions go.
+pub(crate) fn select_stored(dialect: Dialect) -> String {
     format!(
-        "SELECT w.*, l.*, {} AS stuck_lines {columns} FROM endpoints w CROSS JOIN lanes l WHERE l.endpoint_id = w.id",
+        "SELECT w.*, l.*, {} AS stuck_lines FROM endpoints w CROSS JOIN lanes l WHERE l.endpoint_id = w.id",
         lines::count_stuck(dialect)
     )
 }
@@ -144,7 +144,7 @@ impl StoredEndpoint {
     }
 
     pub fn select(dialect: Dialect) -> Query {
-        sql!(select_stored(dialect, ""))
+        sql!(select_stored(dialect))
     }
 
     pub async fn find(conn: Conn<'_>, app: AppId, id: EndpointId) -> Result<Self> {

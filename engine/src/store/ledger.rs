@@ -40,8 +40,7 @@ impl Ledger {
 
     /// Adds a delivery that is abandoned at once, since its endpoint's filter could not decide.
     pub fn add_undecided(&mut self, app: AppId, entry: Queued, url: &str) {
-        self.attempts
-            .push(AttemptRow::undecided(entry.delivery_id, url, entry.due_at));
+        self.attempts.push(AttemptRow::undecided(&entry, url));
         self.add_delivery(
             app,
             Queued {

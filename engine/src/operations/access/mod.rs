@@ -35,7 +35,7 @@ pub struct Caller {
     admin_key: Option<Vec<u8>>,
     name: String,
     /// The only application it may act on, if it is confined to one.
-    pub(super) bound_to: Option<AppId>,
+    bound_to: Option<AppId>,
     pub(crate) expires_at: Option<Timestamp>,
 }
 

@@ -66,7 +66,7 @@ impl Engine {
         let select = sql!(
             format!(
                 "{} AND {among_them} {order}",
-                select_stored(self.db.dialect(), "")
+                select_stored(self.db.dialect())
             ),
             can.app(),
             CARDS_PER_PAGE,
