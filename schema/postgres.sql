@@ -43,7 +43,9 @@ CREATE TABLE attempts (
     error text,
     error_detail text,
     response_headers text,
-    response_body bytea
+    response_body bytea,
+    packed_request bytea,
+    packed_response bytea
 );
 CREATE TABLE audit (
     id bigint NOT NULL,
@@ -91,27 +93,21 @@ CREATE TABLE endpoints (
     application_id bigint NOT NULL,
     url text NOT NULL,
     description text NOT NULL,
-    events text NOT NULL,
     events_changed_at bigint,
     header_names text NOT NULL,
-    max_in_flight bigint NOT NULL,
-    rate_limit double precision,
     previous_secret_expires_at bigint,
     master_key_id text NOT NULL,
     sealed bytea NOT NULL,
     search_text text DEFAULT ''::text NOT NULL,
-    channels text DEFAULT '[]'::text NOT NULL,
-    filter_json text,
-    template text,
     template_id bigint,
     credentials text DEFAULT '{}'::text NOT NULL,
-    metadata text DEFAULT '{}'::text NOT NULL,
     alias text,
     imported_id text,
     bare_body boolean DEFAULT false NOT NULL,
     readable_secret boolean DEFAULT false NOT NULL,
     twin_prefix text,
-    updated_at bigint
+    updated_at bigint,
+    settings text DEFAULT '{}'::text NOT NULL
 );
 CREATE TABLE event_types (
     lower_name text NOT NULL,
@@ -140,7 +136,8 @@ CREATE TABLE events (
     channels text DEFAULT '[]'::text NOT NULL,
     trace text,
     alias text,
-    erased boolean DEFAULT false NOT NULL
+    erased boolean DEFAULT false NOT NULL,
+    needs_envelope boolean DEFAULT false NOT NULL
 );
 CREATE TABLE expiries (
     endpoint_id bigint NOT NULL,
@@ -175,7 +172,6 @@ WITH (fillfactor='70');
 CREATE TABLE instance (
     id bigint NOT NULL,
     policy text DEFAULT '{}'::text NOT NULL,
-    settings_version bigint DEFAULT 0 NOT NULL,
     all_outdated_version bigint DEFAULT 0 NOT NULL,
     processes_started bigint DEFAULT 0 NOT NULL,
     store_key_id text,
@@ -368,7 +364,6 @@ CREATE INDEX answers_by_expiry ON answers USING btree (expires_at);
 CREATE INDEX api_keys_by_application ON api_keys USING btree (application_id);
 CREATE UNIQUE INDEX applications_by_alias ON applications USING btree (alias);
 CREATE UNIQUE INDEX applications_by_imported_id ON applications USING btree (imported_id);
-CREATE INDEX applications_by_version ON applications USING btree (version);
 CREATE INDEX audit_by_actor ON audit USING btree (actor, ((id + 0)));
 CREATE INDEX audit_of_portal ON audit USING btree (id) WHERE portal;
 CREATE UNIQUE INDEX deliveries_by_endpoint ON deliveries USING btree (endpoint_id, event_id);

@@ -39,8 +39,6 @@ CREATE UNIQUE INDEX applications_by_alias ON applications (alias);
 
 CREATE UNIQUE INDEX applications_by_imported_id ON applications (imported_id);
 
-CREATE INDEX applications_by_version ON applications (version);
-
 CREATE TABLE attempts (
     delivery_id INTEGER NOT NULL,
     number INTEGER NOT NULL,
@@ -54,7 +52,7 @@ CREATE TABLE attempts (
     error TEXT,
     error_detail TEXT,
     response_headers TEXT,
-    response_body BLOB,
+    response_body BLOB, packed_request BLOB, packed_response BLOB,
     PRIMARY KEY (delivery_id, number)
 );
 
@@ -120,16 +118,13 @@ CREATE TABLE endpoints (
     application_id INTEGER NOT NULL REFERENCES applications ON DELETE CASCADE,
     url TEXT NOT NULL,
     description TEXT NOT NULL,
-    events TEXT NOT NULL,
     events_changed_at INTEGER,
     header_names TEXT NOT NULL,
-    max_in_flight INTEGER NOT NULL,
-    rate_limit REAL,
     previous_secret_expires_at INTEGER,
     master_key_id TEXT NOT NULL,
     -- Its secrets and custom headers, under AES-256-GCM.
     sealed BLOB NOT NULL
-, search_text TEXT NOT NULL DEFAULT '', channels TEXT NOT NULL DEFAULT '[]', filter_json TEXT, template TEXT, template_id INTEGER, credentials TEXT NOT NULL DEFAULT '{}', metadata TEXT NOT NULL DEFAULT '{}', alias TEXT, imported_id TEXT, bare_body BOOLEAN NOT NULL DEFAULT FALSE, readable_secret BOOLEAN NOT NULL DEFAULT FALSE, twin_prefix TEXT, updated_at INTEGER);
+, search_text TEXT NOT NULL DEFAULT '', template_id INTEGER, credentials TEXT NOT NULL DEFAULT '{}', alias TEXT, imported_id TEXT, bare_body BOOLEAN NOT NULL DEFAULT FALSE, readable_secret BOOLEAN NOT NULL DEFAULT FALSE, twin_prefix TEXT, updated_at INTEGER, settings TEXT NOT NULL DEFAULT '{}');
 
 CREATE INDEX endpoints_by_application ON endpoints (application_id, id);
 
@@ -154,7 +149,7 @@ CREATE TABLE events (
     delivery_count INTEGER NOT NULL,
     size INTEGER NOT NULL,
     body BLOB NOT NULL
-, test BOOLEAN NOT NULL DEFAULT FALSE, channels TEXT NOT NULL DEFAULT '[]', trace TEXT, alias TEXT, erased BOOLEAN NOT NULL DEFAULT FALSE);
+, test BOOLEAN NOT NULL DEFAULT FALSE, channels TEXT NOT NULL DEFAULT '[]', trace TEXT, alias TEXT, erased BOOLEAN NOT NULL DEFAULT FALSE, needs_envelope BOOLEAN NOT NULL DEFAULT FALSE);
 
 CREATE UNIQUE INDEX events_by_alias ON events (alias, application_id) WHERE alias IS NOT NULL;
 
@@ -205,8 +200,6 @@ CREATE TABLE instance (
     id INTEGER PRIMARY KEY CHECK (id = 1),
     policy TEXT NOT NULL DEFAULT '{}',
     -- Raised by every change to keys, policies, applications and endpoints.
-    settings_version INTEGER NOT NULL DEFAULT 0,
-    -- The last version that outdated everything cached, not just one application.
     all_outdated_version INTEGER NOT NULL DEFAULT 0,
     processes_started INTEGER NOT NULL DEFAULT 0,
     store_key_id TEXT

@@ -39,6 +39,10 @@ pub struct Config {
 }
 
 impl Config {
+    /// Where the links in mail point. None if no mail is sent.
+    pub(crate) fn url_for_mail(&self) -> Option<&str> {
+        self.mailer.is_some().then_some(&self.public_url)
+    }
     /// The defaults, with SQLite in `data_dir`.
     pub fn new(data_dir: PathBuf) -> Self {
         Self {

@@ -42,11 +42,15 @@ pub use egress::{EgressConfig, Lookup, Rules};
 pub use forwarding::Signer;
 pub use mailer::Mailer;
 pub use operations::{
-    ALL_APPLICATIONS, AttemptHeading, Caller, Can, CatalogueRecord, Engine, Gauges, Identity,
-    LOGO_PATH, Payer, Permit, Provisioned, Publisher, Session, Sighted, Window, can, check_entry,
+    ALL_APPLICATIONS, Caller, Can, ChangeEndpoint, CreateEndpoint, DuringOverlap, Engine, Gauges,
+    Identity, OnMove, Payer, Permit, Provisioned, Publisher, Readable, Session, WindowRows, can,
+    check_entry,
 };
 pub use shares::HeldBytes;
 pub use signing::{Verification, verify};
-pub use store::imports::Imported;
+pub use store::{
+    attempts::lists::AttemptHeading, branding::LOGO_PATH, catalogue::CatalogueRecord,
+    imports::Imported, windows::Window,
+};
 pub use traces::{TraceParent, Traces};
 pub use vault::MasterKey;

@@ -2,8 +2,9 @@
 
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use hmac::{Hmac, KeyInit, Mac};
-use hookpost_model::{Problem, Result, Secret, Timestamp, limits};
+use hookpost_model::{Problem, Result, Secret, SignatureScheme, Timestamp, limits};
 use rand::distr::{Alphanumeric, SampleString};
+use serde::{Deserialize, Serialize};
 use sha2::Sha256;
 
 const SECRET_PREFIX: &str = "whsec_";
@@ -64,42 +65,67 @@ fn mac(key: &[u8], lead: &str, body: &[u8]) -> Hmac<Sha256> {
         .chain_update(body)
 }
 
-fn hex_mac(secret: &Secret, lead: &str, body: &[u8]) -> String {
-    hex::encode(
-        mac(secret.expose().as_bytes(), lead, body)
-            .finalize()
-            .into_bytes(),
-    )
+type Digest = [u8; 32];
+
+/// One body's signatures under both schemes: for each, one a secret, in the secrets' order.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Signatures {
+    pub seconds: i64,
+    pub is_timestamped: bool,
+    pub own: Vec<Digest>,
+    /// By those secrets that have the form that Standard Webhooks asks for.
+    pub standard: Vec<Digest>,
 }
 
-/// `t=…,v1=…`, with one `v1` for each secret, in their order.
-pub(crate) fn timestamped(secrets: &[&Secret], seconds: i64, body: &[u8]) -> String {
-    let lead = format!("{seconds}.");
-    secrets
-        .iter()
-        .fold(format!("t={seconds}"), |header, secret| {
-            header + ",v1=" + &hex_mac(secret, &lead, body)
-        })
-}
+impl Signatures {
+    /// `secrets` is never empty, and has the oldest last.
+    pub fn of(
+        body: &[u8],
+        id: &str,
+        secrets: &[&Secret],
+        scheme: SignatureScheme,
+        seconds: i64,
+    ) -> Self {
+        let digest = |key: &[u8], lead: &str| mac(key, lead, body).finalize().into_bytes().into();
+        let (signers, lead) = match scheme {
+            SignatureScheme::Timestamped => (secrets, format!("{seconds}.")),
+            // Its header has room for one.
+            SignatureScheme::Body => (&secrets[secrets.len() - 1..], String::new()),
+        };
+        let standard_lead = format!("{id}.{seconds}.");
+        Self {
+            seconds,
+            is_timestamped: scheme == SignatureScheme::Timestamped,
+            own: signers
+                .iter()
+                .map(|secret| digest(secret.expose().as_bytes(), &lead))
+                .collect(),
+            standard: secrets
+                .iter()
+                .filter_map(|secret| Some(digest(&standard_key(secret)?, &standard_lead)))
+                .collect(),
+        }
+    }
 
-pub(crate) fn of_body(secret: &Secret, body: &[u8]) -> String {
-    hex_mac(secret, "", body)
-}
+    /// `t=…,v1=…`, or the bare digest.
+    pub fn own_header(&self) -> String {
+        let digests = self.own.iter().map(hex::encode);
+        match self.is_timestamped {
+            true => digests.fold(format!("t={}", self.seconds), |header, digest| {
+                [&header, ",v1=", &digest].concat()
+            }),
+            false => digests.collect(),
+        }
+    }
 
-/// The value of `webhook-signature`, if any of the secrets has the form that Standard Webhooks asks for.
-pub(crate) fn standard(secrets: &[&Secret], id: &str, seconds: i64, body: &[u8]) -> Option<String> {
-    let lead = format!("{id}.{seconds}.");
-    let sign = |secret: &&Secret| {
-        let key = standard_key(secret)?;
-        Some(format!(
-            "v1,{}",
-            BASE64_STANDARD.encode(mac(&key, &lead, body).finalize().into_bytes())
-        ))
-    };
-    secrets
-        .iter()
-        .filter_map(sign)
-        .reduce(|header, signature| header + " " + &signature)
+    /// The value of `webhook-signature`.
+    pub fn standard_header(&self) -> Option<String> {
+        let signatures = self
+            .standard
+            .iter()
+            .map(|digest| ["v1,", &BASE64_STANDARD.encode(digest)].concat());
+        signatures.reduce(|header, signature| header + " " + &signature)
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

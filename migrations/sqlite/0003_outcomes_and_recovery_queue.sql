@@ -83,3 +83,49 @@ UPDATE tasks SET plan = json_object('paced_until_micros', plan ->> 'paced_until_
     ))
     WHERE type = 'object' AND running
 ))) WHERE kind = 'recovery';
+
+-- An application's version now counts by itself, and each round reads those of its own.
+DROP INDEX applications_by_version;
+ALTER TABLE instance DROP COLUMN settings_version;
+
+-- `body` is the data alone, and the envelope is put around it on the way out. `size` counts both.
+ALTER TABLE events ADD COLUMN needs_envelope BOOLEAN NOT NULL DEFAULT FALSE;
+
+-- These take the place of `stamp` and `response_headers`, which stay for the attempts that have them.
+ALTER TABLE attempts ADD COLUMN packed_request BLOB;
+ALTER TABLE attempts ADD COLUMN packed_response BLOB;
+
+-- An object that holds each setting's JSON as text. `description` stays, as a copy for queries.
+ALTER TABLE endpoints ADD COLUMN settings TEXT NOT NULL DEFAULT '{}';
+UPDATE endpoints SET settings = json_object(
+    'description', json_quote(description) || '', 'events', events, 'channels', channels, 'metadata', metadata,
+    'max_in_flight', CAST(max_in_flight AS TEXT), 'rate_limit', json_quote(rate_limit) || '',
+    'filter', COALESCE(filter_json, 'null'), 'template', COALESCE(template, 'null')
+);
+ALTER TABLE endpoints DROP COLUMN events;
+ALTER TABLE endpoints DROP COLUMN channels;
+ALTER TABLE endpoints DROP COLUMN metadata;
+ALTER TABLE endpoints DROP COLUMN max_in_flight;
+ALTER TABLE endpoints DROP COLUMN rate_limit;
+ALTER TABLE endpoints DROP COLUMN filter_json;
+ALTER TABLE endpoints DROP COLUMN template;
+
+-- The first release counted in fourteen coarse buckets. Each moves to the fine one at its middle.
+INSERT INTO hourly_stats AS fine (hour, owner_id, bucket, succeeded, failed)
+SELECT hour, owner_id, CASE bucket WHEN 0 THEN 101 WHEN 1 THEN 103 WHEN 2 THEN 107 WHEN 3 THEN 117 WHEN 4 THEN 131 WHEN 5 THEN 141 WHEN 6 THEN 153
+    WHEN 7 THEN 163 WHEN 8 THEN 172 WHEN 9 THEN 183 WHEN 10 THEN 193 WHEN 11 THEN 202 WHEN 12 THEN 215 ELSE 225 END,
+    sum(succeeded), sum(failed)
+FROM hourly_stats WHERE bucket < 100 GROUP BY 1, 2, 3
+ON CONFLICT (hour, owner_id, bucket) DO UPDATE SET succeeded = fine.succeeded + excluded.succeeded, failed = fine.failed + excluded.failed;
+DELETE FROM hourly_stats WHERE bucket < 100;
+
+-- Its endpoints had no search_text. lower() knows only A to Z.
+WITH RECURSIVE lowered (id, text, place) AS (
+    SELECT id, lower(url || ' ' || description), 1 FROM endpoints WHERE search_text = ''
+    UNION ALL
+    SELECT id, replace(text,
+        substr('ÀÁÂÃÄÅÆÇÈÉÊËÌÍÎÏÐÑÒÓÔÕÖØÙÚÛÜÝÞĀĂĄĆĈĊČĎĐĒĔĖĘĚĜĞĠĢĤĦĨĪĬĮĲĴĶĹĻĽĿŁŃŅŇŊŌŎŐŒŔŖŘŚŜŞŠŢŤŦŨŪŬŮŰŲŴŶŸŹŻŽΆΈΉΊΌΎΏΑΒΓΔΕΖΗΘΙΚΛΜΝΞΟΠΡΣΤΥΦΧΨΩΪΫЀЁЂЃЄЅІЇЈЉЊЋЌЍЎЏАБВГДЕЖЗИЙКЛМНОПРСТУФХЦЧШЩЪЫЬЭЮЯ', place, 1),
+        substr('àáâãäåæçèéêëìíîïðñòóôõöøùúûüýþāăąćĉċčďđēĕėęěĝğġģĥħĩīĭįĳĵķĺļľŀłńņňŋōŏőœŕŗřśŝşšţťŧũūŭůűųŵŷÿźżžάέήίόύώαβγδεζηθικλμνξοπρστυφχψωϊϋѐёђѓєѕіїјљњћќѝўџабвгдежзийклмнопрстуфхцчшщъыьэюя', place, 1)
+    ), place + 1 FROM lowered WHERE place <= 173
+)
+UPDATE endpoints SET search_text = text FROM lowered WHERE lowered.id = endpoints.id AND place > 173;

@@ -16,13 +16,11 @@ parameters! {
     }
 }
 
-record! {
+wire! {
     pub struct FeedEvent {
         #[serde(flatten)]
-        #[cfg_attr(feature = "server", sqlx(flatten))]
         pub event: Event,
         /// The exact bytes that receivers get.
-        #[cfg_attr(feature = "server", sqlx(try_from = "Vec<u8>"))]
         pub body: String,
     }
 }

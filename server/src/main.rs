@@ -16,10 +16,6 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-/// SQLite answers from another thread, and so through the global queue, where a round should not
-/// wait long.
-const GLOBAL_QUEUE_INTERVAL: u32 = 4;
-
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
@@ -39,7 +35,6 @@ fn main() -> ExitCode {
 
 fn run(cli: commands::Cli) -> anyhow::Result<()> {
     let runtime = tokio::runtime::Builder::new_multi_thread()
-        .global_queue_interval(GLOBAL_QUEUE_INTERVAL)
         .enable_all()
         .build()?;
     runtime.block_on(cli.run())

@@ -13,7 +13,8 @@ use super::prelude::*;
 pub async fn read_keys(scope: Scope, cursor: Option<String>) -> Outcome<Page<Key>> {
     let (engine, can) = allowed(scope).await?;
     Ok(engine
-        .keys(
+        .keys()
+        .list(
             &can,
             &Paging {
                 limit: None,
@@ -26,50 +27,54 @@ pub async fn read_keys(scope: Scope, cursor: Option<String>) -> Outcome<Page<Key
 #[server(prefix = "/console", endpoint = "create_key", input = Json)]
 pub async fn create_key(scope: Scope, new: NewKey) -> Outcome<Secret> {
     let (engine, can) = allowed(scope).await?;
-    Ok(engine.create_key(&can, new).await?.secret)
+    Ok(engine.keys().create(&can, new).await?.secret)
 }
 
 #[server(prefix = "/console", endpoint = "revoke_key", input = Json)]
 pub async fn revoke_key(scope: Scope, id: KeyId) -> Outcome<()> {
     let (engine, can) = allowed(scope).await?;
-    Ok(engine.revoke_key(&can, id).await?)
+    Ok(engine.keys().revoke(&can, id).await?)
 }
 
 #[server(prefix = "/console", endpoint = "read_users", input = Json)]
 pub async fn read_users(scope: Scope) -> Outcome<(Vec<Colleague>, Vec<Invitation>)> {
     let (engine, can) = allowed(scope).await?;
-    Ok((engine.users(&can).await?, engine.invitations(&can).await?))
+    Ok((
+        engine.users().list(&can).await?,
+        engine.users().invitations(&can).await?,
+    ))
 }
 
 #[server(prefix = "/console", endpoint = "invite", input = Json)]
 pub async fn invite(scope: Scope, email: String, role: Role) -> Outcome<OneTimeLink> {
     let (engine, can) = allowed(scope).await?;
-    Ok(engine.invite(&can, &email, role).await?)
+    Ok(engine.users().invite(&can, &email, role).await?)
 }
 
 #[server(prefix = "/console", endpoint = "withdraw_invitation", input = Json)]
 pub async fn withdraw_invitation(scope: Scope, email: String) -> Outcome<()> {
     let (engine, can) = allowed(scope).await?;
-    Ok(engine.withdraw_invitation(&can, &email).await?)
+    Ok(engine.users().withdraw_invitation(&can, &email).await?)
 }
 
 #[server(prefix = "/console", endpoint = "set_role", input = Json)]
 pub async fn set_role(scope: Scope, id: UserId, role: Role) -> Outcome<()> {
     let (engine, can) = allowed(scope).await?;
-    Ok(engine.set_role(&can, id, role).await?)
+    Ok(engine.users().set_role(&can, id, role).await?)
 }
 
 #[server(prefix = "/console", endpoint = "remove_user", input = Json)]
 pub async fn remove_user(scope: Scope, id: UserId) -> Outcome<()> {
     let (engine, can) = allowed(scope).await?;
-    Ok(engine.remove_user(&can, id).await?)
+    Ok(engine.users().remove(&can, id).await?)
 }
 
 #[server(prefix = "/console", endpoint = "create_portal_link", input = Json)]
 pub async fn create_portal_link(scope: Scope, read_only: bool) -> Outcome<OneTimeLink> {
     let (engine, can) = allowed(scope).await?;
     Ok(engine
-        .create_portal_link(
+        .portal()
+        .create_link(
             &can,
             NewPortalLink {
                 read_only,
@@ -82,7 +87,7 @@ pub async fn create_portal_link(scope: Scope, read_only: bool) -> Outcome<OneTim
 #[server(prefix = "/console", endpoint = "end_portal_access", input = Json)]
 pub async fn end_portal_access(scope: Scope) -> Outcome<()> {
     let (engine, can) = allowed(scope).await?;
-    Ok(engine.end_portal_access(&can).await?)
+    Ok(engine.portal().end_access(&can).await?)
 }
 
 #[server(prefix = "/console", endpoint = "read_audit", input = Json)]
@@ -94,7 +99,8 @@ pub async fn read_audit(
 ) -> Outcome<Page<AuditEntry>> {
     let (engine, can) = allowed(scope).await?;
     Ok(engine
-        .audit(
+        .audit()
+        .list(
             &can,
             &AuditFilter {
                 actor,

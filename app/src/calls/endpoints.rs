@@ -1,3 +1,5 @@
+#[cfg(feature = "ssr")]
+use hookpost_engine::can;
 use hookpost_model::{
     CheckReport, Delivery, Endpoint, EndpointChange, EndpointId, EndpointWithSecret, EventType,
     NewEndpoint, NewPreview, NewRecovery, Page, Preview, Rotation, Stats, Timestamp,
@@ -21,7 +23,7 @@ pub struct EndpointDetail {
 #[server(prefix = "/console", endpoint = "read_endpoints", input = Json)]
 pub async fn read_endpoints(scope: Scope, page: i64) -> Outcome<EndpointBoard> {
     let (engine, can) = allowed(scope).await?;
-    Ok(engine.endpoint_board(&can, page).await?)
+    Ok(engine.endpoints().board(&can, page).await?)
 }
 
 #[server(prefix = "/console", endpoint = "read_endpoint", input = Json)]
@@ -41,7 +43,8 @@ pub async fn read_endpoint(
         ..DeliveryFilter::default()
     };
     let deliveries = engine
-        .deliveries(
+        .deliveries()
+        .list(
             &can,
             &own,
             &Paging {
@@ -51,8 +54,8 @@ pub async fn read_endpoint(
         )
         .await?;
     Ok(EndpointDetail {
-        card: engine.endpoint_card(&can, id).await?,
-        stats: engine.stats(&can, &last_day).await?,
+        card: engine.endpoints().card(&can, id).await?,
+        stats: engine.stats().get(&can, &last_day).await?,
         deliveries: deliveries.map(|logged| logged.delivery),
     })
 }
@@ -66,38 +69,48 @@ pub async fn read_endpoint_form(
     let visitor = visitor(scope).await?;
     visitor.can::<can::Manage>().await?;
     let endpoint = match id {
-        Some(id) => Some(visitor.engine.endpoint(&visitor.can().await?, id).await?),
+        Some(id) => Some(
+            visitor
+                .engine
+                .endpoints()
+                .get(&visitor.can::<can::Read>().await?.into(), id)
+                .await?,
+        ),
         None => None,
     };
     Ok((
         endpoint,
-        visitor.engine.catalogue(&visitor.can().await?).await?,
+        visitor
+            .engine
+            .catalogue()
+            .all(&visitor.can().await?)
+            .await?,
     ))
 }
 
 #[server(prefix = "/console", endpoint = "add_endpoint", input = Json)]
 pub async fn add_endpoint(scope: Scope, new: NewEndpoint) -> Outcome<EndpointWithSecret> {
     let (engine, can) = allowed(scope).await?;
-    Ok(engine.create_endpoint(&can, new).await?)
+    Ok(engine.endpoints().create(&can, new).await?)
 }
 
 #[server(prefix = "/console", endpoint = "change_endpoint", input = Json)]
 pub async fn change_endpoint(scope: Scope, id: EndpointId, change: EndpointChange) -> Outcome<()> {
     let (engine, can) = allowed(scope).await?;
-    engine.change_endpoint(&can, id, change).await?;
+    engine.endpoints().change(&can, id, change).await?;
     Ok(())
 }
 
 #[server(prefix = "/console", endpoint = "read_preview", input = Json)]
 pub async fn read_preview(scope: Scope, new: NewPreview) -> Outcome<Preview> {
     let (engine, can) = allowed(scope).await?;
-    Ok(engine.preview(&can, new).await?)
+    Ok(engine.endpoints().preview(&can, new).await?)
 }
 
 #[server(prefix = "/console", endpoint = "delete_endpoint", input = Json)]
 pub async fn delete_endpoint(scope: Scope, id: EndpointId) -> Outcome<()> {
     let (engine, can) = allowed(scope).await?;
-    Ok(engine.delete_endpoint(&can, id).await?)
+    Ok(engine.endpoints().delete(&can, id).await?)
 }
 
 #[server(prefix = "/console", endpoint = "rotate_secret", input = Json)]
@@ -107,25 +120,28 @@ pub async fn rotate_secret(
     rotation: Rotation,
 ) -> Outcome<EndpointWithSecret> {
     let (engine, can) = allowed(scope).await?;
-    Ok(engine.rotate_secret(&can, id, rotation).await?)
+    Ok(engine.endpoints().rotate_secret(&can, id, rotation).await?)
 }
 
 #[server(prefix = "/console", endpoint = "end_overlap", input = Json)]
 pub async fn end_overlap(scope: Scope, id: EndpointId) -> Outcome<()> {
     let (engine, can) = allowed(scope).await?;
-    Ok(engine.end_overlap(&can, id).await?)
+    Ok(engine.endpoints().end_overlap(&can, id).await?)
 }
 
 #[server(prefix = "/console", endpoint = "send_test", input = Json)]
 pub async fn send_test(scope: Scope, id: EndpointId) -> Outcome<Delivery> {
     let (engine, can) = allowed(scope).await?;
-    Ok(engine.send_test(&can, id, TestRequest::default()).await?)
+    Ok(engine
+        .endpoints()
+        .send_test(&can, id, TestRequest::default())
+        .await?)
 }
 
 #[server(prefix = "/console", endpoint = "check_receiver", input = Json)]
 pub async fn check_receiver(scope: Scope, id: EndpointId) -> Outcome<CheckReport> {
     let (engine, can) = allowed(scope).await?;
-    Ok(engine.check_receiver(&can, id).await?)
+    Ok(engine.endpoints().check_receiver(&can, id).await?)
 }
 
 /// Gives the count, and the end of the range that was counted: asked for again with that, it sends no more.
@@ -142,26 +158,34 @@ pub async fn recover(
         until: Some(until),
         ..recovery
     };
-    Ok((engine.recover(&can, id, recovery).await?.count, until))
+    Ok((
+        engine.recoveries().start(&can, id, recovery).await?.count,
+        until,
+    ))
 }
 
 #[server(prefix = "/console", endpoint = "catch_up", input = Json)]
 pub async fn catch_up(scope: Scope, id: EndpointId) -> Outcome<i64> {
     let (engine, can) = allowed(scope).await?;
-    Ok(engine.catch_up(&can, id, Default::default()).await?.count)
+    Ok(engine
+        .recoveries()
+        .catch_up(&can, id, Default::default())
+        .await?
+        .count)
 }
 
 #[server(prefix = "/console", endpoint = "cancel_recovery", input = Json)]
 pub async fn cancel_recovery(scope: Scope, id: EndpointId) -> Outcome<()> {
     let (engine, can) = allowed(scope).await?;
-    Ok(engine.cancel_recovery(&can, id).await?)
+    Ok(engine.recoveries().cancel(&can, id).await?)
 }
 
 #[server(prefix = "/console", endpoint = "set_active", input = Json)]
 pub async fn set_active(scope: Scope, id: EndpointId, active: bool) -> Outcome<()> {
     let (engine, can) = allowed(scope).await?;
     engine
-        .change_endpoint(
+        .endpoints()
+        .change(
             &can,
             id,
             EndpointChange {

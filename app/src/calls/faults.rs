@@ -24,14 +24,14 @@ pub struct Faults {
 pub async fn read_faults(scope: Scope) -> Outcome<Faults> {
     let is_portal = scope.is_portal();
     let (engine, can) = allowed::<can::Read>(scope).await?;
-    let cannot_send = engine.egress_fault().map(|fault| {
+    let cannot_send = engine.monitoring().egress_fault().map(|fault| {
         if is_portal {
             "The cause is on the sender's side."
         } else {
             fault.explanation()
         }
     });
-    let mut unreadable = engine.unreadable(&can);
+    let mut unreadable = engine.monitoring().unreadable(&can);
     let unreadable_count = unreadable.len();
     unreadable.sort_by_key(|fault| {
         (

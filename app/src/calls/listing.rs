@@ -82,7 +82,7 @@ pub async fn read_log(
 #[server(prefix = "/console", endpoint = "read_endpoint_labels", input = Json)]
 pub async fn read_endpoint_labels(scope: Scope) -> Outcome<Vec<EndpointLabel>> {
     let (engine, can) = allowed(scope).await?;
-    Ok(engine.endpoint_labels(&can).await?)
+    Ok(engine.endpoints().labels(&can).await?)
 }
 
 #[cfg(feature = "ssr")]
@@ -109,7 +109,7 @@ impl LogSearch {
             cursor,
         };
         if !self.of_events {
-            let page = engine.deliveries(can, &self.filter, &paging).await;
+            let page = engine.deliveries().list(can, &self.filter, &paging).await;
             return Ok(page.map_err(blame_endpoint)?.map(LogRow::Delivery));
         }
         let filter = self.filter.clone();
@@ -121,7 +121,7 @@ impl LogSearch {
             until: filter.until,
             q: filter.q,
         };
-        let page = engine.events(can, &filter, &paging).await?;
+        let page = engine.events().list(can, &filter, &paging).await?;
         Ok(page.map(LogRow::Event))
     }
 
@@ -133,11 +133,11 @@ impl LogSearch {
     ) -> Result<Vec<LogRow>> {
         if self.of_events {
             let ids: Vec<_> = ids.iter().copied().map(EventId).collect();
-            let events = engine.events_among(can, &ids).await?;
+            let events = engine.events().among(can, &ids).await?;
             Ok(events.into_iter().map(LogRow::Event).collect())
         } else {
             let ids: Vec<_> = ids.iter().copied().map(DeliveryId).collect();
-            let deliveries = engine.deliveries_among(can, &ids).await?;
+            let deliveries = engine.deliveries().among(can, &ids).await?;
             Ok(deliveries.into_iter().map(LogRow::Delivery).collect())
         }
     }

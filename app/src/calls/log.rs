@@ -36,11 +36,11 @@ pub async fn read_event(
 ) -> Outcome<(EventStory, String)> {
     let (engine, can) = allowed(scope).await?;
     let body = if with_body {
-        engine.event_body(&can, id).await?
+        engine.events().body(&can, id).await?
     } else {
         String::new()
     };
-    Ok((engine.event_story(&can, id).await?, body))
+    Ok((engine.events().story(&can, id).await?, body))
 }
 
 #[server(prefix = "/console", endpoint = "read_delivery", input = Json)]
@@ -50,9 +50,12 @@ pub async fn read_delivery(
     with_body: bool,
 ) -> Outcome<(DeliveryStory, String)> {
     let (engine, can) = allowed(scope).await?;
-    let story = engine.delivery_story(&can, id).await?;
+    let story = engine.deliveries().story(&can, id).await?;
     let body = if with_body {
-        engine.delivery_body(&can, &story.logged.delivery).await?
+        engine
+            .deliveries()
+            .body(&can, &story.logged.delivery)
+            .await?
     } else {
         String::new()
     };
@@ -62,7 +65,7 @@ pub async fn read_delivery(
 #[server(prefix = "/console", endpoint = "read_sent_body", input = Json)]
 pub async fn read_sent_body(scope: Scope, id: DeliveryId, number: i64) -> Outcome<String> {
     let (engine, can) = allowed(scope).await?;
-    Ok(engine.sent_body(&can, id, number).await?)
+    Ok(engine.deliveries().sent_body(&can, id, number).await?)
 }
 
 /// Why a replay makes no new attempt at once.
@@ -80,7 +83,8 @@ async fn delays(
     let now = visitor.engine.now();
     let deliveries = visitor
         .engine
-        .deliveries_among(&visitor.can().await?, ids)
+        .deliveries()
+        .among(&visitor.can().await?, ids)
         .await?;
     let delayed = deliveries.into_iter().filter_map(|logged| {
         let delay = match logged.is_in_flight {
@@ -97,14 +101,18 @@ pub async fn replay_delivery(scope: Scope, id: DeliveryId, force: bool) -> Outco
     let visitor = visitor(scope).await?;
     let can = visitor.can().await?;
     let delay = delays(&visitor, &[id]).await?.pop();
-    visitor.engine.replay(&can, id, Replay { force }).await?;
+    visitor
+        .engine
+        .deliveries()
+        .replay(&can, id, Replay { force })
+        .await?;
     Ok(delay.map(|(_, delay)| delay))
 }
 
 #[server(prefix = "/console", endpoint = "abandon_delivery", input = Json)]
 pub async fn abandon_delivery(scope: Scope, id: DeliveryId) -> Outcome<()> {
     let (engine, can) = allowed(scope).await?;
-    engine.abandon(&can, id).await?;
+    engine.deliveries().abandon(&can, id).await?;
     Ok(())
 }
 
@@ -116,7 +124,11 @@ pub async fn replay_deliveries(
     let visitor = visitor(scope).await?;
     let can = visitor.can().await?;
     let mut delays = delays(&visitor, &replay.ids).await?;
-    let outcome = visitor.engine.replay_many(&can, replay).await?;
+    let outcome = visitor
+        .engine
+        .deliveries()
+        .replay_many(&can, replay)
+        .await?;
     delays.retain(|(id, _)| outcome.skipped.iter().all(|skipped| skipped.id != *id));
     Ok((
         outcome,
@@ -128,7 +140,8 @@ pub async fn replay_deliveries(
 pub async fn deliver_event(scope: Scope, id: EventId, webhook_id: EndpointId) -> Outcome<()> {
     let (engine, can) = allowed(scope).await?;
     engine
-        .send_event_to(&can, id, SendTo { webhook_id })
+        .events()
+        .send_to(&can, id, SendTo { webhook_id })
         .await?;
     Ok(())
 }
@@ -144,12 +157,18 @@ pub async fn send_event(
     let publisher = visitor.can::<can::Publish>().await?.into();
     let event = event.checked()?;
     if !despite_schema
-        && let Some(breach) = engine.schema_breach(&visitor.can().await?, &event).await?
+        && let Some(breach) = engine
+            .catalogue()
+            .schema_breach(&visitor.can().await?, &event)
+            .await?
     {
         return Ok(Publication::BreaksSchema(breach));
     }
-    let event = engine.publish(&publisher, event).await?;
-    let story = engine.event_story(&visitor.can().await?, event.id).await?;
+    let event = engine.events().publish(&publisher, event).await?;
+    let story = engine
+        .events()
+        .story(&visitor.can().await?, event.id)
+        .await?;
     let unsent = story
         .verdicts
         .iter()
@@ -167,6 +186,7 @@ pub async fn read_overview(scope: Scope, days: u8) -> Outcome<(u8, Overview)> {
     Ok((
         days,
         engine
+            .stats()
             .overview(&can, engine.now() - DAY * days.into())
             .await?,
     ))

@@ -14,7 +14,7 @@ pub async fn add_sample_endpoint(scope: Scope) -> Outcome<()> {
         description: Some("Sample receiver".into()),
         ..Default::default()
     };
-    let added = visitor.engine.create_endpoint(&can, new).await?;
+    let added = visitor.engine.endpoints().create(&can, new).await?;
     Ok(tour::publish(&visitor, added.webhook.id, 3).await?)
 }
 
@@ -23,7 +23,7 @@ pub async fn simulate_outage(scope: Scope, id: EndpointId, down: bool) -> Outcom
     let visitor = visitor(scope).await?;
     visitor.can::<can::Publish>().await?;
     let read = visitor.can().await?;
-    let endpoint = visitor.engine.endpoint(&read, id).await?;
+    let endpoint = visitor.engine.endpoints().get(&read, id).await?;
     let receiver = tour::receiver()?;
     if down && endpoint.url != receiver.url {
         let detail = "This endpoint's URL is no longer the sample receiver's.";
@@ -31,7 +31,7 @@ pub async fn simulate_outage(scope: Scope, id: EndpointId, down: bool) -> Outcom
     }
     receiver.set_down(down);
     if down {
-        let policy = visitor.engine.policy_in_effect(&read).await?;
+        let policy = visitor.engine.policy().in_effect(&read).await?;
         tour::publish(
             &visitor,
             id,
@@ -89,7 +89,7 @@ mod tour {
             .map(event)
             .collect();
         let can = visitor.can().await?;
-        visitor.engine.publish_to(&can, id, events).await?;
+        visitor.engine.events().publish_to(&can, id, events).await?;
         Ok(())
     }
 
@@ -100,7 +100,7 @@ mod tour {
         id: EndpointId,
     ) -> Result<()> {
         for _ in 0..100 {
-            if !engine.endpoint(can, id).await?.active {
+            if !engine.endpoints().get(can, id).await?.active {
                 break;
             }
             tokio::time::sleep(POLL_INTERVAL).await;

@@ -38,13 +38,13 @@ pub async fn read_visit(scope: Scope) -> Outcome<Visit> {
     let can = visitor.can().await?;
     let sample = leptos::prelude::expect_context::<crate::Host>().sample;
     Ok(Visit {
-        application: engine.application(&can).await?,
-        policy: engine.policy_in_effect(&can).await?,
+        application: engine.applications().get(&can).await?,
+        policy: engine.policy().in_effect(&can).await?,
         has_home: has_home(&visitor).await?,
-        listed_types: engine.catalogue_names(&visitor.can().await?).await?,
+        listed_types: engine.catalogue().names(&visitor.can().await?).await?,
         standing: can.caller().standing(),
         name: can.caller().name().into(),
-        has_password: engine.has_password(can.caller()).await?,
+        has_password: engine.sessions().has_password(can.caller()).await?,
         public_url: engine.config().public_url.clone(),
         delivers: engine.config().deliver,
         sends_mail: engine.config().mailer.is_some(),
@@ -63,14 +63,15 @@ async fn has_home(visitor: &crate::server::Visitor) -> Outcome<bool> {
     }
     let can = visitor.can().await?;
     let engine = &visitor.engine;
-    Ok(engine.outbox_status(&can).is_some() || engine.has_several_applications(&can).await?)
+    Ok(engine.monitoring().outbox_status(&can).is_some()
+        || engine.applications().are_several(&can).await?)
 }
 
 /// The ways in, and whether there is a user.
 #[server(prefix = "/console", endpoint = "read_ways_in", input = Json)]
 pub async fn read_ways_in() -> Outcome<(WaysIn, bool)> {
     let engine = engine();
-    Ok((engine.config().ways_in, engine.has_users().await?))
+    Ok((engine.config().ways_in, engine.users().exist().await?))
 }
 
 #[server(prefix = "/console", endpoint = "sign_in", input = Json)]
@@ -79,14 +80,14 @@ pub async fn sign_in(email: String, password: Secret) -> Outcome<()> {
         parts.extensions.get().copied()
     });
     let crate::ClientAddress(from) = from.flatten().expect("the server adds it to every request");
-    Cookie::Console.keep(&engine().sign_in(&email, password, from).await?);
+    Cookie::Console.keep(&engine().sessions().sign_in(&email, password, from).await?);
     Ok(())
 }
 
 #[server(prefix = "/console", endpoint = "sign_out", input = Json)]
 pub async fn sign_out(scope: Scope) -> Outcome<()> {
     let cookie = Cookie::of(&scope);
-    engine().sign_out(&cookie.token()).await?;
+    engine().sessions().sign_out(&cookie.token()).await?;
     cookie.forget();
     Ok(())
 }
@@ -94,23 +95,26 @@ pub async fn sign_out(scope: Scope) -> Outcome<()> {
 #[server(prefix = "/console", endpoint = "read_invitation", input = Json)]
 pub async fn read_invitation(token: Secret) -> Outcome<(Invitation, WaysIn)> {
     let engine = engine();
-    Ok((engine.invitation(&token).await?, engine.config().ways_in))
+    Ok((
+        engine.users().invitation(&token).await?,
+        engine.config().ways_in,
+    ))
 }
 
 #[server(prefix = "/console", endpoint = "join", input = Json)]
 pub async fn join(token: Secret, email: String, password: Secret) -> Outcome<()> {
-    Cookie::Console.keep(&engine().join(&token, &email, password).await?);
+    Cookie::Console.keep(&engine().users().join(&token, &email, password).await?);
     Ok(())
 }
 
 #[server(prefix = "/console", endpoint = "read_portal_link", input = Json)]
 pub async fn read_portal_link(token: Secret) -> Outcome<String> {
-    Ok(engine().portal_link_opens(&token).await?)
+    Ok(engine().portal().link_opens(&token).await?)
 }
 
 #[server(prefix = "/console", endpoint = "enter_portal", input = Json)]
 pub async fn enter_portal(token: Secret) -> Outcome<()> {
-    let visit = engine().enter_portal(&token).await?;
+    let visit = engine().portal().enter(&token).await?;
     Ok(Cookie::Portal.keep_visit(visit).await?)
 }
 
@@ -120,8 +124,10 @@ pub async fn enter_frame(token: Secret) -> Outcome<Scope> {
     let scope = Scope::of_frame(token.expose());
     let cookie = Cookie::of(&scope);
     // The browser that used the link may load it again.
-    if engine.authenticate_portal(&cookie.token()).await.is_err() {
-        cookie.keep_visit(engine.enter_frame(&token).await?).await?;
+    if engine.portal().authenticate(&cookie.token()).await.is_err() {
+        cookie
+            .keep_visit(engine.portal().enter_frame(&token).await?)
+            .await?;
         Cookie::forget_oldest_frames();
     }
     Ok(scope)
@@ -133,6 +139,7 @@ pub async fn change_password(scope: Scope, current: Secret, password: Secret) ->
     Cookie::Console.keep(
         &visitor
             .engine
+            .sessions()
             .change_password(&visitor.caller, current, password)
             .await?,
     );

@@ -20,7 +20,8 @@ pub async fn read_applications(
 ) -> Outcome<Page<Application>> {
     let (engine, can) = allowed(scope).await?;
     Ok(engine
-        .applications(
+        .applications()
+        .list(
             &can,
             search.as_deref(),
             &Paging {
@@ -39,7 +40,8 @@ pub async fn create_application(
 ) -> Outcome<AppId> {
     let (engine, can) = allowed(scope).await?;
     Ok(engine
-        .create_application(
+        .applications()
+        .create(
             &can,
             NewApplication {
                 name,
@@ -55,7 +57,8 @@ pub async fn create_application(
 pub async fn change_application(scope: Scope, id: AppId, change: ApplicationChange) -> Outcome<()> {
     let (engine, can) = allowed(scope).await?;
     engine
-        .change_application(&can, &id.to_string(), change)
+        .applications()
+        .change(&can, &id.to_string(), change)
         .await?;
     Ok(())
 }
@@ -63,13 +66,16 @@ pub async fn change_application(scope: Scope, id: AppId, change: ApplicationChan
 #[server(prefix = "/console", endpoint = "delete_application", input = Json)]
 pub async fn delete_application(scope: Scope, id: AppId) -> Outcome<()> {
     let (engine, can) = allowed(scope).await?;
-    Ok(engine.delete_application(&can, &id.to_string()).await?)
+    Ok(engine.applications().delete(&can, &id.to_string()).await?)
 }
 
 #[server(prefix = "/console", endpoint = "set_alert_addresses", input = Json)]
 pub async fn set_alert_addresses(scope: Scope, addresses: Vec<String>) -> Outcome<()> {
     let (engine, can) = allowed(scope).await?;
-    Ok(engine.set_alert_addresses(&can, addresses).await?)
+    Ok(engine
+        .applications()
+        .set_alert_addresses(&can, addresses)
+        .await?)
 }
 
 /// As the text of the file to save.
@@ -78,14 +84,14 @@ pub async fn export(scope: Scope) -> Outcome<String> {
     let (engine, can) = allowed(scope).await?;
     Ok(format!(
         "{:#}\n",
-        serde_json::json!(engine.export(&can).await?)
+        serde_json::json!(engine.applications().export(&can).await?)
     ))
 }
 
 #[server(prefix = "/console", endpoint = "erase", input = Json)]
 pub async fn erase(scope: Scope, erasure: Erasure) -> Outcome<Erased> {
     let (engine, can) = allowed(scope).await?;
-    Ok(engine.erase(&can, &erasure).await?)
+    Ok(engine.events().erase(&can, &erasure).await?)
 }
 
 /// With the fields that the policy file sets.
@@ -93,15 +99,15 @@ pub async fn erase(scope: Scope, erasure: Erasure) -> Outcome<Erased> {
 pub async fn read_instance_policy(scope: Scope) -> Outcome<(Overrides, Vec<String>)> {
     let (engine, can) = allowed(scope).await?;
     Ok((
-        engine.instance_overrides(&can).await?,
-        engine.fields_set_by_file(&can),
+        engine.policy().instance_overrides(&can).await?,
+        engine.policy().fields_set_by_file(&can),
     ))
 }
 
 #[server(prefix = "/console", endpoint = "change_instance_policy", input = Json)]
 pub async fn change_instance_policy(scope: Scope, change: Overrides) -> Outcome<()> {
     let (engine, can) = allowed(scope).await?;
-    engine.change_instance_policy(&can, &change).await?;
+    engine.policy().change(&can, &change).await?;
     Ok(())
 }
 
@@ -118,16 +124,17 @@ pub async fn turn_on_healing(scope: Scope) -> Outcome<PolicyLevel> {
     let visitor = visitor(scope).await?;
     let engine = &visitor.engine;
     let can = visitor.can::<can::Administer>().await?;
-    let app = engine.application(&visitor.can().await?).await?;
+    let app = engine.applications().get(&visitor.can().await?).await?;
     let field = "auto_recover_seconds".to_owned();
     let is_locked = engine
+        .policy()
         .fields_set_by_file(&visitor.can().await?)
         .contains(&field);
     let is_overruled = app.policy.0.contains_key(&field);
     let usual = serde_json::json!(Policy::default().auto_recover_seconds);
     let healing = Overrides(FromIterator::from_iter([(field, usual)]));
     if !is_locked && !is_overruled {
-        engine.change_instance_policy(&can, &healing).await?;
+        engine.policy().change(&can, &healing).await?;
         return Ok(PolicyLevel::Instance);
     }
     let change = ApplicationChange {
@@ -135,7 +142,8 @@ pub async fn turn_on_healing(scope: Scope) -> Outcome<PolicyLevel> {
         ..ApplicationChange::default()
     };
     engine
-        .change_application(&can, &app.id.to_string(), change)
+        .applications()
+        .change(&can, &app.id.to_string(), change)
         .await?;
     Ok(PolicyLevel::Application)
 }
@@ -143,18 +151,18 @@ pub async fn turn_on_healing(scope: Scope) -> Outcome<PolicyLevel> {
 #[server(prefix = "/console", endpoint = "read_catalogue", input = Json)]
 pub async fn read_catalogue(scope: Scope) -> Outcome<Vec<EventType>> {
     let (engine, can) = allowed(scope).await?;
-    Ok(engine.catalogue(&can).await?)
+    Ok(engine.catalogue().all(&can).await?)
 }
 
 #[server(prefix = "/console", endpoint = "save_event_type", input = Json)]
 pub async fn save_event_type(scope: Scope, name: String, entry: EventTypeEntry) -> Outcome<()> {
     let (engine, can) = allowed(scope).await?;
-    engine.put_event_type(&can, &name, entry).await?;
+    engine.catalogue().put(&can, &name, entry).await?;
     Ok(())
 }
 
 #[server(prefix = "/console", endpoint = "delete_event_type", input = Json)]
 pub async fn delete_event_type(scope: Scope, name: String) -> Outcome<()> {
     let (engine, can) = allowed(scope).await?;
-    Ok(engine.delete_event_type(&can, &name).await?)
+    Ok(engine.catalogue().delete(&can, &name).await?)
 }

@@ -1,8 +1,6 @@
 //! Looking across applications.
 
 #[cfg(feature = "ssr")]
-use hookpost_engine::Can;
-#[cfg(feature = "ssr")]
 use hookpost_model::{AppId, EventFilter, Paging, Permission, Result, views::Thing};
 use hookpost_model::{
     EndpointHealth, EventId, OutboxStatus, Page,
@@ -30,13 +28,17 @@ pub async fn read_home(
         limit: Some(TROUBLED_A_PAGE),
         cursor,
     };
-    Ok(visitor.engine.troubled(&can, health, &paging).await?)
+    Ok(visitor
+        .engine
+        .endpoints()
+        .troubled(&can, health, &paging)
+        .await?)
 }
 
 #[server(prefix = "/console", endpoint = "read_outbox", input = Json)]
 pub async fn read_outbox(scope: Scope) -> Outcome<Option<OutboxStatus>> {
     let (engine, can) = allowed(scope).await?;
-    Ok(engine.outbox_status(&can))
+    Ok(engine.monitoring().outbox_status(&can))
 }
 
 #[server(prefix = "/console", endpoint = "read_found", input = Json)]
@@ -63,7 +65,7 @@ pub async fn read_payload_matches(
         limit: Some(MATCHES_A_PAGE),
         cursor,
     };
-    let events = visitor.engine.events(&can, &filter, &paging).await?;
+    let events = visitor.engine.events().list(&can, &filter, &paging).await?;
     let mut hits = Vec::new();
     for event in events.data {
         hits.push(Hit {
@@ -83,17 +85,17 @@ pub async fn read_payload_matches(
 pub async fn read_removed(scope: Scope, ids: Vec<EventId>) -> Outcome<Vec<EventId>> {
     let visitor = visitor(scope).await?;
     let can = reach_of_find(&visitor).await?;
-    let kept = visitor.engine.events_among(&can, &ids).await?;
+    let kept = visitor.engine.events().among(&can, &ids).await?;
     let is_removed = |id: &EventId| kept.iter().all(|event| event.id != *id);
     Ok(ids.into_iter().filter(is_removed).collect())
 }
 
 /// Staff look in every application. `system` is not among those, so it is searched from within.
 #[cfg(feature = "ssr")]
-async fn reach_of_find(visitor: &Visitor) -> Result<Can<can::Read>> {
+async fn reach_of_find(visitor: &Visitor) -> Result<hookpost_engine::Readable> {
     let here = visitor.can::<can::Read>().await?;
     if here.app() == AppId::SYSTEM || !visitor.caller.may(Permission::ListApplications) {
-        return Ok(here);
+        return Ok(here.into());
     }
     visitor.engine.permit_across(&visitor.caller)
 }
@@ -103,5 +105,5 @@ async fn application_name(visitor: &Visitor, id: AppId) -> Result<String> {
     let engine = &visitor.engine;
     let id = id.to_string();
     let can = engine.permit(&visitor.caller, Some(&id)).await?;
-    Ok(engine.application(&can).await?.name)
+    Ok(engine.applications().get(&can).await?.name)
 }

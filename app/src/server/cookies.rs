@@ -72,7 +72,8 @@ impl Cookie {
     /// The cookie outlasts a visit that has a way back to show once it has ended.
     pub(crate) async fn keep_visit(&self, mut visit: Session) -> Result<()> {
         if engine()
-            .portal_options(&visit.token)
+            .portal()
+            .options(&visit.token)
             .await?
             .return_url
             .is_some()

@@ -36,10 +36,10 @@ pub async fn add_look(engine: &Engine, parts: &mut Parts) {
         return;
     }
     let options = match portal_token(engine, parts) {
-        Some(token) => engine.portal_options(&token).await.unwrap_or_default(),
+        Some(token) => engine.portal().options(&token).await.unwrap_or_default(),
         None => Default::default(),
     };
-    let brand = engine.brand().await.unwrap_or_default();
+    let brand = engine.branding().brand().await.unwrap_or_default();
     parts.extensions.insert(Look { brand, options });
 }
 

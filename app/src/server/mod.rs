@@ -41,16 +41,16 @@ pub(crate) async fn visitor(scope: Scope) -> Result<Visitor> {
     let engine = engine();
     let token = Cookie::of(&scope).token();
     let (caller, application) = match scope {
-        Scope::App(name) => (engine.authenticate_session(&token).await?, Some(name)),
+        Scope::App(name) => (engine.sessions().authenticate(&token).await?, Some(name)),
         Scope::Portal(shown) => (
-            engine.authenticate_portal(&token).await?,
+            engine.portal().authenticate(&token).await?,
             shown.map(|id| id.to_string()),
         ),
         Scope::Frame(_) if token.expose().is_empty() && is_a_tab_of_its_own() => {
             let detail = "This view opens only inside the page that shows it. Go back to that tab, and follow the link there.";
             return Err(Problem::new(Code::Unauthenticated, detail));
         }
-        Scope::Frame(_) => (engine.authenticate_portal(&token).await?, None),
+        Scope::Frame(_) => (engine.portal().authenticate(&token).await?, None),
     };
     if let Some(Some(payer)) =
         with_context(|parts: &Parts| parts.extensions.get::<Payer>().cloned())

@@ -4,12 +4,13 @@ use hookpost_model::{AppId, Code, HOUR, NewEvent, Problem, Result};
 
 use super::Chores;
 use crate::{
-    db::Lock,
-    dispatch::{Alert, Audience, Publish, queue_mail},
+    db::{Lock, Write},
+    dispatch::{Alert, Audience, Publish},
     store::{
         applications::settings_of,
         endpoints::StoredEndpoint,
         expiries::{self, Expiry},
+        mails::Mails,
     },
 };
 
@@ -55,7 +56,16 @@ impl Chores {
         }
         let mut tx = db.write(Lock::Retention).await?;
         if expiries::end_telling(tx.conn(), expiry).await? {
-            queue_mail(&self.process, tx.conn(), std::slice::from_ref(&alert)).await?;
+            let mut mails = Mails::default();
+            if let Some(public_url) = self.process.config.url_for_mail() {
+                alert.mail(
+                    &mut mails,
+                    self.process.new_id(),
+                    public_url,
+                    self.process.now(),
+                );
+            }
+            Write::run_together(mails.into_writes(db.dialect()), tx.conn()).await?;
             alert.log();
         }
         Ok(tx.commit().await?)

@@ -5,10 +5,7 @@ use std::{collections::HashMap, sync::Mutex};
 use hookpost_model::{KeyId, Result, Timestamp};
 
 use super::Chores;
-use crate::{
-    db::{Batch, Lock},
-    sync::lock,
-};
+use crate::{db::Lock, store::keys, sync::lock};
 
 #[derive(Default)]
 pub(super) struct KeyUses(Mutex<HashMap<KeyId, Timestamp>>);
@@ -23,13 +20,8 @@ impl Chores {
         if uses.is_empty() {
             return Ok(());
         }
-        let uses = Batch::of(
-            "id, used_at",
-            uses.into_iter().map(|(key, used_at)| row![key, used_at]),
-        );
-        let update = "UPDATE api_keys SET last_used_at = batch.used_at FROM batch WHERE api_keys.id = batch.id";
         let mut tx = self.process.db.write(Lock::Accounts).await?;
-        uses.run(update, tx.conn()).await?;
+        keys::note_uses(uses).run(tx.conn()).await?;
         Ok(tx.commit().await?)
     }
 }

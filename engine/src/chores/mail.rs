@@ -1,19 +1,15 @@
 //! Sending the mail that alerts have queued.
 
-use crate::{db::Row, store::applications};
 use std::time::Duration;
 
 use hookpost_model::{AppId, DAY, HOUR, MINUTE, Result, time_of_id};
 
 use super::Chores;
 use crate::{
-    db::Lock,
+    db::{Lock, Row},
     dispatch::digest_letter,
     mailer::{Letter, Mailer, Unsent},
-    store::{
-        applications::settings_of,
-        mails::{self, MailRow},
-    },
+    store::{applications, applications::settings_of, mails::MailRow},
 };
 
 const GIVE_UP_AFTER: Duration = DAY.saturating_mul(3);
@@ -141,7 +137,9 @@ impl Chores {
         };
         let settings = settings_of(tx.conn(), app).await?;
         let letter = digest_letter(&settings, abandoned, endpoint, &process.config.public_url);
-        mails::queue(tx.conn(), &process.ids, app, &letter, None, now).await?;
+        MailRow::insert([MailRow::new(process.new_id(), app, letter, None, now)])
+            .run(tx.conn())
+            .await?;
         // What a round has counted meanwhile stays for the next digest.
         let reset =
             "UPDATE digests SET abandoned = abandoned - $2, due_at = $3 WHERE application_id = $1";

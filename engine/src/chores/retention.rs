@@ -1,20 +1,21 @@
 //! Deleting what has expired, in transactions small enough to go unnoticed.
 
-use crate::store::{expiries, feed, removal::Portion};
-use metrics::counter;
 use std::time::{Duration, Instant};
 
-use hookpost_model::{DAY, EventId, HOUR, Result, first_id_at};
+use hookpost_model::{EventId, Result, first_id_at};
+use metrics::counter;
 
 use super::Chores;
 use crate::{
-    db::{Contention, Lock, Query},
-    store::removal::{EventSelection, Removal},
+    db::{Contention, Lock},
+    store::{
+        expiries, feed,
+        removal::{EventSelection, Portion, Removal},
+        retention,
+        retention::ROWS_AT_ONCE,
+    },
 };
 
-/// Audit entries and statistics name no subject, so they outlive events.
-const HISTORY: Duration = DAY.saturating_mul(400);
-const ROWS_AT_ONCE: i64 = 1000;
 /// Twice the rows that a round can store, so that deleting wins even if the two take turns.
 const MOST_PORTIONS: i64 = 16;
 
@@ -28,7 +29,7 @@ impl Chores {
         self.expire_events(contention).await?;
         // Alerts cannot be stored on a full disk, where the rest of this is needed most.
         let reported = self.report_expiries().await;
-        for delete in self.other_deletions() {
+        for delete in retention::deletions(self.process.now(), self.process.config.retention) {
             while let Some(mut tx) = self
                 .process
                 .db
@@ -95,48 +96,4 @@ impl Chores {
         }
         Ok(())
     }
-
-    fn other_deletions(&self) -> Vec<Query> {
-        let now = self.process.now();
-        // The counts of deliveries must outlast the deliveries.
-        let counted_since = now - HISTORY.max(self.process.config.retention + DAY);
-        // An attempt that was in flight may have used a template just after it was replaced.
-        let used_since = now - self.process.config.retention - HOUR;
-        let erased = "DELETE FROM tasks WHERE kind = 'erased' AND owner_id < $1";
-        vec![
-            below("audit", "id", "id", first_id_at(now - HISTORY)),
-            below(
-                "hourly_stats",
-                "hour, owner_id, bucket",
-                "hour",
-                (now - HISTORY).millis(),
-            ),
-            below(
-                "hourly_deliveries",
-                "hour, owner_id",
-                "hour",
-                counted_since.millis(),
-            ),
-            below("templates", "id", "replaced_at", used_since.millis()),
-            below(
-                "tokens",
-                "digest",
-                "expires_at",
-                (now - hookpost_model::limits::WAY_BACK).millis(),
-            ),
-            below("throttles", "digest", "expires_at", now.millis()),
-            below("answers", "digest", "expires_at", now.millis()),
-            below("processes", "id", "seen_at", (now - HOUR).millis()),
-            sql!(erased, first_id_at(now - DAY)),
-        ]
-    }
-}
-
-/// Deletes some rows of `table` whose `column` is below `limit`. `key` identifies a row.
-fn below(table: &str, key: &str, column: &str, limit: i64) -> Query {
-    let some = format!("SELECT {key} FROM {table} WHERE {column} < $1 LIMIT {ROWS_AT_ONCE}");
-    sql!(
-        format!("DELETE FROM {table} WHERE ({key}) IN ({some}) AND {column} < $1"),
-        limit
-    )
 }

@@ -6,7 +6,7 @@ mod tokens;
 use hookpost_model::{AuthType, CertificateSummary, ClientCertificate};
 pub(crate) use login::{Login, basic};
 use serde::{Deserialize, Serialize};
-pub(crate) use tokens::{Grant, TokenSource, Tokens};
+pub(crate) use tokens::{TokenFetch, TokenSource, Tokens};
 
 /// They are stored encrypted, among an endpoint's secrets.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -40,7 +40,7 @@ pub(crate) struct TokenSource<'a> {
 }
 
 /// One request for a token. All attempts that need one meanwhile share its answer, even a refusal.
-pub(crate) struct Grant {
+pub(crate) struct TokenFetch {
     client: OAuthClient,
     origin: String,
     answer: OnceCell<Result<Token, Failure>>,
@@ -52,9 +52,9 @@ struct Token {
 }
 
 #[derive(Default)]
-pub(crate) struct Tokens(Mutex<HashMap<EndpointId, Arc<Grant>>>);
+pub(crate) struct Tokens(Mutex<HashMap<EndpointId, Arc<TokenFetch>>>);
 
-impl Grant {
+impl TokenFetch {
     fn is_spent(&self, now: Timestamp) -> bool {
         match self.answer.get() {
             Some(Ok(token)) => token.renew_at <= now,
@@ -70,43 +70,43 @@ impl Tokens {
         egress: &Egress,
         source: TokenSource<'_>,
         now: Timestamp,
-    ) -> Result<(Secret, Arc<Grant>), Failure> {
-        let grant = self.grant_for(&source, now);
-        let answer = grant.answer.get_or_init(|| source.ask(egress, now)).await;
+    ) -> Result<(Secret, Arc<TokenFetch>), Failure> {
+        let fetch = self.fetch_for(&source, now);
+        let answer = fetch.answer.get_or_init(|| source.ask(egress, now)).await;
         let token = answer.as_ref().map_err(Failure::clone)?.value.clone();
-        Ok((token, grant))
+        Ok((token, fetch))
     }
 
-    fn grant_for(&self, source: &TokenSource<'_>, now: Timestamp) -> Arc<Grant> {
+    fn fetch_for(&self, source: &TokenSource<'_>, now: Timestamp) -> Arc<TokenFetch> {
         let mut grants = lock(&self.0);
-        let serves = |grant: &&Arc<Grant>| {
-            grant.client == *source.client && grant.origin == source.origin && !grant.is_spent(now)
+        let serves = |fetch: &&Arc<TokenFetch>| {
+            fetch.client == *source.client && fetch.origin == source.origin && !fetch.is_spent(now)
         };
-        if let Some(grant) = grants.get(&source.endpoint).filter(serves) {
-            return grant.clone();
+        if let Some(fetch) = grants.get(&source.endpoint).filter(serves) {
+            return fetch.clone();
         }
-        let grant = Arc::new(Grant {
+        let fetch = Arc::new(TokenFetch {
             client: source.client.clone(),
             origin: source.origin.into(),
             answer: OnceCell::new(),
         });
-        grants.insert(source.endpoint, grant.clone());
-        grant
+        grants.insert(source.endpoint, fetch.clone());
+        fetch
     }
 
     /// After a 401. A newer token stays.
-    pub fn discard(&self, endpoint: EndpointId, refused: &Arc<Grant>) {
+    pub fn discard(&self, endpoint: EndpointId, refused: &Arc<TokenFetch>) {
         let mut grants = lock(&self.0);
         if grants
             .get(&endpoint)
-            .is_some_and(|grant| Arc::ptr_eq(grant, refused))
+            .is_some_and(|fetch| Arc::ptr_eq(fetch, refused))
         {
             grants.remove(&endpoint);
         }
     }
 
     pub fn forget_expired(&self, now: Timestamp) {
-        lock(&self.0).retain(|_, grant| !grant.is_spent(now));
+        lock(&self.0).retain(|_, fetch| !fetch.is_spent(now));
     }
 }
 

@@ -1,4 +1,6 @@
+use super::query::Records;
 use sqlx::{Arguments, error::BoxDynError, postgres::PgArguments};
+use std::slice::Chunks;
 
 use super::{
     Conn, Dialect, Record, Value,
@@ -7,6 +9,8 @@ use super::{
 
 /// Rows in one SQLite statement. More would gain little, and each size is a prepared statement to keep.
 const SQLITE_ROWS: usize = 128;
+/// Without a `WHERE`, SQLite would read a following `ON CONFLICT` as part of a join.
+const WHOLE_BATCH: &str = "SELECT * FROM batch WHERE TRUE";
 
 /// A table's row, with its columns by name. `table_row!` declares one.
 pub(crate) trait Row: Sized {
@@ -16,8 +20,11 @@ pub(crate) trait Row: Sized {
 
     fn into_values(self) -> impl IntoIterator<Item = Value>;
 
+    /// From a row that has the columns in this order.
+    fn from_cells(row: &rusqlite::Row<'_>) -> rusqlite::Result<Self>;
+
     fn insert(rows: impl IntoIterator<Item = Self>) -> Write {
-        Batch::of_rows(rows).inserting_into(Self::TABLE)
+        Self::upsert_by(0, rows)
     }
 
     /// Inserts the rows, or replaces those with the same first column, which must be the key.
@@ -27,15 +34,22 @@ pub(crate) trait Row: Sized {
 
     /// The same, for a key of the first `width` columns.
     fn upsert_by(width: usize, rows: impl IntoIterator<Item = Self>) -> Write {
-        let mut write = Self::insert(rows);
-        let (key, others) = Self::COLUMNS.split_at(width);
-        let key = key.join(", ");
-        let assignments = others
-            .iter()
-            .map(|column| format!("{column} = excluded.{column}"));
-        let assignments = Vec::from_iter(assignments).join(", ");
-        write.statement += &format!(" WHERE TRUE ON CONFLICT ({key}) DO UPDATE SET {assignments}");
-        write
+        let mut batch = Batch {
+            columns: String::new(),
+            width: Self::COLUMNS.len(),
+            values: Vec::new(),
+        };
+        batch.extend(rows.into_iter().map(Self::into_values));
+        if !batch.values.is_empty() {
+            batch.columns = Self::COLUMNS.join(", ");
+        }
+        Write {
+            batch,
+            action: Action::Insert {
+                table: Self::TABLE.into(),
+                key_width: width,
+            },
+        }
     }
 }
 
@@ -53,7 +67,16 @@ pub(crate) struct Batch {
 #[must_use]
 pub(crate) struct Write {
     batch: Batch,
-    statement: String,
+    action: Action,
+}
+
+enum Action {
+    /// With a key of some columns, it replaces the rows that are there.
+    Insert {
+        table: std::borrow::Cow<'static, str>,
+        key_width: usize,
+    },
+    Run(String),
 }
 
 impl Batch {
@@ -70,14 +93,17 @@ impl Batch {
         rows: impl IntoIterator<Item = Values>,
     ) -> Self {
         let mut batch = Self::new(columns);
-        let rows = rows.into_iter();
-        batch.values.reserve(rows.size_hint().0 * batch.width);
-        rows.for_each(|row| batch.push(row));
+        batch.extend(rows);
         batch
     }
 
-    pub fn of_rows<R: Row>(rows: impl IntoIterator<Item = R>) -> Self {
-        Self::of(&R::COLUMNS.join(", "), rows.into_iter().map(R::into_values))
+    fn extend<Values: IntoIterator<Item = Value>>(
+        &mut self,
+        rows: impl IntoIterator<Item = Values>,
+    ) {
+        let rows = rows.into_iter();
+        self.values.reserve(rows.size_hint().0 * self.width);
+        rows.for_each(|row| self.push(row));
     }
 
     /// A batch with the one column `id`.
@@ -99,13 +125,18 @@ impl Batch {
     pub fn writing(self, statement: impl Into<String>) -> Write {
         Write {
             batch: self,
-            statement: statement.into(),
+            action: Action::Run(statement.into()),
         }
     }
 
     pub fn inserting_into(self, table: &str) -> Write {
-        let statement = format!("INSERT INTO {table} ({}) SELECT * FROM batch", self.columns);
-        self.writing(statement)
+        Write {
+            batch: self,
+            action: Action::Insert {
+                table: table.to_owned().into(),
+                key_width: 0,
+            },
+        }
     }
 
     /// Runs the statement, and returns how many rows it changed.
@@ -145,10 +176,7 @@ impl Batch {
         let mut answers = Vec::new();
         while values.len() > 0 {
             let rows = (values.len() / width).min(SQLITE_ROWS);
-            let text = format!(
-                "WITH batch ({columns}) AS ({}) {statement}",
-                sqlite_table(rows, width)
-            );
+            let text = sqlite_text(&columns, width, rows, statement);
             let arguments = sqlite_arguments(values.by_ref().take(rows * width));
             answers.push(execute(conn.again(), text, arguments).await?);
         }
@@ -188,39 +216,127 @@ impl Batch {
 }
 
 impl Write {
+    fn is_empty(&self) -> bool {
+        self.batch.values.is_empty()
+    }
+
+    /// `rows` is where an insert takes its rows from.
+    fn statement(&self, rows: &str) -> String {
+        let columns = &self.batch.columns;
+        match &self.action {
+            Action::Run(statement) => statement.clone(),
+            Action::Insert {
+                table,
+                key_width: 0,
+            } => format!("INSERT INTO {table} ({columns}) {rows}"),
+            Action::Insert { table, key_width } => {
+                let names = Vec::from_iter(columns.split(", "));
+                let (key, others) = names.split_at(*key_width);
+                let others = Vec::from_iter(
+                    others
+                        .iter()
+                        .map(|column| [column, " = excluded.", column].concat()),
+                );
+                format!(
+                    "INSERT INTO {table} ({columns}) {rows} ON CONFLICT ({}) DO UPDATE SET {}",
+                    key.join(", "),
+                    others.join(", ")
+                )
+            }
+        }
+    }
+
     pub async fn run(self, conn: Conn<'_>) -> sqlx::Result<i64> {
-        self.batch.run(&self.statement, conn).await
+        if self.is_empty() {
+            return Ok(0);
+        }
+        let statement = self.statement(WHOLE_BATCH);
+        self.batch.run(&statement, conn).await
     }
 
     /// Runs writes that neither touch nor read each other's rows. On PostgreSQL that takes one
     /// round trip.
-    pub async fn run_together(mut writes: Vec<Self>, mut conn: Conn<'_>) -> sqlx::Result<()> {
-        writes.retain(|write| !write.batch.values.is_empty());
-        if conn.dialect() == Dialect::Sqlite || writes.len() < 2 {
-            for write in writes {
-                write.run(conn.again()).await?;
-            }
-            return Ok(());
+    pub async fn run_together(writes: Vec<Self>, mut conn: Conn<'_>) -> sqlx::Result<()> {
+        if conn.dialect() == Dialect::Postgres {
+            return Self::as_one_statement(writes, None, conn).await.map(drop);
         }
+        for write in writes {
+            write.run(conn.again()).await?;
+        }
+        Ok(())
+    }
+
+    /// For PostgreSQL. It gives the rows of `last`.
+    pub(super) async fn as_one_statement(
+        writes: Vec<Self>,
+        last: Option<Self>,
+        conn: Conn<'_>,
+    ) -> sqlx::Result<Records> {
+        let has_last = last.is_some();
         let mut arguments = PgArguments::default();
         let mut parts = Vec::new();
-        for (index, Self { batch, statement }) in writes.into_iter().enumerate() {
-            let table = batch
+        for write in writes
+            .into_iter()
+            .filter(|write| !write.is_empty())
+            .chain(last)
+        {
+            let statement = write.statement(WHOLE_BATCH);
+            let table = write
+                .batch
                 .bind_as_arrays(&mut arguments)
                 .map_err(sqlx::Error::Encode)?;
-            parts.push(format!("write_{index} AS ({table} {statement})"));
+            parts.push(format!("part_{} AS ({table} {statement})", parts.len() + 1));
         }
-        let text = format!("WITH {} SELECT 1", parts.join(", "));
-        execute(conn, text, Ok(Bound::Postgres(arguments)))
-            .await
-            .map(drop)
+        let select = match (parts.len(), has_last) {
+            (0, _) => return Ok(Records::Postgres(Vec::new())),
+            (last, true) => format!("SELECT * FROM part_{last}"),
+            (_, false) => "SELECT WHERE FALSE".into(),
+        };
+        let text = format!("WITH {} {select}", parts.join(", "));
+        Ok(execute(conn, text, Ok(Bound::Postgres(arguments)))
+            .await?
+            .records)
+    }
+
+    /// For a connection on the caller's thread: statements, and the values of each run of each. An
+    /// insert runs once a row, since SQLite keeps a journal for a statement that inserts several.
+    pub(super) fn for_sqlite(&self) -> Vec<(String, Chunks<'_, Value>)> {
+        let Batch {
+            columns,
+            width,
+            values,
+        } = &self.batch;
+        match &self.action {
+            _ if self.is_empty() => Vec::new(),
+            Action::Insert { .. } => vec![(
+                self.statement(&format!("VALUES {}", placeholders(*width))),
+                values.chunks(*width),
+            )],
+            Action::Run(statement) => {
+                let parts = values.chunks(SQLITE_ROWS * width);
+                parts
+                    .map(|part| {
+                        (
+                            sqlite_text(columns, *width, part.len() / width, statement),
+                            part.chunks(part.len()),
+                        )
+                    })
+                    .collect()
+            }
+        }
     }
 }
 
-/// Placeholders for `rows`, padded to a power of two so that few statements need preparing. The
-/// padding is left unbound, which SQLite reads as null.
-fn sqlite_table(rows: usize, width: usize) -> String {
-    let row = format!("({}?)", "?,".repeat(width - 1));
+fn placeholders(width: usize) -> String {
+    format!("({}?)", "?,".repeat(width - 1))
+}
+
+/// Its batch is padded to a power of two, so that few statements need preparing. The padding is left
+/// unbound, which SQLite reads as null.
+fn sqlite_text(columns: &str, width: usize, rows: usize, statement: &str) -> String {
+    let row = placeholders(width);
     let others = format!(",{row}").repeat(rows.next_power_of_two() - 1);
-    format!("SELECT * FROM (VALUES {row}{others}) WHERE column1 IS NOT NULL")
+    format!(
+        "WITH batch ({columns}) AS (SELECT * FROM (VALUES {row}{others}) WHERE column1 IS NOT NULL) {statement}"
+    )
 }

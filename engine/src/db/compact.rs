@@ -5,9 +5,9 @@ use sqlx::{ConnectOptions, Connection, sqlite::SqliteConnectOptions};
 
 use super::{Conn, Database, Db, Dialect, Lock, StoreError, files::refuse_foreign_log};
 
-/// Free pages that are kept, since new events will soon need them: 16 MiB.
-const SPARE_PAGES: i64 = 4096;
-const PAGES_AT_ONCE: i64 = 1024;
+/// Free pages that are kept, since new events will soon need them.
+const SPARE_PAGES: i64 = 2048;
+const PAGES_AT_ONCE: i64 = 512;
 
 impl Db {
     /// Gives some free pages back, and says whether there may be more.

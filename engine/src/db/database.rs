@@ -12,7 +12,7 @@ use sqlx::{ConnectOptions, postgres::PgConnectOptions};
 use super::{
     Conn, StoreError,
     files::{is_filled, make_folder_of, private_file},
-    session::Session,
+    session::PgSession,
 };
 
 /// Where the store is. It has no `Debug`, since a URL may hold a password.
@@ -77,7 +77,7 @@ impl Database {
         match self {
             Self::Sqlite(path) => is_filled(path),
             Self::Postgres(options) => {
-                let mut session = Session::connect(options).await?;
+                let mut session = PgSession::connect(options).await?;
                 // It may be a pooler's, which opening the store will refuse.
                 session.keeps_statements = false;
                 session.script("BEGIN").await?;
@@ -124,7 +124,7 @@ impl Database {
     }
 }
 
-pub(super) async fn has_tables(session: &mut Session) -> sqlx::Result<bool> {
+pub(super) async fn has_tables(session: &mut PgSession) -> sqlx::Result<bool> {
     sql!("SELECT to_regclass('lanes') IS NOT NULL")
         .value(Conn::Postgres(session))
         .await

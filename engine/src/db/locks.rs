@@ -54,11 +54,23 @@ pub(crate) enum Contention {
     Skip,
 }
 
-/// A statement that takes the locks in order. If it skips any, it selects the keys of those.
-pub(super) fn taking(locks: impl IntoIterator<Item = Lock>, contention: Contention) -> String {
+fn keys_in_order(locks: impl IntoIterator<Item = Lock>) -> Vec<i64> {
     let mut keys: Vec<i64> = locks.into_iter().map(Lock::key).collect();
     keys.sort_unstable_by_key(|key| (*key == AppId::SYSTEM.0, *key));
-    let keys: Vec<String> = keys.iter().map(i64::to_string).collect();
+    keys
+}
+
+/// Waits for the locks in order, and gives no rows.
+pub(super) fn awaiting(locks: impl IntoIterator<Item = Lock>) -> super::Fetch {
+    super::Fetch::by_id(
+        "SELECT WHERE pg_advisory_xact_lock(:id) IS NULL",
+        keys_in_order(locks),
+    )
+}
+
+/// A statement that takes the locks in order. If it skips any, it selects the keys of those.
+pub(super) fn taking(locks: impl IntoIterator<Item = Lock>, contention: Contention) -> String {
+    let keys: Vec<String> = keys_in_order(locks).iter().map(i64::to_string).collect();
     let keys = format!("unnest('{{{}}}'::bigint[]) AS key", keys.join(","));
     match contention {
         Contention::Wait => {

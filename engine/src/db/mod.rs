@@ -19,12 +19,12 @@ macro_rules! table_row {
     (
         $(#[$attribute:meta])*
         struct $name:ident in $table:literal {
-            $($(#[$field_attribute:meta])* $field:ident: $type:ty,)+
+            $($(#[$field_attribute:meta])* $visibility:vis $field:ident: $type:ty,)+
         }
     ) => {
         $(#[$attribute])*
         pub(crate) struct $name {
-            $($(#[$field_attribute])* pub $field: $type,)+
+            $($(#[$field_attribute])* $visibility $field: $type,)+
         }
 
         impl $crate::db::Row for $name {
@@ -33,6 +33,11 @@ macro_rules! table_row {
 
             fn into_values(self) -> impl IntoIterator<Item = $crate::db::Value> {
                 row![$(self.$field),+]
+            }
+
+            fn from_cells(row: &rusqlite::Row<'_>) -> rusqlite::Result<Self> {
+                let mut cells = (0..).map(|place| row.get_ref(place));
+                Ok(Self { $($field: $crate::db::Cell::read(cells.next().expect("the range has no end")?)?,)+ })
             }
         }
     };
@@ -44,16 +49,18 @@ mod compact;
 mod database;
 mod dialect;
 mod error;
+mod fetch;
 mod files;
 mod locks;
 mod notify;
 mod open;
-mod pipeline;
 mod pool;
 mod postgres_url;
 mod query;
 mod reserve;
+mod round;
 mod session;
+mod sqlite_store;
 mod transaction;
 mod transfer;
 mod upgrade;
@@ -64,15 +71,17 @@ pub use database::Database;
 pub(crate) use dialect::Dialect;
 pub use error::StoreError;
 pub(crate) use error::{Trouble, trouble_of};
+pub(crate) use fetch::Fetch;
 pub(crate) use files::create_private_file;
 pub(crate) use locks::{Contention, Lock};
-pub(crate) use pipeline::Fetch;
-pub(crate) use query::{Query, Record, Records};
+pub(crate) use open::ROUNDS_AT_ONCE;
+pub(crate) use query::{Query, Record};
 pub(crate) use reserve::Room;
+pub(crate) use round::RoundTx;
 use sqlx::{SqliteConnection, SqlitePool};
 pub(crate) use transaction::Tx;
 pub use upgrade::Upgrade;
-pub(crate) use value::{Value, json};
+pub(crate) use value::{Cell, Value, json};
 
 pub(crate) struct Db {
     pools: Pools,
@@ -80,12 +89,8 @@ pub(crate) struct Db {
 }
 
 enum Pools {
-    Sqlite {
-        readers: SqlitePool,
-        writer: SqlitePool,
-        reserve: reserve::Reserve,
-    },
-    /// The dispatcher has a connection of its own, so that no crowd of requests can starve it.
+    Sqlite(Box<sqlite_store::SqliteStore>),
+    /// The dispatcher has connections of its own, so that no crowd of requests can starve it.
     Postgres {
         general: pool::Pool,
         dispatcher: pool::Pool,
@@ -97,13 +102,13 @@ pub(crate) enum Conn<'a> {
     SqlitePool(&'a SqlitePool),
     PostgresPool(&'a pool::Pool),
     Sqlite(&'a mut SqliteConnection),
-    Postgres(&'a mut session::Session),
+    Postgres(&'a mut session::PgSession),
 }
 
 impl Db {
     pub fn read(&self) -> Conn<'_> {
         match &self.pools {
-            Pools::Sqlite { readers, .. } => Conn::SqlitePool(readers),
+            Pools::Sqlite(store) => Conn::SqlitePool(&store.readers),
             Pools::Postgres { general, .. } => Conn::PostgresPool(general),
         }
     }
@@ -111,7 +116,7 @@ impl Db {
     /// A connection dies with the runtime that opened it, so the dispatcher never opens a shared one.
     pub fn read_as_dispatcher(&self) -> Conn<'_> {
         match &self.pools {
-            Pools::Sqlite { readers, .. } => Conn::SqlitePool(readers),
+            Pools::Sqlite(store) => Conn::SqlitePool(&store.readers),
             Pools::Postgres { dispatcher, .. } => Conn::PostgresPool(dispatcher),
         }
     }
@@ -125,13 +130,7 @@ impl Db {
 
     pub async fn close(&self) {
         match &self.pools {
-            Pools::Sqlite {
-                readers, writer, ..
-            } => {
-                readers.close().await;
-                // The last connection folds the write-ahead log into the file.
-                writer.close().await;
-            }
+            Pools::Sqlite(store) => store.close().await,
             Pools::Postgres {
                 general,
                 dispatcher,

@@ -8,22 +8,15 @@ use sqlx::{
 };
 use tokio::time::timeout;
 
-use super::{Db, Dialect, Pools, Tx, session::PATIENCE};
+use super::{Db, Pools, session::PATIENCE};
 
 const CHANNEL: &str = "hookpost";
 /// After this long without a hint, it checks that the link still answers.
 const QUIET: Duration = Duration::from_secs(5);
 
-impl Tx {
-    /// Sends the hint, of under 8,000 bytes, to every process when this transaction commits.
-    pub async fn hint(&mut self, hint: String) -> sqlx::Result<()> {
-        if self.conn().dialect() == Dialect::Postgres {
-            sql!("SELECT pg_notify($1, $2)", CHANNEL, hint)
-                .run(self.conn())
-                .await?;
-        }
-        Ok(())
-    }
+/// Sends a hint, of under 8,000 bytes, to every process. It is only ever made of our own numbers.
+pub(super) fn statement(hint: &str) -> String {
+    format!("NOTIFY {CHANNEL}, '{hint}'")
 }
 
 impl Db {

@@ -1,25 +1,22 @@
 //! Connecting to a store, and making or migrating it.
 
-use super::{Upgrade, files::make_folder_of, pool::Settings, reserve::Reserve};
-use sqlx::Row;
 use std::{path::Path, time::Duration};
 
 use sqlx::{
-    ConnectOptions,
+    ConnectOptions, Row,
     migrate::{Migrate, MigrateError, Migrator},
     postgres::PgConnectOptions,
-    sqlite::{
-        SqliteAutoVacuum, SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions,
-        SqliteSynchronous,
-    },
+    sqlite::{SqliteAutoVacuum, SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions},
 };
 
 use super::{
-    Conn, Database, Db, Pools, StoreError, Trouble,
+    Conn, Database, Db, Pools, StoreError, Trouble, Upgrade,
     database::has_tables,
-    files::{create_private_file, is_filled, refuse_foreign_log},
-    pool::Pool,
-    session::Session,
+    files::{create_private_file, is_filled, make_folder_of, refuse_foreign_log},
+    pool::{Pool, Settings},
+    reserve::Reserve,
+    session::PgSession,
+    sqlite_store::{SqliteStore, WRITE_PATIENCE},
     trouble_of,
 };
 
@@ -46,8 +43,14 @@ const FOREIGN_TRANSACTION: &str = "
     SET LOCAL statement_timeout = '8s'; SET LOCAL row_security = off;
     SET LOCAL jit = off; SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off;";
 const GENERAL_CONNECTIONS: usize = 8;
+/// On PostgreSQL. The dispatcher has a connection for each, and one for its other questions.
+pub(crate) const ROUNDS_AT_ONCE: usize = 4;
 const SQLITE_READERS: u32 = 4;
+/// Of a new store. Rows of a kilobyte or two leave up to a third of a page of 4 KiB empty.
+const SQLITE_PAGE_BYTES: u32 = 8192;
 
+/// How long SQLite waits for another process's transaction.
+const BUSY_PATIENCE: Duration = Duration::from_secs(10);
 /// While a migration waits for a table, everything else that wants the table waits behind it.
 const MIGRATION_SESSION: &str = "SET lock_timeout = '5s'";
 const PAUSE_BETWEEN_MIGRATION_TRIES: Duration = Duration::from_secs(2);
@@ -91,29 +94,30 @@ async fn open_sqlite(path: &Path, may_upgrade: bool) -> Result<(Pools, Upgrade),
     refuse_foreign_log(path)?;
     let options = SqliteConnectOptions::new()
         .filename(path)
-        .busy_timeout(Duration::from_secs(10))
+        .busy_timeout(BUSY_PATIENCE)
         .statement_cache_capacity(256)
         .row_buffer_size(1024)
         .pragma("automatic_index", "off")
         .pragma("temp_store", "memory")
         .disable_statement_logging();
-    let mut writing = options
-        .clone()
-        .journal_mode(SqliteJournalMode::Wal)
-        .synchronous(SqliteSynchronous::Full)
-        // Deleted payloads are overwritten, since they name people.
-        .pragma("secure_delete", "on")
-        .pragma("cache_size", "-8000")
-        // Rarer checkpoints copy each busy page into the file fewer times.
-        .pragma("wal_autocheckpoint", reserve.log_pages().to_string())
-        .pragma("journal_size_limit", "67108864");
-    if !is_filled(path)? {
-        writing = writing.auto_vacuum(SqliteAutoVacuum::Incremental);
+    let mut writing = options.clone().journal_mode(SqliteJournalMode::Wal);
+    let page_bytes = match is_filled(path)? {
+        true => page_bytes_of(&options).await?,
+        false => {
+            writing = writing
+                .page_size(SQLITE_PAGE_BYTES)
+                .auto_vacuum(SqliteAutoVacuum::Incremental);
+            SQLITE_PAGE_BYTES
+        }
+    };
+    let writers_pragmas = writers_pragmas(reserve.log_pages(page_bytes.into()));
+    for (name, value) in writers_pragmas.clone() {
+        writing = writing.pragma(name, value);
     }
     let pool = |size| {
         SqlitePoolOptions::new()
             .max_connections(size)
-            .acquire_timeout(Duration::from_secs(12))
+            .acquire_timeout(WRITE_PATIENCE)
             .test_before_acquire(false)
             .idle_timeout(None)
             .max_lifetime(None)
@@ -129,14 +133,39 @@ async fn open_sqlite(path: &Path, may_upgrade: bool) -> Result<(Pools, Upgrade),
         .run(Conn::SqlitePool(&writer))
         .await?;
     let readers = pool(SQLITE_READERS).connect_lazy_with(options.pragma("query_only", "on"));
-    Ok((
-        Pools::Sqlite {
-            readers,
-            writer,
-            reserve,
-        },
-        upgrade,
-    ))
+    let store = SqliteStore {
+        path: path.into(),
+        readers,
+        writer,
+        direct: None.into(),
+        writers_pragmas,
+        turn: Default::default(),
+        reserve,
+    };
+    Ok((Pools::Sqlite(store.into()), upgrade))
+}
+
+async fn page_bytes_of(options: &SqliteConnectOptions) -> sqlx::Result<u32> {
+    let mut connection = options.connect().await?;
+    let bytes: i64 = sql!("PRAGMA page_size")
+        .value(Conn::Sqlite(&mut connection))
+        .await?;
+    sqlx::Connection::close(connection).await?;
+    Ok(bytes as u32)
+}
+
+fn writers_pragmas(log_pages: u64) -> Vec<(&'static str, String)> {
+    vec![
+        ("busy_timeout", BUSY_PATIENCE.as_millis().to_string()),
+        ("foreign_keys", "on".into()),
+        ("temp_store", "memory".into()),
+        ("synchronous", "full".into()),
+        // Deleted payloads are overwritten, since they name people.
+        ("secure_delete", "on".into()),
+        // Rarer checkpoints copy each busy page into the file fewer times.
+        ("wal_autocheckpoint", log_pages.to_string()),
+        ("journal_size_limit", (64 << 20).to_string()),
+    ]
 }
 
 async fn open_postgres(
@@ -170,7 +199,7 @@ async fn open_postgres(
     };
     let pools = Pools::Postgres {
         general: pool(GENERAL_SESSION, GENERAL_CONNECTIONS),
-        dispatcher: pool(DISPATCHER_SESSION, 1),
+        dispatcher: pool(DISPATCHER_SESSION, ROUNDS_AT_ONCE + 1),
     };
     Ok((pools, upgrade))
 }
@@ -179,7 +208,7 @@ async fn migrate_postgres(
     options: &PgConnectOptions,
     may_upgrade: bool,
 ) -> Result<Upgrade, StoreError> {
-    let mut session = Session::connect(options).await?;
+    let mut session = PgSession::connect(options).await?;
     check_encoding(&mut session).await?;
     session.script(MIGRATION_SESSION).await?;
     // Another process may be making the store, and be between two of its migrations.
@@ -200,14 +229,14 @@ async fn migrate_postgres(
 /// Such a pooler gives two clients the same session in turn, or one client another session while a
 /// second client holds the first.
 async fn refuse_transaction_pooler(options: &PgConnectOptions) -> Result<(), StoreError> {
-    async fn server_process(session: &mut Session, before: &str) -> sqlx::Result<i32> {
+    async fn server_process(session: &mut PgSession, before: &str) -> sqlx::Result<i32> {
         let rows = session
             .script(&format!("{before} SELECT pg_backend_pid()"))
             .await?;
         rows.first().ok_or(sqlx::Error::RowNotFound)?.try_get(0)
     }
-    let mut one = Session::connect(options).await?;
-    let mut other = Session::connect(options).await?;
+    let mut one = PgSession::connect(options).await?;
+    let mut other = PgSession::connect(options).await?;
     let first = server_process(&mut one, "").await?;
     let is_pooled = server_process(&mut other, "BEGIN;").await? == first
         || server_process(&mut one, "").await? != first;
@@ -222,7 +251,7 @@ async fn refuse_transaction_pooler(options: &PgConnectOptions) -> Result<(), Sto
     Ok(())
 }
 
-async fn check_encoding(session: &mut Session) -> Result<(), StoreError> {
+async fn check_encoding(session: &mut PgSession) -> Result<(), StoreError> {
     let select = sql!("SELECT current_setting('server_encoding')");
     let encoding: String = select.value(Conn::Postgres(session)).await?;
     if encoding == "UTF8" {

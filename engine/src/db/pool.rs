@@ -17,7 +17,7 @@ use tokio::{
     time::timeout,
 };
 
-use super::session::{Session, State};
+use super::session::{PgSession, State};
 use crate::sync::lock;
 
 const ACQUIRE_PATIENCE: Duration = Duration::from_secs(4);
@@ -41,7 +41,7 @@ struct Shared {
     settings: Settings,
     permits: Arc<Semaphore>,
     /// With the time each came back, the most recent last.
-    idle: Mutex<Vec<(Session, Instant)>>,
+    idle: Mutex<Vec<(PgSession, Instant)>>,
 }
 
 impl Pool {
@@ -87,7 +87,7 @@ impl Pool {
         acquired.map_err(|_| sqlx::Error::PoolTimedOut)?
     }
 
-    async fn sound_idle_session(&self) -> Option<Session> {
+    async fn sound_idle_session(&self) -> Option<PgSession> {
         let (mut session, idle_since) = lock(&self.0.idle).pop()?;
         if idle_since.elapsed() < FRESH {
             return Some(session);
@@ -99,8 +99,8 @@ impl Pool {
         None
     }
 
-    async fn connect(&self) -> sqlx::Result<Session> {
-        let mut session = Session::connect(&self.0.options).await?;
+    async fn connect(&self) -> sqlx::Result<PgSession> {
+        let mut session = PgSession::connect(&self.0.options).await?;
         match &self.0.settings {
             Settings::OfSession(statements) => _ = session.script(statements).await?,
             Settings::OfTransaction(_) => session.keeps_statements = false,
@@ -122,7 +122,7 @@ impl Pool {
 }
 
 struct Loan {
-    session: Session,
+    session: PgSession,
     pool: Pool,
     _permit: OwnedSemaphorePermit,
 }
@@ -164,9 +164,9 @@ impl Drop for Pooled {
 }
 
 impl Deref for Pooled {
-    type Target = Session;
+    type Target = PgSession;
 
-    fn deref(&self) -> &Session {
+    fn deref(&self) -> &PgSession {
         &self
             .loan
             .as_ref()
@@ -176,7 +176,7 @@ impl Deref for Pooled {
 }
 
 impl DerefMut for Pooled {
-    fn deref_mut(&mut self) -> &mut Session {
+    fn deref_mut(&mut self) -> &mut PgSession {
         &mut self
             .loan
             .as_mut()

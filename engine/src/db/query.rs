@@ -8,7 +8,7 @@ use sqlx::{
     sqlite::{SqliteArguments, SqliteQueryResult, SqliteRow},
 };
 
-use super::{Conn, Dialect, Value, session::Session};
+use super::{Conn, Dialect, Value, session::PgSession};
 
 /// A type that can be read from a row of either database.
 pub(crate) trait Record:
@@ -191,7 +191,7 @@ async fn on_sqlite(results: Results<'_, SqliteQueryResult, SqliteRow>) -> sqlx::
 }
 
 async fn on_postgres(
-    session: &mut Session,
+    session: &mut PgSession,
     text: AssertSqlSafe<String>,
     arguments: PgArguments,
 ) -> sqlx::Result<Executed> {

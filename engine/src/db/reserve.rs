@@ -15,7 +15,6 @@ use super::{Conn, Db, Pools, StoreError, files::private_file};
 
 /// A full write-ahead log, and half as much to work in. A small disk keeps a quarter of itself.
 const MOST_BYTES: u64 = 48 << 20;
-pub(super) const PAGE_BYTES: u64 = 4096;
 
 /// What the disk has room for.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -45,8 +44,8 @@ impl Reserve {
     }
 
     /// How long the write-ahead log may grow, so that the reserve can always take it in.
-    pub fn log_pages(&self) -> u64 {
-        (self.bytes * 2 / 3 / PAGE_BYTES).max(1)
+    pub fn log_pages(&self, page_bytes: u64) -> u64 {
+        (self.bytes * 2 / 3 / page_bytes).max(1)
     }
 
     fn free_bytes(&self) -> u64 {
@@ -76,8 +75,8 @@ impl Reserve {
 impl Db {
     pub fn room(&self) -> Room {
         match &self.pools {
-            Pools::Sqlite { reserve, .. } if reserve.is_released.load(Relaxed) => {
-                match reserve.free_bytes() > reserve.bytes / 2 {
+            Pools::Sqlite(store) if store.reserve.is_released.load(Relaxed) => {
+                match store.reserve.free_bytes() > store.reserve.bytes / 2 {
                     true => Room::NoneForEvents,
                     false => Room::OnlyForDeleting,
                 }
@@ -89,12 +88,10 @@ impl Db {
     /// Sets the reserve aside, if that leaves as much again for the log. A server does this every few
     /// seconds.
     pub async fn keep_reserve(&self) -> sqlx::Result<()> {
-        let Pools::Sqlite {
-            writer, reserve, ..
-        } = &self.pools
-        else {
+        let Pools::Sqlite(store) = &self.pools else {
             return Ok(());
         };
+        let (writer, reserve) = (&store.writer, &store.reserve);
         reserve.release_if_needed();
         let was_released = reserve.is_released.load(Relaxed);
         if !was_released && reserve.file.exists() {
@@ -110,10 +107,12 @@ impl Db {
             true
         } else {
             // A store that gives no pages back can only fill them again.
-            let free_pages: i64 = sql!("PRAGMA freelist_count")
-                .value(Conn::SqlitePool(writer))
-                .await?;
-            let has_free_pages = free_pages as u64 * PAGE_BYTES >= reserve.bytes;
+            let free_bytes: i64 = sql!(
+                "SELECT freelist_count * page_size FROM pragma_freelist_count, pragma_page_size"
+            )
+            .value(Conn::SqlitePool(writer))
+            .await?;
+            let has_free_pages = free_bytes as u64 >= reserve.bytes;
             reserve.free_bytes() > reserve.bytes / 2 && (has_free_pages || !was_released)
         };
         reserve.is_released.store(!has_room, Relaxed);

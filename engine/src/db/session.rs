@@ -21,17 +21,17 @@ pub(super) enum State {
     Broken,
 }
 
-pub(crate) struct Session {
+pub(crate) struct PgSession {
     pub(super) connection: PgConnection,
     pub(super) state: State,
     /// None for a command that a person watches, and that may take long.
     pub(super) patience: Option<Duration>,
     pub(super) keeps_statements: bool,
     /// The statements that [`Self::prepare`] has named, in order.
-    prepared: Vec<String>,
+    prepared: Vec<&'static str>,
 }
 
-impl Session {
+impl PgSession {
     pub(super) async fn connect(options: &PgConnectOptions) -> sqlx::Result<Self> {
         let connecting = timeout(PATIENCE, PgConnection::connect_with(options));
         Ok(Self {
@@ -73,14 +73,18 @@ impl Session {
             .await
     }
 
-    /// Gives the name by which a script can execute the statement.
-    pub(super) async fn prepare(&mut self, statement: String) -> sqlx::Result<String> {
-        let known = self.prepared.iter().position(|known| *known == statement);
+    /// Gives the name by which a script can execute the statement, which `key` stands for.
+    pub(super) async fn prepare(
+        &mut self,
+        key: &'static str,
+        statement: impl FnOnce() -> String,
+    ) -> sqlx::Result<String> {
+        let known = self.prepared.iter().position(|known| *known == key);
         let name = format!("fetch_{}", known.unwrap_or(self.prepared.len()));
         if known.is_none() {
-            self.script(&format!("PREPARE {name} AS {statement}"))
+            self.script(&format!("PREPARE {name} AS {}", statement()))
                 .await?;
-            self.prepared.push(statement);
+            self.prepared.push(key);
         }
         Ok(name)
     }

@@ -1,16 +1,15 @@
-use super::reserve::Reserve;
 use hookpost_model::AppId;
-use sqlx::{Row, Sqlite, SqlitePool, Transaction, postgres::PgRow};
+use sqlx::{Row, Sqlite, Transaction, postgres::PgRow};
 use tokio::sync::OwnedMutexGuard;
 
 use super::{
-    Conn, Contention, Db, Fetch, Lock, Pools, Records, locks, pipeline,
+    Conn, Contention, Db, Lock, Pools, locks,
     pool::{Pool, Pooled},
 };
 
 /// The level is named, since a server's default may be stricter: what is read after a lock was
 /// waited for must include what its last holder wrote.
-const BEGIN: &str = "BEGIN ISOLATION LEVEL READ COMMITTED";
+pub(super) const BEGIN: &str = "BEGIN ISOLATION LEVEL READ COMMITTED";
 
 /// Dropping it rolls it back.
 pub(crate) struct Tx {
@@ -19,7 +18,10 @@ pub(crate) struct Tx {
 }
 
 enum Open {
-    Sqlite(Transaction<'static, Sqlite>),
+    Sqlite {
+        tx: Transaction<'static, Sqlite>,
+        _turn: Option<OwnedMutexGuard<()>>,
+    },
     Postgres(Box<Pooled>),
 }
 
@@ -43,31 +45,6 @@ impl Db {
         Ok(has_lock.then_some(tx))
     }
 
-    /// The dispatcher's transaction. It waits for the applications' locks, and then runs the fetches.
-    pub async fn write_as_dispatcher<const N: usize>(
-        &self,
-        apps: &[AppId],
-        fetches: [Fetch; N],
-    ) -> sqlx::Result<(Tx, [Records; N])> {
-        let (mut tx, opening) = match &self.pools {
-            Pools::Sqlite {
-                writer, reserve, ..
-            } => (begin_on_sqlite(writer, reserve).await?, String::new()),
-            Pools::Postgres { dispatcher, .. } => {
-                let locks = locks::taking(
-                    apps.iter().copied().map(Lock::Application),
-                    Contention::Wait,
-                );
-                (
-                    about_to_begin(dispatcher).await?,
-                    format!("{BEGIN}; {locks}"),
-                )
-            }
-        };
-        let records = tx.fetch_after(&opening, fetches).await?;
-        Ok((tx, records))
-    }
-
     /// For the dispatcher: those of the applications whose locks are held just now.
     pub async fn locked_among(&self, apps: &[AppId]) -> sqlx::Result<Vec<AppId>> {
         let Pools::Postgres { dispatcher, .. } = &self.pools else {
@@ -84,7 +61,11 @@ impl Db {
     /// For several reads that must see the store as it was at one moment.
     pub async fn snapshot(&self) -> sqlx::Result<Tx> {
         match &self.pools {
-            Pools::Sqlite { readers, .. } => Ok(Open::Sqlite(readers.begin().await?).into()),
+            Pools::Sqlite(store) => Ok(Open::Sqlite {
+                tx: store.readers.begin().await?,
+                _turn: None,
+            }
+            .into()),
             Pools::Postgres { general, .. } => {
                 let settings = general.transaction_settings();
                 let begin = format!("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {settings}");
@@ -96,9 +77,11 @@ impl Db {
     /// Also says whether it has the lock.
     async fn begin(&self, lock: Lock, contention: Contention) -> sqlx::Result<(Tx, bool)> {
         match &self.pools {
-            Pools::Sqlite {
-                writer, reserve, ..
-            } => Ok((begin_on_sqlite(writer, reserve).await?, true)),
+            Pools::Sqlite(store) => {
+                let _turn = Some(store.turn_to_write().await?);
+                let tx = store.writer.begin_with("BEGIN IMMEDIATE").await?;
+                Ok((Open::Sqlite { tx, _turn }.into(), true))
+            }
             Pools::Postgres { general, .. } => {
                 let script = format!(
                     "{BEGIN}; {} {}",
@@ -112,23 +95,11 @@ impl Db {
     }
 }
 
-async fn begin_on_sqlite(writer: &SqlitePool, reserve: &Reserve) -> sqlx::Result<Tx> {
-    reserve.release_if_needed();
-    Ok(Open::Sqlite(writer.begin_with("BEGIN IMMEDIATE").await?).into())
-}
-
 async fn begin_on_postgres(pool: &Pool, script: &str) -> sqlx::Result<(Tx, Vec<PgRow>)> {
     let mut session = pool.acquire().await?;
     session.is_in_transaction = true;
     let rows = session.script(script).await?;
     Ok((Open::Postgres(session.into()).into(), rows))
-}
-
-/// Its first statement must be [`BEGIN`].
-async fn about_to_begin(pool: &Pool) -> sqlx::Result<Tx> {
-    let mut session = pool.acquire().await?;
-    session.is_in_transaction = true;
-    Ok(Open::Postgres(session.into()).into())
 }
 
 impl From<Open> for Tx {
@@ -143,7 +114,7 @@ impl From<Open> for Tx {
 impl Tx {
     pub fn conn(&mut self) -> Conn<'_> {
         match &mut self.open {
-            Open::Sqlite(tx) => Conn::Sqlite(tx),
+            Open::Sqlite { tx, .. } => Conn::Sqlite(tx),
             Open::Postgres(session) => Conn::Postgres(session),
         }
     }
@@ -159,32 +130,20 @@ impl Tx {
         Ok(())
     }
 
-    pub async fn fetch<const N: usize>(
-        &mut self,
-        fetches: [Fetch; N],
-    ) -> sqlx::Result<[Records; N]> {
-        self.fetch_after("", fetches).await
-    }
-
-    async fn fetch_after<const N: usize>(
-        &mut self,
-        opening: &str,
-        fetches: [Fetch; N],
-    ) -> sqlx::Result<[Records; N]> {
-        let records = match &mut self.open {
-            Open::Sqlite(tx) => pipeline::on_sqlite(tx, &fetches).await?,
-            Open::Postgres(session) => pipeline::on_postgres(session, opening, &fetches).await?,
-        };
-        records
-            .try_into()
-            .map_err(|_| sqlx::Error::Protocol("a statement was not answered".into()))
-    }
-
     pub async fn commit(self) -> sqlx::Result<()> {
+        self.commit_with(None).await
+    }
+
+    /// Other processes get the hint if it commits.
+    pub async fn commit_with(self, hint: Option<String>) -> sqlx::Result<()> {
         match self.open {
-            Open::Sqlite(tx) => tx.commit().await,
+            Open::Sqlite { tx, _turn } => tx.commit().await,
             Open::Postgres(mut session) => {
-                session.script("COMMIT").await?;
+                let notify = hint
+                    .as_deref()
+                    .map(super::notify::statement)
+                    .unwrap_or_default();
+                session.script(&format!("{notify}; COMMIT")).await?;
                 session.is_in_transaction = false;
                 Ok(())
             }

@@ -3,7 +3,7 @@
 use futures_util::TryStreamExt;
 use sqlx::{AssertSqlSafe, Row, sqlite::SqliteRow};
 
-use super::{Batch, Conn, Database, Db, Pools, StoreError, Value, session::Session};
+use super::{Batch, Conn, Database, Db, Pools, StoreError, Value, session::PgSession};
 
 /// Rows and bytes that go to PostgreSQL in one statement.
 const PART_ROWS: usize = 2000;
@@ -16,7 +16,7 @@ impl Db {
         target: &Database,
         progress: impl Fn(&str, u64),
     ) -> Result<u64, StoreError> {
-        let Pools::Sqlite { readers, .. } = &self.pools else {
+        let Pools::Sqlite(store) = &self.pools else {
             return Err(StoreError::Refused(
                 "only a SQLite store can be copied".into(),
             ));
@@ -25,7 +25,7 @@ impl Db {
             return Err(StoreError::Refused("--to must be a postgres:// URL".into()));
         };
         Db::open(target, false).await?.0.close().await;
-        let mut destination = Session::connect(options).await?;
+        let mut destination = PgSession::connect(options).await?;
         destination.patience = None;
         destination.script("BEGIN").await?;
         let unused = sql!("DELETE FROM instance WHERE store_key_id IS NULL")
@@ -39,7 +39,7 @@ impl Db {
             .run(Conn::Postgres(&mut destination))
             .await?;
 
-        let mut source = readers.begin().await?;
+        let mut source = store.readers.begin().await?;
         // In the order they were made, which puts each after the tables it refers to.
         let tables = "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT GLOB '*sql*' ORDER BY rowid";
         let mut copied = 0;

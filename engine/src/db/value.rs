@@ -1,3 +1,4 @@
+use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ToSql, ToSqlOutput, ValueRef};
 use std::borrow::Cow;
 
 use bytes::Bytes;
@@ -48,3 +49,45 @@ bind_as!(Bytes: Vec<u8> => |bytes| bytes.into());
 pub(crate) fn json(value: &impl serde::Serialize) -> String {
     serde_json::to_string(value).expect("our types hold only what JSON can")
 }
+
+impl ToSql for Value {
+    fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
+        Ok(ToSqlOutput::Borrowed(match self {
+            Self::Integer(Some(number)) => ValueRef::Integer(*number),
+            Self::Real(Some(number)) => ValueRef::Real(*number),
+            Self::Boolean(Some(flag)) => ValueRef::Integer((*flag).into()),
+            Self::Text(Some(text)) => ValueRef::Text(text.as_bytes()),
+            Self::Bytes(Some(bytes)) => ValueRef::Blob(bytes),
+            _ => ValueRef::Null,
+        }))
+    }
+}
+
+/// A column's type, as the dispatcher's own connection to SQLite reads it.
+pub(crate) trait Cell: Sized {
+    fn read(cell: ValueRef<'_>) -> FromSqlResult<Self>;
+}
+
+impl<T: Cell> Cell for Option<T> {
+    fn read(cell: ValueRef<'_>) -> FromSqlResult<Self> {
+        (cell != ValueRef::Null).then(|| T::read(cell)).transpose()
+    }
+}
+
+macro_rules! read_as {
+    ($($type:ty),+ => |$cell:ident| $read:expr) => {$(
+        impl Cell for $type {
+            fn read($cell: ValueRef<'_>) -> FromSqlResult<Self> {
+                $read
+            }
+        }
+    )+};
+}
+
+read_as!(i64, bool, String, Vec<u8> => |cell| Self::column_result(cell));
+read_as!(AppId, DeliveryId, EndpointId, EventId, KeyId, UserId => |cell| cell.as_i64().map(Self));
+read_as!(Timestamp => |cell| cell.as_i64().map(Self::from_millis));
+read_as!(Number => |cell| f64::column_result(cell).map(Self));
+read_as!(Bytes => |cell| cell.as_blob().map(Self::copy_from_slice));
+read_as!(AttemptError, DeactivatedReason, DeliveryStatus, KeyScope, Role, Theme, Trigger
+    => |cell| cell.as_str()?.parse().map_err(|_| FromSqlError::InvalidType));

@@ -1,41 +1,39 @@
 //! Changing lanes and the queue from outside a round.
 
-use crate::store::{
-    endpoints::EndpointRow,
-    tasks::{Plan, Task},
-};
+use std::{collections::BTreeSet, time::Duration};
+
 use hookpost_model::{AppId, DeliveryId, EndpointId, EventId, Problem, Result, Trigger};
-use std::time::Duration;
 
 use super::{Handle, Hint};
 use crate::{
-    db::{Conn, Tx},
+    db::{Conn, Tx, Write},
     process::Process,
     store::{
         endpoints::StoredEndpoint,
         events,
-        hastening::Hastening,
         lane::{self, Lane, LaneKey},
         ledger::Ledger,
         queue::{self, Queued},
         regrouping::{Regrouping, Step},
+        retry_now::RetryNow,
+        tasks::{Plan, Task},
     },
 };
 
-/// A transaction that tells the dispatchers which lanes it has changed. It must hold the locks of
-/// their applications.
+/// A transaction that changes lanes and the queue, and tells the dispatchers. It must hold the locks
+/// of their applications. Each change stores its lane by itself.
 pub(crate) struct Edit<'a> {
     pub tx: Tx,
     /// It is written at the commit, or by [`Self::flush`].
-    pub ledger: Ledger,
+    ledger: Ledger,
     process: &'a Process,
     dispatcher: &'a Handle,
-    woken: Vec<LaneKey>,
+    woken: BTreeSet<LaneKey>,
 }
 
 enum Origin {
     Stored,
-    New,
+    New { subject: Option<String> },
 }
 
 impl<'a> Edit<'a> {
@@ -45,7 +43,7 @@ impl<'a> Edit<'a> {
             ledger: Ledger::default(),
             process,
             dispatcher,
-            woken: Vec::new(),
+            woken: BTreeSet::new(),
         }
     }
 
@@ -58,11 +56,45 @@ impl<'a> Edit<'a> {
         found.ok_or_else(|| Problem::not_found("endpoint"))
     }
 
-    /// Stores a lane, and has a dispatcher look at it.
-    pub fn save_and_wake(&mut self, mut lane: Lane) {
-        lane.wake(self.process.now());
-        self.woken.push(lane.key());
+    /// For a new endpoint.
+    pub fn add_lane(&mut self, lane: Lane) {
         self.ledger.lanes.push(lane);
+    }
+
+    /// Stores a lane as it is now, and has a dispatcher look at it.
+    pub fn save(&mut self, lane: &mut Lane) {
+        lane.wake(self.process.now());
+        self.woken.insert(lane.key());
+        self.ledger
+            .lanes
+            .retain(|saved| saved.endpoint_id != lane.endpoint_id);
+        self.ledger.lanes.push(lane.clone());
+    }
+
+    /// A lost delivery starts its schedule again. Any other gets an extra attempt.
+    pub fn replay(&mut self, lane: &mut Lane, entry: Queued) {
+        match entry.status().is_lost() {
+            true => self.ledger.restart(lane, entry, self.process.now()),
+            false => self.ledger.try_now(lane, entry, self.process.now()),
+        }
+        self.save(lane);
+    }
+
+    pub fn give_up(&mut self, lane: &mut Lane, entry: Queued, address: &str) {
+        self.ledger
+            .give_up(lane, entry, address, self.process.now());
+        self.save(lane);
+    }
+
+    pub fn rescue(
+        &mut self,
+        StoredEndpoint { row, lane, .. }: &mut StoredEndpoint,
+        lapsed: Vec<Queued>,
+    ) {
+        for entry in lapsed {
+            self.ledger.rescue(lane, entry, &row.url);
+        }
+        self.save(lane);
     }
 
     /// Restarts these deliveries of the lane, and gives it one of each of these events, for which it
@@ -78,32 +110,33 @@ impl<'a> Edit<'a> {
         let mut entries = Vec::from_iter(stored.into_iter().map(|entry| (entry, Origin::Stored)));
         for event in events::count_another_delivery(self.tx.conn(), events).await? {
             let id = DeliveryId(self.process.new_id());
-            let entry = Queued {
-                test: event.test,
-                line: (lane.ordered && !event.test).then(|| event.subject.unwrap_or_default()),
-                ..Queued::new(
-                    id,
-                    lane.endpoint_id,
-                    event.id,
-                    event.size,
-                    Trigger::Replay,
-                    now,
-                )
-            };
-            entries.push((entry, Origin::New));
+            let mut entry = Queued::new(
+                id,
+                lane.endpoint_id,
+                event.id,
+                event.size,
+                Trigger::Replay,
+                now,
+            );
+            entry.test = event.test;
+            entries.push((
+                entry,
+                Origin::New {
+                    subject: event.subject,
+                },
+            ));
         }
         entries.sort_unstable_by_key(|(entry, _)| entry.event_id);
 
-        let sent = entries.iter().map(|(entry, _)| entry.delivery_id).collect();
-        for (mut entry, origin) in entries {
+        let sent = Vec::from_iter(entries.iter().map(|(entry, _)| entry.delivery_id));
+        for (entry, origin) in entries {
             match origin {
                 Origin::Stored => self.ledger.restart(lane, entry, now),
-                Origin::New => {
-                    lane.note_due(now);
-                    self.ledger.join_line(lane, &mut entry, now);
-                    self.ledger.add_delivery(lane.application_id, entry);
-                }
+                Origin::New { subject } => self.ledger.add(lane, entry, subject.as_deref(), now),
             }
+        }
+        if !sent.is_empty() {
+            self.save(lane);
         }
         Ok(sent)
     }
@@ -111,51 +144,50 @@ impl<'a> Edit<'a> {
     /// Gives the endpoint an abandoned delivery of each event, on which its filter could not decide.
     pub async fn add_undecided(
         &mut self,
-        endpoint: &EndpointRow,
+        StoredEndpoint { row, lane, .. }: &mut StoredEndpoint,
         events: Vec<EventId>,
     ) -> sqlx::Result<()> {
         let now = self.process.now();
         for event in events::count_another_delivery(self.tx.conn(), events).await? {
             let id = DeliveryId(self.process.new_id());
-            let entry = Queued::new(id, endpoint.id, event.id, event.size, Trigger::Replay, now);
-            self.ledger
-                .add_undecided(endpoint.application_id, entry, &endpoint.url);
+            let entry = Queued::new(id, row.id, event.id, event.size, Trigger::Replay, now);
+            self.ledger.add_undecided(lane, entry, &row.url);
         }
         Ok(())
     }
 
     /// Makes all that waits due: a few at once, and the rest by a task.
     pub async fn make_due(&mut self, lane: &mut Lane) -> sqlx::Result<()> {
-        self.begin_hastening(self.hastening(), lane).await
+        self.begin_retry_now(self.retry_now(), lane).await
     }
 
     /// The same, for what waits for a new template.
     pub async fn release_from_template(&mut self, lane: &mut Lane) -> sqlx::Result<()> {
-        self.begin_hastening(self.hastening().after_new_template(), lane)
+        self.begin_retry_now(self.retry_now().after_new_template(), lane)
             .await
     }
 
-    fn hastening(&self) -> Hastening {
-        Hastening::of_those_tried_before(self.process.now() + Duration::from_millis(1))
+    fn retry_now(&self) -> RetryNow {
+        RetryNow::of_those_tried_before(self.process.now() + Duration::from_millis(1))
     }
 
-    async fn begin_hastening(
+    async fn begin_retry_now(
         &mut self,
-        mut hastening: Hastening,
+        mut retry_now: RetryNow,
         lane: &mut Lane,
     ) -> sqlx::Result<()> {
-        if !self.hasten(&mut hastening, lane).await? {
+        if !self.retry_some(&mut retry_now, lane).await? {
             return Ok(());
         }
         for task in Task::owned_by(self.conn(), lane.endpoint_id.0).await? {
-            if let Plan::Hastening(earlier) = &task.plan {
-                hastening.take_over(earlier);
+            if let Plan::RetryNow(earlier) = &task.plan {
+                retry_now.take_over(earlier);
             }
         }
         let task = Task::of_endpoint(
             lane.application_id,
             lane.endpoint_id,
-            Plan::Hastening(hastening),
+            Plan::RetryNow(retry_now),
         );
         task.save(self.conn()).await
     }
@@ -165,25 +197,29 @@ impl<'a> Edit<'a> {
         regrouping: &mut Regrouping,
         endpoint: &mut StoredEndpoint,
     ) -> sqlx::Result<Step> {
-        regrouping
+        let step = regrouping
             .step(
                 self.tx.conn(),
                 &mut self.ledger,
                 endpoint,
                 self.process.now(),
             )
-            .await
+            .await?;
+        self.save(&mut endpoint.lane);
+        Ok(step)
     }
 
     /// Takes one step, and says whether there may be more.
-    pub async fn hasten(
+    pub async fn retry_some(
         &mut self,
-        hastening: &mut Hastening,
+        retry_now: &mut RetryNow,
         lane: &mut Lane,
     ) -> sqlx::Result<bool> {
-        hastening
+        let may_be_more = retry_now
             .step(self.tx.conn(), &mut self.ledger, lane, self.process.now())
-            .await
+            .await?;
+        self.save(lane);
+        Ok(may_be_more)
     }
 
     /// After a change of policy: has a dispatcher work out again when endpoints are probed.
@@ -196,17 +232,18 @@ impl<'a> Edit<'a> {
     /// Writes the ledger, so that it can be read back.
     pub async fn flush(&mut self) -> sqlx::Result<()> {
         let ledger = std::mem::take(&mut self.ledger);
-        ledger.write(self.tx.conn(), self.process.new_id()).await
+        let writes = ledger.into_writes(self.process.db.dialect(), self.process.new_id());
+        Write::run_together(writes.together, self.conn()).await?;
+        writes.afterwards.run(self.conn()).await.map(drop)
     }
 
     pub async fn commit(mut self) -> sqlx::Result<()> {
         self.flush().await?;
         let hint = Hint {
             sender: self.process.number,
-            lanes: self.woken,
+            lanes: self.woken.into_iter().collect(),
         };
-        hint.send(&mut self.tx).await?;
-        self.tx.commit().await?;
+        self.tx.commit_with(hint.text()).await?;
         // If the caller hangs up before this line, the next poll finds the lanes.
         self.dispatcher.wake(hint.lanes);
         Ok(())

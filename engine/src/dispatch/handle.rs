@@ -1,10 +1,5 @@
 //! How the rest of the engine reaches the dispatcher.
 
-use super::{
-    scheduler::{AsOf, Gate},
-    send::{Finished, Job},
-};
-use hookpost_model::Timestamp;
 use std::{
     sync::{
         Arc, Mutex, MutexGuard,
@@ -13,18 +8,27 @@ use std::{
     time::{Duration, Instant},
 };
 
-use hookpost_model::{Code, Event, Problem, Result, views::Unreadable};
+use hookpost_model::{Code, Event, Problem, Result, Timestamp, views::Unreadable};
 use tokio::sync::{mpsc, oneshot};
 
 use super::{
-    Publish, Refusal, Slot,
-    pulse::Health,
-    routes::Routes,
+    Publish, PublishError,
+    pulse::Writability,
     routing::{self, Routing},
+    scheduler::{AsOf, Gate},
     slots::Slots,
     work::{Reply, Waiting},
 };
-use crate::{process::Process, shaping::Offloader, store::lane::LaneKey, sync::lock};
+use crate::{
+    dispatch::{
+        lease::{Finished, Job},
+        slots::Slot,
+        snapshots::SnapshotCache,
+    },
+    process::Process,
+    store::{lane::LaneKey, round::InstanceRow},
+    sync::lock,
+};
 
 /// How long a publish is routed again and again, because its application's filters keep changing.
 const ROUTING_PATIENCE: Duration = Duration::from_secs(10);
@@ -44,17 +48,17 @@ pub(crate) struct Handle {
     sender: mpsc::UnboundedSender<Message>,
     receiver: Mutex<Option<mpsc::UnboundedReceiver<Message>>>,
     has_started: AtomicBool,
-    offloader: Arc<Offloader>,
+    process: Arc<Process>,
     changes: AtomicU64,
     gate: Mutex<Gate<Job>>,
-    pub(super) keys_version: AtomicI64,
-    pub(super) routes: Routes,
+    keys_version: AtomicI64,
+    pub(super) snapshots: SnapshotCache,
     pub(super) slots: Slots,
-    pub(super) health: Health,
+    pub(super) writability: Writability,
 }
 
 impl Handle {
-    pub fn new(process: &Process) -> Self {
+    pub fn new(process: &Arc<Process>) -> Self {
         let (sender, receiver) = mpsc::unbounded_channel();
         Self {
             sender,
@@ -63,10 +67,10 @@ impl Handle {
             changes: 0.into(),
             gate: Mutex::default(),
             keys_version: AtomicI64::new(-1),
-            routes: Routes::default(),
+            snapshots: SnapshotCache::default(),
             slots: Slots::new(process.config.max_in_flight),
-            offloader: process.offloader.clone(),
-            health: Health::default(),
+            process: process.clone(),
+            writability: Writability::default(),
         }
     }
 
@@ -77,42 +81,57 @@ impl Handle {
     }
 
     /// Returns once the events and their deliveries are committed.
-    pub async fn publish(&self, publish: Publish) -> Result<Vec<Event>, Refusal> {
-        // A refusal by what is remembered may be out of date too, so it waits for the round's word.
-        let mut routing = None;
-        let remembered = publish
-            .apps()
-            .iter()
-            .map(|app| self.routes.remembered(*app));
-        if let Some(snapshots) = remembered.collect::<Option<Vec<_>>>() {
-            let events = routing::route(&snapshots, &publish, &self.offloader).await;
-            routing = events.ok().map(|events| Routing {
-                events,
-                snapshots,
-                is_second_try: false,
-            });
-        }
-        let mut first_returned_at = None;
-        loop {
-            let snapshots = match self.submit(publish.clone(), routing).await? {
-                Reply::Stored(events) => return Ok(events),
-                Reply::Refused(refusal) => return Err(refusal),
-                Reply::RouteBy(snapshots) => snapshots,
-            };
-            if first_returned_at.get_or_insert_with(Instant::now).elapsed() > ROUTING_PATIENCE {
-                let detail =
-                    "The application's filters keep changing. Nothing was stored. Try again.";
-                return Err(Problem::new(Code::Unavailable, detail).into());
-            }
-            routing = Some(Routing {
-                events: routing::route(&snapshots, &publish, &self.offloader).await?,
-                snapshots,
-                is_second_try: true,
-            });
-        }
+    pub async fn publish(&self, publish: Publish) -> Result<Vec<Event>, PublishError> {
+        self.publish_anew(|_| std::future::ready(Ok(publish.clone())))
+            .await
     }
 
-    async fn submit(&self, publish: Publish, routing: Option<Routing>) -> Result<Reply> {
+    /// The same, for a publish that is made again each time that it turns out to be stale. `make`
+    /// hears whether it has.
+    pub async fn publish_anew<Making>(
+        &self,
+        make: impl Fn(bool) -> Making,
+    ) -> Result<Vec<Event>, PublishError>
+    where
+        Making: Future<Output = Result<Publish>>,
+    {
+        let mut stale_since = None::<Instant>;
+        while stale_since.is_none_or(|since| since.elapsed() < ROUTING_PATIENCE) {
+            let is_second_try = stale_since.is_some();
+            let publish = make(is_second_try).await?;
+            let snapshots = self
+                .snapshots
+                .of(&self.process, publish.apps())
+                .await
+                .map_err(Problem::from)?;
+            let snapshots = snapshots.ok_or_else(|| Problem::not_found("application"))?;
+            match routing::route(&snapshots, &publish, &self.process.offloader).await {
+                Ok(events) => match self
+                    .submit(
+                        publish,
+                        Routing {
+                            events,
+                            snapshots,
+                            is_second_try,
+                        },
+                    )
+                    .await?
+                {
+                    Reply::Stored(events) => return Ok(events),
+                    Reply::Refused(problem) => return Err(problem.into()),
+                    Reply::Stale => {}
+                },
+                Err(refusal) if is_second_try => return Err(refusal),
+                // A refusal by what is remembered may be out of date too.
+                Err(_) => self.snapshots.forget(publish.apps()),
+            }
+            stale_since.get_or_insert_with(Instant::now);
+        }
+        let detail = "The application's filters keep changing. Nothing was stored. Try again.";
+        Err(Problem::new(Code::Unavailable, detail).into())
+    }
+
+    async fn submit(&self, publish: Publish, routing: Routing) -> Result<Reply> {
         let (reply, answer) = oneshot::channel();
         let waiting = Waiting::new(publish, routing, reply);
         self.tell(Message::Publish(waiting.into()));
@@ -178,7 +197,17 @@ impl Handle {
 
     /// Whether its last transaction went through.
     pub fn can_write(&self) -> bool {
-        self.health.is_good()
+        self.writability.is_good()
+    }
+
+    /// Takes in what a transaction of the dispatcher has read, at some moment since `asked_at`.
+    pub(super) fn catch_up_with(&self, instance: &InstanceRow, asked_at: Instant) {
+        self.process
+            .config
+            .clock
+            .follow(instance.store_time, asked_at);
+        self.process.ids.follow(instance.last_event_id());
+        self.keys_version.store(instance.keys_version, Relaxed);
     }
 
     /// As the last round saw it.
@@ -188,7 +217,7 @@ impl Handle {
 
     /// What this process has come across.
     pub fn unreadable(&self) -> Vec<Unreadable> {
-        self.routes.unreadable()
+        self.snapshots.unreadable()
     }
 
     /// With no dispatcher the message is dropped, and so is its reply channel, which tells the sender.

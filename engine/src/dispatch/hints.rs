@@ -2,7 +2,7 @@
 
 use hookpost_model::{AppId, EndpointId};
 
-use crate::{db::Tx, store::lane::LaneKey};
+use crate::store::lane::LaneKey;
 
 /// More would not fit in a notification. The poll finds the rest.
 const LANES: usize = 150;
@@ -14,16 +14,13 @@ pub(crate) struct Hint {
 }
 
 impl Hint {
-    /// It goes out when the transaction commits.
-    pub async fn send(&self, tx: &mut Tx) -> sqlx::Result<()> {
-        if self.lanes.is_empty() {
-            return Ok(());
-        }
+    /// None without lanes.
+    pub fn text(&self) -> Option<String> {
         let lanes = self.lanes.iter().take(LANES);
         let lanes: String = lanes
             .map(|lane| format!(" {}:{}", lane.app.0, lane.endpoint.0))
             .collect();
-        tx.hint(format!("{}{lanes}", self.sender)).await
+        (!lanes.is_empty()).then(|| format!("{}{lanes}", self.sender))
     }
 
     pub fn parse(text: &str) -> Option<Self> {

@@ -98,7 +98,7 @@ mod tests {
     fn publish(app: i64, rows: usize) -> Waiting {
         Waiting {
             publish: Publish::across(vec![AppId(app)], [].into()),
-            routing: None,
+            routing: crate::dispatch::routing::Routing::default(),
             size: Size { rows, bytes: 0 },
             reply: oneshot::channel().0,
             since: Instant::now(),

@@ -1,6 +1,5 @@
 //! Knowing whether the store can be written, also while there is nothing to write.
 
-use crate::db::Room;
 use std::{
     sync::atomic::{AtomicBool, Ordering::Relaxed},
     time::Duration,
@@ -10,11 +9,11 @@ use tokio::time::Instant;
 
 use super::Handle;
 use crate::{
-    db::{Db, Fetch, Row},
+    db::{Db, Room, Row},
     process::Process,
     store::{
-        instance::Versions,
         processes::{PULSE, ProcessRow},
+        round::Wanted,
     },
 };
 
@@ -23,11 +22,11 @@ const AFTER_FAILURE: Duration = Duration::from_secs(1);
 const BALLAST_BYTES: usize = 256 << 10;
 
 #[derive(Default)]
-pub(super) struct Health {
+pub(super) struct Writability {
     is_failing: AtomicBool,
 }
 
-impl Health {
+impl Writability {
     pub fn is_good(&self) -> bool {
         !self.is_failing.load(Relaxed)
     }
@@ -66,7 +65,7 @@ impl Pulse {
     pub async fn beat(&mut self, process: &Process, handle: &Handle) -> sqlx::Result<()> {
         self.count += 1;
         process.db.keep_reserve().await?;
-        handle.routes.forget_idle();
+        handle.snapshots.forget_idle();
         // Random, so that it cannot be compressed.
         let ballast = || rand::random_iter().take(BALLAST_BYTES).collect();
         let row = ProcessRow {
@@ -74,22 +73,20 @@ impl Pulse {
             master_key_id: process.vault.current_key_id().into(),
             pulses: self.count,
             seen_at: process.now(),
-            ballast: (!handle.health.is_good()).then(ballast),
+            ballast: (!handle.writability.is_good()).then(ballast),
         };
         let asked_at = std::time::Instant::now();
-        let fetches = [Versions::fetch(process.db.dialect(), process.now())];
-        let (mut tx, [versions]) = process.db.write_as_dispatcher(&[], fetches).await?;
-        let versions = Versions::of(&versions)?;
-        process.config.clock.follow(versions.store_time, asked_at);
-        handle.keys_version.store(versions.keys_version, Relaxed);
-        handle.routes.refresh(tx.conn(), &versions).await?;
+        let mut tx = process.db.begin_round().await?;
+        let found =
+            crate::store::round::lock_and_read(&mut tx, Wanted::default(), process.now()).await?;
+        handle.catch_up_with(&found.instance, asked_at);
         handle
-            .routes
-            .read_unreadable_again(tx.conn(), &process.vault)
+            .snapshots
+            .read_unreadable_again(tx.reader(), &process.vault)
             .await?;
-        ProcessRow::upsert([row]).run(tx.conn()).await?;
-        tx.commit().await?;
-        handle.health.note_success(&process.db);
+        tx.write(ProcessRow::upsert([row])).await?;
+        tx.commit(None).await?;
+        handle.writability.note_success(&process.db);
         self.due_at = Instant::now()
             + if process.db.room() == Room::Enough {
                 PULSE
@@ -101,9 +98,9 @@ impl Pulse {
 
     /// For a clean stop.
     pub async fn end(process: &Process) -> sqlx::Result<()> {
-        let delete = "DELETE FROM processes WHERE id IN (SELECT id FROM batch)";
-        let fetches = [Fetch::new("id", [process.number], delete.into())];
-        let (tx, _) = process.db.write_as_dispatcher(&[], fetches).await?;
-        tx.commit().await
+        let mut tx = process.db.begin_round().await?;
+        tx.lock_and_fetch(&[], Vec::new()).await?;
+        tx.write(ProcessRow::delete(process.number)).await?;
+        tx.commit(None).await
     }
 }

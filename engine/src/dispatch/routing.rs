@@ -1,14 +1,14 @@
 //! Which endpoints get a publish's events. This runs on the request's own task, so that whatever it
 //! costs holds no lock.
 
-use super::routes::Snapshots;
 use std::{cell::LazyCell, sync::Arc};
 
-use hookpost_model::{AppId, Code, EndpointId, NewEvent, Problem, Result, limits};
+use hookpost_model::{AppId, EndpointId, NewEvent, Problem, Result, limits};
 use sha2::{Digest, Sha256};
 
-use super::{Slot, routes::Snapshot};
+use super::snapshots::{Snapshot, Snapshots};
 use crate::{
+    dispatch::slots::Slot,
     shaping::{Budget, FILTER_STEPS, Offloader, ParsedEvent},
     store::interest::Sifted,
     traces::TraceParent,
@@ -97,33 +97,29 @@ impl Publish {
     }
 }
 
-pub(crate) enum Refusal {
-    /// Keys have changed since `keys_version`.
-    KeyIsInDoubt,
+pub(crate) enum PublishError {
     /// This part of an application's settings cannot be read.
     Unreadable(&'static str),
     Problem(Problem),
 }
 
-impl From<Problem> for Refusal {
+impl From<Problem> for PublishError {
     fn from(problem: Problem) -> Self {
         Self::Problem(problem)
     }
 }
 
-impl From<Refusal> for Problem {
-    fn from(refusal: Refusal) -> Self {
+impl From<PublishError> for Problem {
+    fn from(refusal: PublishError) -> Self {
         match refusal {
-            Refusal::Problem(problem) => problem,
-            Refusal::Unreadable(part) => Self::unreadable(part),
-            Refusal::KeyIsInDoubt => {
-                Self::new(Code::Unavailable, "Keys changed just now. Try again.")
-            }
+            PublishError::Problem(problem) => problem,
+            PublishError::Unreadable(part) => Self::unreadable(part),
         }
     }
 }
 
 /// Where each of a publish's events goes.
+#[derive(Default)]
 pub(super) struct Routing {
     pub events: Vec<RoutedEvent>,
     /// What it was made from: one for each of the publish's applications.
@@ -219,14 +215,14 @@ pub(super) async fn route(
     snapshots: &[Arc<Snapshot>],
     publish: &Publish,
     offloader: &Offloader,
-) -> Result<Vec<RoutedEvent>, Refusal> {
+) -> Result<Vec<RoutedEvent>, PublishError> {
     let mut routed = Vec::with_capacity(publish.events.len());
     let mut deliveries = 0;
     for (event, snapshot) in Vec::from_iter(publish.events_with(snapshots)) {
         let app = snapshot
             .settings
             .as_ref()
-            .map_err(|part| Refusal::Unreadable(part))?;
+            .map_err(|part| PublishError::Unreadable(part))?;
         let mut one = match publish.audience {
             Audience::Subscribers => {
                 let subscribers = snapshot.subscribers(event);

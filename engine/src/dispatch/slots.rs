@@ -1,8 +1,8 @@
-//! The scheduler's budget, as slots that come back when they are dropped.
+//! The scheduler's capacity, as slots that come back when they are dropped.
 
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use super::scheduler::{Budget, Demand};
+use super::scheduler::{Capacity, Demand};
 use crate::{shares::Shares, store::lane::LaneKey, sync::lock};
 
 /// The bodies of the requests that a process has open.
@@ -14,7 +14,7 @@ const TRIALS: usize = 512;
 pub(super) struct Slots(Arc<Shared>);
 
 struct Shared {
-    budget: Mutex<Budget>,
+    capacity: Mutex<Capacity>,
     trials: Mutex<Shares>,
 }
 
@@ -29,21 +29,21 @@ pub(crate) struct Slot {
 impl Slots {
     pub fn new(max_in_flight: usize) -> Self {
         Self(Arc::new(Shared {
-            budget: Budget::new(max_in_flight, BYTES_IN_FLIGHT).into(),
+            capacity: Capacity::new(max_in_flight, BYTES_IN_FLIGHT).into(),
             trials: Shares::new(TRIALS).into(),
         }))
     }
 
-    pub fn budget(&self) -> MutexGuard<'_, Budget> {
-        lock(&self.0.budget)
+    pub fn capacity(&self) -> MutexGuard<'_, Capacity> {
+        lock(&self.0.capacity)
     }
 
     pub fn take(&self, lane: LaneKey, demand: Demand) -> Option<Slot> {
-        let mut budget = self.budget();
-        if budget.room(lane, demand) == 0 {
+        let mut capacity = self.capacity();
+        if capacity.room(lane, demand) == 0 {
             return None;
         }
-        budget.take(lane, demand.bytes);
+        capacity.take(lane, demand.bytes);
         Some(Slot {
             slots: self.clone(),
             lane,
@@ -54,12 +54,12 @@ impl Slots {
 
     /// For a test or a check, which draws on its application's share but waits for no delivery.
     pub fn take_for_trial(&self, lane: LaneKey, bytes: usize) -> Option<Slot> {
-        let mut budget = self.budget();
+        let mut capacity = self.capacity();
         let mut trials = lock(&self.0.trials);
-        if !budget.admits(lane.app, bytes) || trials.headroom(lane.app) == 0 {
+        if !capacity.admits(lane.app, bytes) || trials.headroom(lane.app) == 0 {
             return None;
         }
-        budget.take(lane, bytes);
+        capacity.take(lane, bytes);
         trials.take(lane.app, 1);
         Some(Slot {
             slots: self.clone(),
@@ -78,7 +78,7 @@ pub(super) struct MoreBytes<'a> {
 
 impl Slot {
     pub(super) fn more_bytes(&self, bytes: usize) -> Option<MoreBytes<'_>> {
-        let has_room = bytes == 0 || self.slots.budget().take_bytes(self.lane.app, bytes);
+        let has_room = bytes == 0 || self.slots.capacity().take_bytes(self.lane.app, bytes);
         has_room.then(|| MoreBytes { slot: self, bytes })
     }
 }
@@ -88,7 +88,7 @@ impl Drop for MoreBytes<'_> {
         if self.bytes > 0 {
             self.slot
                 .slots
-                .budget()
+                .capacity()
                 .give_back_bytes(self.slot.lane.app, self.bytes);
         }
     }
@@ -96,7 +96,7 @@ impl Drop for MoreBytes<'_> {
 
 impl Drop for Slot {
     fn drop(&mut self) {
-        self.slots.budget().give_back(self.lane, self.bytes);
+        self.slots.capacity().give_back(self.lane, self.bytes);
         if self.is_trial {
             lock(&self.slots.0.trials).give_back(self.lane.app, 1);
         }

@@ -1,12 +1,12 @@
 //! What waits for a round, and how much of it one round takes.
 
-use std::{collections::BTreeSet, sync::Arc, time::Instant};
+use std::{collections::HashSet, time::Instant};
 
-use hookpost_model::{AppId, EndpointId, Event};
+use hookpost_model::{AppId, EndpointId, Event, Problem};
 use tokio::sync::oneshot;
 
-use super::{Publish, Refusal, routes::Snapshot, routing::Routing, send::Outcome};
-use crate::store::lane::LaneKey;
+use super::{Publish, routing::Routing};
+use crate::dispatch::{lease::Outcome, routing::RoutedEvent, scheduler::Turn};
 
 /// Each takes a lock, and PostgreSQL has room for some thousands in all.
 pub(super) const APPLICATIONS_PER_ROUND: usize = 256;
@@ -31,8 +31,7 @@ impl Size {
 
 pub(super) struct Waiting {
     pub publish: Publish,
-    /// None if this process did not know the application's endpoints.
-    pub routing: Option<Routing>,
+    pub routing: Routing,
     pub size: Size,
     pub reply: oneshot::Sender<Reply>,
     pub since: Instant,
@@ -40,18 +39,14 @@ pub(super) struct Waiting {
 
 pub(super) enum Reply {
     Stored(Vec<Event>),
-    Refused(Refusal),
-    /// Its routing was missing or out of date.
-    RouteBy(Vec<Arc<Snapshot>>),
+    Refused(Problem),
+    /// Its key or its routing is out of date.
+    Stale,
 }
 
 impl Waiting {
-    pub fn new(publish: Publish, routing: Option<Routing>, reply: oneshot::Sender<Reply>) -> Self {
-        // Without a routing it is only sent back for one.
-        let routed = routing
-            .iter()
-            .flat_map(|routing| &routing.events)
-            .zip(publish.events.iter());
+    pub fn new(publish: Publish, routing: Routing, reply: oneshot::Sender<Reply>) -> Self {
+        let routed = routing.events.iter().zip(publish.events.iter());
         let size = routed.fold(Size::default(), |size, (routed, event)| Size {
             rows: size.rows + 1 + routed.recipients.len(),
             bytes: size.bytes + event.content().len(),
@@ -69,13 +64,8 @@ impl Waiting {
         self.reply.send(reply).ok();
     }
 
-    pub fn lanes(&self) -> impl Iterator<Item = LaneKey> {
-        let events = self.routing.iter().flat_map(|routing| &routing.events);
-        events.zip(self.publish.owners()).flat_map(|(event, app)| {
-            event
-                .endpoints()
-                .map(move |endpoint| LaneKey { app, endpoint })
-        })
+    pub fn endpoints(&self) -> impl Iterator<Item = EndpointId> {
+        self.routing.events.iter().flat_map(RoutedEvent::endpoints)
     }
 }
 
@@ -83,13 +73,13 @@ impl Waiting {
 pub(super) struct Work {
     pub outcomes: Vec<Outcome>,
     pub publishes: Vec<Waiting>,
-    /// The lanes whose turn it is, in order.
-    pub lanes: Vec<LaneKey>,
+    /// In order.
+    pub turns: Vec<Turn>,
 }
 
 impl Work {
     pub fn len(&self) -> usize {
-        self.outcomes.len() + self.publishes.len() + self.lanes.len()
+        self.outcomes.len() + self.publishes.len() + self.turns.len()
     }
 
     pub fn is_empty(&self) -> bool {
@@ -103,58 +93,61 @@ impl Work {
             .iter()
             .flat_map(|waiting| waiting.publish.apps())
             .copied();
-        let of_lanes = self.lanes.iter().map(|lane| lane.app);
-        BTreeSet::from_iter(of_outcomes.chain(of_publishes).chain(of_lanes))
-            .into_iter()
-            .collect()
+        let of_turns = self.turns.iter().map(|turn| turn.lane.app);
+        let mut apps = Vec::from_iter(of_outcomes.chain(of_publishes).chain(of_turns));
+        apps.sort_unstable();
+        apps.dedup();
+        apps
     }
 
     /// Some may come more than once.
     pub fn endpoints(&self) -> Vec<EndpointId> {
-        let of_outcomes = self
-            .outcomes
-            .iter()
-            .map(|outcome| outcome.lease.route.key());
-        let of_publishes = self.publishes.iter().flat_map(Waiting::lanes);
-        let lanes = of_outcomes
+        let of_outcomes = self.outcomes.iter().map(|outcome| outcome.lease.route.id);
+        let of_publishes = self.publishes.iter().flat_map(Waiting::endpoints);
+        of_outcomes
             .chain(of_publishes)
-            .chain(self.lanes.iter().copied());
-        lanes.map(|lane| lane.endpoint).collect()
+            .chain(self.turns.iter().map(|turn| turn.lane.endpoint))
+            .collect()
     }
 
     /// Takes the outcomes that a round should record beside this. An application's are taken all or
     /// none, and always if anything else of it is.
-    pub fn take_round(&mut self, publishes: Vec<Waiting>, lanes: Vec<LaneKey>) -> Self {
-        let of_publishes = publishes
-            .iter()
-            .flat_map(|waiting| waiting.publish.apps())
-            .copied();
-        let mut apps = BTreeSet::from_iter(of_publishes.chain(lanes.iter().map(|lane| lane.app)));
-        let most_applications = apps.len() + APPLICATIONS_PER_ROUND;
-        let fits = |outcome: &mut Outcome| {
-            apps.contains(&outcome.app())
-                || (apps.len() < most_applications && apps.insert(outcome.app()))
-        };
-        let outcomes = self.outcomes.extract_if(.., fits).collect();
-        Self {
-            outcomes,
+    pub fn take_round(&mut self, publishes: Vec<Waiting>, turns: Vec<Turn>) -> Self {
+        let mut round = Self {
+            outcomes: Vec::new(),
             publishes,
-            lanes,
-        }
+            turns,
+        };
+        let mut apps = HashSet::<_>::from_iter(round.applications());
+        let most_applications = apps.len() + APPLICATIONS_PER_ROUND;
+        let mut fits =
+            |app| apps.contains(&app) || (apps.len() < most_applications && apps.insert(app));
+        round.outcomes = std::mem::take(&mut self.outcomes);
+        self.outcomes.extend(
+            round
+                .outcomes
+                .extract_if(.., |outcome| !fits(outcome.app())),
+        );
+        round
     }
 
-    pub fn take_of(&mut self, apps: &[AppId]) -> Self {
-        let outcomes = self
-            .outcomes
-            .extract_if(.., |outcome| apps.contains(&outcome.app()));
-        let publishes = self.publishes.extract_if(.., |waiting| {
-            waiting.publish.apps().iter().any(|app| apps.contains(app))
-        });
-        let lanes = self.lanes.extract_if(.., |lane| apps.contains(&lane.app));
+    /// Takes all that concerns any of some applications.
+    pub fn take_of(&mut self, is_one: impl Fn(AppId) -> bool) -> Self {
         Self {
-            outcomes: outcomes.collect(),
-            publishes: publishes.collect(),
-            lanes: lanes.collect(),
+            outcomes: self
+                .outcomes
+                .extract_if(.., |outcome| is_one(outcome.app()))
+                .collect(),
+            publishes: self
+                .publishes
+                .extract_if(.., |waiting| {
+                    waiting.publish.apps().iter().any(|app| is_one(*app))
+                })
+                .collect(),
+            turns: self
+                .turns
+                .extract_if(.., |turn| is_one(turn.lane.app))
+                .collect(),
         }
     }
 
@@ -167,7 +160,7 @@ impl Work {
         }
         let mut left_to_take = self.len() / 2;
         Self {
-            lanes: tail(&mut self.lanes, &mut left_to_take),
+            turns: tail(&mut self.turns, &mut left_to_take),
             publishes: tail(&mut self.publishes, &mut left_to_take),
             outcomes: tail(&mut self.outcomes, &mut left_to_take),
         }

@@ -24,7 +24,7 @@ pub(crate) struct Certificate {
 }
 
 /// A chain of certificates, and the key of its first.
-pub(crate) struct Identity {
+pub(crate) struct ClientIdentity {
     pub(super) key: Arc<CertifiedKey>,
     pub summary: CertificateSummary,
 }
@@ -96,7 +96,7 @@ impl Certificate {
     }
 }
 
-impl Identity {
+impl ClientIdentity {
     pub fn read(given: &ClientCertificate) -> Result<Self> {
         const KEY: &str = "client_certificate.private_key";
         let mut chain = Certificate::all_in("client_certificate.certificate", &given.certificate)?;

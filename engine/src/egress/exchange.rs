@@ -14,7 +14,7 @@ use tokio::time::{Instant, timeout_at};
 use url::{Position, Url};
 
 use super::{
-    Egress, Gate, OwnTls,
+    Egress, OwnTls, Passage,
     conceal::conceal,
     connection::{Connection, Stream},
     dial::dial,
@@ -75,21 +75,6 @@ impl Exchange {
         }
     }
 
-    /// For a database that cannot hold them. Says whether there were any.
-    pub fn drop_response_text(&mut self) -> bool {
-        let headers = self.response.as_mut().map(|response| &mut response.headers);
-        let had_headers = headers.is_some_and(|headers| !std::mem::take(headers).is_empty());
-        let failure = self
-            .failure
-            .as_mut()
-            .filter(|failure| !failure.detail.is_ascii());
-        let had_detail = failure.is_some();
-        if let Some(failure) = failure {
-            failure.detail.retain(|character| character.is_ascii());
-        }
-        had_headers || had_detail
-    }
-
     pub fn status(&self) -> Option<StatusCode> {
         self.response.as_ref().map(|response| response.status)
     }
@@ -109,13 +94,13 @@ impl Egress {
         let is_relayed = self.relay_for(request.url).is_some();
         let (response, failure) = match self.post(request, started).await {
             Ok(response) => {
-                self.health.note_passage();
+                self.way_out.note_passage();
                 let failure = judge(response.status, is_relayed);
                 (Some(response), failure)
             }
             Err(failure) => {
                 if let Some(fault) = failure.fault {
-                    self.health.note_fault(fault);
+                    self.way_out.note_fault(fault);
                 }
                 (None, Some(failure))
             }
@@ -140,13 +125,14 @@ impl Egress {
             kept_bytes,
             ..
         } = outgoing;
-        let gate = if outgoing.is_trusted {
+        let passage = if outgoing.is_trusted {
             &self.trusted
         } else {
             &self.strict
         };
         // The rules may have narrowed since the URL was saved.
-        gate.rules
+        passage
+            .rules
             .check(url)
             .map_err(|reason| Failure::new(AttemptError::Blocked, reason))?;
         let request = self
@@ -163,10 +149,10 @@ impl Egress {
             Some(own) => Cow::from(format!("{origin} {}", own.serial)),
             None => Cow::from(origin),
         };
-        let mut connection = match gate.pool.take(&pooled_as) {
+        let mut connection = match passage.pool.take(&pooled_as) {
             Some(connection) => connection,
             // Boxed, since it is large, and every request in flight would otherwise carry it.
-            None => timeout_at(deadline, Box::pin(self.open(gate, url, tls, timeout)))
+            None => timeout_at(deadline, Box::pin(self.open(passage, url, tls, timeout)))
                 .await
                 .map_err(timed_out)??,
         };
@@ -192,7 +178,7 @@ impl Egress {
         // A relay dials anew for each request, so each needs its own check of the addresses.
         if self.relay_for(url).is_none() {
             connection.was_asked_for_certificate = false;
-            gate.pool.put(&pooled_as, connection);
+            passage.pool.put(&pooled_as, connection);
         }
         let retry_after = head
             .headers
@@ -233,12 +219,12 @@ impl Egress {
 
     async fn open(
         &self,
-        gate: &Gate,
+        passage: &Passage,
         url: &Url,
         own: Option<&OwnTls>,
         timeout: Duration,
     ) -> Result<Connection, Failure> {
-        let addresses = checked_addresses_of(url, &*self.lookup, &gate.rules).await?;
+        let addresses = checked_addresses_of(url, &*self.lookup, &passage.rules).await?;
         let plain: Stream = match &self.proxy {
             Some(proxy) => {
                 let to_proxy = proxy.connect(&*self.lookup, &self.tls, timeout).await?;
@@ -254,7 +240,7 @@ impl Egress {
             }
         };
         // The receiver may hang, and the others should not wait to hear that the way is open.
-        self.health.note_passage();
+        self.way_out.note_passage();
 
         let handshake = self.tls.secure(url, own, plain).await;
         let was_asked = handshake.was_asked_for_certificate;

@@ -7,9 +7,9 @@ use hookpost_model::EgressFault;
 use crate::sync::lock;
 
 #[derive(Default)]
-pub(super) struct Health(Mutex<Option<EgressFault>>);
+pub(super) struct WayOut(Mutex<Option<EgressFault>>);
 
-impl Health {
+impl WayOut {
     pub fn fault(&self) -> Option<EgressFault> {
         *lock(&self.0)
     }

@@ -21,10 +21,10 @@ mod trust;
 
 use std::sync::Arc;
 
-pub(crate) use certificates::{Certificate, Identity};
-pub(crate) use exchange::{Exchange, Outgoing};
+pub(crate) use certificates::{Certificate, ClientIdentity};
+pub(crate) use exchange::{Exchange, Outgoing, Response};
 pub(crate) use failure::Failure;
-use health::Health;
+use health::WayOut;
 use hookpost_model::EgressFault;
 use pool::Pool;
 use proxy::Proxy;
@@ -58,16 +58,16 @@ impl Default for EgressConfig {
 }
 
 pub(crate) struct Egress {
-    strict: Gate,
-    trusted: Gate,
+    strict: Passage,
+    trusted: Passage,
     lookup: Arc<dyn Lookup>,
     tls: Tls,
     proxy: Option<Proxy>,
-    health: Health,
+    way_out: WayOut,
 }
 
 /// A pooled connection skips the check of addresses, so each set of rules has a pool of its own.
-struct Gate {
+struct Passage {
     rules: Rules,
     pool: Pool,
 }
@@ -75,23 +75,23 @@ struct Gate {
 impl Egress {
     /// It keeps at most `most_idle` connections open between requests.
     pub fn new(config: &EgressConfig, most_idle: usize) -> Result<Self, rustls::Error> {
-        let gate = |rules| Gate {
+        let passage = |rules| Passage {
             rules,
             pool: Pool::new(most_idle / 2),
         };
         Ok(Self {
-            strict: gate(Rules::default()),
-            trusted: gate(config.allowances.clone()),
+            strict: passage(Rules::default()),
+            trusted: passage(config.allowances.clone()),
             lookup: config.lookup.clone(),
             tls: Tls::new(&config.roots)?,
             proxy: config.proxy.clone().map(Proxy::new),
-            health: Health::default(),
+            way_out: WayOut::default(),
         })
     }
 
     /// What keeps this process from sending to anybody, until a request gets through again.
     pub fn fault(&self) -> Option<EgressFault> {
-        self.health.fault()
+        self.way_out.fault()
     }
 
     /// Closes connections that have been idle too long, or that their receivers have closed.

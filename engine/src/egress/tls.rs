@@ -22,7 +22,7 @@ use tokio_rustls::TlsConnector;
 use url::{Host, Url};
 
 use super::{
-    certificates::{Certificate, Identity},
+    certificates::{Certificate, ClientIdentity},
     connection::Stream,
     trust::Trusting,
 };
@@ -116,7 +116,9 @@ impl Tls {
             verifier = Arc::new(Trusting::new(certificates, verifier, self.provider.clone()));
         }
         let identity: Arc<dyn ResolvesClientCert> = match &own.client {
-            Some(given) => Arc::new(SingleCertAndKey::from(Identity::read(given).ok()?.key)),
+            Some(given) => Arc::new(SingleCertAndKey::from(
+                ClientIdentity::read(given).ok()?.key,
+            )),
             None => Arc::new(NoCertificate),
         };
         let mut config = configuration(self.provider.clone(), verifier, identity).ok()?;

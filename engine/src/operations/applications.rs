@@ -1,4 +1,3 @@
-use crate::store::imports::Imported;
 use hookpost_model::{
     AppId, Application, ApplicationChange, Code, Export, Names, NewApplication, Overrides, Page,
     Paging, Permission, Problem, Result, client_id, limits, text,
@@ -6,35 +5,35 @@ use hookpost_model::{
 
 use crate::{
     db::{Conn, Lock, Row},
-    operations::{
-        Caller, Can, Engine, can,
-        paging::{Cursor, Span},
-    },
+    operations::{Caller, Can, can, nouns::Applications},
     store::{
+        applications,
         applications::{ApplicationRow, find, named},
+        imports::Imported,
         instance::Outdated,
+        paging::Span,
         tasks::{Plan, Task},
     },
 };
 
-impl Engine {
-    pub(crate) async fn application_named(&self, name: &str) -> Result<Option<AppId>> {
+impl Applications<'_> {
+    pub(crate) async fn id_of(self, name: &str) -> Result<Option<AppId>> {
         Ok(named(self.db.read(), name).await?)
     }
 
-    pub(crate) async fn existing_application(&self, name: &str) -> Result<AppId> {
+    pub(crate) async fn existing(self, name: &str) -> Result<AppId> {
         let detail = "No application has this id or client id. Client ids are case-sensitive.";
-        self.application_named(name)
+        self.id_of(name)
             .await?
             .ok_or_else(|| Problem::new(Code::NotFound, detail))
     }
 
-    pub async fn create_application(
-        &self,
+    pub async fn create(
+        self,
         can: &Can<can::CreateApplications>,
         new: NewApplication,
     ) -> Result<Application> {
-        let app = self.rehearse_application(can, new)?;
+        let app = self.rehearse(can, new)?;
         let mut change = self.begin_change(Lock::Names).await?;
         refuse_taken_names(change.conn(), &app).await?;
         ApplicationRow::insert([(&app).into()])
@@ -47,8 +46,8 @@ impl Engine {
     }
 
     /// What creating it would give, if its names are free. Nothing is stored.
-    pub fn rehearse_application(
-        &self,
+    pub fn rehearse(
+        self,
         can: &Can<can::CreateApplications>,
         new: NewApplication,
     ) -> Result<Application> {
@@ -74,71 +73,55 @@ impl Engine {
     }
 
     /// `search` is part of a name or client id, or a whole id.
-    pub async fn applications(
-        &self,
+    pub async fn list(
+        self,
         can: &Can<can::ListApplications>,
         search: Option<&str>,
         paging: &Paging,
     ) -> Result<Page<Application>> {
         let span = Span::of(paging)?;
         let hidden = (!can.caller().may(Permission::Administer)).then_some(AppId::SYSTEM);
-        let select = sql!("SELECT * FROM applications WHERE TRUE").and("id <> ?", hidden);
         let search = text::optional_line("search", search)?.map(|search| search.to_lowercase());
-        let select = match search.as_deref().map(str::parse::<AppId>) {
-            Some(Ok(id)) => select.with("AND id = ?", id),
-            _ => select.and(&self.db.dialect().contains("search_text"), search),
-        };
-        let found: Vec<ApplicationRow> = span.select(select, "id").all(self.db.read()).await?;
-        let found = found.into_iter().map(Application::from).collect();
-        Ok(span.page(found, |app: &Application| Cursor::below(app.id.0)))
+        Ok(applications::page(self.db.read(), search, hidden, span).await?)
     }
 
     /// `system` does not count.
-    pub async fn has_several_applications(&self, _: &Can<can::ListApplications>) -> Result<bool> {
-        let select = sql!(
-            "SELECT id FROM applications WHERE id <> $1 LIMIT 2",
-            AppId::SYSTEM
-        );
-        let some: Vec<(AppId,)> = select.all(self.db.read()).await?;
-        Ok(some.len() > 1)
+    pub async fn are_several(self, _: &Can<can::ListApplications>) -> Result<bool> {
+        Ok(applications::are_several(self.db.read()).await?)
     }
 
-    pub async fn find_application(
-        &self,
-        can: &Can<can::ListApplications>,
-        name: &str,
-    ) -> Result<Application> {
-        let id = self.existing_application(name).await?;
+    pub async fn named(self, can: &Can<can::ListApplications>, name: &str) -> Result<Application> {
+        let id = self.existing(name).await?;
         if id == AppId::SYSTEM {
             can.caller().require(Permission::Administer)?;
         }
         find(self.db.read(), id).await
     }
 
-    pub async fn application(&self, can: &Can<can::Read>) -> Result<Application> {
+    pub async fn get(self, can: &Can<can::Read>) -> Result<Application> {
         find(self.db.read(), can.app()).await
     }
 
-    pub async fn export(&self, can: &Can<can::Read>) -> Result<Export> {
+    pub async fn export(self, can: &Can<can::Read>) -> Result<Export> {
         Ok(Export {
-            application: self.application(can).await?,
-            policy: self.policy_in_effect(can).await?,
-            webhooks: self.all_endpoints(can).await?,
+            application: self.get(can).await?,
+            policy: self.policy().in_effect(can).await?,
+            webhooks: self.endpoints().all(can).await?,
         })
     }
 
-    pub async fn change_application(
-        &self,
+    pub async fn change(
+        self,
         can: &Can<can::Administer>,
         name: &str,
         fields: ApplicationChange,
     ) -> Result<Application> {
-        self.store_application_change(can.caller(), self.existing_application(name).await?, fields)
+        self.store_change(can.caller(), self.existing(name).await?, fields)
             .await
     }
 
     pub async fn set_alert_addresses(
-        &self,
+        self,
         can: &Can<can::SetAlertAddresses>,
         addresses: Vec<String>,
     ) -> Result<()> {
@@ -146,13 +129,13 @@ impl Engine {
             alert_emails: Some(addresses),
             ..ApplicationChange::default()
         };
-        self.store_application_change(can.caller(), can.app(), fields)
+        self.store_change(can.caller(), can.app(), fields)
             .await
             .map(drop)
     }
 
-    pub(super) async fn store_application_change(
-        &self,
+    pub(super) async fn store_change(
+        self,
         caller: &Caller,
         id: AppId,
         fields: ApplicationChange,
@@ -232,8 +215,8 @@ impl Engine {
     }
 
     /// Its endpoints, keys and portal access go at once. A task removes its events.
-    pub async fn delete_application(&self, can: &Can<can::Administer>, name: &str) -> Result<()> {
-        let id = self.existing_application(name).await?;
+    pub async fn delete(self, can: &Can<can::Administer>, name: &str) -> Result<()> {
+        let id = self.existing(name).await?;
         if id.is_built_in() {
             return Err(Problem::new(
                 Code::BuiltInApplication,
@@ -242,19 +225,11 @@ impl Engine {
         }
         let mut change = self.begin_change(Lock::Application(id)).await?;
         change.name_target(id).await?;
-        let delete = sql!(
-            "DELETE FROM applications WHERE id = $1 RETURNING imported_id",
-            id
-        );
-        let imported_id: Option<Option<String>> = delete.column(change.conn()).await?.pop();
-        if let Some(imported_id) = imported_id.ok_or_else(|| Problem::not_found("application"))? {
+        if let Some(imported_id) = applications::delete(change.conn(), id).await? {
             Imported::Application(&imported_id)
                 .note_deleted(change.conn())
                 .await?;
         }
-        sql!("DELETE FROM tasks WHERE application_id = $1", id)
-            .run(change.conn())
-            .await?;
         Task::new(id.0, Plan::ApplicationPurge {})
             .save(change.conn())
             .await?;

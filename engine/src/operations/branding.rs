@@ -1,53 +1,17 @@
 //! The brand. It is no secret: the pages that show it come before any sign-in.
 
 use hookpost_model::{Brand, Branding, BrandingChange, Logo, Problem, Result};
-use sha2::{Digest, Sha256};
 
-use super::{Can, Engine, can};
+use super::{Can, can};
 use crate::{
-    db::{Conn, Lock, Row},
-    store::instance::Outdated,
+    db::{Lock, Row},
+    operations::nouns::BrandSettings,
+    store::{
+        branding,
+        branding::{BrandingRow, stored},
+        instance::Outdated,
+    },
 };
-
-pub const LOGO_PATH: &str = "/brand/logo";
-const VERSION_BYTES: usize = 8;
-
-table_row! {
-    struct BrandingRow in "branding" {
-        id: i64,
-        name: Option<String>,
-        color: Option<String>,
-        support_url: Option<String>,
-        public_docs: bool,
-        logo_path: Option<String>,
-        logo: Option<String>,
-    }
-}
-
-impl From<Branding> for BrandingRow {
-    fn from(branding: Branding) -> Self {
-        let path_of = |logo| {
-            format!(
-                "{LOGO_PATH}?v={}",
-                hex::encode(&Sha256::digest(logo)[..VERSION_BYTES])
-            )
-        };
-        Self {
-            id: 1,
-            name: branding.name,
-            color: branding.color.map(|color| color.to_string()),
-            support_url: branding.support_url,
-            public_docs: branding.public_docs,
-            logo_path: branding.logo.as_ref().map(path_of),
-            logo: branding.logo,
-        }
-    }
-}
-
-async fn stored(conn: Conn<'_>) -> sqlx::Result<Branding> {
-    let found = sql!("SELECT * FROM branding").optional(conn).await?;
-    Ok(found.unwrap_or_default())
-}
 
 /// A page that only holds an `<svg>` somewhere would show as a broken image.
 fn check_is_an_image(data_url: &str) -> Result<()> {
@@ -73,23 +37,22 @@ fn check_is_an_image(data_url: &str) -> Result<()> {
     Ok(())
 }
 
-impl Engine {
-    pub async fn branding(&self, _: &Can<can::Administer>) -> Result<Branding> {
+impl BrandSettings<'_> {
+    pub async fn get(self, _: &Can<can::Administer>) -> Result<Branding> {
         Ok(stored(self.db.read()).await?)
     }
 
-    pub async fn brand(&self) -> Result<Brand> {
-        let select = sql!("SELECT name, color, logo_path, support_url, public_docs FROM branding");
-        Ok(select.optional(self.db.read()).await?.unwrap_or_default())
+    pub async fn brand(self) -> Result<Brand> {
+        Ok(branding::brand(self.db.read()).await?)
     }
 
-    pub async fn logo(&self) -> Result<Logo> {
+    pub async fn logo(self) -> Result<Logo> {
         let data_url = stored(self.db.read()).await?.logo;
         Logo::read(&data_url.ok_or_else(|| Problem::not_found("logo"))?)
     }
 
-    pub async fn change_branding(
-        &self,
+    pub async fn change(
+        self,
         can: &Can<can::Administer>,
         fields: BrandingChange,
     ) -> Result<Branding> {

@@ -46,7 +46,8 @@ impl Change<'_> {
 
     /// Notes what the target is called. Committing does that, which is too late for one that is deleted.
     pub async fn name_target(&mut self, target: impl Display) -> sqlx::Result<()> {
-        self.target_name = audit::name_of(self.edit.conn(), target.to_string()).await?;
+        self.target_name =
+            crate::store::audit::name_of(self.edit.conn(), target.to_string()).await?;
         Ok(())
     }
 
@@ -102,7 +103,7 @@ impl Change<'_> {
         }
         let application_name_then = match app.map(|app| app.to_string()) {
             Some(app) if app == target => self.target_name.clone(),
-            Some(app) => audit::name_of(self.conn(), app).await?,
+            Some(app) => crate::store::audit::name_of(self.conn(), app).await?,
             None => None,
         };
         Ok(AuditRow {

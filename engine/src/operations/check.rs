@@ -6,22 +6,22 @@ use hookpost_model::{
 };
 
 use crate::{
-    dispatch::{Prepared, Route},
+    dispatch::{Destination, Message, Route},
     egress::Exchange,
-    operations::{Can, Engine, can},
+    operations::{Can, can, nouns::Endpoints},
     request::{Envelope, Facts},
     signing,
-    store::{applications::settings_of, endpoints::StoredEndpoint, events::Payload},
+    store::{applications::settings_of, endpoints::StoredEndpoint, payloads::Payload},
 };
 
 const PLAIN_DATA: &str = r#"{"test":true,"check":"plain"}"#;
 /// No JSON writer gives these bytes back after parsing them.
 const ODD_DATA: &str = "{ \"test\" :true,  \"z\": 1.10,\n\t\"a\": \"Grüße Привет 🧪 \\u00e9\\/\" }";
 
-impl Engine {
+impl Endpoints<'_> {
     /// Records no delivery, and never touches the failure count.
     pub async fn check_receiver(
-        &self,
+        self,
         can: &Can<can::Manage>,
         id: EndpointId,
     ) -> Result<CheckReport> {
@@ -75,7 +75,7 @@ impl Engine {
     }
 
     async fn trial(
-        &self,
+        self,
         name: CheckName,
         route: &Route,
         event: EventId,
@@ -90,14 +90,17 @@ impl Engine {
             client_id: &route.app.client_id,
             test: true,
         };
-        let body = envelope.body(
-            if name == VerifiesRawBody {
-                ODD_DATA
-            } else {
-                PLAIN_DATA
-            },
-            policy,
-        );
+        let data = if name == VerifiesRawBody {
+            ODD_DATA
+        } else {
+            PLAIN_DATA
+        }
+        .as_bytes();
+        let body = if policy.envelope {
+            envelope.around(data)
+        } else {
+            data.into()
+        };
         let payload = Payload {
             event_type: event_type.into(),
             subject: None,
@@ -106,13 +109,15 @@ impl Engine {
             trace: None,
             is_erased: false,
         };
-        let mut prepared = Prepared::new(route, self, payload.body.clone());
         // A template that needs a real event's fields leaves the usual body.
-        prepared.render(event, &payload, true).await.ok();
-        if let Err(failure) = prepared.authorize().await {
-            return Exchange::unsent(failure);
-        }
-
+        let rendered = route.body(event, &payload, true, &self.offloader).await;
+        let (body, template) =
+            rendered.unwrap_or_else(|_| (route.plain_body(event, &payload), None));
+        let Destination::Http(receiver) = &route.destination;
+        let authorized = match receiver.authorize(&route.app, &self).await {
+            Ok(authorized) => authorized,
+            Err(failure) => return Exchange::unsent(failure),
+        };
         let now = self.now();
         let mut secrets = route.signing_secrets(now);
         match name {
@@ -133,7 +138,16 @@ impl Engine {
             attempt,
             test: true,
         };
-        let (_, exchange) = prepared.post(&facts, &secrets, signed_at).await;
+        let (_, exchange) = authorized
+            .post(Message {
+                facts,
+                body,
+                template,
+                trace: None,
+                secrets,
+                signed_at,
+            })
+            .await;
         exchange
     }
 }

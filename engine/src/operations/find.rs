@@ -1,21 +1,23 @@
 //! Finding whatever a support ticket names.
 
-use super::events::seen_by;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
 use hookpost_model::{
     AppId, Code, Endpoint, EndpointFilter, Event, EventFilter, Page, Paging, Result, text,
     views::{Found, Hit, Thing},
 };
 
-use super::{Can, Engine, can};
-use crate::{db::Batch, store::events::EVENT_COLUMNS};
+use super::Engine;
+use crate::{
+    operations::Readable,
+    store::{applications, events},
+};
 
 const HITS_OF_A_KIND: i64 = 8;
 
 impl Engine {
     /// An id, part of a name or client id, an event's whole subject or alias, or part of a URL or description.
-    pub async fn find(&self, can: &Can<can::Read>, wanted: &str) -> Result<Found> {
+    pub async fn find(&self, can: &Readable, wanted: &str) -> Result<Found> {
         let Some(wanted) = text::optional_line("q", Some(wanted))? else {
             return Ok(Found::default());
         };
@@ -29,7 +31,12 @@ impl Engine {
             ..EventFilter::default()
         };
 
-        let mut pages = vec![self.events(can, &by_subject, &few).await?.map(Thing::Event)];
+        let mut pages = vec![
+            self.events()
+                .list(can, &by_subject, &few)
+                .await?
+                .map(Thing::Event),
+        ];
         pages.push(
             self.events_with_alias(can, &wanted)
                 .await?
@@ -38,7 +45,8 @@ impl Engine {
         if can.only().is_none() {
             let can = self.permit(can.caller(), None).await?;
             pages.push(
-                self.applications(&can, Some(&wanted), &few)
+                self.applications()
+                    .list(&can, Some(&wanted), &few)
                     .await?
                     .map(Thing::Application),
             );
@@ -57,35 +65,29 @@ impl Engine {
         self.with_owners(things.collect(), has_more).await
     }
 
-    async fn events_with_alias(&self, can: &Can<can::Read>, alias: &str) -> Result<Page<Event>> {
-        let select = sql!(
-            format!("SELECT {EVENT_COLUMNS} FROM events e WHERE e.alias = $1"),
-            alias
-        );
-        let select = can
-            .confine(select, "e.application_id + 0")
-            .then(&seen_by(can.caller(), self.db.dialect()))
-            .with("LIMIT ?", HITS_OF_A_KIND + 1);
-        Ok(Page::cut(
-            select.all(self.db.read()).await?,
-            HITS_OF_A_KIND,
-            |event: &Event| event.id.to_string(),
-        ))
+    async fn events_with_alias(&self, can: &Readable, alias: &str) -> Result<Page<Event>> {
+        let found = events::with_alias(
+            self.db.read(),
+            can.only(),
+            alias,
+            can.caller().is_a_customer(),
+            HITS_OF_A_KIND + 1,
+        )
+        .await?;
+        Ok(Page::cut(found, HITS_OF_A_KIND, |event: &Event| {
+            event.id.to_string()
+        }))
     }
 
     /// A page may be empty and yet not the last.
-    async fn first_endpoints_with(
-        &self,
-        can: &Can<can::Read>,
-        text: &str,
-    ) -> Result<Page<Endpoint>> {
+    async fn first_endpoints_with(&self, can: &Readable, text: &str) -> Result<Page<Endpoint>> {
         let filter = EndpointFilter {
             q: Some(text.into()),
             health: None,
         };
         let mut paging = Paging::first(HITS_OF_A_KIND);
         loop {
-            let page = self.endpoints(can, &filter, &paging).await?;
+            let page = self.endpoints().list(can, &filter, &paging).await?;
             if !page.data.is_empty() || page.next_cursor.is_none() {
                 return Ok(page);
             }
@@ -93,15 +95,17 @@ impl Engine {
         }
     }
 
-    async fn thing_with_id(&self, can: &Can<can::Read>, text: &str) -> Result<Option<Thing>> {
+    async fn thing_with_id(&self, can: &Readable, text: &str) -> Result<Option<Thing>> {
         let found = if let Ok(id) = text.parse() {
-            self.event(can, id)
+            self.events()
+                .get(can, id)
                 .await
                 .map(|detail| Thing::Event(detail.event))
         } else if let Ok(id) = text.parse() {
-            self.delivery(can, id).await.map(Thing::Delivery)
+            self.deliveries().get(can, id).await.map(Thing::Delivery)
         } else if let Ok(id) = text.parse() {
-            self.endpoint(can, id)
+            self.endpoints()
+                .get(can, id)
                 .await
                 .map(|endpoint| Thing::Endpoint(endpoint.into()))
         } else {
@@ -114,16 +118,8 @@ impl Engine {
     }
 
     async fn with_owners(&self, things: Vec<Thing>, has_more: bool) -> Result<Found> {
-        let select = format!(
-            "SELECT id, name FROM applications WHERE {}",
-            self.db.dialect().in_batch("id")
-        );
-        let owners = Batch::of_ids(BTreeSet::from_iter(things.iter().map(owner)));
-        let names: HashMap<AppId, String> = owners
-            .all(&select, self.db.read())
-            .await?
-            .into_iter()
-            .collect();
+        let names =
+            applications::names_of(self.db.read(), things.iter().map(owner).collect()).await?;
         let hit = |thing| {
             let application_id = owner(&thing);
             Some(Hit {

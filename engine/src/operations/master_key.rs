@@ -1,12 +1,12 @@
 //! Changing the master key.
 
-use hookpost_model::EndpointId;
-
 use super::{Caller, Engine};
 use crate::{
-    db::{Batch, Lock, StoreError},
-    store::processes::{PULSE, ProcessRow},
-    vault::Sealed,
+    db::{Lock, StoreError},
+    store::{
+        endpoints, instance,
+        processes::{PULSE, ProcessRow},
+    },
 };
 
 const REWRAP_BATCH: i64 = 200;
@@ -24,26 +24,18 @@ impl Engine {
         let key_id = self.vault.current_key_id();
         let mut change = self.begin_change(Lock::Instance).await?;
         let stale =
-            "SELECT id, master_key_id, sealed FROM endpoints WHERE master_key_id <> $1 LIMIT $2";
-        let stale: Vec<(EndpointId, String, Vec<u8>)> =
-            sql!(stale, key_id, REWRAP_BATCH).all(change.conn()).await?;
+            endpoints::sealed_under_another_key(change.conn(), key_id, REWRAP_BATCH).await?;
         let count = stale.len();
         if count == 0 {
-            sql!("UPDATE instance SET store_key_id = $1", key_id)
-                .run(change.conn())
-                .await?;
+            instance::bind_to_key(key_id).run(change.conn()).await?;
             change
                 .commit(&Caller::command(), "master_key.rewrapped", key_id, None)
                 .await?;
             return Ok(0);
         }
 
-        let mut rewrapped = Batch::new("id, master_key_id, sealed, was");
-        for (id, master_key_id, sealed) in stale {
-            let old = Sealed {
-                master_key_id,
-                sealed,
-            };
+        let mut rewrapped = Vec::new();
+        for (id, old) in stale {
             let unreadable = || {
                 StoreError::Refused(format!(
                     "{id} is encrypted under neither of the master keys"
@@ -52,13 +44,9 @@ impl Engine {
             let new = self
                 .vault
                 .seal(id, &self.vault.open(id, &old).ok_or_else(unreadable)?);
-            rewrapped.push(row![id, new.master_key_id, new.sealed, old.sealed]);
+            rewrapped.push((id, old, new));
         }
-        // An endpoint whose secret was rotated meanwhile keeps the new one.
-        let update =
-            "UPDATE endpoints SET master_key_id = batch.master_key_id, sealed = batch.sealed
-            FROM batch WHERE endpoints.id = batch.id AND endpoints.sealed = batch.was";
-        rewrapped.run(update, change.conn()).await?;
+        endpoints::reseal(rewrapped).run(change.conn()).await?;
         change.commit_unaudited().await?;
         Ok(count)
     }
@@ -67,23 +55,19 @@ impl Engine {
     /// behind, so a row counts only if it goes on changing.
     async fn refuse_servers_with_another_key(&self) -> Result<(), StoreError> {
         let key_id = self.vault.current_key_id();
-        let others = sql!(
-            "SELECT * FROM processes WHERE master_key_id <> $1 ORDER BY id",
-            key_id
-        );
-        let listed: Vec<ProcessRow> = others.clone().all(self.db.read()).await?;
+        let listed = ProcessRow::with_another_key(self.db.read(), key_id).await?;
         if listed.is_empty() {
             return Ok(());
         }
         tokio::time::sleep(PULSE + PULSE / 2).await;
-        let later: Vec<ProcessRow> = others.all(self.db.read()).await?;
+        let later = ProcessRow::with_another_key(self.db.read(), key_id).await?;
         if later.iter().any(|server| !listed.contains(server)) {
             let advice = "a running server does not use the new master key yet. Restart every server with it in \
                 HOOKPOST_MASTER_KEY, and the old one in HOOKPOST_MASTER_KEY_PREVIOUS, then run this again";
             return Err(StoreError::Refused(advice.into()));
         }
         let mut tx = self.db.write(Lock::Instance).await?;
-        sql!("DELETE FROM processes WHERE master_key_id <> $1", key_id)
+        ProcessRow::delete_those_with_another_key(key_id)
             .run(tx.conn())
             .await?;
         Ok(tx.commit().await?)

@@ -17,9 +17,9 @@ mod find;
 mod imports;
 mod master_key;
 mod monitoring;
+mod nouns;
 mod once;
 mod overview;
-mod paging;
 mod policy;
 mod provisioning;
 mod recovery;
@@ -29,16 +29,15 @@ mod windows;
 use crate::shares::SharedBytes;
 use std::{ops::Deref, sync::Arc};
 
-pub use access::{ALL_APPLICATIONS, Caller, Can, Identity, Permit, Session, can};
+pub use access::{ALL_APPLICATIONS, Caller, Can, Identity, Permit, Readable, Session, can};
 pub use answers::Payer;
-pub use branding::LOGO_PATH;
-pub use catalogue::{CatalogueRecord, check_entry};
-pub use deliveries::AttemptHeading;
+pub use catalogue::check_entry;
+pub use endpoints::{ChangeEndpoint, CreateEndpoint, DuringOverlap, OnMove};
 pub use events::Publisher;
 use hookpost_model::Result;
 pub use monitoring::Gauges;
 pub use provisioning::Provisioned;
-pub use windows::{Sighted, Window};
+pub use windows::WindowRows;
 
 use crate::{
     chores::{Chores, Workers},
@@ -49,16 +48,26 @@ use crate::{
 };
 
 #[derive(Clone)]
-pub struct Engine {
+pub struct Engine(Arc<Parts>);
+
+pub struct Parts {
     process: Arc<Process>,
     dispatcher: Arc<dispatch::Handle>,
     chores: Arc<Chores>,
-    intake: Arc<events::Intake>,
-    answers: Arc<SharedBytes>,
-    event_docs: Arc<event_docs::Pages>,
+    intake: events::Intake,
+    answers: SharedBytes,
+    event_docs: event_docs::Pages,
 }
 
 impl Deref for Engine {
+    type Target = Parts;
+
+    fn deref(&self) -> &Parts {
+        &self.0
+    }
+}
+
+impl Deref for Parts {
     type Target = Process;
 
     fn deref(&self) -> &Process {
@@ -71,14 +80,14 @@ impl Engine {
     pub async fn open(config: Config) -> Result<Self, StoreError> {
         let process = Arc::new(Process::open(config).await?);
         let dispatcher = Arc::new(dispatch::Handle::new(&process));
-        Ok(Self {
+        Ok(Self(Arc::new(Parts {
             chores: Chores::new(process.clone(), dispatcher.clone()).into(),
-            intake: Arc::default(),
-            answers: answers::room_for_answers().into(),
-            event_docs: Arc::default(),
+            intake: Default::default(),
+            answers: answers::room_for_answers(),
+            event_docs: Default::default(),
             process,
             dispatcher,
-        })
+        })))
     }
 
     /// Starts the dispatcher and the chores.

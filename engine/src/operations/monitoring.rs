@@ -1,15 +1,18 @@
 //! What an operator watches. No label here grows with the number of endpoints.
 
-use crate::db::Room;
 use std::time::Duration;
 
 use hookpost_model::{
     AppId, Code, DeactivatedReason, EgressFault, OutboxStatus, Permission, Problem, Result,
-    Timestamp, views::Unreadable,
+    views::Unreadable,
 };
 
-use super::{Can, Engine, can, stats::Hours};
-use crate::store::tally::ALL_APPLICATIONS;
+use super::{Can, can};
+use crate::{
+    db::Room,
+    operations::nouns::Monitoring,
+    store::{instance, stats, stats::Hours, tally::ALL_APPLICATIONS},
+};
 
 /// The state of the whole store, and so the same from every process, but for `unreadable`.
 pub struct Gauges {
@@ -23,10 +26,10 @@ pub struct Gauges {
     pub outbox: Option<OutboxStatus>,
 }
 
-impl Engine {
+impl Monitoring<'_> {
     /// Whether the database answers and can be written, its secrets can be read, and the background
     /// tasks are running.
-    pub async fn check_ready(&self) -> Result<()> {
+    pub async fn check_ready(self) -> Result<()> {
         let not_ready = |detail| Err(Problem::new(Code::Unavailable, detail));
         if self.db.room() != Room::Enough {
             return not_ready("The store's disk is full, so no event is accepted.");
@@ -36,9 +39,7 @@ impl Engine {
                 "The database is out of reach or cannot be written. See the server's log.",
             );
         }
-        let key_id: String = sql!("SELECT store_key_id FROM instance")
-            .value(self.db.read())
-            .await?;
+        let key_id = instance::key_id(self.db.read()).await?.unwrap_or_default();
         if self.vault.key(&key_id).is_none() {
             return not_ready("The master key has changed. Restart with the new one.");
         }
@@ -49,13 +50,13 @@ impl Engine {
     }
 
     /// What keeps this process from sending to anybody, if anything does.
-    pub fn egress_fault(&self) -> Option<EgressFault> {
+    pub fn egress_fault(self) -> Option<EgressFault> {
         self.egress.fault()
     }
 
     /// The stored settings that this process cannot read: of every application that the caller may
     /// list, and otherwise of this one.
-    pub fn unreadable(&self, can: &Can<can::Read>) -> Vec<Unreadable> {
+    pub fn unreadable(self, can: &Can<can::Read>) -> Vec<Unreadable> {
         let caller = can.caller();
         let may_see = |app| match app {
             _ if app == can.app() => true,
@@ -68,23 +69,22 @@ impl Engine {
     }
 
     /// None without an outbox.
-    pub fn outbox_status(&self, _: &Can<can::ListApplications>) -> Option<OutboxStatus> {
+    pub fn outbox_status(self, _: &Can<can::ListApplications>) -> Option<OutboxStatus> {
         self.chores.outbox_status()
     }
 
-    pub async fn gauges(&self, _: &Can<can::Monitor>) -> Result<Gauges> {
+    pub async fn gauges(self, _: &Can<can::Monitor>) -> Result<Gauges> {
         let mut backlog = 0;
         for owner in [ALL_APPLICATIONS, AppId::SYSTEM.0] {
-            backlog += self.delivery_counts(owner, Hours::ALL).await?.pending;
+            backlog += stats::delivery_counts(&self.db, owner, Hours::ALL)
+                .await?
+                .pending;
         }
-        let oldest = "SELECT min((SELECT min(due_at) FROM queue WHERE endpoint_id = l.endpoint_id AND due_at >= l.next_due))
-            FROM lanes l WHERE wake_at IS NOT NULL AND off_reason IS NULL AND next_due <= $1";
-        let oldest: Option<Timestamp> = sql!(oldest, self.now()).value(self.db.read()).await?;
-        let off = "SELECT off_reason, count(*) FROM lanes WHERE off_reason IS NOT NULL GROUP BY off_reason";
+        let oldest = stats::oldest_due(self.db.read(), self.now()).await?;
         Ok(Gauges {
             backlog,
             oldest_due: oldest.map_or(Duration::ZERO, |due_at| self.now().since(due_at)),
-            endpoints_off: sql!(off).all(self.db.read()).await?,
+            endpoints_off: stats::endpoints_off(self.db.read()).await?,
             unreadable: self.dispatcher.unreadable().len(),
             outbox: self.chores.outbox_status(),
         })

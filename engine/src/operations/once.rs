@@ -1,5 +1,6 @@
 //! Doing a request's work once, however often it is sent.
 
+use crate::store::answers;
 use std::time::Duration;
 
 use hookpost_model::{Code, MINUTE, Problem, Result, Secret};
@@ -35,11 +36,8 @@ impl Engine {
         }
         let outcome = work.await;
         let settle = match &outcome {
-            Ok(answer) => {
-                let keep = "UPDATE answers SET sealed = $2, expires_at = $3 WHERE digest = $1";
-                sql!(keep, digest(request), key.seal(answer), self.now() + lasts)
-            }
-            Err(_) => sql!("DELETE FROM answers WHERE digest = $1", digest(request)),
+            Ok(answer) => answers::keep(digest(request), key.seal(answer), self.now() + lasts),
+            Err(_) => answers::forget(digest(request)),
         };
         // The work is done, and an error now would only make the caller ask for it again.
         self.change_answers(settle).await.ok();
@@ -50,19 +48,12 @@ impl Engine {
     async fn claim_or_recall(&self, request: &Secret) -> Result<Option<Vec<u8>>> {
         for _ in 0..POLLS {
             let now = self.now();
-            let recall = sql!(
-                "SELECT sealed FROM answers WHERE digest = $1 AND expires_at > $2",
-                digest(request),
-                now
-            );
-            match recall.column(self.db.read()).await?.pop() {
+            match answers::recall(self.db.read(), digest(request), now).await? {
                 Some(Some(sealed)) => return Ok(Some(sealed)),
                 Some(None) => tokio::time::sleep(POLL).await,
                 None => {
-                    let claim = "INSERT INTO answers (digest, expires_at) VALUES ($1, $3)
-                        ON CONFLICT (digest) DO UPDATE SET sealed = NULL, expires_at = $3 WHERE answers.expires_at <= $2";
                     if self
-                        .change_answers(sql!(claim, digest(request), now, now + WORKED_ON))
+                        .change_answers(answers::claim(digest(request), now, now + WORKED_ON))
                         .await?
                         > 0
                     {

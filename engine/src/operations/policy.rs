@@ -2,42 +2,42 @@
 
 use hookpost_model::{Code, Overrides, Policy, Problem, Result};
 
-use super::{Can, Engine, can};
-use crate::store::{
-    applications::settings_of,
-    instance::{self, Outdated},
-    tasks::{Plan, Task},
+use super::{Can, can};
+use crate::{
+    operations::nouns::Policies,
+    store::{
+        applications::settings_of,
+        instance::{self, Outdated},
+        tasks::{Plan, Task},
+    },
 };
 
 /// The owner of the task that follows a change of the instance's policy.
 const INSTANCE: i64 = 0;
 
-impl Engine {
-    pub async fn instance_policy(&self, can: &Can<can::ReadPolicy>) -> Result<Policy> {
+impl Policies<'_> {
+    pub async fn of_instance(self, can: &Can<can::ReadPolicy>) -> Result<Policy> {
         Policy::default().with(&self.instance_overrides(can).await?)
     }
 
     /// Where the instance's policy was set, and does not follow the defaults.
-    pub async fn instance_overrides(&self, _: &Can<can::ReadPolicy>) -> Result<Overrides> {
+    pub async fn instance_overrides(self, _: &Can<can::ReadPolicy>) -> Result<Overrides> {
         Ok(instance::overrides(self.db.read()).await?)
     }
 
     /// The fields that `HOOKPOST_POLICY_FILE` sets.
-    pub fn fields_set_by_file(&self, _: &Can<can::ReadPolicy>) -> Vec<String> {
+    pub fn fields_set_by_file(self, _: &Can<can::ReadPolicy>) -> Vec<String> {
         self.config.policy_file.0.keys().cloned().collect()
     }
 
     /// Stores what the policy file sets, and logs what that has changed.
-    pub async fn apply_policy_file(&self, can: &Can<can::Administer>) -> Result<()> {
+    pub async fn apply_file(self, can: &Can<can::Administer>) -> Result<()> {
         if self.config.policy_file.0.is_empty() {
             return Ok(());
         }
         let before = instance::overrides(self.db.read()).await?;
         let before = Policy::default().with(&before).unwrap_or_default().fields();
-        let after = self
-            .change_instance_policy(can, &self.config.policy_file)
-            .await?
-            .fields();
+        let after = self.change(can, &self.config.policy_file).await?.fields();
         let changed = Vec::from_iter(
             after
                 .keys()
@@ -49,7 +49,7 @@ impl Engine {
         Ok(())
     }
 
-    fn refuse_to_overrule_the_file(&self, change: &Overrides) -> Result<()> {
+    fn refuse_to_overrule_the_file(self, change: &Overrides) -> Result<()> {
         let of_file = &self.config.policy_file;
         let (set, wanted) = (
             Policy::default().with(of_file)?.fields(),
@@ -68,15 +68,11 @@ impl Engine {
         }
     }
 
-    pub async fn policy_in_effect(&self, can: &Can<can::Read>) -> Result<Policy> {
+    pub async fn in_effect(self, can: &Can<can::Read>) -> Result<Policy> {
         Ok(settings_of(self.db.read(), can.app()).await?.policy)
     }
 
-    pub async fn change_instance_policy(
-        &self,
-        can: &Can<can::Administer>,
-        fields: &Overrides,
-    ) -> Result<Policy> {
+    pub async fn change(self, can: &Can<can::Administer>, fields: &Overrides) -> Result<Policy> {
         self.refuse_to_overrule_the_file(fields)?;
         // The review's own lock, so that a step of an earlier review cannot undo the new one.
         let review = Task::new(

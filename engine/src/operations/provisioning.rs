@@ -5,16 +5,17 @@ use hookpost_model::{
     Problem, Result,
 };
 
-use super::{Caller, Can, Engine, applications::guard_admins_fields, can};
+use super::{Caller, Can, applications::guard_admins_fields, can};
+use crate::operations::nouns::Applications;
 
 pub enum Provisioned {
     Created(Application),
     Updated(Application),
 }
 
-impl Engine {
+impl Applications<'_> {
     pub async fn provision(
-        &self,
+        self,
         can: &Can<can::CreateApplications>,
         client_id: &str,
         setup: ApplicationSetup,
@@ -31,24 +32,21 @@ impl Engine {
             ));
         }
         guard_admins_fields(can.caller(), &setup.policy, setup.trusted)?;
-        if self.application_named(client_id).await?.is_none() {
-            match self
-                .create_application(can, as_new(client_id, setup.clone()))
-                .await
-            {
+        if self.id_of(client_id).await?.is_none() {
+            match self.create(can, as_new(client_id, setup.clone())).await {
                 // Another call has made it meanwhile.
                 Err(problem) if problem.code == Code::AlreadyExists => {}
                 created => return created.map(Provisioned::Created),
             }
         }
-        let id = self.existing_application(client_id).await?;
+        let id = self.existing(client_id).await?;
         self.update(can.caller(), id, setup)
             .await
             .map(Provisioned::Updated)
     }
 
     async fn update(
-        &self,
+        self,
         caller: &Caller,
         id: AppId,
         setup: ApplicationSetup,
@@ -64,7 +62,7 @@ impl Engine {
             metadata: setup.metadata,
             ..ApplicationChange::default()
         };
-        self.store_application_change(caller, id, change).await
+        self.store_change(caller, id, change).await
     }
 }
 

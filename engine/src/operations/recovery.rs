@@ -1,28 +1,28 @@
 //! Asking for, watching and cancelling an endpoint's recoveries, which run as a stored task.
 
-use crate::store::mails;
 use hookpost_model::{
     CatchUp, Code, DEFAULT_RECOVERY_RATE, EndpointId, Inclusion, NewRecovery, Number, Problem,
     Recovery, RecoveryCount, Result, event_type, first_id_at, limits, text,
 };
 use serde_json::json;
 
-use super::{Can, Engine, can, deliveries::endpoint_is_off};
+use super::{Can, can, deliveries::endpoint_is_off};
 use crate::{
     db::Lock,
+    operations::{Readable, nouns::Recoveries},
     store::{
         endpoints::StoredEndpoint,
         events,
         lane::LaneKey,
-        queue,
+        mails, queue,
         recovery::{self, RecoveryPlan, RecoveryQueue, Search},
     },
 };
 
-impl Engine {
+impl Recoveries<'_> {
     /// It runs after those that were asked for before.
-    pub async fn recover(
-        &self,
+    pub async fn start(
+        self,
         can: &Can<can::Manage>,
         id: EndpointId,
         new: NewRecovery,
@@ -51,7 +51,7 @@ impl Engine {
             return Err(Problem::new(Code::RateLimited, detail));
         }
         recoveries.push(plan);
-        recoveries.save(change.conn()).await?;
+        recoveries.into_task().save(change.conn()).await?;
         change.note("count", count);
         change
             .commit(can.caller(), "recovery.started", id, Some(app))
@@ -62,7 +62,7 @@ impl Engine {
 
     /// Switches the endpoint on, makes what waits due, and recovers what was lost. It counts both.
     pub async fn catch_up(
-        &self,
+        self,
         can: &Can<can::Manage>,
         id: EndpointId,
         asked: CatchUp,
@@ -103,8 +103,7 @@ impl Engine {
         change.make_due(&mut lane).await?;
         let mut recoveries = RecoveryQueue::of(change.conn(), lane.key()).await?;
         recoveries.catch_up(plan);
-        recoveries.save(change.conn()).await?;
-        change.save_and_wake(lane);
+        recoveries.into_task().save(change.conn()).await?;
         let count = lost + waiting;
         change.note("count", count);
         change
@@ -115,22 +114,22 @@ impl Engine {
     }
 
     /// It reaches no event that is published from now on.
-    async fn plan_of_all_lost(&self) -> sqlx::Result<RecoveryPlan> {
+    async fn plan_of_all_lost(self) -> sqlx::Result<RecoveryPlan> {
         Ok(RecoveryPlan::of_all_lost(
             events::after_newest(self.db.read()).await?,
             self.now(),
         ))
     }
 
-    pub async fn recovery(&self, can: &Can<can::Read>, id: EndpointId) -> Result<Recovery> {
-        let app = self.endpoint(can, id).await?.application_id;
+    pub async fn progress(self, can: &Readable, id: EndpointId) -> Result<Recovery> {
+        let app = self.endpoints().get(can, id).await?.application_id;
         let progress = recovery::progress(self.db.read(), LaneKey { app, endpoint: id }).await?;
         progress
             .ok_or_else(|| Problem::new(Code::NotFound, "This endpoint has had no recovery yet."))
     }
 
     /// Cancels the one that runs, and all that wait.
-    pub async fn cancel_recovery(&self, can: &Can<can::Manage>, id: EndpointId) -> Result<()> {
+    pub async fn cancel(self, can: &Can<can::Manage>, id: EndpointId) -> Result<()> {
         let app = can.app();
         let mut change = self.begin_change(Lock::Application(app)).await?;
         let lane = change.lane(app, id).await?;

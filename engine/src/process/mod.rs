@@ -15,7 +15,7 @@ use crate::{
     egress::Egress,
     ids::Ids,
     shaping::Offloader,
-    store::{endpoints, instance},
+    store::instance,
     vault::Vault,
 };
 
@@ -45,7 +45,6 @@ impl Process {
             .follow(instance::store_time(db.read()).await?, asked_at);
         let vault = unlock::unlock(&db, &config).await?;
         let number = instance::count_start(&db).await?;
-        endpoints::fill_in_search_texts(&db).await?;
         let egress = Egress::new(&config.egress, config.max_in_flight);
         Ok(Self {
             egress: egress.map_err(StoreError::HttpClient)?,

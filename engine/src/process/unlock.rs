@@ -5,14 +5,13 @@ use std::{fs, io::Write, path::Path};
 use crate::{
     config::Config,
     db::{Database, Db, Lock, StoreError, create_private_file},
+    store::instance,
     vault::{MasterKey, Vault},
 };
 
 pub(super) async fn unlock(db: &Db, config: &Config) -> Result<Vault, StoreError> {
     let mut tx = db.write(Lock::Instance).await?;
-    let store_key: Option<String> = sql!("SELECT store_key_id FROM instance")
-        .value(tx.conn())
-        .await?;
+    let store_key = instance::key_id(tx.conn()).await?;
     let current = match (&config.master_key, &config.database) {
         (Some(key), _) => key.clone(),
         (None, Database::Sqlite(_)) => {
@@ -36,21 +35,18 @@ pub(super) async fn unlock(db: &Db, config: &Config) -> Result<Vault, StoreError
         previous: config.previous_master_key.clone(),
     };
 
-    let mut needed: Vec<(String,)> = sql!("SELECT DISTINCT master_key_id FROM endpoints")
-        .all(tx.conn())
-        .await?;
-    needed.extend(store_key.map(|id| (id,)));
-    if needed.iter().any(|(id,)| vault.key(id).is_none()) {
+    let needed = instance::key_ids_in_use(tx.conn()).await?;
+    if needed.iter().any(|id| vault.key(id).is_none()) {
         let advice = "this store's secrets are encrypted under another master key. Put that key in HOOKPOST_MASTER_KEY, or in \
             master.key while that variable is unset. While changing keys, keep the old one in HOOKPOST_MASTER_KEY_PREVIOUS until \
             `hookpost master-key rewrap` has finished";
         return Err(StoreError::Refused(advice.into()));
     }
-    let bind = sql!(
-        "UPDATE instance SET store_key_id = $1 WHERE store_key_id IS NULL",
-        vault.current_key_id()
-    );
-    bind.run(tx.conn()).await?;
+    if store_key.is_none() {
+        instance::bind_to_key(vault.current_key_id())
+            .run(tx.conn())
+            .await?;
+    }
     tx.commit().await?;
     Ok(vault)
 }

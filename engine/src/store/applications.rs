@@ -1,26 +1,32 @@
+use std::collections::{BTreeSet, HashMap};
+
 use hookpost_model::{
-    AppId, Application, Names, Overrides, Policy, Problem, Result, Timestamp, json::RawJson, text,
+    AppId, Application, Names, Overrides, Page, Policy, Problem, Result, Timestamp, json::RawJson,
+    text,
 };
 
-use crate::db::{Batch, Conn, Row, json};
+use crate::{
+    db::{Batch, Conn, Row, json},
+    store::paging::{Cursor, Span},
+};
 
 table_row! {
     /// Its JSON stays text, so that a row that cannot be read can still be listed and mended.
     #[derive(Clone, sqlx::FromRow)]
     struct ApplicationRow in "applications" {
-        id: AppId,
-        name: String,
-        client_id: String,
-        search_text: String,
-        policy: String,
-        alert_emails: String,
-        trusted: bool,
-        created_at: Timestamp,
-        metadata: String,
-        alias: Option<String>,
-        imported_id: Option<String>,
-        annotations: Option<String>,
-        updated_at: Option<Timestamp>,
+        pub id: AppId,
+        pub name: String,
+        pub client_id: String,
+        pub search_text: String,
+        pub policy: String,
+        pub alert_emails: String,
+        pub trusted: bool,
+        pub created_at: Timestamp,
+        pub metadata: String,
+        pub alias: Option<String>,
+        pub imported_id: Option<String>,
+        pub annotations: Option<String>,
+        pub updated_at: Option<Timestamp>,
     }
 }
 
@@ -104,10 +110,19 @@ pub(crate) struct AppSettings {
     pub support_url: Option<String>,
 }
 
+/// It changes with whatever an application's deliveries go by: its settings, its endpoints' or the instance's.
+#[derive(Clone, Copy, Default, PartialEq, sqlx::FromRow)]
+pub(crate) struct SettingsVersion {
+    pub version: i64,
+    pub all_outdated_version: i64,
+}
+
 #[derive(sqlx::FromRow)]
 pub(crate) struct StoredSettings {
     #[sqlx(flatten)]
     pub row: ApplicationRow,
+    #[sqlx(flatten)]
+    pub version: SettingsVersion,
     instance_policy: String,
     has_brand: bool,
     brand_name: Option<String>,
@@ -115,13 +130,39 @@ pub(crate) struct StoredSettings {
 }
 
 impl StoredSettings {
+    #[cfg(test)]
+    pub fn with_policy(id: AppId, policy: &str) -> Self {
+        let row = ApplicationRow {
+            id,
+            name: "Shop".into(),
+            client_id: "shop".into(),
+            search_text: String::new(),
+            policy: policy.into(),
+            alert_emails: "[]".into(),
+            trusted: false,
+            created_at: Timestamp::default(),
+            metadata: "{}".into(),
+            alias: None,
+            imported_id: None,
+            annotations: None,
+            updated_at: None,
+        };
+        Self {
+            row,
+            version: SettingsVersion::default(),
+            instance_policy: "{}".into(),
+            has_brand: false,
+            brand_name: None,
+            support_url: None,
+        }
+    }
     pub async fn load(
         conn: Conn<'_>,
         apps: impl IntoIterator<Item = AppId>,
     ) -> sqlx::Result<Vec<Self>> {
         let select = format!(
-            "SELECT {},
-                (SELECT name FROM branding) AS brand_name, (SELECT support_url FROM branding) AS support_url,
+            "SELECT {}, version, (SELECT all_outdated_version FROM instance) AS all_outdated_version,
+            (SELECT name FROM branding) AS brand_name, (SELECT support_url FROM branding) AS support_url,
                 (SELECT COALESCE(name, color, logo_path) FROM branding) IS NOT NULL AS has_brand,
                 (SELECT policy FROM instance) AS instance_policy
             FROM applications WHERE {}",
@@ -156,4 +197,63 @@ pub(crate) async fn settings_of(conn: Conn<'_>, app: AppId) -> Result<AppSetting
     let stored = StoredSettings::load(conn, [app]).await?.pop();
     let stored = stored.ok_or_else(|| Problem::not_found("application"))?;
     stored.parse().map_err(Problem::unreadable)
+}
+
+/// `search` is part of a name or client id in lower case, or a whole id.
+pub(crate) async fn page(
+    conn: Conn<'_>,
+    search: Option<String>,
+    hidden: Option<AppId>,
+    span: Span,
+) -> sqlx::Result<Page<Application>> {
+    let select = sql!("SELECT * FROM applications WHERE TRUE").and("id <> ?", hidden);
+    let select = match search.as_deref().map(str::parse::<AppId>) {
+        Some(Ok(id)) => select.with("AND id = ?", id),
+        _ => select.and(&conn.dialect().contains("search_text"), search),
+    };
+    let found: Vec<ApplicationRow> = span.select(select, "id").all(conn).await?;
+    Ok(span
+        .page(found, |row| Cursor::below(row.id.0))
+        .map(Application::from))
+}
+
+/// `system` does not count.
+pub(crate) async fn are_several(conn: Conn<'_>) -> sqlx::Result<bool> {
+    let some: Vec<AppId> = sql!(
+        "SELECT id FROM applications WHERE id <> $1 LIMIT 2",
+        AppId::SYSTEM
+    )
+    .column(conn)
+    .await?;
+    Ok(some.len() > 1)
+}
+
+pub(crate) async fn names_of(
+    conn: Conn<'_>,
+    apps: BTreeSet<AppId>,
+) -> sqlx::Result<HashMap<AppId, String>> {
+    let select = format!(
+        "SELECT id, name FROM applications WHERE {}",
+        conn.dialect().in_batch("id")
+    );
+    Ok(Batch::of_ids(apps)
+        .all(&select, conn)
+        .await?
+        .into_iter()
+        .collect())
+}
+
+/// With its tasks. Gives its imported id.
+pub(crate) async fn delete(mut conn: Conn<'_>, id: AppId) -> Result<Option<String>> {
+    let deleted = sql!(
+        "DELETE FROM applications WHERE id = $1 RETURNING imported_id",
+        id
+    )
+    .column(conn.again())
+    .await?
+    .pop();
+    sql!("DELETE FROM tasks WHERE application_id = $1", id)
+        .run(conn)
+        .await?;
+    deleted.ok_or_else(|| Problem::not_found("application"))
 }

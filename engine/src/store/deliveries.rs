@@ -1,10 +1,16 @@
 //! A delivery's history. Its row changes only when it is lost or sent again: whether it is pending
 //! is in the queue, and how its last attempt went is in that attempt.
 
-use hookpost_model::{AppId, DeliveryId, DeliveryStatus, EndpointId, EventId, Timestamp};
+use hookpost_model::{
+    AppId, Delivery, DeliveryId, DeliveryStatus, EndpointId, EventId, Problem, Result, Timestamp,
+    views::LoggedDelivery,
+};
 
-use super::lines::{self, PARKED};
-use crate::db::{Dialect, Query};
+use super::lines::{self};
+use crate::{
+    db::{Batch, Conn, Dialect, Query},
+    store::queue_entry::PARKED,
+};
 
 /// A delivery's status, from `deliveries d` and `queue q`.
 pub(crate) const STATUS: &str = "COALESCE(q.status, d.loss, 'delivered')";
@@ -19,14 +25,14 @@ pub(crate) fn is_undecided(table: &str) -> String {
 
 table_row! {
     struct DeliveryRow in "deliveries" {
-        id: DeliveryId,
-        application_id: AppId,
-        endpoint_id: EndpointId,
-        event_id: EventId,
-        test: bool,
-        loss: Option<DeliveryStatus>,
-        tried_at: Option<Timestamp>,
-        given_up: bool,
+        pub id: DeliveryId,
+        pub application_id: AppId,
+        pub endpoint_id: EndpointId,
+        pub event_id: EventId,
+        pub test: bool,
+        pub loss: Option<DeliveryStatus>,
+        pub tried_at: Option<Timestamp>,
+        pub given_up: bool,
     }
 }
 
@@ -102,4 +108,58 @@ pub(crate) fn undelivered(dialect: Dialect) -> String {
         "deliveries {} WHERE loss IS NOT NULL AND NOT test",
         dialect.through("deliveries_lost")
     )
+}
+
+pub(crate) async fn find(conn: Conn<'_>, app: AppId, id: DeliveryId) -> Result<LoggedDelivery> {
+    let select = logged(conn.dialect())
+        .with("AND d.id = ?", id)
+        .with("AND d.application_id + 0 = ?", app);
+    select
+        .optional(conn)
+        .await?
+        .ok_or_else(|| Problem::not_found("delivery"))
+}
+
+pub(crate) async fn among(
+    conn: Conn<'_>,
+    app: AppId,
+    ids: &[DeliveryId],
+) -> sqlx::Result<Vec<LoggedDelivery>> {
+    let select = logged_from(
+        conn.dialect(),
+        "batch CROSS JOIN deliveries d CROSS JOIN events e",
+    );
+    let select = format!("{select} AND d.id = batch.id AND d.application_id + 0 = batch.app");
+    Batch::of("id, app", ids.iter().map(|id| row![*id, app]))
+        .all(&select, conn)
+        .await
+}
+
+pub(crate) async fn of_one_event(
+    conn: Conn<'_>,
+    event: EventId,
+) -> sqlx::Result<Vec<LoggedDelivery>> {
+    let dialect = conn.dialect();
+    let select = sql!(logged_from(
+        dialect,
+        &format!("events e CROSS JOIN {}", of_each_event(dialect))
+    ));
+    select
+        .then("AND")
+        .then(&of_event(dialect))
+        .with("AND e.id = ? ORDER BY d.id", event)
+        .all(conn)
+        .await
+}
+
+pub(crate) async fn of_event_to(
+    conn: Conn<'_>,
+    endpoint: EndpointId,
+    event: Option<EventId>,
+) -> sqlx::Result<Option<Delivery>> {
+    logged(conn.dialect())
+        .with("AND d.endpoint_id = ?", endpoint)
+        .with("AND d.event_id = ?", event)
+        .optional(conn)
+        .await
 }

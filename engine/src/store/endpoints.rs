@@ -1,48 +1,48 @@
-use super::lines;
-use crate::db::Dialect;
 use hookpost_model::{
-    AppId, DEFAULT_MAX_IN_FLIGHT, Endpoint, EndpointId, Heritage, Number, Problem, Result,
-    Timestamp, json::RawJson, text,
+    AppId, Endpoint, EndpointFilter, EndpointHealth, EndpointId, EndpointSettings, EndpointState,
+    Page, Problem, Result, Timestamp, text,
 };
 
-use super::lane::{Lane, LaneKey};
+use super::{
+    lane::{Lane, LaneKey},
+    lines,
+};
 use crate::{
     credentials::ShownCredentials,
-    db::{Batch, Conn, Db, Lock, Query, Row},
+    db::{Batch, Conn, Db, Dialect, Query, Row, Write},
+    store::{
+        lane,
+        paging::{Cursor, Span},
+        reach::confine,
+        settings::SettingsText,
+    },
     vault::{EndpointSecrets, Sealed, Vault},
 };
-
-const FILLED_AT_ONCE: usize = 1000;
 
 table_row! {
     /// Its JSON stays text, so that a row that cannot be read can still be listed and mended.
     #[derive(Clone, sqlx::FromRow)]
     struct EndpointRow in "endpoints" {
-        id: EndpointId,
-        application_id: AppId,
-        url: String,
-        description: String,
-        events: String,
-        events_changed_at: Option<Timestamp>,
-        header_names: String,
-        max_in_flight: i64,
-        rate_limit: Option<Number>,
-        previous_secret_expires_at: Option<Timestamp>,
-        master_key_id: String,
-        sealed: Vec<u8>,
-        search_text: String,
-        channels: String,
-        filter_json: Option<String>,
-        template: Option<String>,
-        template_id: Option<i64>,
-        credentials: String,
-        metadata: String,
-        alias: Option<String>,
-        imported_id: Option<String>,
-        bare_body: bool,
-        readable_secret: bool,
-        twin_prefix: Option<String>,
-        updated_at: Option<Timestamp>,
+        pub id: EndpointId,
+        pub application_id: AppId,
+        pub url: String,
+        pub settings: String,
+        /// This and `search_text` are copied from the others, for queries.
+        pub description: String,
+        pub events_changed_at: Option<Timestamp>,
+        pub header_names: String,
+        pub previous_secret_expires_at: Option<Timestamp>,
+        pub master_key_id: String,
+        pub sealed: Vec<u8>,
+        pub search_text: String,
+        pub template_id: Option<i64>,
+        pub credentials: String,
+        pub alias: Option<String>,
+        pub imported_id: Option<String>,
+        pub bare_body: bool,
+        pub readable_secret: bool,
+        pub twin_prefix: Option<String>,
+        pub updated_at: Option<Timestamp>,
     }
 }
 
@@ -59,7 +59,8 @@ impl EndpointRow {
 
     /// Inserts or replaces it.
     pub async fn save(mut self, conn: Conn<'_>) -> sqlx::Result<()> {
-        self.search_text = search_text(&self.url, &self.description);
+        self.description = self.settings().read().description;
+        self.search_text = format!("{} {}", self.url, self.description).to_lowercase();
         Self::upsert([self]).run(conn).await.map(drop)
     }
 
@@ -72,6 +73,10 @@ impl EndpointRow {
         vault
             .open(self.id, &sealed)
             .ok_or("the endpoint's secret, under this server's master key")
+    }
+
+    pub fn settings(&self) -> SettingsText {
+        SettingsText::parse(&self.settings)
     }
 
     pub fn shown_credentials(&self) -> ShownCredentials {
@@ -108,32 +113,26 @@ pub(crate) struct StoredEndpoint {
 
 impl StoredEndpoint {
     /// With every default. It still needs a URL, and secrets sealed into it.
-    pub fn blank(key: LaneKey, heritage: Heritage) -> Self {
+    pub fn blank(key: LaneKey) -> Self {
         let row = EndpointRow {
             id: key.endpoint,
             application_id: key.app,
             url: String::new(),
             description: String::new(),
-            events: "[]".into(),
+            settings: SettingsText::of(&EndpointSettings::default()).stored(),
             events_changed_at: None,
             header_names: "[]".into(),
-            max_in_flight: DEFAULT_MAX_IN_FLIGHT,
-            rate_limit: None,
             previous_secret_expires_at: None,
             master_key_id: String::new(),
             sealed: Vec::new(),
             search_text: String::new(),
-            channels: "[]".into(),
-            filter_json: None,
-            template: None,
             template_id: None,
             credentials: "{}".into(),
-            metadata: "{}".into(),
             alias: None,
-            imported_id: heritage.imported_id,
-            bare_body: heritage.bare_body,
-            readable_secret: heritage.readable_secret,
-            twin_prefix: heritage.twin_prefix,
+            imported_id: None,
+            bare_body: false,
+            readable_secret: false,
+            twin_prefix: None,
             updated_at: None,
         };
         Self {
@@ -164,31 +163,18 @@ impl StoredEndpoint {
         } = self;
         let if_ahead = |time: Option<Timestamp>| time.filter(|time| *time > now);
         let credentials = row.shown_credentials();
-        Endpoint {
+        let state = EndpointState {
             id: row.id,
             application_id: row.application_id,
             health: lane.health(),
             url: row.url.clone(),
-            description: row.description.clone(),
-            events: serde_json::from_str(&row.events).unwrap_or_default(),
             active: lane.is_on(),
             deactivated_at: lane.last_off_at.filter(|_| !lane.is_on()),
             deactivated_reason: lane.off_reason,
             consecutive_failures: lane.failures,
             held_until: if_ahead(lane.held_until),
             header_names: serde_json::from_str(&row.header_names).unwrap_or_default(),
-            max_in_flight: row.max_in_flight,
-            rate_limit: row.rate_limit,
-            channels: serde_json::from_str(&row.channels).unwrap_or_default(),
-            filter: row
-                .filter_json
-                .as_deref()
-                .and_then(|json| RawJson::parse("filter", json).ok()),
             stuck_lines: *stuck_lines,
-            template: row
-                .template
-                .as_deref()
-                .and_then(|json| serde_json::from_str(json).ok()),
             ordered: lane.ordered,
             auth_type: credentials.auth_type,
             has_client_certificate: credentials.client_certificate.is_some(),
@@ -196,14 +182,14 @@ impl StoredEndpoint {
             client_certificate_summary: credentials.client_certificate,
             trusted_certificate_summary: credentials.trusted_certificate,
             previous_secret_expires_at: if_ahead(row.previous_secret_expires_at),
-            metadata: serde_json::from_str(&row.metadata).unwrap_or_default(),
             alias: row.alias.clone(),
             imported_id: row.imported_id.clone(),
             bare_body: row.bare_body,
             readable_secret: row.readable_secret,
             created_at: row.id.created_at(),
             updated_at: row.updated_at.unwrap_or(row.id.created_at()),
-        }
+        };
+        Endpoint::of(state, row.settings().read())
     }
 }
 
@@ -225,23 +211,125 @@ pub(crate) async fn named(
     Ok(found.first().copied())
 }
 
-fn search_text(url: &str, description: &str) -> String {
-    format!("{url} {description}").to_lowercase()
+/// Newest first.
+pub(crate) async fn of_application(
+    conn: Conn<'_>,
+    app: AppId,
+) -> sqlx::Result<Vec<StoredEndpoint>> {
+    StoredEndpoint::select(conn.dialect())
+        .with("AND w.application_id = ? ORDER BY w.id DESC", app)
+        .all(conn)
+        .await
 }
 
-/// For the endpoints of a store that was made before they could be searched.
-pub(crate) async fn fill_in_search_texts(db: &Db) -> sqlx::Result<()> {
-    let select = sql!("SELECT id, url, description FROM endpoints WHERE search_text = ''");
-    let unfilled: Vec<(EndpointId, String, String)> = select.all(db.read()).await?;
-    let update = "UPDATE endpoints SET search_text = batch.wanted FROM batch
-        WHERE endpoints.id = batch.id AND search_text = ''";
-    for part in unfilled.chunks(FILLED_AT_ONCE) {
-        let rows = part
-            .iter()
-            .map(|(id, url, description)| row![*id, search_text(url, description)]);
-        let mut tx = db.write(Lock::Instance).await?;
-        Batch::of("id, wanted", rows).run(update, tx.conn()).await?;
-        tx.commit().await?;
+pub(crate) async fn count(conn: Conn<'_>, app: AppId) -> sqlx::Result<i64> {
+    sql!(
+        "SELECT count(*) FROM endpoints WHERE application_id = $1",
+        app
+    )
+    .value(conn)
+    .await
+}
+
+/// Each one's id, URL and description.
+pub(crate) async fn labels(
+    conn: Conn<'_>,
+    app: AppId,
+) -> sqlx::Result<Vec<(EndpointId, String, String)>> {
+    sql!(
+        "SELECT id, url, description FROM endpoints WHERE application_id = $1 ORDER BY id DESC",
+        app
+    )
+    .all(conn)
+    .await
+}
+
+pub(crate) async fn page(
+    db: &Db,
+    only: Option<AppId>,
+    filter: &EndpointFilter,
+    mut span: Span,
+) -> Result<Page<StoredEndpoint>> {
+    /// How many one filtered page examines. Their rows are small, and few beside events.
+    const WINDOW_ROWS: i64 = 20_000;
+    let dialect = db.dialect();
+    let q = text::optional_line("q", filter.q.as_deref())?.map(|q| q.to_lowercase());
+    let mut select = StoredEndpoint::select(dialect);
+    let is_in_trouble = filter
+        .health
+        .is_some_and(|health| health != EndpointHealth::Active);
+    if is_in_trouble && only.is_none() {
+        let troubled = format!("SELECT endpoint_id FROM {}", lane::troubled(dialect));
+        select = select.then("AND").then(&dialect.among("w.id", &troubled));
+    } else if only.is_none() && (q.is_some() || filter.health.is_some()) {
+        let rows = sql!("SELECT id AS key, 0 AS weight FROM endpoints WHERE TRUE");
+        span.narrow_to(WINDOW_ROWS, db, rows, "id").await?;
     }
-    Ok(())
+    let select = select
+        .and(&dialect.contains("w.search_text"), q)
+        .and(&format!("{} = ?", lane::HEALTH), filter.health);
+    let endpoints = span
+        .select(confine(only, select, "w.application_id"), "w.id")
+        .all(db.read())
+        .await?;
+    Ok(span.page(endpoints, |stored: &StoredEndpoint| {
+        Cursor::below(stored.row.id.0)
+    }))
+}
+
+/// With its tasks. Gives its imported id.
+pub(crate) async fn delete(
+    mut conn: Conn<'_>,
+    app: AppId,
+    id: EndpointId,
+) -> Result<Option<String>> {
+    let delete = sql!(
+        "DELETE FROM endpoints WHERE id = $1 AND application_id = $2 RETURNING imported_id",
+        id,
+        app
+    );
+    let imported_id = delete
+        .column(conn.again())
+        .await?
+        .pop()
+        .ok_or_else(|| Problem::not_found("endpoint"))?;
+    sql!("DELETE FROM tasks WHERE owner_id = $1", id)
+        .run(conn)
+        .await?;
+    Ok(imported_id)
+}
+
+pub(crate) async fn sealed_under_another_key(
+    conn: Conn<'_>,
+    key_id: &str,
+    most: i64,
+) -> sqlx::Result<Vec<(EndpointId, Sealed)>> {
+    let select = sql!(
+        "SELECT id, master_key_id, sealed FROM endpoints WHERE master_key_id <> $1 LIMIT $2",
+        key_id,
+        most
+    );
+    let rows = select.all(conn).await?.into_iter();
+    Ok(rows
+        .map(|(id, master_key_id, sealed)| {
+            (
+                id,
+                Sealed {
+                    master_key_id,
+                    sealed,
+                },
+            )
+        })
+        .collect())
+}
+
+/// Each from its old sealing to its new. One whose secret was rotated meanwhile keeps that.
+pub(crate) fn reseal(changes: Vec<(EndpointId, Sealed, Sealed)>) -> Write {
+    let rows = changes
+        .into_iter()
+        .map(|(id, old, new)| row![id, new.master_key_id, new.sealed, old.sealed]);
+    Batch::of("id, master_key_id, sealed, was", rows).writing(
+        "UPDATE endpoints SET master_key_id = batch.master_key_id, sealed = batch.sealed FROM batch
+        WHERE endpoints.id = batch.id AND endpoints.sealed = batch.was",
+    )
 }

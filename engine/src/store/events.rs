@@ -1,15 +1,10 @@
-use super::deliveries;
-use crate::db::Dialect;
-use std::{collections::HashMap, sync::Arc};
-
 use bytes::Bytes;
-use hookpost_model::{AppId, Event, EventId, Timestamp};
+use hookpost_model::{AppId, Event, EventId, Problem, Result, Timestamp, text};
 
+use super::deliveries;
 use crate::{
-    db::{Batch, Conn},
-    request::{self, Envelope},
-    shaping::ParsedEvent,
-    traces::TraceParent,
+    db::{Batch, Conn, Dialect, Query},
+    store::reach::confine,
 };
 
 /// The columns of an [`Event`], from `events e`.
@@ -44,98 +39,23 @@ pub(crate) async fn after_newest(conn: Conn<'_>) -> sqlx::Result<i64> {
 
 table_row! {
     struct EventRow in "events" {
-        id: EventId,
-        application_id: AppId,
-        event_type: String,
-        occurred_at: Timestamp,
-        subject: Option<String>,
-        idempotency_key: Option<String>,
-        fingerprint: Option<Vec<u8>>,
-        delivery_count: i64,
-        size: i64,
-        body: Bytes,
-        test: bool,
-        channels: String,
-        alias: Option<String>,
-        trace: Option<String>,
+        pub id: EventId,
+        pub application_id: AppId,
+        pub event_type: String,
+        pub occurred_at: Timestamp,
+        pub subject: Option<String>,
+        pub idempotency_key: Option<String>,
+        pub fingerprint: Option<Vec<u8>>,
+        pub delivery_count: i64,
+        /// With the envelope.
+        pub size: i64,
+        pub body: Bytes,
+        pub needs_envelope: bool,
+        pub test: bool,
+        pub channels: String,
+        pub alias: Option<String>,
+        pub trace: Option<String>,
     }
-}
-
-/// What a request is made from.
-#[derive(Clone)]
-pub(crate) struct Payload {
-    pub event_type: Arc<str>,
-    pub subject: Option<Arc<str>>,
-    pub occurred_at: Timestamp,
-    pub body: Bytes,
-    pub is_erased: bool,
-    pub trace: Option<TraceParent>,
-}
-
-impl Payload {
-    pub fn for_filters(&self, id: EventId) -> ParsedEvent {
-        ParsedEvent::for_filters(
-            &self.event_type,
-            self.subject.as_deref(),
-            request::data_in(id, &self.body),
-        )
-    }
-
-    /// Gives the job of parsing it.
-    pub fn for_templates(
-        &self,
-        id: EventId,
-        client_id: &str,
-        test: bool,
-    ) -> impl Fn() -> ParsedEvent + use<> {
-        let payload = self.clone();
-        let client_id = client_id.to_owned();
-        move || {
-            let envelope = Envelope {
-                id,
-                event_type: &payload.event_type,
-                timestamp: payload.occurred_at,
-                client_id: &client_id,
-                test,
-            };
-            let data = request::data_in(id, &payload.body);
-            ParsedEvent::for_templates(&envelope, payload.subject.as_deref(), data)
-        }
-    }
-}
-
-#[derive(sqlx::FromRow)]
-struct PayloadRow {
-    id: EventId,
-    event_type: String,
-    subject: Option<String>,
-    occurred_at: Timestamp,
-    body: Vec<u8>,
-    erased: bool,
-    trace: Option<String>,
-}
-
-pub(crate) async fn payloads(
-    conn: Conn<'_>,
-    events: impl IntoIterator<Item = EventId>,
-) -> sqlx::Result<HashMap<EventId, Payload>> {
-    let select = format!(
-        "SELECT id, event_type, subject, occurred_at, body, erased, trace FROM events WHERE {}",
-        conn.dialect().in_batch("id")
-    );
-    let found: Vec<PayloadRow> = Batch::of_ids(events).all(&select, conn).await?;
-    let entry = |row: PayloadRow| {
-        let payload = Payload {
-            event_type: row.event_type.into(),
-            subject: row.subject.map(Arc::from),
-            occurred_at: row.occurred_at,
-            body: row.body.into(),
-            is_erased: row.erased,
-            trace: row.trace.and_then(|trace| trace.parse().ok()),
-        };
-        (row.id, payload)
-    };
-    Ok(found.into_iter().map(entry).collect())
 }
 
 /// The event that an idempotency key stands for.
@@ -195,4 +115,74 @@ pub(crate) struct Counted {
     pub size: i64,
     pub test: bool,
     pub subject: Option<String>,
+}
+
+/// A further condition on `events e`, which keeps what is hidden from a customer.
+pub(super) fn seen_by(is_a_customer: bool, dialect: Dialect) -> String {
+    if is_a_customer {
+        format!("AND NOT {}", is_hidden(dialect))
+    } else {
+        String::new()
+    }
+}
+
+pub(crate) async fn find(
+    conn: Conn<'_>,
+    app: AppId,
+    id: EventId,
+    is_a_customer: bool,
+) -> Result<Event> {
+    let found = among(conn, Some(app), &[id], is_a_customer).await?.pop();
+    found.ok_or_else(|| Problem::not_found("event"))
+}
+
+pub(crate) async fn among(
+    conn: Conn<'_>,
+    only: Option<AppId>,
+    ids: &[EventId],
+    is_a_customer: bool,
+) -> sqlx::Result<Vec<Event>> {
+    let (comparison, app) = only.map_or(("<>", AppId::SYSTEM), |app| ("=", app));
+    let select = format!(
+        "SELECT {EVENT_COLUMNS} FROM batch CROSS JOIN events e WHERE e.id = batch.id AND e.application_id + 0 {comparison} batch.app {}",
+        seen_by(is_a_customer, conn.dialect())
+    );
+    Batch::of("id, app", ids.iter().map(|id| row![*id, app]))
+        .all(&select, conn)
+        .await
+}
+
+/// By its id or its alias.
+pub(crate) async fn named(conn: Conn<'_>, app: AppId, name: &str) -> sqlx::Result<Option<EventId>> {
+    let select = "SELECT COALESCE(
+        (SELECT id FROM events WHERE id = $2 AND application_id + 0 = $1),
+        (SELECT id FROM events WHERE alias = $3 AND application_id = $1))";
+    sql!(
+        select,
+        app,
+        name.parse::<EventId>().ok(),
+        text::alias(name).ok()
+    )
+    .value(conn)
+    .await
+}
+
+pub(crate) async fn with_alias(
+    conn: Conn<'_>,
+    only: Option<AppId>,
+    alias: &str,
+    is_a_customer: bool,
+    most: i64,
+) -> sqlx::Result<Vec<Event>> {
+    let select = sql!(
+        format!("SELECT {EVENT_COLUMNS} FROM events e WHERE e.alias = $1"),
+        alias
+    );
+    let select =
+        confine(only, select, "e.application_id + 0").then(&seen_by(is_a_customer, conn.dialect()));
+    select.with("LIMIT ?", most).all(conn).await
+}
+
+pub(crate) fn release_key_of(id: EventId) -> Query {
+    sql!("UPDATE events SET idempotency_key = NULL WHERE id = $1", id)
 }

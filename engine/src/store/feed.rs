@@ -1,11 +1,12 @@
 //! An application's events in the order of their commits, which is the order of their ids.
 
-use hookpost_model::{AppId, EventId, FeedEvent, Timestamp, first_id_at};
+use hookpost_model::{AppId, Event, EventId, FeedEvent, Timestamp, first_id_at};
 
 use super::events::{EVENT_COLUMNS, is_hidden};
 use crate::{
     db::{Batch, Conn},
     ids::TOLERATED_SKEW,
+    store::payloads::{PAYLOAD_COLUMNS, Payload, PayloadRow},
 };
 
 /// Enough of an event to choose it without loading its body.
@@ -50,12 +51,24 @@ pub(crate) async fn headings_after(
 /// Those that still exist, oldest first.
 pub(crate) async fn events(conn: Conn<'_>, ids: Vec<EventId>) -> sqlx::Result<Vec<FeedEvent>> {
     let select = format!(
-        "SELECT {EVENT_COLUMNS}, e.body FROM events e WHERE {}",
+        "SELECT {EVENT_COLUMNS}, {PAYLOAD_COLUMNS} FROM events e WHERE {}",
         conn.dialect().in_batch("e.id")
     );
-    let mut events: Vec<FeedEvent> = Batch::of_ids(ids).all(&select, conn).await?;
-    events.sort_unstable_by_key(|found| found.event.id);
-    Ok(events)
+    let mut found: Vec<Whole> = Batch::of_ids(ids).all(&select, conn).await?;
+    found.sort_unstable_by_key(|found| found.event.id);
+    let shown = |Whole { event, payload }| FeedEvent {
+        event,
+        body: Payload::from(payload).text(),
+    };
+    Ok(found.into_iter().map(shown).collect())
+}
+
+#[derive(sqlx::FromRow)]
+struct Whole {
+    #[sqlx(flatten)]
+    event: Event,
+    #[sqlx(flatten)]
+    payload: PayloadRow,
 }
 
 /// The last event of each application, or zero if it has none.

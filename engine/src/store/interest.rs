@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use hookpost_model::{Names, event_type, json::RawJson, shares_a_channel};
+use hookpost_model::{EndpointSettings, Names, event_type, json::RawJson, shares_a_channel};
 
 use super::endpoints::EndpointRow;
 use crate::shaping::{Budget, Filter, ParsedEvent};
@@ -44,10 +44,14 @@ impl PartialEq for Interest {
 
 impl Interest {
     pub fn of(row: &EndpointRow) -> Self {
+        let text = row.settings();
+        let EndpointSettings {
+            events, channels, ..
+        } = text.read();
         Self {
-            events: serde_json::from_str(&row.events).unwrap_or_default(),
-            channels: serde_json::from_str(&row.channels).unwrap_or_default(),
-            filter_json: row.filter_json.clone(),
+            events,
+            channels,
+            filter_json: text.text_of("filter").map(String::from),
             filter: OnceLock::new(),
         }
     }

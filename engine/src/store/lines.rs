@@ -5,13 +5,10 @@ use std::collections::BTreeSet;
 
 use hookpost_model::{EndpointId, Timestamp};
 
-use crate::db::{Batch, Conn, Dialect};
-
-/// The `due_at` of an entry that waits for an earlier one: the end of the year 9999.
-pub(crate) const PARKED: Timestamp = Timestamp::from_millis(253_402_300_799_000);
-
-/// The `due_at` of a head whose template has failed. No time brings it back, only a change.
-pub(crate) const AWAITS_TEMPLATE: Timestamp = Timestamp::from_millis(PARKED.millis() + 1);
+use crate::{
+    db::{Batch, Dialect, Write},
+    store::queue_entry::{AWAITS_TEMPLATE, PARKED},
+};
 
 const STUCK_LINES_COUNTED: i64 = 100;
 
@@ -86,35 +83,31 @@ impl Lines {
     }
 
     /// Makes each head due, if it is parked. Its lane must be told that something may be due.
-    pub async fn release_heads(self, conn: Conn<'_>) -> sqlx::Result<()> {
+    pub fn release_heads(self, dialect: Dialect) -> Write {
         let is_parked = format!("due_at + 0 = {}", PARKED.millis());
-        self.reschedule_heads(conn, self.touched_at, &is_parked)
-            .await
+        self.reschedule_heads(dialect, self.touched_at, &is_parked)
     }
 
     /// For when earlier entries may be about to join. None of the heads may be in flight.
-    pub async fn park_heads(self, conn: Conn<'_>) -> sqlx::Result<()> {
-        self.reschedule_heads(conn, PARKED, "TRUE").await
+    pub fn park_heads(self, dialect: Dialect) -> Write {
+        self.reschedule_heads(dialect, PARKED, "TRUE")
     }
 
-    async fn reschedule_heads(
-        &self,
-        conn: Conn<'_>,
-        due_at: Timestamp,
-        condition: &str,
-    ) -> sqlx::Result<()> {
+    #[cfg(test)]
+    pub(super) fn touched(&self) -> impl Iterator<Item = &(EndpointId, String)> {
+        self.touched.iter()
+    }
+
+    fn reschedule_heads(&self, dialect: Dialect, due_at: Timestamp, condition: &str) -> Write {
         let heads = format!("SELECT {} FROM batch", head_of("batch.lane", "batch.name"));
         let update = format!(
             "UPDATE queue SET due_at = (SELECT min(due) FROM batch), resume_at = NULL WHERE {} AND {condition}",
-            conn.dialect().among("delivery_id", &heads)
+            dialect.among("delivery_id", &heads)
         );
         let lines = self
             .touched
             .iter()
             .map(|(endpoint, line)| row![*endpoint, line, due_at]);
-        Batch::of("lane, name, due", lines)
-            .run(&update, conn)
-            .await
-            .map(drop)
+        Batch::of("lane, name, due", lines).writing(update)
     }
 }

@@ -1,29 +1,50 @@
-//! The rows that more than one floor reads or writes, and their SQL. SQLite's migrations explain the
+//! The rows and their SQL. SQLite's migrations explain the
 //! columns.
 
+pub(crate) mod answers;
 pub(crate) mod applications;
 pub(crate) mod attempts;
 pub(crate) mod audit;
+pub(crate) mod board;
+pub(crate) mod branding;
+pub(crate) mod catalogue;
 pub(crate) mod deliveries;
 pub(crate) mod endpoints;
 pub(crate) mod erasure;
 pub(crate) mod events;
 pub(crate) mod expiries;
 pub(crate) mod feed;
-pub(crate) mod hastening;
 pub(crate) mod imports;
 pub(crate) mod instance;
 pub(crate) mod interest;
+pub(crate) mod keys;
 pub(crate) mod lane;
 pub(crate) mod ledger;
 pub(crate) mod lines;
+pub(crate) mod log;
 pub(crate) mod mails;
+pub(crate) mod paging;
+pub(crate) mod payloads;
 pub(crate) mod processes;
 pub(crate) mod queue;
+mod queue_entry;
+pub(crate) mod reach;
 pub(crate) mod recovery;
 mod recovery_plan;
 pub(crate) mod regrouping;
 pub(crate) mod removal;
+pub(crate) mod retention;
+pub(crate) mod retry_now;
+pub(crate) mod round;
+pub(crate) mod search;
+pub(crate) mod settings;
+pub(crate) mod stats;
 pub(crate) mod tally;
+mod task_row;
 pub(crate) mod tasks;
 pub(crate) mod templates;
+pub(crate) mod throttle;
+pub(crate) mod tokens;
+pub(crate) mod trouble;
+pub(crate) mod users;
+pub(crate) mod windows;

@@ -1,76 +1,18 @@
 //! The queue: the deliveries that are owed an attempt. Whoever changes it holds the application's
 //! lock.
 
-use std::collections::{BTreeMap, HashMap};
+use hookpost_model::{AppId, DeliveryId, EndpointId, Timestamp};
 
-use hookpost_model::{DeliveryId, DeliveryStatus, EndpointId, EventId, Timestamp, Trigger};
-
+pub(crate) use super::queue_entry::{LeaseRow, Queued, State};
 use super::{
     deliveries::{self, STATUS},
     lane::Lane,
-    lines::{LINE_OF_EVENT, PARKED},
+    lines::LINE_OF_EVENT,
 };
-use crate::db::{Batch, Conn, Dialect, Fetch, Records, Row};
-
-table_row! {
-    #[derive(Clone, sqlx::FromRow)]
-    struct Queued in "queue" {
-        delivery_id: DeliveryId,
-        endpoint_id: EndpointId,
-        event_id: EventId,
-        size: i64,
-        test: bool,
-        status: DeliveryStatus,
-        attempts: i64,
-        step: i64,
-        next_trigger: Trigger,
-        due_at: Timestamp,
-        resume_at: Option<Timestamp>,
-        leased_at: Option<Timestamp>,
-        tried_at: Option<Timestamp>,
-        line: Option<String>,
-        /// None beside a line means that it has yet to join that line.
-        place: Option<i64>,
-    }
-}
-
-impl Queued {
-    /// A pending delivery that has never been tried.
-    pub fn new(
-        id: DeliveryId,
-        endpoint: EndpointId,
-        event: EventId,
-        size: i64,
-        trigger: Trigger,
-        due_at: Timestamp,
-    ) -> Self {
-        Self {
-            delivery_id: id,
-            endpoint_id: endpoint,
-            event_id: event,
-            size,
-            test: false,
-            status: DeliveryStatus::Pending,
-            attempts: 0,
-            step: 0,
-            next_trigger: trigger,
-            due_at,
-            resume_at: None,
-            leased_at: None,
-            tried_at: None,
-            line: None,
-            place: None,
-        }
-    }
-
-    pub fn is_parked(&self) -> bool {
-        self.due_at == PARKED
-    }
-
-    pub fn is_in_flight(&self, now: Timestamp) -> bool {
-        self.leased_at.is_some() && self.due_at > now
-    }
-}
+use crate::{
+    db::{Batch, Conn},
+    store::queue_entry::PARKED,
+};
 
 /// The entries of these deliveries, oldest event first. One that is not in the queue gets the entry
 /// that would put it there now, with the status it has. None of them can be deleted until the
@@ -100,91 +42,6 @@ pub(crate) async fn entries_for(
     let mut entries: Vec<Queued> = ids.all(&select, conn).await?;
     entries.sort_unstable_by_key(|entry| entry.event_id);
     Ok(entries)
-}
-
-/// The right to record one attempt. It lapses when somebody else takes the delivery over.
-#[derive(Clone, Copy)]
-pub(crate) struct LeaseToken {
-    pub delivery: DeliveryId,
-    pub leased_at: Timestamp,
-    pub attempts: i64,
-}
-
-/// The entries that were taken out of the queue, since their leases still stood.
-pub(crate) struct Taken(HashMap<(DeliveryId, i64), DeliveryStatus>);
-
-impl Taken {
-    pub fn fetch(dialect: Dialect, leases: impl Iterator<Item = LeaseToken>) -> Fetch {
-        // `IS TRUE` keeps PostgreSQL from making a join of the second condition.
-        let delete = format!(
-"DELETE FROM queue WHERE {}
-                AND ((delivery_id, leased_at, attempts) IN (SELECT id, granted_at, made FROM batch)) IS TRUE
-            RETURNING delivery_id, attempts, status",
-dialect.in_batch("delivery_id"));
-        let row = |lease: LeaseToken| [lease.delivery.0, lease.leased_at.millis(), lease.attempts];
-        Fetch::new("id, granted_at, made", leases.flat_map(row), delete)
-    }
-
-    pub fn of(records: &Records) -> sqlx::Result<Self> {
-        let entry = |(delivery, attempts, status)| ((delivery, attempts), status);
-        Ok(Self(records.decode()?.into_iter().map(entry).collect()))
-    }
-
-    /// The status that the delivery has now: a probe's may have been replayed meanwhile.
-    pub fn status_under(&self, lease: LeaseToken) -> Option<DeliveryStatus> {
-        self.0.get(&(lease.delivery, lease.attempts)).copied()
-    }
-}
-
-/// Which entries of a lane to read.
-pub(crate) struct QueueRange {
-    pub endpoint: EndpointId,
-    /// Nothing is due earlier. Starting here skips the dead rows that PostgreSQL keeps.
-    pub from: Timestamp,
-    pub at_least: usize,
-}
-
-/// Each lane's next entries in order, due or not, but none that is parked.
-pub(crate) async fn fronts(
-    mut conn: Conn<'_>,
-    fronts: Vec<QueueRange>,
-) -> sqlx::Result<HashMap<EndpointId, Vec<Queued>>> {
-    let front_of_lane = format!(
-        "FROM queue WHERE endpoint_id = batch.lane AND due_at >= batch.due AND due_at < {}
-        ORDER BY due_at, {} LIMIT",
-        PARKED.millis(),
-        conn.dialect().list_key("delivery_id")
-    );
-    let columns = Queued::COLUMNS.join(", ");
-    let mut statements = BTreeMap::new();
-    for front in fronts {
-        let select = match conn.dialect() {
-            Dialect::Postgres => {
-                format!(
-                    "SELECT q.* FROM batch, LATERAL (SELECT {columns} {front_of_lane} batch.most) q"
-                )
-            }
-            // It takes no `LIMIT` from the outer row, so lanes that want about as many share one.
-            Dialect::Sqlite => format!(
-                "SELECT {columns} FROM batch CROSS JOIN queue WHERE delivery_id IN (SELECT delivery_id {front_of_lane} {})",
-                (front.at_least - 1).next_power_of_two() + 1
-            ),
-        };
-        let lanes = statements
-            .entry(select)
-            .or_insert_with(|| Batch::new("lane, due, most"));
-        lanes.push(row![front.endpoint, front.from, front.at_least as i64]);
-    }
-    let mut queues = HashMap::<_, Vec<Queued>>::new();
-    for (select, lanes) in statements {
-        for entry in lanes.all::<Queued>(&select, conn.again()).await? {
-            queues.entry(entry.endpoint_id).or_default().push(entry);
-        }
-    }
-    for queue in queues.values_mut() {
-        queue.sort_unstable_by_key(|entry| (entry.due_at, entry.delivery_id));
-    }
-    Ok(queues)
 }
 
 /// What a probe should send, among the oldest lost deliveries and the pending ones due first. At an
@@ -256,4 +113,24 @@ pub(crate) async fn count_pending(
 ) -> sqlx::Result<i64> {
     let select = "SELECT count(*) FROM queue WHERE endpoint_id = $1 AND event_id < $2 AND status = 'pending' AND NOT test";
     sql!(select, endpoint, before_event).value(conn).await
+}
+
+/// The leases that ran out within this time, and that lanes with a backlog have yet to come to.
+pub(crate) async fn lapsed_leases(
+    conn: Conn<'_>,
+    after: Timestamp,
+    until: Timestamp,
+) -> sqlx::Result<Vec<(AppId, EndpointId, DeliveryId)>> {
+    let select = "SELECT l.application_id, l.endpoint_id, q.delivery_id FROM lanes l CROSS JOIN queue q
+        WHERE l.next_due <= $2 AND q.endpoint_id = l.endpoint_id AND q.due_at > $1 AND q.due_at <= $2
+        AND q.leased_at IS NOT NULL";
+    sql!(select, after, until).all(conn).await
+}
+
+/// Selects the ids of a lane's deliveries that are due last. Those are retries, if it has any.
+pub(crate) fn due_last(endpoint: &str, most: usize) -> String {
+    format!(
+        "SELECT delivery_id FROM queue WHERE endpoint_id = {endpoint} AND due_at < {} ORDER BY due_at DESC LIMIT {most}",
+        PARKED.millis()
+    )
 }

@@ -1,17 +1,16 @@
 //! After `ordered` is switched: putting what is pending into lines, or taking it out of them.
 
-use hookpost_model::{Timestamp, Trigger};
+use hookpost_model::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    attempts::AttemptRow,
     endpoints::StoredEndpoint,
     lane::Lane,
     ledger::Ledger,
-    lines::{LINE_OF_EVENT, Lines, PARKED},
+    lines::{LINE_OF_EVENT, Lines},
     queue::Queued,
 };
-use crate::db::Conn;
+use crate::{db::Conn, store::queue_entry::PARKED};
 
 /// On SQLite every publish waits for a step, and each entry costs it three writes.
 const ENTRIES_AT_ONCE: usize = 250;
@@ -95,21 +94,15 @@ impl Regrouping {
 
         let mut joined = Lines::default();
         for Loose {
-            mut entry,
+            entry,
             line_to_join,
         } in loose
         {
             self.due_from = entry.due_at;
             joined.touch(row.id, &line_to_join, now);
-            ledger
-                .attempts
-                .extend(AttemptRow::cut_off(&mut entry, Trigger::Schedule, &row.url));
-            entry.line = Some(line_to_join);
-            entry.place = Some(entry.event_id.0);
-            ledger.park(lane, &mut entry, now);
-            ledger.requeue(entry);
+            ledger.put_in_line(lane, entry, line_to_join, &row.url, now);
         }
-        joined.park_heads(conn).await?;
+        joined.park_heads(conn.dialect()).run(conn).await?;
 
         if is_last && is_from_the_start {
             lane.is_forming_lines = false;
@@ -146,13 +139,7 @@ async fn dissolve_lines(
     let parked: Vec<Queued> = select.all(conn).await?;
     let is_last = parked.len() < ENTRIES_AT_ONCE;
     for entry in parked {
-        lane.note_due(now);
-        ledger.requeue(Queued {
-            due_at: now,
-            line: None,
-            place: None,
-            ..entry
-        });
+        ledger.take_out_of_line(lane, entry, now);
     }
     Ok(if is_last { Step::Done } else { Step::Moved })
 }

@@ -279,7 +279,10 @@ async fn move_lines(
             endpoints.insert(entry.endpoint_id);
         }
     }
-    lines.release_heads(conn.again()).await?;
+    lines
+        .release_heads(conn.dialect())
+        .run(conn.again())
+        .await?;
     lane::make_due(conn, endpoints, now).await
 }
 

@@ -6,17 +6,21 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{
-    audit::AuditRow, hastening::Hastening, lane::LaneKey, recovery_plan::RecoveryPlan,
-    regrouping::Regrouping,
+    audit::AuditRow, lane::LaneKey, recovery_plan::RecoveryPlan, regrouping::Regrouping,
+    retry_now::RetryNow,
 };
-use crate::db::{Conn, Lock, Row};
+use crate::{
+    db::{Conn, Lock, Row},
+    store::task_row::TaskRow,
+};
 
 /// What is left to do. A task's owner is the endpoint or application that it is about.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", content = "plan", rename_all = "snake_case")]
 pub(crate) enum Plan {
     Recovery(Recoveries),
-    Hastening(Hastening),
+    #[serde(rename = "hastening")]
+    RetryNow(RetryNow),
     Regrouping(Regrouping),
     /// Works out again when endpoints are probed, after a change of the instance's policy.
     ProbeReview {
@@ -66,19 +70,6 @@ pub(crate) struct Task {
     pub total: Option<i64>,
     pub done: i64,
     pub running: bool,
-}
-
-table_row! {
-    #[derive(sqlx::FromRow)]
-    struct TaskRow in "tasks" {
-        owner_id: i64,
-        kind: String,
-        application_id: Option<AppId>,
-        plan: String,
-        total: Option<i64>,
-        done: i64,
-        running: bool,
-    }
 }
 
 impl Task {
@@ -145,7 +136,7 @@ impl Task {
             .map(drop)
     }
 
-    fn row(&self) -> TaskRow {
+    pub fn row(&self) -> TaskRow {
         let tagged = json!(self.plan);
         TaskRow {
             owner_id: self.owner,

@@ -29,7 +29,10 @@ impl TemplateVersion {
     }
 
     pub fn current(row: &EndpointRow) -> Option<Self> {
-        Some(Self::new(row.template_id?, row.template.clone()?))
+        Some(Self::new(
+            row.template_id?,
+            row.settings().text_of("template")?.into(),
+        ))
     }
 
     pub async fn find(conn: Conn<'_>, id: i64) -> sqlx::Result<Option<Self>> {

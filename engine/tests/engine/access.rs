@@ -25,7 +25,8 @@ fn token(link: OneTimeLink) -> Secret {
 async fn add_user(world: &World, email: &str, role: Role) -> UserId {
     world
         .engine
-        .create_user(&world.can().await, email, role, PASSWORD.into())
+        .users()
+        .create(&world.can().await, email, role, PASSWORD.into())
         .await
         .unwrap()
         .id
@@ -40,7 +41,8 @@ async fn portal_token(world: &World, maker: &Caller) -> Secret {
     token(
         world
             .engine
-            .create_portal_link(&can, NewPortalLink::default())
+            .portal()
+            .create_link(&can, NewPortalLink::default())
             .await
             .unwrap(),
     )
@@ -51,13 +53,15 @@ async fn a_link_is_dead_once_used_expired_or_revoked(kind: Kind) {
     let (engine, admin, dead) = (&world.engine, world.can().await, Some(Code::LinkExpired));
     let enter = async |token: &Secret| {
         engine
-            .enter_portal(token)
+            .portal()
+            .enter(token)
             .await
             .err()
             .map(|problem| problem.code)
     };
     let join = async |token: &Secret| {
         engine
+            .users()
             .join(token, "a@example.com", PASSWORD.into())
             .await
             .err()
@@ -70,7 +74,7 @@ async fn a_link_is_dead_once_used_expired_or_revoked(kind: Kind) {
     );
     world.advance(15 * MINUTE - MILLISECOND).await;
     assert_eq!(
-        engine.portal_link_opens(&used).await.as_deref(),
+        engine.portal().link_opens(&used).await.as_deref(),
         Ok("Default"),
         "looking does not use it up"
     );
@@ -83,10 +87,14 @@ async fn a_link_is_dead_once_used_expired_or_revoked(kind: Kind) {
         dead,
         "one kind of link is not another"
     );
-    engine.end_portal_access(&world.can().await).await.unwrap();
+    engine
+        .portal()
+        .end_access(&world.can().await)
+        .await
+        .unwrap();
     assert_eq!(enter(&revoked).await, dead);
 
-    let first_owner = async || engine.first_owner_link().await.unwrap().map(token);
+    let first_owner = async || engine.users().first_owner_link().await.unwrap().map(token);
     let (used, spare) = (first_owner().await.unwrap(), first_owner().await.unwrap());
     assert_eq!(
         (
@@ -97,9 +105,18 @@ async fn a_link_is_dead_once_used_expired_or_revoked(kind: Kind) {
         ),
         (None, dead, dead, None)
     );
-    let invite = async |email| token(engine.invite(&admin, email, Role::Viewer).await.unwrap());
+    let invite = async |email| {
+        token(
+            engine
+                .users()
+                .invite(&admin, email, Role::Viewer)
+                .await
+                .unwrap(),
+        )
+    };
     let (withdrawn, expired) = (invite("b@example.com").await, invite("c@example.com").await);
     engine
+        .users()
         .withdraw_invitation(&admin, "B@example.com")
         .await
         .unwrap();
@@ -112,25 +129,27 @@ async fn a_portal_visit_lasts_twelve_hours_and_ends_with_its_maker(kind: Kind) {
     let world = World::new(kind).await;
     let (engine, admin) = (&world.engine, world.can().await);
     let key = engine
-        .create_key(&admin, from(json!({ "name": "Site", "scope": "admin" })))
+        .keys()
+        .create(&admin, from(json!({ "name": "Site", "scope": "admin" })))
         .await
         .unwrap();
     let visit = async |maker: &Caller| {
         engine
-            .enter_portal(&portal_token(&world, maker).await)
+            .portal()
+            .enter(&portal_token(&world, maker).await)
             .await
             .unwrap()
             .token
     };
     let (by_key, by_command) = (
-        visit(&engine.authenticate_key(&key.secret).await.unwrap()).await,
+        visit(&engine.keys().authenticate(&key.secret).await.unwrap()).await,
         visit(admin.caller()).await,
     );
-    let is_in = async |token: &Secret| engine.authenticate_portal(token).await.is_ok();
+    let is_in = async |token: &Secret| engine.portal().authenticate(token).await.is_ok();
 
     world.advance(12 * HOUR - MILLISECOND).await;
-    assert!(is_in(&by_key).await && engine.authenticate_session(&by_key).await.is_err());
-    engine.revoke_key(&admin, key.key.id).await.unwrap();
+    assert!(is_in(&by_key).await && engine.sessions().authenticate(&by_key).await.is_err());
+    engine.keys().revoke(&admin, key.key.id).await.unwrap();
     assert_eq!(
         (is_in(&by_key).await, is_in(&by_command).await),
         (false, true)
@@ -145,6 +164,7 @@ async fn sign_in_is_throttled_by_origin_and_tells_no_address_apart(kind: Kind) {
     let refusal = async |email, password: &str, from| {
         world
             .engine
+            .sessions()
             .sign_in(email, password.into(), from)
             .await
             .err()
@@ -178,6 +198,7 @@ async fn sign_in_is_throttled_by_origin_and_tells_no_address_apart(kind: Kind) {
     let admin = world.can().await;
     world
         .engine
+        .users()
         .reset_password(&admin, "owner@example.com", PASSWORD.into())
         .await
         .unwrap();
@@ -190,24 +211,30 @@ async fn sessions_end_at_once_on_every_process(kind: Kind) {
     let user = add_user(&world, "dev@example.com", Role::Member).await;
     let sign_in = async || {
         engine
+            .sessions()
             .sign_in("dev@example.com", PASSWORD.into(), HERE)
             .await
             .unwrap()
             .token
     };
-    let is_in = async |token: &Secret| other.engine.authenticate_session(token).await.is_ok();
+    let is_in = async |token: &Secret| other.engine.sessions().authenticate(token).await.is_ok();
 
     let (laptop, phone) = (sign_in().await, sign_in().await);
-    engine.sign_out(&laptop).await.unwrap();
+    engine.sessions().sign_out(&laptop).await.unwrap();
     assert_eq!((is_in(&laptop).await, is_in(&phone).await), (false, true));
-    let caller = engine.authenticate_session(&phone).await.unwrap();
+    let caller = engine.sessions().authenticate(&phone).await.unwrap();
     let renewed = engine
+        .sessions()
         .change_password(&caller, PASSWORD.into(), "another long one".into())
         .await
         .unwrap()
         .token;
     assert_eq!((is_in(&phone).await, is_in(&renewed).await), (false, true));
-    engine.remove_user(&world.can().await, user).await.unwrap();
+    engine
+        .users()
+        .remove(&world.can().await, user)
+        .await
+        .unwrap();
     assert!(!is_in(&renewed).await);
 }
 
@@ -216,23 +243,31 @@ async fn a_new_password_ends_the_links_that_the_user_made(kind: Kind) {
     let engine = &world.engine;
     add_user(&world, "owner@example.com", Role::Owner).await;
     let session = engine
+        .sessions()
         .sign_in("owner@example.com", PASSWORD.into(), HERE)
         .await
         .unwrap();
-    let intruder = engine.authenticate_session(&session.token).await.unwrap();
+    let intruder = engine
+        .sessions()
+        .authenticate(&session.token)
+        .await
+        .unwrap();
     let as_owner = engine.permit(&intruder, None).await.unwrap();
     let invitation = token(
         engine
+            .users()
             .invite(&as_owner, "other@example.com", Role::Owner)
             .await
             .unwrap(),
     );
     let portal = engine
-        .enter_portal(&portal_token(&world, &intruder).await)
+        .portal()
+        .enter(&portal_token(&world, &intruder).await)
         .await
         .unwrap();
 
     engine
+        .users()
         .reset_password(
             &world.can().await,
             "owner@example.com",
@@ -242,11 +277,12 @@ async fn a_new_password_ends_the_links_that_the_user_made(kind: Kind) {
         .unwrap();
     assert!(
         engine
+            .users()
             .join(&invitation, "other@example.com", PASSWORD.into())
             .await
             .is_err()
     );
-    assert!(engine.authenticate_portal(&portal.token).await.is_err());
+    assert!(engine.portal().authenticate(&portal.token).await.is_err());
 }
 
 async fn the_last_owner_stays(kind: Kind) {
@@ -257,8 +293,8 @@ async fn the_last_owner_stays(kind: Kind) {
         add_user(&world, "b@example.com", Role::Owner).await,
     );
     let (removed, demoted) = tokio::join!(
-        engine.remove_user(&admin, one),
-        engine.set_role(&admin, other, Role::Viewer)
+        engine.users().remove(&admin, one),
+        engine.users().set_role(&admin, other, Role::Viewer)
     );
     let refusals: Vec<_> = [removed, demoted]
         .into_iter()
@@ -273,22 +309,36 @@ async fn a_key_expires_and_its_use_is_noted_at_most_once_a_minute(kind: Kind) {
     let new = from(
         json!({ "name": "Shop", "scope": "publish", "application": "default", "expires_at": start + 90 * SECOND }),
     );
-    let secret = engine.create_key(&admin, new).await.unwrap().secret;
+    let secret = engine.keys().create(&admin, new).await.unwrap().secret;
     for (wait, noted) in [(0, 0), (30, 0), (31, 61)] {
         world.advance(wait * SECOND).await;
-        engine.authenticate_key(&secret).await.unwrap();
-        let last_use =
-            async || engine.keys(&admin, &Paging::default()).await.unwrap().data[0].last_used_at;
+        engine.keys().authenticate(&secret).await.unwrap();
+        let last_use = async || {
+            engine
+                .keys()
+                .list(&admin, &Paging::default())
+                .await
+                .unwrap()
+                .data[0]
+                .last_used_at
+        };
         world.settle().await;
         eventually("the use is noted", async || {
             last_use().await == Some(start + noted * SECOND)
         })
         .await;
     }
-    assert!(engine.publisher(secret.clone(), None).await.is_ok());
+    assert!(
+        engine
+            .events()
+            .publisher(secret.clone(), None)
+            .await
+            .is_ok()
+    );
     world.advance(29 * SECOND).await;
     assert_eq!(
         engine
+            .events()
             .publisher(secret, None)
             .await
             .err()
@@ -309,13 +359,15 @@ async fn every_change_is_audited_without_secret_or_payload(kind: Kind) {
     world.recover(made.webhook.id, json!({})).await.unwrap_err();
     world
         .engine
+        .events()
         .erase(&world.can().await, &from(json!({ "subject": "user-7" })))
         .await
         .unwrap();
 
     let entries = world
         .engine
-        .audit(
+        .audit()
+        .list(
             &world.can().await,
             &AuditFilter::default(),
             &Paging::default(),

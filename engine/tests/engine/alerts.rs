@@ -34,6 +34,7 @@ async fn with_mail_by_default(kind: Kind) -> (World, MailServer) {
     let world = World::configured(kind, move |config| config.mailer = Some(mailer.clone())).await;
     world
         .engine
+        .applications()
         .set_alert_addresses(&world.can().await, vec![" Dev@Example.com ".into()])
         .await
         .unwrap();
@@ -49,7 +50,8 @@ async fn alerts_are_events_of_system_whose_own_endpoints_raise_none(kind: Kind) 
     world.set_policy(json!({ "retry_waits": [] })).await;
     world
         .engine
-        .create_endpoint(
+        .endpoints()
+        .create(
             &world.can_in("system").await,
             from(json!({ "url": pager.url })),
         )
@@ -187,6 +189,7 @@ async fn a_mail_that_is_refused_for_good_is_not_retried(kind: Kind) {
     let addresses = vec!["nobody@example.com".into(), "dev@example.com".into()];
     world
         .engine
+        .applications()
         .set_alert_addresses(&world.can().await, addresses)
         .await
         .unwrap();
@@ -201,6 +204,7 @@ async fn a_brands_mail_leads_to_its_own_pages_and_never_to_the_console(kind: Kin
     let addresses = vec!["dev@acme.example".into()];
     world
         .engine
+        .applications()
         .set_alert_addresses(&world.can_in("acme").await, addresses)
         .await
         .unwrap();
@@ -208,7 +212,8 @@ async fn a_brands_mail_leads_to_its_own_pages_and_never_to_the_console(kind: Kin
     let brand = async |fields| {
         world
             .engine
-            .change_branding(&can, from(fields))
+            .branding()
+            .change(&can, from(fields))
             .await
             .unwrap()
     };
@@ -268,6 +273,7 @@ async fn mail_outlives_a_failed_login_and_goes_over_starttls_to_todays_addresses
 
     world
         .engine
+        .applications()
         .set_alert_addresses(&world.can().await, vec!["new@example.com".into()])
         .await
         .unwrap();

@@ -24,6 +24,7 @@ async fn a_backfill_sends_what_the_endpoint_would_get_once_and_survives_a_restar
     let test = from(json!({ "type": "order.paid" }));
     world
         .engine
+        .endpoints()
         .send_test(&world.can().await, tested, test)
         .await
         .unwrap();
@@ -59,7 +60,8 @@ async fn a_backfill_sends_what_the_endpoint_would_get_once_and_survives_a_restar
     );
     let detail = world
         .engine
-        .event(&world.can().await, wanted[0].id)
+        .events()
+        .get(&world.reading().await, wanted[0].id)
         .await
         .unwrap();
     assert_eq!(
@@ -78,7 +80,8 @@ async fn delivered_events_go_again_by_type_and_start_their_schedule_anew(kind: K
     let counts = async || {
         let stats = world
             .engine
-            .stats(&world.can().await, &StatsFilter::default())
+            .stats()
+            .get(&world.reading().await, &StatsFilter::default())
             .await;
         let DeliveryCounts {
             delivered, pending, ..
@@ -126,7 +129,8 @@ async fn a_backfill_that_an_outage_interrupts_goes_on_after_healing(kind: Kind) 
     assert!(
         !world
             .engine
-            .recovery(&world.can().await, id)
+            .recoveries()
+            .progress(&world.reading().await, id)
             .await
             .unwrap()
             .running
@@ -162,7 +166,8 @@ async fn one_event_is_sent_to_an_endpoint_that_never_had_it(kind: Kind) {
     let send = async |webhook_id| {
         let sent = world
             .engine
-            .send_event_to(&can, event, SendTo { webhook_id })
+            .events()
+            .send_to(&can, event, SendTo { webhook_id })
             .await;
         sent.map(|delivery| delivery.event_id)
             .map_err(|problem| problem.code)
@@ -195,7 +200,8 @@ async fn a_bulk_replay_says_what_it_skipped(kind: Kind) {
     world.settle().await;
     let theirs = world
         .engine
-        .event(&world.can_in("acme").await, theirs)
+        .events()
+        .get(&world.reading_in("acme").await, theirs)
         .await
         .unwrap()
         .deliveries[0]
@@ -209,6 +215,7 @@ async fn a_bulk_replay_says_what_it_skipped(kind: Kind) {
     };
     let answer = world
         .engine
+        .deliveries()
         .replay_many(&world.can().await, asked)
         .await
         .unwrap();

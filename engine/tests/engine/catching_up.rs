@@ -48,14 +48,22 @@ async fn catching_up_sends_what_it_counted_and_nothing_that_was_given_up(kind: K
     world.receiver.answer(500);
     let given_up = world.publish().await.id;
     world.publish_many(2).await;
-    let abandoned = world.engine.abandon(&world.can().await, given_up).await;
+    let abandoned = world
+        .engine
+        .deliveries()
+        .abandon(&world.can().await, given_up)
+        .await;
     assert!(abandoned.unwrap().given_up);
     world.switch(id, false).await;
     world.publish_many(3).await;
     world.receiver.answer(200);
 
     let dry_run = CatchUp { dry_run: true };
-    let foreseen = world.engine.catch_up(&world.can().await, id, dry_run).await;
+    let foreseen = world
+        .engine
+        .recoveries()
+        .catch_up(&world.can().await, id, dry_run)
+        .await;
     assert_eq!(
         (foreseen.unwrap().count, world.endpoint(id).await.active),
         (5, false)
@@ -88,7 +96,12 @@ async fn with_missed(kind: Kind, types: &[(&str, usize)]) -> (World, EndpointId)
 }
 
 async fn progress(world: &World, id: EndpointId) -> Recovery {
-    world.engine.recovery(&world.can().await, id).await.unwrap()
+    world
+        .engine
+        .recoveries()
+        .progress(&world.reading().await, id)
+        .await
+        .unwrap()
 }
 
 async fn a_second_recovery_waits_for_the_first_and_repeats_none_of_it(kind: Kind) {
@@ -135,7 +148,8 @@ async fn a_recovery_reaches_no_later_event_and_cancelling_ends_all(kind: Kind) {
     }
     world
         .engine
-        .cancel_recovery(&world.can().await, id)
+        .recoveries()
+        .cancel(&world.can().await, id)
         .await
         .unwrap();
     assert_eq!(
@@ -168,7 +182,8 @@ async fn an_event_published_while_an_endpoint_is_added_is_sent_or_backfilled(kin
             let id = world.add_endpoint().await;
             world
                 .engine
-                .recover(&world.can().await, id, from(backfill.clone()))
+                .recoveries()
+                .start(&world.can().await, id, from(backfill.clone()))
                 .await
                 .unwrap();
         }
@@ -184,6 +199,7 @@ async fn the_unseen_secret_is_replaced_and_the_receivers_goes_on_signing(kind: K
     let rotate = async |fields| {
         world
             .engine
+            .endpoints()
             .rotate_secret(&world.can().await, made.webhook.id, from(fields))
             .await
     };
@@ -221,6 +237,7 @@ async fn two_catch_ups_at_once_under_traffic_leave_nothing_missed(kind: Kind) {
         let catch_up = async || {
             world
                 .engine
+                .recoveries()
                 .catch_up(&can, id, CatchUp::default())
                 .await
                 .unwrap()
@@ -250,7 +267,8 @@ async fn a_backfill_behind_a_costly_filter_holds_up_no_other_recovery(kind: Kind
     let can = world.can().await;
     world
         .engine
-        .recover(
+        .recoveries()
+        .start(
             &can,
             costly,
             from(json!({ "include": ["unsent"], "since": since })),
@@ -259,6 +277,7 @@ async fn a_backfill_behind_a_costly_filter_holds_up_no_other_recovery(kind: Kind
         .unwrap();
     world
         .engine
+        .recoveries()
         .catch_up(&can, id, CatchUp::default())
         .await
         .unwrap();

@@ -16,7 +16,7 @@ fn an_event() -> serde_json::Value {
 
 async fn resumes_alone(world: &World) {
     eventually("it is ready", async || {
-        world.engine.check_ready().await.is_ok()
+        world.engine.monitoring().check_ready().await.is_ok()
     })
     .await;
     world.try_to_publish("default", an_event()).await.unwrap();
@@ -38,11 +38,12 @@ async fn a_silent_link_is_noticed_and_left_behind() {
     link.silence();
     let refusal = world
         .engine
+        .events()
         .publish(&publisher, from(an_event()))
         .await
         .unwrap_err();
     assert_eq!(refusal.status, 503);
-    assert!(world.engine.check_ready().await.is_err());
+    assert!(world.engine.monitoring().check_ready().await.is_err());
 
     link.set_cut(false);
     resumes_alone(&world).await;
@@ -58,7 +59,7 @@ async fn a_stock_connection_pooler_works() {
     world.add_endpoint().await;
     world.publish().await;
     assert_eq!(world.count("delivered").await, 1);
-    assert!(world.engine.check_ready().await.is_ok());
+    assert!(world.engine.monitoring().check_ready().await.is_ok());
 }
 
 #[tokio::test]
@@ -85,11 +86,15 @@ async fn a_read_only_database_is_not_ready_even_when_idle_and_is_dialled_again()
         .await;
 
     let cannot_write = async || {
-        let refusal = world.engine.check_ready().await.err();
+        let refusal = world.engine.monitoring().check_ready().await.err();
         refusal.is_some_and(|refusal| refusal.detail.contains("log"))
     };
     eventually("it is not ready", cannot_write).await;
-    let refusal = world.engine.publish(&publisher, from(an_event())).await;
+    let refusal = world
+        .engine
+        .events()
+        .publish(&publisher, from(an_event()))
+        .await;
     assert_eq!(refusal.unwrap_err().status, 503);
 
     // This holds for new connections only, as after a failover.
@@ -164,14 +169,29 @@ async fn events_get_rising_ids_whatever_the_clocks_of_their_processes(kind: Kind
     let mut ids = Vec::new();
     for engine in [&behind, &ahead.engine, &behind, &ahead.engine] {
         ahead.clock.advance(SECOND);
-        ids.push(engine.publish(&publisher, of_ada()).await.unwrap().id);
+        ids.push(
+            engine
+                .events()
+                .publish(&publisher, of_ada())
+                .await
+                .unwrap()
+                .id,
+        );
     }
     ahead
         .engine
+        .events()
         .erase(&ahead.can().await, &from(json!({ "subject": "ada" })))
         .await
         .unwrap();
-    ids.push(behind.publish(&publisher, of_ada()).await.unwrap().id);
+    ids.push(
+        behind
+            .events()
+            .publish(&publisher, of_ada())
+            .await
+            .unwrap()
+            .id,
+    );
     assert!(ids.is_sorted(), "{ids:?}");
 }
 

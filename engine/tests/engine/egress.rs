@@ -76,7 +76,8 @@ async fn a_connection_of_a_trusted_application_is_never_lent_to_another(kind: Ki
 
     world
         .engine
-        .create_application(
+        .applications()
+        .create(
             &world.can().await,
             from(json!({ "name": "Acme", "client_id": "acme" })),
         )
@@ -85,13 +86,15 @@ async fn a_connection_of_a_trusted_application_is_never_lent_to_another(kind: Ki
     let can = world.can_in("acme").await;
     let endpoint = world
         .engine
-        .create_endpoint(&can, from(json!({ "url": url })))
+        .endpoints()
+        .create(&can, from(json!({ "url": url })))
         .await
         .unwrap()
         .webhook
         .id;
     let test = world
         .engine
+        .endpoints()
         .send_test(&can, endpoint, TestRequest::default())
         .await
         .unwrap();
@@ -213,13 +216,22 @@ async fn a_panic_in_the_background_is_noticed(kind: Kind) {
     world
         .add_endpoint_with(json!({ "url": "https://panic.test/" }))
         .await;
-    assert_eq!(world.engine.check_ready().await, Ok(()));
+    assert_eq!(world.engine.monitoring().check_ready().await, Ok(()));
     world.store_many("order.paid", 1).await;
     assert!(matches!(
         world.workers.as_mut().unwrap().failure().await,
         WorkerFailure::Died(_)
     ));
-    assert_eq!(world.engine.check_ready().await.unwrap_err().status, 503);
+    assert_eq!(
+        world
+            .engine
+            .monitoring()
+            .check_ready()
+            .await
+            .unwrap_err()
+            .status,
+        503
+    );
 }
 
 async fn an_untidy_head_after_a_2xx_is_a_success(kind: Kind) {

@@ -16,7 +16,8 @@ async fn key(world: &World, scope: &str, application: &str) -> Secret {
     let new = from(json!({ "name": scope, "scope": scope, "application": application }));
     world
         .engine
-        .create_key(&world.can().await, new)
+        .keys()
+        .create(&world.can().await, new)
         .await
         .unwrap()
         .secret
@@ -25,7 +26,8 @@ async fn key(world: &World, scope: &str, application: &str) -> Secret {
 pub async fn caller(world: &World, scope: &str, application: &str) -> Caller {
     world
         .engine
-        .authenticate_key(&key(world, scope, application).await)
+        .keys()
+        .authenticate(&key(world, scope, application).await)
         .await
         .unwrap()
 }
@@ -34,7 +36,13 @@ async fn provisioning_is_repeatable_and_keeps_what_it_does_not_name(kind: Kind) 
     let world = World::new(kind).await;
     let backend = caller(&world, "provision", "*").await;
     let can = world.engine.permit(&backend, None).await.unwrap();
-    let put = async |name, fields: Value| world.engine.provision(&can, name, from(fields)).await;
+    let put = async |name, fields: Value| {
+        world
+            .engine
+            .applications()
+            .provision(&can, name, from(fields))
+            .await
+    };
 
     let setup = json!({ "name": "Acme", "metadata": { "plan": "free", "region": "eu" } });
     let (one, other) = tokio::join!(put("acme", setup.clone()), put("acme", setup));
@@ -85,9 +93,10 @@ async fn a_batch_across_applications_is_all_or_none(kind: Kind) {
     }
     let event = |application: &str, name: &str| json!({ "type": name, "data": {}, "application": application, "idempotency_key": "k" });
     let publish = async |key: &Secret, events: Value| {
-        let publisher = world.engine.publisher(key.clone(), None).await?;
+        let publisher = world.engine.events().publisher(key.clone(), None).await?;
         world
             .engine
+            .events()
             .publish_batch(&publisher, from(json!({ "events": events })))
             .await
     };
@@ -144,12 +153,14 @@ async fn an_internal_type_is_not_listed_for_a_customer_and_keeps_its_flag(kind: 
         json!({ "description": "Ours", "example": { "margin": 40 }, "deprecated": false }),
     ] {
         engine
-            .put_event_type(&admin, "ledger.closed", from(entry))
+            .catalogue()
+            .put(&admin, "ledger.closed", from(entry))
             .await
             .unwrap();
     }
     let entry = engine
-        .catalogue(&world.can().await)
+        .catalogue()
+        .all(&world.can().await)
         .await
         .unwrap()
         .remove(0);
@@ -157,13 +168,15 @@ async fn an_internal_type_is_not_listed_for_a_customer_and_keeps_its_flag(kind: 
 
     let customer = caller(&world, "manage", "default").await;
     let listed = engine
-        .catalogue(&engine.permit(&customer, None).await.unwrap())
+        .catalogue()
+        .all(&engine.permit(&customer, None).await.unwrap())
         .await;
     assert_eq!(listed.unwrap(), []);
     let can = engine.permit(&customer, None).await.unwrap();
     let asked = json!({ "type": "ledger.closed", "template": { "body": "{{ data | tojson }}" } });
     assert_eq!(
         engine
+            .endpoints()
             .preview(&can, from(asked))
             .await
             .unwrap()
@@ -173,6 +186,7 @@ async fn an_internal_type_is_not_listed_for_a_customer_and_keeps_its_flag(kind: 
     );
     let endpoint = world.add_endpoint().await;
     engine
+        .endpoints()
         .send_test(&can, endpoint, from(json!({ "type": "ledger.closed" })))
         .await
         .unwrap();
@@ -182,7 +196,7 @@ async fn an_internal_type_is_not_listed_for_a_customer_and_keeps_its_flag(kind: 
 async fn a_brand_is_checked_and_names_the_test_event(kind: Kind) {
     let world = World::new(kind).await;
     let can = world.can().await;
-    let change = async |fields: Value| world.engine.change_branding(&can, from(fields)).await;
+    let change = async |fields: Value| world.engine.branding().change(&can, from(fields)).await;
     for (field, value) in [
         ("logo", "https://example.com/logo.png".into()),
         ("logo", "data:image/png,<html>".into()),
@@ -215,6 +229,7 @@ async fn a_brand_is_checked_and_names_the_test_event(kind: Kind) {
     let endpoint = world.add_endpoint().await;
     world
         .engine
+        .endpoints()
         .send_test(&world.can().await, endpoint, TestRequest::default())
         .await
         .unwrap();

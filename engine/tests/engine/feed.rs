@@ -21,7 +21,7 @@ on_both_stores!(
 
 pub async fn page(world: &World, query: Value) -> FeedPage {
     let can = world.can().await;
-    world.engine.feed(&can, &from(query)).await.unwrap()
+    world.engine.feed().read(&can, &from(query)).await.unwrap()
 }
 
 pub fn ids(page: &FeedPage) -> Vec<EventId> {
@@ -35,7 +35,12 @@ pub async fn publish(world: &World, name: &str) -> EventId {
 
 pub async fn refusal(world: &World, query: Value) -> Problem {
     let can = world.can().await;
-    world.engine.feed(&can, &from(query)).await.unwrap_err()
+    world
+        .engine
+        .feed()
+        .read(&can, &from(query))
+        .await
+        .unwrap_err()
 }
 
 async fn it_runs_oldest_first_without_tests_or_another_applications_events(kind: Kind) {
@@ -49,6 +54,7 @@ async fn it_runs_oldest_first_without_tests_or_another_applications_events(kind:
     let can = world.can().await;
     world
         .engine
+        .endpoints()
         .send_test(&can, endpoint, from(json!({})))
         .await
         .unwrap();
@@ -175,6 +181,7 @@ async fn erased_events_are_skipped_and_later_ones_are_not(kind: Kind) {
     let erasure = from(json!({ "subject": "erased" }));
     world
         .engine
+        .events()
         .erase(&world.can().await, &erasure)
         .await
         .unwrap();
@@ -264,7 +271,8 @@ async fn pages_that_are_not_read_take_only_their_own_applications_room(kind: Kin
     assert_eq!(refusal(&world, json!({})).await.code, Code::RateLimited);
     let others = world
         .engine
-        .feed(&world.can_in("acme").await, &from(json!({})))
+        .feed()
+        .read(&world.can_in("acme").await, &from(json!({})))
         .await;
     assert_eq!(others.unwrap().data.len(), 1);
     drop(unread);

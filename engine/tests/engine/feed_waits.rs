@@ -32,7 +32,7 @@ type Waiting = JoinHandle<Result<FeedPage>>;
 
 async fn wait_as(world: &World, can: Can<can::Read>, query: Value) -> Waiting {
     let engine = world.engine.clone();
-    let mut reading = Box::pin(async move { engine.feed(&can, &from(query)).await });
+    let mut reading = Box::pin(async move { engine.feed().read(&can, &from(query)).await });
     // Its first poll takes its place and fixes its deadline.
     assert!((&mut reading).now_or_never().is_none());
     let waiting = tokio::spawn(reading);
@@ -59,7 +59,8 @@ async fn add_application(world: &World, name: &str) {
     let new = from(json!({ "name": name, "client_id": name }));
     world
         .engine
-        .create_application(&world.can().await, new)
+        .applications()
+        .create(&world.can().await, new)
         .await
         .unwrap();
 }
@@ -140,8 +141,8 @@ async fn a_key_that_is_revoked_or_expires_during_the_wait_gets_nothing(kind: Kin
     let wait_with_key = async |life: Duration| {
         let expires_at = engine.now() + life;
         let new = json!({ "name": "Reader", "scope": "read", "application": "default", "expires_at": expires_at });
-        let made = engine.create_key(&admin, from(new)).await.unwrap();
-        let caller = engine.authenticate_key(&made.secret).await.unwrap();
+        let made = engine.keys().create(&admin, from(new)).await.unwrap();
+        let caller = engine.keys().authenticate(&made.secret).await.unwrap();
         let can = engine.permit(&caller, None).await.unwrap();
         (
             made.key.id,
@@ -151,7 +152,7 @@ async fn a_key_that_is_revoked_or_expires_during_the_wait_gets_nothing(kind: Kin
     let (_, live) = wait_with_key(DAY).await;
     let (_, expired) = wait_with_key(SECOND).await;
     let (key, revoked) = wait_with_key(DAY).await;
-    engine.revoke_key(&admin, key).await.unwrap();
+    engine.keys().revoke(&admin, key).await.unwrap();
     world.advance(SECOND).await;
 
     let event = publish(&world, "a").await;

@@ -24,7 +24,8 @@ async fn an_endpoint_gets_what_shares_a_channel_and_passes_its_filter(kind: Kind
         assert_eq!(*event.channels, *channels);
         let mut story = world
             .engine
-            .event_story(&world.can().await, event.id)
+            .events()
+            .story(&world.can().await, event.id)
             .await
             .unwrap();
         story.verdicts.remove(0).verdict
@@ -152,7 +153,8 @@ async fn alerts_pass_through_filters_too(kind: Kind) {
         from(json!({ "url": pager.url, "filter": { "type": { "$endsWith": ".deactivated" } } }));
     world
         .engine
-        .create_endpoint(&world.can_in("system").await, new)
+        .endpoints()
+        .create(&world.can_in("system").await, new)
         .await
         .unwrap();
     world.add_endpoint().await;

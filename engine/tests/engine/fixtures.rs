@@ -1,5 +1,6 @@
 //! Stores as each release left them. Every later release must open them, whole.
 
+use hookpost_engine::CreateEndpoint;
 use std::{fs, path::Path, process::Command};
 
 use hookpost_engine::{Caller, Config, Database, Identity, Mailer, can};
@@ -41,22 +42,26 @@ async fn the_sample_store_has_something_in_every_table(kind: Kind) {
     let mut world = World::configured(kind, mailing_to(&mail)).await;
     let (engine, admin) = (world.engine.clone(), world.can::<can::Administer>().await);
     engine
-        .create_user(&admin, "owner@example.com", Role::Owner, PASSWORD.into())
+        .users()
+        .create(&admin, "owner@example.com", Role::Owner, PASSWORD.into())
         .await
         .unwrap();
     engine
+        .sessions()
         .sign_in("owner@example.com", PASSWORD.into(), [127, 0, 0, 1].into())
         .await
         .unwrap();
     engine
-        .create_key(
+        .keys()
+        .create(
             &admin,
             from(json!({ "name": "Shop", "scope": "publish", "application": "default" })),
         )
         .await
         .unwrap();
     engine
-        .put_event_type(
+        .catalogue()
+        .put(
             &admin,
             "order.paid",
             from(json!({ "description": "Paid", "example": { "n": 1 } })),
@@ -71,35 +76,42 @@ async fn the_sample_store_has_something_in_every_table(kind: Kind) {
         .unwrap()
         .unwrap();
     engine
-        .change_branding(&admin, from(json!({ "name": "Shopwright" })))
+        .branding()
+        .change(&admin, from(json!({ "name": "Shopwright" })))
         .await
         .unwrap();
     engine
+        .applications()
         .set_alert_addresses(&world.can().await, vec!["dev@example.com".into()])
         .await
         .unwrap();
-    let mut new: NewEndpoint = from(json!({
+    let fields: NewEndpoint = from(json!({
       "url": world.receiver.url, "description": "Ärzte", "secret": SECRET, "headers": { "x-token": "kept" }, "template": { "body": TEMPLATE },
     }));
-    new.heritage = Heritage {
+    let new = CreateEndpoint {
+        fields,
+        alias: None,
         imported_id: Some("old_7".into()),
         bare_body: true,
         readable_secret: true,
         twin_prefix: Some("old".into()),
     };
     let id = engine
-        .create_endpoint(&world.can().await, new)
+        .endpoints()
+        .create_as(&world.can().await, new)
         .await
         .unwrap()
         .webhook
         .id;
     engine
+        .sessions()
         .sign_in_as(&staff("owner@example.com"))
         .await
         .unwrap()
         .unwrap();
     world.change(id, json!({ "template": null })).await;
     engine
+        .endpoints()
         .rotate_secret(&world.can().await, id, Rotation::default())
         .await
         .unwrap();
@@ -120,7 +132,8 @@ async fn the_sample_store_has_something_in_every_table(kind: Kind) {
     world.recover(id, json!({ "rate": 1 })).await.unwrap();
     world.stop().await;
     engine
-        .delete_endpoint(&world.can().await, world.add_endpoint().await)
+        .endpoints()
+        .delete(&world.can().await, world.add_endpoint().await)
         .await
         .unwrap();
 
@@ -258,11 +271,12 @@ async fn every_released_store_opens_whole(kind: Kind) {
                 .all(|request| request.is_standard_webhook_of(SECRET)
                     && request.header("x-token") == "kept")
         );
-        let found = engine.find(&world.can().await, "ärzte").await.unwrap();
+        let found = engine.find(&world.reading().await, "ärzte").await.unwrap();
         assert_eq!(found.hits.len(), 1);
         assert_eq!(
             engine
-                .application(&world.can().await)
+                .applications()
+                .get(&world.can().await)
                 .await
                 .unwrap()
                 .alias
@@ -277,13 +291,15 @@ async fn every_released_store_opens_whole(kind: Kind) {
         assert!(mail.mails().iter().any(|mail| mail.contains("is failing")));
         assert!(
             engine
+                .sessions()
                 .sign_in("owner@example.com", PASSWORD.into(), [127, 0, 0, 1].into())
                 .await
                 .is_ok()
         );
         assert_eq!(
             engine
-                .keys(&world.can().await, &Paging::default())
+                .keys()
+                .list(&world.can().await, &Paging::default())
                 .await
                 .unwrap()
                 .data[0]
@@ -291,12 +307,13 @@ async fn every_released_store_opens_whole(kind: Kind) {
             "Shop"
         );
         assert_eq!(
-            engine.catalogue(&world.can().await).await.unwrap()[0].description,
+            engine.catalogue().all(&world.can().await).await.unwrap()[0].description,
             "Paid"
         );
         assert_eq!(
             engine
-                .instance_policy(&world.can().await)
+                .policy()
+                .of_instance(&world.can().await)
                 .await
                 .unwrap()
                 .retry_waits,
@@ -304,7 +321,8 @@ async fn every_released_store_opens_whole(kind: Kind) {
         );
         assert_eq!(
             engine
-                .stats(&world.can().await, &StatsFilter::default())
+                .stats()
+                .get(&world.reading().await, &StatsFilter::default())
                 .await
                 .unwrap()
                 .failed,
@@ -329,17 +347,20 @@ async fn check_what_0_1_0_lacked(world: &World, request: &Received) {
         (request.event_id(), &json!(null))
     );
     let endpoint = engine
-        .endpoint_named(&world.can().await, "old_7")
+        .endpoints()
+        .named(&world.can().await, "old_7")
         .await
         .unwrap();
     assert!(
         engine
+            .endpoints()
             .read_secret(&world.can().await, endpoint.id)
             .await
             .is_ok()
     );
     assert!(
         engine
+            .sessions()
             .sign_in_as(&staff("renamed@example.com"))
             .await
             .unwrap()

@@ -59,6 +59,18 @@ fn each_floor_uses_only_those_below_it() {
     assert!(checked > 100);
 }
 
+#[test]
+fn no_operation_writes_sql() {
+    let source = source_of(Path::new(concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/src/operations"
+    )));
+    assert!(source.contains("store::"));
+    for mark in ["sql!(", "Batch::", ".dialect()"] {
+        assert!(!source.contains(mark), "operations use {mark}");
+    }
+}
+
 type Module = Vec<String>;
 
 /// Each module below this one, with its source.

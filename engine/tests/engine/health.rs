@@ -23,7 +23,8 @@ async fn count_of_alerts(world: &World, name: &str) -> usize {
 async fn needing_attention(world: &World) -> usize {
     let board = world
         .engine
-        .troubled(&world.can().await, None, &Paging::default())
+        .endpoints()
+        .troubled(&world.reading().await, None, &Paging::default())
         .await;
     board.unwrap().page.data.len()
 }
@@ -93,6 +94,7 @@ async fn a_line_that_holds_others_up_needs_attention(kind: Kind) {
 
     world
         .engine
+        .deliveries()
         .abandon(&world.can().await, head.id)
         .await
         .unwrap();
@@ -146,7 +148,8 @@ async fn what_retention_takes_undelivered_is_told_once_an_hour(kind: Kind) {
     let subscription = from(json!({ "url": pager.url, "events": ["delivery.expired"] }));
     world
         .engine
-        .create_endpoint(&world.can_in("system").await, subscription)
+        .endpoints()
+        .create(&world.can_in("system").await, subscription)
         .await
         .unwrap();
     let id = world.add_endpoint().await;
@@ -155,6 +158,7 @@ async fn what_retention_takes_undelivered_is_told_once_an_hour(kind: Kind) {
     let given_up = world.publish().await.id;
     world
         .engine
+        .deliveries()
         .abandon(&world.can().await, given_up)
         .await
         .unwrap();
@@ -179,7 +183,8 @@ async fn what_retention_takes_undelivered_is_told_once_an_hour(kind: Kind) {
     world.switch(id, true).await;
     let card = world
         .engine
-        .endpoint_card(&world.can().await, id)
+        .endpoints()
+        .card(&world.can().await, id)
         .await
         .unwrap();
     assert_eq!((card.expired, needing_attention(&world).await), (12, 1));

@@ -23,10 +23,16 @@ async fn signs_in_as(
     world: &World,
     identity: Identity,
 ) -> Result<(String, Standing), SignInFailure> {
-    let session = world.engine.sign_in_as(&identity).await.unwrap()?;
+    let session = world
+        .engine
+        .sessions()
+        .sign_in_as(&identity)
+        .await
+        .unwrap()?;
     let caller = world
         .engine
-        .authenticate_session(&session.token)
+        .sessions()
+        .authenticate(&session.token)
         .await
         .unwrap();
     Ok((caller.name().into(), caller.standing()))
@@ -37,17 +43,21 @@ async fn an_account_made_here_is_linked_once_and_keeps_its_role(kind: Kind) {
     let admin = world.can::<can::Administer>().await;
     world
         .engine
+        .users()
         .create_first_owner(&admin, "ada@example.com", None)
         .await
         .unwrap();
     world
         .engine
+        .users()
         .invite(&admin, "bo@example.com", Role::Member)
         .await
         .unwrap();
-    let no_password = world
-        .engine
-        .sign_in("ada@example.com", "".into(), [127, 0, 0, 1].into());
+    let no_password =
+        world
+            .engine
+            .sessions()
+            .sign_in("ada@example.com", "".into(), [127, 0, 0, 1].into());
     assert!(no_password.await.is_err());
 
     for (email, role) in [
@@ -81,7 +91,7 @@ async fn an_account_made_here_is_linked_once_and_keeps_its_role(kind: Kind) {
             Err(SignInFailure::EmailTaken)
         );
     }
-    assert_eq!(world.engine.invitations(&admin).await.unwrap(), []);
+    assert_eq!(world.engine.users().invitations(&admin).await.unwrap(), []);
     assert_eq!(
         signs_in_as(&world, identity("new", "no address", Some(Role::Owner))).await,
         Err(SignInFailure::NoEmail)
@@ -98,13 +108,15 @@ async fn a_claimed_role_follows_the_claim_and_its_session_lasts_a_day(kind: Kind
     let (engine, admin) = (&world.engine, world.can::<can::Administer>().await);
     let sign_in = async |role| {
         engine
+            .sessions()
             .sign_in_as(&identity("7", "ada@example.com", role))
             .await
             .unwrap()
     };
     let first = sign_in(Some(Role::Owner)).await.unwrap();
-    let owner = engine.authenticate_session(&first.token).await.unwrap();
+    let owner = engine.sessions().authenticate(&first.token).await.unwrap();
     engine
+        .users()
         .invite(
             &engine.permit(&owner, None).await.unwrap(),
             "bo@example.com",
@@ -116,16 +128,18 @@ async fn a_claimed_role_follows_the_claim_and_its_session_lasts_a_day(kind: Kind
     sign_in(Some(Role::Viewer)).await.unwrap();
     assert_eq!(
         engine
-            .authenticate_session(&first.token)
+            .sessions()
+            .authenticate(&first.token)
             .await
             .unwrap()
             .standing(),
         Standing::User(Role::Viewer)
     );
-    assert_eq!(engine.invitations(&admin).await.unwrap(), []);
-    let id = engine.users(&admin).await.unwrap()[0].user.id;
+    assert_eq!(engine.users().invitations(&admin).await.unwrap(), []);
+    let id = engine.users().list(&admin).await.unwrap()[0].user.id;
     assert_eq!(
         engine
+            .users()
             .set_role(&admin, id, Role::Owner)
             .await
             .unwrap_err()
@@ -133,13 +147,17 @@ async fn a_claimed_role_follows_the_claim_and_its_session_lasts_a_day(kind: Kind
         Code::Invalid
     );
 
-    let reset = engine.reset_password(&admin, "ada@example.com", "a long enough password".into());
+    let reset =
+        engine
+            .users()
+            .reset_password(&admin, "ada@example.com", "a long enough password".into());
     assert_eq!(reset.await.unwrap_err().code, Code::Invalid);
 
     world.advance(DAY).await;
-    assert!(engine.authenticate_session(&first.token).await.is_err());
+    assert!(engine.sessions().authenticate(&first.token).await.is_err());
     let audit = engine
-        .audit(&admin, &AuditFilter::default(), &Paging::default())
+        .audit()
+        .list(&admin, &AuditFilter::default(), &Paging::default())
         .await
         .unwrap();
     let actions = Vec::from_iter(audit.data.iter().map(|entry| &entry.action));

@@ -54,6 +54,7 @@ async fn hanging_tests_draw_on_their_applications_share_which_then_comes_back(ki
     let test = || {
         world
             .engine
+            .endpoints()
             .send_test(&can, endpoint, TestRequest::default())
     };
     let mut tests = FuturesUnordered::from_iter((0..17).map(|_| test()));
@@ -79,6 +80,7 @@ async fn only_the_flooding_application_is_refused_and_its_room_comes_back(kind: 
         let mut publisher = Publisher::from(world.can_in::<can::Publish>(application).await);
         world
             .engine
+            .events()
             .admit(&mut publisher, bytes)
             .map(|()| publisher)
     };
@@ -104,7 +106,7 @@ async fn only_the_flooding_application_is_refused_and_its_room_comes_back(kind: 
 
 /// Changes rows behind the engine's back, and has it read them again.
 async fn tamper(world: &World, statement: &str) {
-    let outdate = "UPDATE instance SET settings_version = settings_version + 1, all_outdated_version = settings_version + 1";
+    let outdate = "UPDATE instance SET all_outdated_version = all_outdated_version + 1";
     world.store.sql(&format!("{statement}; {outdate}")).await;
 }
 
@@ -160,6 +162,7 @@ async fn an_unreadable_policy_stops_only_its_application_until_it_is_mended(kind
     assert_eq!(
         world
             .engine
+            .monitoring()
             .gauges(&world.can().await)
             .await
             .unwrap()
@@ -170,17 +173,18 @@ async fn an_unreadable_policy_stops_only_its_application_until_it_is_mended(kind
     let mended = from(json!({ "policy": null }));
     world
         .engine
-        .change_application(&world.can().await, "default", mended)
+        .applications()
+        .change(&world.can().await, "default", mended)
         .await
         .unwrap();
     world.try_to_publish("default", an_event()).await.unwrap();
     world.settle().await;
     assert_eq!(world.count("delivered").await, 2);
-    assert_eq!(world.engine.unreadable(&world.can().await), []);
+    assert_eq!(world.engine.monitoring().unreadable(&world.can().await), []);
 }
 
 async fn an_unreadable_endpoint_stops_only_itself_and_loses_nothing(kind: Kind) {
-    for column in ["url", "events", "master_key_id"] {
+    for column in ["url", "settings", "master_key_id"] {
         let world = World::new(kind).await;
         let broken = world.add_endpoint().await;
         world.add_endpoint().await;
@@ -195,7 +199,7 @@ async fn an_unreadable_endpoint_stops_only_itself_and_loses_nothing(kind: Kind) 
                 broken.0
             )
         };
-        tamper(&world, &set("?")).await;
+        tamper(&world, &set(r#"{"events": "?"}"#)).await;
 
         world.publish_many(3).await;
         assert_eq!(
@@ -203,7 +207,7 @@ async fn an_unreadable_endpoint_stops_only_itself_and_loses_nothing(kind: Kind) 
             (3, 3),
             "{column}"
         );
-        let shown = world.engine.unreadable(&world.can().await);
+        let shown = world.engine.monitoring().unreadable(&world.can().await);
         assert_eq!(
             Vec::from_iter(shown.iter().map(|fault| fault.endpoint)),
             [Some(broken)]

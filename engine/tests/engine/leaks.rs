@@ -30,6 +30,7 @@ async fn an_echoed_header_is_concealed_and_an_alert_names_only_the_origin(kind: 
     assert!(world.store.holds("you sent").await && !world.store.holds("rest90210").await);
     let overview = world
         .engine
+        .stats()
         .overview(&world.can().await, world.engine.now())
         .await;
     assert_eq!(
@@ -42,7 +43,8 @@ async fn an_internal_event_is_absent_for_a_customer_unless_it_was_sent_to_them(k
     let world = World::new(kind).await;
     let engine = &world.engine;
     engine
-        .put_event_type(
+        .catalogue()
+        .put(
             &world.can().await,
             "fraud.flagged",
             from(json!({ "description": "", "internal": true })),
@@ -58,23 +60,25 @@ async fn an_internal_event_is_absent_for_a_customer_unless_it_was_sent_to_them(k
     let manage = engine.permit::<can::Manage>(&customer, None).await.unwrap();
 
     let listed = engine
-        .events(&read, &EventFilter::default(), &Paging::default())
+        .events()
+        .list(&read, &EventFilter::default(), &Paging::default())
         .await
         .unwrap();
     assert_eq!(
         Vec::from_iter(listed.data.iter().map(|event| event.id)),
         [sent]
     );
-    let fed = engine.feed(&read, &from(json!({}))).await.unwrap();
+    let fed = engine.feed().read(&read, &from(json!({}))).await.unwrap();
     assert_eq!(crate::feed::ids(&fed), [sent]);
     assert_eq!(
         engine.find(&read, &hidden.to_string()).await.unwrap().hits,
         []
     );
     let refusals = [
-        engine.event(&read, hidden).await.err(),
+        engine.events().get(&read, hidden).await.err(),
         engine
-            .send_event_to(
+            .events()
+            .send_to(
                 &manage,
                 hidden,
                 SendTo {
@@ -84,6 +88,7 @@ async fn an_internal_event_is_absent_for_a_customer_unless_it_was_sent_to_them(k
             .await
             .err(),
         engine
+            .endpoints()
             .preview(&manage, from(json!({ "event_id": hidden })))
             .await
             .err(),
@@ -95,7 +100,8 @@ async fn an_internal_event_is_absent_for_a_customer_unless_it_was_sent_to_them(k
     let backfill = json!({ "include": ["unsent"], "since": since });
     assert_eq!(
         engine
-            .recover(&manage, endpoint, from(backfill.clone()))
+            .recoveries()
+            .start(&manage, endpoint, from(backfill.clone()))
             .await
             .unwrap()
             .count,
@@ -114,7 +120,8 @@ async fn a_provision_key_opens_no_portal_to_default(kind: Kind) {
         let can = world.engine.permit(&backend, Some(name)).await?;
         world
             .engine
-            .create_portal_link(&can, NewPortalLink::default())
+            .portal()
+            .create_link(&can, NewPortalLink::default())
             .await
             .map(drop)
     };
@@ -125,11 +132,12 @@ async fn a_provision_key_opens_no_portal_to_default(kind: Kind) {
 async fn visit_by(engine: &Engine, maker: &Caller) -> Secret {
     let can = engine.permit(maker, Some("default")).await.unwrap();
     let link = engine
-        .create_portal_link(&can, NewPortalLink::default())
+        .portal()
+        .create_link(&can, NewPortalLink::default())
         .await
         .unwrap();
     let token = link.url.expose().rsplit('/').next().unwrap().into();
-    engine.enter_portal(&token).await.unwrap().token
+    engine.portal().enter(&token).await.unwrap().token
 }
 
 async fn sessions_and_visits_end_with_the_way_in_that_began_them(kind: Kind) {
@@ -139,7 +147,8 @@ async fn sessions_and_visits_end_with_the_way_in_that_began_them(kind: Kind) {
     let mut world = World::configured(kind, admin_key("one")).await;
     let engine = world.engine.clone();
     engine
-        .create_user(
+        .users()
+        .create(
             &world.can().await,
             "ada@example.com",
             Role::Owner,
@@ -148,6 +157,7 @@ async fn sessions_and_visits_end_with_the_way_in_that_began_them(kind: Kind) {
         .await
         .unwrap();
     let session = engine
+        .sessions()
         .sign_in("ada@example.com", PASSWORD.into(), [127, 0, 0, 1].into())
         .await
         .unwrap()
@@ -155,14 +165,15 @@ async fn sessions_and_visits_end_with_the_way_in_that_began_them(kind: Kind) {
     let visit = visit_by(
         &engine,
         &engine
-            .authenticate_key(&"one".repeat(20).into())
+            .keys()
+            .authenticate(&"one".repeat(20).into())
             .await
             .unwrap(),
     )
     .await;
     assert!(
-        engine.authenticate_portal(&visit).await.is_ok()
-            && engine.authenticate_session(&session).await.is_ok()
+        engine.portal().authenticate(&visit).await.is_ok()
+            && engine.sessions().authenticate(&session).await.is_ok()
     );
     world.stop().await;
 
@@ -173,15 +184,16 @@ async fn sessions_and_visits_end_with_the_way_in_that_began_them(kind: Kind) {
     let engine = World::open(&world.store, &world.clock, &reconfigured)
         .await
         .unwrap();
-    assert!(engine.authenticate_portal(&visit).await.is_err());
-    assert!(engine.authenticate_session(&session).await.is_err());
+    assert!(engine.portal().authenticate(&visit).await.is_err());
+    assert!(engine.sessions().authenticate(&session).await.is_err());
 }
 
 async fn the_last_owner_who_depends_on_no_group_stays(kind: Kind) {
     let world = World::new(kind).await;
     let (engine, admin) = (&world.engine, world.can().await);
     let ada = engine
-        .create_user(&admin, "ada@example.com", Role::Owner, PASSWORD.into())
+        .users()
+        .create(&admin, "ada@example.com", Role::Owner, PASSWORD.into())
         .await
         .unwrap()
         .id;
@@ -192,9 +204,20 @@ async fn the_last_owner_who_depends_on_no_group_stays(kind: Kind) {
         is_email_verified: true,
         role: Some(Role::Owner),
     };
-    engine.sign_in_as(&by_group).await.unwrap().unwrap();
-    assert!(engine.set_role(&admin, ada, Role::Member).await.is_err());
-    assert!(engine.remove_user(&admin, ada).await.is_err());
+    engine
+        .sessions()
+        .sign_in_as(&by_group)
+        .await
+        .unwrap()
+        .unwrap();
+    assert!(
+        engine
+            .users()
+            .set_role(&admin, ada, Role::Member)
+            .await
+            .is_err()
+    );
+    assert!(engine.users().remove(&admin, ada).await.is_err());
 }
 
 async fn the_audit_log_has_scopes_roles_and_what_a_role_ended_but_no_empty_save(kind: Kind) {
@@ -202,26 +225,38 @@ async fn the_audit_log_has_scopes_roles_and_what_a_role_ended_but_no_empty_save(
     let (engine, admin) = (&world.engine, world.can().await);
     let newest = async || {
         let entries = engine
-            .audit(&world.can().await, &from(json!({})), &Paging::first(1))
+            .audit()
+            .list(&world.can().await, &from(json!({})), &Paging::first(1))
             .await;
         json!(entries.unwrap().data[0].changes)
     };
     caller(&world, "publish", "default").await;
     assert_eq!(newest().await["scope"]["to"], "publish");
     engine
-        .create_user(&admin, "ada@example.com", Role::Owner, PASSWORD.into())
+        .users()
+        .create(&admin, "ada@example.com", Role::Owner, PASSWORD.into())
         .await
         .unwrap();
     let link = engine
+        .users()
         .invite(&admin, "bo@example.com", Role::Owner)
         .await
         .unwrap();
     let token = link.url.expose().rsplit('/').next().unwrap().into();
-    let session = engine.join(&token, "", PASSWORD.into()).await.unwrap();
+    let session = engine
+        .users()
+        .join(&token, "", PASSWORD.into())
+        .await
+        .unwrap();
     assert_eq!(newest().await["role"]["to"], "owner");
 
-    let bo = engine.authenticate_session(&session.token).await.unwrap();
+    let bo = engine
+        .sessions()
+        .authenticate(&session.token)
+        .await
+        .unwrap();
     engine
+        .users()
         .invite(
             &engine.permit(&bo, None).await.unwrap(),
             "cy@example.com",
@@ -230,13 +265,14 @@ async fn the_audit_log_has_scopes_roles_and_what_a_role_ended_but_no_empty_save(
         .await
         .unwrap();
     visit_by(engine, &bo).await;
-    let users = engine.users(&admin).await.unwrap();
+    let users = engine.users().list(&admin).await.unwrap();
     let colleague = users
         .iter()
         .find(|it| it.user.email == "bo@example.com")
         .unwrap();
     assert_eq!(colleague.ended_by(Role::Viewer), (1, 1));
     engine
+        .users()
         .set_role(&admin, colleague.user.id, Role::Viewer)
         .await
         .unwrap();
@@ -263,14 +299,17 @@ async fn the_audit_log_has_scopes_roles_and_what_a_role_ended_but_no_empty_save(
         .await;
     world.set_policy(json!({})).await;
     engine
+        .users()
         .set_role(&admin, colleague.user.id, Role::Viewer)
         .await
         .unwrap();
     engine
-        .change_branding(&admin, from(json!({})))
+        .branding()
+        .change(&admin, from(json!({})))
         .await
         .unwrap();
     engine
+        .applications()
         .set_alert_addresses(&world.can().await, Vec::new())
         .await
         .unwrap();

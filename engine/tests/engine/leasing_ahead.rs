@@ -65,6 +65,7 @@ async fn none_starts_after_a_pause_an_erasure_or_a_429(kind: Kind) {
             "erasure" => {
                 _ = world
                     .engine
+                    .events()
                     .erase(&world.can().await, &from(json!({ "subject": "ada" })))
                     .await
                     .unwrap()

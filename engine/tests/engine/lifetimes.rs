@@ -17,7 +17,8 @@ async fn a_lenient_key_stands_for_its_first_event_only_for_a_while(kind: Kind) {
         let event = from(json!({ "type": "a", "idempotency_key": "k", "data": { "n": n } }));
         let (event, _) = world
             .engine
-            .publish_leniently(&publisher, event, HOUR)
+            .events()
+            .publish_with_expiring_key(&publisher, event, HOUR)
             .await
             .unwrap();
         event.id
@@ -73,7 +74,8 @@ async fn portal_access_ends_at_its_expiry(kind: Kind) {
         (Some(86_400.0), 12 * HOUR, DAY),
     ] {
         let asked = engine
-            .create_portal_access(
+            .portal()
+            .create_access(
                 &world.can().await,
                 NewPortalLink::default(),
                 seconds.map(Number),
@@ -81,12 +83,13 @@ async fn portal_access_ends_at_its_expiry(kind: Kind) {
             .await;
         let (link, token) = asked.unwrap();
         let visit = engine
-            .enter_portal(&link.url.expose().rsplit('/').next().unwrap().into())
+            .portal()
+            .enter(&link.url.expose().rsplit('/').next().unwrap().into())
             .await;
         assert_eq!(visit.unwrap().lifetime, of_visit);
         world.advance(of_token - SECOND).await;
-        assert!(engine.authenticate_portal_token(&token).await.is_ok());
+        assert!(engine.portal().authenticate_token(&token).await.is_ok());
         world.advance(SECOND).await;
-        assert!(engine.authenticate_portal_token(&token).await.is_err());
+        assert!(engine.portal().authenticate_token(&token).await.is_err());
     }
 }

@@ -85,7 +85,12 @@ async fn a_search_examines_a_bounded_part_and_goes_on_by_its_cursor(kind: Kind) 
         Vec::new(),
     );
     while pages.is_empty() || paging.cursor.is_some() {
-        let page = world.engine.events(&can, &filter, &paging).await.unwrap();
+        let page = world
+            .engine
+            .events()
+            .list(&can, &filter, &paging)
+            .await
+            .unwrap();
         paging.cursor = page.next_cursor;
         pages.push(page.data);
     }
@@ -108,7 +113,8 @@ async fn an_event_tells_why_each_endpoint_did_or_did_not_get_it(kind: Kind) {
 
     let story = world
         .engine
-        .event_story(&world.can().await, event)
+        .events()
+        .story(&world.can().await, event)
         .await
         .unwrap();
     let verdict = |id| {
@@ -153,6 +159,7 @@ async fn statistics_count_attempts_by_the_hour_and_leave_tests_out(kind: Kind) {
     world.publish().await;
     world
         .engine
+        .endpoints()
         .send_test(&world.can().await, id, TestRequest::default())
         .await
         .unwrap();
@@ -160,7 +167,8 @@ async fn statistics_count_attempts_by_the_hour_and_leave_tests_out(kind: Kind) {
     let stats = async |filter| {
         world
             .engine
-            .stats(&world.can().await, &from(filter))
+            .stats()
+            .get(&world.reading().await, &from(filter))
             .await
             .unwrap()
     };
@@ -206,7 +214,8 @@ async fn missed_events_never_push_failures_off_a_card(kind: Kind) {
 
     let cards = world
         .engine
-        .endpoint_board(&world.can().await, 1)
+        .endpoints()
+        .board(&world.can().await, 1)
         .await
         .unwrap()
         .cards;
@@ -235,7 +244,7 @@ async fn a_backlog_never_hides_why_an_endpoint_was_switched_off(kind: Kind) {
     world.publish_many(500).await;
 
     let can = world.can().await;
-    let card = world.engine.endpoint_card(&can, id).await.unwrap();
+    let card = world.engine.endpoints().card(&can, id).await.unwrap();
     assert!(card.recent.iter().all(|delivery| delivery.attempts == 0));
     assert_eq!(card.last_failure.unwrap().response_code, Some(503));
 }
@@ -256,7 +265,8 @@ async fn twenty_cards_take_as_many_queries_as_one(kind: Kind) {
         });
         let board = world
             .engine
-            .endpoint_board(&can, 1)
+            .endpoints()
+            .board(&can, 1)
             .with_subscriber(tracing_subscriber::registry().with(count))
             .await;
         assert_eq!(board.unwrap().cards.len(), cards);

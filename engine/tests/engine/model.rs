@@ -192,7 +192,12 @@ async fn compare(world: &World, model: &[Modelled], when: &str) {
     let pending = modelled
         .filter(|delivery| delivery.status == Pending)
         .count();
-    let gauges = world.engine.gauges(&world.can().await).await.unwrap();
+    let gauges = world
+        .engine
+        .monitoring()
+        .gauges(&world.can().await)
+        .await
+        .unwrap();
     assert_eq!(gauges.backlog, pending as i64, "{when}");
     for endpoint in model {
         let real = world.endpoint(endpoint.id).await;

@@ -39,7 +39,11 @@ async fn publish(world: &World, name: &str, subject: &str) -> Delivery {
 }
 
 async fn give_up(world: &World, id: DeliveryId) -> Result<Delivery> {
-    let abandoned = world.engine.abandon(&world.can().await, id).await?;
+    let abandoned = world
+        .engine
+        .deliveries()
+        .abandon(&world.can().await, id)
+        .await?;
     world.settle().await;
     Ok(abandoned)
 }
@@ -84,6 +88,7 @@ async fn a_stuck_subject_holds_only_its_own_line_until_it_is_given_up(kind: Kind
     assert_eq!(
         world
             .engine
+            .monitoring()
             .gauges(&world.can().await)
             .await
             .unwrap()
@@ -112,6 +117,7 @@ async fn events_without_a_subject_form_a_line_that_tests_bypass(kind: Kind) {
     assert_eq!(waiting.waiting_for, Some(stuck.id));
     let test = world
         .engine
+        .endpoints()
         .send_test(&world.can().await, endpoint, from(json!({})))
         .await;
     assert_eq!(test.unwrap().status, Delivered);
@@ -264,6 +270,7 @@ async fn erasing_or_expiring_a_head_moves_its_line(kind: Kind) {
     world.receiver.answer(200);
     world
         .engine
+        .events()
         .erase(&world.can().await, &from(json!({ "subject": "erased" })))
         .await
         .unwrap();

@@ -36,7 +36,11 @@ async fn subjects(world: &World) -> Vec<String> {
 }
 
 async fn status(world: &World) -> OutboxStatus {
-    world.engine.outbox_status(&world.can().await).unwrap()
+    world
+        .engine
+        .monitoring()
+        .outbox_status(&world.can().await)
+        .unwrap()
 }
 
 async fn committed_rows_become_events_in_order_and_a_slow_transaction_is_not_skipped(kind: Kind) {
@@ -159,7 +163,7 @@ async fn its_database_being_away_stops_nothing_else(kind: Kind) {
     let world = draining(kind, &link.url).await;
     world.add_endpoint().await;
     world.publish().await;
-    assert!(world.engine.check_ready().await.is_ok());
+    assert!(world.engine.monitoring().check_ready().await.is_ok());
     assert!(status(&world).await.fault.unwrap().contains("out of reach"));
 
     link.set_cut(false);

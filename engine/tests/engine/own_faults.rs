@@ -36,7 +36,7 @@ async fn while_the_proxy_is_away_one_request_a_second_is_tried_and_nothing_is_sp
     world.add_endpoint().await;
     assert_eq!(world.publish().await.error, Some(AttemptError::Interrupted));
     assert_eq!(
-        world.engine.egress_fault(),
+        world.engine.monitoring().egress_fault(),
         Some(EgressFault::ProxyUnreachable)
     );
 
@@ -50,7 +50,7 @@ async fn while_the_proxy_is_away_one_request_a_second_is_tried_and_nothing_is_sp
         world.advance(5 * SECOND).await;
     }
     assert_eq!(world.count("delivered").await, 21);
-    assert_eq!(world.engine.egress_fault(), None);
+    assert_eq!(world.engine.monitoring().egress_fault(), None);
 }
 
 async fn a_proxy_that_refuses_tunnels_interrupts_them(kind: Kind) {
@@ -61,7 +61,10 @@ async fn a_proxy_that_refuses_tunnels_interrupts_them(kind: Kind) {
     world.add_endpoint_with(json!({ "url": url })).await;
     proxy.set_password("changed");
     assert_eq!(world.publish().await.error, Some(AttemptError::Interrupted));
-    assert_eq!(world.engine.egress_fault(), Some(EgressFault::ProxyRefused));
+    assert_eq!(
+        world.engine.monitoring().egress_fault(),
+        Some(EgressFault::ProxyRefused)
+    );
 
     proxy.set_password(Proxy::PASSWORD);
     world.advance(5 * SECOND).await;
@@ -77,7 +80,7 @@ async fn a_proxy_that_refuses_tunnels_interrupts_them(kind: Kind) {
         Some(AttemptError::Status),
         "inside a tunnel it is the receiver's"
     );
-    assert_eq!(world.engine.egress_fault(), None);
+    assert_eq!(world.engine.monitoring().egress_fault(), None);
 }
 
 async fn a_407_to_a_plain_request_slows_that_endpoint_alone(kind: Kind) {
@@ -97,7 +100,7 @@ async fn a_407_to_a_plain_request_slows_that_endpoint_alone(kind: Kind) {
     world.advance(SECOND).await;
     assert_eq!((world.receiver.count(), sly.count()), (21, 2));
     assert_eq!(world.endpoint(id).await.consecutive_failures, 0);
-    assert_eq!(world.engine.egress_fault(), None);
+    assert_eq!(world.engine.monitoring().egress_fault(), None);
 }
 
 async fn a_receiver_that_the_proxy_cannot_reach_fails_as_usual(kind: Kind) {
@@ -108,7 +111,7 @@ async fn a_receiver_that_the_proxy_cannot_reach_fails_as_usual(kind: Kind) {
     let url = format!("https://{}/", closed.local_addr().unwrap());
     world.add_endpoint_with(json!({ "url": url })).await;
     assert_eq!(world.publish().await.error, Some(AttemptError::Connect));
-    assert_eq!(world.engine.egress_fault(), None);
+    assert_eq!(world.engine.monitoring().egress_fault(), None);
 }
 
 async fn a_test_cut_off_by_a_crash_ends_although_its_endpoint_is_off(kind: Kind) {
@@ -121,7 +124,7 @@ async fn a_test_cut_off_by_a_crash_ends_although_its_endpoint_is_off(kind: Kind)
     world.receiver.answer(Answer::held(200));
     let can = world.can().await;
     tokio::select! {
-        _ = world.engine.send_test(&can, id, TestRequest::default()) => panic!("its answer is held"),
+        _ = world.engine.endpoints().send_test(&can, id, TestRequest::default()) => panic!("its answer is held"),
         () = world.receiver.wait_for(1) => {}
     }
     world.crash_and_restart().await;

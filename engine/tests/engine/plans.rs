@@ -45,6 +45,7 @@ async fn exercise(world: &World, name: &str) {
     let stuck = world.deliveries(json!({ "q": stuck.id })).await[0].id;
     world
         .engine
+        .deliveries()
         .abandon(&world.can().await, stuck)
         .await
         .unwrap();
@@ -52,16 +53,30 @@ async fn exercise(world: &World, name: &str) {
 
     let engine = &world.engine;
     let can = world.can().await;
-    let delivery = engine.event(&can, event.id).await.unwrap().deliveries[0].id;
+    let delivery = engine
+        .events()
+        .get(&can, event.id)
+        .await
+        .unwrap()
+        .deliveries[0]
+        .id;
     world.replay(delivery, true).await.unwrap();
-    engine.delivery_story(&can, delivery).await.unwrap();
-    engine.event_story(&can, event.id).await.unwrap();
-    engine.endpoint_board(&can, 1).await.unwrap();
-    engine.overview(&can, engine.now() - DAY).await.unwrap();
-    engine.gauges(&world.can().await).await.unwrap();
+    engine.deliveries().story(&can, delivery).await.unwrap();
+    engine.events().story(&can, event.id).await.unwrap();
+    engine.endpoints().board(&can, 1).await.unwrap();
+    engine
+        .stats()
+        .overview(&can, engine.now() - DAY)
+        .await
+        .unwrap();
+    engine
+        .monitoring()
+        .gauges(&world.can().await)
+        .await
+        .unwrap();
     let at_the_end = from(json!({ "cursor": "now" }));
-    engine.feed(&can, &at_the_end).await.unwrap();
-    engine.feed(&can, &from(json!({}))).await.unwrap();
+    engine.feed().read(&can, &at_the_end).await.unwrap();
+    engine.feed().read(&can, &from(json!({}))).await.unwrap();
     let page = Paging::default();
     for filter in [
         json!({}),
@@ -70,10 +85,15 @@ async fn exercise(world: &World, name: &str) {
         json!({ "type": "absent" }),
     ] {
         engine
-            .events(&can, &from(filter.clone()), &page)
+            .events()
+            .list(&can, &from(filter.clone()), &page)
             .await
             .unwrap();
-        engine.deliveries(&can, &from(filter), &page).await.unwrap();
+        engine
+            .deliveries()
+            .list(&can, &from(filter), &page)
+            .await
+            .unwrap();
     }
     for filter in [
         json!({ "webhook_id": endpoint }),
@@ -81,7 +101,11 @@ async fn exercise(world: &World, name: &str) {
         json!({ "response_code": "4xx" }),
         json!({ "error": "timeout" }),
     ] {
-        engine.deliveries(&can, &from(filter), &page).await.unwrap();
+        engine
+            .deliveries()
+            .list(&can, &from(filter), &page)
+            .await
+            .unwrap();
     }
     read_by_windows(world, endpoint, name).await;
     let across = engine
@@ -93,11 +117,13 @@ async fn exercise(world: &World, name: &str) {
         json!({ "q": "absent" }),
     ] {
         engine
-            .events(&across, &from(filter.clone()), &page)
+            .events()
+            .list(&across, &from(filter.clone()), &page)
             .await
             .unwrap();
         engine
-            .deliveries(&across, &from(filter), &page)
+            .deliveries()
+            .list(&across, &from(filter), &page)
             .await
             .unwrap();
     }
@@ -105,6 +131,7 @@ async fn exercise(world: &World, name: &str) {
     let again = json!({ "include": ["delivered", "unsent"], "since": engine.now() - MINUTE, "dry_run": true });
     world.recover(endpoint, again).await.unwrap();
     engine
+        .events()
         .erase(
             &world.can().await,
             &from(json!({ "subject": name, "keep_pending": true })),
@@ -112,7 +139,8 @@ async fn exercise(world: &World, name: &str) {
         .await
         .unwrap();
     engine
-        .delete_endpoint(&world.can().await, endpoint)
+        .endpoints()
+        .delete(&world.can().await, endpoint)
         .await
         .unwrap();
     world.advance(MINUTE).await;
@@ -126,8 +154,8 @@ async fn read_by_windows(world: &World, endpoint: EndpointId, name: &str) {
     };
     let event = world.store_events(vec![named]).await[0].id;
     world.settle().await;
-    engine.event_named(&can, name).await.unwrap();
-    engine.contents(&can, &[event]).await.unwrap();
+    engine.events().named(&can, name).await.unwrap();
+    engine.events().contents(&can, &[event]).await.unwrap();
     for is_ascending in [false, true] {
         let window = Window {
             beyond: Some(event.0),
@@ -139,14 +167,24 @@ async fn read_by_windows(world: &World, endpoint: EndpointId, name: &str) {
         engine.events_in(&can, window).await.unwrap();
         engine.deliveries_in(&can, endpoint, window).await.unwrap();
     }
-    let delivery = engine.deliveries_of_event(&can, event).await.unwrap()[0].id;
-    engine.attempt_headings(&can, &[delivery]).await.unwrap();
-    engine.responses(&can, &[(delivery, 1)]).await.unwrap();
+    let delivery = engine.events().deliveries_of(&can, event).await.unwrap()[0].id;
     engine
+        .deliveries()
+        .attempt_headings(&can, &[delivery])
+        .await
+        .unwrap();
+    engine
+        .deliveries()
+        .responses(&can, &[(delivery, 1)])
+        .await
+        .unwrap();
+    engine
+        .deliveries()
         .erase_response(&world.can().await, delivery, 1)
         .await
         .unwrap();
     engine
+        .events()
         .erase_content(&world.can().await, event)
         .await
         .unwrap();
@@ -231,7 +269,11 @@ async fn sqlite_plans_no_scan_of_a_busy_table() {
         .iter()
         .filter(|statement| !statement.starts_with("PRAGMA"))
     {
-        for step in world.store.plan_of(statement).await {
+        // The dispatcher's own connection takes values by name, which sqlx does not.
+        let statement = [":ceiling", ":id", ":lane", ":most"]
+            .iter()
+            .fold(statement.clone(), |text, name| text.replace(name, "?"));
+        for step in world.store.plan_of(&statement).await {
             let scanned = step
                 .strip_prefix("SCAN ")
                 .and_then(|rest| rest.split(' ').next());

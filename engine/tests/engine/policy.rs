@@ -14,8 +14,12 @@ async fn the_policy_file_sets_and_locks_only_the_fields_that_it_names(kind: Kind
     .await;
     world.set_policy(json!({ "timeout_seconds": 7 })).await;
     let (engine, admin) = (&world.engine, world.can().await);
-    engine.apply_policy_file(&admin).await.unwrap();
-    let policy = engine.instance_policy(&world.can().await).await.unwrap();
+    engine.policy().apply_file(&admin).await.unwrap();
+    let policy = engine
+        .policy()
+        .of_instance(&world.can().await)
+        .await
+        .unwrap();
     assert_eq!(
         (policy.jitter, policy.timeout_seconds),
         (Number(0.5), Number(7.0))
@@ -26,7 +30,8 @@ async fn the_policy_file_sets_and_locks_only_the_fields_that_it_names(kind: Kind
         .await;
     for jitter in [json!(0.1), json!(null)] {
         let refusal = engine
-            .change_instance_policy(&admin, &from(json!({ "jitter": jitter })))
+            .policy()
+            .change(&admin, &from(json!({ "jitter": jitter })))
             .await;
         assert_eq!(refusal.unwrap_err().code, Code::SetByFile);
     }
@@ -48,7 +53,8 @@ async fn what_this_release_cannot_read_survives_an_edit_of_something_else(kind: 
     let rename = from(json!({ "name": "Renamed" }));
     world
         .engine
-        .change_application(&world.can().await, "default", rename)
+        .applications()
+        .change(&world.can().await, "default", rename)
         .await
         .unwrap();
     assert!(world.store.holds("{kept-2").await);

@@ -57,6 +57,7 @@ async fn each_check_catches_the_receiver_that_has_its_fault(kind: Kind) {
             .answer_by(faulty(fault, secret.clone(), world.engine.now()));
         let report = world
             .engine
+            .endpoints()
             .check_receiver(&world.can().await, webhook.id)
             .await
             .unwrap();
@@ -97,6 +98,7 @@ async fn a_refusal_by_crashing_passes_with_a_remark(kind: Kind) {
             });
         let report = world
             .engine
+            .endpoints()
             .check_receiver(&world.can().await, webhook.id)
             .await
             .unwrap();

@@ -78,6 +78,7 @@ async fn replay_of_a_request_in_flight_changes_nothing(kind: Kind) {
     let id = world.deliveries(json!({})).await[0].id;
     world
         .engine
+        .deliveries()
         .replay(&world.can().await, id, Replay::default())
         .await
         .unwrap();
@@ -108,7 +109,12 @@ async fn recovery_sends_exactly_its_endpoints_losses_once_at_its_rate_across_a_r
     assert_eq!(world.receiver.count(), 100, "one second's worth");
     world.restart().await;
     world.advance(SECOND).await;
-    let progress = world.engine.recovery(&world.can().await, id).await.unwrap();
+    let progress = world
+        .engine
+        .recoveries()
+        .progress(&world.reading().await, id)
+        .await
+        .unwrap();
     assert_eq!(
         progress,
         Recovery {
@@ -179,11 +185,17 @@ async fn recovery_keeps_to_its_range_and_can_be_cancelled(kind: Kind) {
     );
     world
         .engine
-        .cancel_recovery(&world.can().await, id)
+        .recoveries()
+        .cancel(&world.can().await, id)
         .await
         .unwrap();
     world.advance(HOUR).await;
-    let progress = world.engine.recovery(&world.can().await, id).await.unwrap();
+    let progress = world
+        .engine
+        .recoveries()
+        .progress(&world.reading().await, id)
+        .await
+        .unwrap();
     assert_eq!(
         (progress, world.count("missed").await),
         (

@@ -90,6 +90,7 @@ async fn both_secrets_sign_during_an_overlap_and_only_the_new_one_after_it(kind:
     let rotate = async |fields| {
         world
             .engine
+            .endpoints()
             .rotate_secret(&world.can().await, old.webhook.id, from(fields))
             .await
     };
@@ -129,6 +130,7 @@ async fn both_secrets_sign_during_an_overlap_and_only_the_new_one_after_it(kind:
     assert_eq!(
         world
             .engine
+            .applications()
             .export(&world.can().await)
             .await
             .unwrap()
@@ -156,7 +158,15 @@ async fn custom_headers_are_sent_and_never_stored_or_shown(kind: Kind) {
         HIDDEN
     );
     assert!(!world.store.holds("hush-hush").await);
-    let export = json!(world.engine.export(&world.can().await).await.unwrap()).to_string();
+    let export = json!(
+        world
+            .engine
+            .applications()
+            .export(&world.can().await)
+            .await
+            .unwrap()
+    )
+    .to_string();
     assert!(
         export.contains("uthorization")
             && !export.contains("hush-hush")
@@ -165,7 +175,8 @@ async fn custom_headers_are_sent_and_never_stored_or_shown(kind: Kind) {
     );
     let moved = world
         .engine
-        .change_endpoint(
+        .endpoints()
+        .change(
             &world.can().await,
             id,
             from(json!({ "url": "https://example.com/" })),
@@ -185,6 +196,7 @@ async fn without_the_envelope_the_body_is_the_data_alone(kind: Kind) {
 
     let test = world
         .engine
+        .endpoints()
         .send_test(
             &world.can().await,
             made.webhook.id,
@@ -207,15 +219,17 @@ async fn those_who_only_read_see_no_signature(kind: Kind) {
     for scope in ["read", "manage"] {
         let new = from(json!({ "name": scope, "scope": scope, "application": "default" }));
         let key = engine
-            .create_key(&world.can().await, new)
+            .keys()
+            .create(&world.can().await, new)
             .await
             .unwrap()
             .secret;
         let can = engine
-            .permit(&engine.authenticate_key(&key).await.unwrap(), None)
+            .permit(&engine.keys().authenticate(&key).await.unwrap(), None)
             .await
             .unwrap();
         let shown = engine
+            .deliveries()
             .attempts(&can, delivery, &Paging::default())
             .await
             .unwrap()
@@ -242,7 +256,8 @@ async fn bad_custom_headers_are_refused_on_save(kind: Kind) {
         let new = from(json!({ "url": world.receiver.url, "headers": headers }));
         let refusal = world
             .engine
-            .create_endpoint(&world.can().await, new)
+            .endpoints()
+            .create(&world.can().await, new)
             .await
             .unwrap_err();
         assert_eq!(refusal.field.as_deref(), Some("headers"), "{headers}");
@@ -280,6 +295,7 @@ async fn an_idempotency_key_gives_the_first_event_again(kind: Kind) {
 
     let conflict = one
         .engine
+        .events()
         .publish(&one.can().await.into(), event(2))
         .await
         .unwrap_err();
@@ -296,9 +312,15 @@ async fn an_event_over_the_limit_is_refused_alone_and_in_a_batch(kind: Kind) {
         )
     };
 
-    let alone = world.engine.publish(&publisher, large()).await.unwrap_err();
+    let alone = world
+        .engine
+        .events()
+        .publish(&publisher, large())
+        .await
+        .unwrap_err();
     let in_a_batch = world
         .engine
+        .events()
         .publish_batch(
             &publisher,
             NewEvents {

@@ -72,6 +72,7 @@ async fn after_an_erasure_no_table_holds_the_payload_or_a_response_to_it(kind: K
     let erase = async |fields| {
         world
             .engine
+            .events()
             .erase(&world.can().await, &from(fields))
             .await
             .unwrap()
@@ -104,12 +105,14 @@ async fn an_erasure_reaches_other_applications_only_if_asked(kind: Kind) {
     let new = from(json!({ "name": "Acme", "client_id": "acme" }));
     world
         .engine
-        .create_application(&world.can().await, new)
+        .applications()
+        .create(&world.can().await, new)
         .await
         .unwrap();
     let event = from(json!({ "type": "a", "subject": "user-7", "data": {} }));
     world
         .engine
+        .events()
         .publish(&world.can_in("acme").await.into(), event)
         .await
         .unwrap();
@@ -118,6 +121,7 @@ async fn an_erasure_reaches_other_applications_only_if_asked(kind: Kind) {
         assert_eq!(
             world
                 .engine
+                .events()
                 .erase(&world.can().await, &erasure)
                 .await
                 .unwrap()
@@ -132,12 +136,14 @@ async fn a_deleted_application_leaves_no_event_behind(kind: Kind) {
     let new = from(json!({ "name": "Acme", "client_id": "acme", "trusted": true }));
     world
         .engine
-        .create_application(&world.can().await, new)
+        .applications()
+        .create(&world.can().await, new)
         .await
         .unwrap();
     world
         .engine
-        .create_endpoint(
+        .endpoints()
+        .create(
             &world.can_in("acme").await,
             from(json!({ "url": world.receiver.url })),
         )
@@ -146,6 +152,7 @@ async fn a_deleted_application_leaves_no_event_behind(kind: Kind) {
     let event = from(json!({ "type": "a", "data": { "name": "Quentin" } }));
     world
         .engine
+        .events()
         .publish(&world.can_in("acme").await.into(), event)
         .await
         .unwrap();
@@ -153,7 +160,8 @@ async fn a_deleted_application_leaves_no_event_behind(kind: Kind) {
 
     world
         .engine
-        .delete_application(&world.can().await, "acme")
+        .applications()
+        .delete(&world.can().await, "acme")
         .await
         .unwrap();
     world.settle().await;
@@ -176,6 +184,7 @@ async fn an_erased_payload_is_overwritten_in_the_sqlite_file() {
         .await;
     world
         .engine
+        .events()
         .erase(&world.can().await, &from(json!({ "subject": "s" })))
         .await
         .unwrap();
@@ -197,6 +206,7 @@ async fn an_erasure_counts_what_it_spared(kind: Kind) {
     let erasure = from(json!({ "subject": "ada", "keep_pending": true }));
     let erased = world
         .engine
+        .events()
         .erase(&world.can().await, &erasure)
         .await
         .unwrap();
@@ -223,6 +233,7 @@ async fn an_erasure_spares_what_healing_will_send_and_audits_only_what_it_erased
         let erasure = from(json!({ "subject": "ada", "keep_pending": true }));
         let Erased { deleted, spared } = world
             .engine
+            .events()
             .erase(&world.can().await, &erasure)
             .await
             .unwrap();

@@ -68,7 +68,8 @@ async fn jitter_only_lengthens_a_wait(kind: Kind) {
 }
 
 async fn the_status_decides_what_follows(kind: Kind) {
-    use {AttemptError::*, DeliveryStatus::*};
+    use AttemptError::*;
+    use DeliveryStatus::*;
     let world = World::new(kind).await;
     world
         .set_policy(json!({ "retry_client_errors": false }))
@@ -303,7 +304,8 @@ async fn an_application_overrides_the_instance_until_it_inherits_again(kind: Kin
         let change = from(json!({ "policy": { "retry_waits": waits } }));
         world
             .engine
-            .change_application(&world.can().await, "default", change)
+            .applications()
+            .change(&world.can().await, "default", change)
             .await
             .unwrap();
         assert_eq!(

@@ -69,6 +69,7 @@ async fn an_interrupted_rewrap_is_finished_by_the_next(kind: Kind) {
     assert!(
         world
             .engine
+            .monitoring()
             .check_ready()
             .await
             .unwrap_err()

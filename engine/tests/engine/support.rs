@@ -50,7 +50,12 @@ async fn every_endpoint_in_trouble_is_listed_under_its_health(kind: Kind) {
     let mut listed = Vec::new();
     let mut paging = Paging::first(2);
     for _ in 0..2 {
-        let board = world.engine.troubled(&across, None, &paging).await.unwrap();
+        let board = world
+            .engine
+            .endpoints()
+            .troubled(&across, None, &paging)
+            .await
+            .unwrap();
         assert_eq!(
             [board.deactivated, board.failing, board.behind, board.paused],
             [1; 4]
@@ -83,7 +88,8 @@ async fn every_endpoint_in_trouble_is_listed_under_its_health(kind: Kind) {
         let filter = from(json!({ "health": health }));
         let page = world
             .engine
-            .endpoints(&across, &filter, &Paging::default())
+            .endpoints()
+            .list(&across, &filter, &Paging::default())
             .await
             .unwrap();
         assert_eq!(
@@ -97,6 +103,7 @@ async fn every_endpoint_in_trouble_is_listed_under_its_health(kind: Kind) {
     }
     let overview = world
         .engine
+        .stats()
         .overview(&world.can_in("shaky").await, started)
         .await
         .unwrap();
@@ -114,7 +121,8 @@ async fn find_takes_whatever_a_ticket_holds_and_keeps_a_customer_to_its_own(kind
     let change = from(json!({ "description": "Ölhandel" }));
     world
         .engine
-        .change_endpoint(&world.can_in("acme").await, endpoint, change)
+        .endpoints()
+        .change(&world.can_in("acme").await, endpoint, change)
         .await
         .unwrap();
     let event = json!({ "type": "a", "subject": "order-7", "data": {} });
@@ -122,7 +130,8 @@ async fn find_takes_whatever_a_ticket_holds_and_keeps_a_customer_to_its_own(kind
     let across = world.engine.permit_across(&Caller::command()).unwrap();
     let delivery = world
         .engine
-        .event(&across, event.id)
+        .events()
+        .get(&across, event.id)
         .await
         .unwrap()
         .deliveries[0]
@@ -153,7 +162,7 @@ async fn find_takes_whatever_a_ticket_holds_and_keeps_a_customer_to_its_own(kind
         assert_eq!(
             world
                 .engine
-                .find(&world.can().await, &wanted)
+                .find(&world.reading().await, &wanted)
                 .await
                 .unwrap()
                 .hits,
@@ -196,8 +205,9 @@ async fn a_search_finds_a_subject_and_text_however_json_escaped_it(kind: Kind) {
     ] {
         let found = world
             .engine
-            .events(
-                &world.can().await,
+            .events()
+            .list(
+                &world.reading().await,
                 &from(json!({ "q": q })),
                 &Paging::default(),
             )
@@ -219,7 +229,8 @@ async fn an_event_tells_where_it_went_then(kind: Kind) {
         .await;
     world
         .engine
-        .delete_endpoint(&world.can().await, deleted)
+        .endpoints()
+        .delete(&world.can().await, deleted)
         .await
         .unwrap();
     world.receiver.answer(500);
@@ -228,7 +239,8 @@ async fn an_event_tells_where_it_went_then(kind: Kind) {
     assert_eq!(world.replay(delivery, true).await.unwrap().attempts, 2);
     let story = world
         .engine
-        .event_story(&world.can().await, event)
+        .events()
+        .story(&world.can().await, event)
         .await
         .unwrap();
     assert_eq!(
@@ -247,26 +259,30 @@ async fn the_audit_log_names_what_is_gone_and_says_what_changed(kind: Kind) {
         .webhook
         .id;
     let link = engine
-        .create_portal_link(&world.can().await, from(json!({})))
+        .portal()
+        .create_link(&world.can().await, from(json!({})))
         .await
         .unwrap();
     let token = link.url.expose().rsplit('/').next().unwrap().into();
-    let visit = engine.enter_portal(&token).await.unwrap();
-    let visitor = engine.authenticate_portal(&visit.token).await.unwrap();
+    let visit = engine.portal().enter(&token).await.unwrap();
+    let visitor = engine.portal().authenticate(&visit.token).await.unwrap();
     assert!(engine.permit_across(&visitor).is_err());
     let change = from(json!({ "description": "after", "headers": { "x-token": "token-90210" } }));
     engine
-        .change_endpoint(&engine.permit(&visitor, None).await.unwrap(), id, change)
+        .endpoints()
+        .change(&engine.permit(&visitor, None).await.unwrap(), id, change)
         .await
         .unwrap();
     engine
-        .delete_endpoint(&world.can().await, id)
+        .endpoints()
+        .delete(&world.can().await, id)
         .await
         .unwrap();
 
     let entries = async |filter| {
         engine
-            .audit(&world.can().await, &from(filter), &Paging::default())
+            .audit()
+            .list(&world.can().await, &from(filter), &Paging::default())
             .await
             .unwrap()
             .data
@@ -288,7 +304,8 @@ async fn the_audit_log_names_what_is_gone_and_says_what_changed(kind: Kind) {
 
     world.add_customer("acme", &world.receiver.url).await;
     engine
-        .delete_application(&world.can().await, "acme")
+        .applications()
+        .delete(&world.can().await, "acme")
         .await
         .unwrap();
     for entry in &entries(json!({})).await[..3] {

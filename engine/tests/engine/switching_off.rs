@@ -116,6 +116,7 @@ async fn a_test_reaches_an_endpoint_that_is_off_and_counts_for_nothing(kind: Kin
     let test = async || {
         world
             .engine
+            .endpoints()
             .send_test(&world.can().await, id, TestRequest::default())
             .await
     };
@@ -151,7 +152,8 @@ async fn a_deleted_endpoint_gets_no_further_attempt(kind: Kind) {
     world.receiver.wait_for(1).await;
     world
         .engine
-        .delete_endpoint(&world.can().await, id)
+        .endpoints()
+        .delete(&world.can().await, id)
         .await
         .unwrap();
     world.receiver.release();

@@ -26,7 +26,7 @@ async fn an_erasure_ends_although_its_caller_hangs_up_and_its_process_dies(kind:
             == 1
     };
     tokio::select! {
-        _ = world.engine.erase(&can, &erasure) => panic!("it ended before the caller could hang up"),
+        _ = world.engine.events().erase(&can, &erasure) => panic!("it ended before the caller could hang up"),
         () = async { while !is_audited().await {} } => {}
     }
     world.crash_and_restart().await;
@@ -73,6 +73,7 @@ async fn counts_stay_true_through_erasure_purge_and_expiry(kind: Kind) {
     let backlog = async || {
         let unfolded = world
             .engine
+            .monitoring()
             .gauges(&world.can().await)
             .await
             .unwrap()
@@ -82,6 +83,7 @@ async fn counts_stay_true_through_erasure_purge_and_expiry(kind: Kind) {
             unfolded,
             world
                 .engine
+                .monitoring()
                 .gauges(&world.can().await)
                 .await
                 .unwrap()
@@ -92,13 +94,15 @@ async fn counts_stay_true_through_erasure_purge_and_expiry(kind: Kind) {
 
     world
         .engine
+        .events()
         .erase(&world.can().await, &from(json!({ "subject": "ada" })))
         .await
         .unwrap();
     assert_eq!(backlog().await, (4, 4));
     world
         .engine
-        .delete_endpoint(&world.can().await, deleted)
+        .endpoints()
+        .delete(&world.can().await, deleted)
         .await
         .unwrap();
     assert_eq!(backlog().await.1, 2);

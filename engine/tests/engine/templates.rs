@@ -103,7 +103,8 @@ async fn an_attempt_shows_its_body_by_the_version_that_it_used(kind: Kind) {
     assert_eq!(
         world
             .engine
-            .delivery_story(&can, id)
+            .deliveries()
+            .story(&can, id)
             .await
             .unwrap()
             .templated,
@@ -111,12 +112,23 @@ async fn an_attempt_shows_its_body_by_the_version_that_it_used(kind: Kind) {
     );
     for (number, request) in (1..=2).zip(world.receiver.requests()) {
         assert_eq!(
-            world.engine.sent_body(&can, id, number).await.unwrap(),
+            world
+                .engine
+                .deliveries()
+                .sent_body(&can, id, number)
+                .await
+                .unwrap(),
             request.body
         );
     }
     assert_eq!(
-        world.engine.sent_body(&can, id, 3).await.unwrap_err().code,
+        world
+            .engine
+            .deliveries()
+            .sent_body(&can, id, 3)
+            .await
+            .unwrap_err()
+            .code,
         Code::NotFound
     );
     world.advance(world.engine.config().retention + DAY).await;
@@ -129,15 +141,22 @@ async fn tests_and_checks_use_the_template(kind: Kind) {
     let can = world.can().await;
     let other_type = world
         .engine
+        .endpoints()
         .send_test(&can, endpoint, from(json!({ "type": "order.paid" })))
         .await;
     assert_eq!(other_type.unwrap_err().field.as_deref(), Some("type"));
     world
         .engine
+        .endpoints()
         .send_test(&can, endpoint, from(json!({})))
         .await
         .unwrap();
-    world.engine.check_receiver(&can, endpoint).await.unwrap();
+    world
+        .engine
+        .endpoints()
+        .check_receiver(&can, endpoint)
+        .await
+        .unwrap();
     assert!(world.receiver.count() > 2);
     for request in world.receiver.requests() {
         assert_eq!(request.json(), json!({ "text": "webhook.test true" }));
@@ -146,7 +165,12 @@ async fn tests_and_checks_use_the_template(kind: Kind) {
     world
         .change(endpoint, json!({ "template": { "body": BARE_NUMBER } }))
         .await;
-    world.engine.check_receiver(&can, endpoint).await.unwrap();
+    world
+        .engine
+        .endpoints()
+        .check_receiver(&can, endpoint)
+        .await
+        .unwrap();
     assert_eq!(
         world.receiver.requests().pop().unwrap().json()["type"],
         "webhook.test"
@@ -199,7 +223,7 @@ async fn a_preview_stores_nothing_and_is_limited(kind: Kind) {
     let world = World::new(kind).await;
     let event = world.publish_many(1).await[0].id;
     let can = world.can().await;
-    let preview = async |fields| world.engine.preview(&can, from(fields)).await;
+    let preview = async |fields| world.engine.endpoints().preview(&can, from(fields)).await;
 
     let of_stored = json!({ "event_id": event, "filter": { "data": { "n": 1 } }, "template": { "body": BARE_NUMBER } });
     let expected = Preview {

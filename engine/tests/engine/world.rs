@@ -1,3 +1,4 @@
+use hookpost_engine::Readable;
 use std::sync::Arc;
 
 use hookpost_engine::{Caller, Can, Clock, Config, Engine, ManualClock, Permit, Workers, can};
@@ -123,6 +124,14 @@ impl World {
         self.can_in("default").await
     }
 
+    pub async fn reading(&self) -> Readable {
+        self.reading_in("default").await
+    }
+
+    pub async fn reading_in(&self, application: &str) -> Readable {
+        self.can_in::<can::Read>(application).await.into()
+    }
+
     pub async fn can_in<P: Permit>(&self, application: &str) -> Can<P> {
         self.engine
             .permit(&Caller::command(), Some(application))
@@ -132,7 +141,8 @@ impl World {
 
     pub async fn set_policy(&self, fields: Value) {
         self.engine
-            .change_instance_policy(&self.can().await, &from(fields))
+            .policy()
+            .change(&self.can().await, &from(fields))
             .await
             .unwrap();
     }
@@ -145,7 +155,8 @@ impl World {
             .entry("url")
             .or_insert(json!(self.receiver.url));
         self.engine
-            .create_endpoint(&self.can().await, from(fields))
+            .endpoints()
+            .create(&self.can().await, from(fields))
             .await
             .unwrap()
     }
@@ -158,13 +169,15 @@ impl World {
     pub async fn add_customer(&self, name: &str, url: &str) -> EndpointId {
         let new = from(json!({ "name": name, "client_id": name, "trusted": true }));
         self.engine
-            .create_application(&self.can().await, new)
+            .applications()
+            .create(&self.can().await, new)
             .await
             .unwrap();
         let new = from(json!({ "url": url }));
         let made = self
             .engine
-            .create_endpoint(&self.can_in(name).await, new)
+            .endpoints()
+            .create(&self.can_in(name).await, new)
             .await;
         made.unwrap().webhook.id
     }
@@ -172,7 +185,7 @@ impl World {
     /// Returns as soon as it is stored.
     pub async fn try_to_publish(&self, application: &str, event: Value) -> Result<Event> {
         let publisher = self.can_in::<can::Publish>(application).await.into();
-        self.engine.publish(&publisher, from(event)).await
+        self.engine.events().publish(&publisher, from(event)).await
     }
 
     /// Publishes one event, lets it be attempted, and gives its deliveries, the oldest endpoint's first.
@@ -180,7 +193,8 @@ impl World {
         let id = self.try_to_publish("default", event).await.unwrap().id;
         self.settle().await;
         self.engine
-            .event(&self.can().await, id)
+            .events()
+            .get(&self.reading().await, id)
             .await
             .unwrap()
             .deliveries
@@ -188,18 +202,24 @@ impl World {
 
     pub async fn refusal_of_change(&self, id: EndpointId, fields: Value) -> Problem {
         self.engine
-            .change_endpoint(&self.can().await, id, from(fields))
+            .endpoints()
+            .change(&self.can().await, id, from(fields))
             .await
             .unwrap_err()
     }
 
     pub async fn endpoint(&self, id: EndpointId) -> Endpoint {
-        self.engine.endpoint(&self.can().await, id).await.unwrap()
+        self.engine
+            .endpoints()
+            .get(&self.reading().await, id)
+            .await
+            .unwrap()
     }
 
     pub async fn change(&self, id: EndpointId, fields: Value) {
         self.engine
-            .change_endpoint(&self.can().await, id, from(fields))
+            .endpoints()
+            .change(&self.can().await, id, from(fields))
             .await
             .unwrap();
     }
@@ -213,6 +233,7 @@ impl World {
     /// between a claim and its request is a pause, after which it sends nothing.
     pub async fn store_events(&self, events: Vec<NewEvent>) -> Vec<Event> {
         self.engine
+            .events()
             .publish_batch(
                 &self.can::<can::Publish>().await.into(),
                 NewEvents { events },
@@ -240,7 +261,8 @@ impl World {
     pub async fn publish(&self) -> Delivery {
         let event = self.publish_many(1).await[0].id;
         self.engine
-            .event(&self.can().await, event)
+            .events()
+            .get(&self.reading().await, event)
             .await
             .unwrap()
             .deliveries
@@ -249,7 +271,11 @@ impl World {
     }
 
     pub async fn delivery(&self, id: DeliveryId) -> Delivery {
-        self.engine.delivery(&self.can().await, id).await.unwrap()
+        self.engine
+            .deliveries()
+            .get(&self.reading().await, id)
+            .await
+            .unwrap()
     }
 
     /// All that fit the filter, newest first.
@@ -263,7 +289,8 @@ impl World {
         loop {
             let page = self
                 .engine
-                .deliveries(&can, &filter, &paging)
+                .deliveries()
+                .list(&can, &filter, &paging)
                 .await
                 .unwrap();
             all.extend(page.data.into_iter().map(|logged| logged.delivery));
@@ -286,7 +313,8 @@ impl World {
     /// Oldest first.
     pub async fn attempts(&self, id: DeliveryId) -> Vec<Attempt> {
         self.engine
-            .attempts(&self.can().await, id, &Paging::default())
+            .deliveries()
+            .attempts(&self.reading().await, id, &Paging::default())
             .await
             .unwrap()
             .data
@@ -297,6 +325,7 @@ impl World {
 
     pub async fn replay(&self, id: DeliveryId, force: bool) -> Result<Delivery> {
         self.engine
+            .deliveries()
             .replay(&self.can().await, id, Replay { force })
             .await?;
         self.settle().await;
@@ -306,7 +335,8 @@ impl World {
     pub async fn recover(&self, id: EndpointId, fields: Value) -> Result<i64> {
         let count = self
             .engine
-            .recover(&self.can().await, id, from(fields))
+            .recoveries()
+            .start(&self.can().await, id, from(fields))
             .await?
             .count;
         self.settle().await;
@@ -316,6 +346,7 @@ impl World {
     pub async fn catch_up(&self, id: EndpointId) -> i64 {
         let caught_up = self
             .engine
+            .recoveries()
             .catch_up(&self.can().await, id, CatchUp::default())
             .await;
         self.settle().await;
@@ -333,8 +364,9 @@ impl World {
     pub async fn alerts(&self) -> Vec<String> {
         let page = self
             .engine
-            .events(
-                &self.can_in("system").await,
+            .events()
+            .list(
+                &self.reading_in("system").await,
                 &EventFilter::default(),
                 &Paging::first(250),
             )

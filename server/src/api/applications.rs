@@ -35,7 +35,7 @@ async fn create_application(
 ) -> One<Application> {
     answer(
         StatusCode::CREATED,
-        engine.create_application(&can, new).await?,
+        engine.applications().create(&can, new).await?,
     )
 }
 
@@ -49,7 +49,8 @@ async fn list_applications(
 ) -> Reply<Json<Page<Application>>> {
     Ok(Json(
         engine
-            .applications(&can, filter.q.as_deref(), &paging)
+            .applications()
+            .list(&can, filter.q.as_deref(), &paging)
             .await?,
     ))
 }
@@ -62,7 +63,7 @@ async fn get_application(
     can: Allowed<can::ListApplications>,
     Id(name): Id<String>,
 ) -> One<Application> {
-    ok(engine.find_application(&can, &name).await?)
+    ok(engine.applications().named(&can, &name).await?)
 }
 
 /// Create or update an application, by its client id
@@ -80,7 +81,11 @@ async fn put_application(
     Id(client_id): Id<String>,
     Input(setup): Input<ApplicationSetup>,
 ) -> One<Application> {
-    match engine.provision(&can, &client_id, setup).await? {
+    match engine
+        .applications()
+        .provision(&can, &client_id, setup)
+        .await?
+    {
         Provisioned::Created(application) => answer(StatusCode::CREATED, application),
         Provisioned::Updated(application) => ok(application),
     }
@@ -95,7 +100,7 @@ async fn change_application(
     Id(name): Id<String>,
     Input(change): Input<ApplicationChange>,
 ) -> One<Application> {
-    ok(engine.change_application(&can, &name, change).await?)
+    ok(engine.applications().change(&can, &name, change).await?)
 }
 
 /// Delete an application with its webhooks, keys and events
@@ -106,7 +111,7 @@ async fn delete_application(
     can: Allowed<can::Administer>,
     Id(name): Id<String>,
 ) -> Reply<StatusCode> {
-    no_content(engine.delete_application(&can, &name).await?)
+    no_content(engine.applications().delete(&can, &name).await?)
 }
 
 /// Make a portal link
@@ -124,7 +129,8 @@ async fn create_portal_link(
     answer(
         StatusCode::CREATED,
         engine
-            .create_portal_link(&engine.permit(&caller, Some(&name)).await?, new)
+            .portal()
+            .create_link(&engine.permit(&caller, Some(&name)).await?, new)
             .await?,
     )
 }
@@ -139,7 +145,8 @@ async fn end_portal_access(
 ) -> Reply<StatusCode> {
     no_content(
         engine
-            .end_portal_access(&engine.permit(&caller, Some(&name)).await?)
+            .portal()
+            .end_access(&engine.permit(&caller, Some(&name)).await?)
             .await?,
     )
 }

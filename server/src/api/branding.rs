@@ -20,7 +20,7 @@ async fn get_branding(
     State(engine): State<Engine>,
     can: Allowed<can::Administer>,
 ) -> One<Branding> {
-    ok(engine.branding(&can).await?)
+    ok(engine.branding().get(&can).await?)
 }
 
 /// Change the branding
@@ -31,5 +31,5 @@ async fn change_branding(
     can: Allowed<can::Administer>,
     Input(change): Input<BrandingChange>,
 ) -> One<Branding> {
-    ok(engine.change_branding(&can, change).await?)
+    ok(engine.branding().change(&can, change).await?)
 }

@@ -22,7 +22,7 @@ pub fn routes() -> OpenApiRouter<Engine> {
 /// Get the instance's policy
 #[utoipa::path(get, path = "/policy", tag = "Policy", responses((status = 200, description = "The policy", body = Data<Policy>)))]
 async fn get_policy(State(engine): State<Engine>, can: Allowed<can::ReadPolicy>) -> One<Policy> {
-    ok(engine.instance_policy(&can).await?)
+    ok(engine.policy().of_instance(&can).await?)
 }
 
 /// Change the instance's policy
@@ -33,7 +33,7 @@ async fn change_policy(
     can: Allowed<can::Administer>,
     Input(fields): Input<Overrides>,
 ) -> One<Policy> {
-    ok(engine.change_instance_policy(&can, &fields).await?)
+    ok(engine.policy().change(&can, &fields).await?)
 }
 
 /// List the catalogue
@@ -44,7 +44,7 @@ async fn list_event_types(
     can: Allowed<can::ReadCatalogue>,
     Filter(paging): Filter<Paging>,
 ) -> Reply<Json<Page<EventType>>> {
-    Ok(Json(engine.event_types(&can, &paging).await?))
+    Ok(Json(engine.catalogue().list(&can, &paging).await?))
 }
 
 /// Add or replace an event type
@@ -57,7 +57,7 @@ async fn put_event_type(
     Id(name): Id<String>,
     Input(entry): Input<EventTypeEntry>,
 ) -> One<EventType> {
-    ok(engine.put_event_type(&can, &name, entry).await?)
+    ok(engine.catalogue().put(&can, &name, entry).await?)
 }
 
 /// Remove an event type from the catalogue
@@ -68,5 +68,5 @@ async fn delete_event_type(
     can: Allowed<can::Administer>,
     Id(name): Id<String>,
 ) -> Reply<StatusCode> {
-    no_content(engine.delete_event_type(&can, &name).await?)
+    no_content(engine.catalogue().delete(&can, &name).await?)
 }

@@ -34,7 +34,8 @@ async fn list_deliveries(
 ) -> Reply<Json<Page<Delivery>>> {
     Ok(Json(
         engine
-            .deliveries(&can, &filter, &paging)
+            .deliveries()
+            .list(&can, &filter, &paging)
             .await?
             .map(|logged| logged.delivery),
     ))
@@ -72,7 +73,7 @@ async fn get_delivery(
     can: Reading,
     Id(id): Id<DeliveryId>,
 ) -> One<Delivery> {
-    ok(engine.delivery(&can, id).await?)
+    ok(engine.deliveries().get(&can, id).await?)
 }
 
 /// List a delivery's attempts
@@ -84,7 +85,7 @@ async fn list_attempts(
     Id(id): Id<DeliveryId>,
     Filter(paging): Filter<Paging>,
 ) -> Reply<Json<Page<Attempt>>> {
-    Ok(Json(engine.attempts(&can, id, &paging).await?))
+    Ok(Json(engine.deliveries().attempts(&can, id, &paging).await?))
 }
 
 /// Send a delivery again
@@ -98,7 +99,10 @@ async fn replay(
     Id(id): Id<DeliveryId>,
     Input(replay): Input<Replay>,
 ) -> One<Delivery> {
-    answer(StatusCode::ACCEPTED, engine.replay(&can, id, replay).await?)
+    answer(
+        StatusCode::ACCEPTED,
+        engine.deliveries().replay(&can, id, replay).await?,
+    )
 }
 
 /// Send up to 250 deliveries again
@@ -113,7 +117,7 @@ async fn replay_many(
 ) -> One<Replayed> {
     answer(
         StatusCode::ACCEPTED,
-        engine.replay_many(&can, replay).await?,
+        engine.deliveries().replay_many(&can, replay).await?,
     )
 }
 
@@ -127,5 +131,5 @@ async fn abandon(
     can: Allowed<can::Manage>,
     Id(id): Id<DeliveryId>,
 ) -> One<Delivery> {
-    ok(engine.abandon(&can, id).await?)
+    ok(engine.deliveries().abandon(&can, id).await?)
 }

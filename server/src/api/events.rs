@@ -27,7 +27,7 @@ async fn list_events(
     can: Reading,
     Search(filter, paging): Search<EventFilter>,
 ) -> Reply<Json<Page<Event>>> {
-    Ok(Json(engine.events(&can, &filter, &paging).await?))
+    Ok(Json(engine.events().list(&can, &filter, &paging).await?))
 }
 
 /// Get an event, with its body and deliveries
@@ -38,7 +38,7 @@ async fn get_event(
     can: Reading,
     Id(id): Id<EventId>,
 ) -> One<EventDetail> {
-    ok(engine.event(&can, id).await?)
+    ok(engine.events().get(&can, id).await?)
 }
 
 /// Erase a subject's events, deliveries and attempts
@@ -49,7 +49,7 @@ async fn erase_subject(
     can: Allowed<can::Erase>,
     Filter(erasure): Filter<Erasure>,
 ) -> One<Erased> {
-    ok(engine.erase(&can, &erasure).await?)
+    ok(engine.events().erase(&can, &erasure).await?)
 }
 
 /// Send an event to a webhook that has no delivery of it
@@ -65,6 +65,6 @@ async fn send_event(
 ) -> One<Delivery> {
     answer(
         StatusCode::ACCEPTED,
-        engine.send_event_to(&can, id, to).await?,
+        engine.events().send_to(&can, id, to).await?,
     )
 }

@@ -1,6 +1,7 @@
 //! The parts of a request. Handlers list the caller first, so that a stranger learns nothing from a refusal.
 
 use crate::http::charge_answer_to;
+use hookpost_engine::Readable;
 use std::{ops::Deref, str::FromStr};
 
 use axum::{
@@ -46,7 +47,7 @@ impl FromRequestParts<Engine> for Authenticated {
 
     async fn from_request_parts(parts: &mut Parts, engine: &Engine) -> Reply<Self> {
         Ok(Self(
-            engine.authenticate_key(&bearer(&parts.headers)?).await?,
+            engine.keys().authenticate(&bearer(&parts.headers)?).await?,
         ))
     }
 }
@@ -76,10 +77,10 @@ impl<P: Permit> FromRequestParts<Engine> for Allowed<P> {
 }
 
 /// The permission to read the application that the request names, or with `*` all of them.
-pub struct Reading(Can<can::Read>);
+pub struct Reading(Readable);
 
 impl Deref for Reading {
-    type Target = Can<can::Read>;
+    type Target = Readable;
 
     fn deref(&self) -> &Self::Target {
         &self.0
@@ -93,9 +94,9 @@ impl FromRequestParts<Engine> for Reading {
         let Authenticated(caller) = Authenticated::from_request_parts(parts, engine).await?;
         let can = match header_text(&parts.headers, APPLICATION_HEADER)?.map(str::trim) {
             Some(ALL_APPLICATIONS) => engine.permit_across(&caller)?,
-            named => engine.permit(&caller, named).await?,
+            named => engine.permit::<can::Read>(&caller, named).await?.into(),
         };
-        charge_answer_to(parts, can.concerns());
+        charge_answer_to(parts, can.only());
         Ok(Self(can))
     }
 }

@@ -20,5 +20,5 @@ async fn read_feed(
     can: Allowed<can::Read>,
     Filter(query): Filter<FeedQuery>,
 ) -> Reply<Json<FeedPage>> {
-    Ok(Json(engine.feed(&can, &query).await?))
+    Ok(Json(engine.feed().read(&can, &query).await?))
 }

@@ -27,7 +27,7 @@ async fn create_key(
     can: Allowed<can::Administer>,
     Input(new): Input<NewKey>,
 ) -> One<KeyWithSecret> {
-    answer(StatusCode::CREATED, engine.create_key(&can, new).await?)
+    answer(StatusCode::CREATED, engine.keys().create(&can, new).await?)
 }
 
 /// List keys
@@ -38,7 +38,7 @@ async fn list_keys(
     can: Allowed<can::Administer>,
     Filter(paging): Filter<Paging>,
 ) -> Reply<Json<Page<Key>>> {
-    Ok(Json(engine.keys(&can, &paging).await?))
+    Ok(Json(engine.keys().list(&can, &paging).await?))
 }
 
 /// Revoke a key, and end the portal access that it gave
@@ -49,7 +49,7 @@ async fn revoke_key(
     can: Allowed<can::Administer>,
     Id(id): Id<KeyId>,
 ) -> Reply<StatusCode> {
-    no_content(engine.revoke_key(&can, id).await?)
+    no_content(engine.keys().revoke(&can, id).await?)
 }
 
 /// List who changed what
@@ -60,5 +60,5 @@ async fn list_audit(
     can: Allowed<can::Administer>,
     Search(filter, paging): Search<AuditFilter>,
 ) -> Reply<Json<Page<AuditEntry>>> {
-    Ok(Json(engine.audit(&can, &filter, &paging).await?))
+    Ok(Json(engine.audit().list(&can, &filter, &paging).await?))
 }

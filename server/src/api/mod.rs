@@ -51,7 +51,6 @@ fn no_content((): ()) -> Reply<StatusCode> {
 
 pub fn router(engine: Engine) -> Router {
     let about_an_application = [
-        publishing::routes(),
         events::routes(),
         feed::routes(),
         webhooks::routes(),
@@ -63,20 +62,21 @@ pub fn router(engine: Engine) -> Router {
         .into_iter()
         .fold(OpenApiRouter::new(), OpenApiRouter::merge);
     openapi::add_application_header(routes.get_openapi_mut());
+    let bounding = middleware::from_fn_with_state(engine.clone(), bound_answers);
+    let mut publishing = publishing::routes();
+    openapi::add_application_header(publishing.get_openapi_mut());
     let routes = routes
         .merge(applications::routes())
         .merge(branding::routes())
         .merge(catalogue::routes())
-        .merge(keys::routes());
+        .merge(keys::routes())
+        .route_layer(bounding)
+        .merge(publishing);
     let (router, paths) = OpenApiRouter::new().nest(PREFIX, routes).split_for_parts();
 
     let refuse = |code, detail| move || async move { Refusal(Problem::new(code, detail)) };
     let reference = openapi::reference(paths);
     router
-        .route_layer(middleware::from_fn_with_state(
-            engine.clone(),
-            bound_answers,
-        ))
         .method_not_allowed_fallback(refuse(
             Code::MethodNotAllowed,
             "This route takes other methods. See /docs.",

@@ -45,7 +45,7 @@ async fn publish_event(
                 "The header and the body name different keys. Send one.",
             ));
         }
-        engine.publish(publisher, event).await
+        engine.events().publish(publisher, event).await
     };
     let publisher = publisher_of(&engine, &headers).await;
     let event = take_in(
@@ -77,7 +77,7 @@ async fn publish_batch(
                 "In a batch, give each event its own idempotency_key.",
             ));
         }
-        engine.publish_batch(publisher, events).await
+        engine.events().publish_batch(publisher, events).await
     };
     let publisher = publisher_of(&engine, &headers).await;
     let events = take_in(
@@ -105,6 +105,7 @@ pub fn refusals(reason: Code) -> Counter {
 
 async fn publisher_of(engine: &Engine, headers: &HeaderMap) -> Result<Publisher> {
     engine
+        .events()
         .publisher(bearer(headers)?, header_text(headers, APPLICATION_HEADER)?)
         .await
 }
@@ -121,9 +122,13 @@ pub async fn take_in<In: DeserializeOwned, Out>(
     let taking = async {
         let mut publisher = publisher?;
         publisher.trace = trace_in(headers);
-        engine.admit(&mut publisher, body::announced(&content, limit))?;
-        let bytes =
-            body::read_asking(content, limit, |size| engine.admit(&mut publisher, size)).await;
+        engine
+            .events()
+            .admit(&mut publisher, body::announced(&content, limit))?;
+        let bytes = body::read_asking(content, limit, |size| {
+            engine.events().admit(&mut publisher, size)
+        })
+        .await;
         let published = match bytes.and_then(|bytes| parse::json(&bytes)) {
             Ok(input) => publish(&publisher, input).await,
             Err(problem) => Err(problem),
@@ -132,7 +137,7 @@ pub async fn take_in<In: DeserializeOwned, Out>(
             .as_ref()
             .is_err_and(|problem| problem.status < 500)
         {
-            engine.confirm(&publisher).await?;
+            engine.events().confirm(&publisher).await?;
         }
         published
     };

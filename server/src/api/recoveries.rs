@@ -29,7 +29,7 @@ async fn catch_up(
 ) -> One<RecoveryCount> {
     answer(
         StatusCode::ACCEPTED,
-        engine.catch_up(&can, id, asked).await?,
+        engine.recoveries().catch_up(&can, id, asked).await?,
     )
 }
 
@@ -44,7 +44,10 @@ async fn recover(
     Id(id): Id<EndpointId>,
     Input(new): Input<NewRecovery>,
 ) -> One<RecoveryCount> {
-    answer(StatusCode::ACCEPTED, engine.recover(&can, id, new).await?)
+    answer(
+        StatusCode::ACCEPTED,
+        engine.recoveries().start(&can, id, new).await?,
+    )
 }
 
 /// Get the progress of the recoveries that were asked for since none was running
@@ -55,7 +58,7 @@ async fn get_recovery(
     can: Reading,
     Id(id): Id<EndpointId>,
 ) -> One<Recovery> {
-    ok(engine.recovery(&can, id).await?)
+    ok(engine.recoveries().progress(&can, id).await?)
 }
 
 /// Cancel all of a webhook's recoveries
@@ -66,5 +69,5 @@ async fn cancel_recovery(
     can: Allowed<can::Manage>,
     Id(id): Id<EndpointId>,
 ) -> Reply<StatusCode> {
-    no_content(engine.cancel_recovery(&can, id).await?)
+    no_content(engine.recoveries().cancel(&can, id).await?)
 }

@@ -23,12 +23,12 @@ async fn get_stats(
     can: Reading,
     Filter(filter): Filter<StatsFilter>,
 ) -> One<Stats> {
-    ok(engine.stats(&can, &filter).await?)
+    ok(engine.stats().get(&can, &filter).await?)
 }
 
 /// Export an application's set-up
 #[utoipa::path(get, path = "/export", tag = "Reports",
     responses((status = 200, description = "Without any secret or header value", body = Data<Export>)))]
 async fn export(State(engine): State<Engine>, can: Allowed<can::Read>) -> One<Export> {
-    ok(engine.export(&can).await?)
+    ok(engine.applications().export(&can).await?)
 }

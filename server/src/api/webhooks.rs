@@ -34,7 +34,7 @@ async fn create_webhook(
 ) -> One<EndpointWithSecret> {
     answer(
         StatusCode::CREATED,
-        engine.create_endpoint(&can, new).await?,
+        engine.endpoints().create(&can, new).await?,
     )
 }
 
@@ -46,7 +46,7 @@ async fn list_webhooks(
     can: Reading,
     Search(filter, paging): Search<EndpointFilter>,
 ) -> Reply<Json<Page<Endpoint>>> {
-    Ok(Json(engine.endpoints(&can, &filter, &paging).await?))
+    Ok(Json(engine.endpoints().list(&can, &filter, &paging).await?))
 }
 
 /// Get a webhook
@@ -57,7 +57,7 @@ async fn get_webhook(
     can: Reading,
     Id(id): Id<EndpointId>,
 ) -> One<Endpoint> {
-    ok(engine.endpoint(&can, id).await?)
+    ok(engine.endpoints().get(&can, id).await?)
 }
 
 /// Change, pause or reactivate a webhook
@@ -69,7 +69,7 @@ async fn change_webhook(
     Id(id): Id<EndpointId>,
     Input(change): Input<EndpointChange>,
 ) -> One<Endpoint> {
-    ok(engine.change_endpoint(&can, id, change).await?)
+    ok(engine.endpoints().change(&can, id, change).await?)
 }
 
 /// Delete a webhook with its deliveries
@@ -80,7 +80,7 @@ async fn delete_webhook(
     can: Allowed<can::Manage>,
     Id(id): Id<EndpointId>,
 ) -> Reply<StatusCode> {
-    no_content(engine.delete_endpoint(&can, id).await?)
+    no_content(engine.endpoints().delete(&can, id).await?)
 }
 
 /// Rotate the secret
@@ -95,7 +95,7 @@ async fn rotate_secret(
     Id(id): Id<EndpointId>,
     Input(rotation): Input<Rotation>,
 ) -> One<EndpointWithSecret> {
-    ok(engine.rotate_secret(&can, id, rotation).await?)
+    ok(engine.endpoints().rotate_secret(&can, id, rotation).await?)
 }
 
 /// End a rotation's overlap now
@@ -106,7 +106,7 @@ async fn end_overlap(
     can: Allowed<can::Manage>,
     Id(id): Id<EndpointId>,
 ) -> Reply<StatusCode> {
-    no_content(engine.end_overlap(&can, id).await?)
+    no_content(engine.endpoints().end_overlap(&can, id).await?)
 }
 
 /// Send a test delivery
@@ -119,7 +119,7 @@ async fn send_test(
     Id(id): Id<EndpointId>,
     Input(test): Input<TestRequest>,
 ) -> One<Delivery> {
-    ok(engine.send_test(&can, id, test).await?)
+    ok(engine.endpoints().send_test(&can, id, test).await?)
 }
 
 /// Check the receiver
@@ -132,7 +132,7 @@ async fn check_receiver(
     can: Allowed<can::Manage>,
     Id(id): Id<EndpointId>,
 ) -> One<CheckReport> {
-    ok(engine.check_receiver(&can, id).await?)
+    ok(engine.endpoints().check_receiver(&can, id).await?)
 }
 
 /// Try a filter and a template
@@ -145,5 +145,5 @@ async fn preview(
     can: Allowed<can::Manage>,
     Input(new): Input<NewPreview>,
 ) -> One<Preview> {
-    ok(engine.preview(&can, new).await?)
+    ok(engine.endpoints().preview(&can, new).await?)
 }

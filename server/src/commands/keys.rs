@@ -54,7 +54,8 @@ impl Keys {
                     let application =
                         application.or_else(|| scope.can_be_bound().then(|| "default".into()));
                     let made = engine
-                        .create_key(
+                        .keys()
+                        .create(
                             can,
                             NewKey {
                                 name,
@@ -68,7 +69,7 @@ impl Keys {
                     println!("{}", made.secret.expose());
                 }
                 Action::Revoke { id } => {
-                    engine.revoke_key(can, id).await?;
+                    engine.keys().revoke(can, id).await?;
                     eprintln!("Revoked {id}.");
                 }
             }

@@ -56,13 +56,17 @@ impl Users {
                     println!(
                         "{}",
                         engine
-                            .create_user(can, &account.email, role, password)
+                            .users()
+                            .create(can, &account.email, role, password)
                             .await?
                             .id
                     );
                 }
                 Action::ResetPassword(account) => {
-                    engine.reset_password(can, &account.email, password).await?;
+                    engine
+                        .users()
+                        .reset_password(can, &account.email, password)
+                        .await?;
                     eprintln!("The password is set, and the user is signed out everywhere.");
                 }
             }

@@ -9,7 +9,7 @@ pub fn router(engine: Engine) -> Router {
 
 /// An SVG may hold scripts. None runs in an `<img>`, and these headers keep it from being opened as a page.
 async fn logo(State(engine): State<Engine>) -> Reply<impl IntoResponse> {
-    let logo = engine.logo().await?;
+    let logo = engine.branding().logo().await?;
     let headers = [
         (header::CONTENT_TYPE, logo.media_type),
         (header::CONTENT_DISPOSITION, "attachment"),

@@ -43,7 +43,7 @@ pub fn router(engine: Engine) -> anyhow::Result<Router> {
 }
 
 async fn ready(State(engine): State<Engine>) -> Reply<&'static str> {
-    let checked = tokio::time::timeout(READY_PATIENCE, engine.check_ready()).await;
+    let checked = tokio::time::timeout(READY_PATIENCE, engine.monitoring().check_ready()).await;
     checked.map_err(|_| Problem::new(Code::Unavailable, "The database is not answering."))??;
     Ok("ok")
 }
@@ -125,9 +125,9 @@ async fn render(
     can: Allowed<can::Monitor>,
     recorder: PrometheusHandle,
 ) -> Reply<impl IntoResponse> {
-    let gauges = engine.gauges(&can).await?;
+    let gauges = engine.monitoring().gauges(&can).await?;
     for &cause in EgressFault::ALL {
-        let is_at_fault = engine.egress_fault() == Some(cause);
+        let is_at_fault = engine.monitoring().egress_fault() == Some(cause);
         gauge!("hookpost_egress_fault", "cause" => cause.as_str()).set(u8::from(is_at_fault));
     }
     gauge!("hookpost_clock_skew_seconds").set(engine.config().clock.skew());

@@ -140,7 +140,7 @@ impl SingleSignOn {
             .identify(flow, &code, &self.redirect_uri)
             .await
             .map_err(logged)?;
-        let signed_in = self.engine.sign_in_as(&identity).await;
+        let signed_in = self.engine.sessions().sign_in_as(&identity).await;
         let signed_in = signed_in.unwrap_or(Err(SignInFailure::Unavailable));
         signed_in.inspect_err(
             |reason| tracing::info!(subject = ?identity.subject, %reason, "a sign-in was refused"),

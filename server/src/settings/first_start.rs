@@ -83,17 +83,17 @@ impl FirstStart {
     pub async fn apply(self, engine: &Engine) -> Result<()> {
         let can = engine.permit(&Caller::command(), None).await?;
         if let Some((email, password)) = self.owner {
-            let creating = engine.create_first_owner(&can, &email, password);
+            let creating = engine.users().create_first_owner(&can, &email, password);
             creating.await.context("cannot create the owner")?;
         }
-        engine.end_password_sessions(&can).await?;
-        engine.apply_policy_file(&can).await?;
+        engine.sessions().end_password_sessions(&can).await?;
+        engine.policy().apply_file(&can).await?;
         for (name, entry) in self
             .profile
             .into_iter()
             .flat_map(|profile| profile.event_types)
         {
-            engine.put_event_type(&can, &name, entry).await?;
+            engine.catalogue().put(&can, &name, entry).await?;
         }
         Ok(())
     }

@@ -80,11 +80,11 @@ impl ApplicationIn {
         let may_list = engine.permit(caller, None).await?;
         let new = self.into_new()?;
         let uid = customer(new.alias.as_deref().unwrap_or_default()).to_owned();
-        let existing = async || if_found(engine.find_application(&may_list, &uid).await);
+        let existing = async || if_found(engine.applications().named(&may_list, &uid).await);
         if let Some(app) = existing().await? {
             return Ok((StatusCode::OK, app));
         }
-        match engine.create_application(&may_create, new).await {
+        match engine.applications().create(&may_create, new).await {
             // Another call may have made it meanwhile.
             Err(problem) if problem.code == Code::AlreadyExists => {
                 Ok((StatusCode::OK, existing().await?.ok_or(problem)?))
@@ -190,7 +190,8 @@ async fn create(
         false => (
             StatusCode::CREATED,
             call.engine
-                .create_application(&call.can().await?, new.into_new()?)
+                .applications()
+                .create(&call.can().await?, new.into_new()?)
                 .await?,
         ),
     };
@@ -201,10 +202,11 @@ async fn read(call: Call) -> Reply<Json<ApplicationOut>> {
     let app = match call.caller.may(Permission::ListApplications) {
         true => {
             call.engine
-                .find_application(&call.can().await?, call.application())
+                .applications()
+                .named(&call.can().await?, call.application())
                 .await?
         }
-        false => call.engine.application(&call.can().await?).await?,
+        false => call.engine.applications().get(&call.can().await?).await?,
     };
     Ok(Json(app.into()))
 }
@@ -224,14 +226,16 @@ async fn upsert(
     };
     let (status, app) = match if_found(
         call.engine
-            .change_application(&can, call.application(), replacement)
+            .applications()
+            .change(&can, call.application(), replacement)
             .await,
     )? {
         Some(app) => (StatusCode::OK, app),
         None => (
             StatusCode::CREATED,
             call.engine
-                .create_application(&call.can().await?, new)
+                .applications()
+                .create(&call.can().await?, new)
                 .await?,
         ),
     };
@@ -255,7 +259,8 @@ async fn patch(call: Call, Input(patch): Input<ApplicationPatch>) -> Reply<Json<
     };
     Ok(Json(
         call.engine
-            .change_application(&can, call.application(), change)
+            .applications()
+            .change(&can, call.application(), change)
             .await?
             .into(),
     ))
@@ -263,7 +268,8 @@ async fn patch(call: Call, Input(patch): Input<ApplicationPatch>) -> Reply<Json<
 
 async fn delete(call: Call) -> Reply<StatusCode> {
     call.engine
-        .delete_application(&call.can().await?, call.application())
+        .applications()
+        .delete(&call.can().await?, call.application())
         .await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -67,7 +67,12 @@ async fn shown(
             .map(|attempt| (attempt.delivery_id, attempt.number)),
     );
     let responses = match with_content {
-        true => call.engine.responses(&call.can().await?, &wanted).await?,
+        true => {
+            call.engine
+                .deliveries()
+                .responses(&call.can().await?, &wanted)
+                .await?
+        }
         false => vec![String::new(); wanted.len()],
     };
     let show = |(attempt, response): (AttemptHeading, String)| AttemptOut {
@@ -87,7 +92,10 @@ async fn shown(
 
 async fn attempts_of(call: &Call, deliveries: &[Delivery]) -> Result<Vec<AttemptHeading>> {
     let ids = Vec::from_iter(deliveries.iter().map(|delivery| delivery.id));
-    call.engine.attempt_headings(&call.can().await?, &ids).await
+    call.engine
+        .deliveries()
+        .attempt_headings(&call.can().await?, &ids)
+        .await
 }
 
 async fn list(
@@ -140,10 +148,10 @@ async fn list_by_message(call: Call) -> Reply<Json<List<AttemptOut>>> {
     let filter = Filter::of(&call)?;
     let paging = Paging::of(&call, Order::Descending)?;
     let only = match &filter.endpoint_id {
-        Some(name) => Some(call.engine.endpoint_named(&can, name).await?.id),
+        Some(name) => Some(call.engine.endpoints().named(&can, name).await?.id),
         None => None,
     };
-    let mut deliveries = call.engine.deliveries_of_event(&can, event.id).await?;
+    let mut deliveries = call.engine.events().deliveries_of(&can, event.id).await?;
     deliveries.retain(|delivery| {
         filter.takes_event(&event) && only.is_none_or(|only| only == delivery.webhook_id)
     });
@@ -153,7 +161,8 @@ async fn list_by_message(call: Call) -> Reply<Json<List<AttemptOut>>> {
 async fn named_in_path(call: &Call) -> Result<AttemptHeading> {
     let deliveries = call
         .engine
-        .deliveries_of_event(&call.can().await?, call.message().await?.id)
+        .events()
+        .deliveries_of(&call.can().await?, call.message().await?.id)
         .await?;
     let id = call.segment("attempt").parse().ok();
     let mut attempts = attempts_of(call, &deliveries).await?.into_iter();
@@ -173,6 +182,7 @@ async fn expunge(call: Call) -> Reply<StatusCode> {
     let can = call.can().await?;
     let attempt = named_in_path(&call).await?;
     call.engine
+        .deliveries()
         .erase_response(&can, attempt.delivery_id, attempt.number)
         .await?;
     Ok(StatusCode::NO_CONTENT)

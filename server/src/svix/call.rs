@@ -63,13 +63,15 @@ impl Call {
 
     pub async fn endpoint(&self) -> Result<Endpoint> {
         self.engine
-            .endpoint_named(&self.can().await?, self.segment("endpoint"))
+            .endpoints()
+            .named(&self.can().await?, self.segment("endpoint"))
             .await
     }
 
     pub async fn message(&self) -> Result<Event> {
         self.engine
-            .event_named(&self.can().await?, self.segment("msg"))
+            .events()
+            .named(&self.can().await?, self.segment("msg"))
             .await
     }
 
@@ -80,8 +82,8 @@ impl Call {
 
 pub async fn authenticate(engine: &Engine, token: &Secret) -> Result<Caller> {
     match is_key(token) {
-        true => engine.authenticate_key(token).await,
-        false => engine.authenticate_portal_token(token).await,
+        true => engine.keys().authenticate(token).await,
+        false => engine.portal().authenticate_token(token).await,
     }
 }
 

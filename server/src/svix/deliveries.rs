@@ -7,7 +7,7 @@ use axum::{
     http::StatusCode,
     routing::{get, post},
 };
-use hookpost_engine::Sighted;
+use hookpost_engine::WindowRows;
 use hookpost_model::{
     Delivery, DeliveryStatus, Endpoint, EndpointId, EventId, Problem, Replay, Timestamp,
 };
@@ -95,7 +95,7 @@ async fn list_messages(call: Call) -> Reply<Json<List<WithStatus<MessageOut>>>> 
     let filter = Filter::of(&call)?;
     let paging = Paging::<EventId>::of(&call, Order::Descending)?;
     let window = filter.within_its_times(paging.window(|id| id.0, filter.is_selective()));
-    let Sighted {
+    let WindowRows {
         rows: mut found,
         end,
     } = call
@@ -118,7 +118,8 @@ async fn list_destinations(call: Call) -> Reply<Json<List<WithStatus<EndpointOut
     let paging = Paging::<EndpointId>::of(&call, Order::Descending)?;
     let deliveries = call
         .engine
-        .deliveries_of_event(&can, call.message().await?.id)
+        .events()
+        .deliveries_of(&can, call.message().await?.id)
         .await?;
     let mut deliveries = HashMap::<_, _>::from_iter(
         deliveries
@@ -129,7 +130,8 @@ async fn list_destinations(call: Call) -> Reply<Json<List<WithStatus<EndpointOut
         |endpoint: Endpoint| Some((deliveries.remove(&endpoint.id)?, endpoint.into()));
     let destinations = call
         .engine
-        .all_endpoints(&can)
+        .endpoints()
+        .all(&can)
         .await?
         .into_iter()
         .filter_map(with_delivery);
@@ -142,13 +144,15 @@ async fn resend(call: Call) -> Reply<(StatusCode, Json<Value>)> {
     let endpoint = call.endpoint().await?;
     let deliveries = call
         .engine
-        .deliveries_of_event(&call.can().await?, call.message().await?.id)
+        .events()
+        .deliveries_of(&call.can().await?, call.message().await?.id)
         .await?;
     let delivery = deliveries
         .iter()
         .find(|delivery| delivery.webhook_id == endpoint.id);
     let delivery = delivery.ok_or_else(|| Problem::not_found("message of this endpoint"))?;
     call.engine
+        .deliveries()
         .replay(&can, delivery.id, Replay { force: true })
         .await?;
     Ok((StatusCode::ACCEPTED, Json(json!({}))))

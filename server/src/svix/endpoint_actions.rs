@@ -1,5 +1,6 @@
 //! An endpoint's counts, its recovery, and sending it an example.
 
+use hookpost_engine::can;
 use std::time::Duration;
 
 use axum::{
@@ -76,7 +77,8 @@ async fn stats(call: Call) -> Reply<Json<Value>> {
     };
     let counts = call
         .engine
-        .stats(&call.can().await?, &filter)
+        .stats()
+        .get(&call.can::<can::Read>().await?.into(), &filter)
         .await?
         .deliveries;
     Ok(Json(json!({
@@ -98,8 +100,13 @@ async fn recover(call: Call, Input(range): Input<Range>) -> Reply<(StatusCode, J
         ..NewRecovery::default()
     };
     // A new one would replace it, where Svix's callers expect both to finish.
-    if if_found(call.engine.recovery(&call.can().await?, id).await)?
-        .is_some_and(|latest| latest.running)
+    if if_found(
+        call.engine
+            .recoveries()
+            .progress(&call.can::<can::Read>().await?.into(), id)
+            .await,
+    )?
+    .is_some_and(|latest| latest.running)
     {
         return Err(Problem::new(
             Code::InFlight,
@@ -107,7 +114,7 @@ async fn recover(call: Call, Input(range): Input<Range>) -> Reply<(StatusCode, J
         )
         .into());
     }
-    call.engine.recover(&can, id, recovery).await?;
+    call.engine.recoveries().start(&can, id, recovery).await?;
     let task = json!({
         "id": format!("qtask_{id}_{}", now.millis()),
         "status": "running",
@@ -131,6 +138,7 @@ async fn send_example(call: Call, Input(asked): Input<ExampleIn>) -> Reply<Json<
     let is_ping = asked.event_type == PING;
     let delivery = if is_ping && !call.caller.may(Permission::Publish) {
         call.engine
+            .endpoints()
             .send_test(&can, id, TestRequest::default())
             .await?
     } else {
@@ -146,11 +154,15 @@ async fn send_example(call: Call, Input(asked): Input<ExampleIn>) -> Reply<Json<
             body: BodyForm::Bare,
             ..NewEvent::new(asked.event_type, data)
         };
-        call.engine.send_example(&can, id, event).await?
+        call.engine
+            .endpoints()
+            .send_example(&can, id, event)
+            .await?
     };
     let event = call
         .engine
-        .event_named(&call.can().await?, &delivery.event_id.to_string())
+        .events()
+        .named(&call.can().await?, &delivery.event_id.to_string())
         .await?;
     Ok(Json(messages::shown_alone(&call, event, true).await?))
 }

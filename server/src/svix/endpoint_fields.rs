@@ -1,9 +1,10 @@
 //! An endpoint as Svix's libraries write and read it. Version 2 renamed two fields, so each has both names.
 
 use base64::{Engine as _, prelude::BASE64_STANDARD};
+use hookpost_engine::{ChangeEndpoint, CreateEndpoint, OnMove};
 use hookpost_model::{
-    CustomHeaders, Endpoint, EndpointChange, EndpointId, Heritage, Metadata, NewEndpoint, Number,
-    Problem, Result, Secret, Timestamp, json::present,
+    CustomHeaders, Endpoint, EndpointChange, EndpointId, Metadata, NewEndpoint, Number, Problem,
+    Result, Secret, Timestamp, json::present,
 };
 use serde::{Deserialize, Serialize};
 
@@ -38,63 +39,68 @@ pub struct EndpointFields {
 }
 
 impl EndpointFields {
-    pub(super) fn into_patch(self) -> Result<EndpointChange> {
+    pub(super) fn into_patch(self) -> Result<ChangeEndpoint> {
         let events = either(self.event_types, self.filter_types);
         refuse_empty("events", &events)?;
         refuse_empty("channels", &self.channels)?;
-        Ok(EndpointChange {
+        let fields = EndpointChange {
             url: self.url,
             description: self.description,
             active: self.disabled.map(|disabled| !disabled),
-            alias: self.uid.map(|uid| checked_uid(uid, "ep_")).transpose()?,
             events: events.map(Option::unwrap_or_default),
             channels: self.channels,
             metadata: self.metadata.map(Option::unwrap_or_default),
             rate_limit: either(self.throttle_rate, self.rate_limit),
             headers: self.headers,
-            sheds_headers: true,
             ..EndpointChange::default()
+        };
+        Ok(ChangeEndpoint {
+            alias: self.uid.map(|uid| checked_uid(uid, "ep_")).transpose()?,
+            on_move: OnMove::DropHidden,
+            ..fields.into()
         })
     }
 
     /// What Svix has no field for stays, and so do the headers.
-    pub(super) fn into_replacement(self) -> Result<EndpointChange> {
-        let mut change = self.into_patch()?;
+    pub(super) fn into_replacement(self) -> Result<ChangeEndpoint> {
+        let mut command = self.into_patch()?;
+        let change = &mut command.fields;
         change
             .url
             .as_ref()
             .ok_or_else(|| Problem::invalid("url", "This is required."))?;
         change.description.get_or_insert_default();
         change.active.get_or_insert(true);
-        change.alias.get_or_insert_default();
+        command.alias.get_or_insert_default();
         change.events.get_or_insert_default();
         change.channels.get_or_insert_default();
         change.metadata.get_or_insert_default();
         change.rate_limit.get_or_insert_default();
-        Ok(change)
+        Ok(command)
     }
 
-    pub fn into_new(self) -> Result<NewEndpoint> {
+    pub fn into_new(self) -> Result<CreateEndpoint> {
         let secret = self.secret.clone().map(checked_secret).transpose()?;
-        let fields = self.into_replacement()?;
-        Ok(NewEndpoint {
+        let ChangeEndpoint { fields, alias, .. } = self.into_replacement()?;
+        let fields = NewEndpoint {
             url: fields.url.unwrap_or_default(),
             description: fields.description,
             active: fields.active,
-            alias: fields.alias.flatten(),
             events: fields.events,
             channels: fields.channels.flatten(),
             metadata: fields.metadata,
             rate_limit: fields.rate_limit.flatten(),
             headers: fields.headers,
             secret,
-            heritage: Heritage {
-                imported_id: None,
-                bare_body: true,
-                readable_secret: true,
-                twin_prefix: Some("svix".into()),
-            },
             ..NewEndpoint::default()
+        };
+        Ok(CreateEndpoint {
+            fields,
+            alias: alias.flatten(),
+            imported_id: None,
+            bare_body: true,
+            readable_secret: true,
+            twin_prefix: Some("svix".into()),
         })
     }
 }

@@ -1,5 +1,6 @@
 //! Endpoints, with their secrets and headers.
 
+use hookpost_engine::{ChangeEndpoint, DuringOverlap};
 use std::collections::BTreeMap;
 
 use axum::{
@@ -42,7 +43,7 @@ pub fn routes() -> Routes {
 }
 
 async fn list(call: Call) -> Reply<Json<List<EndpointOut>>> {
-    let endpoints = call.engine.all_endpoints(&call.can().await?).await?;
+    let endpoints = call.engine.endpoints().all(&call.can().await?).await?;
     let paging = Paging::<EndpointId>::of(&call, Order::Descending)?;
     Ok(Json(
         paging
@@ -57,8 +58,8 @@ async fn create(
 ) -> Reply<(StatusCode, Json<EndpointOut>)> {
     let can = call.can().await?;
     let new = fields.into_new()?;
-    event_types::check_are_listed(&call, new.events.as_deref().unwrap_or_default()).await?;
-    let made = call.engine.create_endpoint(&can, new).await?;
+    event_types::check_are_listed(&call, new.fields.events.as_deref().unwrap_or_default()).await?;
+    let made = call.engine.endpoints().create_as(&can, new).await?;
     Ok((StatusCode::CREATED, Json(made.webhook.into())))
 }
 
@@ -77,6 +78,7 @@ async fn upsert(
     let mut replacement = fields.into_replacement()?;
     // Writing back what was read must not turn an endpoint that would heal into a paused one.
     replacement
+        .fields
         .active
         .take_if(|active| *active == endpoint.active);
     Ok((
@@ -94,15 +96,16 @@ async fn change(
     call: &Call,
     can: &Can<can::Manage>,
     endpoint: Endpoint,
-    change: EndpointChange,
+    change: ChangeEndpoint,
 ) -> Result<Json<EndpointOut>> {
-    let mut added_types = change.events.clone().unwrap_or_default();
+    let mut added_types = change.fields.events.clone().unwrap_or_default();
     added_types.retain(|name| !endpoint.events.contains(name));
     event_types::check_are_listed(call, &added_types).await?;
 
     Ok(Json(
         call.engine
-            .change_endpoint(can, endpoint.id, change)
+            .endpoints()
+            .change_as(can, endpoint.id, change)
             .await?
             .into(),
     ))
@@ -111,7 +114,8 @@ async fn change(
 async fn delete(call: Call) -> Reply<StatusCode> {
     let can = call.can().await?;
     call.engine
-        .delete_endpoint(&can, call.endpoint().await?.id)
+        .endpoints()
+        .delete(&can, call.endpoint().await?.id)
         .await?;
     Ok(StatusCode::NO_CONTENT)
 }
@@ -125,6 +129,7 @@ async fn read_secret(call: Call) -> Reply<Json<SecretOut>> {
     let can = call.can().await?;
     let key = call
         .engine
+        .endpoints()
         .read_secret(&can, call.endpoint().await?.id)
         .await?;
     Ok(Json(SecretOut { key }))
@@ -148,11 +153,16 @@ async fn rotate_secret(
         replace_newest: false,
         secret: secret.map_err(|problem| problem.at("key"))?,
         overlap_seconds: asked.grace_period_seconds,
-        ends_oldest: true,
     };
     let rotated = call
         .engine
-        .rotate_secret(&can, call.endpoint().await?.id, rotation)
+        .endpoints()
+        .rotate_secret_as(
+            &can,
+            call.endpoint().await?.id,
+            rotation,
+            DuringOverlap::EndOldest,
+        )
         .await?;
     Ok(match expects_the_new_secret(&headers) {
         true => Json(SecretOut {
@@ -180,7 +190,12 @@ struct HeadersOut {
 async fn read_headers(call: Call) -> Reply<Json<HeadersOut>> {
     let id = call.endpoint().await?.id;
     let mut out = HeadersOut::default();
-    for (name, value) in call.engine.read_headers(&call.can().await?, id).await? {
+    for (name, value) in call
+        .engine
+        .endpoints()
+        .read_headers(&call.can().await?, id)
+        .await?
+    {
         match value {
             Some(value) => out.headers.extend([(name, value)]),
             None => out.sensitive.push(name),
@@ -203,7 +218,8 @@ async fn set_headers(
         EndpointChange {
             headers: Some(headers),
             ..EndpointChange::default()
-        },
+        }
+        .into(),
     )
     .await
 }
@@ -225,18 +241,19 @@ async fn patch_headers(call: Call, Input(patch): Input<HeadersPatch>) -> Reply<S
     let header_edits = deleted.chain(patch.headers).collect();
     change_headers(
         call,
-        EndpointChange {
+        ChangeEndpoint {
             header_edits,
-            ..EndpointChange::default()
+            ..ChangeEndpoint::default()
         },
     )
     .await
 }
 
-async fn change_headers(call: Call, change: EndpointChange) -> Reply<StatusCode> {
+async fn change_headers(call: Call, change: ChangeEndpoint) -> Reply<StatusCode> {
     let can = call.can().await?;
     call.engine
-        .change_endpoint(&can, call.endpoint().await?.id, change)
+        .endpoints()
+        .change_as(&can, call.endpoint().await?.id, change)
         .await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -191,7 +191,10 @@ impl EventTypeOut {
 }
 
 async fn find(call: &Call, name: &str) -> Result<Option<CatalogueRecord>> {
-    call.engine.catalogue_record(&call.can().await?, name).await
+    call.engine
+        .catalogue()
+        .record(&call.can().await?, name)
+        .await
 }
 
 async fn existing(call: &Call, name: &str) -> Result<CatalogueRecord> {
@@ -209,7 +212,8 @@ async fn save(
 ) -> Result<()> {
     let (entry, annotations) = fields.into_entry(old)?;
     engine
-        .put_annotated_event_type(can, name, entry, Some(annotations))
+        .catalogue()
+        .put_annotated(can, name, entry, Some(annotations))
         .await
         .map(drop)
 }
@@ -227,7 +231,7 @@ struct Listing {
 }
 
 async fn list(call: Call) -> Reply<Json<List<EventTypeOut>>> {
-    let records = call.engine.catalogue_records(&call.can().await?).await?;
+    let records = call.engine.catalogue().records(&call.can().await?).await?;
     let Listing {
         include_archived,
         with_content,
@@ -310,7 +314,8 @@ async fn delete(call: Call) -> Reply<StatusCode> {
     match call.query::<Deletion>()?.expunge {
         true => {
             call.engine
-                .delete_event_type(&call.can().await?, call.segment("name"))
+                .catalogue()
+                .delete(&call.can().await?, call.segment("name"))
                 .await?
         }
         false => {
@@ -332,7 +337,7 @@ pub async fn check_are_listed(call: &Call, names: &[String]) -> Result<()> {
     if names.is_empty() {
         return Ok(());
     }
-    let records = call.engine.catalogue_records(&call.can().await?).await?;
+    let records = call.engine.catalogue().records(&call.can().await?).await?;
     let current = records
         .iter()
         .filter(|record| !Annotations::of(record).archived);

@@ -7,7 +7,7 @@ use axum::{
     http::{HeaderMap, StatusCode, Uri},
     routing::{delete, get},
 };
-use hookpost_engine::{Engine, Publisher, Sighted, can};
+use hookpost_engine::{Engine, Publisher, WindowRows, can};
 use hookpost_model::{
     BodyForm, Code, Content, ContentType, Event, EventId, NewEvent, Problem, Result, Secret,
     Timestamp, json::RawJson, limits,
@@ -129,7 +129,11 @@ pub async fn shown(call: &Call, events: Vec<Event>, with_content: bool) -> Resul
             .collect());
     }
     let ids = Vec::from_iter(events.iter().map(|event| event.id));
-    let contents = call.engine.contents(&call.can().await?, &ids).await?;
+    let contents = call
+        .engine
+        .events()
+        .contents(&call.can().await?, &ids)
+        .await?;
     let both = events.into_iter().zip(contents);
     Ok(both
         .map(|(event, content)| MessageOut::new(event, Some(content)))
@@ -168,13 +172,21 @@ async fn create(
         let sent = with_content.then(|| content_of(&event));
         let fallback = brought.map(|brought| (brought, event.clone()));
         let (stored, earlier) = match (
-            engine.publish_leniently(publisher, event, KEY_LASTS).await,
+            engine
+                .events()
+                .publish_with_expiring_key(publisher, event, KEY_LASTS)
+                .await,
             fallback,
         ) {
             (Err(problem), Some((brought, event))) if problem.code == Code::NotFound => {
-                let caller = engine.authenticate_key(&token).await?;
+                let caller = engine.keys().authenticate(&token).await?;
                 Box::pin(brought.create_as(application, &engine, &caller)).await?;
-                Box::pin(engine.publish_leniently(publisher, event, KEY_LASTS)).await?
+                Box::pin(
+                    engine
+                        .events()
+                        .publish_with_expiring_key(publisher, event, KEY_LASTS),
+                )
+                .await?
             }
             (published, _) => published?,
         };
@@ -201,16 +213,20 @@ async fn create(
 
 async fn publisher_to(engine: &Engine, token: &Secret, application: &str) -> Result<Publisher> {
     if !call::is_key(token) {
-        let caller = engine.authenticate_portal_token(token).await?;
+        let caller = engine.portal().authenticate_token(token).await?;
         return Ok(engine
             .permit::<can::Publish>(&caller, Some(application))
             .await?
             .into());
     }
-    match engine.publisher(token.clone(), Some(application)).await {
+    match engine
+        .events()
+        .publisher(token.clone(), Some(application))
+        .await
+    {
         // The body may bring the application along.
         Err(problem) if problem.code == Code::NotFound => {
-            engine.publisher(token.clone(), None).await
+            engine.events().publisher(token.clone(), None).await
         }
         publisher => publisher,
     }
@@ -238,7 +254,7 @@ async fn list(call: Call) -> Reply<Json<List<MessageOut>>> {
     let filter = Filter::of(&call)?;
     let paging = Paging::<EventId>::of(&call, Order::Descending)?;
     let window = filter.within_its_times(paging.window(|id| id.0, filter.is_selective()));
-    let Sighted {
+    let WindowRows {
         rows: mut events,
         end,
     } = call.engine.events_in(&can, window).await?;
@@ -258,6 +274,7 @@ async fn read(call: Call) -> Reply<Json<MessageOut>> {
 async fn expunge(call: Call) -> Reply<StatusCode> {
     let can = call.can().await?;
     call.engine
+        .events()
         .erase_content(&can, call.message().await?.id)
         .await?;
     Ok(StatusCode::NO_CONTENT)

@@ -109,7 +109,7 @@ fn routes(engine: &Engine) -> impl Iterator<Item = (&'static str, MethodRouter<E
 }
 
 async fn health(State(engine): State<Engine>) -> Reply<Json<Value>> {
-    engine.check_ready().await?;
+    engine.monitoring().check_ready().await?;
     Ok(Json(json!({})))
 }
 

@@ -79,7 +79,8 @@ async fn give_access(call: Call, Input(asked): Input<AccessIn>) -> Reply<Json<Ac
     }
     let (link, token) = call
         .engine
-        .create_portal_access(&call.can().await?, link, asked.expiry)
+        .portal()
+        .create_access(&call.can().await?, link, asked.expiry)
         .await?;
     Ok(Json(AccessOut {
         url: link.url,
@@ -93,6 +94,6 @@ async fn log_out(call: Call, headers: HeaderMap) -> Reply<StatusCode> {
             Problem::forbidden("Only a portal token logs out. To end a key, revoke it.").into(),
         );
     }
-    call.engine.sign_out(&bearer(&headers)?).await?;
+    call.engine.sessions().sign_out(&bearer(&headers)?).await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -59,7 +59,6 @@ pub fn SigningSecret(card: Memo<EndpointCard>) -> impl IntoView {
                 overlap_seconds,
                 secret,
                 replace_newest: fields.is_checked("replace_newest"),
-                ..Rotation::default()
             },
         )
         .await;

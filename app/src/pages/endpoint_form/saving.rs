@@ -69,7 +69,7 @@ pub async fn add(
         auth: credentials.auth.flatten(),
         client_certificate: credentials.client_certificate.flatten(),
         trusted_certificate: credentials.trusted_certificate.flatten(),
-        ..NewEndpoint::default()
+        metadata: None,
     };
     refuse_twin(console, None, twin, fields).await?;
     trial
@@ -141,7 +141,7 @@ pub async fn change(
         auth: credentials.auth,
         client_certificate: credentials.client_certificate,
         trusted_certificate: credentials.trusted_certificate,
-        ..EndpointChange::default()
+        metadata: None,
     };
     calls::change_endpoint(console.scope(), id, change).await?;
     console.done("The endpoint is saved.");

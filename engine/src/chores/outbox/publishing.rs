@@ -11,7 +11,7 @@ use super::table::OutboxRow;
 use crate::{
     chores::Chores,
     db::Batch,
-    dispatch::{Publish, Refusal},
+    dispatch::{Publish, PublishError},
 };
 
 /// Many refused rows take many rounds. What is settled by then is committed, and the rest read again.
@@ -59,7 +59,7 @@ impl Chores {
             }
             match (self.publish_part(part).await, part) {
                 (Ok(()), _) => results.published.extend(part.iter().map(|entry| entry.row)),
-                (Err(Refusal::Problem(problem)), _) if problem.status >= 500 => {
+                (Err(PublishError::Problem(problem)), _) if problem.status >= 500 => {
                     return Err(problem);
                 }
                 (Err(refusal), [only]) => {
@@ -78,7 +78,7 @@ impl Chores {
         Ok(())
     }
 
-    async fn publish_part(&self, part: &[Entry]) -> Result<(), Refusal> {
+    async fn publish_part(&self, part: &[Entry]) -> Result<(), PublishError> {
         let owners = part.iter().map(|entry| entry.app).collect();
         let events = part.iter().map(|entry| entry.event.clone()).collect();
         let mut span = self.process.config.traces.of_publish(None);

@@ -7,9 +7,9 @@ use crate::{
     dispatch::Edit,
     store::{
         endpoints::StoredEndpoint,
-        hastening::Hastening,
         lane,
         regrouping::{Regrouping, Step},
+        retry_now::RetryNow,
         tasks::{Plan, Task},
     },
 };
@@ -17,18 +17,17 @@ use crate::{
 const APPLICATIONS_AT_ONCE: i64 = 50;
 
 impl Chores {
-    pub(super) async fn hasten_some(
+    pub(super) async fn retry_some(
         &self,
         edit: &mut Edit<'_>,
         task: &mut Task,
-        mut plan: Hastening,
+        mut plan: RetryNow,
     ) -> Result<()> {
         let key = task.lane().ok_or_else(|| Problem::not_found("endpoint"))?;
         let mut lane = edit.lane(key.app, key.endpoint).await?;
-        task.running = edit.hasten(&mut plan, &mut lane).await?;
-        task.plan = Plan::Hastening(plan);
+        task.running = edit.retry_some(&mut plan, &mut lane).await?;
+        task.plan = Plan::RetryNow(plan);
         task.done += 1;
-        edit.save_and_wake(lane);
         Ok(())
     }
 
@@ -45,7 +44,6 @@ impl Chores {
             task.running = step != Step::Done;
             task.plan = Plan::Regrouping(plan);
             task.done += 1;
-            edit.save_and_wake(endpoint.lane);
         }
         Ok(())
     }

@@ -13,7 +13,7 @@ use crate::{
     db::{Contention, Lock},
     dispatch::Edit,
     store::{
-        recovery::Verdicts,
+        recovery::FilterResults,
         tasks::{Plan, Task},
     },
 };
@@ -67,9 +67,9 @@ impl Chores {
         let mut task = seen.clone();
         let prepared = match task.plan {
             Plan::Recovery(_) => self.prepare_recovery(&mut task).await?,
-            _ => Some(Verdicts::NoFilter),
+            _ => Some(FilterResults::NoFilter),
         };
-        let Some(verdicts) = prepared else {
+        let Some(results) = prepared else {
             return Ok(false);
         };
         let Some(tx) = db.write_or_skip(task.lock(), contention).await? else {
@@ -84,7 +84,7 @@ impl Chores {
             // Another process has taken this step, or somebody has changed the task.
             return Ok(true);
         }
-        self.take_step(&mut edit, &mut task, &verdicts).await?;
+        self.take_step(&mut edit, &mut task, &results).await?;
         if task == *seen {
             return Ok(false);
         }
@@ -108,11 +108,11 @@ impl Chores {
         &self,
         edit: &mut Edit<'_>,
         task: &mut Task,
-        verdicts: &Verdicts,
+        results: &FilterResults,
     ) -> Result<()> {
         match task.plan.clone() {
-            Plan::Recovery(recoveries) => self.recover_some(edit, task, recoveries, verdicts).await,
-            Plan::Hastening(plan) => self.hasten_some(edit, task, plan).await,
+            Plan::Recovery(recoveries) => self.recover_some(edit, task, recoveries, results).await,
+            Plan::RetryNow(plan) => self.retry_some(edit, task, plan).await,
             Plan::Regrouping(plan) => self.regroup_some(edit, task, plan).await,
             Plan::ProbeReview { after_application } => {
                 endpoint::review_probes(edit, task, after_application).await

@@ -10,8 +10,9 @@ use crate::{
     process::Process,
     store::{
         endpoints::StoredEndpoint,
+        interest::Interest,
         queue,
-        recovery::{Recoveries, RecoveryPlan, Search, Verdicts},
+        recovery::{FilterResults, Recoveries, RecoveryPlan, Search},
         tasks::{Plan, Task},
     },
 };
@@ -25,12 +26,12 @@ const QUEUED_SECONDS: f64 = 0.1;
 
 impl Chores {
     /// Does what needs no lock. It gives nothing if a step would get nowhere.
-    pub(super) async fn prepare_recovery(&self, task: &mut Task) -> Result<Option<Verdicts>> {
+    pub(super) async fn prepare_recovery(&self, task: &mut Task) -> Result<Option<FilterResults>> {
         let (Some(key), Plan::Recovery(recoveries)) = (task.lane(), &mut task.plan) else {
             return Ok(None);
         };
         let Some(plan) = recoveries.plans.first_mut() else {
-            return Ok(Some(Verdicts::NoFilter));
+            return Ok(Some(FilterResults::NoFilter));
         };
         let Process { db, offloader, .. } = &*self.process;
         let endpoint = StoredEndpoint::find(db.read(), key.app, key.endpoint).await?;
@@ -46,8 +47,8 @@ impl Chores {
         if is_counted && allowance == 0 {
             return Ok(None);
         }
-        if endpoint.row.filter_json.is_none() {
-            return Ok(Some(Verdicts::NoFilter));
+        if !Interest::of(&endpoint.row).has_filter() {
+            return Ok(Some(FilterResults::NoFilter));
         }
         let search = Search::new(plan, &endpoint);
         let window = search
@@ -71,10 +72,13 @@ impl Chores {
         if paced == 0 || !lane.is_on() {
             return Ok(0);
         }
-        let short_queue = match row.rate_limit {
+        let settings = row.settings().read();
+        let short_queue = match settings.rate_limit {
             Some(Number(limit)) => limit.ceil() as i64,
-            None if plan.follows_healing() => row.max_in_flight,
-            None => row.max_in_flight.max((plan.rate.0 * QUEUED_SECONDS) as i64),
+            None if plan.follows_healing() => settings.max_in_flight,
+            None => settings
+                .max_in_flight
+                .max((plan.rate.0 * QUEUED_SECONDS) as i64),
         };
         let due = queue::count_due(conn, row.id, now, STEP).await?;
         Ok(paced.min(short_queue.min(STEP) - due).max(0))
@@ -85,10 +89,10 @@ impl Chores {
         edit: &mut Edit<'_>,
         task: &mut Task,
         mut recoveries: Recoveries,
-        verdicts: &Verdicts,
+        results: &FilterResults,
     ) -> Result<()> {
         if !recoveries.plans.is_empty() {
-            self.step_first(edit, task, &mut recoveries, verdicts)
+            self.step_first(edit, task, &mut recoveries, results)
                 .await?;
         }
         recoveries.put_into(task);
@@ -103,12 +107,12 @@ impl Chores {
             plans,
             paced_until_micros,
         }: &mut Recoveries,
-        verdicts: &Verdicts,
+        results: &FilterResults,
     ) -> Result<()> {
         let plan = &mut plans[0];
         let key = task.lane().ok_or_else(|| Problem::not_found("endpoint"))?;
         let now = self.process.now();
-        let endpoint = StoredEndpoint::find(edit.conn(), key.app, key.endpoint).await?;
+        let mut endpoint = StoredEndpoint::find(edit.conn(), key.app, key.endpoint).await?;
         let allowance = self
             .allowance(edit.conn(), &endpoint, plan, *paced_until_micros)
             .await?;
@@ -116,7 +120,7 @@ impl Chores {
         let mut window = search
             .window(edit.conn(), plan.from_event, allowance.max(LEAST_WINDOW))
             .await?;
-        window.apply(verdicts);
+        window.apply(results);
         let first_left = window.covered.get(allowance as usize);
         let resume_at = first_left
             .map(|candidate| candidate.event_id.0)
@@ -131,11 +135,12 @@ impl Chores {
                 None => unsent.push(candidate.event_id),
             }
         }
-        edit.add_undecided(&endpoint.row, window.undecided).await?;
-        let mut lane = endpoint.lane;
-        let sent = edit.send_anew(&mut lane, deliveries, unsent).await?.len() as i64;
+        edit.add_undecided(&mut endpoint, window.undecided).await?;
+        let sent = edit
+            .send_anew(&mut endpoint.lane, deliveries, unsent)
+            .await?
+            .len() as i64;
         if sent > 0 {
-            edit.save_and_wake(lane);
             *paced_until_micros = Pace::of(plan.rate).spend(*paced_until_micros, now, sent);
         }
         task.done += sent;

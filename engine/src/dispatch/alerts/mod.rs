@@ -2,21 +2,22 @@
 
 mod letters;
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
-use hookpost_model::{AlertData, AlertKind, AppId, DeactivatedReason, NewEvent, json::RawJson};
+use hookpost_model::{
+    AlertData, AlertKind, AppId, DeactivatedReason, EndpointId, NewEvent, Timestamp, json::RawJson,
+};
 pub(crate) use letters::digest_letter;
 use url::{Position, Url};
 
 use super::Route;
 use crate::{
-    db::{Conn, json},
-    process::Process,
+    db::json,
     store::{
         applications::AppSettings,
         endpoints::StoredEndpoint,
         lane::Lane,
-        mails::{self, Hold},
+        mails::{Hold, MailRow, Mails},
         queue::Queued,
     },
 };
@@ -37,7 +38,7 @@ impl Alert {
         let mut alert = Self::about(
             kind,
             route.app.clone(),
-            route.origin(),
+            route.destination.origin(),
             &route.description,
             lane,
         );
@@ -123,41 +124,32 @@ impl Alert {
             ..NewEvent::new(self.kind.as_str(), data)
         }
     }
-}
 
-/// Queues the alerts' mail, and says whether there was any.
-pub(crate) async fn queue_mail(
-    process: &Process,
-    mut conn: Conn<'_>,
-    alerts: &[Alert],
-) -> sqlx::Result<bool> {
-    if process.config.mailer.is_none() {
-        return Ok(false);
+    /// The endpoint, if this says that it is well again.
+    pub(super) fn recovered(&self) -> Option<EndpointId> {
+        (self.kind == AlertKind::Recovered).then_some(self.data.webhook_id)
     }
-    let now = process.now();
-    let mut abandoned = BTreeMap::new();
-    for alert in alerts.iter().filter(|alert| !alert.is_about_system()) {
-        let (app, endpoint) = (&*alert.app, alert.data.webhook_id);
-        let Some(letter) = letters::about(alert, &process.config.public_url) else {
-            if !app.alert_emails.is_empty() {
-                let count = abandoned.get(&app.id).map_or(0, |(count, _)| *count);
-                abandoned.insert(app.id, (count + 1, endpoint));
-            }
-            continue;
-        };
-        if alert.kind == AlertKind::Recovered
-            && mails::drop_held(conn.again(), endpoint, now).await?
+
+    /// Queues its mail, under this new id.
+    pub fn mail(&self, mails: &mut Mails, id: i64, public_url: &str, now: Timestamp) {
+        let (app, endpoint) = (&*self.app, self.data.webhook_id);
+        if self.is_about_system()
+            || (self.kind == AlertKind::Recovered && mails.drop_held(endpoint, now))
         {
-            continue;
+            return;
         }
-        let may_blow_over = matches!(alert.kind, AlertKind::Failing | AlertKind::Deactivated);
+        let Some(letter) = letters::about(self, public_url) else {
+            if !app.alert_emails.is_empty() {
+                mails.add_to_digest(app.id, endpoint, now + DIGEST_GATHERING);
+            }
+            return;
+        };
+        let may_blow_over = matches!(self.kind, AlertKind::Failing | AlertKind::Deactivated);
         let hold = may_blow_over.then(|| Hold {
             endpoint,
             until: now + app.policy.alert_delay_seconds.as_duration(),
-            is_first: alert.kind == AlertKind::Failing || !alert.lane.is_reported,
+            is_first: self.kind == AlertKind::Failing || !self.lane.is_reported,
         });
-        mails::queue(conn.again(), &process.ids, app.id, &letter, hold, now).await?;
+        mails.new.push(MailRow::new(id, app.id, letter, hold, now));
     }
-    mails::add_to_digests(conn, abandoned, now + DIGEST_GATHERING).await?;
-    Ok(!alerts.is_empty())
 }

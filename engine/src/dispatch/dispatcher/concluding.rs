@@ -1,23 +1,20 @@
-//! What follows a round's commit: requests start, callers get their answers, and lanes line up again.
+//! What follows a round's commit: callers get their answers, requests start, and lanes line up again.
 
-use super::{Dispatcher, sender};
-use crate::{
-    dispatch::{
-        alerts::Alert,
-        lanes::Standing,
-        round::Committed,
-        scheduler::AsOf,
-        send::{Job, Outcome},
-        work::{Reply, Waiting, Work},
-    },
-    store::lane,
-};
 use hookpost_model::AttemptError;
 use metrics::{counter, histogram};
-use std::{collections::HashSet, sync::atomic::Ordering::Relaxed};
+
+use super::{Dispatcher, sender};
+use crate::dispatch::{
+    alerts::Alert,
+    lease::{Attempt, Job, Outcome},
+    plan::Readiness,
+    round::Committed,
+    scheduler::{AsOf, Turn},
+    work::{Reply, Waiting, Work},
+};
 
 impl Dispatcher {
-    pub(super) fn start(&mut self, jobs: Vec<Job>, leased: AsOf) {
+    fn start(&mut self, jobs: Vec<Job>, leased: AsOf) {
         for job in jobs {
             self.last_start = job.lease.granted_at;
             let admitted = match job.most_open {
@@ -35,27 +32,25 @@ impl Dispatcher {
         }
     }
 
-    pub(super) fn conclude(&mut self, work: Work, committed: Committed) {
-        self.handle
-            .keys_version
-            .store(committed.keys_version, Relaxed);
-        if committed.published > 0 || !work.outcomes.is_empty() {
-            self.handle.health.note_success(&self.process.db);
+    pub(super) fn conclude(&mut self, work: Work, Committed { planned, leased }: Committed) {
+        if planned.published > 0 || !work.outcomes.is_empty() {
+            self.handle.writability.note_success(&self.process.db);
         }
-        counter!("hookpost_events_published_total").increment(committed.published);
-        for (waiting, reply) in work.publishes.into_iter().zip(committed.replies) {
+        counter!("hookpost_events_published_total").increment(planned.published);
+        for (waiting, reply) in work.publishes.into_iter().zip(planned.replies) {
             self.answer(waiting, reply);
         }
+        // After the answers, since a publisher's next event waits for its answer, and nothing for these.
+        self.start(planned.jobs, leased);
         work.outcomes
-            .into_iter()
-            .filter(|outcome| outcome.is_attempt)
+            .iter()
             .for_each(|outcome| self.retire(outcome));
-        self.line_up(&work.lanes, committed.standings);
-        committed.alerts.iter().for_each(Alert::log);
-        if committed.has_mail {
+        self.line_up(&work.turns, planned.readiness);
+        planned.alerts.iter().for_each(Alert::log);
+        if !planned.alerts.is_empty() {
             self.process.mail_is_queued.notify_one();
         }
-        if committed.may_move_a_task {
+        if planned.ended_a_replay || !planned.healed.is_empty() {
             self.process.task_is_ready.notify_one();
         }
     }
@@ -69,33 +64,36 @@ impl Dispatcher {
         }
     }
 
-    pub(super) fn retire(
-        &mut self,
-        Outcome {
-            lease, exchange, ..
-        }: Outcome,
-    ) {
-        let outcome = exchange.error().map_or("success", AttemptError::as_str);
+    pub(super) fn retire(&mut self, Outcome { lease, attempt }: &Outcome) {
+        let Some(Attempt { report, .. }) = attempt else {
+            return;
+        };
+        let outcome = report.error().map_or("success", AttemptError::as_str);
         counter!("hookpost_attempts_total", "outcome" => outcome).increment(1);
-        histogram!("hookpost_attempt_duration_seconds").record(exchange.duration);
+        histogram!("hookpost_attempt_duration_seconds").record(report.duration);
         if let Some((reply, events)) = self.tests.remove(&lease.entry.event_id) {
             reply.send(Reply::Stored(events)).ok();
         }
     }
 
     /// A lane that was served goes to the back. One that is ready and was not keeps its place.
-    fn line_up(&mut self, had_a_turn: &[lane::LaneKey], standings: Vec<Standing>) {
-        let still_exist = HashSet::<_>::from_iter(standings.iter().map(|standing| standing.lane));
-        for lane in had_a_turn.iter().filter(|lane| !still_exist.contains(lane)) {
-            self.turns.leave(*lane);
+    fn line_up(&mut self, had_a_turn: &[Turn], readiness: Vec<Readiness>) {
+        for turn in had_a_turn {
+            // They are in the order of their endpoints.
+            if readiness
+                .binary_search_by_key(&turn.lane.endpoint, |known| known.lane.endpoint)
+                .is_err()
+            {
+                self.turns.leave(turn.lane);
+            }
         }
         let now = self.process.now();
-        for Standing {
+        for Readiness {
             lane,
             ready_at,
             demand,
             was_served,
-        } in standings
+        } in readiness
         {
             if was_served || ready_at.is_none_or(|ready_at| ready_at > now) {
                 self.turns.leave(lane);

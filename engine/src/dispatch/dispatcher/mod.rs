@@ -1,11 +1,10 @@
 //! The dispatcher's loop: gather, choose the next round's work, and start what it leased.
 
 mod concluding;
+mod rounds;
 mod sender;
 mod setbacks;
 
-use super::{publish_turns::PublishTurns, scheduler::AsOf, send::Finished};
-use crate::db::Room;
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use hookpost_model::{AttemptError, Event, EventId, Timestamp};
@@ -19,12 +18,22 @@ use tokio::{
 use super::{
     Handle,
     handle::Message,
+    publish_turns::PublishTurns,
     pulse::Pulse,
     round::{POLL, Round},
     scheduler::{Demand, Response, Turns},
     work::{Reply, Work},
 };
-use crate::{process::Process, store::lane};
+use crate::{
+    db::{ROUNDS_AT_ONCE, Room},
+    dispatch::{
+        destination::Reception,
+        lease::{Attempt, Finished},
+        scheduler::Turn,
+    },
+    process::Process,
+    store::lane,
+};
 
 /// The gap between requests while the way out is broken.
 const TRIAL_GAP: Duration = Duration::from_secs(1);
@@ -40,6 +49,7 @@ pub(crate) struct Dispatcher {
     waiting: Work,
     turns: Turns,
     publish_turns: PublishTurns,
+    rounds: rounds::Rounds,
     in_flight: JoinSet<Finished>,
     /// Where requests are sent from, wherever the dispatcher itself runs.
     senders: runtime::Handle,
@@ -51,8 +61,6 @@ pub(crate) struct Dispatcher {
     gathered_at: Timestamp,
     next_scan: Timestamp,
     last_start: Timestamp,
-    /// Whether the last pass found nothing to do.
-    is_drained: bool,
     is_sending: bool,
     is_finishing: bool,
 }
@@ -67,6 +75,11 @@ impl Dispatcher {
             waiting: Work::default(),
             turns: Turns::default(),
             publish_turns: PublishTurns::default(),
+            rounds: rounds::Rounds::new(if process.config.database.is_sqlite() {
+                1
+            } else {
+                ROUNDS_AT_ONCE
+            }),
             in_flight: JoinSet::new(),
             senders: runtime::Handle::current(),
             tests: HashMap::new(),
@@ -76,7 +89,6 @@ impl Dispatcher {
             gathered_at: Timestamp::default(),
             next_scan: Timestamp::default(),
             last_start: Timestamp::default(),
-            is_drained: false,
             is_sending: process.config.deliver,
             is_finishing: false,
         })
@@ -84,34 +96,25 @@ impl Dispatcher {
 
     /// Runs until it has finished, or until the other end of `halt` is dropped.
     ///
-    /// On PostgreSQL it gets a thread of its own, so that the database works on the next round while
-    /// this round's requests are sent. SQLite does that work in this process, where smaller rounds
-    /// cost more than they gain.
+    /// It has a thread of its own, so that a round never queues behind requests, and may block on SQLite.
     pub fn spawn(self, halt: oneshot::Receiver<()>) -> JoinHandle<()> {
-        let is_sqlite = self.process.config.database.is_sqlite();
-        let running = async {
-            tokio::select! {
-                () = self.run() => {}
-                _ = halt => {}
-            }
-        };
-        if is_sqlite {
-            return task::spawn(running);
-        }
-        task::spawn_blocking(|| {
+        let log = tracing::dispatcher::get_default(Clone::clone);
+        task::spawn_blocking(move || {
+            let _logging = tracing::dispatcher::set_default(&log);
             let own = runtime::Builder::new_current_thread().enable_all().build();
             own.expect("a process that has just started can make a runtime")
-                .block_on(running);
+                .block_on(async {
+                    tokio::select! {
+                        () = self.run() => {}
+                        _ = halt => {}
+                    }
+                });
         })
     }
 
     async fn run(mut self) {
         while !(self.is_finishing && self.is_at_rest()) {
-            if self.is_drained {
-                self.wait().await;
-            }
-            self.gather();
-            if let Err(error) = self.pass().await {
+            if let Err(error) = self.step().await {
                 self.wait_out_outage(error).await;
             }
         }
@@ -125,7 +128,26 @@ impl Dispatcher {
     }
 
     fn is_at_rest(&self) -> bool {
-        self.in_flight.is_empty() && self.waiting.is_empty() && self.setbacks.is_empty()
+        self.rounds.is_empty()
+            && self.in_flight.is_empty()
+            && self.waiting.is_empty()
+            && self.setbacks.is_empty()
+    }
+
+    async fn step(&mut self) -> sqlx::Result<()> {
+        self.gather();
+        self.begin_round().await?;
+        if !self.rounds.is_empty() {
+            let may_overlap = self.rounds.has_room();
+            tokio::select! {
+                biased;
+                Some(endings) = self.rounds.next_to_end() => self.end_round(endings)?,
+                () = tokio::time::sleep(rounds::LOOK_AGAIN), if may_overlap => {}
+            }
+        } else if !(self.is_finishing && self.is_at_rest()) {
+            self.wait().await;
+        }
+        Ok(())
     }
 
     /// Waits until there may be something to do.
@@ -204,29 +226,28 @@ impl Dispatcher {
 
     fn collect(&mut self, finished: Finished) {
         let outcome = finished.outcome;
-        let response = match (outcome.exchange.error(), &outcome.exchange.response) {
-            (Some(AttemptError::Timeout), _) => Some(Response::TimedOut),
-            (_, response) => response.as_ref().map(|_| Response::Answered),
-        };
-        if let Some(response) = response {
-            self.handle
-                .slots
-                .budget()
-                .learn(outcome.lease.route.id, response);
-        }
-        // The last round may have leased more before it could know of this failure.
-        if outcome.is_attempt && outcome.exchange.error().is_some() {
-            let returned = self.handle.gate().take_waiting_of(outcome.lease.route.id);
-            self.waiting
-                .outcomes
-                .extend(returned.into_iter().map(|job| job.give_back().outcome));
+        if let Some(Attempt { report, .. }) = &outcome.attempt {
+            let endpoint = outcome.lease.route.id;
+            let response = match report.error() {
+                Some(AttemptError::Timeout) => Some(Response::TimedOut),
+                _ => report.transcript.response_code.map(|_| Response::Answered),
+            };
+            response
+                .into_iter()
+                .for_each(|response| self.handle.slots.capacity().learn(endpoint, response));
+            // The last round may have leased more before it could know of this failure.
+            if report.reception != Reception::Accepted {
+                let returned = self.handle.gate().take_waiting_of(endpoint);
+                self.waiting
+                    .outcomes
+                    .extend(returned.into_iter().map(|job| job.give_back().outcome));
+            }
         }
         self.waiting.outcomes.push(outcome);
     }
 
-    /// Runs the next round, if there is anything for one to do.
-    async fn pass(&mut self) -> sqlx::Result<()> {
-        self.is_drained = false;
+    /// Begins the next round, if there is anything for one to do.
+    async fn begin_round(&mut self) -> sqlx::Result<()> {
         if Instant::now() >= self.pulse.due_at {
             self.pulse.beat(&self.process, &self.handle).await?;
         }
@@ -235,17 +256,28 @@ impl Dispatcher {
         if self.process.db.room() != Room::Enough {
             self.refuse_for_lack_of_room();
         }
-        let lanes = match self.may_send() {
+        if !self.rounds.admit(&self.waiting) {
+            return Ok(());
+        }
+        let turns = match self.may_send() {
             true => self.lanes_in_turn(may_be_idle).await?,
             false => Vec::new(),
         };
+        let later = self.waiting.take_of(|app| self.rounds.is_busy_with(app));
         let publishes = self.publish_turns.take(&mut self.waiting.publishes);
-        let work = self.waiting.take_round(publishes, lanes);
+        let work = self.waiting.take_round(publishes, turns);
+        self.waiting.put_back(later);
         if !work.is_empty() {
-            return self.commit_despite_setbacks(work).await;
-        }
-        self.is_drained = true;
-        if may_be_idle {
+            let round = Round {
+                process: self.process.clone(),
+                handle: self.handle.clone(),
+                gathered_at: self.gathered_at,
+                is_sending: self.may_send(),
+                passes_over_locked: self.setbacks.passes_over_locked(),
+                is_committing: Arc::default(),
+            };
+            self.rounds.begin(round, work);
+        } else if may_be_idle {
             for watcher in self.idle_watchers.drain(..) {
                 watcher.send(()).ok();
             }
@@ -253,48 +285,22 @@ impl Dispatcher {
         Ok(())
     }
 
-    async fn lanes_in_turn(&mut self, must_scan: bool) -> sqlx::Result<Vec<lane::LaneKey>> {
+    async fn lanes_in_turn(&mut self, must_scan: bool) -> sqlx::Result<Vec<Turn>> {
         let now = self.gathered_at;
         if must_scan || now >= self.next_scan {
             let conn = self.process.db.read_as_dispatcher();
             for (lane, wake_at) in lane::waking(conn, now + POLL, LANES_PER_SCAN).await? {
-                if !self.handle.routes.is_unreadable(lane) {
+                if !self.handle.snapshots.is_unreadable(lane) {
                     self.turns.discover(lane, wake_at.max(now));
                 }
             }
             self.next_scan = now + POLL;
         }
-        let mut budget = self.handle.slots.budget();
+        let mut capacity = self.handle.slots.capacity();
         let may_try = now >= self.last_start + TRIAL_GAP;
-        budget.ration = self.process.egress.fault().map(|_| usize::from(may_try));
-        Ok(self.turns.next(now, &budget, LANES_PER_ROUND))
-    }
-
-    async fn commit(&mut self, work: &mut Work) -> sqlx::Result<()> {
-        if self.setbacks.passes_over_locked() {
-            let locked = self.process.db.locked_among(&work.applications()).await?;
-            self.defer(work.take_of(&locked));
-        }
-        if work.is_empty() {
-            return Ok(());
-        }
-        let round = Round {
-            process: &self.process,
-            handle: &self.handle,
-            gathered_at: self.gathered_at,
-            is_sending: self.may_send(),
-        };
-        // Counted first, since a change that commits meanwhile may be one that the round has not seen.
-        let before = self.handle.as_of(self.gathered_at);
-        let mut committed = round.run(work).await?;
-        self.start(
-            std::mem::take(&mut committed.jobs),
-            AsOf {
-                time: self.process.now(),
-                ..before
-            },
-        );
-        self.conclude(std::mem::take(work), committed);
-        Ok(())
+        capacity.ration = self.process.egress.fault().map(|_| usize::from(may_try));
+        let mut turns = self.turns.next(now, &capacity, LANES_PER_ROUND);
+        turns.retain(|turn| !self.rounds.is_busy_with(turn.lane.app));
+        Ok(turns)
     }
 }

@@ -4,8 +4,10 @@ use std::sync::Arc;
 
 use crate::{
     dispatch::{
+        destination::Reception,
         handle::{Handle, Message},
-        send::{Finished, Job},
+        lease::{Finished, Job},
+        send,
     },
     process::Process,
 };
@@ -17,17 +19,19 @@ pub(super) async fn send_in_turn(
     handle: Arc<Handle>,
 ) -> Finished {
     if job.most_open.is_none() {
-        return job.send(&process).await;
+        let attempt = send::attempt(&job, &process).await;
+        return job.finish(Some(attempt));
     }
     loop {
-        let finished = job.send(&process).await;
-        let outcome = &finished.outcome;
-        let took = outcome.finished_at.since(outcome.started_at);
-        let success_took = outcome.exchange.error().is_none().then_some(took);
-        let now = handle.as_of(outcome.finished_at);
-        let handover = handle
-            .gate()
-            .finish(outcome.lease.route.id, success_took, now);
+        let attempt = send::attempt(&job, &process).await;
+        let took = attempt.finished_at.since(attempt.started_at);
+        let success_took = (attempt.report.reception == Reception::Accepted).then_some(took);
+        let handover = handle.gate().finish(
+            job.lease.route.id,
+            success_took,
+            handle.as_of(attempt.finished_at),
+        );
+        let finished = job.finish(Some(attempt));
         for unsent in handover.returned {
             handle.tell(Message::Finished(unsent.give_back().into()));
         }

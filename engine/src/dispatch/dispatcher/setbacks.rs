@@ -7,9 +7,9 @@ use hookpost_model::{Code, Problem, Timestamp};
 use tokio::time::Instant;
 
 use super::Dispatcher;
-use crate::{
-    db::{Trouble, trouble_of},
-    dispatch::work::{Reply, Work},
+use crate::dispatch::{
+    round::Ending,
+    work::{Reply, Work},
 };
 
 const PAUSE_AFTER_OUTAGE: Duration = Duration::from_millis(250);
@@ -19,8 +19,6 @@ const SKIPPING: Duration = Duration::from_secs(5);
 const RETRY_SKIPPED: Duration = Duration::from_millis(20);
 /// How long a publish may be put off.
 const PUBLISH_PATIENCE: Duration = Duration::from_secs(10);
-/// Ids that collide this often in a row are not the cause.
-const COLLISIONS: usize = 3;
 
 #[derive(Default)]
 pub(super) struct Setbacks {
@@ -44,70 +42,54 @@ impl Setbacks {
 }
 
 impl Dispatcher {
-    /// A round that the database refuses for its data is run again in halves, until the one thing
-    /// that it refuses stands alone.
-    pub(super) async fn commit_despite_setbacks(&mut self, work: Work) -> sqlx::Result<()> {
-        let mut parts = vec![work];
-        let mut collisions = 0;
-        while let Some(mut work) = parts.pop() {
-            let Err(error) = self.commit(&mut work).await else {
-                continue;
-            };
-            match trouble_of(&error) {
-                Trouble::Contention => {
+    /// The error is that of an outage.
+    pub(super) fn end_round(&mut self, endings: Vec<(Work, Ending)>) -> sqlx::Result<()> {
+        let mut result = Ok(());
+        for (work, ending) in endings {
+            match ending {
+                Ending::Committed(committed) => self.conclude(work, *committed),
+                Ending::PassedOver => self.defer(work),
+                Ending::HeldUp(error) => {
                     tracing::warn!(%error, "another process is holding its locks for long");
                     self.setbacks.skipping_until = Some(Instant::now() + SKIPPING);
                     self.defer(work);
                 }
-                Trouble::Collision if collisions < COLLISIONS => {
-                    collisions += 1;
-                    parts.push(work);
-                }
-                Trouble::Collision | Trouble::Data if work.len() > 1 => {
-                    parts.push(work.split_off_half());
-                    parts.push(work);
-                }
-                Trouble::Collision | Trouble::Data => parts.extend(self.set_aside(work, &error)),
-                Trouble::Outage => {
-                    parts
-                        .into_iter()
-                        .chain([work])
-                        .for_each(|undone| self.waiting.put_back(undone));
-                    return Err(error);
+                Ending::Refused(error) => self.set_aside(work, &error),
+                Ending::Outage(error) => {
+                    self.waiting.put_back(work);
+                    result = Err(error);
                 }
             }
         }
-        Ok(())
+        result
     }
 
-    /// Deals with the one thing that the database refuses, and gives what may still be tried.
-    fn set_aside(&mut self, mut work: Work, error: &sqlx::Error) -> Option<Work> {
-        let application = tracing::field::display(*work.applications().first()?);
+    fn set_aside(&mut self, work: Work, error: &sqlx::Error) {
+        let application = work.applications().pop().map(tracing::field::display);
         tracing::error!(application, %error, "the database refused a row");
-        for waiting in work.publishes.drain(..) {
+        for waiting in work.publishes {
             let detail = "The database cannot hold this event's subject or idempotency key. Use plainer text.";
-            waiting.answer(Reply::Refused(Problem::new(Code::Invalid, detail).into()));
+            waiting.answer(Reply::Refused(Problem::new(Code::Invalid, detail)));
         }
-        // The next scan finds it again.
-        work.lanes.drain(..).for_each(|lane| self.turns.leave(lane));
-        let mut outcome = work.outcomes.pop()?;
-        if !outcome.exchange.drop_response_text() {
-            // Its lease runs out, and the delivery is tried again.
-            self.retire(outcome);
-            return None;
-        }
-        work.outcomes.push(outcome);
-        Some(work)
+        // The next scan finds such a lane again. Such a lease runs out, and its delivery is tried again.
+        work.turns
+            .iter()
+            .for_each(|turn| self.turns.leave(turn.lane));
+        work.outcomes
+            .iter()
+            .for_each(|outcome| self.retire(outcome));
     }
 
-    pub(super) fn defer(&mut self, work: Work) {
+    fn defer(&mut self, work: Work) {
         if work.is_empty() {
             return;
         }
-        work.lanes.iter().for_each(|lane| self.turns.leave(*lane));
+        work.turns
+            .iter()
+            .for_each(|turn| self.turns.leave(turn.lane));
         let later = || (Work::default(), Instant::now() + RETRY_SKIPPED);
         let (deferred, _) = self.setbacks.deferred.get_or_insert_with(later);
-        deferred.lanes.extend(&work.lanes);
+        deferred.turns.extend(&work.turns);
         deferred.put_back(work);
     }
 
@@ -124,19 +106,17 @@ impl Dispatcher {
             .extract_if(.., |waiting| waiting.since.elapsed() > PUBLISH_PATIENCE)
         {
             let detail = "Another process is holding a lock. Nothing was stored. Try again.";
-            overdue.answer(Reply::Refused(
-                Problem::new(Code::Unavailable, detail).into(),
-            ));
+            overdue.answer(Reply::Refused(Problem::new(Code::Unavailable, detail)));
         }
-        for lane in &work.lanes {
-            self.turns.discover(*lane, self.gathered_at);
+        for turn in &work.turns {
+            self.turns.discover(turn.lane, self.gathered_at);
         }
         self.waiting.put_back(work);
     }
 
     fn refuse_publishes(&mut self, problem: &Problem) {
         for waiting in self.waiting.publishes.drain(..) {
-            waiting.answer(Reply::Refused(problem.clone().into()));
+            waiting.answer(Reply::Refused(problem.clone()));
         }
     }
 
@@ -147,7 +127,7 @@ impl Dispatcher {
 
     /// Refuses every publish that is waiting, and keeps the outcomes.
     pub(super) async fn wait_out_outage(&mut self, error: sqlx::Error) {
-        self.handle.health.note_failure();
+        self.handle.writability.note_failure();
         self.gather();
         self.refuse_publishes(&error.into());
         self.pulse.try_again_soon();

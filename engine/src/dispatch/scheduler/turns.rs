@@ -4,11 +4,29 @@ use std::collections::{BTreeMap, HashMap};
 
 use hookpost_model::{AppId, EndpointId, Timestamp};
 
-use super::{Budget, Demand};
+use super::{Capacity, Demand};
 use crate::store::lane::LaneKey;
 
 /// When a lane is ready, and then the order in which it lined up.
 type Place = (Timestamp, u64);
+
+/// About the most that a round claims, in all and for one application, so that it stays short.
+const CLAIMS_PER_ROUND: usize = 2048;
+const CLAIMS_PER_APPLICATION: usize = 512;
+
+#[derive(Debug, Clone, Copy)]
+pub(in crate::dispatch) struct Turn {
+    pub lane: LaneKey,
+    /// How many deliveries it may claim.
+    pub most: usize,
+}
+
+impl Turn {
+    /// One more than it may claim, which tells when the lane is next due.
+    pub fn entries_to_read(self) -> usize {
+        self.most + 1
+    }
+}
 
 #[derive(Default)]
 pub(in crate::dispatch) struct Turns {
@@ -62,7 +80,7 @@ impl Turns {
 
     /// The next lanes that are ready and have room, one of each application before a second of any.
     /// Each keeps its place until it leaves, so one that gets no request after all is still next.
-    pub fn next(&mut self, now: Timestamp, budget: &Budget, most: usize) -> Vec<LaneKey> {
+    pub fn next(&mut self, now: Timestamp, capacity: &Capacity, most: usize) -> Vec<Turn> {
         let first = AppId(self.last_served.map_or(0, |app| app.0 + 1));
         let in_turn = self.lines.range(first..).chain(self.lines.range(..first));
         let mut candidates = Vec::new();
@@ -71,9 +89,10 @@ impl Turns {
                 line.range(..=(now, u64::MAX))
                     .filter_map(move |(_, &(endpoint, demand))| {
                         let lane = LaneKey { app, endpoint };
-                        (budget.room(lane, demand) > 0).then_some(lane)
+                        let most = capacity.room(lane, demand).min(demand.at_once);
+                        (most > 0).then_some(Turn { lane, most })
                     });
-            let mut ready = ready.take(budget.room_of_application(app)).peekable();
+            let mut ready = ready.take(capacity.room_of_application(app)).peekable();
             if ready.peek().is_some() {
                 candidates.push(ready);
             }
@@ -85,7 +104,7 @@ impl Turns {
         let mut picked = Vec::new();
         while picked.len() < most && !candidates.is_empty() {
             candidates
-                .retain_mut(|ready| ready.next().inspect(|lane| picked.push(*lane)).is_some());
+                .retain_mut(|ready| ready.next().inspect(|turn| picked.push(*turn)).is_some());
         }
         picked.truncate(most);
         // If all had a turn, the next time another goes first.
@@ -94,7 +113,8 @@ impl Turns {
         } else {
             picked.first()
         };
-        self.last_served = last.map(|lane| lane.app).or(self.last_served);
+        self.last_served = last.map(|turn| turn.lane.app).or(self.last_served);
+        share_out(&mut picked, capacity);
         picked
     }
 
@@ -103,5 +123,21 @@ impl Turns {
         let first_later =
             |line: &BTreeMap<Place, _>| Some(line.range((now, u64::MAX)..).next()?.0.0);
         self.lines.values().filter_map(first_later).min()
+    }
+}
+
+fn share_out(turns: &mut [Turn], capacity: &Capacity) {
+    let mut lanes_of = HashMap::<AppId, usize>::new();
+    for turn in &*turns {
+        *lanes_of.entry(turn.lane.app).or_default() += 1;
+    }
+    let of_round = CLAIMS_PER_ROUND.div_ceil(turns.len().max(1));
+    for Turn { lane, most } in turns {
+        let of_application = capacity
+            .room_of_application(lane.app)
+            .min(CLAIMS_PER_APPLICATION);
+        *most = of_round
+            .min(of_application.div_ceil(lanes_of[&lane.app]))
+            .min(*most);
     }
 }

@@ -1,89 +1,70 @@
 //! Reading across applications.
 
-use std::marker::PhantomData;
+use std::ops::Deref;
 
-use hookpost_model::{AppId, DeliveryId, EndpointId, EventId, Permission, Problem, Result};
+use hookpost_model::{AppId, Permission, Problem, Result};
 
 use super::{Caller, Can, can};
-use crate::{db::Query, operations::Engine};
+use crate::{
+    operations::Engine,
+    store::{reach, reach::Owned},
+};
 
-/// The id of something that belongs to an application.
-pub(in crate::operations) trait Owned: Into<crate::db::Value> {
-    const TABLE: &str;
-    const NOUN: &str;
+/// Proof that a caller may read some applications. It has no one application, so what can only be
+/// about one takes a [`Can`] instead.
+#[derive(Debug)]
+pub struct Readable {
+    pub(super) caller: Caller,
+    /// None means every application but `system`.
+    pub(super) only: Option<AppId>,
 }
 
-impl Owned for EndpointId {
-    const TABLE: &str = "endpoints";
-    const NOUN: &str = "endpoint";
+impl Deref for Can<can::Read> {
+    type Target = Readable;
+
+    fn deref(&self) -> &Readable {
+        &self.reach
+    }
 }
 
-impl Owned for EventId {
-    const TABLE: &str = "events";
-    const NOUN: &str = "event";
+impl From<Can<can::Read>> for Readable {
+    fn from(can: Can<can::Read>) -> Self {
+        can.reach
+    }
 }
 
-impl Owned for DeliveryId {
-    const TABLE: &str = "deliveries";
-    const NOUN: &str = "delivery";
-}
-
-impl Can<can::Read> {
-    /// Its application, unless it reads across them all.
-    pub(in crate::operations) fn only(&self) -> Option<AppId> {
-        (!self.is_across).then_some(self.app)
+impl Readable {
+    pub fn caller(&self) -> &Caller {
+        &self.caller
     }
 
-    /// Keeps a query to the applications that it may read. A deleted one's events may wait a while
-    /// for their purge.
-    pub(in crate::operations) fn confine(&self, query: Query, column: &str) -> Query {
-        match self.only() {
-            Some(app) => query.with(&format!("AND {column} = ?"), app),
-            None => query.with(
-                &format!("AND (SELECT id FROM applications WHERE id = {column}) <> ?"),
-                AppId::SYSTEM,
-            ),
-        }
+    /// Its application, unless it reads across them all.
+    pub fn only(&self) -> Option<AppId> {
+        self.only
     }
 }
 
 impl Engine {
     /// The permission to read every application but `system`.
-    pub fn permit_across(&self, caller: &Caller) -> Result<Can<can::Read>> {
+    pub fn permit_across(&self, caller: &Caller) -> Result<Readable> {
         caller.require(Permission::Read)?;
         if caller.bound_to.is_some() {
             return Err(Problem::forbidden(
                 "This covers every application. Use an unbound key.",
             ));
         }
-        Ok(Can {
+        Ok(Readable {
             caller: caller.clone(),
-            app: AppId::DEFAULT,
-            is_across: true,
-            permission: PhantomData,
+            only: None,
         })
     }
 
     /// The application in which to look for this: the caller's, or else the one that has it.
     pub(in crate::operations) async fn owner_of<Id: Owned>(
         &self,
-        can: &Can<can::Read>,
+        can: &Readable,
         id: Id,
     ) -> Result<AppId> {
-        if let Some(app) = can.only() {
-            return Ok(app);
-        }
-        let select = sql!(
-            format!("SELECT application_id FROM {} t WHERE id = $1", Id::TABLE),
-            id.into()
-        );
-        let found = can
-            .confine(select, "t.application_id")
-            .column(self.db.read())
-            .await?;
-        found
-            .first()
-            .copied()
-            .ok_or_else(|| Problem::not_found(Id::NOUN))
+        reach::owner_of(self.db.read(), can.only(), id).await
     }
 }

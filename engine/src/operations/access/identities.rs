@@ -1,17 +1,17 @@
 //! Signing in somebody whom an identity provider vouches for.
 
-use super::users::insert_user;
 use hookpost_model::{DAY, Result, Role, SignInFailure, User, text};
 use serde_json::json;
 
-use super::{
-    Caller, Session, password,
-    tokens::{Grant, Kind},
-    users::USER,
-};
+use super::{Caller, Session, password, users::insert_user};
 use crate::{
     db::Lock,
-    operations::{Engine, change::Change},
+    operations::{change::Change, nouns::Sessions},
+    store::{
+        tokens,
+        tokens::{Grant, Kind},
+        users,
+    },
 };
 
 /// What a provider has said of somebody. Whoever makes one has verified that it did.
@@ -27,19 +27,17 @@ pub struct Identity {
 /// The user, and what the audit log calls their first sign-in.
 type Newcomer = Result<(User, &'static str), SignInFailure>;
 
-impl Engine {
-    pub async fn sign_in_as(&self, identity: &Identity) -> Result<Result<Session, SignInFailure>> {
+impl Sessions<'_> {
+    pub async fn sign_in_as(self, identity: &Identity) -> Result<Result<Session, SignInFailure>> {
         let mut change = self.begin_change(Lock::Accounts).await?;
-        let known = sql!(USER)
-            .with("WHERE issuer = ?", &identity.issuer)
-            .with("AND subject = ?", &identity.subject);
-        let (user, arrival) = match known.optional::<User>(change.conn()).await? {
-            Some(user) => (user, None),
-            None => match self.take_in(&mut change, identity).await? {
-                Ok((user, action)) => (user, Some(action)),
-                Err(failure) => return Ok(Err(failure)),
-            },
-        };
+        let (user, arrival) =
+            match users::with_subject(change.conn(), &identity.issuer, &identity.subject).await? {
+                Some(user) => (user, None),
+                None => match self.take_in(&mut change, identity).await? {
+                    Ok((user, action)) => (user, Some(action)),
+                    Err(failure) => return Ok(Err(failure)),
+                },
+            };
         let earned = if user.role_is_claimed {
             identity.role
         } else {
@@ -50,7 +48,7 @@ impl Engine {
         };
         let has_new_role = role != user.role || user.is_shut_out;
         if has_new_role {
-            self.store_role(&mut change, &user, role).await?;
+            self.users().store_role(&mut change, &user, role).await?;
         }
         let grant = Grant {
             user_id: Some(user.id),
@@ -70,11 +68,10 @@ impl Engine {
         Ok(Ok(session))
     }
 
-    async fn take_in(&self, change: &mut Change<'_>, identity: &Identity) -> Result<Newcomer> {
+    async fn take_in(self, change: &mut Change<'_>, identity: &Identity) -> Result<Newcomer> {
         let newcomer = self.find_or_make_user(change, identity).await?;
         if let Ok((user, _)) = &newcomer {
-            let link = "UPDATE users SET issuer = $2, subject = $3 WHERE id = $1";
-            sql!(link, user.id, &identity.issuer, &identity.subject)
+            users::link(user.id, &identity.issuer, &identity.subject)
                 .run(change.conn())
                 .await?;
         }
@@ -83,7 +80,7 @@ impl Engine {
 
     /// An account or an invitation that was made here keeps its role.
     async fn find_or_make_user(
-        &self,
+        self,
         change: &mut Change<'_>,
         identity: &Identity,
     ) -> Result<Newcomer> {
@@ -94,53 +91,40 @@ impl Engine {
         let Some(Ok(email)) = email else {
             return Ok(Err(SignInFailure::NoEmail));
         };
-        let account: Option<User> = sql!(USER)
-            .with("WHERE email = ?", &email)
-            .optional(change.conn())
-            .await?;
-        let invited = sql!(
-            "SELECT role FROM tokens WHERE email = $1 AND expires_at > $2",
-            &email,
-            self.now()
-        );
-        let invited: Option<Role> = invited.column(change.conn()).await?.pop();
+        let account = users::with_email(change.conn(), &email).await?;
+        let invited = tokens::invited_role(change.conn(), &email, self.now()).await?;
         if (account.is_some() || invited.is_some()) && !identity.is_email_verified {
             return Ok(Err(SignInFailure::UnverifiedEmail));
         }
         if let Some(user) = account {
             // A link to another issuer is left over from before a change of provider.
-            let linked = sql!(
-                "SELECT 1 FROM users WHERE id = $1 AND issuer = $2",
-                user.id,
-                &identity.issuer
+            return Ok(
+                match users::is_linked_to(change.conn(), user.id, &identity.issuer).await? {
+                    true => Err(SignInFailure::EmailTaken),
+                    false => Ok((user, "user.linked")),
+                },
             );
-            return Ok(match linked.finds_a_row(change.conn()).await? {
-                true => Err(SignInFailure::EmailTaken),
-                false => Ok((user, "user.linked")),
-            });
         }
         let Some(role) = invited.or(identity.role) else {
             return Ok(Err(SignInFailure::NoRole));
         };
         let user = User {
             role_is_claimed: invited.is_none(),
-            ..self.new_user(email, role)
+            ..self.users().new_user(email, role)
         };
         let user = insert_user(change, user, password::NONE.into()).await?;
         Ok(Ok((user, "user.joined")))
     }
 
     /// Ends the user's sessions and the links that they made. They no longer count as an owner either.
-    async fn shut_out(&self, mut change: Change<'_>, user: User) -> Result<SignInFailure> {
+    async fn shut_out(self, mut change: Change<'_>, user: User) -> Result<SignInFailure> {
         if !user.is_shut_out {
-            self.store_role(&mut change, &user, Role::Viewer).await?;
+            self.users()
+                .store_role(&mut change, &user, Role::Viewer)
+                .await?;
             change.compare(&json!({ "role": user.role }), &json!({ "role": "none" }));
-            sql!("UPDATE users SET is_shut_out = TRUE WHERE id = $1", user.id)
-                .run(change.conn())
-                .await?;
-            sql!("DELETE FROM tokens WHERE user_id = $1", user.id)
-                .run(change.conn())
-                .await?;
+            users::shut_out(user.id).run(change.conn()).await?;
+            tokens::delete_of(user.id).run(change.conn()).await?;
             change
                 .commit(&caller_of(&user), "user.shut_out", user.id, None)
                 .await?;

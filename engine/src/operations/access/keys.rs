@@ -8,21 +8,13 @@ use hookpost_model::{
 use super::{Caller, Can, can, digest};
 use crate::{
     db::Lock,
-    operations::{
-        Engine,
-        paging::{Cursor, Span},
-    },
+    operations::nouns::Keys,
     signing,
-    store::instance::Outdated,
+    store::{instance::Outdated, keys, keys::KeyRow, paging::Span},
 };
 
-const KEY: &str =
-    "SELECT id, name, scope, application_id AS application, hint, last_used_at, expires_at,
-    (SELECT name FROM applications WHERE id = application_id) AS application_name,
-    id >> 21 AS created_at FROM api_keys";
-
-impl Engine {
-    pub async fn authenticate_key(&self, secret: &Secret) -> Result<Caller> {
+impl Keys<'_> {
+    pub async fn authenticate(self, secret: &Secret) -> Result<Caller> {
         // Digests are compared, so the time that takes tells nothing of the key.
         let admin_key = self
             .admin_key_digest()
@@ -35,10 +27,7 @@ impl Engine {
             });
         }
         let now = self.now();
-        let found = sql!(KEY)
-            .with("WHERE digest = ?", digest(secret))
-            .optional::<Key>(self.db.read())
-            .await?;
+        let found = keys::with_digest(self.db.read(), digest(secret)).await?;
         let refuse = |detail| Problem::new(Code::Unauthenticated, detail);
         let key =
             found.ok_or_else(|| refuse("This key is unknown or was revoked. Make a new one."))?;
@@ -67,30 +56,23 @@ impl Engine {
         })
     }
 
-    pub(super) fn admin_key_digest(&self) -> Option<Vec<u8>> {
+    pub(super) fn admin_key_digest(self) -> Option<Vec<u8>> {
         self.config.admin_key.as_ref().map(digest)
     }
 
     /// For a request that has waited: its key may have been revoked since, or have expired.
-    pub(in crate::operations) async fn confirm_key(&self, caller: &Caller) -> Result<()> {
+    pub(in crate::operations) async fn confirm(self, caller: &Caller) -> Result<()> {
         let Some(key) = caller.key else {
             return Ok(());
         };
-        let select =
-            "SELECT id FROM api_keys WHERE id = $1 AND (expires_at IS NULL OR expires_at > $2)";
-        let live: Option<(KeyId,)> = sql!(select, key, self.now())
-            .optional(self.db.read())
-            .await?;
+        let is_live = keys::is_live(self.db.read(), key, self.now()).await?;
         let detail = "This key was revoked or has expired. Make a new one.";
-        live.map(drop)
+        is_live
+            .then_some(())
             .ok_or_else(|| Problem::new(Code::Unauthenticated, detail))
     }
 
-    pub async fn create_key(
-        &self,
-        can: &Can<can::Administer>,
-        new: NewKey,
-    ) -> Result<KeyWithSecret> {
+    pub async fn create(self, can: &Can<can::Administer>, new: NewKey) -> Result<KeyWithSecret> {
         let name = text::line("name", &new.name)?;
         if new
             .expires_at
@@ -109,32 +91,23 @@ impl Engine {
         let hint = secret.expose()[secret.expose().len() - 4..].to_owned();
 
         let mut change = self.begin_change(Lock::Accounts).await?;
-        let insert =
-            "INSERT INTO api_keys (id, digest, name, scope, application_id, hint, expires_at)
-            VALUES ($1, $2, $3, $4, $5, $6, $7)";
-        sql!(
-            insert,
+        let row = KeyRow {
             id,
-            digest(&secret),
+            digest: digest(&secret),
             name,
-            new.scope,
-            app,
+            scope: new.scope,
+            application_id: app,
             hint,
-            new.expires_at
-        )
-        .run(change.conn())
-        .await?;
-        let key = sql!(KEY)
-            .with("WHERE id = ?", id)
-            .one(change.conn())
-            .await?;
+            expires_at: new.expires_at,
+        };
+        let key = keys::insert(change.conn(), row).await?;
         change.note("scope", new.scope);
         change.note("expires_at", new.expires_at);
         change.commit(can.caller(), "key.created", id, app).await?;
         Ok(KeyWithSecret { key, secret })
     }
 
-    async fn binding(&self, scope: KeyScope, application: Option<&str>) -> Result<Option<AppId>> {
+    async fn binding(self, scope: KeyScope, application: Option<&str>) -> Result<Option<AppId>> {
         let refuse = |detail: String| Err(Problem::invalid("application", detail));
         match (application, scope.can_be_bound()) {
             (Some("*"), _) | (None, false) => Ok(None),
@@ -143,7 +116,8 @@ impl Engine {
             )),
             (None, true) => refuse("Name the key's application, or \"*\" for all of them.".into()),
             (Some(name), true) => match self
-                .existing_application(name)
+                .applications()
+                .existing(name)
                 .await
                 .map_err(|no| no.at("application"))?
             {
@@ -156,25 +130,15 @@ impl Engine {
         }
     }
 
-    pub async fn keys(&self, _: &Can<can::Administer>, paging: &Paging) -> Result<Page<Key>> {
-        let span = Span::of(paging)?;
-        let keys = span
-            .select(sql!(KEY).then("WHERE TRUE"), "id")
-            .all(self.db.read())
-            .await?;
-        Ok(span.page(keys, |key: &Key| Cursor::below(key.id.0)))
+    pub async fn list(self, _: &Can<can::Administer>, paging: &Paging) -> Result<Page<Key>> {
+        Ok(keys::page(self.db.read(), Span::of(paging)?).await?)
     }
 
     /// Also ends the portal links and sign-ins that the key made.
-    pub async fn revoke_key(&self, can: &Can<can::Administer>, id: KeyId) -> Result<()> {
+    pub async fn revoke(self, can: &Can<can::Administer>, id: KeyId) -> Result<()> {
         let mut change = self.begin_change(Lock::Accounts).await?;
         change.name_target(id).await?;
-        let delete = sql!(
-            "DELETE FROM api_keys WHERE id = $1 RETURNING application_id, scope",
-            id
-        );
-        let (app, scope): (_, KeyScope) = delete
-            .optional(change.conn())
+        let (app, scope) = keys::delete(change.conn(), id)
             .await?
             .ok_or_else(|| Problem::not_found("key"))?;
         change.note("scope", scope);

@@ -6,18 +6,17 @@ mod keys;
 mod password;
 mod portal;
 mod sessions;
-mod throttle;
 mod tokens;
 mod users;
 
 use std::marker::PhantomData;
 
+pub use across::Readable;
 use hookpost_model::{
     AppId, KeyId, KeyScope, Permission, Problem, Result, Secret, Standing, Timestamp, UserId,
 };
 pub use identities::Identity;
 use sha2::{Digest, Sha256};
-pub(crate) use throttle::Throttle;
 pub use tokens::Session;
 
 use crate::operations::Engine;
@@ -110,25 +109,23 @@ impl Caller {
 /// Proof that a caller has the permission `P`: for one application, if `P` is about one.
 #[derive(Debug)]
 pub struct Can<P> {
-    caller: Caller,
+    reach: Readable,
     app: AppId,
-    /// For reading: every application but `system`. What knows nothing of this reads `default`.
-    is_across: bool,
     permission: PhantomData<P>,
 }
 
 impl<P> Can<P> {
     pub fn caller(&self) -> &Caller {
-        &self.caller
+        &self.reach.caller
     }
 }
 
 impl<P: Permit> Can<P> {
     /// The one application that the request is about, or else the caller's own, if there is either.
     pub fn concerns(&self) -> Option<AppId> {
-        (P::IS_ABOUT_APPLICATION && !self.is_across)
+        P::IS_ABOUT_APPLICATION
             .then_some(self.app)
-            .or(self.caller.bound_to)
+            .or(self.caller().bound_to)
     }
 }
 
@@ -185,9 +182,11 @@ impl Engine {
             )
             .await?;
         Ok(Can {
-            caller: caller.clone(),
+            reach: Readable {
+                caller: caller.clone(),
+                only: Some(app),
+            },
             app,
-            is_across: false,
             permission: PhantomData,
         })
     }
@@ -216,7 +215,8 @@ impl Engine {
             }
             // Whether the other application exists is none of this caller's business.
             (Some(name), Some(own)) => self
-                .application_named(name)
+                .applications()
+                .id_of(name)
                 .await?
                 .filter(|app| *app == own)
                 .ok_or_else(|| {
@@ -227,7 +227,7 @@ impl Engine {
                         _ => "This key is for another application. Leave out Hookpost-Application.",
                     })
                 })?,
-            (Some(name), None) => self.existing_application(name).await?,
+            (Some(name), None) => self.applications().existing(name).await?,
             (None, None) if caller.has_no_own_application() => return Err(no_application_named()),
             (None, None) => AppId::DEFAULT,
         };

@@ -6,17 +6,21 @@ use hookpost_model::{
 };
 use url::{Host, Url};
 
-use super::{
-    Caller, Can, Session, can, digest,
-    tokens::{Grant, Kind, dead_link},
+use super::{Caller, Can, Session, can, digest, tokens::dead_link};
+use crate::{
+    db::Lock,
+    operations::nouns::Portal,
+    store::{
+        applications, keys, tokens,
+        tokens::{Grant, Kind},
+    },
 };
-use crate::{db::Lock, ids::TOLERATED_SKEW, operations::Engine};
 
 const ENTRANCE: &str = "/portal/enter";
 
-impl Engine {
-    pub async fn create_portal_link(
-        &self,
+impl Portal<'_> {
+    pub async fn create_link(
+        self,
         can: &Can<can::LinkPortal>,
         new: NewPortalLink,
     ) -> Result<OneTimeLink> {
@@ -42,8 +46,8 @@ impl Engine {
 
     /// A link, and a token that gives a program the rights of its visitor. Both end after `seconds`,
     /// or else the token lasts as long as a visit.
-    pub async fn create_portal_access(
-        &self,
+    pub async fn create_access(
+        self,
         can: &Can<can::LinkPortal>,
         new: NewPortalLink,
         seconds: Option<Number>,
@@ -74,7 +78,7 @@ impl Engine {
         Ok((self.link_to(ENTRANCE, &link), token))
     }
 
-    fn check_frames_can_work(&self) -> Result<()> {
+    fn check_frames_can_work(self) -> Result<()> {
         if self.config.portal_origins.is_empty() {
             let detail = "No page may frame the portal yet. List your product's origin in HOOKPOST_PORTAL_ORIGINS.";
             return Err(Problem::invalid("embed", detail));
@@ -87,16 +91,11 @@ impl Engine {
     }
 
     /// Ends all of the application's links and portal sign-ins.
-    pub async fn end_portal_access(&self, can: &Can<can::LinkPortal>) -> Result<()> {
+    pub async fn end_access(self, can: &Can<can::LinkPortal>) -> Result<()> {
         let mut change = self.begin_change(Lock::Accounts).await?;
-        // The rows stay, to show the way back. They have ended by every process's clock.
-        sql!(
-            "UPDATE tokens SET expires_at = $2 WHERE application_id = $1 AND expires_at > $2",
-            can.app(),
-            self.now() - TOLERATED_SKEW
-        )
-        .run(change.conn())
-        .await?;
+        tokens::end_portal_access_to(can.app(), self.now())
+            .run(change.conn())
+            .await?;
         Ok(change
             .commit(
                 can.caller(),
@@ -108,46 +107,42 @@ impl Engine {
     }
 
     /// The name of the application that a link opens, without using the link up.
-    pub async fn portal_link_opens(&self, token: &Secret) -> Result<String> {
+    pub async fn link_opens(self, token: &Secret) -> Result<String> {
         let grant = self
             .peek(Kind::PortalLink, token)
             .await?
             .ok_or_else(dead_link)?;
-        Ok(sql!(
-            "SELECT name FROM applications WHERE id = $1",
-            grant.application_id
+        Ok(
+            applications::find(self.db.read(), grant.application_id.ok_or_else(dead_link)?)
+                .await?
+                .name,
         )
-        .value(self.db.read())
-        .await?)
     }
 
-    pub async fn enter_portal(&self, token: &Secret) -> Result<Session> {
+    pub async fn enter(self, token: &Secret) -> Result<Session> {
         self.begin_visit(Kind::PortalLink, token).await
     }
 
-    pub async fn enter_frame(&self, token: &Secret) -> Result<Session> {
+    pub async fn enter_frame(self, token: &Secret) -> Result<Session> {
         self.begin_visit(Kind::FrameLink, token).await
     }
 
     /// Of a link or a visit, even one that ended a few days ago.
-    pub async fn portal_options(&self, token: &Secret) -> Result<PortalOptions> {
-        let select = sql!(
-            "SELECT return_url, theme FROM tokens WHERE digest = $1",
-            digest(token)
-        );
-        Ok(select.optional(self.db.read()).await?.unwrap_or_default())
+    pub async fn options(self, token: &Secret) -> Result<PortalOptions> {
+        Ok(tokens::portal_options(self.db.read(), digest(token))
+            .await?
+            .unwrap_or_default())
     }
 
-    async fn begin_visit(&self, kind: Kind, token: &Secret) -> Result<Session> {
+    async fn begin_visit(self, kind: Kind, token: &Secret) -> Result<Session> {
         // A stranger's guess takes no lock.
         self.peek(kind, token).await?.ok_or_else(dead_link)?;
         let mut change = self.begin_change(Lock::Accounts).await?;
         let link = self.redeem(change.conn(), kind, token).await?;
-        let key = sql!(
-            "SELECT max(expires_at) FROM api_keys WHERE id = $1",
-            link.key_id
-        );
-        let expires_at = earliest([key.value(change.conn()).await?, link.visit_ends_by]);
+        let expires_at = earliest([
+            keys::expiry_of(change.conn(), link.key_id).await?,
+            link.visit_ends_by,
+        ]);
         let visitor = visitor(&link);
         let session = self
             .issue(
@@ -167,7 +162,7 @@ impl Engine {
         Ok(session)
     }
 
-    pub async fn authenticate_portal_token(&self, token: &Secret) -> Result<Caller> {
+    pub async fn authenticate_token(self, token: &Secret) -> Result<Caller> {
         let unknown = || {
             Problem::new(
                 Code::Unauthenticated,
@@ -182,7 +177,7 @@ impl Engine {
         ))
     }
 
-    pub async fn authenticate_portal(&self, token: &Secret) -> Result<Caller> {
+    pub async fn authenticate(self, token: &Secret) -> Result<Caller> {
         let ended = || {
             Problem::new(
                 Code::Unauthenticated,

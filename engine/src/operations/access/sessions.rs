@@ -1,18 +1,20 @@
 //! Signing in and out of the console. Every request looks its session up, so one that ends, ends everywhere at once.
 
-use super::{Can, can};
 use std::net::IpAddr;
 
 use hookpost_model::{Code, HOUR, Problem, Result, Role, Secret, Standing, UserId, text};
 use ipnet::IpNet;
 
-use super::{
-    Caller, Session, Throttle, digest, password,
-    tokens::{Grant, Kind},
-};
+use super::{Caller, Can, Session, can, digest, password};
 use crate::{
     db::Lock,
-    operations::{Engine, change::Change},
+    operations::{change::Change, nouns::Sessions},
+    store::{
+        throttle::Throttle,
+        tokens,
+        tokens::{Grant, Kind},
+        users,
+    },
 };
 
 impl Caller {
@@ -29,18 +31,14 @@ impl Caller {
     }
 }
 
-impl Engine {
-    pub async fn authenticate_session(&self, token: &Secret) -> Result<Caller> {
-        let select = "SELECT u.id, u.email, u.role FROM tokens t JOIN users u ON u.id = t.user_id
-            WHERE digest = $1 AND kind = $2 AND expires_at > $3 AND ($4 OR NOT by_password)";
-        let found = sql!(
-            select,
+impl Sessions<'_> {
+    pub async fn authenticate(self, token: &Secret) -> Result<Caller> {
+        let found = tokens::user_of_session(
+            self.db.read(),
             digest(token),
-            Kind::Session.name(),
+            self.config.ways_in.takes_passwords(),
             self.now(),
-            self.config.ways_in.takes_passwords()
         )
-        .optional(self.db.read())
         .await?;
         let (id, email, role) =
             found.ok_or_else(|| Problem::new(Code::Unauthenticated, "Sign in to go on."))?;
@@ -48,19 +46,19 @@ impl Engine {
     }
 
     /// Where passwords are off, ends the sessions that one began, so that none comes back with them.
-    pub async fn end_password_sessions(&self, _: &Can<can::Administer>) -> Result<()> {
+    pub async fn end_password_sessions(self, _: &Can<can::Administer>) -> Result<()> {
         if self.config.ways_in.takes_passwords() {
             return Ok(());
         }
         let mut change = self.begin_change(Lock::Accounts).await?;
-        sql!("DELETE FROM tokens WHERE by_password")
+        tokens::delete_password_sessions()
             .run(change.conn())
             .await?;
         Ok(change.commit_unaudited().await?)
     }
 
     /// Throttled by where the tries come from and never by the account alone, so nobody can lock its user out.
-    pub async fn sign_in(&self, email: &str, password: Secret, from: IpAddr) -> Result<Session> {
+    pub async fn sign_in(self, email: &str, password: Secret, from: IpAddr) -> Result<Session> {
         self.check_passwords_are_taken()?;
         let wrong = || {
             Problem::new(
@@ -82,12 +80,12 @@ impl Engine {
             .verify_password(&email, hash, password, &throttles)
             .await?
             .ok_or_else(wrong)?;
-        let session = self.start_session(&mut change, user).await?;
+        let session = self.start(&mut change, user).await?;
         change.commit_unaudited().await?;
         Ok(session)
     }
 
-    pub(super) fn check_passwords_are_taken(&self) -> Result<()> {
+    pub(super) fn check_passwords_are_taken(self) -> Result<()> {
         match self.config.ways_in.takes_passwords() {
             true => Ok(()),
             false => Err(Problem::forbidden(
@@ -97,15 +95,14 @@ impl Engine {
     }
 
     /// Whether the caller is a user who can sign in with a password.
-    pub async fn has_password(&self, caller: &Caller) -> Result<bool> {
+    pub async fn has_password(self, caller: &Caller) -> Result<bool> {
         let may_have_one =
             matches!(caller.standing, Standing::User(_)) && self.config.ways_in.takes_passwords();
         Ok(may_have_one && self.password_hash_of(&caller.name).await? != password::NONE)
     }
 
-    async fn password_hash_of(&self, email: &str) -> Result<String> {
-        let select = sql!("SELECT password_hash FROM users WHERE email = $1", email);
-        let hash = select.column(self.db.read()).await?.pop();
+    async fn password_hash_of(self, email: &str) -> Result<String> {
+        let hash = users::password_hash_of(self.db.read(), email).await?;
         Ok(hash.unwrap_or_else(|| password::NONE.into()))
     }
 
@@ -135,22 +132,11 @@ impl Engine {
         for throttle in throttles {
             throttle.refund(change.conn()).await?;
         }
-        let select = sql!(
-            "SELECT id FROM users WHERE email = $1 AND password_hash = $2",
-            email,
-            hash
-        );
-        Ok(select
-            .optional(change.conn())
-            .await?
-            .map(|(user,)| (user, change)))
+        let user = users::with_password(change.conn(), email, &hash).await?;
+        Ok(user.map(|user| (user, change)))
     }
 
-    pub(super) async fn start_session(
-        &self,
-        change: &mut Change<'_>,
-        user: UserId,
-    ) -> Result<Session> {
+    pub(super) async fn start(self, change: &mut Change<'_>, user: UserId) -> Result<Session> {
         self.issue(
             change.conn(),
             Kind::Session,
@@ -164,15 +150,10 @@ impl Engine {
     }
 
     /// Ends a session of the console or of the portal.
-    pub async fn sign_out(&self, token: &Secret) -> Result<()> {
-        if sql!("SELECT 1 FROM tokens WHERE digest = $1", digest(token))
-            .finds_a_row(self.db.read())
-            .await?
-        {
+    pub async fn sign_out(self, token: &Secret) -> Result<()> {
+        if tokens::exists(self.db.read(), digest(token)).await? {
             let mut change = self.begin_change(Lock::Accounts).await?;
-            sql!("DELETE FROM tokens WHERE digest = $1", digest(token))
-                .run(change.conn())
-                .await?;
+            tokens::delete(digest(token)).run(change.conn()).await?;
             change.commit_unaudited().await?;
         }
         Ok(())
@@ -180,7 +161,7 @@ impl Engine {
 
     /// Ends all of the user's sessions, and returns a new one.
     pub async fn change_password(
-        &self,
+        self,
         caller: &Caller,
         current: Secret,
         new: Secret,
@@ -198,7 +179,7 @@ impl Engine {
         let (user, mut change) =
             verified.ok_or_else(|| Problem::invalid("current", "This is not your password."))?;
         set_password(&mut change, user, hash).await?;
-        let session = self.start_session(&mut change, user).await?;
+        let session = self.start(&mut change, user).await?;
         change
             .commit(caller, "user.password_changed", user, None)
             .await?;
@@ -212,15 +193,7 @@ pub(super) async fn set_password(
     user: UserId,
     hash: String,
 ) -> Result<()> {
-    sql!(
-        "UPDATE users SET password_hash = $1 WHERE id = $2",
-        hash,
-        user
-    )
-    .run(change.conn())
-    .await?;
-    sql!("DELETE FROM tokens WHERE user_id = $1", user)
-        .run(change.conn())
-        .await?;
+    users::set_password(user, hash).run(change.conn()).await?;
+    tokens::delete_of(user).run(change.conn()).await?;
     Ok(())
 }

@@ -1,97 +1,24 @@
 //! Sessions and one-time links: random tokens that are stored as digests and expire.
 
-use crate::ids::TOLERATED_SKEW;
 use std::time::Duration;
 
-use hookpost_model::{
-    AppId, Code, DAY, HOUR, KeyId, OneTimeLink, PortalOptions, Problem, Result, Role, Secret,
-    Theme, Timestamp, UserId,
-};
+use hookpost_model::{Code, OneTimeLink, Problem, Result, Secret};
 
 use super::digest;
 use crate::{
     db::{Conn, Row},
     operations::Engine,
     signing,
+    store::{
+        tokens,
+        tokens::{Grant, Kind, TokenRow},
+    },
 };
 
 /// What a browser keeps in a cookie.
 pub struct Session {
     pub token: Secret,
     pub lifetime: Duration,
-}
-
-#[derive(Clone, Copy)]
-pub(super) enum Kind {
-    Session,
-    Invitation,
-    PortalLink,
-    /// A portal link that opens in a frame.
-    FrameLink,
-    PortalSession,
-    /// A visitor's rights, for a program.
-    PortalToken,
-}
-
-impl Kind {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Session => "session",
-            Self::Invitation => "invitation",
-            Self::PortalLink => "portal_link",
-            Self::FrameLink => "frame_link",
-            Self::PortalSession => "portal_session",
-            Self::PortalToken => "portal_token",
-        }
-    }
-
-    pub fn lifetime(self) -> Duration {
-        match self {
-            Self::Session => 14 * DAY,
-            Self::Invitation | Self::PortalToken => 7 * DAY,
-            Self::PortalLink | Self::FrameLink => HOUR / 4,
-            Self::PortalSession => 12 * HOUR,
-        }
-    }
-}
-
-/// What a token stands for.
-#[derive(Clone, Default, sqlx::FromRow)]
-pub(super) struct Grant {
-    pub user_id: Option<UserId>,
-    pub key_id: Option<KeyId>,
-    pub application_id: Option<AppId>,
-    pub read_only: bool,
-    pub email: Option<String>,
-    pub role: Option<Role>,
-    pub actor: Option<String>,
-    #[sqlx(flatten)]
-    pub options: PortalOptions,
-    /// The latest it may end, if that is sooner than its kind's lifetime.
-    pub expires_at: Option<Timestamp>,
-    pub visit_ends_by: Option<Timestamp>,
-    pub by_password: bool,
-    pub admin_key_digest: Option<Vec<u8>>,
-}
-
-table_row! {
-    struct TokenRow in "tokens" {
-        digest: Vec<u8>,
-        kind: String,
-        user_id: Option<UserId>,
-        key_id: Option<KeyId>,
-        application_id: Option<AppId>,
-        read_only: bool,
-        email: Option<String>,
-        role: Option<Role>,
-        expires_at: Timestamp,
-        actor: Option<String>,
-        return_url: Option<String>,
-        theme: Option<Theme>,
-visit_ends_by: Option<Timestamp>,
-by_password: bool,
-admin_key_digest: Option<Vec<u8>>,
-    }
 }
 
 impl Engine {
@@ -131,29 +58,19 @@ impl Engine {
     }
 
     pub(super) async fn peek(&self, kind: Kind, token: &Secret) -> Result<Option<Grant>> {
-        let select = "SELECT * FROM tokens WHERE digest = $1 AND kind = $2 AND expires_at > $3";
-        let found = sql!(select, digest(token), kind.name(), self.now())
-            .optional(self.db.read())
-            .await?;
+        let found = tokens::live(self.db.read(), digest(token), kind, self.now()).await?;
         let maker_remains = |grant: &Grant| {
-            grant.admin_key_digest.is_none() || grant.admin_key_digest == self.admin_key_digest()
+            grant.admin_key_digest.is_none()
+                || grant.admin_key_digest == self.keys().admin_key_digest()
         };
         Ok(found.filter(maker_remains))
     }
 
     /// Uses up a one-time link. Its row stays, to show the way back.
     pub(super) async fn redeem(&self, conn: Conn<'_>, kind: Kind, token: &Secret) -> Result<Grant> {
-        let end = "UPDATE tokens SET expires_at = $4 WHERE digest = $1 AND kind = $2 AND expires_at > $3 RETURNING *";
-        sql!(
-            end,
-            digest(token),
-            kind.name(),
-            self.now(),
-            self.now() - TOLERATED_SKEW
-        )
-        .optional(conn)
-        .await?
-        .ok_or_else(dead_link)
+        tokens::use_up(conn, digest(token), kind, self.now())
+            .await?
+            .ok_or_else(dead_link)
     }
 }
 

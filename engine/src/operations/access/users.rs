@@ -1,36 +1,30 @@
 //! Users, their roles, and the links by which they join.
 
-use crate::{db::Conn, ids::TOLERATED_SKEW};
 use hookpost_model::{
     Code, OneTimeLink, Permission, Problem, Result, Role, Secret, Standing, User, UserId, WaysIn,
     text,
     views::{Colleague, Invitation},
 };
-
 use serde_json::json;
 
-use super::{
-    Caller, Can, Session, can, password,
-    sessions::set_password,
-    tokens::{Grant, Kind, dead_link},
-};
+use super::{Caller, Can, Session, can, password, sessions::set_password, tokens::dead_link};
 use crate::{
-    db::Lock,
-    operations::{Engine, change::Change},
+    db::{Conn, Lock},
+    operations::{change::Change, nouns::Users},
+    store::{
+        tokens,
+        tokens::{Grant, Kind},
+        users,
+    },
 };
 
-pub(super) const USER: &str =
-    "SELECT id, email, role, role_is_claimed, is_shut_out, id >> 21 AS created_at FROM users";
-
-impl Engine {
-    pub async fn has_users(&self) -> Result<bool> {
-        Ok(sql!("SELECT 1 FROM users")
-            .finds_a_row(self.db.read())
-            .await?)
+impl Users<'_> {
+    pub async fn exist(self) -> Result<bool> {
+        Ok(users::exist(self.db.read()).await?)
     }
 
     /// While every owner depends on a group, or there is none: a link that creates the owner, with a password.
-    pub async fn first_owner_link(&self) -> Result<Option<OneTimeLink>> {
+    pub async fn first_owner_link(self) -> Result<Option<OneTimeLink>> {
         if !self.config.ways_in.takes_passwords() {
             return Ok(None);
         }
@@ -49,7 +43,7 @@ impl Engine {
 
     /// Replaces any earlier invitation of the same address.
     pub async fn invite(
-        &self,
+        self,
         can: &Can<can::Administer>,
         email: &str,
         role: Role,
@@ -57,7 +51,7 @@ impl Engine {
         let email = text::email("email", email)?;
         let mut change = self.begin_change(Lock::Accounts).await?;
         refuse_known(&mut change, &email).await?;
-        sql!("DELETE FROM tokens WHERE email = $1", &email)
+        tokens::delete_invitation_of(&email)
             .run(change.conn())
             .await?;
         let grant = Grant {
@@ -78,15 +72,14 @@ impl Engine {
         Ok(self.link_to("/join", &issued))
     }
 
-    pub async fn invitations(&self, _: &Can<can::Administer>) -> Result<Vec<Invitation>> {
-        let select = "SELECT email, role, expires_at FROM tokens WHERE email IS NOT NULL AND expires_at > $1 ORDER BY email";
-        Ok(sql!(select, self.now()).all(self.db.read()).await?)
+    pub async fn invitations(self, _: &Can<can::Administer>) -> Result<Vec<Invitation>> {
+        Ok(tokens::invitations(self.db.read(), self.now()).await?)
     }
 
-    pub async fn withdraw_invitation(&self, can: &Can<can::Administer>, email: &str) -> Result<()> {
+    pub async fn withdraw_invitation(self, can: &Can<can::Administer>, email: &str) -> Result<()> {
         let email = text::email("email", email)?;
         let mut change = self.begin_change(Lock::Accounts).await?;
-        if sql!("DELETE FROM tokens WHERE email = $1", &email)
+        if tokens::delete_invitation_of(&email)
             .run(change.conn())
             .await?
             == 0
@@ -99,7 +92,7 @@ impl Engine {
     }
 
     /// What a link offers, without using it up.
-    pub async fn invitation(&self, token: &Secret) -> Result<Invitation> {
+    pub async fn invitation(self, token: &Secret) -> Result<Invitation> {
         match self.peek(Kind::Invitation, token).await? {
             Some(Grant {
                 email,
@@ -116,8 +109,8 @@ impl Engine {
     }
 
     /// Creates the invited user and signs them in. `email` counts only where the link names none.
-    pub async fn join(&self, token: &Secret, email: &str, password: Secret) -> Result<Session> {
-        self.check_passwords_are_taken()?;
+    pub async fn join(self, token: &Secret, email: &str, password: Secret) -> Result<Session> {
+        self.sessions().check_passwords_are_taken()?;
         let Invitation {
             email: invited,
             role,
@@ -128,7 +121,7 @@ impl Engine {
         let mut change = self.begin_change(Lock::Accounts).await?;
         self.redeem(change.conn(), Kind::Invitation, token).await?;
         let user = insert_user(&mut change, self.new_user(email, role), hash).await?;
-        let session = self.start_session(&mut change, user.id).await?;
+        let session = self.sessions().start(&mut change, user.id).await?;
         change
             .commit(
                 &Caller::of_user(user.id, user.email, role),
@@ -140,8 +133,8 @@ impl Engine {
         Ok(session)
     }
 
-    pub async fn create_user(
-        &self,
+    pub async fn create(
+        self,
         can: &Can<can::Administer>,
         email: &str,
         role: Role,
@@ -159,12 +152,12 @@ impl Engine {
 
     /// Does nothing if there is a user. Without a password, the owner signs in through the identity provider.
     pub async fn create_first_owner(
-        &self,
+        self,
         can: &Can<can::Administer>,
         email: &str,
         password: Option<Secret>,
     ) -> Result<()> {
-        if self.has_users().await? {
+        if self.exist().await? {
             return Ok(());
         }
         let email = text::email("email", email)?;
@@ -174,10 +167,7 @@ impl Engine {
         };
         // Another process may be starting too.
         let mut change = self.begin_change(Lock::Accounts).await?;
-        if sql!("SELECT 1 FROM users")
-            .finds_a_row(change.conn())
-            .await?
-        {
+        if users::exist(change.conn()).await? {
             return Ok(());
         }
         let owner = insert_user(&mut change, self.new_user(email, Role::Owner), hash).await?;
@@ -186,7 +176,7 @@ impl Engine {
             .await?)
     }
 
-    pub(super) fn new_user(&self, email: String, role: Role) -> User {
+    pub(super) fn new_user(self, email: String, role: Role) -> User {
         let id = UserId(self.new_id());
         User {
             id,
@@ -198,20 +188,12 @@ impl Engine {
         }
     }
 
-    pub async fn users(&self, _: &Can<can::Administer>) -> Result<Vec<Colleague>> {
-        let open = "SELECT count(*) FROM tokens WHERE user_id = inside.id AND expires_at > $1";
-        let columns = format!(
-            "SELECT inside.*, ({open} AND email IS NOT NULL) AS invitations, ({open} AND application_id IS NOT NULL) AS visits"
-        );
-        Ok(sql!(USER, self.now())
-            .inside(&columns)
-            .then("ORDER BY email")
-            .all(self.db.read())
-            .await?)
+    pub async fn list(self, _: &Can<can::Administer>) -> Result<Vec<Colleague>> {
+        Ok(users::colleagues(self.db.read(), self.now()).await?)
     }
 
     pub async fn reset_password(
-        &self,
+        self,
         can: &Can<can::Administer>,
         email: &str,
         password: Secret,
@@ -219,10 +201,7 @@ impl Engine {
         let email = text::email("email", email)?;
         let hash = password::hash_new(password).await?;
         let mut change = self.begin_change(Lock::Accounts).await?;
-        let user: Option<User> = sql!(USER)
-            .with("WHERE email = ?", email)
-            .optional(change.conn())
-            .await?;
+        let user = users::with_email(change.conn(), &email).await?;
         let user = user.ok_or_else(|| Problem::new(Code::NotFound, "No user has this address."))?;
         if user.role_is_claimed {
             let detail = "This user's role comes from their groups, which a password would bypass. Create another user.";
@@ -234,12 +213,9 @@ impl Engine {
             .await?)
     }
 
-    pub async fn set_role(&self, can: &Can<can::Administer>, id: UserId, role: Role) -> Result<()> {
+    pub async fn set_role(self, can: &Can<can::Administer>, id: UserId, role: Role) -> Result<()> {
         let mut change = self.begin_change(Lock::Accounts).await?;
-        let user: Option<User> = sql!(USER)
-            .with("WHERE id = ?", id)
-            .optional(change.conn())
-            .await?;
+        let user = users::with_id(change.conn(), id).await?;
         let user = user.ok_or_else(|| Problem::not_found("user"))?;
         if user.role_is_claimed {
             return Err(Problem::invalid(
@@ -262,15 +238,11 @@ impl Engine {
             .await?)
     }
 
-    pub async fn remove_user(&self, can: &Can<can::Administer>, id: UserId) -> Result<()> {
+    pub async fn remove(self, can: &Can<can::Administer>, id: UserId) -> Result<()> {
         let mut change = self.begin_change(Lock::Accounts).await?;
         self.refuse_last_owner(&mut change, id).await?;
         change.name_target(id).await?;
-        if sql!("DELETE FROM users WHERE id = $1", id)
-            .run(change.conn())
-            .await?
-            == 0
-        {
+        if users::delete(id).run(change.conn()).await? == 0 {
             return Err(Problem::not_found("user"));
         }
         Ok(change
@@ -280,18 +252,12 @@ impl Engine {
 
     /// Also ends the links that the new role could not have made.
     pub(super) async fn store_role(
-        &self,
+        self,
         change: &mut Change<'_>,
         user: &User,
         role: Role,
     ) -> Result<()> {
-        sql!(
-            "UPDATE users SET role = $1, is_shut_out = FALSE WHERE id = $2",
-            role,
-            user.id
-        )
-        .run(change.conn())
-        .await?;
+        users::set_role(user.id, role).run(change.conn()).await?;
         change.name_target(user.id).await?;
         let before = if user.is_shut_out {
             "none"
@@ -299,23 +265,22 @@ impl Engine {
             user.role.as_str()
         };
         change.compare(&json!({ "role": before }), &json!({ "role": role }));
-        for (field, permission, column) in [
-            ("invitations_ended", Permission::Administer, "email"),
+        for (field, permission, end) in [
+            (
+                "invitations_ended",
+                Permission::Administer,
+                tokens::end_invitations_by(user.id, self.now()),
+            ),
             (
                 "portal_visits_ended",
                 Permission::LinkPortal,
-                "application_id",
+                tokens::end_portal_access_by(user.id, self.now()),
             ),
         ] {
             if Standing::User(role).may(permission) {
                 continue;
             }
-            let end = format!(
-                "UPDATE tokens SET expires_at = $3 WHERE user_id = $1 AND {column} IS NOT NULL AND expires_at > $2"
-            );
-            let ended = sql!(end, user.id, self.now(), self.now() - TOLERATED_SKEW)
-                .run(change.conn())
-                .await?;
+            let ended = end.run(change.conn()).await?;
             change.note(field, (ended > 0).then_some(ended));
         }
         Ok(())
@@ -323,14 +288,11 @@ impl Engine {
 
     /// The owners of whom one must remain. A group can be taken away at the provider, so while there
     /// are passwords, those who depend on one do not count.
-    async fn lasting_owners(&self, conn: Conn<'_>) -> sqlx::Result<Vec<UserId>> {
-        let select = "SELECT id FROM users WHERE role = $1 AND NOT ($2 AND role_is_claimed)";
-        sql!(select, Role::Owner, self.config.ways_in.takes_passwords())
-            .column(conn)
-            .await
+    async fn lasting_owners(self, conn: Conn<'_>) -> sqlx::Result<Vec<UserId>> {
+        users::owners(conn, self.config.ways_in.takes_passwords()).await
     }
 
-    async fn refuse_last_owner(&self, change: &mut Change<'_>, id: UserId) -> Result<()> {
+    async fn refuse_last_owner(self, change: &mut Change<'_>, id: UserId) -> Result<()> {
         if self.lasting_owners(change.conn()).await? != [id] {
             return Ok(());
         }
@@ -346,37 +308,22 @@ impl Engine {
 
 pub(super) async fn insert_user(change: &mut Change<'_>, user: User, hash: String) -> Result<User> {
     refuse_known(change, &user.email).await?;
-    let insert = "INSERT INTO users (id, email, role, role_is_claimed, password_hash) VALUES ($1, $2, $3, $4, $5)";
-    sql!(
-        insert,
-        user.id,
-        &user.email,
-        user.role,
-        user.role_is_claimed,
-        hash
-    )
-    .run(change.conn())
-    .await?;
+    users::insert(&user, hash).run(change.conn()).await?;
     change.note("role", user.role);
+    tokens::delete_invitation_of(&user.email)
+        .run(change.conn())
+        .await?;
     // The links that were printed for the first owner end once there is one for good.
-    let spent = "DELETE FROM tokens WHERE kind = $1 AND (email = $2 OR email IS NULL AND $3)";
-    let is_lasting_owner = user.role == Role::Owner && !user.role_is_claimed;
-    sql!(
-        spent,
-        Kind::Invitation.name(),
-        &user.email,
-        is_lasting_owner
-    )
-    .run(change.conn())
-    .await?;
+    if user.role == Role::Owner && !user.role_is_claimed {
+        tokens::delete_first_owner_links()
+            .run(change.conn())
+            .await?;
+    }
     Ok(user)
 }
 
 async fn refuse_known(change: &mut Change<'_>, email: &str) -> Result<()> {
-    if sql!("SELECT 1 FROM users WHERE email = $1", email)
-        .finds_a_row(change.conn())
-        .await?
-    {
+    if users::with_email(change.conn(), email).await?.is_some() {
         return Err(
             Problem::new(Code::AlreadyExists, "A user already has this address.").at("email"),
         );

@@ -3,22 +3,22 @@ use hookpost_model::{Code, Delivery, DeliveryId, DeliveryStatus, Problem, Result
 use super::find;
 use crate::{
     db::Lock,
-    operations::{Can, Engine, can},
-    store::{attempts::AttemptRow, queue},
+    operations::{Can, can, nouns::Deliveries},
+    store::queue,
 };
 
-impl Engine {
+impl Deliveries<'_> {
     /// Gives up a pending delivery, which lets its line move. It raises no alert.
-    pub async fn abandon(&self, can: &Can<can::Manage>, id: DeliveryId) -> Result<Delivery> {
+    pub async fn abandon(self, can: &Can<can::Manage>, id: DeliveryId) -> Result<Delivery> {
         let app = can.app();
         let mut change = self.begin_change(Lock::Application(app)).await?;
         let now = self.now();
         let logged = find(change.conn(), app, id).await?;
         let mut lane = change.lane(app, logged.delivery.webhook_id).await?;
         let entry = queue::entries_for(change.conn(), [id], now).await?.pop();
-        let mut entry = entry.ok_or_else(|| Problem::not_found("delivery"))?;
-        if entry.status != DeliveryStatus::Pending {
-            let detail = format!("It is {} already.", entry.status);
+        let entry = entry.ok_or_else(|| Problem::not_found("delivery"))?;
+        if entry.status() != DeliveryStatus::Pending {
+            let detail = format!("It is {} already.", entry.status());
             return Err(Problem::new(Code::NotPending, detail));
         }
         if entry.is_in_flight(now) {
@@ -28,13 +28,7 @@ impl Engine {
             ));
         }
 
-        let trigger = entry.next_trigger;
-        change
-            .ledger
-            .attempts
-            .extend(AttemptRow::cut_off(&mut entry, trigger, &logged.url));
-        change.ledger.give_up(&mut lane, entry, now);
-        change.save_and_wake(lane);
+        change.give_up(&mut lane, entry, &logged.url);
         change.flush().await?;
         let abandoned = find(change.conn(), app, id).await?.delivery;
         change

@@ -4,17 +4,22 @@ use hookpost_model::{
 };
 
 use crate::{
-    operations::{
-        Can, Engine, can,
+    operations::{Can, Readable, can, nouns::Deliveries},
+    request::{self, Facts},
+    store::{
+        applications,
+        attempts::{StoredAttempt, lists},
         paging::{Cursor, Span},
+        payloads,
+        templates::TemplateVersion,
     },
-    request::{self, Facts, Stamp},
-    store::{applications, attempts::AttemptRow, events, templates::TemplateVersion},
 };
 
-impl AttemptRow {
+impl StoredAttempt {
     /// A signature is as good as the secret for five minutes, so only those who could rotate it see one.
-    fn shown(self, delivery: &Delivery, with_signatures: bool) -> serde_json::Result<Attempt> {
+    fn shown(self, delivery: &Delivery, with_signatures: bool) -> sqlx::Result<Attempt> {
+        let (stamp, response_headers) = (self.stamp()?, self.response_headers()?);
+        let row = self.row;
         let Delivery {
             id,
             event_id,
@@ -26,52 +31,41 @@ impl AttemptRow {
             event: event_id,
             event_type,
             delivery: id,
-            attempt: self.number,
+            attempt: row.number,
             test,
         };
-        let stamp: Option<Stamp> = self
-            .stamp
-            .as_deref()
-            .map(serde_json::from_str)
-            .transpose()?;
         Ok(Attempt {
-            number: self.number,
-            trigger: self.triggered_by,
-            started_at: self.started_at,
-            duration_ms: self.duration_ms,
-            url: self.url,
+            number: row.number,
+            trigger: row.triggered_by,
+            started_at: row.started_at,
+            duration_ms: row.duration_ms,
+            url: row.url,
             request_headers: stamp
                 .map(|stamp| stamp.shown(&facts, with_signatures))
                 .unwrap_or_default(),
-            response_code: self.response_code,
-            response_headers: serde_json::from_str(
-                self.response_headers.as_deref().unwrap_or("{}"),
-            )?,
-            response_body: self
+            response_code: row.response_code,
+            response_headers,
+            response_body: row
                 .response_body
                 .map(|body| String::from_utf8_lossy(&body).into_owned()),
-            error: self.error,
-            error_detail: self.error_detail,
+            error: row.error,
+            error_detail: row.error_detail,
         })
     }
 }
 
-impl Engine {
+impl Deliveries<'_> {
     pub async fn attempts(
-        &self,
-        can: &Can<can::Read>,
+        self,
+        can: &Readable,
         id: DeliveryId,
         paging: &Paging,
     ) -> Result<Page<Attempt>> {
-        self.attempts_of(can, &self.delivery(can, id).await?, paging)
+        self.attempts_of(can, &self.get(can, id).await?, paging)
             .await
     }
 
-    pub async fn delivery_story(
-        &self,
-        can: &Can<can::Read>,
-        id: DeliveryId,
-    ) -> Result<DeliveryStory> {
+    pub async fn story(self, can: &Can<can::Read>, id: DeliveryId) -> Result<DeliveryStory> {
         let logged = super::find(self.db.read(), can.app(), id).await?;
         let attempts = self
             .attempts_of(can, &logged.delivery, &Paging::default())
@@ -88,9 +82,14 @@ impl Engine {
     }
 
     /// What its endpoint gets, unless that has a template.
-    pub async fn delivery_body(&self, can: &Can<can::Read>, delivery: &Delivery) -> Result<String> {
-        let body = self.event_body(can, delivery.event_id).await?;
-        if !self.endpoint(can, delivery.webhook_id).await?.bare_body {
+    pub async fn body(self, can: &Can<can::Read>, delivery: &Delivery) -> Result<String> {
+        let body = self.events().body(can, delivery.event_id).await?;
+        if !self
+            .endpoints()
+            .get(can, delivery.webhook_id)
+            .await?
+            .bare_body
+        {
             return Ok(body);
         }
         Ok(String::from_utf8_lossy(request::without_envelope(
@@ -102,7 +101,7 @@ impl Engine {
 
     /// What a template made the body of an attempt, rendered again by the version that it used.
     pub async fn sent_body(
-        &self,
+        self,
         can: &Can<can::Read>,
         id: DeliveryId,
         number: i64,
@@ -113,7 +112,7 @@ impl Engine {
         let (_, version) = version.ok_or_else(|| Problem::not_found("attempt with a template"))?;
         let template = TemplateVersion::find(self.db.read(), version).await?;
         let template = template.ok_or_else(|| Problem::not_found("template"))?;
-        let payload = events::payloads(self.db.read(), [delivery.event_id])
+        let payload = payloads::of(self.db.read(), [delivery.event_id])
             .await?
             .remove(&delivery.event_id);
         let payload = payload.filter(|payload| !payload.is_erased);
@@ -129,37 +128,27 @@ impl Engine {
     }
 
     /// From this attempt on: each that had a template, and the version of that.
-    async fn templates_used(&self, id: DeliveryId, from: i64) -> sqlx::Result<Vec<(i64, i64)>> {
-        let select = "SELECT number, stamp FROM attempts WHERE delivery_id = $1 AND number >= $2 AND stamp IS NOT NULL
-            ORDER BY number LIMIT $3";
-        let stamps: Vec<(i64, String)> = sql!(select, id, from, *limits::PAGE.end())
-            .all(self.db.read())
-            .await?;
-        let version_in = |(number, stamp): (i64, String)| {
-            let (version, _) = serde_json::from_str::<Stamp>(&stamp).ok()?.template?;
-            Some((number, version))
+    async fn templates_used(self, id: DeliveryId, from: i64) -> sqlx::Result<Vec<(i64, i64)>> {
+        let attempts = lists::from_number(self.db.read(), id, from, *limits::PAGE.end()).await?;
+        let version_in = |attempt: StoredAttempt| {
+            let (version, _) = attempt.stamp().ok()??.template?;
+            Some((attempt.row.number, version))
         };
-        Ok(stamps.into_iter().filter_map(version_in).collect())
+        Ok(attempts.into_iter().filter_map(version_in).collect())
     }
 
     async fn attempts_of(
-        &self,
-        can: &Can<can::Read>,
+        self,
+        can: &Readable,
         delivery: &Delivery,
         paging: &Paging,
     ) -> Result<Page<Attempt>> {
         let span = Span::of(paging)?;
-        let select = span.select(
-            sql!("SELECT * FROM attempts WHERE delivery_id = $1", delivery.id),
-            "number",
-        );
-        let stored: Vec<AttemptRow> = select.all(self.db.read()).await?;
+        let stored = lists::page(self.db.read(), delivery.id, &span).await?;
         let shown = stored
             .into_iter()
             .map(|attempt| attempt.shown(delivery, can.caller().may(Permission::Manage)));
-        let attempts = shown
-            .collect::<Result<_, _>>()
-            .map_err(sqlx::Error::decode)?;
+        let attempts = shown.collect::<sqlx::Result<_>>()?;
         Ok(span.page(attempts, |attempt: &Attempt| Cursor::below(attempt.number)))
     }
 }

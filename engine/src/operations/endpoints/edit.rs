@@ -1,22 +1,26 @@
 //! Creating, changing and deleting an endpoint.
 
-use crate::store::imports::Imported;
-
 use hookpost_model::{
     AppId, Code, CustomHeaders, DeactivatedReason, Endpoint, EndpointChange, EndpointId,
-    EndpointWithSecret, NewEndpoint, Problem, Result, Secret, Timestamp, json::RawJson, limits,
-    text,
+    EndpointWithSecret, NewEndpoint, Problem, Result, Secret, Timestamp, limits, text,
 };
+use serde_json::json;
 
 use super::fields::replaced_secrets;
 use crate::{
     credentials::Credentials,
     db::{Conn, Lock},
-    operations::{Can, Engine, can, change::Change},
+    operations::{
+        Can, can,
+        change::Change,
+        endpoints::commands::{ChangeEndpoint, CreateEndpoint},
+        nouns::Endpoints,
+    },
     signing,
     store::{
         applications::{AppSettings, settings_of},
         endpoints::{self, EndpointRow, StoredEndpoint},
+        imports::Imported,
         instance::Outdated,
         lane::{Lane, LaneKey},
         mails,
@@ -27,11 +31,19 @@ use crate::{
     vault::EndpointSecrets,
 };
 
-impl Engine {
-    pub async fn create_endpoint(
-        &self,
+impl Endpoints<'_> {
+    pub async fn create(
+        self,
         can: &Can<can::Manage>,
         new: NewEndpoint,
+    ) -> Result<EndpointWithSecret> {
+        self.create_as(can, new.into()).await
+    }
+
+    pub async fn create_as(
+        self,
+        can: &Can<can::Manage>,
+        new: CreateEndpoint,
     ) -> Result<EndpointWithSecret> {
         let app = can.app();
         let mut change = self.begin_change(Lock::Application(app)).await?;
@@ -43,7 +55,7 @@ impl Engine {
 
         let webhook = stored.shown(self.now());
         save(change.conn(), stored.row, None, self.now()).await?;
-        change.ledger.lanes.push(stored.lane);
+        change.add_lane(stored.lane);
         change.outdate(Outdated::Application(app));
         change
             .commit(can.caller(), "webhook.created", id, Some(app))
@@ -52,11 +64,11 @@ impl Engine {
     }
 
     /// Checks the fields as creating it would: in this application, or else in a new one. Nothing is stored.
-    pub async fn rehearse_endpoint(
-        &self,
+    pub async fn rehearse(
+        self,
         _: &Can<can::Administer>,
         app: Option<AppId>,
-        new: NewEndpoint,
+        new: CreateEndpoint,
     ) -> Result<()> {
         let mut settings = settings_of(self.db.read(), app.unwrap_or(AppId::DEFAULT)).await?;
         settings.trusted &= app.is_some();
@@ -64,33 +76,36 @@ impl Engine {
     }
 
     fn new_endpoint(
-        &self,
-        new: NewEndpoint,
+        self,
+        command: CreateEndpoint,
         app: &AppSettings,
     ) -> Result<(StoredEndpoint, Secret)> {
+        let CreateEndpoint {
+            fields: new,
+            alias,
+            imported_id,
+            bare_body,
+            readable_secret,
+            twin_prefix,
+        } = command;
         let id = EndpointId(self.new_id());
         let secrets = EndpointSecrets {
-            secret: signing::brought_or_new(
-                new.secret.clone(),
-                new.heritage.twin_prefix.is_some(),
-            )?,
+            secret: signing::brought_or_new(new.secret.clone(), twin_prefix.is_some())?,
             previous_secret: None,
             headers: CustomHeaders::default(),
             credentials: Credentials::default(),
         };
-        let mut stored = StoredEndpoint::blank(
-            LaneKey {
-                app: app.id,
-                endpoint: id,
-            },
-            new.heritage.clone(),
-        );
-        stored.row.imported_id = new
-            .heritage
-            .imported_id
-            .as_deref()
-            .map(text::alias)
-            .transpose()?;
+        let mut stored = StoredEndpoint::blank(LaneKey {
+            app: app.id,
+            endpoint: id,
+        });
+        stored.row = EndpointRow {
+            imported_id: imported_id.as_deref().map(text::alias).transpose()?,
+            bare_body,
+            readable_secret,
+            twin_prefix,
+            ..stored.row
+        };
         stored.row.seal(&self.vault, &secrets);
         stored.lane.ordered = new.ordered == Some(true);
         if new.active == Some(false) {
@@ -98,16 +113,25 @@ impl Engine {
                 .lane
                 .switch_off(DeactivatedReason::Manual, id.created_at());
         }
-        self.set_fields(&mut stored, &new.into(), app)?;
+        self.set_fields(&mut stored, &new.into(), Some(alias), app)?;
         stored.row.events_changed_at = None;
         Ok((stored, secrets.secret))
     }
 
-    pub async fn change_endpoint(
-        &self,
+    pub async fn change(
+        self,
         can: &Can<can::Manage>,
         id: EndpointId,
-        mut new: EndpointChange,
+        change: EndpointChange,
+    ) -> Result<Endpoint> {
+        self.change_as(can, id, change.into()).await
+    }
+
+    pub async fn change_as(
+        self,
+        can: &Can<can::Manage>,
+        id: EndpointId,
+        mut command: ChangeEndpoint,
     ) -> Result<Endpoint> {
         let app = can.app();
         let mut change = self.begin_change(Lock::Application(app)).await?;
@@ -116,11 +140,11 @@ impl Engine {
         let settings = settings_of(change.conn(), app).await?;
         let before = stored.shown(now);
         let last_template = stored.row.template_id;
-        // One that cannot be read is shown as none.
-        let last_filter = stored.row.filter_json.clone();
-        self.settle_headers(&stored.row, &mut new)?;
+        let audited_before = audited(&before, &stored.row);
+        self.settle_headers(&stored.row, &mut command)?;
+        let new = command.fields;
         let secrets_before = stored.row.secrets(&self.vault).ok();
-        self.set_fields(&mut stored, &new, &settings)?;
+        self.set_fields(&mut stored, &new, command.alias, &settings)?;
         if let Some((before, after)) = secrets_before.zip(stored.row.secrets(&self.vault).ok()) {
             replaced_secrets(&before, &after).for_each(|field| change.note_replaced(field));
         }
@@ -144,15 +168,12 @@ impl Engine {
         }
 
         let changed = stored.shown(now);
-        change.compare(&settings_in(&before), &settings_in(&changed));
-        if !change.has_notes()
-            && changed.health == before.health
-            && stored.row.filter_json == last_filter
-        {
+        change.compare(&audited_before, &audited(&changed, &stored.row));
+        if !change.has_notes() && changed.health == before.health {
             return Ok(before);
         }
         save(change.conn(), stored.row, last_template, now).await?;
-        change.save_and_wake(stored.lane);
+        change.save(&mut stored.lane);
         change.outdate(Outdated::Application(app));
         change.commit(can.caller(), action, id, Some(app)).await?;
         self.task_is_ready.notify_one();
@@ -160,24 +181,15 @@ impl Engine {
     }
 
     /// It is gone at once. A task removes its deliveries, which no query shows meanwhile.
-    pub async fn delete_endpoint(&self, can: &Can<can::Manage>, id: EndpointId) -> Result<()> {
+    pub async fn delete(self, can: &Can<can::Manage>, id: EndpointId) -> Result<()> {
         let app = can.app();
         let mut change = self.begin_change(Lock::Application(app)).await?;
         change.name_target(id).await?;
-        let delete = sql!(
-            "DELETE FROM endpoints WHERE id = $1 AND application_id = $2 RETURNING imported_id",
-            id,
-            app
-        );
-        let imported_id: Option<Option<String>> = delete.column(change.conn()).await?.pop();
-        if let Some(imported_id) = imported_id.ok_or_else(|| Problem::not_found("endpoint"))? {
+        if let Some(imported_id) = endpoints::delete(change.conn(), app, id).await? {
             Imported::Endpoint(app, &imported_id)
                 .note_deleted(change.conn())
                 .await?;
         }
-        sql!("DELETE FROM tasks WHERE owner_id = $1", id)
-            .run(change.conn())
-            .await?;
         Task::new(id.0, Plan::EndpointPurge {})
             .save(change.conn())
             .await?;
@@ -191,11 +203,7 @@ impl Engine {
 }
 
 async fn check_room_for_one_more(conn: Conn<'_>, app: &AppSettings) -> Result<()> {
-    let count = sql!(
-        "SELECT count(*) FROM endpoints WHERE application_id = $1",
-        app.id
-    );
-    if count.value::<i64>(conn).await? < limits::ENDPOINTS {
+    if endpoints::count(conn, app.id).await? < limits::ENDPOINTS {
         return Ok(());
     }
     let detail = format!(
@@ -267,22 +275,13 @@ async fn regroup(
 }
 
 /// What somebody can set, for the audit log.
-fn settings_in(endpoint: &Endpoint) -> serde_json::Value {
-    serde_json::json!({
-        "url": endpoint.url,
-        "description": endpoint.description,
-        "events": endpoint.events,
-        "active": endpoint.active,
-        "header_names": endpoint.header_names,
-        "max_in_flight": endpoint.max_in_flight,
-        "rate_limit": endpoint.rate_limit,
-        "channels": endpoint.channels,
-        "filter": endpoint.filter.as_ref().map(RawJson::as_str),
-        "template": endpoint.template.as_ref().map(|template| &template.body),
-        "content_type": endpoint.template.as_ref().map(|template| template.content_type),
-        "ordered": endpoint.ordered,
-        "auth_type": endpoint.auth_type,
-        "metadata": endpoint.metadata,
-        "alias": endpoint.alias,
-    })
+fn audited(endpoint: &Endpoint, row: &EndpointRow) -> serde_json::Value {
+    let mut fields = serde_json::Value::from(row.settings().audited());
+    fields["url"] = json!(endpoint.url);
+    fields["active"] = json!(endpoint.active);
+    fields["ordered"] = json!(endpoint.ordered);
+    fields["header_names"] = json!(endpoint.header_names);
+    fields["auth_type"] = json!(endpoint.auth_type);
+    fields["alias"] = json!(endpoint.alias);
+    fields
 }

@@ -1,23 +1,24 @@
 //! Checking an endpoint's fields, and putting them into its rows. A new endpoint is a blank one,
 //! changed.
 
-use crate::vault::EndpointSecrets;
 use hookpost_model::{
-    EndpointChange, EndpointId, Number, Problem, Result, channels, event_type, limits, text,
+    EndpointChange, EndpointId, EndpointSettings, Number, Problem, Result, channels, event_type,
+    limits, text,
 };
 use url::Url;
 
 use crate::{
     credentials::Login,
     db::json,
-    egress::{Certificate, Identity},
-    operations::Engine,
+    egress::{Certificate, ClientIdentity},
+    operations::nouns::Endpoints,
     request,
     shaping::{CompiledTemplate, Filter},
     store::{
         applications::AppSettings,
         endpoints::{EndpointRow, StoredEndpoint},
     },
+    vault::EndpointSecrets,
 };
 
 /// The secret parts that a change has replaced or removed.
@@ -44,27 +45,20 @@ pub(super) fn replaced_secrets(
         .map(|(field, _)| field)
 }
 
-impl Engine {
+impl Endpoints<'_> {
     /// All but `active` and `ordered`, which concern the queue.
     pub(super) fn set_fields(
-        &self,
+        self,
         stored: &mut StoredEndpoint,
         new: &EndpointChange,
+        new_alias: Option<Option<String>>,
         app: &AppSettings,
     ) -> Result<()> {
         self.set_url(stored, new, app)?;
-        self.set_interest(stored, new)?;
-        if let Some(description) = &new.description {
-            stored.row.description = text::description("description", description)?;
-        }
-        if let Some(metadata) = &new.metadata {
-            stored.row.metadata = json(&metadata.clone().checked()?);
-        }
-        if let Some(given) = &new.alias {
+        self.set_settings(stored, new)?;
+        if let Some(given) = new_alias {
             stored.row.alias = given.as_deref().map(alias).transpose()?;
         }
-        set_pace(stored, new)?;
-        self.set_template(&mut stored.row, new)?;
         // An endpoint whose secrets cannot be read can still be changed otherwise.
         if new.headers.is_some()
             || new.auth.is_some()
@@ -77,7 +71,7 @@ impl Engine {
     }
 
     fn set_url(
-        &self,
+        self,
         stored: &mut StoredEndpoint,
         new: &EndpointChange,
         app: &AppSettings,
@@ -101,7 +95,7 @@ impl Engine {
     }
 
     /// Whoever may edit an endpoint could otherwise read its secrets, by sending them elsewhere.
-    fn refuse_to_carry_secrets(&self, stored: &StoredEndpoint, new: &EndpointChange) -> Result<()> {
+    fn refuse_to_carry_secrets(self, stored: &StoredEndpoint, new: &EndpointChange) -> Result<()> {
         let old = stored.shown(self.now());
         let (field, detail) = if !old.header_names.is_empty() && new.headers.is_none() {
             (
@@ -124,53 +118,33 @@ impl Engine {
         Err(Problem::invalid(field, detail))
     }
 
-    fn set_interest(&self, stored: &mut StoredEndpoint, new: &EndpointChange) -> Result<()> {
-        let row = &mut stored.row;
-        let interest_of = |row: &EndpointRow| {
-            (
-                row.events.clone(),
-                row.channels.clone(),
-                row.filter_json.clone(),
-            )
-        };
-        let before = interest_of(row);
-        if let Some(events) = &new.events {
-            row.events = json(&event_type::subscriptions(events)?);
-        }
-        if let Some(names) = &new.channels {
-            row.channels = json(&channels(
-                names.as_deref().unwrap_or_default(),
-                limits::ENDPOINT_CHANNELS,
-            )?);
-        }
-        if let Some(filter) = &new.filter {
-            filter.as_ref().map(Filter::parse).transpose()?;
-            row.filter_json = filter.as_ref().map(|filter| filter.as_str().into());
-        }
-        if interest_of(row) != before {
+    fn set_settings(
+        self,
+        StoredEndpoint { row, lane, .. }: &mut StoredEndpoint,
+        new: &EndpointChange,
+    ) -> Result<()> {
+        let before = row.settings();
+        let mut after = before.clone();
+        after.replace(&changed(before.read(), new)?, new);
+        row.settings = after.stored();
+        let has_changed = |name| before.text_of(name) != after.text_of(name);
+        if ["events", "channels", "filter"]
+            .into_iter()
+            .any(has_changed)
+        {
             row.events_changed_at = Some(self.now());
         }
-        Ok(())
-    }
-
-    fn set_template(&self, row: &mut EndpointRow, new: &EndpointChange) -> Result<()> {
-        let Some(template) = &new.template else {
-            return Ok(());
-        };
-        template
-            .as_ref()
-            .map(CompiledTemplate::compile)
-            .transpose()?;
-        let template = template.as_ref().map(json);
-        if template != row.template {
-            row.template_id = template.is_some().then(|| self.new_id());
-            row.template = template;
+        if has_changed("template") {
+            row.template_id = after.text_of("template").map(|_| self.new_id());
+        }
+        if before.read().rate_limit != after.read().rate_limit {
+            lane.paced_until_micros = 0;
         }
         Ok(())
     }
 
     fn set_secrets(
-        &self,
+        self,
         row: &mut EndpointRow,
         new: &EndpointChange,
         app: &AppSettings,
@@ -188,7 +162,7 @@ impl Engine {
             shown.auth_type = credentials.login.as_ref().map(Login::auth_type);
         }
         if let Some(given) = &new.client_certificate {
-            let identity = given.as_ref().map(Identity::read).transpose()?;
+            let identity = given.as_ref().map(ClientIdentity::read).transpose()?;
             if let Some(identity) = identity
                 .as_ref()
                 .filter(|identity| identity.summary.expires_at < self.now())
@@ -240,15 +214,45 @@ fn alias(text: &str) -> Result<String> {
     text::alias(text)
 }
 
-fn set_pace(stored: &mut StoredEndpoint, new: &EndpointChange) -> Result<()> {
-    let StoredEndpoint { row, lane, .. } = stored;
-    if let Some(most) = new.max_in_flight {
-        row.max_in_flight = text::within("max_in_flight", most, limits::IN_FLIGHT)?;
+/// The settings after a change, or the first thing wrong with it.
+fn changed(old: EndpointSettings, new: &EndpointChange) -> Result<EndpointSettings> {
+    fn given<G, T>(given: &Option<G>, old: T, check: impl FnOnce(&G) -> Result<T>) -> Result<T> {
+        given.as_ref().map_or(Ok(old), check)
     }
-    if let Some(limit) = new.rate_limit.filter(|limit| *limit != row.rate_limit) {
-        let check = |Number(rate)| text::within("rate_limit", rate, limits::RATE).map(Number);
-        row.rate_limit = limit.map(check).transpose()?;
-        lane.paced_until_micros = 0;
+    fn nullable<G, T>(
+        new: &Option<Option<G>>,
+        old: Option<T>,
+        check: impl FnOnce(&G) -> Result<T>,
+    ) -> Result<Option<T>> {
+        given(new, old, |new| new.as_ref().map(check).transpose())
     }
-    Ok(())
+    Ok(EndpointSettings {
+        events: given(&new.events, old.events, |entries| {
+            event_type::subscriptions(entries)
+        })?,
+        channels: given(&new.channels, old.channels, |names| {
+            channels(
+                names.as_deref().unwrap_or_default(),
+                limits::ENDPOINT_CHANNELS,
+            )
+        })?,
+        filter: nullable(&new.filter, old.filter, |filter| {
+            Filter::parse(filter).map(|_| filter.clone())
+        })?,
+        description: given(&new.description, old.description, |given| {
+            text::description("description", given)
+        })?,
+        metadata: given(&new.metadata, old.metadata, |metadata| {
+            metadata.clone().checked()
+        })?,
+        max_in_flight: given(&new.max_in_flight, old.max_in_flight, |most| {
+            text::within("max_in_flight", *most, limits::IN_FLIGHT)
+        })?,
+        rate_limit: nullable(&new.rate_limit, old.rate_limit, |Number(rate)| {
+            text::within("rate_limit", *rate, limits::RATE).map(Number)
+        })?,
+        template: nullable(&new.template, old.template, |template| {
+            CompiledTemplate::compile(template).map(|_| template.clone())
+        })?,
+    })
 }

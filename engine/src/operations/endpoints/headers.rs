@@ -2,12 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use hookpost_model::{EndpointChange, EndpointId, Permission, Problem, Result, Secret};
+use hookpost_model::{EndpointId, Permission, Problem, Result, Secret};
 use url::Url;
 
 use super::secrets::check_is_readable;
 use crate::{
-    operations::{Can, Engine, can},
+    operations::{
+        Can, can,
+        endpoints::commands::{ChangeEndpoint, OnMove},
+        nouns::Endpoints,
+    },
     store::endpoints::{EndpointRow, StoredEndpoint},
 };
 
@@ -24,10 +28,10 @@ fn can_be_read(row: &EndpointRow, name: &str) -> bool {
     row.readable_secret && !CARRY_CREDENTIALS.contains(&name.to_ascii_lowercase().as_str())
 }
 
-impl Engine {
+impl Endpoints<'_> {
     /// Each header's name, and its value if the caller may read that back.
     pub async fn read_headers(
-        &self,
+        self,
         can: &Can<can::Read>,
         id: EndpointId,
     ) -> Result<BTreeMap<String, Option<Secret>>> {
@@ -48,14 +52,24 @@ impl Engine {
     }
 
     /// Turns what a change says of single headers into all that the endpoint is to have.
-    pub(super) fn settle_headers(&self, row: &EndpointRow, new: &mut EndpointChange) -> Result<()> {
+    pub(super) fn settle_headers(
+        self,
+        row: &EndpointRow,
+        command: &mut ChangeEndpoint,
+    ) -> Result<()> {
+        let ChangeEndpoint {
+            fields: new,
+            header_edits,
+            on_move,
+            ..
+        } = command;
         let origin = |url: &str| Url::parse(url).ok().map(|url| url.origin());
-        let sheds = new.sheds_headers
+        let sheds = *on_move == OnMove::DropHidden
             && new
                 .url
                 .as_deref()
                 .is_some_and(|url| origin(url) != origin(&row.url));
-        if new.headers.is_some() || (new.header_edits.is_empty() && !sheds) {
+        if new.headers.is_some() || (header_edits.is_empty() && !sheds) {
             return Ok(());
         }
         let mut headers = row
@@ -67,7 +81,7 @@ impl Engine {
             // Its receiver would refuse every request that lacks them.
             new.active = Some(false);
         }
-        for (edited, value) in std::mem::take(&mut new.header_edits) {
+        for (edited, value) in std::mem::take(header_edits) {
             headers.retain(|name, _| !name.eq_ignore_ascii_case(edited.trim()));
             headers.extend(value.map(|value| (edited, value)));
         }

@@ -1,22 +1,19 @@
 //! Trying a filter and a template on an event, without storing or sending anything.
 
-use crate::{dispatch::plain_test, operations::events::seen_by};
-use hookpost_model::event_type;
+use crate::store::catalogue;
 use std::sync::Arc;
 
 use hookpost_model::{
-    AppId, EventId, MINUTE, NewEvent, NewPreview, Preview, Problem, Result, limits,
+    AppId, EventId, MINUTE, NewEvent, NewPreview, Preview, Problem, Result, event_type, limits,
 };
 use serde_json::json;
 
 use crate::{
     db::Lock,
-    operations::{Can, Engine, access::Throttle, can, catalogue},
+    dispatch::plain_test,
+    operations::{Can, can, nouns::Endpoints},
     shaping::{Budget, CompiledTemplate, Filter},
-    store::{
-        applications,
-        events::{self, Payload},
-    },
+    store::{applications, payloads, payloads::Payload, throttle::Throttle},
 };
 
 struct Sample {
@@ -25,8 +22,8 @@ struct Sample {
     test: bool,
 }
 
-impl Engine {
-    pub async fn preview(&self, can: &Can<can::Manage>, new: NewPreview) -> Result<Preview> {
+impl Endpoints<'_> {
+    pub async fn preview(self, can: &Can<can::Manage>, new: NewPreview) -> Result<Preview> {
         let app = can.app();
         self.count_preview(app).await?;
         let filter = new.filter.as_ref().map(Filter::parse).transpose()?;
@@ -73,7 +70,7 @@ impl Engine {
         Ok(preview)
     }
 
-    async fn count_preview(&self, app: AppId) -> Result<()> {
+    async fn count_preview(self, app: AppId) -> Result<()> {
         let throttle = Throttle::new(format!("preview {app}"), limits::PREVIEWS_A_MINUTE, MINUTE);
         throttle.check(self.db.read(), self.now()).await?;
         let mut tx = self.db.write(Lock::Application(app)).await?;
@@ -81,21 +78,18 @@ impl Engine {
         Ok(tx.commit().await?)
     }
 
-    async fn stored_sample(&self, can: &Can<can::Manage>, id: EventId) -> Result<Sample> {
-        let select = "SELECT test FROM events e WHERE id = $1 AND application_id + 0 = $2";
-        let test = sql!(select, id, can.app())
-            .then(&seen_by(can.caller(), self.db.dialect()))
-            .column(self.db.read())
-            .await?
-            .pop();
-        let test = test.ok_or_else(|| Problem::not_found("event"))?;
-        let payload = events::payloads(self.db.read(), [id]).await?.remove(&id);
-        let payload = payload.ok_or_else(|| Problem::not_found("event"))?;
-        Ok(Sample { id, payload, test })
+    async fn stored_sample(self, can: &Can<can::Manage>, id: EventId) -> Result<Sample> {
+        let row =
+            payloads::seen(self.db.read(), can.app(), id, can.caller().is_a_customer()).await?;
+        Ok(Sample {
+            id,
+            test: row.test,
+            payload: row.into(),
+        })
     }
 
     /// Without data, it takes the catalogue's example.
-    async fn made_up_sample(&self, can: &Can<can::Manage>, new: NewPreview) -> Result<Sample> {
+    async fn made_up_sample(self, can: &Can<can::Manage>, new: NewPreview) -> Result<Sample> {
         let name = new
             .event_type
             .ok_or_else(|| Problem::invalid("type", "Give either event_id, or type and data."))?;
@@ -109,8 +103,12 @@ impl Engine {
             }
             .checked()?;
             if new.data.is_none() {
-                let entry =
-                    catalogue::find(self.db.read(), can.caller(), &event.event_type).await?;
+                let entry = catalogue::find(
+                    self.db.read(),
+                    can.caller().is_a_customer(),
+                    &event.event_type,
+                )
+                .await?;
                 event.data = entry.and_then(|entry| entry.example).unwrap_or(event.data);
             }
             event

@@ -6,7 +6,7 @@ use hookpost_model::{
 
 use crate::{
     db::Lock,
-    operations::{Can, Engine, can},
+    operations::{Can, can, endpoints::commands::DuringOverlap, nouns::Endpoints},
     signing,
     store::{
         applications::settings_of,
@@ -25,8 +25,8 @@ pub(super) fn check_is_readable(row: &EndpointRow) -> Result<()> {
     }
 }
 
-impl Engine {
-    pub async fn read_secret(&self, can: &Can<can::Manage>, id: EndpointId) -> Result<Secret> {
+impl Endpoints<'_> {
+    pub async fn read_secret(self, can: &Can<can::Manage>, id: EndpointId) -> Result<Secret> {
         let app = can.app();
         let mut change = self.begin_change(Lock::Application(app)).await?;
         let row = StoredEndpoint::find(change.conn(), app, id).await?.row;
@@ -39,10 +39,21 @@ impl Engine {
     }
 
     pub async fn rotate_secret(
-        &self,
+        self,
         can: &Can<can::Manage>,
         id: EndpointId,
         asked: Rotation,
+    ) -> Result<EndpointWithSecret> {
+        self.rotate_secret_as(can, id, asked, DuringOverlap::Refuse)
+            .await
+    }
+
+    pub async fn rotate_secret_as(
+        self,
+        can: &Can<can::Manage>,
+        id: EndpointId,
+        asked: Rotation,
+        during_overlap: DuringOverlap,
     ) -> Result<EndpointWithSecret> {
         let app = can.app();
         let mut change = self.begin_change(Lock::Application(app)).await?;
@@ -63,7 +74,11 @@ impl Engine {
                 "No overlap is running. Rotate without this.",
             ));
         }
-        if has_overlap && is_overlapping && !asked.ends_oldest && !asked.replace_newest {
+        if has_overlap
+            && is_overlapping
+            && during_overlap == DuringOverlap::Refuse
+            && !asked.replace_newest
+        {
             let detail = "The last rotation's overlap is still running. End it first, or rotate with an overlap of 0.";
             return Err(Problem::new(Code::RotationInProgress, detail));
         }
@@ -91,7 +106,7 @@ impl Engine {
         Ok(EndpointWithSecret { webhook, secret })
     }
 
-    pub async fn end_overlap(&self, can: &Can<can::Manage>, id: EndpointId) -> Result<()> {
+    pub async fn end_overlap(self, can: &Can<can::Manage>, id: EndpointId) -> Result<()> {
         let app = can.app();
         let mut change = self.begin_change(Lock::Application(app)).await?;
         let mut row = StoredEndpoint::find(change.conn(), app, id).await?.row;

@@ -1,5 +1,6 @@
 //! Test deliveries.
 
+use crate::store::catalogue;
 use hookpost_model::{
     AppId, Code, Delivery, EndpointId, MINUTE, NewEvent, Permission, Problem, Result, TestRequest,
     event_type, limits,
@@ -9,18 +10,19 @@ use serde_json::json;
 use crate::{
     db::Lock,
     dispatch::{Audience, Publish, Route, plain_test},
-    operations::{Caller, Can, Engine, access::Throttle, can, catalogue, change::Change},
+    operations::{Caller, Can, can, change::Change, nouns::Endpoints},
     store::{
         applications::{AppSettings, settings_of},
         deliveries,
         endpoints::{EndpointRow, StoredEndpoint},
+        throttle::Throttle,
     },
 };
 
-impl Engine {
+impl Endpoints<'_> {
     /// Makes one attempt, at once, and returns the delivery after it.
     pub async fn send_test(
-        &self,
+        self,
         can: &Can<can::Manage>,
         id: EndpointId,
         asked: TestRequest,
@@ -35,11 +37,11 @@ impl Engine {
         )?;
         let event = if name.eq_ignore_ascii_case(event_type::TEST) {
             plain_test(&settings)
-        } else if row.template.is_some() {
+        } else if row.template_id.is_some() {
             let detail = "A template may drop what marks a test, so only webhook.test can be sent. Preview other types instead.";
             return Err(Problem::invalid("type", detail));
         } else if settings.policy.envelope && !row.bare_body {
-            let example = catalogue::find(change.conn(), can.caller(), &name)
+            let example = catalogue::find(change.conn(), can.caller().is_a_customer(), &name)
                 .await?
                 .and_then(|entry| entry.example);
             NewEvent::new(name, example.unwrap_or_else(|| json!({}).into()))
@@ -55,7 +57,7 @@ impl Engine {
     /// A test with data of the caller's choosing. The receiver may take it for a real event, so it
     /// needs the permission to publish one.
     pub async fn send_example(
-        &self,
+        self,
         can: &Can<can::Manage>,
         id: EndpointId,
         event: NewEvent,
@@ -72,7 +74,7 @@ impl Engine {
     }
 
     async fn attempt_once(
-        &self,
+        self,
         change: Change<'_>,
         caller: &Caller,
         row: EndpointRow,
@@ -95,11 +97,7 @@ impl Engine {
             .await?
             .pop()
             .map(|event| event.id);
-        let select = deliveries::logged(self.db.dialect())
-            .with("AND d.endpoint_id = ?", id)
-            .with("AND d.event_id = ?", event);
-        select
-            .optional(self.db.read())
+        deliveries::of_event_to(self.db.read(), id, event)
             .await?
             .ok_or_else(|| Problem::not_found("endpoint"))
     }

@@ -7,8 +7,10 @@ use std::{collections::HashMap, sync::Arc};
 use hookpost_model::{Code, EventDocs, EventType, FieldDoc, Policy, Problem, Result};
 use tokio::sync::Mutex;
 
-use super::Engine;
-use crate::store::instance;
+use crate::{
+    operations::nouns::Catalogue,
+    store::{catalogue, instance},
+};
 
 const TYPES_A_PAGE: i64 = 50;
 
@@ -25,10 +27,10 @@ struct Built {
     pages: HashMap<i64, Arc<Entries>>,
 }
 
-impl Engine {
+impl Catalogue<'_> {
     /// It needs no caller, and so gives nothing unless the public docs are on. Pages count from 1.
-    pub async fn event_docs(&self, page: i64) -> Result<EventDocs> {
-        if !self.brand().await?.public_docs {
+    pub async fn public_docs(self, page: i64) -> Result<EventDocs> {
+        if !self.branding().brand().await?.public_docs {
             return Err(no_such_page());
         }
         let (entries, pages) = self.docs_page(page).await?;
@@ -45,7 +47,7 @@ impl Engine {
     }
 
     /// With the number of pages.
-    async fn docs_page(&self, page: i64) -> Result<(Arc<Entries>, i64)> {
+    async fn docs_page(self, page: i64) -> Result<(Arc<Entries>, i64)> {
         // Read first, so that a change during the building outdates what is built.
         let catalogue_version = instance::catalogue_version(self.db.read()).await?;
         let mut kept = self.event_docs.0.lock().await;
@@ -53,8 +55,7 @@ impl Engine {
         let built = match &mut *kept {
             Some(built) => built,
             None => {
-                let count = sql!("SELECT count(*) FROM event_types WHERE NOT internal");
-                let count: i64 = count.value(self.db.read()).await?;
+                let count = catalogue::count(self.db.read(), true).await?;
                 kept.insert(Built {
                     catalogue_version,
                     page_count: ((count + TYPES_A_PAGE - 1) / TYPES_A_PAGE).max(1),
@@ -68,11 +69,9 @@ impl Engine {
         if let Some(entries) = built.pages.get(&page) {
             return Ok((entries.clone(), built.page_count));
         }
-        let select =
-            "SELECT * FROM event_types WHERE NOT internal ORDER BY lower_name LIMIT $1 OFFSET $2";
-        let listed: Vec<EventType> = sql!(select, TYPES_A_PAGE, (page - 1) * TYPES_A_PAGE)
-            .all(self.db.read())
-            .await?;
+        let listed =
+            catalogue::public_entries(self.db.read(), (page - 1) * TYPES_A_PAGE, TYPES_A_PAGE)
+                .await?;
         let with_fields = |entry| {
             let fields = fields::of(&entry);
             (entry, fields)

@@ -1,32 +1,22 @@
 //! What events were published with: reading it, and erasing it alone.
 
-use std::collections::HashMap;
-
 use hookpost_model::{AppId, Content, EventId, Problem, Result, json::RawJson, limits};
 
 use crate::{
-    db::{Batch, Lock},
-    operations::{Can, Engine, can},
+    db::Lock,
+    operations::{Can, can, nouns::Events},
     request,
-    store::events::{self, Payload},
+    store::{payloads, payloads::Payload},
 };
 
-impl Engine {
+impl Events<'_> {
     /// In the order given, but only as many as fit into one answer. The first always does.
-    pub async fn contents(&self, can: &Can<can::Read>, ids: &[EventId]) -> Result<Vec<Content>> {
+    pub async fn contents(self, can: &Can<can::Read>, ids: &[EventId]) -> Result<Vec<Content>> {
         self.contents_of(can.app(), ids).await
     }
 
-    pub(super) async fn contents_of(&self, app: AppId, ids: &[EventId]) -> Result<Vec<Content>> {
-        let select = "SELECT id, (SELECT size FROM events e WHERE e.id = batch.id AND e.application_id + 0 = batch.app)
-            FROM batch";
-        let wanted = Batch::of("id, app", ids.iter().map(|id| row![*id, app]));
-        let sizes: Vec<(EventId, Option<i64>)> = wanted.all(select, self.db.read()).await?;
-        let sizes = HashMap::<_, _>::from_iter(
-            sizes
-                .into_iter()
-                .filter_map(|(id, size)| Some((id, size? as usize))),
-        );
+    pub(super) async fn contents_of(self, app: AppId, ids: &[EventId]) -> Result<Vec<Content>> {
+        let sizes = payloads::sizes(self.db.read(), app, ids).await?;
         let mut bytes = 0;
         let fits = |id: &&EventId| {
             bytes += sizes.get(id).unwrap_or(&0);
@@ -35,7 +25,7 @@ impl Engine {
         let fitting = Vec::from_iter(ids.iter().take_while(fits).copied());
         let own = Vec::from_iter(fitting.iter().copied().filter(|id| sizes.contains_key(id)));
         let _room = self.room_for_answer(Some(app), own.iter().map(|id| sizes[id]).sum())?;
-        let payloads = events::payloads(self.db.read(), own).await?;
+        let payloads = payloads::of(self.db.read(), own).await?;
         Ok(fitting
             .into_iter()
             .map(|id| content_of(id, payloads.get(&id)))
@@ -43,11 +33,10 @@ impl Engine {
     }
 
     /// The event and its attempts stay in the log. What is still on its way is abandoned at its next turn.
-    pub async fn erase_content(&self, can: &Can<can::Erase>, id: EventId) -> Result<()> {
+    pub async fn erase_content(self, can: &Can<can::Erase>, id: EventId) -> Result<()> {
         let app = can.app();
         let mut change = self.begin_change(Lock::Application(app)).await?;
-        let erase = "UPDATE events SET body = $3, size = 0, erased = TRUE WHERE id = $1 AND application_id + 0 = $2";
-        if sql!(erase, id, app, Vec::new()).run(change.conn()).await? == 0 {
+        if payloads::erase(app, id).run(change.conn()).await? == 0 {
             return Err(Problem::not_found("event"));
         }
         Ok(change

@@ -2,7 +2,7 @@ use hookpost_model::{Binding, Erased, Erasure, Result, text};
 
 use crate::{
     db::Lock,
-    operations::{Can, Engine, can},
+    operations::{Can, can, nouns::Events},
     store::{
         erasure::ErasurePlan,
         events, instance,
@@ -10,10 +10,10 @@ use crate::{
     },
 };
 
-impl Engine {
+impl Events<'_> {
     /// Deletes a subject's events, with their deliveries and attempts. It is a stored task, which ends
     /// without its caller too, and writes the audit entry. That leaves the subject out.
-    pub async fn erase(&self, can: &Can<can::Erase>, erasure: &Erasure) -> Result<Erased> {
+    pub async fn erase(self, can: &Can<can::Erase>, erasure: &Erasure) -> Result<Erased> {
         let subject = text::line("subject", erasure.subject.trim())?;
         let application = (!erasure.all_applications).then_some(can.app());
         let id = self.new_id();

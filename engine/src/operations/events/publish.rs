@@ -6,28 +6,25 @@ use hookpost_model::{
     AppId, Code, Content, EndpointId, Event, NewEvent, NewEvents, Problem, Result, limits, text,
 };
 
-use super::{
-    Publisher,
-    publisher::{Owners, Trust},
-};
+use super::{Publisher, publisher::Trust};
 use crate::{
     db::Lock,
-    dispatch::{Audience, Publish, Refusal},
-    operations::{Can, Engine, can},
+    dispatch::{Audience, Publish},
+    operations::{Can, can, nouns::Events},
     store::events,
     traces::TraceParent,
 };
 
-impl Engine {
+impl Events<'_> {
     /// Returns once the event and its deliveries are committed.
-    pub async fn publish(&self, publisher: &Publisher, event: NewEvent) -> Result<Event> {
+    pub async fn publish(self, publisher: &Publisher, event: NewEvent) -> Result<Event> {
         self.store_one(publisher, [event.checked()?].into()).await
     }
 
     /// Publishes under other rules for an idempotency key: it stands for its first event for this long
     /// only, and whatever came with it since. That event's content is given where it differs.
-    pub async fn publish_leniently(
-        &self,
+    pub async fn publish_with_expiring_key(
+        self,
         publisher: &Publisher,
         event: NewEvent,
         key_lasts: Duration,
@@ -57,7 +54,7 @@ impl Engine {
     }
 
     async fn first_with_key_of(
-        &self,
+        self,
         publisher: &Publisher,
         events: &[NewEvent],
     ) -> Result<Option<Event>> {
@@ -69,21 +66,16 @@ impl Engine {
         Ok(first.map(|keyed| keyed.event))
     }
 
-    async fn release_key_of(&self, event: &Event) -> sqlx::Result<()> {
+    async fn release_key_of(self, event: &Event) -> sqlx::Result<()> {
         let mut tx = self
             .db
             .write(Lock::Application(event.application_id))
             .await?;
-        sql!(
-            "UPDATE events SET idempotency_key = NULL WHERE id = $1",
-            event.id
-        )
-        .run(tx.conn())
-        .await?;
+        events::release_key_of(event.id).run(tx.conn()).await?;
         tx.commit().await
     }
 
-    async fn store_one(&self, publisher: &Publisher, event: Arc<[NewEvent]>) -> Result<Event> {
+    async fn store_one(self, publisher: &Publisher, event: Arc<[NewEvent]>) -> Result<Event> {
         let stored = self.store(publisher, event).await;
         let mut events = stored.map_err(|problem| Problem {
             field: problem
@@ -101,7 +93,7 @@ impl Engine {
 
     /// All or none.
     pub async fn publish_batch(
-        &self,
+        self,
         publisher: &Publisher,
         NewEvents { events }: NewEvents,
     ) -> Result<Vec<Event>> {
@@ -121,7 +113,7 @@ impl Engine {
 
     /// Publishes real events that this one endpoint gets, whoever is subscribed.
     pub async fn publish_to(
-        &self,
+        self,
         can: &Can<can::Publish>,
         endpoint: EndpointId,
         events: Vec<NewEvent>,
@@ -135,7 +127,7 @@ impl Engine {
         Ok(self.dispatcher.publish(publish).await?)
     }
 
-    async fn store(&self, publisher: &Publisher, events: Arc<[NewEvent]>) -> Result<Vec<Event>> {
+    async fn store(self, publisher: &Publisher, events: Arc<[NewEvent]>) -> Result<Vec<Event>> {
         let span = self.config.traces.of_publish(publisher.trace);
         let stored = self.hand_over(publisher, events, span.onward()).await;
         span.end_publish(stored.as_deref());
@@ -143,26 +135,27 @@ impl Engine {
     }
 
     async fn hand_over(
-        &self,
+        self,
         publisher: &Publisher,
         events: Arc<[NewEvent]>,
         trace: Option<TraceParent>,
     ) -> Result<Vec<Event>> {
-        let publish = async |owners: Owners| {
-            refuse_repeated_keys(&owners.apps, &events)?;
+        let events = &events;
+        let make = |was_stale: bool| async move {
+            let trust = if was_stale || publisher.is_stale(self.now()) {
+                Trust::Store
+            } else {
+                Trust::Memory
+            };
+            let owners = self.owners(publisher, events, trust).await?;
+            refuse_repeated_keys(&owners.apps, events)?;
             let mut publish = Publish::across(owners.apps, events.clone());
             publish.keys_version = owners.keys_version;
             publish.trace = trace;
             publish._admission = publisher.admission.clone().map(|admission| admission as _);
-            self.dispatcher.publish(publish).await
+            Ok(publish)
         };
-        if !publisher.is_stale(self.now()) {
-            match publish(self.owners(publisher, &events, Trust::Memory).await?).await {
-                Err(Refusal::KeyIsInDoubt) => {}
-                answer => return Ok(answer?),
-            }
-        }
-        Ok(publish(self.owners(publisher, &events, Trust::Store).await?).await?)
+        Ok(self.dispatcher.publish_anew(make).await?)
     }
 }
 

@@ -1,7 +1,6 @@
 //! Who may publish, and to which applications. A busy key costs no look-up, and a revoked one still
 //! stops at once: the round that stores its events checks that no key has changed since it was accepted.
 
-use crate::shares::HeldBytes;
 use std::{
     collections::HashMap,
     sync::{Arc, Mutex},
@@ -12,24 +11,35 @@ use hookpost_model::{AppId, MINUTE, NewEvent, Permission, Result, Secret, Timest
 use super::admission::Admissions;
 use crate::{
     operations::{
-        Caller, Can, Engine,
+        Caller, Can,
         access::{digest, no_application_named},
         can,
+        nouns::Events,
     },
+    shares::HeldBytes,
     sync::lock,
     traces::TraceParent,
 };
 
 const REMEMBERED_KEYS: usize = 20_000;
+/// For each key. Only one that is bound to no application can name more than a few.
+const REMEMBERED_NAMES: usize = 200_000;
 
 #[derive(Default)]
 pub(in crate::operations) struct Intake {
     admissions: Admissions,
-    accepted: Mutex<HashMap<Presented, Acceptance>>,
+    /// By their digests.
+    known_keys: Mutex<HashMap<Vec<u8>, KnownKey>>,
 }
 
-/// A key's digest, and the application that was named.
-type Presented = (Vec<u8>, Option<String>);
+/// A key that may publish, as of a `keys_version`.
+struct KnownKey {
+    caller: Caller,
+    keys_version: i64,
+    until: Timestamp,
+    /// What each name that it has published to stands for. Taking a name away raises `keys_version` too.
+    apps: HashMap<Option<String>, Option<AppId>>,
+}
 
 #[derive(Clone, Copy)]
 struct Acceptance {
@@ -42,13 +52,13 @@ struct Acceptance {
 
 /// A caller that may publish, perhaps only as far as this process remembers.
 pub struct Publisher {
-    identity: Identity,
+    proof: Proof,
     pub(super) admission: Option<Arc<HeldBytes>>,
     /// The trace that its request is part of.
     pub trace: Option<TraceParent>,
 }
 
-enum Identity {
+enum Proof {
     Key(PresentedKey),
     Proven(Can<can::Publish>),
 }
@@ -76,7 +86,7 @@ pub(super) struct Owners {
 impl From<Can<can::Publish>> for Publisher {
     fn from(can: Can<can::Publish>) -> Self {
         Self {
-            identity: Identity::Proven(can),
+            proof: Proof::Proven(can),
             admission: None,
             trace: None,
         }
@@ -86,27 +96,27 @@ impl From<Can<can::Publish>> for Publisher {
 impl Publisher {
     /// Whether the key may have expired, say while a slow body was arriving.
     pub(super) fn is_stale(&self, now: Timestamp) -> bool {
-        matches!(&self.identity, Identity::Key(key) if key.acceptance.until <= now)
+        matches!(&self.proof, Proof::Key(key) if key.acceptance.until <= now)
     }
 
     /// Requests that name no application share the room of `system`, which takes no publishes.
     fn charged_to(&self) -> AppId {
-        match &self.identity {
-            Identity::Key(key) => key.acceptance.app.unwrap_or(AppId::SYSTEM),
-            Identity::Proven(can) => can.app(),
+        match &self.proof {
+            Proof::Key(key) => key.acceptance.app.unwrap_or(AppId::SYSTEM),
+            Proof::Proven(can) => can.app(),
         }
     }
 }
 
-impl Engine {
-    pub async fn publisher(&self, secret: Secret, application: Option<&str>) -> Result<Publisher> {
+impl Events<'_> {
+    pub async fn publisher(self, secret: Secret, application: Option<&str>) -> Result<Publisher> {
         let key = PresentedKey {
             acceptance: self.accept(&secret, application, Trust::Memory).await?,
             application: application.map(String::from),
             secret,
         };
         Ok(Publisher {
-            identity: Identity::Key(key),
+            proof: Proof::Key(key),
             admission: None,
             trace: None,
         })
@@ -114,22 +124,22 @@ impl Engine {
 
     /// Checks a key against the store. A request that fails before its round needs this, or a revoked
     /// key would hear what is wrong with its body and not that it is revoked.
-    pub async fn confirm(&self, publisher: &Publisher) -> Result<()> {
+    pub async fn confirm(self, publisher: &Publisher) -> Result<()> {
         self.owners(publisher, &[], Trust::Store).await.map(drop)
     }
 
     pub(super) async fn owners(
-        &self,
+        self,
         publisher: &Publisher,
         events: &[NewEvent],
         trust: Trust,
     ) -> Result<Owners> {
-        let (own, mut keys_version) = match (&publisher.identity, trust) {
-            (Identity::Proven(can), _) => (Some(can.app()), None),
-            (Identity::Key(key), Trust::Memory) => {
+        let (own, mut keys_version) = match (&publisher.proof, trust) {
+            (Proof::Proven(can), _) => (Some(can.app()), None),
+            (Proof::Key(key), Trust::Memory) => {
                 (key.acceptance.app, Some(key.acceptance.keys_version))
             }
-            (Identity::Key(key), Trust::Store) => (
+            (Proof::Key(key), Trust::Store) => (
                 self.accept(&key.secret, key.application.as_deref(), trust)
                     .await?
                     .app,
@@ -156,14 +166,14 @@ impl Engine {
     }
 
     async fn owner_named(
-        &self,
+        self,
         publisher: &Publisher,
         name: &str,
         trust: Trust,
     ) -> Result<(AppId, Option<i64>)> {
-        match &publisher.identity {
-            Identity::Proven(can) => Ok((self.publishable(can.caller(), Some(name)).await?, None)),
-            Identity::Key(key) => {
+        match &publisher.proof {
+            Proof::Proven(can) => Ok((self.publishable(can.caller(), Some(name)).await?, None)),
+            Proof::Key(key) => {
                 let acceptance = self.accept(&key.secret, Some(name), trust).await?;
                 Ok((
                     acceptance.app.ok_or_else(no_application_named)?,
@@ -173,12 +183,12 @@ impl Engine {
         }
     }
 
-    async fn publishable(&self, caller: &Caller, name: Option<&str>) -> Result<AppId> {
+    async fn publishable(self, caller: &Caller, name: Option<&str>) -> Result<AppId> {
         Ok(self.permit::<can::Publish>(caller, name).await?.app())
     }
 
     async fn accept(
-        &self,
+        self,
         secret: &Secret,
         application: Option<&str>,
         trust: Trust,
@@ -188,47 +198,51 @@ impl Engine {
             name.parse::<AppId>()
                 .map_or_else(|_| name.trim().into(), |id| id.to_string())
         };
-        let presented = (digest(secret), application.map(one_spelling));
+        let (key, name) = (digest(secret), application.map(one_spelling));
         // Read first, so that a change during the look-up outdates what that finds.
         let keys_version = self.dispatcher.keys_version();
-        let remembered = lock(&self.intake.accepted).get(&presented).copied();
-        if let Some(known) = remembered
-            && trust == Trust::Memory
-            && known.keys_version == keys_version
-            && self.now() < known.until
-        {
-            return Ok(known);
-        }
-        // Boxed, since it is large and rare, and every publish would otherwise carry it.
-        let acceptance = Box::pin(self.look_up(secret, application, keys_version)).await?;
-        let mut accepted = lock(&self.intake.accepted);
-        if accepted.len() >= REMEMBERED_KEYS {
-            let now = self.now();
-            accepted.retain(|_, known| known.keys_version == keys_version && now < known.until);
-        }
-        if accepted.len() < REMEMBERED_KEYS {
-            accepted.insert(presented, acceptance);
-        }
-        Ok(acceptance)
-    }
-
-    async fn look_up(
-        &self,
-        secret: &Secret,
-        application: Option<&str>,
-        keys_version: i64,
-    ) -> Result<Acceptance> {
-        let in_a_minute = self.now() + MINUTE;
-        let caller = self.authenticate_key(secret).await?;
-        caller.require(Permission::Publish)?;
-        let app = match application {
-            None if caller.has_no_own_application() => None,
-            _ => Some(self.publishable(&caller, application).await?),
+        let holds = |known: &&KnownKey| {
+            trust == Trust::Memory && known.keys_version == keys_version && self.now() < known.until
         };
-        let until = caller
-            .expires_at
-            .into_iter()
-            .fold(in_a_minute, Timestamp::min);
+        let known = match lock(&self.intake.known_keys).get(&key).filter(holds) {
+            Some(known) => match known.apps.get(&name) {
+                Some(&app) => {
+                    return Ok(Acceptance {
+                        app,
+                        keys_version,
+                        until: known.until,
+                    });
+                }
+                None => Some((known.caller.clone(), known.until)),
+            },
+            None => None,
+        };
+        // Boxed, since it is large and rare, and every publish would otherwise carry it.
+        let (caller, until, app) = Box::pin(self.look_up(secret, known, application)).await?;
+
+        let mut known_keys = lock(&self.intake.known_keys);
+        let earlier = known_keys
+            .remove(&key)
+            .filter(|known| known.keys_version == keys_version);
+        let mut apps = earlier.map(|known| known.apps).unwrap_or_default();
+        if apps.len() < REMEMBERED_NAMES {
+            apps.insert(name, app);
+        }
+        if known_keys.len() >= REMEMBERED_KEYS {
+            let now = self.now();
+            known_keys.retain(|_, known| known.keys_version == keys_version && now < known.until);
+        }
+        if known_keys.len() < REMEMBERED_KEYS {
+            known_keys.insert(
+                key,
+                KnownKey {
+                    caller,
+                    keys_version,
+                    until,
+                    apps,
+                },
+            );
+        }
         Ok(Acceptance {
             app,
             keys_version,
@@ -236,9 +250,36 @@ impl Engine {
         })
     }
 
+    /// The key's caller and until when that may be remembered, unless those are known, and the application.
+    async fn look_up(
+        self,
+        secret: &Secret,
+        known: Option<(Caller, Timestamp)>,
+        application: Option<&str>,
+    ) -> Result<(Caller, Timestamp, Option<AppId>)> {
+        let (caller, until) = match known {
+            Some(known) => known,
+            None => {
+                let in_a_minute = self.now() + MINUTE;
+                let caller = self.keys().authenticate(secret).await?;
+                let until = caller
+                    .expires_at
+                    .into_iter()
+                    .fold(in_a_minute, Timestamp::min);
+                (caller, until)
+            }
+        };
+        caller.require(Permission::Publish)?;
+        let app = match application {
+            None if caller.has_no_own_application() => None,
+            _ => Some(self.publishable(&caller, application).await?),
+        };
+        Ok((caller, until, app))
+    }
+
     /// Finds room for a body of this size. Ask before reading it, and again as one grows that did
     /// not announce its size. The room is held until the events are stored.
-    pub fn admit(&self, publisher: &mut Publisher, bytes: usize) -> Result<()> {
+    pub fn admit(self, publisher: &mut Publisher, bytes: usize) -> Result<()> {
         let bytes = match &publisher.admission {
             Some(held) if bytes <= held.bytes() => return Ok(()),
             Some(_) => bytes.next_power_of_two(),

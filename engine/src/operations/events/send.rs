@@ -1,17 +1,15 @@
+use crate::store::deliveries;
 use hookpost_model::{Code, Delivery, EventId, Problem, Result, SendTo};
 
 use crate::{
     db::Lock,
-    operations::{
-        Can, Engine, can,
-        deliveries::{self, endpoint_is_off},
-    },
+    operations::{Can, can, deliveries::endpoint_is_off, nouns::Events},
 };
 
-impl Engine {
+impl Events<'_> {
     /// Gives a stored event to an endpoint that has no delivery of it, subscribed or not.
-    pub async fn send_event_to(
-        &self,
+    pub async fn send_to(
+        self,
         can: &Can<can::Manage>,
         id: EventId,
         SendTo { webhook_id }: SendTo,
@@ -20,12 +18,10 @@ impl Engine {
         let mut change = self.begin_change(Lock::Application(app)).await?;
         super::find(change.conn(), can.caller(), app, id).await?;
         let mut lane = change.lane(app, webhook_id).await?;
-        let existing = sql!(
-            "SELECT 1 FROM deliveries WHERE endpoint_id = $1 AND event_id = $2",
-            webhook_id,
-            id
-        );
-        if existing.finds_a_row(change.conn()).await? {
+        if deliveries::of_event_to(change.conn(), webhook_id, Some(id))
+            .await?
+            .is_some()
+        {
             return Err(Problem::new(
                 Code::AlreadySent,
                 "To send it again, replay that delivery.",
@@ -39,7 +35,6 @@ impl Engine {
             .await?
             .pop();
         let added = added.ok_or_else(|| Problem::not_found("event"))?;
-        change.save_and_wake(lane);
         change.flush().await?;
         let delivery = deliveries::find(change.conn(), app, added).await?.delivery;
         change

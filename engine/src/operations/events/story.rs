@@ -8,8 +8,9 @@ use hookpost_model::{
 };
 
 use crate::{
-    operations::{Can, Engine, can},
+    operations::{Can, can, nouns::Events},
     store::{
+        endpoints,
         endpoints::{EndpointRow, StoredEndpoint},
         interest::Interest,
     },
@@ -36,10 +37,10 @@ fn why_not(endpoint: &EndpointRow, event: &Event, is_test: bool) -> RoutingVerdi
     }
 }
 
-impl Engine {
-    pub async fn event_story(&self, can: &Can<can::Read>, id: EventId) -> Result<EventStory> {
+impl Events<'_> {
+    pub async fn story(self, can: &Can<can::Read>, id: EventId) -> Result<EventStory> {
         let event = super::find(self.db.read(), can.caller(), can.app(), id).await?;
-        let deliveries = self.deliveries_of(&event).await?;
+        let deliveries = self.logged_deliveries(&event).await?;
         let is_test = deliveries.iter().any(|logged| logged.delivery.test);
         let deleted_endpoints = (event.delivery_count - deliveries.len() as i64).max(0);
         let mut deliveries: HashMap<_, _> = deliveries
@@ -47,9 +48,7 @@ impl Engine {
             .map(|found| (found.delivery.webhook_id, found))
             .collect();
 
-        let select = StoredEndpoint::select(self.db.dialect())
-            .with("AND w.application_id = ? ORDER BY w.id DESC", can.app());
-        let endpoints = select.all(self.db.read()).await?;
+        let endpoints = endpoints::of_application(self.db.read(), can.app()).await?;
         let judge = |StoredEndpoint { row, lane, .. }| {
             let logged = deliveries.remove(&row.id);
             let sent_to = logged.as_ref().and_then(|logged| logged.sent_to.clone());

@@ -11,14 +11,14 @@ use hookpost_model::{
 };
 use reader::Reader;
 
-use super::{Can, Engine, can};
-use crate::store::feed;
+use super::{Can, can};
+use crate::{operations::nouns::Feed, store::feed};
 
 /// The cursor of the feed's end.
 const NOW: &str = "now";
 
-impl Engine {
-    pub async fn feed(&self, can: &Can<can::Read>, query: &FeedQuery) -> Result<FeedPage> {
+impl Feed<'_> {
+    pub async fn read(self, can: &Can<can::Read>, query: &FeedQuery) -> Result<FeedPage> {
         let wait = text::within("wait", query.wait.unwrap_or(0.0), limits::FEED_WAIT_SECONDS)?;
         let wait = Duration::from_secs_f64(wait);
         let paging = Paging {
@@ -36,7 +36,7 @@ impl Engine {
             position: self.position_in_feed(can.app(), cursor).await?,
         };
         let data = match wait {
-            Duration::ZERO => reader.read(self).await?.events,
+            Duration::ZERO => reader.read(&self).await?.events,
             _ => self.first_events(can, &mut reader, wait).await?,
         };
         let cursor = Cursor {
@@ -49,7 +49,7 @@ impl Engine {
         })
     }
 
-    async fn position_in_feed(&self, app: AppId, cursor: Option<&str>) -> Result<EventId> {
+    async fn position_in_feed(self, app: AppId, cursor: Option<&str>) -> Result<EventId> {
         let Some(text) = cursor else {
             return Ok(EventId(0));
         };
@@ -66,7 +66,7 @@ impl Engine {
 
     /// None, if the wait ends first.
     async fn first_events(
-        &self,
+        self,
         can: &Can<can::Read>,
         reader: &mut Reader,
         wait: Duration,
@@ -74,7 +74,7 @@ impl Engine {
         let deadline = self.now() + wait;
         // Taken before the read, so that no event falls between the two. Only waiting needs one.
         let seat = self.readers.seat(can.app());
-        let mut stretch = reader.read(self).await?;
+        let mut stretch = reader.read(&self).await?;
         if !stretch.events.is_empty() {
             return Ok(stretch.events);
         }
@@ -91,10 +91,10 @@ impl Engine {
                 () = more_to_read => {}
                 () = self.config.clock.sleep_until(deadline) => break,
             }
-            stretch = reader.read(self).await?;
+            stretch = reader.read(&self).await?;
         }
         if !stretch.events.is_empty() {
-            self.confirm_key(can.caller()).await?;
+            self.keys().confirm(can.caller()).await?;
         }
         Ok(stretch.events)
     }

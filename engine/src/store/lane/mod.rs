@@ -7,7 +7,7 @@ use hookpost_model::{
     limits,
 };
 
-use crate::db::{Batch, Conn, Dialect, Fetch, Row};
+use crate::db::{Batch, Conn, Dialect, Row};
 
 /// How many attempts, and how many finished deliveries, count as recent.
 const RECENT: i64 = 10;
@@ -34,30 +34,30 @@ pub(crate) struct LaneKey {
 table_row! {
     #[derive(Debug, Clone, PartialEq, sqlx::FromRow)]
     struct Lane in "lanes" {
-        endpoint_id: EndpointId,
-        application_id: AppId,
-        off_reason: Option<DeactivatedReason>,
-        last_off_at: Option<Timestamp>,
-        failures: i64,
-        failing_since: Option<Timestamp>,
-        epoch: i64,
-        next_due: Option<Timestamp>,
-        wake_at: Option<Timestamp>,
-        held_until: Option<Timestamp>,
-        holds: i64,
-        successes_since_hold: Option<i64>,
-        paced_until_micros: i64,
-        probes: i64,
-        probed_at: Option<Timestamp>,
-        recent_outcomes: i64,
-        recent_failures: i64,
-        shaky_since: Option<Timestamp>,
-        ordered: bool,
-        is_forming_lines: bool,
-        last_place: i64,
-        recent_endings: i64,
-        recent_losses: i64,
-        is_reported: bool, awaits_healing: bool,
+        pub endpoint_id: EndpointId,
+        pub application_id: AppId,
+        pub off_reason: Option<DeactivatedReason>,
+        pub last_off_at: Option<Timestamp>,
+        pub failures: i64,
+        pub failing_since: Option<Timestamp>,
+        pub epoch: i64,
+        pub next_due: Option<Timestamp>,
+        pub wake_at: Option<Timestamp>,
+        pub held_until: Option<Timestamp>,
+        pub holds: i64,
+        pub successes_since_hold: Option<i64>,
+        pub paced_until_micros: i64,
+        pub probes: i64,
+        pub probed_at: Option<Timestamp>,
+        pub recent_outcomes: i64,
+        pub recent_failures: i64,
+        pub shaky_since: Option<Timestamp>,
+        pub ordered: bool,
+        pub is_forming_lines: bool,
+        pub last_place: i64,
+        pub recent_endings: i64,
+        pub recent_losses: i64,
+        pub is_reported: bool, awaits_healing: bool,
     }
 }
 
@@ -216,14 +216,14 @@ impl Lane {
     pub fn count_failure(
         &mut self,
         policy: &Policy,
-        code: Option<u16>,
+        is_gone: bool,
         started_at: Timestamp,
         now: Timestamp,
     ) -> impl Iterator<Item = AlertKind> + use<> {
         self.failures += 1;
         self.remember(Some(started_at));
         self.failing_since = earliest(self.failing_since, Some(started_at));
-        if policy.deactivate_on_gone && code == Some(410) {
+        if policy.deactivate_on_gone && is_gone {
             self.switch_off(DeactivatedReason::Gone, now);
         } else if (1..=self.failures).contains(&policy.deactivate_after.into()) {
             self.switch_off(DeactivatedReason::Failures, now);
@@ -251,21 +251,6 @@ impl Lane {
     pub async fn find(conn: Conn<'_>, key: LaneKey) -> sqlx::Result<Option<Self>> {
         let select = "SELECT * FROM lanes WHERE endpoint_id = $1 AND application_id + 0 = $2";
         sql!(select, key.endpoint, key.app).optional(conn).await
-    }
-
-    pub fn fetch(dialect: Dialect, mut endpoints: Vec<EndpointId>) -> Fetch {
-        endpoints.sort_unstable();
-        endpoints.dedup();
-        let columns = Self::COLUMNS.join(", ");
-        let select = format!(
-            "SELECT {columns} FROM lanes WHERE {}",
-            dialect.in_batch("endpoint_id")
-        );
-        Fetch::new(
-            "id",
-            endpoints.into_iter().map(|endpoint| endpoint.0),
-            select,
-        )
     }
 }
 

@@ -3,15 +3,14 @@
 mod healing;
 mod search;
 
-pub(crate) use super::{recovery_plan::RecoveryPlan, tasks::Recoveries};
 use hookpost_model::{EndpointId, Recovery, Timestamp};
-pub(crate) use search::{Search, Verdicts};
+pub(crate) use search::{FilterResults, Search};
 
 use super::{
-    events,
     lane::LaneKey,
     tasks::{Plan, Task},
 };
+pub(crate) use super::{recovery_plan::RecoveryPlan, tasks::Recoveries};
 use crate::db::Conn;
 
 impl Recoveries {
@@ -99,9 +98,22 @@ impl RecoveryQueue {
         .await
     }
 
-    pub async fn save(mut self, conn: Conn<'_>) -> sqlx::Result<()> {
+    /// Recovers what was lost since the failures began, ahead of the other recoveries. If an earlier
+    /// healing has not ended, the two become one.
+    pub fn follow_healing(&mut self, since: Timestamp, before_event: i64, now: Timestamp) {
+        let earlier = self
+            .recoveries
+            .plans
+            .extract_if(.., |plan| plan.follows_healing());
+        let since = earlier
+            .filter_map(|plan| plan.tried_since_millis)
+            .fold(since.millis(), i64::min);
+        self.put_first(RecoveryPlan::of_outage(since, before_event, now));
+    }
+
+    pub fn into_task(mut self) -> Task {
         self.recoveries.put_into(&mut self.task);
-        self.task.save(conn).await
+        self.task
     }
 }
 
@@ -131,25 +143,4 @@ pub(crate) async fn count_undelivered_from(
         "SELECT count(*) FILTER (WHERE loss = 'missed'), count(*) FILTER (WHERE loss IS NULL)
         FROM deliveries WHERE endpoint_id = $1 AND event_id >= $2 AND NOT test";
     sql!(select, endpoint, from_event).one(conn).await
-}
-
-/// Recovers what was lost since the failures began, ahead of the other recoveries. If an earlier
-/// healing has not ended, the two become one.
-pub(crate) async fn begin_after_healing(
-    mut conn: Conn<'_>,
-    lane: LaneKey,
-    since: Timestamp,
-    now: Timestamp,
-) -> sqlx::Result<()> {
-    let mut queue = RecoveryQueue::of(conn.again(), lane).await?;
-    let earlier = queue
-        .recoveries
-        .plans
-        .extract_if(.., |plan| plan.follows_healing());
-    let since = earlier
-        .filter_map(|plan| plan.tried_since_millis)
-        .fold(since.millis(), i64::min);
-    let before_event = events::after_newest(conn.again()).await?;
-    queue.put_first(RecoveryPlan::of_outage(since, before_event, now));
-    queue.save(conn).await
 }

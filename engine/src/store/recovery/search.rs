@@ -13,6 +13,7 @@ use crate::{
         endpoints::StoredEndpoint,
         events,
         interest::{Interest, Sifted},
+        payloads,
         recovery::healing,
     },
 };
@@ -51,7 +52,7 @@ impl Candidate {
     }
 }
 
-pub(crate) struct Window {
+pub(crate) struct Candidates {
     pub covered: Vec<Candidate>,
     /// The events without a delivery on which the filter could not decide.
     pub undecided: Vec<EventId>,
@@ -60,15 +61,15 @@ pub(crate) struct Window {
 }
 
 /// What a filter has said of unsent events.
-pub(crate) enum Verdicts {
+pub(crate) enum FilterResults {
     NoFilter,
     Given(HashMap<EventId, Sifted>),
 }
 
-impl Window {
+impl Candidates {
     /// Drops the unsent events that are not wanted, and ends before the first without a verdict.
-    pub fn apply(&mut self, verdicts: &Verdicts) {
-        let Verdicts::Given(given) = verdicts else {
+    pub fn apply(&mut self, results: &FilterResults) {
+        let FilterResults::Given(given) = results else {
             return;
         };
         let verdict = |candidate: &Candidate| match candidate.is_unsent() {
@@ -114,7 +115,12 @@ impl<'a> Search<'a> {
     }
 
     /// Looks at up to `rows` events, from this one on.
-    pub async fn window(&self, conn: Conn<'_>, from_event: i64, rows: i64) -> sqlx::Result<Window> {
+    pub async fn window(
+        &self,
+        conn: Conn<'_>,
+        from_event: i64,
+        rows: i64,
+    ) -> sqlx::Result<Candidates> {
         let select = self
             .candidates(conn.dialect(), from_event)
             .with("LIMIT ?", rows + 1);
@@ -124,7 +130,7 @@ impl<'a> Search<'a> {
             .map(|candidate| candidate.event_id.0);
         covered.truncate(rows as usize);
         covered.retain(|candidate| self.covers(candidate));
-        Ok(Window {
+        Ok(Candidates {
             covered,
             undecided: Vec::new(),
             next,
@@ -136,11 +142,11 @@ impl<'a> Search<'a> {
     pub async fn sift(
         &self,
         conn: Conn<'_>,
-        window: &Window,
+        window: &Candidates,
         offloader: &Offloader,
-    ) -> sqlx::Result<Verdicts> {
+    ) -> sqlx::Result<FilterResults> {
         if !self.interest.has_filter() {
-            return Ok(Verdicts::NoFilter);
+            return Ok(FilterResults::NoFilter);
         }
         let unsent = window
             .covered
@@ -152,7 +158,7 @@ impl<'a> Search<'a> {
             bytes <= SIFTED_BYTES
         });
         let ids = Vec::from_iter(fitting.map(|candidate| candidate.event_id));
-        let payloads = events::payloads(conn, ids.clone()).await?;
+        let payloads = payloads::of(conn, ids.clone()).await?;
         let interest = self.interest.clone();
         let sift = move |id, budget: &mut _| match payloads.get(&id) {
             Some(payload) => interest.sift(&payload.for_filters(id), budget),
@@ -161,7 +167,7 @@ impl<'a> Search<'a> {
         let sifted = offloader
             .filter_some(self.endpoint.row.application_id, &ids, sift)
             .await;
-        Ok(Verdicts::Given(ids.into_iter().zip(sifted).collect()))
+        Ok(FilterResults::Given(ids.into_iter().zip(sifted).collect()))
     }
 
     /// Walks the narrowest index that has all that the plan includes.
@@ -307,8 +313,8 @@ impl<'a> Search<'a> {
             let mut window = self
                 .window(conn.again(), from_event, limits::COUNTED)
                 .await?;
-            let verdicts = self.sift(conn.again(), &window, offloader).await?;
-            window.apply(&verdicts);
+            let results = self.sift(conn.again(), &window, offloader).await?;
+            window.apply(&results);
             count += window.covered.len() as i64;
             next = window.next;
             windows_left -= usize::from(self.includes(Inclusion::Unsent));

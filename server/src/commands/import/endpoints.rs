@@ -1,7 +1,7 @@
 //! Copying endpoints. One that its receiver would refuse, or that would get something else, arrives paused.
 
 use super::importer::DELETED_THERE;
-use hookpost_engine::Imported;
+use hookpost_engine::{CreateEndpoint, Imported};
 use std::collections::BTreeSet;
 
 use anyhow::Result;
@@ -49,7 +49,7 @@ const CREDENTIALS: [(&str, &str); 3] = [
 struct Arrival {
     /// For the report.
     name: String,
-    new: NewEndpoint,
+    new: CreateEndpoint,
     /// Why it must not be sent to yet, each with its cure.
     doubts: Vec<String>,
 }
@@ -61,7 +61,7 @@ impl Importer<'_> {
             .list::<Identified<EndpointFields>>(&["app", &home.their_id, "endpoint"], &[])
             .await?;
         let mut made_here = match self.can_in(home).await? {
-            Some(can) => self.engine.all_endpoints(&can).await?,
+            Some(can) => self.engine.endpoints().all(&can).await?,
             None => Vec::new(),
         };
         let listed = listed.unwrap_or_default();
@@ -83,10 +83,10 @@ impl Importer<'_> {
             self.report.endpoints.listed += 1;
             let name = name_of(&id);
             if let Some(mut new) = self.unless_refused(&name, fields.into_new())? {
-                new.heritage.imported_id = Some(id.clone());
+                new.imported_id = Some(id.clone());
                 let arrival = Arrival {
                     name,
-                    doubts: self.doubts_about(&new, &made_here),
+                    doubts: self.doubts_about(&new.fields, &made_here),
                     new,
                 };
                 self.copy_endpoint(home, &id, arrival).await?;
@@ -113,7 +113,7 @@ impl Importer<'_> {
             Some(known) => {
                 self.report.endpoints.known += 1;
                 // The run that paused it may have been stopped before its report.
-                if !known.active && arrival.new.active == Some(true) {
+                if !known.active && arrival.new.fields.active == Some(true) {
                     self.complete(home, id, &mut arrival).await?;
                 } else {
                     arrival.doubts.clear();
@@ -175,8 +175,8 @@ impl Importer<'_> {
             self.source.get::<Headers>(&of_headers),
             self.source.get::<Transformation>(&of_transformation),
         )?;
-        new.secret = key.and_then(|Key { key }| checked_secret(key).ok());
-        if new.secret.is_none() {
+        new.fields.secret = key.and_then(|Key { key }| checked_secret(key).ok());
+        if new.fields.secret.is_none() {
             doubts.push(
                 "Its secret is hidden, or is an Ed25519 key. Give its receiver the new one.".into(),
             );
@@ -204,10 +204,15 @@ impl Importer<'_> {
         );
         for header in headers {
             let mut with_it = new.clone();
-            with_it.headers.get_or_insert_default().extend([header]);
+            with_it
+                .fields
+                .headers
+                .get_or_insert_default()
+                .extend([header]);
             match self
                 .engine
-                .rehearse_endpoint(self.can, home.our_id, with_it.clone())
+                .endpoints()
+                .rehearse(self.can, home.our_id, with_it.clone())
                 .await
             {
                 Err(problem) if problem.field.as_deref() == Some("headers") => {
@@ -232,12 +237,13 @@ impl Importer<'_> {
         }
         while let Err(problem) = self
             .engine
-            .rehearse_endpoint(self.can, home.our_id, new.clone())
+            .endpoints()
+            .rehearse(self.can, home.our_id, new.clone())
             .await
         {
             let is_dropped = match problem.field.as_deref() {
-                Some("description") => new.description.take().is_some(),
-                Some("metadata") => new.metadata.take().is_some(),
+                Some("description") => new.fields.description.take().is_some(),
+                Some("metadata") => new.fields.metadata.take().is_some(),
                 _ => false,
             };
             if !is_dropped {
@@ -246,10 +252,10 @@ impl Importer<'_> {
             self.report.note(name, problem);
         }
         if !doubts.is_empty() {
-            new.active = Some(false);
+            new.fields.active = Some(false);
         }
         if let Some(can) = self.can_in(home).await?.filter(|_| !self.is_dry_run) {
-            self.engine.create_endpoint(&can, new.clone()).await?;
+            self.engine.endpoints().create_as(&can, new.clone()).await?;
         }
         self.report.endpoints.copied += 1;
         Ok(())
@@ -261,7 +267,7 @@ impl Importer<'_> {
         name: Option<&str>,
     ) -> Result<Option<Endpoint>, Problem> {
         match self.can_in(home).await?.zip(name) {
-            Some((can, name)) => if_found(self.engine.endpoint_named(&can, name).await),
+            Some((can, name)) => if_found(self.engine.endpoints().named(&can, name).await),
             None => Ok(None),
         }
     }
@@ -287,12 +293,18 @@ fn differences(known: &Endpoint, Arrival { new, doubts, .. }: &Arrival) -> Vec<&
         BTreeSet::from_iter(ours) == BTreeSet::from_iter(theirs.iter().flatten())
     };
     let fields = [
-        ("URL", is_at(known, &new.url)),
-        ("list of event types", is_same(&known.events, &new.events)),
-        ("list of channels", is_same(&known.channels, &new.channels)),
+        ("URL", is_at(known, &new.fields.url)),
+        (
+            "list of event types",
+            is_same(&known.events, &new.fields.events),
+        ),
+        (
+            "list of channels",
+            is_same(&known.channels, &new.fields.channels),
+        ),
         (
             "being on or off",
-            Some(known.active) == new.active || !doubts.is_empty(),
+            Some(known.active) == new.fields.active || !doubts.is_empty(),
         ),
     ];
     fields

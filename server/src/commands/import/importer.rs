@@ -82,7 +82,7 @@ impl Importer<'_> {
         let can = self.engine.permit(self.can.caller(), None).await?;
         let mut paging = Paging::first(*limits::PAGE.end());
         loop {
-            let page = self.engine.applications(&can, None, &paging).await?;
+            let page = self.engine.applications().list(&can, None, &paging).await?;
             for app in &page.data {
                 if let Some(id) = app.imported_id.as_ref().filter(|id| !there.contains(id)) {
                     self.report
@@ -127,7 +127,8 @@ impl Importer<'_> {
         let reader = self.engine.permit(self.can.caller(), None).await?;
         if self
             .engine
-            .catalogue_record(&reader, &type_name)
+            .catalogue()
+            .record(&reader, &type_name)
             .await?
             .is_some()
         {
@@ -150,7 +151,8 @@ impl Importer<'_> {
         check_entry(&type_name, entry.clone())?;
         if !self.is_dry_run {
             self.engine
-                .put_annotated_event_type(self.can, &type_name, entry, Some(annotations))
+                .catalogue()
+                .put_annotated(self.can, &type_name, entry, Some(annotations))
                 .await?;
         }
         self.report.event_types.copied += 1;
@@ -189,8 +191,12 @@ impl Importer<'_> {
         }
         let can = self.engine.permit(self.can.caller(), None).await?;
         let our_id = match self.is_dry_run {
-            true => self.engine.rehearse_application(&can, new).map(|_| None)?,
-            false => Some(self.engine.create_application(&can, new).await?.id),
+            true => self
+                .engine
+                .applications()
+                .rehearse(&can, new)
+                .map(|_| None)?,
+            false => Some(self.engine.applications().create(&can, new).await?.id),
         };
         self.report.applications.copied += 1;
         Ok(Home { their_id, our_id })
@@ -221,7 +227,8 @@ impl Importer<'_> {
                 ..ApplicationChange::default()
             };
             self.engine
-                .change_application(self.can, &namesake.id.to_string(), change)
+                .applications()
+                .change(self.can, &namesake.id.to_string(), change)
                 .await?;
         }
         self.report.note(
@@ -238,7 +245,8 @@ impl Importer<'_> {
         let can = self.engine.permit(self.can.caller(), None).await?;
         if_found(
             self.engine
-                .find_application(&can, name.unwrap_or_default())
+                .applications()
+                .named(&can, name.unwrap_or_default())
                 .await,
         )
     }

@@ -84,10 +84,11 @@ mod tests {
         let caller = Caller::command();
         let manage = engine.permit(&caller, None).await.unwrap();
         let endpoint = from_value(json!({ "url": "https://receiver.test/" })).unwrap();
-        engine.create_endpoint(&manage, endpoint).await.unwrap();
+        engine.endpoints().create(&manage, endpoint).await.unwrap();
         let publish = engine.permit::<can::Publish>(&caller, None).await.unwrap();
         let event = from_str(r#"{"type": "order.paid", "data": {}}"#).unwrap();
         engine
+            .events()
             .publish(&Publisher::from(publish), event)
             .await
             .unwrap();

@@ -155,7 +155,7 @@ async fn announce_start(engine: &Engine, address: SocketAddr) -> Result<()> {
     if !deliver {
         tracing::warn!("--no-deliver is on: nothing is sent, and publishes stay pending");
     }
-    if let Some(link) = engine.first_owner_link().await? {
+    if let Some(link) = engine.users().first_owner_link().await? {
         println!(
             "\nCreate the owner by opening this link, which works once:\n\n  {}\n",
             link.url.expose()

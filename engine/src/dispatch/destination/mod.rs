@@ -1,0 +1,148 @@
+//! Where an endpoint's deliveries go. Only the files beside this one know a protocol: the rest of
+//! the dispatcher hands over a [`Message`], and goes by the [`Reception`] that comes back.
+
+mod http;
+
+use std::time::Duration;
+
+pub(crate) use self::http::{Authorized, HttpDestination};
+use bytes::Bytes;
+use hookpost_model::{AttemptError, ContentType, Secret, Timestamp};
+
+use crate::{
+    egress::Failure,
+    process::Process,
+    request::Facts,
+    store::{applications::AppSettings, attempts::Transcript},
+    traces::TraceParent,
+};
+
+pub(crate) enum Destination {
+    Http(HttpDestination),
+}
+
+/// What one attempt sends.
+pub(crate) struct Message<'a> {
+    pub facts: Facts<'a>,
+    pub body: Bytes,
+    /// The version of the template that made the body.
+    pub template: Option<(i64, ContentType)>,
+    pub trace: Option<TraceParent>,
+    /// Never empty, and with the oldest last.
+    pub secrets: Vec<&'a Secret>,
+    pub signed_at: Timestamp,
+}
+
+/// How an attempt went, whatever its protocol.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Reception {
+    Accepted,
+    /// It failed, and may well succeed later.
+    Retry {
+        not_before: Option<Timestamp>,
+    },
+    /// The receiver asks for less, of everything.
+    Throttled {
+        until: Option<Timestamp>,
+    },
+    /// The receiver does not want this message, or if it is gone, any.
+    Rejected {
+        is_gone: bool,
+    },
+    /// It says nothing of the receiver. If it is likely to happen again at once, the lane backs off.
+    OurFault {
+        backs_off: bool,
+    },
+    /// There was nothing to send, and a retry would find no more.
+    NoBody {
+        is_the_templates_fault: bool,
+    },
+}
+
+impl Reception {
+    pub fn is_the_receivers(self) -> bool {
+        !matches!(self, Self::OurFault { .. } | Self::NoBody { .. })
+    }
+
+    /// Where no answer came.
+    fn of(error: AttemptError) -> Self {
+        match error {
+            _ if error.is_the_receivers() => Self::Retry { not_before: None },
+            AttemptError::Interrupted => Self::OurFault { backs_off: false },
+            _ => Self::NoBody {
+                is_the_templates_fault: error == AttemptError::Template,
+            },
+        }
+    }
+}
+
+pub(crate) struct Report {
+    pub reception: Reception,
+    pub duration: Duration,
+    /// In words for the endpoint's owner.
+    pub failure: Option<Failure>,
+    pub transcript: Transcript,
+}
+
+impl Report {
+    /// Of an attempt that ended before anything was sent.
+    pub fn unsent(failure: Failure) -> Self {
+        Self {
+            reception: Reception::of(failure.error),
+            duration: Duration::ZERO,
+            failure: Some(failure),
+            transcript: Transcript::default(),
+        }
+    }
+
+    pub fn error(&self) -> Option<AttemptError> {
+        self.failure.as_ref().map(|failure| failure.error)
+    }
+}
+
+/// A destination that has its credentials at hand.
+pub(crate) enum Ready<'a> {
+    Http(Authorized<'a>),
+}
+
+impl Destination {
+    /// As the log shows it.
+    pub fn address(&self) -> &str {
+        match self {
+            Self::Http(http) => http.url.as_str(),
+        }
+    }
+
+    /// All that mail and the server's log show, since a path or a query often holds a token.
+    pub fn origin(&self) -> &str {
+        match self {
+            Self::Http(http) => http.origin(),
+        }
+    }
+
+    pub fn host(&self) -> &str {
+        match self {
+            Self::Http(http) => http.url.host_str().unwrap_or_default(),
+        }
+    }
+
+    /// It may take a while, such as to fetch a token.
+    pub async fn prepare<'a>(
+        &'a self,
+        app: &'a AppSettings,
+        process: &'a Process,
+    ) -> Result<Ready<'a>, Failure> {
+        match self {
+            Self::Http(http) => http.authorize(app, process).await.map(Ready::Http),
+        }
+    }
+}
+
+impl Ready<'_> {
+    /// It takes no longer than the policy's timeout.
+    pub async fn send(self, message: Message<'_>) -> Report {
+        match self {
+            Self::Http(http) => http.deliver(message).await,
+        }
+    }
+}

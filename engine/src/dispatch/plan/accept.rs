@@ -1,0 +1,225 @@
+//! Storing new events and their deliveries.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use hookpost_model::{
+    AlertKind, BodyForm, DeliveryId, EndpointId, Event, EventId, Names, NewEvent, Problem, Trigger,
+};
+
+use super::{Plan, repeats::Repeats};
+use crate::{
+    db::json,
+    dispatch::{
+        alerts::Alert,
+        lease::{self, Job, Lease},
+        routing::{Audience, RoutedEvent},
+        slots::Slot,
+        snapshots::Snapshots,
+        work::{Reply, Waiting},
+    },
+    request::Envelope,
+    store::{
+        applications::AppSettings, events::EventRow, interest::Sifted, payloads::Payload,
+        queue::Queued,
+    },
+    traces::TraceParent,
+};
+
+/// A test or a probe brings its slot, and goes at once whatever the state of its lane.
+pub(super) enum Purpose {
+    Ordinary,
+    Test(Arc<Slot>),
+    Probe(Arc<Slot>),
+}
+
+impl Plan<'_> {
+    pub(super) fn accept(
+        &mut self,
+        waiting: &Waiting,
+        snapshots: &Snapshots,
+        keys_version: i64,
+        repeats: &mut Repeats,
+    ) -> Reply {
+        let Waiting {
+            publish, routing, ..
+        } = waiting;
+        if publish
+            .keys_version
+            .is_some_and(|version| version != keys_version)
+        {
+            return Reply::Stale;
+        }
+        let Some(current) = publish.snapshots_among(snapshots) else {
+            return Reply::Refused(Problem::not_found("application"));
+        };
+        let settings = current
+            .iter()
+            .map(|snapshot| snapshot.settings.as_ref().ok());
+        let Some(settings) = settings
+            .collect::<Option<Vec<_>>>()
+            .filter(|_| routing.is_by(&current))
+        else {
+            return Reply::Stale;
+        };
+        if let Err(conflict) = repeats.check(publish, &routing.events) {
+            return Reply::Refused(conflict);
+        }
+        let purpose = match &publish.audience {
+            Audience::TestOf(_, slot) => Purpose::Test(slot.clone()),
+            Audience::Subscribers | Audience::Only(_) => Purpose::Ordinary,
+        };
+        let mut stored = Vec::with_capacity(publish.events.len());
+        for ((new, app), routed) in publish.events_with(&settings).zip(&routing.events) {
+            if let Some((first, _)) = repeats.first_of(app.id, new) {
+                stored.push(first.clone());
+                continue;
+            }
+            let event = self.add_event(app, new, routed, &purpose, publish.trace);
+            repeats.note(new, routed, &event);
+            self.planned.published += u64::from(!publish.is_test());
+            stored.push(event);
+        }
+        Reply::Stored(stored)
+    }
+
+    /// Adds an event, and a delivery for each of its endpoints that still exists.
+    pub(super) fn add_event(
+        &mut self,
+        app: &AppSettings,
+        new: &NewEvent,
+        routed: &RoutedEvent,
+        purpose: &Purpose,
+        trace: Option<TraceParent>,
+    ) -> Event {
+        let id = EventId(self.context.new_id());
+        let timestamp = new.timestamp.unwrap_or(id.created_at());
+        let test = !matches!(purpose, Purpose::Ordinary);
+        let needs_envelope = app.policy.envelope && new.body == BodyForm::Usual;
+        let envelope = Envelope {
+            id,
+            event_type: &new.event_type,
+            timestamp,
+            client_id: &app.client_id,
+            test,
+        };
+        let content = new.content().as_bytes();
+        let payload = Payload {
+            event_type: new.event_type.as_str().into(),
+            subject: new.subject.as_deref().map(Arc::from),
+            occurred_at: timestamp,
+            body: if needs_envelope {
+                envelope.around(content)
+            } else {
+                Bytes::copy_from_slice(content)
+            },
+            is_erased: false,
+            trace,
+        };
+        let added = routed.recipients.iter().filter_map(|&(endpoint, sifted)| {
+            self.add_delivery(id, &payload, endpoint, sifted, purpose)
+        });
+        let delivery_count = added.count() as i64;
+        self.planned.ledger.events.push(EventRow {
+            id,
+            application_id: app.id,
+            event_type: new.event_type.clone(),
+            occurred_at: timestamp,
+            subject: new.subject.clone(),
+            idempotency_key: new.idempotency_key.clone(),
+            fingerprint: routed.fingerprint.clone(),
+            delivery_count,
+            size: payload.body.len() as i64,
+            body: if needs_envelope {
+                Envelope::inside(&payload.body, content.len())
+            } else {
+                payload.body
+            },
+            needs_envelope,
+            test,
+            channels: json(&new.channels()),
+            alias: new.alias.clone(),
+            trace: trace.map(|trace| trace.to_string()),
+        });
+        Event {
+            id,
+            application_id: app.id,
+            event_type: new.event_type.clone(),
+            timestamp,
+            subject: new.subject.clone(),
+            channels: Names(new.channels().into()),
+            alias: new.alias.clone(),
+            delivery_count,
+            created_at: id.created_at(),
+        }
+    }
+
+    /// A delivery whose lane has nothing waiting is stored already leased, which saves claiming it.
+    fn add_delivery(
+        &mut self,
+        event: EventId,
+        payload: &Payload,
+        endpoint: EndpointId,
+        sifted: Sifted,
+        purpose: &Purpose,
+    ) -> Option<DeliveryId> {
+        let (open, ledger, context) = (
+            self.lanes.get(endpoint)?,
+            &mut self.planned.ledger,
+            self.context,
+        );
+        let (id, size, now) = (
+            DeliveryId(context.new_id()),
+            payload.body.len(),
+            context.now,
+        );
+        let may_start = context.is_sending
+            && sifted == Sifted::Wanted
+            && open.is_clear(now)
+            && open.allowance(now) > 0;
+        let in_own_slot = |slot: &Arc<Slot>| Some((open.route.clone()?, slot.clone()));
+        let (trigger, start) = match purpose {
+            Purpose::Test(slot) => (Trigger::Test, in_own_slot(slot)),
+            Purpose::Probe(slot) => (Trigger::Probe, in_own_slot(slot)),
+            Purpose::Ordinary if may_start => (
+                Trigger::Schedule,
+                open.start_request(context.slots, size, now),
+            ),
+            Purpose::Ordinary => (Trigger::Schedule, None),
+        };
+        let entry = Queued::new(id, endpoint, event, size as i64, trigger, now);
+        if let Some((route, slot)) = start {
+            ledger.add_leased(&mut open.lane, &entry, lease::term(&route, now));
+            let most_open = (!entry.test).then(|| open.most_open());
+            let lease = Lease {
+                route,
+                entry,
+                granted_at: now,
+                trigger,
+                lane_epoch: open.lane.epoch,
+            };
+            self.planned.jobs.push(Job {
+                lease,
+                payload: payload.clone(),
+                slot,
+                most_open,
+            });
+        } else if sifted == Sifted::Undecided {
+            let raised = [AlertKind::Abandoned]
+                .into_iter()
+                .chain(open.lane.count_loss(now));
+            if let Some(route) = &open.route {
+                self.planned
+                    .alerts
+                    .extend(raised.map(|kind| Alert::new(kind, route, &entry, &open.lane)));
+            }
+            let address = open.address().to_owned();
+            ledger.add_undecided(&mut open.lane, entry, &address);
+        } else if open.lane.is_on() || open.lane.ordered || entry.test {
+            ledger.add(&mut open.lane, entry, payload.subject.as_deref(), now);
+        } else {
+            ledger.add_missed(&mut open.lane, entry);
+        }
+        Some(id)
+    }
+}

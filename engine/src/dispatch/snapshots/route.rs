@@ -1,0 +1,136 @@
+use std::{sync::Arc, time::Duration};
+
+use bytes::Bytes;
+use hookpost_model::{AttemptError, ContentType, EndpointId, EventId, Number, Secret, Timestamp};
+use url::Url;
+
+use crate::{
+    dispatch::destination::{Destination, HttpDestination},
+    egress::Failure,
+    request,
+    shaping::Offloader,
+    store::{
+        applications::AppSettings, endpoints::EndpointRow, lane::LaneKey, payloads::Payload,
+        templates::TemplateVersion,
+    },
+    vault::{EndpointSecrets, Vault},
+};
+
+/// How long a costly template waits for its turn. With the wait for a token, it must fit into a
+/// lease's margin.
+const RENDER_PATIENCE: Duration = Duration::from_secs(3);
+
+/// All that is needed to send to one endpoint.
+pub(crate) struct Route {
+    pub id: EndpointId,
+    pub app: Arc<AppSettings>,
+    pub destination: Destination,
+    pub description: String,
+    pub max_in_flight: usize,
+    pub rate_limit: Option<Number>,
+    template: Option<TemplateVersion>,
+    bare_body: bool,
+    secret: Secret,
+    /// With the end of its overlap.
+    previous_secret: Option<(Secret, Timestamp)>,
+}
+
+impl Route {
+    /// The error names what cannot be read.
+    pub fn new(
+        row: EndpointRow,
+        app: Arc<AppSettings>,
+        vault: &Vault,
+    ) -> Result<Self, &'static str> {
+        let EndpointSecrets {
+            secret,
+            previous_secret,
+            headers,
+            credentials,
+        } = row.secrets(vault)?;
+        let url = Url::parse(&row.url).map_err(|_| "the endpoint's URL")?;
+        let settings = row.settings().read();
+        Ok(Self {
+            id: row.id,
+            app,
+            template: TemplateVersion::current(&row),
+            destination: Destination::Http(HttpDestination::new(
+                row.id,
+                url,
+                headers,
+                credentials,
+                row.twin_prefix,
+            )),
+            description: row.description,
+            bare_body: row.bare_body,
+            max_in_flight: settings.max_in_flight as usize,
+            rate_limit: settings.rate_limit,
+            secret,
+            previous_secret: previous_secret.zip(row.previous_secret_expires_at),
+        })
+    }
+
+    pub fn key(&self) -> LaneKey {
+        LaneKey {
+            app: self.app.id,
+            endpoint: self.id,
+        }
+    }
+
+    pub fn template_id(&self) -> Option<i64> {
+        self.template.as_ref().map(|template| template.id)
+    }
+
+    /// The secrets that sign at `now`, oldest last.
+    pub fn signing_secrets(&self, now: Timestamp) -> Vec<&Secret> {
+        let previous = self
+            .previous_secret
+            .iter()
+            .filter(|(_, ends_at)| *ends_at > now);
+        std::iter::once(&self.secret)
+            .chain(previous.map(|(secret, _)| secret))
+            .collect()
+    }
+
+    /// What it gets of an event, unless a template makes something else of that.
+    pub fn plain_body(&self, id: EventId, payload: &Payload) -> Bytes {
+        match self.bare_body {
+            true => payload
+                .body
+                .slice_ref(request::without_envelope(id, &payload.body)),
+            false => payload.body.clone(),
+        }
+    }
+
+    /// What it gets of an event, and the version of the template that made that.
+    pub async fn body(
+        &self,
+        id: EventId,
+        payload: &Payload,
+        test: bool,
+        offloader: &Offloader,
+    ) -> Result<(Bytes, Option<(i64, ContentType)>), Failure> {
+        if payload.is_erased {
+            return Err(Failure::new(
+                AttemptError::Erased,
+                "The event's body was erased.",
+            ));
+        }
+        let Some(template) = &self.template else {
+            return Ok((self.plain_body(id, payload), None));
+        };
+        let event = payload.for_templates(id, &self.app.client_id, test);
+        // Boxed, so that requests without a template do not carry it.
+        let rendered = Box::pin(tokio::time::timeout(
+            RENDER_PATIENCE,
+            template.render(offloader, self.app.id, event),
+        ))
+        .await;
+        let detail =
+            "Too many costly templates were waiting to be rendered, so nothing was sent yet.";
+        let rendered = rendered.map_err(|_| Failure::new(AttemptError::Interrupted, detail))?;
+        let (body, content_type) =
+            rendered.map_err(|why| Failure::new(AttemptError::Template, why))?;
+        Ok((body, Some((template.id, content_type))))
+    }
+}

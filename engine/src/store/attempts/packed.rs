@@ -1,0 +1,157 @@
+//! What an attempt keeps of its request and its answer, in as few bytes as will show them again.
+//! The enumerations here are stored by the places of their variants, so only add at their ends.
+
+use std::{
+    collections::BTreeMap,
+    time::{Duration, UNIX_EPOCH},
+};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{egress::Response, request::Stamp};
+
+#[derive(Clone, Default)]
+pub(crate) struct Transcript {
+    pub(super) request: Option<Vec<u8>>,
+    pub response_code: Option<i64>,
+    pub(super) response_headers: Option<Vec<u8>>,
+    pub(super) response_body: Option<Vec<u8>>,
+}
+
+#[derive(Serialize, Deserialize)]
+enum Request {
+    Http(Stamp),
+}
+
+/// Nearly every answer has the last two.
+#[derive(Serialize, Deserialize)]
+enum Header<'a> {
+    Other(&'a str, &'a str),
+    Date(u64),
+    ContentLength(u64),
+}
+
+impl<'a> Header<'a> {
+    /// A value in any but the usual spelling is kept as it came.
+    fn of(name: &'a str, value: &'a str) -> Self {
+        let short = match name {
+            "date" => httpdate::parse_http_date(value)
+                .ok()
+                .and_then(|date| date.duration_since(UNIX_EPOCH).ok())
+                .map(|since| Self::Date(since.as_secs())),
+            "content-length" => value.parse().ok().map(Self::ContentLength),
+            _ => None,
+        };
+        short
+            .filter(|short| short.spelled().1 == value)
+            .unwrap_or(Self::Other(name, value))
+    }
+
+    fn spelled(&self) -> (&'a str, String) {
+        match *self {
+            Self::Other(name, value) => (name, value.into()),
+            Self::Date(seconds) => (
+                "date",
+                httpdate::fmt_http_date(UNIX_EPOCH + Duration::from_secs(seconds)),
+            ),
+            Self::ContentLength(bytes) => ("content-length", bytes.to_string()),
+        }
+    }
+}
+
+impl Transcript {
+    pub fn of_http(stamp: Stamp, response: Option<Response>) -> Self {
+        Self {
+            request: Some(pack(&Request::Http(stamp))),
+            response_code: response
+                .as_ref()
+                .map(|response| response.status.as_u16().into()),
+            response_headers: response
+                .as_ref()
+                .map(|response| pack_headers(&response.headers)),
+            response_body: response.map(|response| response.body.into()),
+        }
+    }
+}
+
+fn pack(value: &impl Serialize) -> Vec<u8> {
+    const USUAL_BYTES: usize = 128;
+    postcard::to_extend(value, Vec::with_capacity(USUAL_BYTES))
+        .expect("a vector takes whatever is written")
+}
+
+fn pack_headers(headers: &BTreeMap<String, String>) -> Vec<u8> {
+    pack(&Vec::from_iter(
+        headers.iter().map(|(name, value)| Header::of(name, value)),
+    ))
+}
+
+pub(super) fn stamp_in(packed: &[u8]) -> sqlx::Result<Stamp> {
+    let Request::Http(stamp) = postcard::from_bytes(packed).map_err(sqlx::Error::decode)?;
+    Ok(stamp)
+}
+
+pub(super) fn headers_in(packed: &[u8]) -> sqlx::Result<BTreeMap<String, String>> {
+    let headers: Vec<Header<'_>> = postcard::from_bytes(packed).map_err(sqlx::Error::decode)?;
+    Ok(headers
+        .iter()
+        .map(Header::spelled)
+        .map(|(name, value)| (name.into(), value))
+        .collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use hookpost_model::ContentType;
+
+    use super::*;
+    use crate::signing::Signatures;
+
+    #[test]
+    fn headers_come_back_as_they_were_spelled() {
+        for (date, length) in [
+            ("Wed, 30 Dec 2026 08:06:01 GMT", "0"),
+            ("Wednesday, 30-Dec-26 08:06:01 GMT", "007"),
+            ("Wed, 30 Dec 2026 08:06:01 GMT, again", "+5"),
+            ("", "99999999999999999999"),
+        ] {
+            let headers = [("date", date), ("content-length", length), ("server", "é")];
+            let headers =
+                BTreeMap::from(headers.map(|(name, value)| (name.to_owned(), value.to_owned())));
+            assert_eq!(headers_in(&pack_headers(&headers)).unwrap(), headers);
+        }
+    }
+
+    #[test]
+    fn the_stored_layout_stays_as_it_is() {
+        let stamp = Stamp {
+            version: "1".into(),
+            prefix: "p".into(),
+            signatures: Signatures {
+                seconds: 3,
+                is_timestamped: true,
+                own: vec![[7; 32]],
+                standard: Vec::new(),
+            },
+            custom_names: vec!["c".into()],
+            template: Some((4, ContentType::default())),
+            trace: Some("t".into()),
+            twin_prefix: None,
+        };
+        let expected = [
+            b"\0\x011\x01p\x06\x01\x01".as_slice(),
+            &[7; 32],
+            b"\0\x01\x01c\x01\x08\x10application/json\x01\x01t\0",
+        ];
+        assert_eq!(pack(&Request::Http(stamp)), expected.concat());
+        let headers = [
+            Header::Other("a", "b"),
+            Header::Date(5),
+            Header::ContentLength(6),
+        ];
+        assert_eq!(
+            pack(&headers.as_slice()),
+            b"\x03\0\x01a\x01b\x01\x05\x02\x06"
+        );
+    }
+}

@@ -1,0 +1,67 @@
+//! What one transaction will write about deliveries.
+
+#[cfg(test)]
+pub(crate) mod in_memory;
+mod transitions;
+
+use hookpost_model::DeliveryId;
+pub(crate) use transitions::NextStep;
+
+use super::{
+    attempts::AttemptRow, deliveries::DeliveryRow, events::EventRow, lane::Lane, lines::Lines,
+    mails::Mails, queue::Queued, tally::Tally, task_row::TaskRow,
+};
+use crate::db::{Batch, Dialect, Row, Write};
+
+#[derive(Default)]
+pub(crate) struct Ledger {
+    pub events: Vec<EventRow>,
+    pub attempts: Vec<AttemptRow>,
+    pub lanes: Vec<Lane>,
+    pub tally: Tally,
+    pub tasks: Vec<TaskRow>,
+    pub mails: Mails,
+    lines: Lines,
+    new_deliveries: Vec<DeliveryRow>,
+    changed_deliveries: Vec<DeliveryRow>,
+    new_entries: Vec<Queued>,
+    changed_entries: Vec<Queued>,
+    removed_entries: Vec<DeliveryId>,
+}
+
+pub(crate) struct Writes {
+    /// None of these touches another's rows.
+    pub together: Vec<Write>,
+    /// It reads what those have written.
+    pub afterwards: Write,
+}
+
+impl Ledger {
+    /// `id` is a new one, for the tally.
+    ///
+    /// Rows are changed by upserts, which go by the key's index. A join might be planned around a
+    /// table that was empty at the time.
+    pub fn into_writes(self, dialect: Dialect, id: i64) -> Writes {
+        let remove = format!(
+            "DELETE FROM queue WHERE {}",
+            dialect.in_batch("delivery_id")
+        );
+        let mut together = vec![
+            EventRow::insert(self.events),
+            DeliveryRow::insert(self.new_deliveries),
+            DeliveryRow::upsert(self.changed_deliveries),
+            Queued::insert(self.new_entries),
+            Queued::upsert(self.changed_entries),
+            Batch::of_ids(self.removed_entries).writing(remove),
+            AttemptRow::insert(self.attempts),
+            Lane::upsert(self.lanes),
+            TaskRow::upsert_by(2, self.tasks),
+            self.tally.into_write(id),
+        ];
+        together.extend(self.mails.into_writes(dialect));
+        Writes {
+            together,
+            afterwards: self.lines.release_heads(dialect),
+        }
+    }
+}
