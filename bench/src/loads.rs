@@ -1,5 +1,6 @@
 //! Throughput, latency, memory and idle cost.
 
+use futures_util::{StreamExt, TryStreamExt, stream};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -13,8 +14,10 @@ use crate::{
 };
 
 #[derive(Clone, Copy)]
-struct Load {
+pub struct Load {
     traffic: Traffic,
+    /// Whether its endpoints take 256 requests at once between them, in place of the default.
+    is_wide: bool,
     applications: usize,
     fan_out: usize,
     answer_after: Duration,
@@ -25,6 +28,7 @@ impl Load {
     const fn of(traffic: Traffic) -> Self {
         Self {
             traffic,
+            is_wide: true,
             applications: 1,
             fan_out: 1,
             answer_after: Duration::ZERO,
@@ -32,7 +36,32 @@ impl Load {
         }
     }
 
-    async fn run(self, sender: &mut Sender) -> Result<Figures> {
+    pub const fn at_default_pace(traffic: Traffic) -> Self {
+        Self {
+            is_wide: false,
+            ..Self::of(traffic)
+        }
+    }
+
+    /// Each has an endpoint that answers in 50 ms.
+    pub const fn over(self, applications: usize) -> Self {
+        Self {
+            applications,
+            answer_after: Duration::from_millis(50),
+            ..self
+        }
+    }
+
+    pub async fn run(self, sender: &mut Sender) -> Result<Figures> {
+        let sink = self.set_up(sender).await?;
+        self.publish(sender, sink).await
+    }
+
+    fn application(self, sink: &Sink, number: usize) -> String {
+        format!("load{}-{}", sink.port, number % self.applications)
+    }
+
+    pub async fn set_up(self, sender: &mut Sender) -> Result<Sink> {
         let sink = Sink::start(self.answer_after)?;
         let mut base = sink.url("");
         if self.over_tls {
@@ -44,15 +73,23 @@ impl Load {
                 .await?;
             base = authority.front(sink.port, None).await;
         }
-        let application =
-            |number: usize| format!("load{}-{}", sink.port, number % self.applications);
-        for name in (0..self.applications).map(application) {
+        let add = async |name: String| -> Result<()> {
             sender.add_application(&name).await?;
             for endpoint in 0..self.fan_out {
-                let new = json!({ "url": format!("{base}ok/{endpoint}"), "max_in_flight": 256 / self.fan_out });
+                let new = json!({ "url": format!("{base}ok/{endpoint}"), "max_in_flight": self.is_wide.then_some(256 / self.fan_out) });
                 sender.call("POST /webhooks", &name, new).await?;
             }
-        }
+            Ok(())
+        };
+        let adding = (0..self.applications).map(|number| add(self.application(&sink, number)));
+        stream::iter(adding)
+            .buffer_unordered(8)
+            .try_collect::<()>()
+            .await?;
+        Ok(sink)
+    }
+
+    pub async fn publish(self, sender: &Sender, sink: Sink) -> Result<Figures> {
         let route = if self.traffic.batch > 1 {
             "POST /events/batch"
         } else {
@@ -62,7 +99,7 @@ impl Load {
             .traffic
             .publish(
                 |_| "load".into(),
-                |number| sender.request(route, &application(number)),
+                |number| sender.request(route, &self.application(&sink, number)),
             )
             .await?;
         sink.measure(&published, self.fan_out).await
@@ -80,39 +117,39 @@ async fn without_a_sender(traffic: Traffic) -> Result<Figures> {
 }
 
 pub async fn floods(subject: &Subject) -> Result<()> {
-    let one = Load::of(Traffic::flood(30_000));
+    let one = Load::at_default_pace(Traffic::flood(30_000));
     let loads = [
         ("One endpoint", one),
         (
-            "The same, ten times the events",
-            Load::of(Traffic::flood(300_000)),
+            "The same, with a max_in_flight of 256",
+            Load::of(one.traffic),
         ),
         (
-            "The same, over TLS",
+            "One endpoint, ten times the events",
+            Load::at_default_pace(Traffic::flood(300_000)),
+        ),
+        (
+            "One endpoint, over TLS",
             Load {
                 over_tls: true,
                 ..one
             },
         ),
-        (
-            "1,000 applications, answering in 50 ms",
-            Load {
-                applications: 1000,
-                answer_after: Duration::from_millis(50),
-                ..one
-            },
-        ),
+        ("1,000 applications, answering in 50 ms", one.over(1000)),
         (
             "Fan-out of 10",
             Load {
                 fan_out: 10,
-                ..Load::of(Traffic::flood(6000))
+                ..Load::at_default_pace(Traffic::flood(6000))
             },
         ),
-        ("Batches of 100", Load::of(Traffic::batches(60_000, 100))),
+        (
+            "Batches of 100",
+            Load::at_default_pace(Traffic::batches(60_000, 100)),
+        ),
         (
             "Events of 1 MiB",
-            Load::of(Traffic {
+            Load::at_default_pace(Traffic {
                 bytes: (1 << 20) - 100,
                 ..Traffic::flood(500)
             }),

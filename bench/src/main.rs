@@ -1,12 +1,15 @@
 //! Measures a Hookpost binary on loopback, and prints Markdown tables. It reads `/proc`, so it runs on Linux.
 
 mod backfill;
+mod database;
+mod growth;
 mod loads;
 mod neighbours;
 mod options;
 mod outage;
 mod outbox;
 mod reads;
+mod relay;
 mod scrape;
 mod sender;
 mod shaping;
@@ -22,6 +25,10 @@ use hookpost_testkit::Kind;
 #[derive(Clone, Copy, ValueEnum)]
 enum Part {
     Floods,
+    Trips,
+    Snapshot,
+    Applications,
+    Retention,
     Latency,
     Neighbours,
     Restart,
@@ -77,6 +84,10 @@ async fn main() -> Result<()> {
             println!("\n## {name}\n");
             match part {
                 Part::Floods => loads::floods(&subject).await?,
+                Part::Trips => database::trips(&subject).await?,
+                Part::Snapshot => database::open_snapshot(&subject).await?,
+                Part::Applications => growth::applications(&subject).await?,
+                Part::Retention => growth::under_retention(&subject).await?,
                 Part::Latency => loads::latency(&subject).await?,
                 Part::Neighbours => neighbours::neighbours(&subject).await?,
                 Part::Backfill => backfill::backfill(&subject).await?,

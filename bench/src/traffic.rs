@@ -38,6 +38,7 @@ type Arrivals = Vec<(usize, usize, Instant)>;
 /// type [`REFUSED_TYPE`], and `/hang` never answers.
 pub struct Sink {
     pub port: u16,
+    ledger: watch::Sender<Arrivals>,
     arrivals: watch::Receiver<Arrivals>,
 }
 
@@ -47,8 +48,9 @@ impl Sink {
         socket.bind(([127, 0, 0, 1], 0).into())?;
         let port = socket.local_addr()?.port();
         let (ledger, arrivals) = watch::channel(Arrivals::new());
+        let writer = ledger.clone();
         let accept = async move |Path(endpoint): Path<usize>, body: Bytes| {
-            ledger.send_modify(|all| {
+            writer.send_modify(|all| {
                 all.extend(number_of(&body).map(|event| (event, endpoint, Instant::now())))
             });
             if !delay.is_zero() {
@@ -86,7 +88,21 @@ impl Sink {
             stream.set_nodelay(true).ok();
         });
         tokio::spawn(axum::serve(listener, router.into_make_service()).into_future());
-        Ok(Self { port, arrivals })
+        Ok(Self {
+            port,
+            ledger,
+            arrivals,
+        })
+    }
+
+    /// The same receiver, for another measurement.
+    pub fn cleared(&self) -> Self {
+        self.ledger.send_replace(Arrivals::new());
+        Self {
+            port: self.port,
+            ledger: self.ledger.clone(),
+            arrivals: self.arrivals.clone(),
+        }
     }
 
     pub fn url(&self, path: &str) -> String {
