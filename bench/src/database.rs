@@ -112,6 +112,12 @@ pub async fn open_snapshot(subject: &Subject) -> Result<()> {
             );
         }
     }
+    let holding =
+        "pg_stat_activity WHERE datname = current_database() AND age(backend_xmin) > 10000";
+    anyhow::ensure!(
+        sender.store.count(holding).await == 1,
+        "the snapshot was not held"
+    );
     Ok(())
 }
 

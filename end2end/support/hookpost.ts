@@ -68,7 +68,7 @@ export class Hookpost {
 
   /** Changes the store behind the server's back, as damage would, and makes the server read its settings again. */
   tamper(statement: string): void {
-    const outdate = "UPDATE instance SET settings_version = settings_version + 1, all_outdated_version = settings_version + 1";
+    const outdate = "UPDATE instance SET all_outdated_version = all_outdated_version + 1";
     const script = "import sqlite3, sys; sqlite3.connect(sys.argv[1], timeout=60).executescript(sys.argv[2])";
     execFileSync("python3", ["-c", script, join(this.folder, "data/hookpost.db"), `${statement}; ${outdate}`]);
   }

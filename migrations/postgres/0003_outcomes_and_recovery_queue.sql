@@ -1,7 +1,7 @@
 -- The same tables as in ../sqlite, where they are explained.
 
 -- All at the start, so that this deadlocks with an older process before its work and not after it.
-LOCK TABLE instance, lanes, queue, events, attempts, endpoints, applications, digests, tokens, users, tasks;
+LOCK TABLE instance, lanes, queue, events, attempts, hourly_stats, endpoints, applications, digests, tokens, users, tasks;
 
 ALTER TABLE instance RENAME COLUMN reset_version TO all_outdated_version;
 ALTER TABLE instance ADD COLUMN catalogue_version BIGINT NOT NULL DEFAULT 0;

@@ -163,7 +163,7 @@ parameters! {
         pub since: Option<Timestamp>,
         /// Published before this time.
         pub until: Option<Timestamp>,
-        /// An event's or a delivery's id, or text in the subject or the payload.
+        /// An event's or a delivery's id, or text in the subject, the type or the data.
         pub q: Option<String>,
         /// Whether `subject` matches in any case of the letters A to Z.
         #[serde(default)]

@@ -74,6 +74,12 @@ pub(crate) fn trouble_of(error: &sqlx::Error) -> Trouble {
     const DATA_EXCEPTION: &str = "22";
     let error = match error {
         Database(error) => error,
+        sqlx::Error::Io(error) => {
+            return error
+                .get_ref()
+                .and_then(|cause| cause.downcast_ref())
+                .map_or(Trouble::Outage, trouble_on_sqlite);
+        }
         ColumnDecode { .. } | Decode(_) | Encode(_) => return Trouble::Data,
         _ => return Trouble::Outage,
     };
@@ -84,5 +90,46 @@ pub(crate) fn trouble_of(error: &sqlx::Error) -> Trouble {
         (ErrorKind::UniqueViolation, _) => Trouble::Collision,
         (ErrorKind::Other, _) => Trouble::Outage,
         _ => Trouble::Data,
+    }
+}
+
+fn trouble_on_sqlite(error: &rusqlite::Error) -> Trouble {
+    use rusqlite::{
+        Error::{FromSqlConversionFailure, InvalidColumnType, SqliteFailure},
+        ErrorCode, ffi,
+    };
+    match error {
+        SqliteFailure(failure, _) => match (failure.code, failure.extended_code) {
+            (_, ffi::SQLITE_CONSTRAINT_PRIMARYKEY | ffi::SQLITE_CONSTRAINT_UNIQUE) => {
+                Trouble::Collision
+            }
+            (ErrorCode::ConstraintViolation | ErrorCode::TooBig, _) => Trouble::Data,
+            _ => Trouble::Outage,
+        },
+        FromSqlConversionFailure(..) | InvalidColumnType(..) => Trouble::Data,
+        _ => Trouble::Outage,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sqlites_errors_say_what_to_do_next() {
+        let connection = rusqlite::Connection::open_in_memory().unwrap();
+        connection
+            .execute_batch(
+                "CREATE TABLE t (id INTEGER PRIMARY KEY, n NOT NULL); INSERT INTO t VALUES (1, 1)",
+            )
+            .unwrap();
+        for (statement, trouble) in [
+            ("INSERT INTO t VALUES (1, 1)", Trouble::Collision),
+            ("INSERT INTO t VALUES (2, NULL)", Trouble::Data),
+            ("SELECT missing FROM t", Trouble::Outage),
+        ] {
+            let error = io::Error::other(connection.execute_batch(statement).unwrap_err());
+            assert_eq!(trouble_of(&error.into()), trouble, "{statement}");
+        }
     }
 }

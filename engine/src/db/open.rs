@@ -158,6 +158,7 @@ fn writers_pragmas(log_pages: u64) -> Vec<(&'static str, String)> {
     vec![
         ("busy_timeout", BUSY_PATIENCE.as_millis().to_string()),
         ("foreign_keys", "on".into()),
+        ("automatic_index", "off".into()),
         ("temp_store", "memory".into()),
         ("synchronous", "full".into()),
         // Deleted payloads are overwritten, since they name people.

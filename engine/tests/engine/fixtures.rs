@@ -11,7 +11,9 @@ on_both_stores!(
     every_released_store_opens_whole,
     the_sample_store_has_something_in_every_table,
     a_recovery_that_healing_had_put_off_goes_on_after_an_upgrade,
-    an_endpoint_that_was_left_off_heals_after_an_upgrade
+    an_endpoint_that_was_left_off_heals_after_an_upgrade,
+    an_endpoint_keeps_every_setting_through_an_upgrade,
+    the_first_releases_attempts_and_latencies_are_shown_as_they_were
 );
 
 const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
@@ -243,6 +245,73 @@ async fn an_endpoint_that_was_left_off_heals_after_an_upgrade(kind: Kind) {
         world.advance(SECOND).await;
     }
     assert_eq!(world.count("delivered").await, 6);
+}
+
+async fn an_endpoint_keeps_every_setting_through_an_upgrade(kind: Kind) {
+    let receiver = Receiver::start().await;
+    let store = restore(kind, &Path::new(FIXTURES).join("0.2.0"), &receiver).await;
+    let filter = r#"{ "data.total": 1.10 }"#;
+    let settings = format!(
+        r#"UPDATE endpoints SET description = '"Ärzte" \ 1', events = '["a.*"]', channels = '["eu"]', max_in_flight = 7,
+        rate_limit = 0.25, metadata = '{{"tier":"gold"}}', filter_json = '{filter}', template = '{{"body":"{{{{ type }}}}"}}', template_id = 1"#
+    );
+    store.sql(&settings).await;
+    let world = World::on(store, LATER.parse().unwrap(), |_| {}).await;
+
+    let endpoint = world
+        .engine
+        .endpoints()
+        .named(&world.can().await, "old_7")
+        .await
+        .unwrap();
+    assert_eq!(endpoint.filter.as_ref().unwrap().as_str(), filter);
+    let shown = json!(endpoint);
+    let expected = json!({
+        "description": r#""Ärzte" \ 1"#, "events": ["a.*"], "channels": ["eu"], "max_in_flight": 7, "rate_limit": 0.25,
+        "metadata": { "tier": "gold" }, "template": { "body": "{{ type }}", "content_type": "application/json" },
+    });
+    for (name, value) in expected.as_object().unwrap() {
+        assert_eq!(&shown[name], value, "{name}");
+    }
+}
+
+async fn the_first_releases_attempts_and_latencies_are_shown_as_they_were(kind: Kind) {
+    let receiver = Receiver::start().await;
+    let store = restore(kind, &Path::new(FIXTURES).join("0.1.0"), &receiver).await;
+    // The bucket from 250 to 500 ms.
+    store
+        .sql(
+            "DELETE FROM hourly_stats; INSERT INTO hourly_stats VALUES (1767603600000, 1, 7, 0, 9)",
+        )
+        .await;
+    let first = "FROM attempts ORDER BY delivery_id, number LIMIT 1";
+    let stamp: serde_json::Value = store.sql(&format!("SELECT stamp {first}")).await[0]
+        .parse()
+        .unwrap();
+    let headers: serde_json::Value = store.sql(&format!("SELECT response_headers {first}")).await
+        [0]
+    .parse()
+    .unwrap();
+    let world = World::on(store, LATER.parse().unwrap(), |config| {
+        config.deliver = false
+    })
+    .await;
+
+    let oldest = world.deliveries(json!({})).await.pop().unwrap();
+    let attempt = world.attempts(oldest.id).await.remove(0);
+    assert_eq!(attempt.request_headers["hookpost-signature"], stamp["s"]);
+    assert_eq!(attempt.request_headers["webhook-signature"], stamp["w"]);
+    assert_eq!(json!(attempt.response_headers), headers);
+    let stats = world
+        .engine
+        .stats()
+        .get(&world.reading().await, &StatsFilter::default())
+        .await
+        .unwrap();
+    assert!(matches!(
+        (stats.failed, stats.latency_ms.p50),
+        (9, Some(360..=390))
+    ));
 }
 
 async fn every_released_store_opens_whole(kind: Kind) {

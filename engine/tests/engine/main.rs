@@ -31,6 +31,7 @@ mod order;
 mod order_under_faults;
 mod outage;
 mod outbox;
+mod overlapping;
 mod own_faults;
 mod pace;
 mod plans;

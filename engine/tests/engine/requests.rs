@@ -7,6 +7,7 @@ use proptest::{prelude::*, strategy::ValueTree, test_runner::TestRunner};
 use crate::prelude::*;
 
 on_both_stores!(
+    the_envelope_is_not_stored_and_yet_is_the_same_on_every_way_out,
     data_arrives_byte_for_byte_and_signed_on_every_try,
     both_secrets_sign_during_an_overlap_and_only_the_new_one_after_it,
     custom_headers_are_sent_and_never_stored_or_shown,
@@ -335,4 +336,36 @@ async fn an_event_over_the_limit_is_refused_alone_and_in_a_batch(kind: Kind) {
         (Code::TooLarge, Code::TooLarge)
     );
     assert_eq!(world.store.count("events").await, 0);
+}
+
+async fn the_envelope_is_not_stored_and_yet_is_the_same_on_every_way_out(kind: Kind) {
+    let world = World::new(kind).await;
+    world.add_endpoint().await;
+    let delivery = world.publish().await;
+    assert!(!world.store.holds(r#""client_id":"default""#).await);
+
+    world.set_policy(json!({ "envelope": false })).await;
+    world.replay(delivery.id, true).await.unwrap();
+    let shown = world
+        .engine
+        .events()
+        .body(&world.reading().await, delivery.event_id)
+        .await
+        .unwrap();
+    let feed = world
+        .engine
+        .feed()
+        .read(&world.can().await, &from(json!({})))
+        .await
+        .unwrap();
+    let requests = world.receiver.requests();
+    assert_eq!(requests[0].json()["client_id"], "default");
+    assert_eq!(
+        [
+            &requests[1].body[..],
+            shown.as_bytes(),
+            feed.data[0].body.as_bytes()
+        ],
+        [&requests[0].body[..]; 3]
+    );
 }

@@ -31,7 +31,7 @@ pub fn outbox(status: Memo<Option<OutboxStatus>>) -> AnyView {
                     "Error",
                 ]>{bad_rows.get().into_iter().map(row).collect_view()}</Table>
                 <p class="hint border-t px-4 py-2.5">
-                    "Mend the cause, then have them tried again: "
+                    "Fix the cause, then have them tried again: "
                     <code>"UPDATE hookpost_outbox SET error = NULL WHERE error IS NOT NULL"</code>
                 </p>
             </div>

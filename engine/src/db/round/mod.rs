@@ -81,7 +81,7 @@ impl Db {
 }
 
 impl RoundTx<'_> {
-    /// Waits for the applications' locks, and then reads. It must be the first call.
+    /// Waits for the applications' locks, and then reads. Nothing else may be called before it.
     pub async fn lock_and_fetch(
         &mut self,
         apps: &[AppId],

@@ -56,13 +56,7 @@ pub(super) fn write(connection: &Connection, write: &Write) -> rusqlite::Result<
     Ok(())
 }
 
-/// As the kind of error that says what to do next.
+/// `trouble_of` looks inside.
 pub(super) fn as_sqlx(error: rusqlite::Error) -> sqlx::Error {
-    match error.sqlite_error_code() {
-        Some(ErrorCode::ConstraintViolation | ErrorCode::TooBig) => {
-            sqlx::Error::Encode(error.into())
-        }
-        Some(_) => io::Error::other(error).into(),
-        None => sqlx::Error::Decode(error.into()),
-    }
+    io::Error::other(error).into()
 }

@@ -1,11 +1,14 @@
 //! What follows a round's commit: callers get their answers, requests start, and lanes line up again.
 
+use std::collections::hash_map::Entry;
+
 use hookpost_model::AttemptError;
 use metrics::{counter, histogram};
 
 use super::{Dispatcher, sender};
 use crate::dispatch::{
     alerts::Alert,
+    destination::Reception,
     lease::{Attempt, Job, Outcome},
     plan::Readiness,
     round::Committed,
@@ -45,6 +48,9 @@ impl Dispatcher {
         work.outcomes
             .iter()
             .for_each(|outcome| self.retire(outcome));
+        for endpoint in Vec::from_iter(self.unrecorded_failures.keys().copied()) {
+            self.give_back_leases_of(endpoint);
+        }
         self.line_up(&work.turns, planned.readiness);
         planned.alerts.iter().for_each(Alert::log);
         if !planned.alerts.is_empty() {
@@ -68,6 +74,14 @@ impl Dispatcher {
         let Some(Attempt { report, .. }) = attempt else {
             return;
         };
+        if report.reception != Reception::Accepted
+            && let Entry::Occupied(mut failures) = self.unrecorded_failures.entry(lease.route.id)
+        {
+            *failures.get_mut() -= 1;
+            if *failures.get() == 0 {
+                failures.remove();
+            }
+        }
         let outcome = report.error().map_or("success", AttemptError::as_str);
         counter!("hookpost_attempts_total", "outcome" => outcome).increment(1);
         histogram!("hookpost_attempt_duration_seconds").record(report.duration);

@@ -7,7 +7,8 @@ mod setbacks;
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use hookpost_model::{AttemptError, Event, EventId, Timestamp};
+use futures_util::FutureExt;
+use hookpost_model::{AttemptError, EndpointId, Event, EventId, Timestamp};
 use tokio::{
     runtime,
     sync::{mpsc, oneshot},
@@ -32,7 +33,7 @@ use crate::{
         scheduler::Turn,
     },
     process::Process,
-    store::lane,
+    store::{lane, lane::LaneKey},
 };
 
 /// The gap between requests while the way out is broken.
@@ -50,6 +51,10 @@ pub(crate) struct Dispatcher {
     turns: Turns,
     publish_turns: PublishTurns,
     rounds: rounds::Rounds,
+    /// Lanes that were woken while a round had their application. What that round says of them may be older.
+    woken_meanwhile: Vec<LaneKey>,
+    /// How many failures of each endpoint no round has recorded yet.
+    unrecorded_failures: HashMap<EndpointId, usize>,
     in_flight: JoinSet<Finished>,
     /// Where requests are sent from, wherever the dispatcher itself runs.
     senders: runtime::Handle,
@@ -80,6 +85,8 @@ impl Dispatcher {
             } else {
                 ROUNDS_AT_ONCE
             }),
+            woken_meanwhile: Vec::new(),
+            unrecorded_failures: HashMap::new(),
             in_flight: JoinSet::new(),
             senders: runtime::Handle::current(),
             tests: HashMap::new(),
@@ -135,6 +142,10 @@ impl Dispatcher {
     }
 
     async fn step(&mut self) -> sqlx::Result<()> {
+        // First of all, since beginning another may fail for as long as the database is away.
+        while let Some(endings) = self.rounds.next_to_end().now_or_never().flatten() {
+            self.end_round(endings)?;
+        }
         self.gather();
         self.begin_round().await?;
         if !self.rounds.is_empty() {
@@ -205,11 +216,7 @@ impl Dispatcher {
         match message {
             Message::Publish(waiting) => self.waiting.publishes.push(*waiting),
             Message::Finished(finished) => self.collect(*finished),
-            Message::Wake(lanes) => {
-                for lane in lanes {
-                    self.turns.line_up(lane, self.gathered_at, Demand::UNKNOWN);
-                }
-            }
+            Message::Wake(lanes) => self.wake(lanes),
             Message::TellWhenIdle(watcher) => self.idle_watchers.push(watcher),
             Message::StopSending => self.is_sending = false,
             Message::Finish => {
@@ -217,6 +224,28 @@ impl Dispatcher {
                 self.is_finishing = true;
             }
         }
+    }
+
+    fn wake(&mut self, lanes: Vec<LaneKey>) {
+        for lane in lanes {
+            self.turns.line_up(lane, self.gathered_at, Demand::UNKNOWN);
+            self.woken_meanwhile
+                .extend(self.rounds.has(lane.app).then_some(lane));
+        }
+    }
+
+    /// For when a round has ended.
+    fn wake_again(&mut self) {
+        let lanes = std::mem::take(&mut self.woken_meanwhile);
+        self.wake(lanes);
+    }
+
+    /// A round that does not know of a failure yet may lease more ahead, so this is also done after each.
+    fn give_back_leases_of(&mut self, endpoint: EndpointId) {
+        let returned = self.handle.gate().take_waiting_of(endpoint);
+        self.waiting
+            .outcomes
+            .extend(returned.into_iter().map(|job| job.give_back().outcome));
     }
 
     /// A panic ends the dispatcher and with it the process. The lease brings the delivery back.
@@ -235,12 +264,9 @@ impl Dispatcher {
             response
                 .into_iter()
                 .for_each(|response| self.handle.slots.capacity().learn(endpoint, response));
-            // The last round may have leased more before it could know of this failure.
             if report.reception != Reception::Accepted {
-                let returned = self.handle.gate().take_waiting_of(endpoint);
-                self.waiting
-                    .outcomes
-                    .extend(returned.into_iter().map(|job| job.give_back().outcome));
+                *self.unrecorded_failures.entry(endpoint).or_default() += 1;
+                self.give_back_leases_of(endpoint);
             }
         }
         self.waiting.outcomes.push(outcome);
@@ -256,7 +282,9 @@ impl Dispatcher {
         if self.process.db.room() != Room::Enough {
             self.refuse_for_lack_of_room();
         }
-        if !self.rounds.admit(&self.waiting) {
+        // It would take the locks of our own rounds for another process's.
+        let must_run_alone = self.setbacks.passes_over_locked() && !self.rounds.is_empty();
+        if must_run_alone || !self.rounds.admit(&self.waiting) {
             return Ok(());
         }
         let turns = match self.may_send() {

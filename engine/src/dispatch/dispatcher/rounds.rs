@@ -72,6 +72,12 @@ impl Rounds {
         })
     }
 
+    pub fn has(&self, app: AppId) -> bool {
+        self.running
+            .values()
+            .any(|round| round.apps.binary_search(&app).is_ok())
+    }
+
     /// Whether another may begin. A publish to several applications might never find them all free,
     /// so while one waits, the rounds run out.
     pub fn admit(&self, waiting: &Work) -> bool {
@@ -98,10 +104,8 @@ impl Rounds {
             is_committing: round.is_committing.clone(),
             since: std::time::Instant::now(),
         };
-        self.running.insert(
-            self.tasks.spawn(round.run_despite_setbacks(work)).id(),
-            running,
-        );
+        self.running
+            .insert(self.tasks.spawn(round.run_in_parts(work)).id(), running);
     }
 
     /// None if none is under way. A panic ends the dispatcher, and with it the process.

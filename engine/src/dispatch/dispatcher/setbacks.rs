@@ -48,9 +48,10 @@ impl Dispatcher {
         for (work, ending) in endings {
             match ending {
                 Ending::Committed(committed) => self.conclude(work, *committed),
+                Ending::Untried => self.waiting.put_back(work),
                 Ending::PassedOver => self.defer(work),
                 Ending::HeldUp(error) => {
-                    tracing::warn!(%error, "another process is holding its locks for long");
+                    tracing::warn!(%error, "another transaction is holding its locks for long");
                     self.setbacks.skipping_until = Some(Instant::now() + SKIPPING);
                     self.defer(work);
                 }
@@ -61,15 +62,28 @@ impl Dispatcher {
                 }
             }
         }
+        self.wake_again();
         result
     }
 
-    fn set_aside(&mut self, work: Work, error: &sqlx::Error) {
+    fn set_aside(&mut self, mut work: Work, error: &sqlx::Error) {
         let application = work.applications().pop().map(tracing::field::display);
         tracing::error!(application, %error, "the database refused a row");
         for waiting in work.publishes {
             let detail = "The database cannot hold this event's subject or idempotency key. Use plainer text.";
             waiting.answer(Reply::Refused(Problem::new(Code::Invalid, detail)));
+        }
+        // A database that is not UTF-8 may still take plainer words.
+        let attempt = work
+            .outcomes
+            .first_mut()
+            .and_then(|outcome| outcome.attempt.as_mut());
+        if let Some(failure) = attempt
+            .and_then(|attempt| attempt.report.failure.as_mut())
+            .filter(|failure| !failure.detail.is_ascii())
+        {
+            failure.detail.retain(|character| character.is_ascii());
+            self.waiting.outcomes.append(&mut work.outcomes);
         }
         // The next scan finds such a lane again. Such a lease runs out, and its delivery is tried again.
         work.turns

@@ -1,7 +1,7 @@
 //! One transaction of the dispatcher: load, plan, apply.
 
 mod load;
-mod setbacks;
+mod parts;
 
 use std::{
     collections::BTreeSet,
@@ -13,7 +13,7 @@ use std::{
 };
 
 use hookpost_model::Timestamp;
-pub(super) use setbacks::Ending;
+pub(super) use parts::Ending;
 
 use super::{
     handle::Handle,

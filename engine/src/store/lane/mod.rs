@@ -57,7 +57,8 @@ table_row! {
         pub last_place: i64,
         pub recent_endings: i64,
         pub recent_losses: i64,
-        pub is_reported: bool, awaits_healing: bool,
+        pub is_reported: bool,
+        pub awaits_healing: bool,
     }
 }
 

@@ -1,4 +1,4 @@
-//! Getting through as much of a round's work as can be, so that whatever stops a part stops nothing else.
+//! Splitting a round's work where a part of it cannot go through.
 
 use super::{Committed, Round};
 use crate::{
@@ -12,6 +12,8 @@ const COLLISIONS: usize = 3;
 /// What has become of a part of the work.
 pub(in crate::dispatch) enum Ending {
     Committed(Box<Committed>),
+    /// It was split off, and has yet to be tried.
+    Untried,
     /// Another process holds its locks, and it did not wait.
     PassedOver,
     /// It waited for them in vain.
@@ -23,8 +25,8 @@ pub(in crate::dispatch) enum Ending {
 
 impl Round {
     /// Work that the database refuses for its data is run again in halves, until the one thing that
-    /// it refuses stands alone.
-    pub async fn run_despite_setbacks(self, mut work: Work) -> Vec<(Work, Ending)> {
+    /// it refuses stands alone. It ends with the first commit, whose callers should not wait for the rest.
+    pub async fn run_in_parts(self, mut work: Work) -> Vec<(Work, Ending)> {
         let mut endings = Vec::new();
         if self.passes_over_locked {
             match self.process.db.locked_among(&work.applications()).await {
@@ -41,6 +43,7 @@ impl Round {
             let error = match self.run(&mut work).await {
                 Ok(committed) => {
                     endings.push((work, Ending::Committed(committed.into())));
+                    endings.extend(parts.drain(..).map(|part| (part, Ending::Untried)));
                     continue;
                 }
                 Err(error) => error,
