@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use futures_util::future::join_all;
+use hookpost_engine::can;
 
 use crate::prelude::*;
 
