@@ -26,8 +26,8 @@ lint: tools test-tools
 	cargo clippy --locked --package hookpost-frontend --target wasm32-unknown-unknown -- --deny warnings
 	eslint --max-warnings 0
 	tsc
-	$(PYTHON_TOOLS)/ruff check --no-cache examples drills end2end
-	$(PYTHON_TOOLS)/mypy --strict --cache-dir target/mypy examples
+	$(PYTHON_TOOLS)/ruff check --no-cache examples drills end2end engine/tests
+	$(PYTHON_TOOLS)/mypy --strict --cache-dir target/mypy examples engine/tests/jinja2_cases.py
 	shellcheck .ci/run $$(grep -l '^#!/usr/bin/env bash' scripts/* drills/run drills/openapi drills/clients/run examples/shop/run)
 
 format: tools

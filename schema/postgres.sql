@@ -3,7 +3,8 @@
 CREATE TABLE answers (
     digest bytea NOT NULL,
     sealed bytea,
-    expires_at bigint NOT NULL
+    expires_at bigint NOT NULL,
+    target text
 );
 CREATE TABLE api_keys (
     id bigint NOT NULL,
@@ -178,6 +179,7 @@ CREATE TABLE instance (
     keys_version bigint DEFAULT 0 NOT NULL,
     event_id_floor bigint DEFAULT 0 NOT NULL,
     catalogue_version bigint DEFAULT 0 NOT NULL,
+    may_have_bare_lists boolean DEFAULT false NOT NULL,
     CONSTRAINT instance_id_check CHECK ((id = 1))
 );
 CREATE TABLE lanes (

@@ -5,7 +5,7 @@ CREATE TABLE answers (
     -- Null while the first is being worked on.
     sealed BLOB,
     expires_at INTEGER NOT NULL
-);
+, target TEXT);
 
 CREATE INDEX answers_by_expiry ON answers (expires_at);
 
@@ -203,7 +203,7 @@ CREATE TABLE instance (
     all_outdated_version INTEGER NOT NULL DEFAULT 0,
     processes_started INTEGER NOT NULL DEFAULT 0,
     store_key_id TEXT
-, keys_version INTEGER NOT NULL DEFAULT 0, event_id_floor INTEGER NOT NULL DEFAULT 0, catalogue_version INTEGER NOT NULL DEFAULT 0);
+, keys_version INTEGER NOT NULL DEFAULT 0, event_id_floor INTEGER NOT NULL DEFAULT 0, catalogue_version INTEGER NOT NULL DEFAULT 0, may_have_bare_lists BOOLEAN NOT NULL DEFAULT FALSE);
 
 CREATE TABLE lanes (
     endpoint_id INTEGER PRIMARY KEY REFERENCES endpoints ON DELETE CASCADE,

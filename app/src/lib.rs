@@ -27,7 +27,7 @@ pub use calls::SEND_EVENT_PATH;
 pub use pages::{SINGLE_SIGN_ON_PATH, invitation_in, own_screen};
 pub use routes::App;
 #[cfg(feature = "ssr")]
-pub use server::{ClientAddress, Cookie, Host, SampleReceiver, add_look, shell};
+pub use server::{ClientAddress, Cookie, Host, SampleReceiver, add_look, settle_spare_link, shell};
 
 /// What nearly every view needs.
 mod prelude {

@@ -32,6 +32,7 @@ pub fn App() -> impl IntoView {
                     <Route path=path!("join/:token") view=JoinPage />
                     <Route path=path!("portal/enter/:token") view=EnterPortalPage />
                     <Route path=path!("portal/embed/:token") view=EnterFramePage />
+                    <Route path=path!("portal/no-cookie/:token") view=NoCookiePage />
                     <Route path=path!("docs/events") view=EventDocsPage />
                     <ParentRoute path=path!("portal/frame/:frame") view=Layout>
                         <Screens />

@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { createServer } from "node:https";
 import type { AddressInfo } from "node:net";
+import type { TLSSocket } from "node:tls";
 import { selfSigned } from "../support/certificates.ts";
 import { machineClient, Provider } from "../support/provider.ts";
 import { test as base, button, enterPortal, expect, field, link, saveSecret, unfold } from "../support/test.ts";
@@ -154,4 +155,55 @@ test("the audit log says that secrets changed, and shows other settings before a
     "ordered: no → yes",
     "trusted_certificate: changed (not recorded)",
   ]);
+});
+
+test("only the secret is typed again, and the token URL keeps the query that is not shown", async ({ hookpost, receiver, open, page }) => {
+  receiver.responseBody = '{"access_token": "t"}';
+  const shown = { token_url: `${receiver.url}/token`, client_id: "shop", scope: "write", audience: null, resource: "api://orders", credentials_in: "body" };
+  const auth = { ...shown, type: "oauth2", token_url: `${shown.token_url}?p=unseen`, client_secret: "old" };
+  const { webhook } = await hookpost.addEndpoint({ url: `${receiver.url}/hook`, auth });
+  expect(webhook).toHaveProperty("auth_details", shown);
+
+  await open(`endpoints/${webhook.id}/edit`);
+  await field(await unfold(page, "Credentials"), "Authentication").selectOption("oauth2");
+  await field(page, "Client secret").fill("new");
+  await button(page, "Save").click();
+  await button(page, "Send test").click();
+  await expect(page.getByText("The test was delivered")).toBeVisible();
+  const form = "grant_type=client_credentials&scope=write&resource=api%3A%2F%2Forders&client_id=shop&client_secret=new";
+  expect(receiver.requests[0]).toMatchObject({ path: "/token?p=unseen", body: form });
+  for (const { headers } of receiver.requests) {
+    expect(headers).toMatchObject({ "user-agent": expect.stringMatching(/^Hookpost\//), "accept-encoding": "identity" });
+  }
+});
+
+test("a token is dropped at a 403, and whenever the credentials are saved", async ({ hookpost, receiver, provider }) => {
+  const auth = { type: "oauth2", token_url: provider.tokenUrl, client_id: CLIENTS.header.client_id, client_secret: CLIENTS.header.client_secret };
+  const { webhook } = await hookpost.addEndpoint({ url: receiver.url, auth });
+  const tokensAfterATest = async (status: number) => {
+    receiver.status = status;
+    await hookpost.api("POST", `/webhooks/${webhook.id}/test`, {});
+    return provider.tokensIssued;
+  };
+  expect([await tokensAfterATest(500), await tokensAfterATest(403), await tokensAfterATest(200)]).toEqual([1, 1, 2]);
+  await hookpost.api("PATCH", `/webhooks/${webhook.id}`, { auth });
+  expect(await tokensAfterATest(200)).toBe(3);
+});
+
+test("a receiver that asks for the certificate by renegotiation is named, with its cure", async ({ hookpost, mutualTlsUrl, open, page }) => {
+  const likeIis = createServer({ ...SERVER, maxVersion: "TLSv1.2" }, (request, response) => {
+    (request.socket as TLSSocket).renegotiate({ requestCert: true }, (error) => (error ? request.socket.destroy() : response.end()));
+  });
+  await once(likeIis.listen(0, "127.0.0.1"), "listening");
+  const certificates = { trusted_certificate: SERVER.cert, client_certificate: { certificate: CLIENT.cert, private_key: CLIENT.key } };
+  const { webhook } = await hookpost.addEndpoint({ url: `https://127.0.0.1:${(likeIis.address() as AddressInfo).port}/`, ...certificates });
+  await open(`endpoints/${webhook.id}`);
+  await button(page, "Send test").click();
+  await link(page, "See the request").click();
+  await expect(page.getByText(/by renegotiation, as IIS does.*clientcertnegotiation=enable/).first()).toBeVisible();
+  likeIis.close();
+  likeIis.closeAllConnections();
+
+  await hookpost.api("PATCH", `/webhooks/${webhook.id}`, { url: mutualTlsUrl, ...certificates });
+  expect(await hookpost.api("POST", `/webhooks/${webhook.id}/test`, {})).toMatchObject({ status: "delivered" });
 });

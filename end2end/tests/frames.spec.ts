@@ -1,6 +1,8 @@
+import { Svix } from "svix";
+
 import { portalFrame, Product, withoutThirdPartyCookies } from "../support/framing.ts";
 import { Hookpost } from "../support/hookpost.ts";
-import { button, expect, link } from "../support/test.ts";
+import { button, expect, link, visit } from "../support/test.ts";
 
 interface Fixtures {
   product: Product;
@@ -18,7 +20,7 @@ const test = withoutThirdPartyCookies.extend<Fixtures>({
   },
   hookpost: async ({ product }, use) => {
     const hookpost = new Hookpost();
-    await hookpost.start({ HOOKPOST_PORTAL_ORIGINS: product.url });
+    await hookpost.start({ HOOKPOST_PORTAL_ORIGINS: product.url, HOOKPOST_SVIX_API: "true" });
     for (const name of ["acme", "globex"]) {
       await hookpost.api("PUT", `/applications/${name}`, { name, trusted: true });
       await hookpost.addEndpoint({ url: `${hookpost.url}/${name}`, active: false }, name);
@@ -112,4 +114,33 @@ test("a Ctrl-click opens in place, and a tab of its own says where to go", async
   const tab = await context.newPage();
   await tab.goto(frame.url());
   await expect(tab.getByText("opens only inside the page that shows it")).toBeVisible();
+});
+
+test("the URL of Svix's portal access works in a frame, and outside one", async ({ hookpost, product, page }) => {
+  const svix = new Svix(hookpost.key, { serverUrl: hookpost.url });
+  await page.goto(product.framing((await svix.authentication.appPortalAccess("acme", {})).url));
+  await page.reload();
+  await expect((await portalFrame(page)).getByRole("link", { name: /\/acme$/ })).toBeVisible();
+
+  await visit(page, (await svix.authentication.appPortalAccess("globex", {})).url);
+  await button(page, "Continue").click();
+  await expect(page.getByRole("link", { name: /\/globex$/ })).toBeVisible();
+});
+
+test("a frame's spare link ends once its cookie has come back, and is offered if that does not", async ({ hookpost, product, linkFor, page }) => {
+  await page.goto(product.framing(await linkFor("acme")));
+  const spare = new URL((await portalFrame(page)).url()).searchParams.get("spare");
+  expect((await fetch(`${hookpost.url}/portal/enter/${spare}`)).status).toBe(410);
+
+  // `fetch` keeps no cookies, so it ends where such a browser does.
+  const offer = (await fetch(await linkFor("globex", { read_only: true }), { headers: { accept: "text/html" } })).url;
+  const renewal = await page.request.get(offer.replace("no-cookie", "embed"), { headers: { "sec-fetch-dest": "iframe" } });
+  expect(renewal.status(), "a spare link gives no further one").toBe(410);
+  await page.goto(product.framing(offer));
+  const frame = (await portalFrame(page)).locator("body");
+  await expect(frame).toContainText("refuses the cookie");
+  const [tab] = await Promise.all([page.context().waitForEvent("page"), link(frame, "Open in a new tab").click()]);
+  await button(tab, "Continue").click();
+  await expect(tab.getByRole("link", { name: /\/globex$/ })).toBeVisible();
+  await expect(tab.getByText("read only")).toBeVisible();
 });

@@ -1,18 +1,7 @@
-import type { Page } from "@playwright/test";
-
 import { newKey } from "../support/directory.ts";
 import { OWNER } from "../support/hookpost.ts";
-import { leaveForProvider, logIn, test } from "../support/single-sign-on.ts";
+import { expectRefusal, expectSignedIn, leaveForProvider, logIn, test } from "../support/single-sign-on.ts";
 import { button, callConsole, expect, expectAccessible, field, link, visit } from "../support/test.ts";
-
-function expectSignedIn(page: Page, who: string): Promise<void> {
-  return expect(page.getByRole("banner")).toContainText(who);
-}
-
-async function expectRefusal(page: Page, words: string): Promise<void> {
-  await expect(page.getByRole("alert")).toContainText(words);
-  expect((await page.context().cookies()).map(({ name }) => name)).not.toContain("hookpost_session");
-}
 
 test("staff land where they were going with their highest role, also from a second tab", async ({ hookpost, page, context }) => {
   const other = await context.newPage();
@@ -53,6 +42,7 @@ test("an ID token that is wrong in any way signs nobody in, and the log says how
     [{ claims: { aud: ["hookpost", "another"], azp: "another" } }, "another client"],
     [{ claims: { iss: "https://another.example" } }, "another issuer"],
     [{ claims: { exp: 1 } }, "not valid now"],
+    [{ claims: { nbf: 2 ** 32 } }, "not valid now"],
     [{ claims: {}, key: newKey() }, "does not verify"],
   ] as const) {
     directory.forgery = forgery;

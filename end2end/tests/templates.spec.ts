@@ -65,7 +65,8 @@ test("a template shows its fault beside the line, follows the content type, and 
   const own = 'name={{ "A & B" }}';
   await editor.fill(own);
   await expect(editor).toHaveAccessibleDescription(/output is not JSON/);
-  await field(fold, "Content type").selectOption("application/x-www-form-urlencoded");
+  await expect(fold.getByRole("group", { name: "faulty output" })).toHaveText("n⟦here⟧ame=A & B");
+  await field(fold, "Content type").fill("application/x-www-form-urlencoded");
   const rendered = fold.getByRole("group", { name: "rendered body" });
   await expect(rendered).toHaveText("name=A+%26+B");
 

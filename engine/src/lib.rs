@@ -38,13 +38,13 @@ pub use chores::{OUTBOX_SCHEMA, WorkerFailure, Workers};
 pub use clock::{Clock, ManualClock};
 pub use config::Config;
 pub use db::{Database, StoreError, Upgrade};
-pub use egress::{EgressConfig, Lookup, Rules};
+pub use egress::{EgressConfig, Lookup, Rules, courtesy_headers};
 pub use forwarding::Signer;
 pub use mailer::Mailer;
 pub use operations::{
-    ALL_APPLICATIONS, Caller, Can, ChangeEndpoint, CreateEndpoint, DuringOverlap, Engine, Gauges,
-    Identity, OnMove, Payer, Permit, Provisioned, Publisher, Readable, Session, WindowRows, can,
-    check_entry,
+    ALL_APPLICATIONS, Caller, Can, ChangeEndpoint, Claim, CreateEndpoint, DuringOverlap, Engine,
+    Gauges, Identity, OnMove, Once, Payer, Permit, Provisioned, Publisher, Readable, Session,
+    WindowRows, Work, can, check_entry,
 };
 pub use shares::HeldBytes;
 pub use signing::{Verification, verify};

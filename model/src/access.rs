@@ -65,6 +65,8 @@ text_enum! {
         /// Another of the provider's users has the account with this address.
         EmailTaken = "email_taken",
         NoRole = "no_role",
+        /// The provider left the groups out, since there are too many.
+        TooManyGroups = "too_many_groups",
         /// It began at an invitation, which is for another address than the provider gave.
         OtherAddress = "other_address",
         Unavailable = "unavailable",

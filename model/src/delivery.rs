@@ -71,6 +71,7 @@ text_enum! {
         NoSharedCipher = "The receiver accepts none of the ciphers or TLS versions on offer.",
         ClientCertificateRequired = "The receiver demands a client certificate.",
         ClientCertificateRefused = "The receiver refuses the client certificate.",
+        Renegotiation = "The receiver asks for a client certificate by renegotiation, as IIS does, and needs clientcertnegotiation=enable.",
     }
 }
 

@@ -1,14 +1,19 @@
 //! What shapes an endpoint's requests, and how it proves itself.
 
-use crate::{EventId, Names, Result, Secret, Timestamp, event_type, json::RawJson, text};
+use crate::{EventId, Names, Problem, Result, Secret, Timestamp, json::RawJson, text};
 
-text_enum! {
-    #[derive(Default)]
-    ContentType {
-        #[default]
-        Json = "application/json",
-        Form = "application/x-www-form-urlencoded",
-        Text = "text/plain",
+impl Template {
+    pub const USUAL_CONTENT_TYPE: &str = "application/json";
+
+    fn usual_content_type() -> String {
+        Self::USUAL_CONTENT_TYPE.into()
+    }
+
+    pub fn of_json(body: &str) -> Self {
+        Self {
+            body: body.into(),
+            content_type: Self::usual_content_type(),
+        }
     }
 }
 
@@ -31,8 +36,9 @@ wire! {
     #[serde(deny_unknown_fields)]
     pub struct Template {
         pub body: String,
-        #[serde(default)]
-        pub content_type: ContentType,
+        /// `application/json` unless given. Any `…+json` type, `application/x-www-form-urlencoded` or `text/plain`.
+        #[serde(default = "Template::usual_content_type")]
+        pub content_type: String,
     }
 
     /// `basic` takes `username` and `password`. `oauth2` takes the other fields.
@@ -47,8 +53,20 @@ wire! {
         pub client_secret: Option<Secret>,
         pub scope: Option<String>,
         pub audience: Option<String>,
+        pub resource: Option<String>,
         /// `header` unless given.
         pub credentials_in: Option<CredentialsIn>,
+    }
+
+    /// The parts of an OAuth2 client that are no secret.
+    pub struct AuthDetails {
+        /// Without its query.
+        pub token_url: String,
+        pub client_id: String,
+        pub scope: Option<String>,
+        pub audience: Option<String>,
+        pub resource: Option<String>,
+        pub credentials_in: CredentialsIn,
     }
 
     /// Both in PEM.
@@ -90,7 +108,16 @@ pub fn channels(names: &[String], most: usize) -> Result<Names> {
     text::count_at_most("channels", names.len(), most)?;
     let mut kept = Vec::new();
     for name in names {
-        let name = event_type::name("channels", name)?;
+        let name = text::line("channels", name)?;
+        if !name
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"-_.:+/".contains(&byte))
+        {
+            return Err(Problem::invalid(
+                "channels",
+                "Use letters, digits and - _ . : + / only.",
+            ));
+        }
         if !kept.contains(&name) {
             kept.push(name);
         }

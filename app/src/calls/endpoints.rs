@@ -97,7 +97,11 @@ pub async fn add_endpoint(scope: Scope, new: NewEndpoint) -> Outcome<EndpointWit
 #[server(prefix = "/console", endpoint = "change_endpoint", input = Json)]
 pub async fn change_endpoint(scope: Scope, id: EndpointId, change: EndpointChange) -> Outcome<()> {
     let (engine, can) = allowed(scope).await?;
-    engine.endpoints().change(&can, id, change).await?;
+    let command = hookpost_engine::ChangeEndpoint {
+        keeps_token_query: true,
+        ..change.into()
+    };
+    engine.endpoints().change_as(&can, id, command).await?;
     Ok(())
 }
 

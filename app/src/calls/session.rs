@@ -107,9 +107,13 @@ pub async fn join(token: Secret, email: String, password: Secret) -> Outcome<()>
     Ok(())
 }
 
+/// The name of the application that it opens. None in a frame, where the link is to be used as an embedded one.
 #[server(prefix = "/console", endpoint = "read_portal_link", input = Json)]
-pub async fn read_portal_link(token: Secret) -> Outcome<String> {
-    Ok(engine().portal().link_opens(&token).await?)
+pub async fn read_portal_link(token: Secret) -> Outcome<Option<String>> {
+    if crate::server::is_in_a_frame() {
+        return Ok(None);
+    }
+    Ok(Some(engine().portal().link_opens(&token).await?))
 }
 
 #[server(prefix = "/console", endpoint = "enter_portal", input = Json)]
@@ -118,19 +122,27 @@ pub async fn enter_portal(token: Secret) -> Outcome<()> {
     Ok(Cookie::Portal.keep_visit(visit).await?)
 }
 
+/// Where to go on. That address holds a spare link, for a browser that turns out to refuse the cookie.
 #[server(prefix = "/console", endpoint = "enter_frame", input = Json)]
-pub async fn enter_frame(token: Secret) -> Outcome<Scope> {
+pub async fn enter_frame(token: Secret) -> Outcome<String> {
     let engine = engine();
     let scope = Scope::of_frame(token.expose());
     let cookie = Cookie::of(&scope);
     // The browser that used the link may load it again.
-    if engine.portal().authenticate(&cookie.token()).await.is_err() {
-        cookie
-            .keep_visit(engine.portal().enter_frame(&token).await?)
-            .await?;
-        Cookie::forget_oldest_frames();
+    if engine.portal().authenticate(&cookie.token()).await.is_ok() {
+        return Ok(scope.href("endpoints"));
     }
-    Ok(scope)
+    let (visit, spare) = engine
+        .portal()
+        .enter_frame(&token, crate::server::is_in_a_frame())
+        .await?;
+    cookie.keep_visit(visit).await?;
+    Cookie::forget_oldest_frames();
+    Ok(scope.href(format_args!(
+        "endpoints?{}={}",
+        crate::server::SPARE_LINK,
+        spare.expose()
+    )))
 }
 
 #[server(prefix = "/console", endpoint = "change_password", input = Json)]

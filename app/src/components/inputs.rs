@@ -65,7 +65,11 @@ pub fn Field(
     let line: NodeRef<leptos::html::Input> = NodeRef::new();
     Effect::watch(
         move || value.get(),
-        move |value, _, _| line.get_untracked().map(|line| line.set_value(value)),
+        move |value, _, _| {
+            line.get_untracked()
+                .filter(|line| line.value() != *value)
+                .map(|line| line.set_value(value))
+        },
         false,
     );
 

@@ -14,7 +14,10 @@ pub fn EnterPortalPage() -> impl IntoView {
         browser::load(&Scope::Portal(None).href("endpoints"));
         Ok(())
     };
-    let content = move |name: Memo<String>| {
+    let content = move |name: Memo<Option<String>>| {
+        let Some(name) = name.get_untracked() else {
+            return redirect(format!("/portal/embed/{}", token.get_value().expose()));
+        };
         view! {
             <Form action="Continue" run=enter>
                 <p>
@@ -36,8 +39,29 @@ pub fn EnterFramePage() -> impl IntoView {
     let entered = Remote::new(Refresh::Never, move |_| {
         calls::enter_frame(token.get_value())
     });
-    let go_on = |scope: Memo<Scope>| {
-        view! { <Redirect path=scope.read_untracked().href("endpoints") /> }.into_any()
-    };
-    view! { <main class="p-4">{entered.view(go_on)}</main> }
+    view! { <main class="p-4">{entered.view(|next| redirect(next.get_untracked()))}</main> }
+}
+
+fn redirect(path: String) -> AnyView {
+    view! { <Redirect path /> }.into_any()
+}
+
+/// A tab of its own has cookies of its own, which no browser refuses.
+#[component]
+pub fn NoCookiePage() -> impl IntoView {
+    let href = format!("/portal/enter/{}", token_in_path().get_value().expose());
+    view! {
+        <leptos_meta::Title text="Your webhooks" />
+        <main class="p-4">
+            <EmptyState
+                icon=icons::LuCircleAlert
+                title="Your webhooks cannot be shown here"
+                text="This browser refuses the cookie that they need inside another site's page. The link works once, for 15 minutes. For another, reload the page around this."
+            >
+                <a class="button primary" href=href target="_blank" rel="external noopener">
+                    "Open in a new tab"
+                </a>
+            </EmptyState>
+        </main>
+    }
 }

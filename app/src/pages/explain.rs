@@ -42,7 +42,7 @@ pub fn cause(
         ),
         AttemptError::Protocol => (
             "The receiver hung up, or did not speak HTTP.",
-            "Look for a crash in its log, and check that the URL's scheme and port belong together. With a client certificate, check that the receiver trusts its issuer: some refuse one by hanging up.",
+            "Look for a crash in its log, and check that the URL's scheme and port belong together. With a client certificate, check that the receiver trusts its issuer: some refuse one by hanging up, as does IIS without clientcertnegotiation=enable.",
         ),
         AttemptError::Template => (
             "The endpoint's template gave no body, so nothing was sent.",
@@ -144,6 +144,9 @@ fn of_tls(fault: Option<TlsFault>) -> Cause {
         }
         Some(TlsFault::ClientCertificateRefused) => {
             "Check that it has not expired, and that the receiver trusts its issuer. To replace it, edit the endpoint, and paste the new one with its whole chain."
+        }
+        Some(TlsFault::Renegotiation) => {
+            "Have it ask during the handshake. For IIS, run `netsh http update sslcert` on its binding with that setting."
         }
         None => "Check that this port speaks https, with TLS 1.2 or later.",
     };

@@ -25,7 +25,7 @@ pub use delivery::delivery_page;
 pub use endpoint::endpoint_page;
 pub use endpoint_form::{NewEndpointPage, edit_endpoint_page};
 pub use endpoints::EndpointsPage;
-pub use enter_portal::{EnterFramePage, EnterPortalPage};
+pub use enter_portal::{EnterFramePage, EnterPortalPage, NoCookiePage};
 pub use event::event_page;
 pub use event_docs::EventDocsPage;
 pub use event_types::EventTypesPage;

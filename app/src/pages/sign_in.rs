@@ -151,7 +151,7 @@ pub(super) fn failure_notice(failure: SignInFailure) -> AnyView {
         ),
         SignInFailure::UnverifiedEmail => (
             "Your email address is not verified.",
-            "It has an account or an invitation here. Verify it with your identity provider, and try again.",
+            "It has an account or an invitation here. Verify it with your identity provider, and try again. If the provider verifies nobody's, whoever runs Hookpost can set HOOKPOST_OIDC_TRUST_EMAIL=true.",
         ),
         SignInFailure::EmailTaken => (
             "Someone else has signed in with your email address.",
@@ -160,6 +160,10 @@ pub(super) fn failure_notice(failure: SignInFailure) -> AnyView {
         SignInFailure::NoRole => (
             "None of your groups has a role in Hookpost.",
             "Ask to be added to one that has.",
+        ),
+        SignInFailure::TooManyGroups => (
+            "You are in too many groups for your identity provider to list them.",
+            "Ask whoever runs it to send only the groups that are assigned to Hookpost.",
         ),
         SignInFailure::OtherAddress => (
             "You signed in with another address than the one that is invited.",

@@ -18,7 +18,7 @@ pub(super) enum Place {
 impl Place {
     pub fn of(path: &str) -> Self {
         match steps(path)[..] {
-            ["portal", "embed" | "frame", ..] => Self::Frame,
+            ["portal", "embed" | "frame" | "no-cookie", ..] => Self::Frame,
             ["portal", ..] => Self::Portal,
             ["docs", "events"] => Self::PublicDocs,
             _ => Self::Console,
@@ -48,7 +48,7 @@ fn portal_token(engine: &Engine, parts: &Parts) -> Option<Secret> {
     let has_cookie = |scope: &Scope| !token_of(scope).expose().is_empty();
     let scope = match steps(parts.uri.path())[..] {
         ["portal", "embed", link] if has_cookie(&Scope::of_frame(link)) => Scope::of_frame(link),
-        ["portal", "enter" | "embed", link] => return Some(link.into()),
+        ["portal", "enter" | "embed" | "no-cookie", link] => return Some(link.into()),
         ["portal", "frame", name, ..] => Scope::of_frame(name),
         ["portal", ..] => Scope::Portal(None),
         _ => return None,

@@ -1,20 +1,20 @@
 //! The console's side of the server: what it is handed, and how a server function learns who is calling.
 
 mod cookies;
+mod frames;
 mod look;
 mod sample;
 mod shell;
 
-use hookpost_engine::Payer;
-use hookpost_model::{Code, Problem};
-use http::request::Parts;
-use leptos::prelude::with_context;
 use std::net::IpAddr;
 
 pub use cookies::Cookie;
-use hookpost_engine::{Caller, Can, Engine, Permit};
-use hookpost_model::Result;
-use leptos::prelude::expect_context;
+pub use frames::settle_spare_link;
+pub(crate) use frames::{SPARE_LINK, is_in_a_frame};
+use hookpost_engine::{Caller, Can, Engine, Payer, Permit};
+use hookpost_model::{Code, Problem, Result};
+use http::request::Parts;
+use leptos::prelude::{expect_context, with_context};
 pub use look::add_look;
 pub use sample::SampleReceiver;
 pub use shell::shell;
@@ -46,7 +46,7 @@ pub(crate) async fn visitor(scope: Scope) -> Result<Visitor> {
             engine.portal().authenticate(&token).await?,
             shown.map(|id| id.to_string()),
         ),
-        Scope::Frame(_) if token.expose().is_empty() && is_a_tab_of_its_own() => {
+        Scope::Frame(_) if token.expose().is_empty() && frames::is_a_tab_of_its_own() => {
             let detail = "This view opens only inside the page that shows it. Go back to that tab, and follow the link there.";
             return Err(Problem::new(Code::Unauthenticated, detail));
         }
@@ -63,16 +63,6 @@ pub(crate) async fn visitor(scope: Scope) -> Result<Visitor> {
         caller,
         application,
     })
-}
-
-/// A frame's cookie belongs to the site around it, so such a tab is not sent it.
-fn is_a_tab_of_its_own() -> bool {
-    with_context(|parts: &Parts| {
-        parts
-            .headers
-            .get("sec-fetch-dest")
-            .is_some_and(|it| it == "document")
-    }) == Some(true)
 }
 
 /// For a server function that needs one permission.

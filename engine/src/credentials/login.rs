@@ -1,7 +1,7 @@
 //! What goes into an `Authorization` header, checked as it is saved.
 
 use base64::{Engine as _, prelude::BASE64_STANDARD};
-use hookpost_model::{Auth, AuthType, CredentialsIn, Problem, Result, Secret, limits};
+use hookpost_model::{Auth, AuthDetails, AuthType, CredentialsIn, Problem, Result, Secret, limits};
 use serde::{Deserialize, Serialize};
 
 use crate::egress::Rules;
@@ -21,7 +21,11 @@ pub(crate) struct OAuthClient {
     pub secret: Secret,
     pub scope: Option<String>,
     pub audience: Option<String>,
+    pub resource: Option<String>,
     pub credentials_in: CredentialsIn,
+    /// It differs with each save, so that every process then drops its token.
+    #[serde(default)]
+    save: u32,
 }
 
 /// What follows `Basic` in the header.
@@ -84,8 +88,26 @@ impl OAuthClient {
             .into(),
             scope: optional("scope", auth.scope.as_deref())?,
             audience: optional("audience", auth.audience.as_deref())?,
+            resource: optional("resource", auth.resource.as_deref())?,
             credentials_in: auth.credentials_in.unwrap_or(CredentialsIn::Header),
+            save: rand::random(),
         })
+    }
+
+    pub fn details(&self) -> AuthDetails {
+        AuthDetails {
+            token_url: self
+                .token_url
+                .split(['?', '#'])
+                .next()
+                .unwrap_or_default()
+                .into(),
+            client_id: self.id.clone(),
+            scope: self.scope.clone(),
+            audience: self.audience.clone(),
+            resource: self.resource.clone(),
+            credentials_in: self.credentials_in,
+        }
     }
 }
 
@@ -102,6 +124,7 @@ fn refuse_other_fields(auth: &Auth) -> Result<()> {
         ),
         ("scope", AuthType::OAuth2, auth.scope.is_some()),
         ("audience", AuthType::OAuth2, auth.audience.is_some()),
+        ("resource", AuthType::OAuth2, auth.resource.is_some()),
         (
             "credentials_in",
             AuthType::OAuth2,

@@ -4,7 +4,7 @@ mod login;
 mod tokens;
 
 use hookpost_model::{AuthType, CertificateSummary, ClientCertificate};
-pub(crate) use login::{Login, basic};
+pub(crate) use login::{Login, OAuthClient, basic};
 use serde::{Deserialize, Serialize};
 pub(crate) use tokens::{TokenFetch, TokenSource, Tokens};
 
@@ -25,4 +25,6 @@ pub(crate) struct ShownCredentials {
     pub auth_type: Option<AuthType>,
     pub client_certificate: Option<CertificateSummary>,
     pub trusted_certificate: Option<CertificateSummary>,
+    /// When a move that dropped headers paused it.
+    pub paused_for_headers_at: Option<hookpost_model::Timestamp>,
 }

@@ -9,7 +9,7 @@ use std::{
 use hookpost_model::{AttemptError, CredentialsIn, DAY, EndpointId, HOUR, Secret, Timestamp};
 use http::{
     HeaderMap, HeaderValue,
-    header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, USER_AGENT},
+    header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE},
 };
 use serde::Deserialize;
 use serde_json::Value;
@@ -94,7 +94,7 @@ impl Tokens {
         fetch
     }
 
-    /// After a 401. A newer token stays.
+    /// After a 401 or a 403. A newer token stays.
     pub fn discard(&self, endpoint: EndpointId, refused: &Arc<TokenFetch>) {
         let mut grants = lock(&self.0);
         if grants
@@ -135,17 +135,16 @@ fn request_of(client: &OAuthClient) -> (HeaderMap, String) {
             HeaderValue::from_static("application/x-www-form-urlencoded"),
         ),
         (ACCEPT, HeaderValue::from_static("application/json")),
-        (USER_AGENT, HeaderValue::from_static("Hookpost")),
     ]);
     let mut form = form_urlencoded::Serializer::new(String::new());
     form.append_pair("grant_type", "client_credentials");
-    form.extend_pairs(client.scope.iter().map(|scope| ("scope", scope)));
-    form.extend_pairs(
-        client
-            .audience
-            .iter()
-            .map(|audience| ("audience", audience)),
-    );
+    for (name, value) in [
+        ("scope", &client.scope),
+        ("audience", &client.audience),
+        ("resource", &client.resource),
+    ] {
+        form.extend_pairs(value.iter().map(|value| (name, value)));
+    }
     match client.credentials_in {
         CredentialsIn::Body => {
             form.append_pair("client_id", &client.id);

@@ -39,6 +39,7 @@ impl Database {
 
         let mut connection = SqliteConnectOptions::new()
             .filename(source)
+            .pragma("temp_store", "memory")
             .connect()
             .await?;
         sql!("VACUUM INTO $1", name)

@@ -1,9 +1,8 @@
 //! Giving a SQLite store's free pages back to the disk.
 
-use super::Room;
 use sqlx::{ConnectOptions, Connection, sqlite::SqliteConnectOptions};
 
-use super::{Conn, Database, Db, Dialect, Lock, StoreError, files::refuse_foreign_log};
+use super::{Conn, Database, Db, Dialect, Lock, Room, StoreError, files::refuse_foreign_log};
 
 /// Free pages that are kept, since new events will soon need them.
 const SPARE_PAGES: i64 = 2048;
@@ -51,6 +50,7 @@ impl Database {
         };
         let before = size()?;
         let mut connection = SqliteConnectOptions::new().filename(path).connect().await?;
+        super::files::spill_beside(path, Conn::Sqlite(&mut connection)).await?;
         for statement in ["PRAGMA auto_vacuum = incremental", "VACUUM"] {
             sql!(statement).run(Conn::Sqlite(&mut connection)).await?;
         }

@@ -67,3 +67,19 @@ pub(super) fn refuse_foreign_log(store: &Path) -> Result<(), StoreError> {
     }
     Ok(())
 }
+
+/// Has SQLite put its large temporary files beside the store, where a container can always write.
+/// This holds for the whole process.
+pub(super) async fn spill_beside(
+    store: &Path,
+    mut conn: super::Conn<'_>,
+) -> Result<(), StoreError> {
+    sql!("PRAGMA temp_store = file").run(conn.again()).await?;
+    if std::env::var_os("SQLITE_TMPDIR").is_none() {
+        let folder = make_folder_of(store)?.to_string_lossy().replace('\'', "''");
+        sql!(format!("PRAGMA temp_store_directory = '{folder}'"))
+            .run(conn)
+            .await?;
+    }
+    Ok(())
+}

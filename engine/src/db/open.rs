@@ -124,10 +124,10 @@ async fn open_sqlite(path: &Path, may_upgrade: bool) -> Result<(Pools, Upgrade),
     };
     let writer = pool(1).connect_with(writing).await?;
     let upgrade = Upgrade::of(Conn::SqlitePool(&writer), &SQLITE_MIGRATIONS, may_upgrade).await?;
-    // A migration's sorts may not fit in memory.
-    sql!("PRAGMA temp_store = file")
-        .run(Conn::SqlitePool(&writer))
-        .await?;
+    if (1..upgrade.to).contains(&upgrade.from) {
+        // A migration's sorts may not fit in memory.
+        super::files::spill_beside(path, Conn::SqlitePool(&writer)).await?;
+    }
     SQLITE_MIGRATIONS.run(&writer).await?;
     sql!("PRAGMA temp_store = memory")
         .run(Conn::SqlitePool(&writer))

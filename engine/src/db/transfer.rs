@@ -42,11 +42,14 @@ impl Db {
         let mut source = store.readers.begin().await?;
         // In the order they were made, which puts each after the tables it refers to.
         let tables = "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT GLOB '*sql*' ORDER BY rowid";
+        let mut tables: Vec<String> = sql!(tables).column(Conn::Sqlite(&mut source)).await?;
+        // Tools such as Litestream add tables of their own.
+        let ours =
+            sql!("SELECT tablename::text FROM pg_tables WHERE schemaname = current_schema()");
+        let ours: Vec<String> = ours.column(Conn::Postgres(&mut destination)).await?;
+        tables.retain(|table| ours.contains(table));
         let mut copied = 0;
-        for (table,) in sql!(tables)
-            .all::<(String,)>(Conn::Sqlite(&mut source))
-            .await?
-        {
+        for table in tables {
             let described = sql!("SELECT name, type FROM pragma_table_info($1)", &table);
             let (names, types): (Vec<String>, Vec<String>) = described
                 .all::<(String, String)>(Conn::Sqlite(&mut source))

@@ -15,6 +15,7 @@ use hyper_util::rt::TokioIo;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_util::io::InspectReader;
 
+use super::renegotiation::Renegotiation;
 use crate::sync::lock;
 
 const MOST_HEADERS: usize = 512;
@@ -38,10 +39,15 @@ pub(super) struct Connection {
     status_line: Arc<Mutex<Vec<u8>>>,
     /// Under TLS 1.3, a server's refusal of a client without a certificate follows the handshake.
     pub was_asked_for_certificate: bool,
+    pub renegotiation: Renegotiation,
 }
 
 impl Connection {
-    pub async fn over(stream: Stream, was_asked_for_certificate: bool) -> hyper::Result<Self> {
+    pub async fn over(
+        stream: Stream,
+        was_asked_for_certificate: bool,
+        renegotiation: Renegotiation,
+    ) -> hyper::Result<Self> {
         let status_line = Arc::new(Mutex::new(Vec::with_capacity(STATUS_BYTES)));
         let kept = status_line.clone();
         let keep_start = move |read: &[u8]| {
@@ -63,6 +69,7 @@ impl Connection {
             driver: Some(driver.into()),
             status_line,
             was_asked_for_certificate,
+            renegotiation,
         })
     }
 

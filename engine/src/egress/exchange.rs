@@ -3,7 +3,7 @@
 use std::{borrow::Cow, collections::BTreeMap, time::Duration};
 
 use bytes::Bytes;
-use hookpost_model::{AttemptError, Secret, limits};
+use hookpost_model::{AttemptError, Secret, TlsFault, limits};
 use http::{
     HeaderMap, HeaderValue, Request, StatusCode,
     header::{ACCEPT, HOST, RETRY_AFTER},
@@ -20,6 +20,7 @@ use super::{
     dial::dial,
     failure::Failure,
     proxy::Proxy,
+    renegotiation::Renegotiation,
     resolver::checked_addresses_of,
 };
 
@@ -156,10 +157,14 @@ impl Egress {
                 .await
                 .map_err(timed_out)??,
         };
-        let (head, body) = match timeout_at(deadline, connection.send(request))
-            .await
-            .map_err(timed_out)?
-        {
+        let sent = timeout_at(deadline, connection.send(request)).await;
+        if !matches!(sent, Ok(Ok(_))) && connection.renegotiation.was_asked_for() {
+            return Err(Failure::new(
+                AttemptError::Tls,
+                TlsFault::Renegotiation.as_str(),
+            ));
+        }
+        let (head, body) = match sent.map_err(timed_out)? {
             Ok(response) => response.into_parts(),
             Err(error) => {
                 let status = connection.bare_status().filter(|_| error.is_parse());
@@ -207,6 +212,9 @@ impl Egress {
         headers
             .entry(ACCEPT)
             .or_insert(HeaderValue::from_static("*/*"));
+        for (name, value) in super::courtesy_headers() {
+            headers.entry(name).or_insert(value);
+        }
         let mut target = &url[Position::BeforePath..Position::AfterQuery];
         if let Some(proxy) = self.relay_for(url) {
             headers.extend(proxy.headers.clone());
@@ -242,12 +250,18 @@ impl Egress {
         // The receiver may hang, and the others should not wait to hear that the way is open.
         self.way_out.note_passage();
 
+        let renegotiation = Renegotiation::default();
+        let plain = if url.scheme() == "https" {
+            Box::new(renegotiation.watch(plain))
+        } else {
+            plain
+        };
         let handshake = self.tls.secure(url, own, plain).await;
         let was_asked = handshake.was_asked_for_certificate;
         let stream = handshake
             .stream
             .map_err(|error| Failure::of_handshake(&error, was_asked))?;
-        Connection::over(stream, was_asked)
+        Connection::over(stream, was_asked, renegotiation)
             .await
             .map_err(|error| Failure::of_connecting(&error))
     }

@@ -13,6 +13,7 @@ mod failure;
 mod health;
 mod pool;
 mod proxy;
+mod renegotiation;
 mod resolver;
 mod rules;
 mod system_lookup;
@@ -99,4 +100,19 @@ impl Egress {
         self.strict.pool.close_stale();
         self.trusted.pool.close_stale();
     }
+}
+
+/// For every request that Hookpost makes. Firewalls turn away one that names no agent, and without
+/// `identity` a server may answer in any encoding.
+pub fn courtesy_headers() -> [(http::HeaderName, http::HeaderValue); 2] {
+    [
+        (
+            http::header::USER_AGENT,
+            http::HeaderValue::from_static(concat!("Hookpost/", env!("CARGO_PKG_VERSION"))),
+        ),
+        (
+            http::header::ACCEPT_ENCODING,
+            http::HeaderValue::from_static("identity"),
+        ),
+    ]
 }

@@ -77,6 +77,7 @@ impl Proxy {
             .header(HOST, &authority)
             .body(Empty::<Bytes>::new())
             .map_err(|error| Failure::of_connecting(&error))?;
+        request.headers_mut().extend(super::courtesy_headers());
         request.headers_mut().extend(self.headers.clone());
 
         let broke = |error: hyper::Error| Failure::of_connecting(&error);

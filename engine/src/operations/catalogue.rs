@@ -213,8 +213,8 @@ impl Catalogue<'_> {
                 .await?;
         }
         change.outdate(Outdated::Catalogue);
-        Ok(change
+        change
             .commit(can.caller(), "event_type.deleted", name, None)
-            .await?)
+            .await
     }
 }

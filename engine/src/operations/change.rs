@@ -1,4 +1,3 @@
-use crate::store::audit::AuditRow;
 use std::{
     fmt::Display,
     ops::{Deref, DerefMut},
@@ -12,7 +11,7 @@ use super::{Caller, Engine, audit};
 use crate::{
     db::{Lock, Row, json},
     dispatch::Edit,
-    store::instance::Outdated,
+    store::{audit::AuditRow, instance::Outdated},
 };
 
 /// The transaction of an operation. Committing it writes the audit entry, so that none can be
@@ -83,10 +82,13 @@ impl Change<'_> {
         action: &str,
         target: impl Display,
         app: Option<AppId>,
-    ) -> sqlx::Result<()> {
+    ) -> hookpost_model::Result<()> {
         let entry = self.audit_entry(caller, action, target, app).await?;
+        if let Some(claim) = &caller.claim {
+            claim.note_done(self.conn(), &entry.target_id).await?;
+        }
         AuditRow::insert([entry]).run(self.conn()).await?;
-        self.commit_unaudited().await
+        Ok(self.commit_unaudited().await?)
     }
 
     /// What committing writes.

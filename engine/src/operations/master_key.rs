@@ -30,7 +30,8 @@ impl Engine {
             instance::bind_to_key(key_id).run(change.conn()).await?;
             change
                 .commit(&Caller::command(), "master_key.rewrapped", key_id, None)
-                .await?;
+                .await
+                .map_err(|problem| StoreError::Refused(problem.detail))?;
             return Ok(0);
         }
 

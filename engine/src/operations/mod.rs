@@ -26,7 +26,6 @@ mod recovery;
 mod stats;
 mod windows;
 
-use crate::shares::SharedBytes;
 use std::{ops::Deref, sync::Arc};
 
 pub use access::{ALL_APPLICATIONS, Caller, Can, Identity, Permit, Readable, Session, can};
@@ -36,6 +35,7 @@ pub use endpoints::{ChangeEndpoint, CreateEndpoint, DuringOverlap, OnMove};
 pub use events::Publisher;
 use hookpost_model::Result;
 pub use monitoring::Gauges;
+pub use once::{Claim, Once, Work};
 pub use provisioning::Provisioned;
 pub use windows::WindowRows;
 
@@ -45,6 +45,7 @@ use crate::{
     db::{Database, StoreError},
     dispatch,
     process::Process,
+    shares::SharedBytes,
 };
 
 #[derive(Clone)]

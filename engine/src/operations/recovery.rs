@@ -138,9 +138,9 @@ impl Recoveries<'_> {
             return Ok(());
         }
         recoveries.cancel(change.conn()).await?;
-        Ok(change
+        change
             .commit(can.caller(), "recovery.cancelled", id, Some(app))
-            .await?)
+            .await
     }
 }
 

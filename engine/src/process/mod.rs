@@ -15,7 +15,7 @@ use crate::{
     egress::Egress,
     ids::Ids,
     shaping::Offloader,
-    store::instance,
+    store::{bare_lists, instance},
     vault::Vault,
 };
 
@@ -44,6 +44,7 @@ impl Process {
             .clock
             .follow(instance::store_time(db.read()).await?, asked_at);
         let vault = unlock::unlock(&db, &config).await?;
+        bare_lists::respell(&db).await?;
         let number = instance::count_start(&db).await?;
         let egress = Egress::new(&config.egress, config.max_in_flight);
         Ok(Self {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use hookpost_model::{
-    ContentType, CustomHeaders, DeliveryId, EventId, HIDDEN, Policy, Secret, Timestamp, VERSION,
+    CustomHeaders, DeliveryId, EventId, HIDDEN, Policy, Secret, Template, Timestamp, VERSION,
 };
 use http::{HeaderMap, HeaderName, HeaderValue};
 use serde::{Deserialize, Serialize};
@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::custom_headers::{STANDARD_SUFFIXES, is_reserved};
 use crate::{signing::Signatures, traces::TraceParent};
 
-/// Ours, and `host` and `accept`.
+/// Ours, and `host`, `accept` and `accept-encoding`.
 const USUAL_HEADERS: usize = 12;
 
 /// What the store knows about an attempt without any help.
@@ -31,8 +31,8 @@ pub(crate) struct Stamp {
     pub prefix: String,
     pub signatures: Signatures,
     pub custom_names: Vec<String>,
-    /// The version of the template that made the body.
-    pub template: Option<(i64, ContentType)>,
+    /// The version of the template that made the body, and the content type that was sent.
+    pub template: Option<(i64, String)>,
     pub trace: Option<String>,
     pub twin_prefix: Option<String>,
 }
@@ -113,8 +113,14 @@ impl Stamp {
     fn for_each_own(&self, facts: &Facts<'_>, header: &mut dyn FnMut(&str, &str)) {
         let mut name = [&self.prefix, "-signature"].concat();
         let event = facts.event.to_string();
-        let (_, content_type) = self.template.unwrap_or_default();
-        header("content-type", content_type.as_str());
+        let of_template = self
+            .template
+            .as_ref()
+            .map(|(_, content_type)| content_type.as_str());
+        header(
+            "content-type",
+            of_template.unwrap_or(Template::USUAL_CONTENT_TYPE),
+        );
         header("user-agent", &["Hookpost/", &self.version].concat());
         let mut prefixed = |suffix, value: &str| {
             name.replace_range(self.prefix.len() + 1.., suffix);

@@ -101,10 +101,15 @@ impl<'a> Node<'a> {
         self.document.spans[self.index as usize]
     }
 
+    /// Where it lies in the document's text.
+    pub fn range(self) -> std::ops::Range<usize> {
+        let Span { start, end, .. } = self.span();
+        start as usize..end as usize
+    }
+
     /// As it was written.
     pub fn json(self) -> &'a str {
-        let Span { start, end, .. } = self.span();
-        &self.document.json.as_str()[start as usize..end as usize]
+        &self.document.json.as_str()[self.range()]
     }
 
     /// Of a string. One with half a surrogate pair, which is no text, keeps its escapes.

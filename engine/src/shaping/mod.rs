@@ -9,7 +9,7 @@ mod template;
 mod value;
 
 pub(crate) use budget::{Budget, Exhausted};
-pub(crate) use filter::{FILTER_STEPS, Filter};
+pub(crate) use filter::{FILTER_STEPS, Filter, with_lists_under_eq};
 pub(crate) use offload::Offloader;
 pub(crate) use template::CompiledTemplate;
 pub(crate) use value::ParsedEvent;

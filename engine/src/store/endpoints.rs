@@ -1,6 +1,6 @@
 use hookpost_model::{
-    AppId, Endpoint, EndpointFilter, EndpointHealth, EndpointId, EndpointSettings, EndpointState,
-    Page, Problem, Result, Timestamp, text,
+    AppId, AuthType, Endpoint, EndpointFilter, EndpointHealth, EndpointId, EndpointSettings,
+    EndpointState, Page, Problem, Result, Timestamp, text,
 };
 
 use super::{
@@ -8,7 +8,7 @@ use super::{
     lines,
 };
 use crate::{
-    credentials::ShownCredentials,
+    credentials::{Login, OAuthClient, ShownCredentials},
     db::{Batch, Conn, Db, Dialect, Query, Row, Write},
     store::{
         lane,
@@ -83,6 +83,17 @@ impl EndpointRow {
         serde_json::from_str(&self.credentials).unwrap_or_default()
     }
 
+    /// It opens the secrets only of one that has such a client.
+    pub fn oauth_client(&self, vault: &Vault) -> Option<OAuthClient> {
+        if self.shown_credentials().auth_type != Some(AuthType::OAuth2) {
+            return None;
+        }
+        match self.secrets(vault).ok()?.credentials.login? {
+            Login::OAuth2(client) => Some(client),
+            Login::Basic { .. } => None,
+        }
+    }
+
     pub fn seal(&mut self, vault: &Vault, secrets: &EndpointSecrets) {
         let Sealed {
             master_key_id,
@@ -155,7 +166,7 @@ impl StoredEndpoint {
     }
 
     /// An overlap or a hold that has run out is no longer shown.
-    pub fn shown(&self, now: Timestamp) -> Endpoint {
+    pub fn shown(&self, vault: &Vault, now: Timestamp) -> Endpoint {
         let Self {
             row,
             lane,
@@ -177,6 +188,7 @@ impl StoredEndpoint {
             stuck_lines: *stuck_lines,
             ordered: lane.ordered,
             auth_type: credentials.auth_type,
+            auth_details: row.oauth_client(vault).map(|client| client.details()),
             has_client_certificate: credentials.client_certificate.is_some(),
             has_trusted_certificate: credentials.trusted_certificate.is_some(),
             client_certificate_summary: credentials.client_certificate,

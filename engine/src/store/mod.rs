@@ -5,6 +5,7 @@ pub(crate) mod answers;
 pub(crate) mod applications;
 pub(crate) mod attempts;
 pub(crate) mod audit;
+pub(crate) mod bare_lists;
 pub(crate) mod board;
 pub(crate) mod branding;
 pub(crate) mod catalogue;

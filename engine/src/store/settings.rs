@@ -72,6 +72,10 @@ impl SettingsText {
             .filter(|text| *text != "null")
     }
 
+    pub fn set_text(&mut self, name: &str, json: String) {
+        self.0.insert(name.into(), json);
+    }
+
     /// Takes from `settings` those that the change names.
     pub fn replace(&mut self, settings: &EndpointSettings, change: &EndpointChange) {
         let named = settings
@@ -93,7 +97,7 @@ impl SettingsText {
         fields.insert("filter".into(), self.text_of("filter").into());
         if let Some(template) = self.read().template {
             fields.insert("template".into(), template.body.into());
-            fields.insert("content_type".into(), template.content_type.as_str().into());
+            fields.insert("content_type".into(), template.content_type.into());
         }
         fields
     }

@@ -4,7 +4,7 @@
 use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
-use hookpost_model::{AppId, ContentType, EndpointId, Template, Timestamp};
+use hookpost_model::{AppId, EndpointId, Template, Timestamp};
 
 use super::endpoints::EndpointRow;
 use crate::{
@@ -49,14 +49,14 @@ impl TemplateVersion {
         offloader: &Offloader,
         app: AppId,
         event: impl Fn() -> ParsedEvent + Send + 'static,
-    ) -> Result<(Bytes, ContentType), String> {
+    ) -> Result<(Bytes, String), String> {
         let compile = || {
             let template: Template = serde_json::from_str(&self.json).ok()?;
             CompiledTemplate::compile(&template).ok().map(Arc::new)
         };
         let compiled = self.compiled.get_or_init(compile).clone();
         let compiled = compiled.ok_or("The stored template cannot be read. Save it again.")?;
-        let content_type = compiled.content_type;
+        let content_type = compiled.content_type().to_owned();
         let body = offloader.render(app, compiled, event).await;
         Ok((body.map_err(|error| error.to_string())?, content_type))
     }

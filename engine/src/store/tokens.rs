@@ -18,6 +18,8 @@ pub(crate) enum Kind {
     PortalLink,
     /// A portal link that opens in a frame.
     FrameLink,
+    /// For a tab of its own, where a frame's cookie is refused. It opens no frame, and so gives no further one.
+    SpareLink,
     PortalSession,
     /// A visitor's rights, for a program.
     PortalToken,
@@ -30,6 +32,7 @@ impl Kind {
             Self::Invitation => "invitation",
             Self::PortalLink => "portal_link",
             Self::FrameLink => "frame_link",
+            Self::SpareLink => "spare_link",
             Self::PortalSession => "portal_session",
             Self::PortalToken => "portal_token",
         }
@@ -39,7 +42,7 @@ impl Kind {
         match self {
             Self::Session => 14 * DAY,
             Self::Invitation | Self::PortalToken => 7 * DAY,
-            Self::PortalLink | Self::FrameLink => HOUR / 4,
+            Self::PortalLink | Self::FrameLink | Self::SpareLink => HOUR / 4,
             Self::PortalSession => 12 * HOUR,
         }
     }

@@ -1,9 +1,8 @@
 //! Stores as each release left them. Every later release must open them, whole.
 
-use hookpost_engine::CreateEndpoint;
 use std::{fs, path::Path, process::Command};
 
-use hookpost_engine::{Caller, Config, Database, Identity, Mailer, can};
+use hookpost_engine::{Caller, Config, CreateEndpoint, Database, Identity, Mailer, can};
 
 use crate::prelude::*;
 
@@ -24,6 +23,7 @@ const TEMPLATE: &str = r#"{"text": "{{ type }}"}"#;
 
 fn staff(email: &str) -> Identity {
     Identity {
+        doubt: None,
         issuer: "https://id.example".into(),
         subject: "7".into(),
         email: Some(email.into()),
@@ -71,9 +71,11 @@ async fn the_sample_store_has_something_in_every_table(kind: Kind) {
         .await
         .unwrap();
     engine
-        .once(admin.caller(), &"a request".into(), DAY, async {
-            Ok::<_, ()>(vec![1])
-        })
+        .once(
+            admin.caller(),
+            once_within(DAY, &"a request".into()),
+            async |_| Ok::<_, ()>(vec![1]),
+        )
         .await
         .unwrap()
         .unwrap();
@@ -250,7 +252,7 @@ async fn an_endpoint_that_was_left_off_heals_after_an_upgrade(kind: Kind) {
 async fn an_endpoint_keeps_every_setting_through_an_upgrade(kind: Kind) {
     let receiver = Receiver::start().await;
     let store = restore(kind, &Path::new(FIXTURES).join("0.2.0"), &receiver).await;
-    let filter = r#"{ "data.total": 1.10 }"#;
+    let filter = r#"{ "data": {"total": 1.10, "tags": ["a"]} }"#;
     let settings = format!(
         r#"UPDATE endpoints SET description = '"Ärzte" \ 1', events = '["a.*"]', channels = '["eu"]', max_in_flight = 7,
         rate_limit = 0.25, metadata = '{{"tier":"gold"}}', filter_json = '{filter}', template = '{{"body":"{{{{ type }}}}"}}', template_id = 1"#
@@ -264,7 +266,8 @@ async fn an_endpoint_keeps_every_setting_through_an_upgrade(kind: Kind) {
         .named(&world.can().await, "old_7")
         .await
         .unwrap();
-    assert_eq!(endpoint.filter.as_ref().unwrap().as_str(), filter);
+    let respelled = r#"{ "data": {"total": 1.10, "tags": {"$eq": ["a"]}} }"#;
+    assert_eq!(endpoint.filter.as_ref().unwrap().as_str(), respelled);
     let shown = json!(endpoint);
     let expected = json!({
         "description": r#""Ärzte" \ 1"#, "events": ["a.*"], "channels": ["eu"], "max_in_flight": 7, "rate_limit": 0.25,
@@ -436,6 +439,8 @@ async fn check_what_0_1_0_lacked(world: &World, request: &Received) {
             .is_ok()
     );
     let (caller, request) = (Caller::command(), "a request".into());
-    let repeat = engine.once::<()>(&caller, &request, DAY, async { Ok(vec![2]) });
+    let repeat = engine.once(&caller, once_within(DAY, &request), async |_| {
+        Ok::<_, ()>(vec![2])
+    });
     assert_eq!(repeat.await.unwrap(), Ok(vec![1]));
 }

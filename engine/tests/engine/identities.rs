@@ -11,6 +11,7 @@ on_both_stores!(
 
 fn identity(subject: &str, email: &str, role: Option<Role>) -> Identity {
     Identity {
+        doubt: None,
         issuer: "https://id.example".into(),
         subject: subject.into(),
         email: Some(email.into()),

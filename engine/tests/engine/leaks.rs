@@ -198,6 +198,7 @@ async fn the_last_owner_who_depends_on_no_group_stays(kind: Kind) {
         .unwrap()
         .id;
     let by_group = Identity {
+        doubt: None,
         issuer: "https://id.example".into(),
         subject: "bo".into(),
         email: Some("bo@example.com".into()),

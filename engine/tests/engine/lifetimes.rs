@@ -1,6 +1,6 @@
 //! How long lenient keys, kept answers and portal access last.
 
-use hookpost_engine::{Caller, can};
+use hookpost_engine::{Caller, Work, can};
 
 use crate::prelude::*;
 
@@ -40,10 +40,10 @@ async fn a_kept_answer_expires_and_so_does_the_claim_of_a_dead_request(kind: Kin
     let world = World::new(kind).await;
     let (caller, request) = (Caller::command(), Secret::from("a request"));
     let answer = async |fresh: u8| {
-        let work = async { Ok::<_, ()>(vec![fresh]) };
+        let work = async |_| Ok::<_, ()>(vec![fresh]);
         world
             .engine
-            .once(&caller, &request, HOUR, work)
+            .once(&caller, once_within(HOUR, &request), work)
             .await
             .unwrap()
             .unwrap()[0]
@@ -53,16 +53,49 @@ async fn a_kept_answer_expires_and_so_does_the_claim_of_a_dead_request(kind: Kin
     assert_eq!(world.store.count("answers").await, 0);
 
     let (begun, has_begun) = tokio::sync::oneshot::channel();
-    let dying = world.engine.once::<()>(&caller, &request, HOUR, async {
-        begun.send(()).unwrap();
-        std::future::pending().await
-    });
-    tokio::select! {
+    let dying = world
+        .engine
+        .once::<(), _>(&caller, once_within(HOUR, &request), async |work| {
+            begun.send(work).ok();
+            std::future::pending().await
+        });
+    let Ok(Work::ToDo(first_claim)) = (tokio::select! {
         _ = dying => unreachable!(),
-        _ = has_begun => {}
-    }
+        work = has_begun => work,
+    }) else {
+        panic!("it was not given the work");
+    };
     world.clock.advance(2 * MINUTE);
-    assert_eq!([answer(3).await, answer(4).await], [3, 3]);
+    let create = async |claim| {
+        let can = world
+            .engine
+            .permit(&caller.clone().working_on(Some(claim)), None)
+            .await?;
+        world
+            .engine
+            .applications()
+            .create(&can, from(json!({ "name": "Acme" })))
+            .await
+    };
+    let taking_over =
+        world.engine.once(
+            &caller,
+            once_within(HOUR, &request),
+            async |work| match work {
+                Work::ToDo(claim) => create(claim).await.map(|_| vec![3]),
+                Work::Done(_) => panic!("nothing was done yet"),
+            },
+        );
+    assert_eq!(taking_over.await, Ok(Ok(vec![3])));
+    // Had the first only been slow, it could no longer commit.
+    assert_eq!(create(first_claim).await.unwrap_err().status, 503);
+    assert_eq!(
+        (
+            answer(4).await,
+            world.store.count("applications WHERE name = 'Acme'").await
+        ),
+        (3, 1)
+    );
 }
 
 async fn portal_access_ends_at_its_expiry(kind: Kind) {

@@ -56,5 +56,5 @@ mod prelude {
     pub use hookpost_testkit::*;
     pub use serde_json::json;
 
-    pub use crate::world::{MILLISECOND, SECOND, World, from};
+    pub use crate::world::{MILLISECOND, SECOND, World, from, once_within};
 }

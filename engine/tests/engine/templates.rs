@@ -50,7 +50,7 @@ async fn the_output_is_signed_and_sent_whatever_the_envelope(kind: Kind) {
             request.body,
             format!("{id} a 2020-01-01T00:00:00.000Z s default false Zoë")
         );
-        assert_eq!(request.header("content-type"), "text/plain");
+        assert_eq!(request.header("content-type"), "text/plain; charset=utf-8");
         assert!(request.is_standard_webhook_of(made.secret.expose()));
     }
 }

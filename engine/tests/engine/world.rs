@@ -1,7 +1,8 @@
-use hookpost_engine::Readable;
 use std::sync::Arc;
 
-use hookpost_engine::{Caller, Can, Clock, Config, Engine, ManualClock, Permit, Workers, can};
+use hookpost_engine::{
+    Caller, Can, Clock, Config, Engine, ManualClock, Permit, Readable, Workers, can,
+};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -377,5 +378,14 @@ impl World {
             .rev()
             .map(|event| event.event_type)
             .collect()
+    }
+}
+
+/// A request whose answer is kept for so long.
+pub fn once_within(lasts: std::time::Duration, request: &Secret) -> hookpost_engine::Once<'_> {
+    hookpost_engine::Once {
+        request,
+        lasts,
+        patience: MINUTE,
     }
 }

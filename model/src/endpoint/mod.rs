@@ -76,6 +76,8 @@ with_settings! {
         /// How many of its lines have a head that has failed and holds others up, up to 100.
         pub stuck_lines: i64,
         pub auth_type: Option<AuthType>,
+        /// Null unless `auth_type` is `oauth2`.
+        pub auth_details: Option<crate::AuthDetails>,
         pub has_client_certificate: bool,
         pub has_trusted_certificate: bool,
         pub client_certificate_summary: Option<CertificateSummary>,

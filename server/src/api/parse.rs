@@ -40,6 +40,19 @@ pub fn json<T: DeserializeOwned>(body: &[u8]) -> Result<T> {
     serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(body)).map_err(misfit)
 }
 
+/// Python writes their values as `True` and `False`.
+const FLAGS: [&str; 9] = [
+    "all_applications",
+    "expunge",
+    "get_if_exists",
+    "ignore_case",
+    "include_archived",
+    "keep_pending",
+    "portal",
+    "test",
+    "with_content",
+];
+
 /// The parameters whose names pass `is_wanted`. One without a value counts as absent.
 pub fn query<T: DeserializeOwned>(
     query: Option<&str>,
@@ -49,7 +62,10 @@ pub fn query<T: DeserializeOwned>(
     let pairs = pairs.filter(|(name, value)| is_wanted(name) && !value.trim().is_empty());
     let mut wanted = form_urlencoded::Serializer::new(String::new());
     for (name, value) in pairs {
-        wanted.append_pair(&name, value.trim());
+        match FLAGS.contains(&&*name) {
+            true => wanted.append_pair(&name, &value.trim().to_ascii_lowercase()),
+            false => wanted.append_pair(&name, value.trim()),
+        };
     }
     let wanted = wanted.finish();
     let pairs = serde_urlencoded::Deserializer::new(form_urlencoded::parse(wanted.as_bytes()));

@@ -81,6 +81,7 @@ impl Client {
 /// It follows no redirect and uses no proxy from the environment, since either would see what is sent.
 pub fn direct_client() -> reqwest::Result<reqwest::Client> {
     reqwest::Client::builder()
+        .default_headers(hookpost_engine::courtesy_headers().into_iter().collect())
         .redirect(redirect::Policy::none())
         .timeout(PATIENCE)
         .no_proxy()

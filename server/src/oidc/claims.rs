@@ -1,10 +1,8 @@
-//! What a provider says of a user, and the role that it earns them.
-
-use std::str::FromStr;
+//! What a provider says of a user.
 
 use anyhow::{Context, Result, ensure};
-use hookpost_model::{Role, text};
-use serde::Deserialize;
+use hookpost_model::text;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 /// Microsoft Entra has only the second, as an optional claim.
@@ -18,8 +16,24 @@ pub fn is_google(issuer: &str) -> bool {
 pub(super) struct Claims(Map<String, Value>);
 
 impl Claims {
+    pub fn of(verified: &impl Serialize) -> Result<Self> {
+        Ok(Self::deserialize(serde_json::to_value(verified)?)?)
+    }
+
+    /// For the log, which gets none of their values.
+    pub fn names(&self) -> String {
+        text::excerpt(
+            &Vec::from_iter(self.0.keys().map(String::as_str)).join(" "),
+            1000,
+        )
+        .to_string()
+    }
     pub fn text(&self, name: &str) -> Option<&str> {
         self.0.get(name)?.as_str()
+    }
+
+    pub fn number(&self, name: &str) -> Option<f64> {
+        self.0.get(name)?.as_f64()
     }
 
     pub fn subject(&self) -> Result<String> {
@@ -33,12 +47,17 @@ impl Claims {
         self.text("email").map(String::from)
     }
 
-    /// Some providers write the flag as a string.
-    pub fn is_email_verified(&self) -> bool {
-        let is_flagged = self
-            .verification()
-            .is_some_and(|flag| flag == true || flag == "true");
-        is_flagged && (!self.text("iss").is_some_and(is_google) || self.is_googles_own_address())
+    /// Entra writes the flag as `"1"`.
+    pub fn is_email_verified(&self, is_trusted: bool) -> bool {
+        let is_yes = |flag: &Value| {
+            flag == true
+                || flag == 1
+                || flag
+                    .as_str()
+                    .is_some_and(|flag| flag == "1" || flag.eq_ignore_ascii_case("true"))
+        };
+        (is_trusted || self.verification().is_some_and(is_yes))
+            && (!self.text("iss").is_some_and(is_google) || self.is_googles_own_address())
     }
 
     /// Anybody may open a Google account under another address, and keeps it after losing the mailbox.
@@ -58,11 +77,12 @@ impl Claims {
             .retain(|name, _| !VERIFICATIONS.contains(&name.as_str()));
     }
 
-    /// The claim is one name or a list of them.
-    pub fn names_in(&self, claim: &str) -> Vec<&str> {
+    /// The claim is one name, a list of them, or as at Zitadel, an object that has them as keys.
+    pub fn names_in(&self, claim: &str, trusts_email: bool) -> Vec<&str> {
         match self.find(claim) {
             // Anybody may claim an address.
-            _ if claim == "email" && !self.is_email_verified() => Vec::new(),
+            _ if claim == "email" && !self.is_email_verified(trusts_email) => Vec::new(),
+            Some(Value::Object(named)) => named.keys().map(String::as_str).collect(),
             Some(Value::Array(names)) => names.iter().filter_map(Value::as_str).collect(),
             one => Vec::from_iter(one.and_then(Value::as_str)),
         }
@@ -77,10 +97,20 @@ impl Claims {
         })
     }
 
-    pub fn are_complete(&self, roles_claim: &str) -> bool {
-        self.text("email").is_some()
-            && self.verification().is_some()
-            && self.find(roles_claim).is_some()
+    pub fn has(&self, claim: &str) -> bool {
+        self.find(claim).is_some()
+    }
+
+    /// Past 200 groups, Entra only says where they could be asked for. In some tokens it just says that there are some.
+    pub fn point_elsewhere_for(&self, claim: &str) -> bool {
+        self.0
+            .get("_claim_names")
+            .is_some_and(|names| names.get(claim).is_some())
+            || claim == "groups" && self.has("hasgroups")
+    }
+
+    pub fn say_all_of_the_address(&self, is_trusted: bool) -> bool {
+        self.text("email").is_some() && (is_trusted || self.verification().is_some())
     }
 
     /// Adds what only the userinfo endpoint has said.
@@ -102,47 +132,6 @@ impl Claims {
     }
 }
 
-/// Which group earns which role. The group `*` is everybody.
-#[derive(Default)]
-pub struct Roles(Vec<(String, Role)>);
-
-impl Roles {
-    pub fn admit_everybody(&self) -> bool {
-        self.0.iter().any(|(group, _)| group == "*")
-    }
-
-    /// None if no group earns any.
-    pub(super) fn highest_for(&self, groups: &[&str]) -> Option<Role> {
-        let earned = self
-            .0
-            .iter()
-            .filter(|(group, _)| group == "*" || groups.contains(&group.as_str()));
-        earned.map(|(_, role)| *role).max()
-    }
-}
-
-impl FromStr for Roles {
-    type Err = String;
-
-    fn from_str(list: &str) -> Result<Self, String> {
-        let rule = |entry: &str| {
-            let rule = entry
-                .rsplit_once('=')
-                .filter(|(group, _)| !group.is_empty());
-            let rule =
-                rule.and_then(|(group, role)| Some((group.trim().to_owned(), role.parse().ok()?)));
-            rule.ok_or_else(|| {
-                format!("{entry:?} gives no group one of the three roles. Use a list such as platform=owner,support=member,*=viewer")
-            })
-        };
-        let entries = list
-            .split(',')
-            .map(str::trim)
-            .filter(|entry| !entry.is_empty());
-        entries.map(rule).collect::<Result<_, _>>().map(Self)
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use serde_json::{from_value, json};
@@ -150,19 +139,16 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_highest_role_wins_wherever_the_claim_is() {
-        let roles: Roles = " a = Viewer, cn=ops=owner ,b=member,".parse().unwrap();
+    fn names_are_found_wherever_and_however_the_claim_holds_them() {
         let claims = json!({ "one": "b", "https://x.example/roles": ["a", 7, "cn=ops"], "realm": { "roles": ["a"] } });
         let claims: Claims = from_value(claims).unwrap();
-        let role = |claim| roles.highest_for(&claims.names_in(claim));
-        assert_eq!(role("one"), Some(Role::Member));
-        assert_eq!(role("https://x.example/roles"), Some(Role::Owner));
-        assert_eq!(role("realm.roles"), Some(Role::Viewer));
-        assert_eq!(role("realm"), None);
+        assert_eq!(claims.names_in("one", false), ["b"]);
         assert_eq!(
-            "*=viewer".parse::<Roles>().unwrap().highest_for(&[]),
-            Some(Role::Viewer)
+            claims.names_in("https://x.example/roles", false),
+            ["a", "cn=ops"]
         );
+        assert_eq!(claims.names_in("realm.roles", false), ["a"]);
+        assert_eq!(claims.names_in("realm", false), ["roles"]);
     }
 
     #[test]
@@ -171,7 +157,10 @@ mod tests {
             let claims: Claims =
                 from_value(json!({ "email": "a@example.com", flag: true })).unwrap();
             assert_eq!(
-                (claims.names_in("email").len(), claims.are_complete("email")),
+                (
+                    claims.names_in("email", false).len(),
+                    claims.say_all_of_the_address(false)
+                ),
                 (names, names == 1)
             );
         }
@@ -186,7 +175,9 @@ mod tests {
         ] {
             let claims = json!({ "iss": "https://accounts.google.com", "email": email, "email_verified": true, "hd": domain });
             assert_eq!(
-                from_value::<Claims>(claims).unwrap().is_email_verified(),
+                from_value::<Claims>(claims)
+                    .unwrap()
+                    .is_email_verified(true),
                 is_verified,
                 "{email}"
             );
@@ -199,7 +190,7 @@ mod tests {
             let mut claims: Claims =
                 from_value(json!({ "sub": "7", "email": "a@example.com" })).unwrap();
             claims.complete_with(from_value(userinfo).unwrap()).ok()?;
-            Some(claims.is_email_verified())
+            Some(claims.is_email_verified(false))
         };
         assert_eq!(
             verified_by(json!({ "sub": "7", "email": "a@example.com", "email_verified": "true" })),

@@ -24,8 +24,8 @@ impl Flow {
         self.digest("nonce ")
     }
 
-    pub(super) fn challenge(&self) -> String {
-        self.digest("")
+    pub(super) fn pkce_verifier(&self) -> openidconnect::PkceCodeVerifier {
+        openidconnect::PkceCodeVerifier::new(self.verifier.expose().into())
     }
 
     fn digest(&self, purpose: &str) -> String {

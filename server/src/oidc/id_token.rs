@@ -1,60 +1,49 @@
-use anyhow::{Context, Result, bail, ensure};
-use hookpost_model::Secret;
-use jsonwebtoken::{AlgorithmFamily, DecodingKey, Validation, errors::ErrorKind, jwk::Jwk};
-use serde::Deserialize;
-use serde_json::Value;
+use std::time::SystemTime;
 
-use super::Claims;
+use anyhow::{Result, anyhow, ensure};
+use hookpost_model::MINUTE;
+use openidconnect::{
+    ClaimsVerificationError as Fault, ClientId, IssuerUrl, Nonce,
+    core::{CoreIdTokenVerifier, CoreJsonWebKeySet},
+};
 
-/// A JSON Web Key Set. It may hold keys of kinds that we cannot read.
-#[derive(Deserialize)]
-pub(super) struct Keys {
-    keys: Vec<Value>,
-}
+use super::{Claims, client::IdToken};
 
-pub(super) struct Expected<'a> {
-    pub issuer: &'a str,
-    pub audience: &'a str,
-    pub nonce: &'a str,
-}
+const NOT_VALID_NOW: &str = "the ID token is not valid now. Check the two clocks";
 
-pub(super) fn verify(token: &Secret, keys: &Keys, expected: &Expected<'_>) -> Result<Claims> {
-    let header =
-        jsonwebtoken::decode_header(token.expose()).context("the ID token cannot be read")?;
-    let key = signing_key(keys, header.kid.as_deref())
-        .context("the ID token's key is not among the provider's")?;
-    let mut validation = Validation::new_for_family(key.family());
-    validation.set_required_spec_claims(&["exp", "iss", "aud", "sub"]);
-    validation.set_issuer(&[expected.issuer]);
-    validation.set_audience(&[expected.audience]);
-    validation.validate_nbf = true;
-    let claims: Claims = match jsonwebtoken::decode(token.expose(), &key, &validation) {
-        Ok(token) => token.claims,
-        Err(error) => match error.kind() {
-            ErrorKind::InvalidIssuer => bail!("the ID token is from another issuer"),
-            ErrorKind::InvalidAudience => bail!("the ID token is for another audience"),
-            ErrorKind::ExpiredSignature | ErrorKind::ImmatureSignature => {
-                bail!("the ID token is not valid now. Check the two clocks")
-            }
-            _ => bail!("the ID token does not verify: {error}"),
-        },
-    };
-    let is_ours = claims
-        .text("azp")
-        .is_none_or(|party| party == expected.audience);
-    ensure!(is_ours, "the ID token was issued to another client");
+pub(super) fn verify(
+    token: &IdToken,
+    client: ClientId,
+    issuer: IssuerUrl,
+    keys: CoreJsonWebKeySet,
+    nonce: &Nonce,
+) -> Result<Claims> {
+    // Without the client's secret, it takes no signature by a shared key.
+    let verifier = CoreIdTokenVerifier::new_public_client(client.clone(), issuer, keys)
+        .allow_any_alg()
+        // Zitadel also names the project, and each client in it.
+        .set_other_audience_verifier_fn(|_| true)
+        .set_time_fn(|| (SystemTime::now() - MINUTE).into());
+    let claims = token
+        .claims(&verifier, nonce)
+        .map_err(|fault| match fault {
+            Fault::InvalidIssuer(_) => anyhow!("the ID token is from another issuer"),
+            Fault::InvalidAudience(_) => anyhow!("the ID token is for another audience"),
+            Fault::InvalidNonce(_) => anyhow!("the ID token has another nonce"),
+            Fault::Expired(_) => anyhow!(NOT_VALID_NOW),
+            other => anyhow!(other).context("the ID token does not verify"),
+        })?;
     ensure!(
-        claims.text("nonce") == Some(expected.nonce),
-        "the ID token has another nonce"
+        claims
+            .authorized_party()
+            .is_none_or(|party| *party == client),
+        "the ID token was issued to another client"
+    );
+    let claims = Claims::of(claims)?;
+    let latest_start = (SystemTime::now() + MINUTE).duration_since(SystemTime::UNIX_EPOCH)?;
+    ensure!(
+        claims.number("nbf") <= Some(latest_start.as_secs_f64()),
+        NOT_VALID_NOW
     );
     Ok(claims)
-}
-
-fn signing_key(Keys { keys }: &Keys, id: Option<&str>) -> Option<DecodingKey> {
-    let signing = keys.iter().filter(|key| key["use"] != "enc");
-    let named = signing.filter(|key| id.is_none_or(|id| key["kid"] == id));
-    let mut readable =
-        named.filter_map(|key| DecodingKey::from_jwk(&Jwk::deserialize(key).ok()?).ok());
-    // With a shared key that is published, anybody could sign.
-    readable.find(|key| key.family() != AlgorithmFamily::Hmac)
 }

@@ -4,27 +4,34 @@
 //! needs no care, and a provider that is down is noticed before a browser is sent to it.
 
 mod claims;
+mod client;
 mod flow;
 mod id_token;
+mod roles;
+mod transport;
 
-use std::time::Duration;
-
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use claims::Claims;
-pub use claims::{Roles, is_google};
+pub use claims::is_google;
+use client::{Client, Tokens, Userinfo};
 pub use flow::Flow;
 use hookpost_engine::Identity;
-use hookpost_model::{Secret, SignInFailure, text};
-use reqwest::{Certificate, Client, RequestBuilder, StatusCode, header, redirect};
+use hookpost_model::{CredentialsIn, Secret, SignInFailure, text};
+use openidconnect::{
+    AuthType, AuthUrl, AuthorizationCode, ClientId, ClientSecret, CsrfToken, EndpointNotSet,
+    IssuerUrl, Nonce, OAuth2TokenResponse, PkceCodeChallenge, RedirectUrl, RequestTokenError,
+    Scope, TokenResponse, TokenUrl, UserInfoError, UserInfoUrl,
+    core::{CoreAuthPrompt, CoreAuthenticationFlow, CoreJsonWebKeySet},
+    http::StatusCode,
+};
+pub use roles::Roles;
 use rustls::pki_types::CertificateDer;
-use serde::{Deserialize, de::DeserializeOwned};
-use tokio::{sync::Semaphore, time::timeout};
-use url::{Url, form_urlencoded};
+use serde::Deserialize;
+use transport::{Down, Transport};
+use url::Url;
 
-const PATIENCE: Duration = Duration::from_secs(10);
-const ANSWER_BYTES: usize = 1 << 20;
-/// Anybody can start a sign-in, and must not be able to flood the provider through us.
-const REQUESTS_AT_ONCE: usize = 16;
+/// How much of a provider's own words the log repeats.
+pub const QUOTED_CHARS: usize = 300;
 
 /// What the operator has set.
 pub struct Registration {
@@ -33,46 +40,35 @@ pub struct Registration {
     pub client_secret: Secret,
     pub roles: Roles,
     pub roles_claim: String,
+    /// Beside `openid`.
+    pub scopes: Option<Vec<String>>,
+    pub trusts_email: bool,
+    pub credentials_in: Option<CredentialsIn>,
 }
 
 pub struct Provider {
     registration: Registration,
-    http: Client,
-    turns: Semaphore,
+    transport: Transport,
 }
 
+/// Only what is used, so that a flaw elsewhere in the document shuts nobody out.
 #[derive(Deserialize)]
 struct Discovery {
-    issuer: String,
-    authorization_endpoint: String,
-    token_endpoint: String,
+    issuer: IssuerUrl,
+    authorization_endpoint: AuthUrl,
+    token_endpoint: TokenUrl,
     jwks_uri: String,
-    userinfo_endpoint: Option<String>,
+    userinfo_endpoint: Option<UserInfoUrl>,
     #[serde(default)]
     scopes_supported: Vec<String>,
     token_endpoint_auth_methods_supported: Option<Vec<String>>,
 }
 
-#[derive(Deserialize)]
-struct Tokens {
-    id_token: Secret,
-    access_token: Secret,
-}
-
 impl Provider {
     pub fn new(registration: Registration, roots: &[CertificateDer<'_>]) -> Result<Self> {
-        let roots = roots.iter().map(|root| Certificate::from_der(root));
-        let mut http = Client::builder()
-            .redirect(redirect::Policy::none())
-            .tls_certs_merge(roots.collect::<Result<Vec<_>, _>>()?);
-        http = match registration.issuer.scheme() {
-            "http" => http.no_proxy(),
-            _ => http.https_only(true),
-        };
         Ok(Self {
+            transport: Transport::to(&registration.issuer, roots)?,
             registration,
-            http: http.build()?,
-            turns: Semaphore::new(REQUESTS_AT_ONCE),
         })
     }
 
@@ -83,94 +79,125 @@ impl Provider {
         redirect_uri: &str,
         asks_again: bool,
     ) -> Result<Url> {
+        let discovery = self.discover().await?;
+        let client = self.client(&discovery, CoreJsonWebKeySet::default(), redirect_uri)?;
+        let (state, nonce) = (CsrfToken::new(flow.state()), Nonce::new(flow.nonce()));
+        let mut request = client
+            .authorize_url(
+                CoreAuthenticationFlow::AuthorizationCode,
+                || state,
+                || nonce,
+            )
+            .add_scopes(self.scopes(&discovery).into_iter().map(Scope::new))
+            .set_pkce_challenge(PkceCodeChallenge::from_code_verifier_sha256(
+                &flow.pkce_verifier(),
+            ));
+        if asks_again {
+            // Every provider must know `login`, but Google does not.
+            request = request.add_prompt(match is_google(&discovery.issuer) {
+                true => CoreAuthPrompt::SelectAccount,
+                false => CoreAuthPrompt::Login,
+            });
+        }
+        Ok(request.url().0)
+    }
+
+    /// Some providers give groups only under a scope, and others refuse a scope that they do not know.
+    fn scopes(&self, discovery: &Discovery) -> Vec<String> {
         let Registration {
-            client_id,
+            scopes,
             roles_claim,
             ..
         } = &self.registration;
-        let discovery = self.discover().await?;
-        let mut scopes = vec!["openid", "email"];
-        // Some providers give groups only under one of these, and others refuse a scope they do not know.
-        let offered = discovery.scopes_supported.iter().map(String::as_str);
-        scopes.extend(offered.filter(|scope| ["profile", roles_claim].contains(scope)));
-        let mut url = Url::parse(&discovery.authorization_endpoint)
-            .context("its authorization_endpoint is no URL")?;
-        url.query_pairs_mut().extend_pairs([
-            ("response_type", "code"),
-            ("client_id", client_id),
-            ("redirect_uri", redirect_uri),
-            ("scope", &scopes.join(" ")),
-            ("state", &flow.state()),
-            ("nonce", &flow.nonce()),
-            ("code_challenge", &flow.challenge()),
-            ("code_challenge_method", "S256"),
-        ]);
-        if asks_again {
-            // Every provider must know `login`, but Google does not.
-            let prompt = if is_google(&discovery.issuer) {
-                "select_account"
-            } else {
-                "login"
-            };
-            url.query_pairs_mut().append_pair("prompt", prompt);
-        }
-        Ok(url)
+        let offered = discovery
+            .scopes_supported
+            .iter()
+            .filter(|scope| *scope == "profile" || *scope == roles_claim);
+        scopes.clone().unwrap_or_else(|| {
+            ["email".into()]
+                .into_iter()
+                .chain(offered.cloned())
+                .collect()
+        })
     }
 
-    /// Who the browser that has come back with this code is.
+    /// Who the browser that has come back with this code is, and the names of the claims that say so.
     pub async fn identify(
         &self,
         flow: &Flow,
         code: &Secret,
         redirect_uri: &str,
-    ) -> Result<Identity> {
+    ) -> Result<(Identity, String)> {
         let Registration {
             client_id,
             roles,
             roles_claim,
+            trusts_email,
             ..
         } = &self.registration;
         let discovery = self.discover().await?;
-        let tokens: Tokens = self
-            .ask(
-                "its token_endpoint",
-                self.token_request(&discovery, flow, code, redirect_uri),
-            )
+        let keys: CoreJsonWebKeySet = self
+            .transport
+            .read("its jwks_uri", &discovery.jwks_uri)
             .await?;
-        let keys = self
-            .ask("its jwks_uri", self.http.get(&discovery.jwks_uri))
-            .await?;
-        let expected = id_token::Expected {
-            issuer: &discovery.issuer,
-            audience: client_id,
-            nonce: &flow.nonce(),
-        };
-        let mut claims = id_token::verify(&tokens.id_token, &keys, &expected)?;
-        if let Some(userinfo) = &discovery.userinfo_endpoint
-            && !claims.are_complete(roles_claim)
+        let client = self.client(&discovery, keys.clone(), redirect_uri)?;
+        let tokens = self.redeem(&client, flow, code).await?;
+        let token = tokens
+            .id_token()
+            .context("its token_endpoint gave no ID token")?;
+        let nonce = Nonce::new(flow.nonce());
+        let mut claims = id_token::verify(
+            token,
+            ClientId::new(client_id.clone()),
+            discovery.issuer.clone(),
+            keys,
+            &nonce,
+        )?;
+
+        let lacks_groups = |claims: &Claims| roles.name_a_group() && !claims.has(roles_claim);
+        let (mut userinfo_failure, mut has_no_userinfo) = (None, false);
+        if let Some(url) = discovery.userinfo_endpoint
+            && (lacks_groups(&claims) || !claims.say_all_of_the_address(*trusts_email))
         {
-            let request = self
-                .http
-                .get(userinfo)
-                .bearer_auth(tokens.access_token.expose());
-            claims.complete_with(self.ask::<Claims>("its userinfo_endpoint", request).await?)?;
+            match self.userinfo(client, url, &tokens).await {
+                Ok(Some(userinfo)) => claims.complete_with(userinfo)?,
+                Ok(None) => has_no_userinfo = true,
+                Err(error) => {
+                    tracing::warn!("going on without the identity provider's userinfo: {error:#}");
+                    userinfo_failure = Some(failure_of(&error));
+                }
+            }
         }
-        Ok(Identity {
+
+        let mut role = roles.highest_for(&claims.names_in(roles_claim, *trusts_email));
+        let roles_are_unknown = lacks_groups(&claims)
+            || roles_claim == "email" && !claims.say_all_of_the_address(*trusts_email);
+        let doubt = if lacks_groups(&claims) && claims.point_elsewhere_for(roles_claim) {
+            role = None;
+            Some(SignInFailure::TooManyGroups)
+        } else if has_no_userinfo {
+            // AD FS leaves the claim out for somebody without groups, but a 401 is too little to shut anybody out.
+            (roles_are_unknown && role.is_none()).then_some(SignInFailure::NoRole)
+        } else {
+            userinfo_failure
+                .filter(|_| roles_are_unknown || !claims.say_all_of_the_address(*trusts_email))
+        };
+        let identity = Identity {
+            issuer: discovery.issuer.to_string(),
             subject: claims.subject()?,
             email: claims.email(),
-            is_email_verified: claims.is_email_verified(),
-            role: roles.highest_for(&claims.names_in(roles_claim)),
-            issuer: discovery.issuer,
-        })
+            is_email_verified: claims.is_email_verified(*trusts_email),
+            role,
+            doubt,
+        };
+        Ok((identity, claims.names()))
     }
 
     async fn discover(&self) -> Result<Discovery> {
         let issuer = self.registration.issuer.as_str().trim_end_matches('/');
-        let request = self
-            .http
-            .get(format!("{issuer}/.well-known/openid-configuration"));
-        let discovery: Discovery = self.ask("its discovery document", request).await?;
-        let named = Url::parse(&discovery.issuer).context("its issuer is no URL")?;
+        let url = format!("{issuer}/.well-known/openid-configuration");
+        let discovery: Discovery = self.transport.read("its discovery document", &url).await?;
+        let named = discovery.issuer.url();
         ensure!(
             named.as_str().trim_end_matches('/') == issuer,
             "it calls itself {named}, which is not HOOKPOST_OIDC_ISSUER"
@@ -178,93 +205,81 @@ impl Provider {
         Ok(discovery)
     }
 
-    fn token_request(
+    fn client(
         &self,
         discovery: &Discovery,
-        flow: &Flow,
-        code: &Secret,
+        keys: CoreJsonWebKeySet,
         redirect_uri: &str,
-    ) -> RequestBuilder {
+    ) -> Result<Client> {
         let Registration {
             client_id,
             client_secret,
+            credentials_in,
             ..
         } = &self.registration;
-        let mut request = self.http.post(&discovery.token_endpoint);
-        let mut form = form_urlencoded::Serializer::new(String::new());
-        form.extend_pairs([
-            ("grant_type", "authorization_code"),
-            ("code", code.expose()),
-            ("redirect_uri", redirect_uri),
-            ("code_verifier", flow.verifier.expose()),
-        ]);
-        let methods = discovery.token_endpoint_auth_methods_supported.as_ref();
-        if methods
-            .is_none_or(|methods| methods.iter().any(|method| method == "client_secret_basic"))
-        {
-            // RFC 6749 has both form-encoded first.
-            let encoded =
-                |text: &str| String::from_iter(form_urlencoded::byte_serialize(text.as_bytes()));
-            request = request.basic_auth(encoded(client_id), Some(encoded(client_secret.expose())));
-        } else {
-            form.extend_pairs([
-                ("client_id", client_id.as_str()),
-                ("client_secret", client_secret.expose()),
-            ]);
-        }
-        request
-            .header(header::CONTENT_TYPE, "application/x-www-form-urlencoded")
-            .body(form.finish())
+        let offered = discovery.token_endpoint_auth_methods_supported.as_ref();
+        let offers_basic = offered
+            .is_none_or(|methods| methods.iter().any(|method| method == "client_secret_basic"));
+        let auth_type =
+            match credentials_in.map_or(offers_basic, |place| place == CredentialsIn::Header) {
+                true => AuthType::BasicAuth,
+                false => AuthType::RequestBody,
+            };
+        Ok(Client::<EndpointNotSet>::new(
+            ClientId::new(client_id.clone()),
+            discovery.issuer.clone(),
+            keys,
+        )
+        .set_client_secret(ClientSecret::new(client_secret.expose().into()))
+        .set_auth_type(auth_type)
+        .set_redirect_uri(RedirectUrl::new(redirect_uri.into())?)
+        .set_auth_uri(discovery.authorization_endpoint.clone())
+        .set_token_uri(discovery.token_endpoint.clone()))
     }
 
-    /// No error quotes the answer, which may hold a token.
-    async fn ask<T: DeserializeOwned>(&self, what: &str, request: RequestBuilder) -> Result<T> {
-        #[derive(Default, Deserialize)]
-        struct Refusal {
-            error: String,
-        }
-
-        let answer = timeout(PATIENCE, self.exchange(request))
-            .await
-            .unwrap_or_else(|elapsed| Err(elapsed.into()));
-        let (status, body) = answer
-            .with_context(|| format!("{what} gave no answer"))
-            .context(Down)?;
-        if status.is_success() {
-            return serde_json::from_slice(&body)
-                .ok()
-                .with_context(|| format!("{what} is not as OpenID Connect describes it"));
-        }
-        let Refusal { error } = serde_json::from_slice(&body).unwrap_or_default();
-        let refusal = anyhow::anyhow!("{what} answered {status} {:?}", text::excerpt(&error, 40));
-        Err(if status.is_server_error() {
-            refusal.context(Down)
-        } else {
-            refusal
+    /// No error quotes an answer that may hold a token.
+    async fn redeem(&self, client: &Client, flow: &Flow, code: &Secret) -> Result<Tokens> {
+        let request = client.exchange_code(AuthorizationCode::new(code.expose().into()));
+        let answer = request
+            .set_pkce_verifier(flow.pkce_verifier())
+            .request_async(&self.transport)
+            .await;
+        answer.map_err(|error| match error {
+            RequestTokenError::Request(down) => anyhow!(down).context("its token_endpoint"),
+            RequestTokenError::ServerResponse(refusal) => {
+                let words = refusal.to_string().replace(self.registration.client_secret.expose(), "…");
+                let advice = match refusal.error().as_ref() {
+                    "invalid_client" => ". Check the client's id and secret. If it takes them only in the form, set HOOKPOST_OIDC_CREDENTIALS_IN=body",
+                    _ => "",
+                };
+                anyhow!("its token_endpoint answered {:?}{advice}", text::excerpt(&words, QUOTED_CHARS))
+            }
+            RequestTokenError::Parse(error, _) => {
+                anyhow!("its token_endpoint's answer is not as OpenID Connect describes it, at {}", error.path())
+            }
+            RequestTokenError::Other(cause) => anyhow!("its token_endpoint: {cause}"),
         })
     }
 
-    async fn exchange(&self, request: RequestBuilder) -> Result<(StatusCode, Vec<u8>)> {
-        let _turn = self.turns.acquire().await?;
-        let mut response = request
-            .header(header::ACCEPT, "application/json")
-            .send()
-            .await?;
-        let mut body = Vec::new();
-        while let Some(chunk) = response.chunk().await? {
-            body.extend(chunk);
-            if body.len() > ANSWER_BYTES {
-                bail!("its answer is over 1 MiB");
-            }
+    /// None if it takes no such token, as that of AD FS does not.
+    async fn userinfo(
+        &self,
+        client: Client,
+        url: UserInfoUrl,
+        tokens: &Tokens,
+    ) -> Result<Option<Claims>> {
+        let client = client.set_user_info_url(url);
+        let request = client.user_info(tokens.access_token().clone(), None);
+        let answer: Result<Userinfo, _> = request.request_async(&self.transport).await;
+        match answer {
+            Ok(userinfo) => Claims::of(&userinfo).map(Some),
+            Err(UserInfoError::Response(StatusCode::UNAUTHORIZED, ..)) => Ok(None),
+            Err(UserInfoError::Response(status, ..)) => Err(anyhow!("it answered {status}")),
+            Err(UserInfoError::Request(down)) => Err(down.into()),
+            Err(other) => Err(other.into()),
         }
-        Ok((response.status(), body))
     }
 }
-
-/// Marks the errors that waiting may cure.
-#[derive(Debug, thiserror::Error)]
-#[error("it is down")]
-struct Down;
 
 /// What to tell the user of an error. Its cause is for the log.
 pub fn failure_of(error: &anyhow::Error) -> SignInFailure {

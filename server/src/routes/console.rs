@@ -1,6 +1,5 @@
 //! The console's pages and server functions, and the guard in front of them.
 
-use crate::http::bound_answers;
 use std::{net::SocketAddr, sync::Arc};
 
 use axum::{
@@ -8,15 +7,15 @@ use axum::{
     extract::{ConnectInfo, Request, State},
     http::{HeaderMap, HeaderName, header},
     middleware::{self, Next},
-    response::{IntoResponse, Response},
+    response::{IntoResponse, Redirect, Response},
 };
-use hookpost_app::{App, ClientAddress, Host, SampleReceiver, add_look, shell};
+use hookpost_app::{App, ClientAddress, Host, SampleReceiver, add_look, settle_spare_link, shell};
 use hookpost_model::Problem;
 use leptos::prelude::{LeptosOptions, provide_context};
 use leptos_axum::{LeptosRoutes, generate_route_list, render_app_async_with_context};
 
 use super::{RouterConfig, console_body, rendering};
-use crate::http::{Reply, client_address};
+use crate::http::{Reply, bound_answers, client_address};
 
 /// Each page adds its own Content-Security-Policy, which holds a nonce.
 const HEADERS: [(HeaderName, &str); 3] = [
@@ -74,6 +73,9 @@ async fn guard(
         &config.trusted_proxies,
     )));
     if is_page {
+        if let Some(offer) = settle_spare_link(&config.engine, &parts).await {
+            return Ok((HEADERS, Redirect::to(&offer)).into_response());
+        }
         add_look(&config.engine, &mut parts).await;
     }
     let request = Request::from_parts(parts, content);

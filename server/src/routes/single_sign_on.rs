@@ -97,6 +97,8 @@ struct Arrival {
     code: Option<Secret>,
     #[serde(default)]
     error: String,
+    #[serde(default)]
+    error_description: String,
 }
 
 async fn come_back(
@@ -132,19 +134,34 @@ async fn come_back(
 impl SingleSignOn {
     async fn finish(&self, flow: &Flow, arrival: Arrival) -> Result<Session, SignInFailure> {
         let Some(code) = arrival.code else {
-            tracing::warn!(error = ?text::excerpt(&arrival.error, 40), "the identity provider refused a sign-in");
+            let description = text::excerpt(&arrival.error_description, oidc::QUOTED_CHARS);
+            let is_about_scopes = [&arrival.error, &arrival.error_description]
+                .iter()
+                .any(|words| words.contains("invalid_scope"));
+            let advice = if is_about_scopes {
+                ". List those that it allows in HOOKPOST_OIDC_SCOPES"
+            } else {
+                ""
+            };
+            tracing::warn!(error = ?text::excerpt(&arrival.error, 40), ?description, "the identity provider refused a sign-in{advice}");
             return Err(SignInFailure::Denied);
         };
-        let identity = self
+        let (identity, claims) = self
             .provider
             .identify(flow, &code, &self.redirect_uri)
             .await
             .map_err(logged)?;
         let signed_in = self.engine.sessions().sign_in_as(&identity).await;
         let signed_in = signed_in.unwrap_or(Err(SignInFailure::Unavailable));
-        signed_in.inspect_err(
-            |reason| tracing::info!(subject = ?identity.subject, %reason, "a sign-in was refused"),
-        )
+        signed_in.inspect_err(|reason| {
+            let advice = match reason {
+                SignInFailure::UnverifiedEmail => ". If the provider verifies no address, and users cannot choose theirs, set HOOKPOST_OIDC_TRUST_EMAIL=true",
+                SignInFailure::NoRole => ". HOOKPOST_OIDC_ROLES_CLAIM must name one of the claims that came, in the ID token or userinfo",
+                SignInFailure::TooManyGroups => ". The provider left the groups out, since there are too many. Have it send only the application's",
+                _ => "",
+            };
+            tracing::warn!(subject = ?identity.subject, %reason, ?claims, "a sign-in was refused{advice}");
+        })
     }
 }
 

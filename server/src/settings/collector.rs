@@ -33,8 +33,16 @@ const SAMPLERS: [&str; 6] = [
 pub struct Collector(SdkTracerProvider);
 
 impl Collector {
-    /// None, unless an endpoint is set.
-    pub async fn from_environment() -> Result<Option<Self>> {
+    /// None, unless an endpoint is set. Platforms set these variables for every container, so one
+    /// that cannot be honoured must not stop the start.
+    pub async fn from_environment() -> Option<Self> {
+        Self::as_asked().await.unwrap_or_else(|error| {
+            tracing::warn!("no traces are exported, because of {error:#}");
+            None
+        })
+    }
+
+    async fn as_asked() -> Result<Option<Self>> {
         let Some(endpoint) = endpoint()? else {
             return Ok(None);
         };
@@ -97,6 +105,7 @@ fn exporter_to(endpoint: Url) -> Result<SpanExporter> {
     let roots = exporter_variable("CERTIFICATE", roots)?.unwrap_or_default();
     let roots = roots.iter().map(|root| Certificate::from_der(root));
     let client = blocking::Client::builder()
+        .default_headers(hookpost_engine::courtesy_headers().into_iter().collect())
         .no_proxy()
         .timeout(timeout)
         .tls_certs_merge(roots.collect::<Result<Vec<_>, _>>()?)

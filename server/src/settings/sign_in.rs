@@ -1,12 +1,11 @@
-use crate::oidc::is_google;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use hookpost_engine::Config;
-use hookpost_model::{Secret, WaysIn};
+use hookpost_model::{CredentialsIn, Secret, WaysIn};
 use url::{Host, Url};
 
 use super::{flag, given, read, read_secret, web_url};
-use crate::oidc::{Provider, Registration, Roles};
+use crate::oidc::{Provider, Registration, Roles, is_google};
 
 #[derive(Args)]
 #[command(next_help_heading = "Sign-in")]
@@ -31,6 +30,15 @@ pub struct SignInSettings {
     /// The claim that holds a user's groups [default: groups]
     #[arg(long, env = "HOOKPOST_OIDC_ROLES_CLAIM", value_name = "NAME")]
     oidc_roles_claim: Option<String>,
+    /// What to ask for beside openid [default: email, and profile and the groups' claim where they are offered]
+    #[arg(long, env = "HOOKPOST_OIDC_SCOPES", value_name = "NAMES")]
+    oidc_scopes: Option<String>,
+    /// true takes every address for verified. Only where users cannot choose their own [default: false]
+    #[arg(long, env = "HOOKPOST_OIDC_TRUST_EMAIL", value_name = "BOOL")]
+    oidc_trust_email: Option<String>,
+    /// Where the client's secret is sent: header or body [default: header, if the provider offers it]
+    #[arg(long, env = "HOOKPOST_OIDC_CREDENTIALS_IN", value_name = "PLACE")]
+    oidc_credentials_in: Option<String>,
     /// false leaves only OpenID Connect [default: true]
     #[arg(long, env = "HOOKPOST_PASSWORD_SIGN_IN", value_name = "BOOL")]
     password_sign_in: Option<String>,
@@ -69,11 +77,25 @@ impl SignInSettings {
             str::parse::<Roles>,
         )?;
         let roles_claim = given(self.oidc_roles_claim.as_deref());
+        let scopes = given(self.oidc_scopes.as_deref());
+        let trusts_email = read("OIDC_TRUST_EMAIL", self.oidc_trust_email.as_deref(), flag)?;
+        let credentials_in = read(
+            "OIDC_CREDENTIALS_IN",
+            self.oidc_credentials_in.as_deref(),
+            |place| {
+                place
+                    .parse::<CredentialsIn>()
+                    .map_err(|_| "use header or body")
+            },
+        )?;
         let Some(issuer) = read("OIDC_ISSUER", self.oidc_issuer.as_deref(), issuer)? else {
             let is_unused = client_id.is_none()
                 && client_secret.is_none()
                 && roles.is_none()
-                && roles_claim.is_none();
+                && roles_claim.is_none()
+                && scopes.is_none()
+                && trusts_email.is_none()
+                && credentials_in.is_none();
             ensure!(
                 is_unused,
                 "HOOKPOST_OIDC_ISSUER: set it to the provider's URL, or unset the other HOOKPOST_OIDC variables"
@@ -93,6 +115,14 @@ impl SignInSettings {
                 .into(),
             roles: roles.unwrap_or_default(),
             roles_claim: roles_claim.unwrap_or("groups").into(),
+            scopes: scopes.map(|scopes| {
+                let names = scopes
+                    .split([',', ' ', '"'])
+                    .filter(|name| !["", "openid"].contains(name));
+                names.map(String::from).collect()
+            }),
+            trusts_email: trusts_email.unwrap_or(false),
+            credentials_in,
         }))
     }
 }

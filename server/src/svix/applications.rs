@@ -14,9 +14,10 @@ use serde_json::json;
 
 use super::{
     PREFIX, Reply, Routes,
-    call::{self, Call, Input, customer},
+    call::{self, Call, Input},
     checked_uid, if_found,
     paging::{List, Order, Paging},
+    uid::{self, customer},
 };
 use crate::api::parse;
 
@@ -42,7 +43,7 @@ pub struct ApplicationIn {
 
 impl ApplicationIn {
     pub fn into_new(self) -> Result<NewApplication> {
-        let alias = checked_uid(self.uid, AppId::PREFIX)?;
+        let alias = alias_for(self.uid)?;
         Ok(NewApplication {
             name: self.name,
             client_id: alias.as_deref().and_then(|uid| client_id(uid).ok()),
@@ -60,7 +61,7 @@ impl ApplicationIn {
         engine: &Engine,
         caller: &Caller,
     ) -> Result<()> {
-        if self.uid.as_deref().map(str::trim) != Some(named) {
+        if self.uid.as_deref().map(|uid| uid::alias_of(uid).trim()) != Some(named) {
             return Err(Problem::invalid(
                 "application.uid",
                 "Give the uid that the path has.",
@@ -92,6 +93,10 @@ impl ApplicationIn {
             created => Ok((StatusCode::CREATED, created?)),
         }
     }
+}
+
+fn alias_for(uid: Option<String>) -> Result<Option<String>> {
+    Ok(checked_uid(uid, AppId::PREFIX)?.map(|uid| uid::alias_of(&uid).into()))
 }
 
 #[derive(Deserialize)]
@@ -141,7 +146,7 @@ impl From<Application> for ApplicationOut {
         let Annotations { throttle_rate } = annotations.unwrap_or_default();
         Self {
             id: app.id,
-            uid: app.alias,
+            uid: app.alias.map(uid::of_alias),
             name: app.name,
             metadata: app.metadata,
             throttle_rate,
@@ -185,13 +190,19 @@ async fn create(
     call: Call,
     Input(new): Input<ApplicationIn>,
 ) -> Reply<(StatusCode, Json<ApplicationOut>)> {
-    let (status, app) = match call.query::<Creation>()?.get_if_exists {
-        true => new.get_or_create(&call.engine, &call.caller).await?,
-        false => (
+    let applications = call.engine.applications();
+    let (status, app) = match call.done() {
+        Some(id) => (
             StatusCode::CREATED,
-            call.engine
-                .applications()
-                .create(&call.can().await?, new.into_new()?)
+            applications.named(&call.can().await?, id).await?,
+        ),
+        None if new.uid.is_some() && call.query::<Creation>()?.get_if_exists => {
+            new.get_or_create(&call.engine, &call.caller).await?
+        }
+        None => (
+            StatusCode::CREATED,
+            applications
+                .create(&call.can_once().await?, new.into_new()?)
                 .await?,
         ),
     };
@@ -246,10 +257,7 @@ async fn patch(call: Call, Input(patch): Input<ApplicationPatch>) -> Reply<Json<
     let can = call.can().await?;
     let change = ApplicationChange {
         name: patch.name,
-        alias: patch
-            .uid
-            .map(|uid| checked_uid(uid, AppId::PREFIX))
-            .transpose()?,
+        alias: patch.uid.map(alias_for).transpose()?,
         metadata: patch.metadata.map(Option::unwrap_or_default),
         annotations: patch
             .throttle_rate

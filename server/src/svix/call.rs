@@ -1,20 +1,19 @@
 //! The parts of a request: who calls, what the path names, the query and the body.
 
-use crate::http::charge_answer_to;
 use std::collections::HashMap;
 
 use axum::{
     extract::{FromRequest, FromRequestParts, Path, Request},
     http::{Uri, request::Parts},
 };
-use hookpost_engine::{ALL_APPLICATIONS, Caller, Can, Engine, Permit};
-use hookpost_model::{AppId, Code, Endpoint, Event, KEY_PREFIX, Problem, Result, Secret, limits};
+use hookpost_engine::{Caller, Can, Engine, Permit, Work};
+use hookpost_model::{Code, Endpoint, Event, KEY_PREFIX, Problem, Result, Secret, limits};
 use serde::de::DeserializeOwned;
 
-use super::{Refusal, Reply};
+use super::{Refusal, Reply, uid::customer};
 use crate::{
     api::{bearer, parse},
-    http::body,
+    http::{body, charge_answer_to},
 };
 
 /// A request whose caller is known.
@@ -23,6 +22,8 @@ pub struct Call {
     pub caller: Caller,
     pub uri: Uri,
     path: Segments,
+    /// Of a POST with an idempotency key.
+    work: Option<Work>,
 }
 
 impl FromRequestParts<Engine> for Call {
@@ -35,6 +36,7 @@ impl FromRequestParts<Engine> for Call {
             caller,
             engine: engine.clone(),
             uri: parts.uri.clone(),
+            work: parts.extensions.remove(),
             path: Segments::from_request_parts(parts, engine).await?,
         })
     }
@@ -51,10 +53,28 @@ impl Call {
 
     /// For the application in the path. To a caller that is bound to another, there is none.
     pub async fn can<P: Permit>(&self) -> Result<Can<P>> {
-        let permitted = self
-            .engine
-            .permit(&self.caller, Some(self.application()))
-            .await;
+        self.permit(&self.caller).await
+    }
+
+    /// What an earlier request with this idempotency key made or changed, if it was cut off after its commit.
+    pub fn done(&self) -> Option<&str> {
+        match &self.work {
+            Some(Work::Done(target)) => Some(target),
+            _ => None,
+        }
+    }
+
+    /// For the request's one change, with which the record of its idempotency key commits.
+    pub async fn can_once<P: Permit>(&self) -> Result<Can<P>> {
+        let claim = match &self.work {
+            Some(Work::ToDo(claim)) => Some(claim.clone()),
+            _ => None,
+        };
+        self.permit(&self.caller.clone().working_on(claim)).await
+    }
+
+    async fn permit<P: Permit>(&self, caller: &Caller) -> Result<Can<P>> {
+        let permitted = self.engine.permit(caller, Some(self.application())).await;
         permitted.map_err(|problem| match problem.code {
             Code::Forbidden if self.caller.may(P::PERMISSION) => Problem::not_found("application"),
             _ => problem,
@@ -116,17 +136,6 @@ impl Segments {
 
     pub fn application(&self) -> &str {
         customer(self.get("app"))
-    }
-}
-
-/// `default` and `system` do not exist here. Their names become one that no application has, and so
-/// do those that mean something else to the engine.
-pub fn customer(name: &str) -> &str {
-    let is_reserved = ["", "default", "system", ALL_APPLICATIONS].contains(&name.trim());
-    if is_reserved || name.parse().is_ok_and(AppId::is_built_in) {
-        AppId::PREFIX
-    } else {
-        name
     }
 }
 

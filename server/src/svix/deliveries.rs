@@ -9,13 +9,13 @@ use axum::{
 };
 use hookpost_engine::WindowRows;
 use hookpost_model::{
-    Delivery, DeliveryStatus, Endpoint, EndpointId, EventId, Problem, Replay, Timestamp,
+    Content, Delivery, DeliveryStatus, Endpoint, EndpointId, EventId, Problem, Replay, Timestamp,
 };
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{
-    Reply, Routes,
+    Refusal, Reply, Routes,
     call::Call,
     endpoint_fields::EndpointOut,
     filter::Filter,
@@ -140,20 +140,30 @@ async fn list_destinations(call: Call) -> Reply<Json<List<WithStatus<EndpointOut
 }
 
 async fn resend(call: Call) -> Reply<(StatusCode, Json<Value>)> {
-    let can = call.can().await?;
+    let can = call.can_once().await?;
     let endpoint = call.endpoint().await?;
-    let deliveries = call
-        .engine
-        .events()
-        .deliveries_of(&call.can().await?, call.message().await?.id)
-        .await?;
+    let (reader, message) = (call.can().await?, call.message().await?.id);
+    if matches!(
+        call.engine.events().contents(&reader, &[message]).await?[..],
+        [Content::Erased]
+    ) {
+        let detail = "This message's payload was erased, so it cannot be sent again.";
+        return Err(Refusal::coded(
+            StatusCode::BAD_REQUEST,
+            "missing_payload",
+            detail,
+        ));
+    }
+    let deliveries = call.engine.events().deliveries_of(&reader, message).await?;
     let delivery = deliveries
         .iter()
         .find(|delivery| delivery.webhook_id == endpoint.id);
     let delivery = delivery.ok_or_else(|| Problem::not_found("message of this endpoint"))?;
-    call.engine
-        .deliveries()
-        .replay(&can, delivery.id, Replay { force: true })
-        .await?;
+    if call.done().is_none() {
+        call.engine
+            .deliveries()
+            .replay(&can, delivery.id, Replay { force: true })
+            .await?;
+    }
     Ok((StatusCode::ACCEPTED, Json(json!({}))))
 }

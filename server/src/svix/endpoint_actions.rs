@@ -1,6 +1,5 @@
 //! An endpoint's counts, its recovery, and sending it an example.
 
-use hookpost_engine::can;
 use std::time::Duration;
 
 use axum::{
@@ -8,17 +7,18 @@ use axum::{
     http::StatusCode,
     routing::{get, post},
 };
+use hookpost_engine::can;
 use hookpost_model::{
-    BodyForm, Code, DAY, NewEvent, NewRecovery, Permission, Problem, Result, StatsFilter,
-    TestRequest, Timestamp, json::RawJson,
+    BodyForm, DAY, NewEvent, NewRecovery, Permission, Problem, Result, StatsFilter, TestRequest,
+    Timestamp, json::RawJson,
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{
-    Reply, Routes,
+    Refusal, Reply, Routes,
     call::{Call, Input},
-    event_types, if_found,
+    event_types,
     messages::{self, MessageOut},
 };
 
@@ -26,7 +26,7 @@ const PING: &str = "svix.ping";
 const STATS_DAYS: u32 = 28;
 const RECOVERY_DAYS: u32 = 14;
 /// A caller's "14 days ago" is a little older by the time it arrives.
-const GRACE: Duration = hookpost_model::MINUTE;
+const GRACE: Duration = hookpost_model::MINUTE.saturating_mul(5);
 
 pub fn routes() -> Routes {
     vec![
@@ -67,9 +67,9 @@ async fn stats(call: Call) -> Reply<Json<Value>> {
     range
         .since
         .get_or_insert(range.until.unwrap_or(now) - DAY * STATS_DAYS);
-    let since = range
-        .check_is_within(STATS_DAYS, now)
-        .map_err(|problem| problem.within("query"))?;
+    let since = range.check_is_within(STATS_DAYS, now).map_err(|problem| {
+        Refusal::coded(StatusCode::BAD_REQUEST, "invalid_range", problem.detail)
+    })?;
     let filter = StatsFilter {
         webhook_id: Some(endpoint.id),
         since: Some(since),
@@ -91,7 +91,7 @@ async fn stats(call: Call) -> Reply<Json<Value>> {
 }
 
 async fn recover(call: Call, Input(range): Input<Range>) -> Reply<(StatusCode, Json<Value>)> {
-    let can = call.can().await?;
+    let can = call.can_once().await?;
     let id = call.endpoint().await?.id;
     let now = call.engine.now();
     let recovery = NewRecovery {
@@ -99,22 +99,9 @@ async fn recover(call: Call, Input(range): Input<Range>) -> Reply<(StatusCode, J
         until: range.until,
         ..NewRecovery::default()
     };
-    // A new one would replace it, where Svix's callers expect both to finish.
-    if if_found(
-        call.engine
-            .recoveries()
-            .progress(&call.can::<can::Read>().await?.into(), id)
-            .await,
-    )?
-    .is_some_and(|latest| latest.running)
-    {
-        return Err(Problem::new(
-            Code::InFlight,
-            "This endpoint's last recovery is still running. Ask again once it has ended.",
-        )
-        .into());
+    if call.done().is_none() {
+        call.engine.recoveries().start(&can, id, recovery).await?;
     }
-    call.engine.recoveries().start(&can, id, recovery).await?;
     let task = json!({
         "id": format!("qtask_{id}_{}", now.millis()),
         "status": "running",

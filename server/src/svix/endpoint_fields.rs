@@ -3,10 +3,12 @@
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use hookpost_engine::{ChangeEndpoint, CreateEndpoint, OnMove};
 use hookpost_model::{
-    CustomHeaders, Endpoint, EndpointChange, EndpointId, Metadata, NewEndpoint, Number, Problem,
-    Result, Secret, Timestamp, json::present,
+    Auth, AuthType, CustomHeaders, Endpoint, EndpointChange, EndpointId, Metadata, NewEndpoint,
+    Number, Problem, Result, Secret, Timestamp, json::present,
 };
+use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
+use url::Url;
 
 use super::{checked_uid, unless_empty};
 
@@ -43,8 +45,10 @@ impl EndpointFields {
         let events = either(self.event_types, self.filter_types);
         refuse_empty("events", &events)?;
         refuse_empty("channels", &self.channels)?;
+        let (url, auth) = self.url.map(without_credentials).unzip();
         let fields = EndpointChange {
-            url: self.url,
+            url,
+            auth: auth.flatten().map(Some),
             description: self.description,
             active: self.disabled.map(|disabled| !disabled),
             events: events.map(Option::unwrap_or_default),
@@ -91,6 +95,7 @@ impl EndpointFields {
             metadata: fields.metadata,
             rate_limit: fields.rate_limit.flatten(),
             headers: fields.headers,
+            auth: fields.auth.flatten(),
             secret,
             ..NewEndpoint::default()
         };
@@ -102,6 +107,31 @@ impl EndpointFields {
             readable_secret: true,
             twin_prefix: Some("svix".into()),
         })
+    }
+}
+
+/// Svix sends those of a URL as Basic. Here they are then stored encrypted, and not shown again.
+fn without_credentials(given: String) -> (String, Option<Auth>) {
+    let has_credentials = |url: &Url| !url.username().is_empty() || url.password().is_some();
+    let Some(mut url) = Url::parse(&given).ok().filter(has_credentials) else {
+        return (given, None);
+    };
+    let decoded = |part: &str| percent_decode_str(part).decode_utf8_lossy().into_owned();
+    let auth = Auth {
+        auth_type: AuthType::Basic,
+        username: Some(decoded(url.username())),
+        password: Some(decoded(url.password().unwrap_or_default()).into()),
+        token_url: None,
+        client_id: None,
+        client_secret: None,
+        scope: None,
+        audience: None,
+        resource: None,
+        credentials_in: None,
+    };
+    match (url.set_username(""), url.set_password(None)) {
+        (Ok(()), Ok(())) => (url.into(), Some(auth)),
+        _ => (given, None),
     }
 }
 

@@ -1,6 +1,5 @@
 //! Endpoints, with their secrets and headers.
 
-use hookpost_engine::{ChangeEndpoint, DuringOverlap};
 use std::collections::BTreeMap;
 
 use axum::{
@@ -9,7 +8,7 @@ use axum::{
     response::{IntoResponse, Response},
     routing::{get, post},
 };
-use hookpost_engine::{Can, can};
+use hookpost_engine::{Can, ChangeEndpoint, DuringOverlap, can};
 use hookpost_model::{
     CustomHeaders, Endpoint, EndpointChange, EndpointId, Number, Result, Rotation, Secret,
 };
@@ -56,7 +55,15 @@ async fn create(
     call: Call,
     Input(fields): Input<EndpointFields>,
 ) -> Reply<(StatusCode, Json<EndpointOut>)> {
-    let can = call.can().await?;
+    if let Some(id) = call.done() {
+        let made = call
+            .engine
+            .endpoints()
+            .named(&call.can().await?, id)
+            .await?;
+        return Ok((StatusCode::CREATED, Json(made.into())));
+    }
+    let can = call.can_once().await?;
     let new = fields.into_new()?;
     event_types::check_are_listed(&call, new.fields.events.as_deref().unwrap_or_default()).await?;
     let made = call.engine.endpoints().create_as(&can, new).await?;
@@ -147,38 +154,45 @@ async fn rotate_secret(
     headers: HeaderMap,
     Input(asked): Input<RotationIn>,
 ) -> Reply<Response> {
-    let can = call.can().await?;
+    let can = call.can_once().await?;
+    let id = call.endpoint().await?.id;
     let secret = asked.key.map(checked_secret).transpose();
     let rotation = Rotation {
         replace_newest: false,
         secret: secret.map_err(|problem| problem.at("key"))?,
         overlap_seconds: asked.grace_period_seconds,
     };
-    let rotated = call
-        .engine
-        .endpoints()
-        .rotate_secret_as(
-            &can,
-            call.endpoint().await?.id,
-            rotation,
-            DuringOverlap::EndOldest,
-        )
-        .await?;
-    Ok(match expects_the_new_secret(&headers) {
-        true => Json(SecretOut {
-            key: rotated.secret,
-        })
-        .into_response(),
-        false => StatusCode::NO_CONTENT.into_response(),
-    })
+    let endpoints = call.engine.endpoints();
+    let key = match call.done() {
+        None => Some(
+            endpoints
+                .rotate_secret_as(&can, id, rotation, DuringOverlap::EndOldest)
+                .await?
+                .secret,
+        ),
+        Some(_) => None,
+    };
+    if !expects_the_new_secret(&headers) {
+        return Ok(StatusCode::NO_CONTENT.into_response());
+    }
+    let key = match key {
+        Some(key) => key,
+        None => endpoints.read_secret(&can, id).await?,
+    };
+    Ok(Json(SecretOut { key }).into_response())
 }
 
-/// Svix's server answers a rotation with 204, on which later libraries of version 2 fail.
+/// Libraries from 2.7 on fail on a 204. Earlier ones for Java, Kotlin and C# fail on a body.
 fn expects_the_new_secret(headers: &HeaderMap) -> bool {
-    let library = headers
-        .get(USER_AGENT)
-        .and_then(|agent| agent.as_bytes().strip_prefix(b"svix-libs/"));
-    library.is_some_and(|version| !version.starts_with(b"0.") && !version.starts_with(b"1."))
+    let version = || {
+        let agent = headers.get(USER_AGENT)?.to_str().ok()?;
+        let mut numbers = agent
+            .strip_prefix("svix-libs/")?
+            .split(['.', '/'])
+            .map(str::parse::<u32>);
+        Some((numbers.next()?.ok()?, numbers.next()?.ok()?))
+    };
+    version() >= Some((2, 7))
 }
 
 #[derive(Default, Serialize)]

@@ -5,14 +5,14 @@ use std::collections::{BTreeMap, HashSet};
 use axum::{Json, http::StatusCode, routing::get};
 use hookpost_engine::{Can, CatalogueRecord, Engine, can};
 use hookpost_model::{
-    Code, EventTypeEntry, Problem, Result, Timestamp,
+    EventTypeEntry, Problem, Result, Timestamp,
     json::{RawJson, present},
     text,
 };
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Reply, Routes,
+    Refusal, Reply, Routes,
     call::{Call, Input},
     paging::{List, Order, Paging},
     unless_empty,
@@ -230,6 +230,25 @@ struct Listing {
     with_content: bool,
 }
 
+/// A name as an iterator. One that starts with `-` would ask for the page before, so it gets a `~` in front.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct NameKey(String);
+
+impl std::fmt::Display for NameKey {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let guard = if self.0.starts_with('-') { "~" } else { "" };
+        write!(formatter, "{guard}{}", self.0)
+    }
+}
+
+impl std::str::FromStr for NameKey {
+    type Err = std::convert::Infallible;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        Ok(Self(text.trim_start_matches('~').into()))
+    }
+}
+
 async fn list(call: Call) -> Reply<Json<List<EventTypeOut>>> {
     let records = call.engine.catalogue().records(&call.can().await?).await?;
     let Listing {
@@ -240,7 +259,8 @@ async fn list(call: Call) -> Reply<Json<List<EventTypeOut>>> {
         .iter()
         .map(|record| EventTypeOut::new(record, with_content));
     let listed = all.filter(|out| include_archived || !out.archived);
-    let page = Paging::of(&call, Order::Ascending)?.page(listed, |out| out.name.clone(), None);
+    let page =
+        Paging::of(&call, Order::Ascending)?.page(listed, |out| NameKey(out.name.clone()), None);
     Ok(Json(page.extent.list(page.rows)))
 }
 
@@ -249,18 +269,22 @@ async fn create(
     call: Call,
     Input(fields): Input<EventTypeFields>,
 ) -> Reply<(StatusCode, Json<EventTypeOut>)> {
-    let can = call.can().await?;
+    if let Some(name) = call.done() {
+        return Ok((StatusCode::CREATED, shown(&call, name).await?));
+    }
+    let can = call.can_once().await?;
     let name = fields.name.clone();
     let old = find(&call, &name).await?;
     if old
         .as_ref()
         .is_some_and(|old| !Annotations::of(old).archived)
     {
-        return Err(Problem::new(
-            Code::AlreadyExists,
-            "An event type has this name, in this or another letter case.",
-        )
-        .into());
+        let detail = "An event type has this name, in this or another letter case.";
+        return Err(Refusal::coded(
+            StatusCode::CONFLICT,
+            "event_type_exists",
+            detail,
+        ));
     }
     save(&call.engine, &can, &name, fields, old.as_ref()).await?;
     Ok((StatusCode::CREATED, shown(&call, &name).await?))
@@ -359,7 +383,7 @@ pub async fn check_are_listed(call: &Call, names: &[String]) -> Result<()> {
 }
 
 /// From its schema's `examples`, or else the catalogue's own.
-pub async fn example_of(call: &Call, name: &str, index: usize) -> Result<RawJson> {
+pub async fn example_of(call: &Call, name: &str, index: usize) -> Reply<RawJson> {
     #[derive(Default, Deserialize)]
     struct Schema {
         examples: Vec<RawJson>,
@@ -372,8 +396,9 @@ pub async fn example_of(call: &Call, name: &str, index: usize) -> Result<RawJson
     let Schema { examples } = schema.unwrap_or_default();
     let example = examples.into_iter().chain(entry.example).nth(index);
     example.ok_or_else(|| {
-        Problem::invalid(
-            "type",
+        Refusal::coded(
+            StatusCode::BAD_REQUEST,
+            "invalid_scheme",
             "This event type has no such example. Add one to its schema's examples.",
         )
     })

@@ -9,8 +9,8 @@ use axum::{
     middleware::Next,
     response::{IntoResponse, Response},
 };
-use hookpost_engine::Engine;
-use hookpost_model::{Code, HOUR, Problem, Result, Secret, limits};
+use hookpost_engine::{Engine, Once};
+use hookpost_model::{Code, HOUR, MINUTE, Problem, Result, Secret, limits};
 use sha2::{Digest, Sha256};
 
 use super::{Refusal, Reply, applications, call};
@@ -20,6 +20,11 @@ use crate::{
 };
 
 pub const KEY_LASTS: Duration = HOUR.saturating_mul(12);
+
+/// After this a repeat takes a request for dead. If it is not, only one of the two commits.
+const PATIENCE: Duration = Duration::from_secs(3);
+/// An example is sent outside any transaction, so this is past the longest attempt.
+const PATIENCE_FOR_AN_EXAMPLE: Duration = MINUTE.saturating_mul(2);
 
 /// The request's key, made the caller's own.
 pub fn key_in(headers: &HeaderMap) -> Result<Option<Secret>> {
@@ -44,15 +49,33 @@ pub async fn once(State(engine): State<Engine>, request: Request, next: Next) ->
     let content = body::read(content, limits::REQUEST_BYTES).await?;
     // Products ask for this before each message, and keeping an answer costs two writes.
     let needs_no_keeping = applications::is_get_or_create(&head.uri, &content);
-    let request = Request::from_parts(head, content.into());
+    let mut request = Request::from_parts(head, content.into());
     if needs_no_keeping {
         return Ok(next.run(request).await);
     }
     let identity = Secret::from(format!("{} {}", request.uri(), key.expose()));
-    let work = async { pack(next.run(request).await).await };
+    let is_an_example = request
+        .uri()
+        .path()
+        .trim_end_matches('/')
+        .ends_with("/send-example");
+    let answer = move |work| async move {
+        request.extensions_mut().insert(work);
+        pack(next.run(request).await).await
+    };
     // On a task of its own, so that the answer is kept even if the client has hung up.
-    let answering =
-        tokio::spawn(async move { engine.once(&caller, &identity, KEY_LASTS, work).await });
+    let answering = tokio::spawn(async move {
+        let once = Once {
+            request: &identity,
+            lasts: KEY_LASTS,
+            patience: if is_an_example {
+                PATIENCE_FOR_AN_EXAMPLE
+            } else {
+                PATIENCE
+            },
+        };
+        engine.once(&caller, once, answer).await
+    });
     let answer = answering.await.map_err(|_| broken())??;
     Ok(answer.map_or_else(|refusal| refusal, unpack))
 }

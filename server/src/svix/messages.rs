@@ -9,8 +9,8 @@ use axum::{
 };
 use hookpost_engine::{Engine, Publisher, WindowRows, can};
 use hookpost_model::{
-    BodyForm, Code, Content, ContentType, Event, EventId, NewEvent, Problem, Result, Secret,
-    Timestamp, json::RawJson, limits,
+    BodyForm, Code, Content, Event, EventId, NewEvent, Problem, Result, Secret, Timestamp,
+    json::RawJson, limits,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -86,7 +86,8 @@ impl MessageIn {
 }
 
 fn is_sent_anyway((name, value): (&String, &String)) -> bool {
-    name.eq_ignore_ascii_case("content-type") && value.parse() == Ok(ContentType::Json)
+    name.eq_ignore_ascii_case("content-type")
+        && value.trim().eq_ignore_ascii_case("application/json")
 }
 
 #[derive(Serialize)]

@@ -17,8 +17,8 @@ mod messages;
 mod paging;
 mod portal;
 mod refusal;
+mod uid;
 
-use crate::http::bound_answers;
 pub use applications::ApplicationIn;
 use axum::{
     Json, Router,
@@ -34,13 +34,15 @@ use refusal::{Refusal, Reply};
 use serde_json::{Value, json};
 use tower_http::cors::{AllowHeaders, Any, CorsLayer};
 
+use crate::http::bound_answers;
+
 pub const PREFIX: &str = "/api/v1";
 
 /// Paths below [`PREFIX`], with what serves them.
 type Routes = Vec<(&'static str, MethodRouter<Engine>)>;
 
 pub fn router(engine: Engine, is_on: bool) -> Router {
-    let refuse = |code, detail| move || async move { Refusal(Problem::new(code, detail)) };
+    let refuse = |code, detail| move || async move { Refusal::from(Problem::new(code, detail)) };
     let anything_else = format!("{PREFIX}/{{*rest}}");
     if !is_on {
         let advice = "This API is off. Set HOOKPOST_SVIX_API=true.";
@@ -66,7 +68,7 @@ pub fn router(engine: Engine, is_on: bool) -> Router {
     let bounded = async |engine, request, next| {
         bound_answers(engine, request, next)
             .await
-            .map_err(|refusal| Refusal(refusal.0))
+            .map_err(|refusal| Refusal::from(refusal.0))
     };
     router
         .route_layer(middleware::from_fn_with_state(engine.clone(), bounded))

@@ -20,6 +20,8 @@ struct Asked {
     limit: Option<std::num::NonZeroUsize>,
     iterator: Option<String>,
     order: Option<Order>,
+    after: Option<String>,
+    before: Option<String>,
 }
 
 /// A walk along a list whose rows are in the order of their keys.
@@ -38,10 +40,15 @@ impl<Key: Ord + Clone + Display + FromStr> Paging<Key> {
             limit,
             iterator,
             order,
+            after,
+            before,
         } = call.query()?;
+        // `after` alone asks for the page that begins at that time.
         let is_way_back = iterator
             .as_ref()
-            .is_some_and(|iterator| iterator.starts_with('-'));
+            .map_or(after.is_some() && before.is_none(), |iterator| {
+                iterator.starts_with('-')
+            });
         let start = iterator
             .map(|iterator| iterator[usize::from(is_way_back)..].parse())
             .transpose();

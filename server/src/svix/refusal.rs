@@ -10,19 +10,38 @@ use serde_json::json;
 
 use crate::http;
 
-pub struct Refusal(pub Problem);
+pub struct Refusal {
+    problem: Problem,
+    /// One of Svix's own, on which callers branch.
+    code: Option<&'static str>,
+}
+
+impl Refusal {
+    pub fn coded(status: StatusCode, code: &'static str, detail: impl Into<String>) -> Self {
+        Self {
+            problem: Problem {
+                status: status.as_u16(),
+                ..Problem::new(Code::Invalid, detail)
+            },
+            code: Some(code),
+        }
+    }
+}
 
 pub type Reply<T> = Result<T, Refusal>;
 
 impl From<Problem> for Refusal {
     fn from(problem: Problem) -> Self {
-        Self(problem)
+        Self {
+            problem,
+            code: None,
+        }
     }
 }
 
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
-        let Self(problem) = self;
+        let Self { problem, code } = self;
         if problem.status == StatusCode::UNPROCESSABLE_ENTITY || problem.code == Code::MalformedJson
         {
             let fault =
@@ -33,7 +52,8 @@ impl IntoResponse for Refusal {
             )
                 .into_response();
         }
-        let body = Json(json!({ "code": code_of(&problem), "detail": problem.detail }));
+        let body =
+            Json(json!({ "code": code.unwrap_or(code_of(&problem)), "detail": problem.detail }));
         // The status and headers are those of our own API.
         let (mut head, _) = http::Refusal(problem).into_response().into_parts();
         head.headers.remove(header::CONTENT_TYPE);
@@ -63,6 +83,7 @@ fn place_of(problem: &Problem) -> Vec<&str> {
 fn their_name_for(field: &str) -> &str {
     match field {
         "alias" | "client_id" => "uid",
+        "auth" => "url",
         "data" => "payload",
         "events" => "eventTypes",
         "overlap_seconds" => "gracePeriodSeconds",

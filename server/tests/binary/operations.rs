@@ -230,6 +230,7 @@ async fn copy_moves_only_a_stopped_store() {
             .await
             .contains("Unset HOOKPOST_DATABASE_URL")
     );
+    site.store.sql("CREATE TABLE _litestream_seq (id INTEGER PRIMARY KEY, seq INTEGER); INSERT INTO _litestream_seq VALUES (1, 7)").await;
     site.output(&["copy", "--to", &target.store.url]).await;
     assert!(
         target
@@ -373,4 +374,45 @@ async fn the_age_of_the_oldest_due_delivery_grows_behind_a_rate_limit() {
         })
     })
     .await;
+}
+
+#[tokio::test]
+async fn no_command_needs_a_writable_temporary_folder() {
+    let source = Site::new(Kind::Sqlite)
+        .await
+        .with("SVIX_API", "true")
+        .serve()
+        .await;
+    let mut site = Site::new(Kind::Sqlite).await;
+    let folder = site.store.folder().display().to_string();
+    // The store's folder stays writable, as a container's volume does.
+    let read_only = format!(
+        "mount --bind {folder} {folder} && for tmp in /tmp /var/tmp; do mount --rbind $tmp $tmp && mount -o remount,bind,ro $tmp; done \
+        && ! mktemp -q && cd /proc && exec \"$@\""
+    );
+    site.wrapper = [
+        "unshare",
+        "--map-root-user",
+        "--mount",
+        "sh",
+        "-c",
+        &read_only,
+        "-",
+    ]
+    .map(String::from)
+    .into();
+    let site = site
+        .with("DATA_DIR", &folder)
+        .with_variable("SVIX_AUTH_TOKEN", &source.api.key);
+
+    site.output(&["import", "svix", "--from", &source.api.url, "--dry-run"])
+        .await;
+    site.output(&["migrate"]).await;
+    // More than SQLite keeps in memory.
+    site.store
+        .sql("CREATE TABLE ballast AS SELECT zeroblob(16 << 20)")
+        .await;
+    site.output(&["compact"]).await;
+    site.output(&["backup", &format!("{folder}/backup.db")])
+        .await;
 }

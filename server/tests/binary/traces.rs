@@ -199,7 +199,7 @@ async fn a_collector_that_never_answers_holds_up_neither_events_nor_a_shutdown()
 }
 
 #[tokio::test]
-async fn a_wrong_variable_stops_the_start_by_its_name() {
+async fn a_variable_that_cannot_be_honoured_is_named_and_the_server_starts() {
     let site = exporting_to(&Receiver::start().await, Kind::Sqlite).await;
     for (name, value, advice) in [
         ("OTEL_EXPORTER_OTLP_ENDPOINT", "collector:4318", "use a URL"),
@@ -217,9 +217,11 @@ async fn a_wrong_variable_stops_the_start_by_its_name() {
         ),
         ("OTEL_TRACES_SAMPLER_ARG", "10%", "use a number from 0 to 1"),
     ] {
-        let complaint = site.with_variable(name, value).complaint(&["serve"]).await;
+        let complaint = site.with_variable(name, value).serve().await.log();
         assert!(
-            complaint.contains(&format!("{name}: {advice}")),
+            complaint.contains(&format!(
+                "no traces are exported, because of {name}: {advice}"
+            )),
             "{complaint}"
         );
     }

@@ -1,7 +1,8 @@
-//! Credentials and certificates. What is stored is never shown, so fields left alone keep it.
+//! Credentials and certificates. Stored secrets are never shown, so fields left alone keep them.
 
 use hookpost_model::{
-    Auth, AuthType, CertificateSummary, ClientCertificate, CredentialsIn, Endpoint, Problem, Result,
+    Auth, AuthDetails, AuthType, CertificateSummary, ClientCertificate, CredentialsIn, Endpoint,
+    Problem, Result,
 };
 
 use crate::prelude::*;
@@ -10,7 +11,7 @@ const KEEP: &str = "";
 const REMOVE: &str = "remove";
 
 #[component]
-pub fn CredentialsFold(stored: Option<AuthType>) -> impl IntoView {
+pub fn CredentialsFold(stored: Option<AuthType>, details: Option<AuthDetails>) -> impl IntoView {
     let choice = RwSignal::new(KEEP.to_owned());
     let is_set = Signal::derive(move || match choice.read().as_str() {
         KEEP => stored.is_some(),
@@ -38,7 +39,7 @@ pub fn CredentialsFold(stored: Option<AuthType>) -> impl IntoView {
     };
     let fields = move || match choice.read().parse().ok()? {
         AuthType::Basic => Some(basic_fields()),
-        AuthType::OAuth2 => Some(oauth2_fields()),
+        AuthType::OAuth2 => Some(oauth2_fields(details.as_ref())),
     };
     view! {
         <Fold title="Credentials" lead="For a receiver behind a password or OAuth2." is_set>
@@ -47,7 +48,7 @@ pub fn CredentialsFold(stored: Option<AuthType>) -> impl IntoView {
                     name="auth"
                     label="Authentication"
                     control=Control::Choice(options)
-                    hint="Credentials are stored encrypted, and never shown again."
+                    hint="Credentials are stored encrypted, and a password or secret is never shown again."
                 />
             </div>
             {fields}
@@ -70,7 +71,11 @@ fn basic_fields() -> AnyView {
     .into_any()
 }
 
-fn oauth2_fields() -> AnyView {
+fn oauth2_fields(stored: Option<&AuthDetails>) -> AnyView {
+    let text = |part: fn(&AuthDetails) -> Option<&str>| {
+        stored.and_then(part).unwrap_or_default().to_owned()
+    };
+    let credentials_in = stored.map_or(CredentialsIn::Header, |stored| stored.credentials_in);
     let places = Control::choice([
         (
             CredentialsIn::Header.as_str(),
@@ -82,30 +87,47 @@ fn oauth2_fields() -> AnyView {
         <Field
             name="auth.token_url"
             label="Token URL"
+            value=text(|stored| Some(&stored.token_url))
             control=Control::Line("url")
             placeholder="https://login.example.com/oauth/token"
-            hint="A token is fetched there by the client credentials grant, and renewed before it expires."
+            hint="A token is fetched there by the client credentials grant, and renewed before it expires. A stored query is not shown, and stays unless you change the URL."
         />
         <div class="grid gap-4 sm:grid-cols-2">
-            <Field name="auth.client_id" label="Client id" />
+            <Field
+                name="auth.client_id"
+                label="Client id"
+                value=text(|stored| Some(&stored.client_id))
+            />
             <Field
                 name="auth.client_secret"
                 label="Client secret"
                 control=Control::Line("password")
                 autocomplete="new-password"
             />
-            <Field name="auth.scope" label="Scope" hint="Optional. Separate several with spaces." />
+            <Field
+                name="auth.scope"
+                label="Scope"
+                value=text(|stored| stored.scope.as_deref())
+                hint="Optional. Separate several with spaces."
+            />
             <Field
                 name="auth.audience"
                 label="Audience"
-                hint="Optional. Some providers ask for it."
+                value=text(|stored| stored.audience.as_deref())
+                hint="Optional. Auth0 asks for it."
+            />
+            <Field
+                name="auth.resource"
+                label="Resource"
+                value=text(|stored| stored.resource.as_deref())
+                hint="Optional. AD FS asks for it."
             />
         </div>
         <Field
             name="auth.credentials_in"
             label="Send the id and secret"
             control=places
-            value=CredentialsIn::Header.to_string()
+            value=credentials_in.to_string()
         />
     }
     .into_any()
@@ -269,6 +291,7 @@ fn auth(fields: &Fields) -> Option<Auth> {
         client_secret: secret("auth.client_secret"),
         scope: fields.optional("auth.scope"),
         audience: fields.optional("auth.audience"),
+        resource: fields.optional("auth.resource"),
         credentials_in: fields.choice("auth.credentials_in").ok(),
     })
 }

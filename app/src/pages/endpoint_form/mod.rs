@@ -70,6 +70,9 @@ fn EndpointForm(endpoint: Option<Endpoint>, catalogue: Vec<EventType>) -> impl I
         .as_ref()
         .map(|endpoint| credentials::move_notice(endpoint, typed_url));
     let auth_type = endpoint.as_ref().and_then(|endpoint| endpoint.auth_type);
+    let details = endpoint
+        .as_ref()
+        .and_then(|endpoint| endpoint.auth_details.clone());
     let client = endpoint
         .as_ref()
         .and_then(|endpoint| endpoint.client_certificate_summary.clone());
@@ -106,7 +109,7 @@ fn EndpointForm(endpoint: Option<Endpoint>, catalogue: Vec<EventType>) -> impl I
                 <EventPicker catalogue=catalogue.clone() subscribed />
                 <div class="border-b">
                     {shaping::shaping_folds(endpoint.as_ref(), trial)}
-                    <CredentialsFold stored=auth_type /> <CertificatesFold client trusted />
+                    <CredentialsFold stored=auth_type details /> <CertificatesFold client trusted />
                     <AdvancedFold editing=shown is_new=id.is_none() />
                 </div>
             </Form>

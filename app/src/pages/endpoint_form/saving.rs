@@ -1,12 +1,11 @@
 //! From the endpoint form's fields to the call that saves them.
 
-use super::trial::Trial;
 use hookpost_model::{
     CustomHeaders, DEFAULT_MAX_IN_FLIGHT, Endpoint, EndpointChange, EndpointId, NewEndpoint,
     Number, Problem, Result, Secret, Template,
 };
 
-use super::credentials::Credentials;
+use super::{credentials::Credentials, trial::Trial};
 use crate::prelude::*;
 
 pub fn texts_of(endpoint: &Endpoint) -> FieldTexts {
@@ -16,9 +15,9 @@ pub fn texts_of(endpoint: &Endpoint) -> FieldTexts {
         .as_ref()
         .map(|filter| filter.as_str().to_owned());
     let template = endpoint.template.as_ref();
-    let content_type = template
-        .map(|template| template.content_type)
-        .unwrap_or_default();
+    let content_type = template.map_or(Template::USUAL_CONTENT_TYPE, |template| {
+        &template.content_type
+    });
     FieldTexts::from([
         ("url", endpoint.url.clone()),
         ("description", endpoint.description.clone()),
@@ -34,7 +33,7 @@ pub fn texts_of(endpoint: &Endpoint) -> FieldTexts {
                 .map(|template| template.body.clone())
                 .unwrap_or_default(),
         ),
-        ("template.content_type", content_type.to_string()),
+        ("template.content_type", content_type.into()),
         ("ordered", if endpoint.ordered { "on" } else { "" }.into()),
     ])
 }
@@ -152,7 +151,7 @@ pub async fn change(
 fn template(text_of: impl Fn(&str) -> String) -> Option<Template> {
     Some(Template {
         body: Some(text_of("template.body")).filter(|body| !body.trim().is_empty())?,
-        content_type: text_of("template.content_type").parse().unwrap_or_default(),
+        content_type: text_of("template.content_type"),
     })
 }
 

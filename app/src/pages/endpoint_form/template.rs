@@ -1,8 +1,9 @@
-use hookpost_model::{ContentType, NewPreview, Preview, Template};
+use hookpost_model::{NewPreview, Preview, Template};
 
 use super::trial::{Trial, TrialBench, no_result};
 use crate::prelude::*;
 
+const NOTHING_SENT: &str = "Nothing would be sent for this event.";
 const PRESETS: [(&str, &str); 3] = [
     (
         "Slack",
@@ -20,13 +21,9 @@ const PRESETS: [(&str, &str); 3] = [
 
 #[component]
 pub fn TemplateFold(stored: Option<Template>, trial: Trial, open: RwSignal<bool>) -> impl IntoView {
-    let content_type = RwSignal::new(
-        stored
-            .as_ref()
-            .map(|stored| stored.content_type)
-            .unwrap_or_default(),
-    );
-    let text = RwSignal::new(stored.map(|stored| stored.body).unwrap_or_default());
+    let stored = stored.unwrap_or_else(|| Template::of_json(""));
+    let content_type = RwSignal::new(stored.content_type);
+    let text = RwSignal::new(stored.body);
     let is_set = Memo::new(move |_| !text.read().trim().is_empty());
     let answer = trial.preview(move |event| {
         let template = Template {
@@ -42,12 +39,19 @@ pub fn TemplateFold(stored: Option<Template>, trial: Trial, open: RwSignal<bool>
         Ok(preview) => preview.error.map(fault_of),
         Err(Failure(problem)) => problem
             .field?
-            .starts_with("template")
+            .starts_with("template.body")
             .then(|| fault_of(problem.detail)),
     });
     let result = move || match answer.get() {
         _ if !is_set.get() => no_result("Without a template, it gets the usual body."),
-        _ if fault.read().is_some() => no_result("Nothing would be sent for this event."),
+        Some(Ok(Preview {
+            error: Some(ref error),
+            ..
+        })) if let Some((_, excerpt)) = error.split_once('\n') => {
+            let excerpt = view! { <CodeBlock text=excerpt.to_owned() what="faulty output" /> };
+            vec![no_result(NOTHING_SENT), excerpt.into_any()].into_any()
+        }
+        _ if fault.read().is_some() => no_result(NOTHING_SENT),
         Some(Ok(Preview {
             body: Some(body), ..
         })) => view! { <CodeBlock text=body what="rendered body" /> }.into_any(),
@@ -71,13 +75,7 @@ pub fn TemplateFold(stored: Option<Template>, trial: Trial, open: RwSignal<bool>
             }
         })
     };
-    let content_types = Control::choice(
-        ContentType::ALL
-            .iter()
-            .map(|kind| (kind.as_str(), kind.as_str())),
-    );
-    let pick_type =
-        move |event| content_type.set(event_target_value(&event).parse().unwrap_or_default());
+    let type_in = move |event| content_type.set(event_target_value(&event));
     view! {
         <Fold
             title="Template"
@@ -95,19 +93,16 @@ pub fn TemplateFold(stored: Option<Template>, trial: Trial, open: RwSignal<bool>
                 <Presets text content_type />
             </CodeField>
             <p class="hint -mt-3">
-                "Jinja, with "<code>"if"</code>" and "<code>"for"</code>". It sees "
-                <code>"id type timestamp subject client_id test data"</code>", and has the filters "
-                <code>
-                    "tojson default upper lower length trim first last join truncate no_backticks"
-                </code>"."
+                "Everyday Jinja. It sees "
+                <code>"id type timestamp subject client_id test data"</code>". "
+                <code>"{{ data | tojson }}"</code>" writes a whole value."
             </p>
-            <div on:change=pick_type>
+            <div on:input=type_in>
                 <Field
                     name="template.content_type"
                     label="Content type"
-                    control=content_types
-                    value=Signal::derive(move || content_type.get().to_string())
-                    hint="Values are escaped to match. The output is signed as the usual body would be."
+                    value=content_type
+                    hint="Any JSON type, application/x-www-form-urlencoded or text/plain. Values are escaped to match. The output is signed as the usual body would be."
                 />
             </div>
             <TrialBench trial name="template_sample">
@@ -120,7 +115,7 @@ pub fn TemplateFold(stored: Option<Template>, trial: Trial, open: RwSignal<bool>
 
 /// The browser cannot undo what a preset replaces, so this can.
 #[component]
-fn Presets(text: RwSignal<String>, content_type: RwSignal<ContentType>) -> impl IntoView {
+fn Presets(text: RwSignal<String>, content_type: RwSignal<String>) -> impl IntoView {
     let replaced = RwSignal::new(None::<Template>);
     let is_preset = Memo::new(move |_| PRESETS.iter().any(|(_, body)| *text.read() == *body));
     let fill = move |template: Template| {
@@ -136,10 +131,7 @@ fn Presets(text: RwSignal<String>, content_type: RwSignal<ContentType>) -> impl 
                 };
                 replaced.set(Some(own).filter(|own| !own.body.trim().is_empty()));
             }
-            fill(Template {
-                body: body.into(),
-                content_type: ContentType::Json,
-            });
+            fill(Template::of_json(body));
             Ok(())
         };
         view! {
@@ -170,8 +162,9 @@ fn Presets(text: RwSignal<String>, content_type: RwSignal<ContentType>) -> impl 
     }
 }
 
-/// What concerns one line starts with `Line 3: `.
-fn fault_of(detail: String) -> CodeFault {
+/// What concerns one line starts with `Line 3: `. An excerpt of the output may follow on a line of its own.
+fn fault_of(mut detail: String) -> CodeFault {
+    detail.truncate(detail.find('\n').unwrap_or(detail.len()));
     let on_a_line = || {
         let (line, rest) = detail.strip_prefix("Line ")?.split_once(": ")?;
         Some(CodeFault {

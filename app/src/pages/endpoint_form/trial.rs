@@ -1,12 +1,11 @@
 //! Trying a filter or a template on an event while it is typed.
 
-use super::samples::{self, Sample, Sources};
-use hookpost_model::{Endpoint, Problem};
 use std::time::Duration;
 
-use hookpost_model::{ContentType, EventType, NewPreview, Preview, Template};
+use hookpost_model::{Endpoint, EventType, NewPreview, Preview, Problem, Template};
 use leptos::task::spawn_local;
 
+use super::samples::{self, Sample, Sources};
 use crate::prelude::*;
 
 /// Steady typing then stays within an application's previews a minute.
@@ -48,10 +47,7 @@ impl Trial {
             as_seen: RwSignal::new(None),
             has_refused: RwSignal::new(false),
         };
-        let template = Template {
-            body: AS_SEEN.into(),
-            content_type: ContentType::Json,
-        };
+        let template = Template::of_json(AS_SEEN);
         let as_seen = trial.preview(move |event| {
             Some(NewPreview {
                 template: Some(template.clone()),

@@ -3,7 +3,7 @@
 
 use std::{io, path::Path};
 
-use rusqlite::{Connection, ErrorCode, OpenFlags, config::DbConfig, params_from_iter};
+use rusqlite::{Connection, OpenFlags, config::DbConfig, params_from_iter};
 
 use crate::db::{Fetch, Row, Write};
 

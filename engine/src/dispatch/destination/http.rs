@@ -180,7 +180,7 @@ impl Authorized<'_> {
         if let Some(Authorization {
             fetch: Some(fetch), ..
         }) = authorization
-            && exchange.status() == Some(StatusCode::UNAUTHORIZED)
+            && exchange.status().is_some_and(may_blame_the_token)
         {
             process.tokens.discard(destination.endpoint, fetch);
         }
@@ -199,6 +199,11 @@ impl Authorized<'_> {
     }
 }
 
+/// Gateways answer 403 to a token that has expired, or that was issued before a right was granted.
+fn may_blame_the_token(status: StatusCode) -> bool {
+    [StatusCode::UNAUTHORIZED, StatusCode::FORBIDDEN].contains(&status)
+}
+
 fn reception_of(exchange: &Exchange, has_token: bool, now: Timestamp) -> Reception {
     let (Some(error), Some(response)) = (exchange.error(), &exchange.response) else {
         return exchange.error().map_or(Reception::Accepted, Reception::of);
@@ -213,7 +218,7 @@ fn reception_of(exchange: &Exchange, has_token: bool, now: Timestamp) -> Recepti
             not_before: asked_for(),
         },
         // The next attempt has a new token.
-        StatusCode::UNAUTHORIZED if has_token => Reception::Retry { not_before: None },
+        status if has_token && may_blame_the_token(status) => Reception::Retry { not_before: None },
         status if status.is_client_error() => Reception::Rejected {
             is_gone: status == StatusCode::GONE,
         },

@@ -5,10 +5,10 @@ mod http;
 
 use std::time::Duration;
 
-pub(crate) use self::http::{Authorized, HttpDestination};
 use bytes::Bytes;
-use hookpost_model::{AttemptError, ContentType, Secret, Timestamp};
+use hookpost_model::{AttemptError, Secret, Timestamp};
 
+pub(crate) use self::http::{Authorized, HttpDestination};
 use crate::{
     egress::Failure,
     process::Process,
@@ -26,7 +26,7 @@ pub(crate) struct Message<'a> {
     pub facts: Facts<'a>,
     pub body: Bytes,
     /// The version of the template that made the body.
-    pub template: Option<(i64, ContentType)>,
+    pub template: Option<(i64, String)>,
     pub trace: Option<TraceParent>,
     /// Never empty, and with the oldest last.
     pub secrets: Vec<&'a Secret>,

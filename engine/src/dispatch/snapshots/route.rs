@@ -1,7 +1,7 @@
 use std::{sync::Arc, time::Duration};
 
 use bytes::Bytes;
-use hookpost_model::{AttemptError, ContentType, EndpointId, EventId, Number, Secret, Timestamp};
+use hookpost_model::{AttemptError, EndpointId, EventId, Number, Secret, Timestamp};
 use url::Url;
 
 use crate::{
@@ -109,7 +109,7 @@ impl Route {
         payload: &Payload,
         test: bool,
         offloader: &Offloader,
-    ) -> Result<(Bytes, Option<(i64, ContentType)>), Failure> {
+    ) -> Result<(Bytes, Option<(i64, String)>), Failure> {
         if payload.is_erased {
             return Err(Failure::new(
                 AttemptError::Erased,

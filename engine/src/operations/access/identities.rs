@@ -22,6 +22,8 @@ pub struct Identity {
     pub is_email_verified: bool,
     /// The highest that the claims earn.
     pub role: Option<Role>,
+    /// Why the claims may be incomplete. Nobody is demoted on such claims.
+    pub doubt: Option<SignInFailure>,
 }
 
 /// The user, and what the audit log calls their first sign-in.
@@ -43,6 +45,9 @@ impl Sessions<'_> {
         } else {
             Some(user.role)
         };
+        if let Some(doubt) = identity.doubt.filter(|_| earned < Some(user.role)) {
+            return Ok(Err(doubt));
+        }
         let Some(role) = earned else {
             return self.shut_out(change, user).await.map(Err);
         };
@@ -84,17 +89,20 @@ impl Sessions<'_> {
         change: &mut Change<'_>,
         identity: &Identity,
     ) -> Result<Newcomer> {
+        let outage = identity
+            .doubt
+            .filter(|doubt| *doubt == SignInFailure::Unreachable);
         let email = identity
             .email
             .as_deref()
             .map(|email| text::email("email", email));
         let Some(Ok(email)) = email else {
-            return Ok(Err(SignInFailure::NoEmail));
+            return Ok(Err(outage.unwrap_or(SignInFailure::NoEmail)));
         };
         let account = users::with_email(change.conn(), &email).await?;
         let invited = tokens::invited_role(change.conn(), &email, self.now()).await?;
         if (account.is_some() || invited.is_some()) && !identity.is_email_verified {
-            return Ok(Err(SignInFailure::UnverifiedEmail));
+            return Ok(Err(outage.unwrap_or(SignInFailure::UnverifiedEmail)));
         }
         if let Some(user) = account {
             // A link to another issuer is left over from before a change of provider.
@@ -106,7 +114,7 @@ impl Sessions<'_> {
             );
         }
         let Some(role) = invited.or(identity.role) else {
-            return Ok(Err(SignInFailure::NoRole));
+            return Ok(Err(identity.doubt.unwrap_or(SignInFailure::NoRole)));
         };
         let user = User {
             role_is_claimed: invited.is_none(),

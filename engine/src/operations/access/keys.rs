@@ -53,6 +53,7 @@ impl Keys<'_> {
             name,
             bound_to,
             expires_at,
+            claim: None,
         })
     }
 
@@ -143,6 +144,6 @@ impl Keys<'_> {
             .ok_or_else(|| Problem::not_found("key"))?;
         change.note("scope", scope);
         change.outdate(Outdated::Keys);
-        Ok(change.commit(can.caller(), "key.revoked", id, app).await?)
+        change.commit(can.caller(), "key.revoked", id, app).await
     }
 }

@@ -36,6 +36,7 @@ pub struct Caller {
     /// The only application it may act on, if it is confined to one.
     bound_to: Option<AppId>,
     pub(crate) expires_at: Option<Timestamp>,
+    pub(crate) claim: Option<super::Claim>,
 }
 
 impl Caller {
@@ -50,7 +51,14 @@ impl Caller {
             name: "Command line".into(),
             bound_to: None,
             expires_at: None,
+            claim: None,
         }
+    }
+
+    /// The first change that it commits is then the claim's work. A second one fails.
+    #[must_use]
+    pub fn working_on(self, claim: Option<super::Claim>) -> Self {
+        Self { claim, ..self }
     }
 
     pub fn standing(&self) -> Standing {

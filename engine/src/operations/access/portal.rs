@@ -96,20 +96,20 @@ impl Portal<'_> {
         tokens::end_portal_access_to(can.app(), self.now())
             .run(change.conn())
             .await?;
-        Ok(change
+        change
             .commit(
                 can.caller(),
                 "portal_link.revoked",
                 can.app(),
                 Some(can.app()),
             )
-            .await?)
+            .await
     }
 
     /// The name of the application that a link opens, without using the link up.
     pub async fn link_opens(self, token: &Secret) -> Result<String> {
         let grant = self
-            .peek(Kind::PortalLink, token)
+            .peek(self.kind_for_a_tab(token).await?, token)
             .await?
             .ok_or_else(dead_link)?;
         Ok(
@@ -120,11 +120,41 @@ impl Portal<'_> {
     }
 
     pub async fn enter(self, token: &Secret) -> Result<Session> {
-        self.begin_visit(Kind::PortalLink, token).await
+        Ok(self
+            .begin_visit(self.kind_for_a_tab(token).await?, token, false)
+            .await?
+            .0)
     }
 
-    pub async fn enter_frame(self, token: &Secret) -> Result<Session> {
-        self.begin_visit(Kind::FrameLink, token).await
+    async fn kind_for_a_tab(self, token: &Secret) -> Result<Kind> {
+        let spare = self.peek(Kind::SpareLink, token).await?;
+        Ok(spare.map_or(Kind::PortalLink, |_| Kind::SpareLink))
+    }
+
+    /// Also gives a link for a tab of its own. An ordinary link is taken only from a real frame, so
+    /// that no preview of it uses it up.
+    pub async fn enter_frame(
+        self,
+        token: &Secret,
+        is_in_a_frame: bool,
+    ) -> Result<(Session, Secret)> {
+        let is_ordinary = is_in_a_frame && self.peek(Kind::PortalLink, token).await?.is_some();
+        let kind = if is_ordinary {
+            Kind::PortalLink
+        } else {
+            Kind::FrameLink
+        };
+        let (visit, spare) = self.begin_visit(kind, token, true).await?;
+        Ok((visit, spare.unwrap_or_default()))
+    }
+
+    pub async fn withdraw_spare_link(self, token: &Secret) -> Result<()> {
+        if self.peek(Kind::SpareLink, token).await?.is_none() {
+            return Ok(());
+        }
+        let mut change = self.begin_change(Lock::Accounts).await?;
+        tokens::delete(digest(token)).run(change.conn()).await?;
+        Ok(change.commit_unaudited().await?)
     }
 
     /// Of a link or a visit, even one that ended a few days ago.
@@ -134,7 +164,12 @@ impl Portal<'_> {
             .unwrap_or_default())
     }
 
-    async fn begin_visit(self, kind: Kind, token: &Secret) -> Result<Session> {
+    async fn begin_visit(
+        self,
+        kind: Kind,
+        token: &Secret,
+        has_spare: bool,
+    ) -> Result<(Session, Option<Secret>)> {
         // A stranger's guess takes no lock.
         self.peek(kind, token).await?.ok_or_else(dead_link)?;
         let mut change = self.begin_change(Lock::Accounts).await?;
@@ -144,12 +179,17 @@ impl Portal<'_> {
             link.visit_ends_by,
         ]);
         let visitor = visitor(&link);
+        let grant = Grant { expires_at, ..link };
+        let spare = match has_spare {
+            true => Some(
+                self.issue(change.conn(), Kind::SpareLink, grant.clone())
+                    .await?
+                    .token,
+            ),
+            false => None,
+        };
         let session = self
-            .issue(
-                change.conn(),
-                Kind::PortalSession,
-                Grant { expires_at, ..link },
-            )
+            .issue(change.conn(), Kind::PortalSession, grant)
             .await?;
         change
             .commit(
@@ -159,7 +199,7 @@ impl Portal<'_> {
                 visitor.bound_to,
             )
             .await?;
-        Ok(session)
+        Ok((session, spare))
     }
 
     pub async fn authenticate_token(self, token: &Secret) -> Result<Caller> {
@@ -237,5 +277,6 @@ fn visitor(grant: &Grant) -> Caller {
         name: grant.actor.as_deref().unwrap_or("Portal visitor").into(),
         bound_to: grant.application_id,
         expires_at: grant.expires_at,
+        claim: None,
     }
 }

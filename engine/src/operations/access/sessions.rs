@@ -27,6 +27,7 @@ impl Caller {
             name: email,
             bound_to: None,
             expires_at: None,
+            claim: None,
         }
     }
 }

@@ -86,9 +86,9 @@ impl Users<'_> {
         {
             return Err(Problem::not_found("invitation"));
         }
-        Ok(change
+        change
             .commit(can.caller(), "user.invitation_withdrawn", email, None)
-            .await?)
+            .await
     }
 
     /// What a link offers, without using it up.
@@ -171,9 +171,9 @@ impl Users<'_> {
             return Ok(());
         }
         let owner = insert_user(&mut change, self.new_user(email, Role::Owner), hash).await?;
-        Ok(change
+        change
             .commit(can.caller(), "user.created", owner.id, None)
-            .await?)
+            .await
     }
 
     pub(super) fn new_user(self, email: String, role: Role) -> User {
@@ -208,9 +208,9 @@ impl Users<'_> {
             return Err(Problem::invalid("email", detail));
         }
         set_password(&mut change, user.id, hash).await?;
-        Ok(change
+        change
             .commit(can.caller(), "user.password_reset", user.id, None)
-            .await?)
+            .await
     }
 
     pub async fn set_role(self, can: &Can<can::Administer>, id: UserId, role: Role) -> Result<()> {
@@ -228,14 +228,14 @@ impl Users<'_> {
         }
         self.refuse_last_owner(&mut change, id).await?;
         self.store_role(&mut change, &user, role).await?;
-        Ok(change
+        change
             .commit(
                 can.caller(),
                 "user.role_changed",
                 format!("{id} to {role}"),
                 None,
             )
-            .await?)
+            .await
     }
 
     pub async fn remove(self, can: &Can<can::Administer>, id: UserId) -> Result<()> {
@@ -245,9 +245,7 @@ impl Users<'_> {
         if users::delete(id).run(change.conn()).await? == 0 {
             return Err(Problem::not_found("user"));
         }
-        Ok(change
-            .commit(can.caller(), "user.removed", id, None)
-            .await?)
+        change.commit(can.caller(), "user.removed", id, None).await
     }
 
     /// Also ends the links that the new role could not have made.

@@ -40,8 +40,8 @@ impl Deliveries<'_> {
         if lists::erase_response(id, number).run(change.conn()).await? == 0 {
             return Err(Problem::not_found("attempt"));
         }
-        Ok(change
+        change
             .commit(can.caller(), "delivery.response_erased", id, Some(app))
-            .await?)
+            .await
     }
 }

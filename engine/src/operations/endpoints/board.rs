@@ -23,7 +23,7 @@ impl Endpoints<'_> {
         let endpoints = board::page(self.db.read(), can.app(), skipped, CARDS_PER_PAGE).await?;
         let endpoints = endpoints
             .iter()
-            .map(|stored| stored.shown(self.now()))
+            .map(|stored| stored.shown(&self.vault, self.now()))
             .collect();
         Ok(EndpointBoard {
             total: endpoints::count(self.db.read(), can.app()).await?,

@@ -25,6 +25,8 @@ pub struct ChangeEndpoint {
     /// Headers to set or to remove, beside those that it has.
     pub header_edits: BTreeMap<String, Option<Secret>>,
     pub on_move: OnMove,
+    /// A token URL that is given as it was shown keeps the query that it was shown without.
+    pub keeps_token_query: bool,
 }
 
 /// What becomes of custom headers when the URL moves to another origin, and they are not given again.
@@ -32,7 +34,8 @@ pub struct ChangeEndpoint {
 pub enum OnMove {
     #[default]
     Refuse,
-    /// Those that cannot be read back are dropped, and the endpoint is paused if there were any.
+    /// Those that cannot be read back are dropped, and if there were any, the endpoint is paused
+    /// until headers are set again. Basic credentials belonged to the old URL, and go with it.
     DropHidden,
 }
 

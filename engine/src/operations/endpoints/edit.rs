@@ -20,10 +20,12 @@ use crate::{
     store::{
         applications::{AppSettings, settings_of},
         endpoints::{self, EndpointRow, StoredEndpoint},
+        events,
         imports::Imported,
         instance::Outdated,
         lane::{Lane, LaneKey},
         mails,
+        recovery::RecoveryQueue,
         regrouping::{Regrouping, Step},
         tasks::{Plan, Task},
         templates::{self, TemplateVersion},
@@ -53,7 +55,7 @@ impl Endpoints<'_> {
         check_room_for_one_more(change.conn(), &settings).await?;
         refuse_taken_names(change.conn(), &stored.row).await?;
 
-        let webhook = stored.shown(self.now());
+        let webhook = stored.shown(&self.vault, self.now());
         save(change.conn(), stored.row, None, self.now()).await?;
         change.add_lane(stored.lane);
         change.outdate(Outdated::Application(app));
@@ -138,10 +140,17 @@ impl Endpoints<'_> {
         let now = self.now();
         let mut stored = StoredEndpoint::find(change.conn(), app, id).await?;
         let settings = settings_of(change.conn(), app).await?;
-        let before = stored.shown(now);
+        let before = stored.shown(&self.vault, now);
         let last_template = stored.row.template_id;
         let audited_before = audited(&before, &stored.row);
-        self.settle_headers(&stored.row, &mut command)?;
+        let paused_since = self.settle_headers(&mut stored, &mut command, now)?;
+        if command.keeps_token_query
+            && let Some(Some(auth)) = &mut command.fields.auth
+            && let Some(client) = stored.row.oauth_client(&self.vault)
+            && auth.token_url == Some(client.details().token_url)
+        {
+            auth.token_url = Some(client.token_url);
+        }
         let new = command.fields;
         let secrets_before = stored.row.secrets(&self.vault).ok();
         self.set_fields(&mut stored, &new, command.alias, &settings)?;
@@ -157,6 +166,12 @@ impl Endpoints<'_> {
         } else if stored.row.template_id != last_template {
             change.release_from_template(&mut stored.lane).await?;
         }
+        if let Some(since) = paused_since {
+            // Nobody asked for that pause, so nobody would ask for what it has missed.
+            let mut recoveries = RecoveryQueue::of(change.conn(), stored.lane.key()).await?;
+            recoveries.follow_healing(since, events::after_newest(change.conn()).await?, now);
+            recoveries.into_task().save(change.conn()).await?;
+        }
         let ordered = new
             .ordered
             .map_or(before.ordered, Option::unwrap_or_default);
@@ -167,7 +182,7 @@ impl Endpoints<'_> {
             mails::drop_held(change.conn(), id, now).await?;
         }
 
-        let changed = stored.shown(now);
+        let changed = stored.shown(&self.vault, now);
         change.compare(&audited_before, &audited(&changed, &stored.row));
         if !change.has_notes() && changed.health == before.health {
             return Ok(before);
@@ -281,6 +296,7 @@ fn audited(endpoint: &Endpoint, row: &EndpointRow) -> serde_json::Value {
     fields["active"] = json!(endpoint.active);
     fields["ordered"] = json!(endpoint.ordered);
     fields["header_names"] = json!(endpoint.header_names);
+    fields["waits_for_headers"] = json!(row.shown_credentials().paused_for_headers_at.is_some());
     fields["auth_type"] = json!(endpoint.auth_type);
     fields["alias"] = json!(endpoint.alias);
     fields

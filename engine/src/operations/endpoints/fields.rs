@@ -96,7 +96,7 @@ impl Endpoints<'_> {
 
     /// Whoever may edit an endpoint could otherwise read its secrets, by sending them elsewhere.
     fn refuse_to_carry_secrets(self, stored: &StoredEndpoint, new: &EndpointChange) -> Result<()> {
-        let old = stored.shown(self.now());
+        let old = stored.shown(&self.vault, self.now());
         let (field, detail) = if !old.header_names.is_empty() && new.headers.is_none() {
             (
                 "headers",
@@ -236,8 +236,15 @@ fn changed(old: EndpointSettings, new: &EndpointChange) -> Result<EndpointSettin
                 limits::ENDPOINT_CHANNELS,
             )
         })?,
-        filter: nullable(&new.filter, old.filter, |filter| {
-            Filter::parse(filter).map(|_| filter.clone())
+        filter: nullable(&new.filter, old.filter.clone(), |filter| {
+            // Writing back what was read is no new save.
+            let is_stored = old.filter.as_ref() == Some(filter);
+            let parse = if is_stored {
+                Filter::parse
+            } else {
+                Filter::checked
+            };
+            parse(filter).map(|_| filter.clone())
         })?,
         description: given(&new.description, old.description, |given| {
             text::description("description", given)
@@ -251,8 +258,8 @@ fn changed(old: EndpointSettings, new: &EndpointChange) -> Result<EndpointSettin
         rate_limit: nullable(&new.rate_limit, old.rate_limit, |Number(rate)| {
             text::within("rate_limit", *rate, limits::RATE).map(Number)
         })?,
-        template: nullable(&new.template, old.template, |template| {
-            CompiledTemplate::compile(template).map(|_| template.clone())
+        template: nullable(&new.template, old.template.clone(), |template| {
+            CompiledTemplate::to_store(template, old.template.as_ref())
         })?,
     })
 }

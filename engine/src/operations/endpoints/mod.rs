@@ -28,7 +28,7 @@ impl Endpoints<'_> {
     pub async fn get(self, can: &Readable, id: EndpointId) -> Result<Endpoint> {
         let stored =
             StoredEndpoint::find(self.db.read(), self.owner_of(can, id).await?, id).await?;
-        Ok(stored.shown(self.now()))
+        Ok(stored.shown(&self.vault, self.now()))
     }
 
     /// By its id, its alias or its imported id.
@@ -43,7 +43,7 @@ impl Endpoints<'_> {
         let stored = endpoints::of_application(self.db.read(), can.app()).await?;
         Ok(stored
             .iter()
-            .map(|endpoint| endpoint.shown(self.now()))
+            .map(|endpoint| endpoint.shown(&self.vault, self.now()))
             .collect())
     }
 
@@ -54,7 +54,7 @@ impl Endpoints<'_> {
         paging: &Paging,
     ) -> Result<Page<Endpoint>> {
         let page = endpoints::page(&self.db, can.only(), filter, Span::of(paging)?).await?;
-        Ok(page.map(|stored| stored.shown(self.now())))
+        Ok(page.map(|stored| stored.shown(&self.vault, self.now())))
     }
 
     /// Those that need somebody's attention.

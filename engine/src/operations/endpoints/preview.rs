@@ -1,6 +1,5 @@
 //! Trying a filter and a template on an event, without storing or sending anything.
 
-use crate::store::catalogue;
 use std::sync::Arc;
 
 use hookpost_model::{
@@ -13,7 +12,7 @@ use crate::{
     dispatch::plain_test,
     operations::{Can, can, nouns::Endpoints},
     shaping::{Budget, CompiledTemplate, Filter},
-    store::{applications, payloads, payloads::Payload, throttle::Throttle},
+    store::{applications, catalogue, payloads, payloads::Payload, throttle::Throttle},
 };
 
 struct Sample {
@@ -26,11 +25,11 @@ impl Endpoints<'_> {
     pub async fn preview(self, can: &Can<can::Manage>, new: NewPreview) -> Result<Preview> {
         let app = can.app();
         self.count_preview(app).await?;
-        let filter = new.filter.as_ref().map(Filter::parse).transpose()?;
+        let filter = new.filter.as_ref().map(Filter::checked).transpose()?;
         let template = new
             .template
             .as_ref()
-            .map(CompiledTemplate::compile)
+            .map(CompiledTemplate::checked)
             .transpose()?;
         let Sample { id, payload, test } = match new.event_id {
             Some(_) if new.event_type.is_some() || new.data.is_some() || new.subject.is_some() => {
@@ -64,7 +63,7 @@ impl Endpoints<'_> {
             let event = payload.for_templates(id, &client_id, test);
             match self.offloader.render(app, Arc::new(template), event).await {
                 Ok(body) => preview.body = Some(String::from_utf8_lossy(&body).into()),
-                Err(error) => preview.error = Some(error.to_string()),
+                Err(error) => preview.error = Some(error.with_excerpt()),
             }
         }
         Ok(preview)

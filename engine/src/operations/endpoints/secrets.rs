@@ -96,7 +96,7 @@ impl Endpoints<'_> {
             stored.row.previous_secret_expires_at = has_overlap.then(|| now + overlap);
         }
         stored.row.seal(&self.vault, &rotated);
-        let webhook = stored.shown(now);
+        let webhook = stored.shown(&self.vault, now);
         change.note_replaced("secret");
         stored.row.save(change.conn()).await?;
         change.outdate(Outdated::Application(app));
@@ -124,8 +124,8 @@ impl Endpoints<'_> {
         row.previous_secret_expires_at = None;
         row.save(change.conn()).await?;
         change.outdate(Outdated::Application(app));
-        Ok(change
+        change
             .commit(can.caller(), "webhook.overlap_ended", id, Some(app))
-            .await?)
+            .await
     }
 }

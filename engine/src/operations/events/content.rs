@@ -39,9 +39,9 @@ impl Events<'_> {
         if payloads::erase(app, id).run(change.conn()).await? == 0 {
             return Err(Problem::not_found("event"));
         }
-        Ok(change
+        change
             .commit(can.caller(), "event.body_erased", id, Some(app))
-            .await?)
+            .await
     }
 }
 

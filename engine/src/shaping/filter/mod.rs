@@ -1,12 +1,19 @@
 //! Which events an endpoint wants.
 
+mod bare_lists;
 mod parse;
 #[cfg(test)]
 mod tests;
 
 use std::cmp::Ordering;
 
-use super::{Budget, Exhausted, ParsedEvent, document::Document, value::Value};
+pub(crate) use bare_lists::with_lists_under_eq;
+
+use super::{
+    Budget, Exhausted, ParsedEvent,
+    document::Document,
+    value::{Container, Value},
+};
 
 /// For one filter on one event. A few tests of each element of a 1 MiB list fit.
 pub(crate) const FILTER_STEPS: usize = 10_000_000;
@@ -26,6 +33,8 @@ enum Test {
     Field(String, Condition),
     Equals(Document),
     In(Document),
+    /// Names and patterns of event types, as in a subscription.
+    Covers(Vec<String>),
     Order(fn(Ordering) -> bool, Document),
     StartsWith(String),
     EndsWith(String),
@@ -64,6 +73,20 @@ fn all<T>(items: impl IntoIterator<Item = T>, mut passes: impl FnMut(T) -> Judge
     any(items, |item| passes(item).map(|passed| !passed)).map(|failed| !failed)
 }
 
+/// What is under an empty list is as absent as what is under none.
+fn any_element(
+    list: &Container<'_>,
+    budget: &mut Budget,
+    mut passes: impl FnMut(&Value<'_>, &mut Budget) -> Judged,
+) -> Judged {
+    if list.children().next().is_none() {
+        return passes(&Value::Absent, budget);
+    }
+    any(list.children(), |element| {
+        passes(&element.value(budget)?, budget)
+    })
+}
+
 impl Condition {
     fn size(&self) -> usize {
         let of_tests = self.tests.iter().map(|test| match test {
@@ -91,9 +114,43 @@ impl Condition {
         let Value::List(list) = value else {
             return Ok(false);
         };
-        any(list.children(), |element| {
-            self.passes_tests(&Value::of(element, budget)?, budget)
+        any_element(list, budget, |element, budget| {
+            self.passes_tests(element, budget)
         })
+    }
+
+    /// Of the field of this name, or where there is none, of what its dots lead to.
+    fn holds_at(&self, name: &str, owner: &Value<'_>, budget: &mut Budget) -> Judged {
+        budget.spend(1)?;
+        if let Value::List(list) = owner {
+            budget.spend_on_bytes(name.len())?;
+            let (step, rest) = name
+                .split_once('.')
+                .map_or((name, None), |(step, rest)| (step, Some(rest)));
+            let Ok(place) = step.parse::<usize>() else {
+                return any_element(list, budget, |element, budget| {
+                    self.holds_at(name, element, budget)
+                });
+            };
+            list.count(budget)?;
+            let element = list.children().nth(place);
+            let element = element.map_or(Ok(Value::Absent), |element| element.value(budget))?;
+            return match rest {
+                Some(rest) => self.holds_at(rest, &element, budget),
+                None => self.holds(&element, budget),
+            };
+        }
+        let found = owner.field(name, budget)?;
+        if matches!(
+            (&found, owner),
+            (Value::Absent, Value::Object(_) | Value::Event(_))
+        ) {
+            budget.spend_on_bytes(name.len())?;
+            if let Some((step, rest)) = name.split_once('.') {
+                return self.holds_at(rest, &owner.field(step, budget)?, budget);
+            }
+        }
+        self.holds(&found, budget)
     }
 }
 
@@ -102,11 +159,18 @@ impl Test {
         budget.spend(1)?;
         match (self, value) {
             (Self::Field(..), Value::List(_)) => Ok(false),
-            (Self::Field(name, condition), _) => {
-                condition.holds(&value.field(name, budget)?, budget)
-            }
+            (Self::Field(name, condition), _) => condition.holds_at(name, value, budget),
+            (Self::Covers(entries), Value::Text(name)) => any(entries, |entry| {
+                budget.spend_on_bytes(entry.len())?;
+                Ok(match entry.strip_suffix('*') {
+                    Some(start) => name
+                        .get(..start.len())
+                        .is_some_and(|own| own.eq_ignore_ascii_case(start)),
+                    None => name.eq_ignore_ascii_case(entry),
+                })
+            }),
             (Self::Equals(wanted), _) => value.equals(&Value::of(wanted.root(), budget)?, budget),
-            (Self::In(wanted), _) => value.is_among(wanted.root(), budget),
+            (Self::In(wanted), _) => value.is_among(&Container::Written(wanted.root()), budget),
             (Self::Order(accepts, bound), _) => {
                 let bound = Value::of(bound.root(), budget)?;
                 Ok(value.compare(&bound, budget)?.is_some_and(accepts))
@@ -119,7 +183,7 @@ impl Test {
                 budget.spend_on_bytes(end.len())?;
                 Ok(text.ends_with(end))
             }
-            (Self::StartsWith(_) | Self::EndsWith(_), _) => Ok(false),
+            (Self::Covers(_) | Self::StartsWith(_) | Self::EndsWith(_), _) => Ok(false),
         }
     }
 }

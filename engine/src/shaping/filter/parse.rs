@@ -2,20 +2,21 @@
 
 use std::cmp::Ordering;
 
-use hookpost_model::{Problem, Result, json::RawJson, limits, text};
+use hookpost_model::{Problem, Result, event_type, json::RawJson, limits, text};
 
 use super::{Clause, Condition, Filter, Test};
 use crate::shaping::document::{Document, Node};
 
 const OPERATORS: &str = "$eq, $neq, $gt, $gte, $lt, $lte, $in, $nin, $exist, $startsWith, $endsWith, $and, $or and $not";
-const TOP_LEVEL_KEYS: [&str; 6] = ["type", "subject", "data", "$and", "$or", "$not"];
 const QUOTED_CHARS: usize = 60;
 
 /// What a condition is about.
 #[derive(Clone, Copy, PartialEq)]
 enum Level {
     Event,
-    Field,
+    Type,
+    Subject,
+    Data,
 }
 
 fn refusal(detail: impl Into<String>) -> Problem {
@@ -23,7 +24,14 @@ fn refusal(detail: impl Into<String>) -> Problem {
 }
 
 impl Filter {
+    /// Of one that is stored, which may have a part that matches nothing.
     pub fn parse(json: &RawJson) -> Result<Self> {
+        json.check_depth("filter")?;
+        Parser::default().filter(json)
+    }
+
+    /// Of one that somebody has just written.
+    pub fn checked(json: &RawJson) -> Result<Self> {
         if json.as_str().len() > limits::FILTER_BYTES {
             return Err(refusal("A filter may be at most 4 KiB."));
         }
@@ -33,54 +41,82 @@ impl Filter {
                 limits::FILTER_DEPTH
             )));
         }
-        Condition::parse(Document::of(json.clone()).root(), Level::Event).map(Self)
+        let mut parser = Parser::default();
+        let filter = parser.filter(json)?;
+        parser.doubt.map_or(Ok(filter), |doubt| Err(refusal(doubt)))
     }
 }
 
 impl Condition {
-    fn parse(node: Node<'_>, level: Level) -> Result<Self> {
-        if !node.json().starts_with('{') {
-            return match level {
-                Level::Event => Err(refusal(
-                    r#"Use a JSON object, such as {"data": {"amount": 100}}."#,
-                )),
-                Level::Field => Ok(Self::of(Test::Equals(operand(node)?))),
-            };
-        }
-        let mut condition = Self::default();
-        for (key, value) in node.members() {
-            let key = string("A key", key)?;
-            if level == Level::Event && !TOP_LEVEL_KEYS.contains(&key.as_str()) {
-                let key = text::excerpt(&key, QUOTED_CHARS);
-                return Err(refusal(format!(
-                    "{key:?} cannot stand at the top. Use type, subject, data, $and, $or or $not. An event's own fields go under data."
-                )));
-            }
-            condition.add(key, value, level)?;
-        }
-        Ok(condition)
-    }
-
     fn of(test: Test) -> Self {
         Self {
             tests: vec![test],
             clauses: Vec::new(),
         }
     }
+}
 
-    fn add(&mut self, key: String, value: Node<'_>, level: Level) -> Result<()> {
-        let each = || -> Result<Vec<Self>> {
+#[derive(Default)]
+struct Parser {
+    /// About the first part that cannot match what its writer must have meant.
+    doubt: Option<String>,
+}
+
+impl Parser {
+    fn filter(&mut self, json: &RawJson) -> Result<Filter> {
+        self.condition(Document::of(json.clone()).root(), Level::Event)
+            .map(Filter)
+    }
+
+    fn doubt(&mut self, detail: impl Into<String>) {
+        self.doubt.get_or_insert_with(|| detail.into());
+    }
+
+    fn condition(&mut self, node: Node<'_>, level: Level) -> Result<Condition> {
+        if node.json().starts_with('{') {
+            let mut condition = Condition::default();
+            for (key, value) in node.members() {
+                self.add(&mut condition, string("A key", key)?, value, level)?;
+            }
+            return Ok(condition);
+        }
+        if level == Level::Event {
+            return Err(refusal(
+                r#"Use a JSON object, such as {"data": {"amount": 100}}."#,
+            ));
+        }
+        if node.json().starts_with('[') {
+            self.doubt(list_advice(node, level));
+        }
+        self.equals(node, level).map(Condition::of)
+    }
+
+    fn add(
+        &mut self,
+        condition: &mut Condition,
+        key: String,
+        value: Node<'_>,
+        level: Level,
+    ) -> Result<()> {
+        let mut each = || -> Result<Vec<_>> {
             list(&key, value)?
                 .children()
-                .map(|entry| Self::parse(entry, level))
+                .map(|entry| self.condition(entry, level))
                 .collect()
         };
         let clause = match key.as_str() {
             "$and" => Clause::All(each()?),
             "$or" => Clause::Any(each()?),
-            "$not" => Clause::Not(Self::parse(value, level)?),
-            "$neq" => Clause::Not(Self::of(Test::Equals(operand(value)?))),
-            "$nin" => Clause::Not(Self::of(Test::In(operand(list(&key, value)?)?))),
+            "$not" => Clause::Not(self.condition(value, level)?),
+            _ if level == Level::Event => {
+                let level = level_of(&key)?;
+                condition
+                    .tests
+                    .push(Test::Field(key, self.condition(value, level)?));
+                return Ok(());
+            }
+            "$neq" => Clause::Not(Condition::of(self.equals(value, level)?)),
+            "$nin" => Clause::Not(Condition::of(self.among(list(&key, value)?, level)?)),
             "$exist" => Clause::Exists(
                 value
                     .json()
@@ -88,17 +124,15 @@ impl Condition {
                     .map_err(|_| refusal("$exist takes true or false."))?,
             ),
             _ => {
-                self.tests.push(Test::parse(key, value)?);
+                condition.tests.push(self.test(key, value, level)?);
                 return Ok(());
             }
         };
-        self.clauses.push(clause);
+        condition.clauses.push(clause);
         Ok(())
     }
-}
 
-impl Test {
-    fn parse(key: String, value: Node<'_>) -> Result<Self> {
+    fn test(&mut self, key: String, value: Node<'_>, level: Level) -> Result<Test> {
         let order = |accepts: fn(Ordering) -> bool| {
             if !value
                 .json()
@@ -106,24 +140,84 @@ impl Test {
             {
                 return Err(refusal(format!("{key} takes a number or a string.")));
             }
-            Ok(Self::Order(accepts, operand(value)?))
+            Ok(Test::Order(accepts, operand(value)?))
         };
         match key.as_str() {
-            "$eq" => operand(value).map(Self::Equals),
-            "$in" => operand(list(&key, value)?).map(Self::In),
+            "$eq" => self.equals(value, level),
+            "$in" => self.among(list(&key, value)?, level),
             "$gt" => order(Ordering::is_gt),
             "$gte" => order(Ordering::is_ge),
             "$lt" => order(Ordering::is_lt),
             "$lte" => order(Ordering::is_le),
-            "$startsWith" => string(&key, value).map(Self::StartsWith),
-            "$endsWith" => string(&key, value).map(Self::EndsWith),
+            "$startsWith" => string(&key, value).map(Test::StartsWith),
+            "$endsWith" => string(&key, value).map(Test::EndsWith),
             _ if key.starts_with('$') => {
                 let key = text::excerpt(&key, QUOTED_CHARS);
                 Err(refusal(format!(
                     "{key:?} is no operator. There are {OPERATORS}."
                 )))
             }
-            _ => Ok(Self::Field(key, Condition::parse(value, Level::Field)?)),
+            _ => {
+                if level != Level::Data {
+                    self.doubt("The type and the subject are strings, and have no fields. An operator starts with $, as in $in.");
+                }
+                Ok(Test::Field(key, self.condition(value, Level::Data)?))
+            }
+        }
+    }
+
+    fn equals(&mut self, value: Node<'_>, level: Level) -> Result<Test> {
+        match level {
+            Level::Type => Ok(self.types([value].into_iter())),
+            _ => operand(value).map(Test::Equals),
+        }
+    }
+
+    fn among(&mut self, values: Node<'_>, level: Level) -> Result<Test> {
+        match level {
+            Level::Type => Ok(self.types(values.children())),
+            _ => operand(values).map(Test::In),
+        }
+    }
+
+    fn types<'a>(&mut self, entries: impl Iterator<Item = Node<'a>>) -> Test {
+        let mut covering = Vec::new();
+        for entry in entries {
+            let written =
+                serde_json::from_str(entry.json()).unwrap_or_else(|_| entry.json().to_owned());
+            match event_type::subscriptions(&[written]) {
+                Ok(checked) => covering.extend(checked.0),
+                Err(problem) => self.doubt(problem.detail),
+            }
+        }
+        Test::Covers(covering)
+    }
+}
+
+fn list_advice(list: Node<'_>, level: Level) -> String {
+    let instead = match list.children().next() {
+        _ if level != Level::Data => r#"Write {"$in": […]} for any one of its values."#,
+        None => r#"Write {"$eq": []} for an empty list. $in is for any one of several values."#,
+        Some(first) if first.json().starts_with('{') => {
+            "For an element with these fields, write the object without the list. $in and $eq compare whole values."
+        }
+        Some(_) => {
+            r#"Write {"$in": […]} for any one of its values, or {"$eq": […]} for that very list."#
+        }
+    };
+    format!("A list cannot stand alone. {instead}")
+}
+
+fn level_of(top_key: &str) -> Result<Level> {
+    match top_key {
+        "type" => Ok(Level::Type),
+        "subject" => Ok(Level::Subject),
+        _ if top_key == "data" || top_key.starts_with("data.") => Ok(Level::Data),
+        _ => {
+            let key = text::excerpt(top_key, QUOTED_CHARS);
+            Err(refusal(format!(
+                "{key:?} cannot stand at the top. Use type, subject, data, $and, $or or $not. An event's own fields go under data."
+            )))
         }
     }
 }

@@ -50,6 +50,7 @@ mod reference {
 
     fn some_element(tests: &Map<String, Value>, value: Option<&Value>) -> bool {
         match value {
+            Some(Value::Array(elements)) if elements.is_empty() => some_element(tests, None),
             Some(Value::Array(elements)) if !tests.is_empty() => elements
                 .iter()
                 .any(|element| some_element(tests, Some(element))),
@@ -137,6 +138,13 @@ proptest! {
     }
 
     #[test]
+    fn a_dotted_name_means_what_the_nested_objects_do(filter in filters(), data in data()) {
+        let data = json!({ "a": data }).to_string();
+        let nested = judge(&json!({ "data": { "a": { "b": { "a": filter } } } }).to_string(), &data);
+        prop_assert_eq!(judge(&json!({ "data.a.b.a": filter }).to_string(), &data), nested);
+    }
+
+    #[test]
     fn any_operand_is_taken_or_refused(
         key in r"\$(eq|neq|gt|in|nin|exist|startsWith|and|or|not|x)|\\ud800|",
         operand in data(),
@@ -177,6 +185,48 @@ fn values_count_by_what_they_mean_not_by_their_spelling() {
 }
 
 #[test]
+fn filters_mean_what_people_write() {
+    let data = r#"{"labels": [], "a.b": 1, "a": {"b": 2, "c.d": 3}, "lines": [{"sku": "A"}, {"sku": "B"}]}"#;
+    for (filter, expected) in [
+        (r#"{"data": {"labels": {"name": {"$neq": "wip"}}}}"#, true),
+        (
+            r#"{"data": {"labels.name": {"$exist": false}, "labels": {"$exist": true, "$eq": []}}}"#,
+            true,
+        ),
+        (r#"{"data": {"labels.name": "wip"}}"#, false),
+        (
+            r#"{"data": {"a.b": 1, "a.c.d": 3, "lines.sku": "B", "lines.0.sku": "A"}}"#,
+            true,
+        ),
+        (r#"{"data": {"a.b": 2}}"#, false),
+        (r#"{"data": {"lines.1.sku": "A"}}"#, false),
+        (r#"{"data": {"$not": {"lines.sku": "A"}}}"#, false),
+        (r#"{"type": "Order.*"}"#, true),
+        (
+            r#"{"type": {"$in": ["user.*", " ORDER.PAID"], "$neq": "order.paid.*"}}"#,
+            true,
+        ),
+        (r#"{"type": {"$not": {"$eq": "*"}}}"#, false),
+        (r#"{"type": {"$nin": ["order.*"]}}"#, false),
+    ] {
+        assert!(Filter::checked(&raw(filter)).is_ok(), "{filter}");
+        assert_eq!(judge(filter, data), Ok(expected), "{filter}");
+    }
+}
+
+#[test]
+fn a_stored_list_moves_under_eq_and_all_else_stays_as_typed() {
+    let stored = r#"{"$or": [{"data": {"a": [1.10], "b": {"$in": [[2]], "$not": [3]}}}]}"#;
+    let respelled =
+        r#"{"$or": [{"data": {"a": {"$eq": [1.10]}, "b": {"$in": [[2]], "$not": {"$eq": [3]}}}}]}"#;
+    assert_eq!(
+        with_lists_under_eq(&raw(stored)).as_deref(),
+        Some(respelled)
+    );
+    assert_eq!(with_lists_under_eq(&raw(respelled)), None);
+}
+
+#[test]
 fn a_refusal_names_the_fault_and_what_is_allowed() {
     let deep = format!("{}1{}", r#"{"data":"#.repeat(11), "}".repeat(11));
     let long = json!({ "subject": "x".repeat(4096) }).to_string();
@@ -185,10 +235,20 @@ fn a_refusal_names_the_fault_and_what_is_allowed() {
         (r#"{"$or": [{"amount": 1}]}"#, ["amount", "data"]),
         (r#"{"data": {"$in": 1}}"#, ["$in", "list"]),
         ("[]", ["object", "such as"]),
+        (r#"{"data": {"state": ["paid"]}}"#, ["$in", "$eq"]),
+        (
+            r#"{"type": {"$nin": ["a", "order*"]}}"#,
+            ["order*", "user.*"],
+        ),
+        (
+            r#"{"data": {"lines": [{"sku": "A"}]}}"#,
+            ["without the list", "$in"],
+        ),
+        (r#"{"type": {"in": ["a"]}}"#, ["no fields", "$in"]),
         (&deep, ["10", "levels"]),
         (&long, ["4", "KiB"]),
     ] {
-        let detail = Filter::parse(&raw(filter)).err().unwrap().detail;
+        let detail = Filter::checked(&raw(filter)).err().unwrap().detail;
         assert!(words.iter().all(|word| detail.contains(word)), "{detail}");
     }
 }
@@ -197,6 +257,16 @@ fn a_refusal_names_the_fault_and_what_is_allowed() {
 fn work_that_grows_with_both_the_event_and_the_filter_ends_at_the_budget() {
     let filter = json!({ "data": { "list": { "$in": vec![1; 1500] } } });
     let data = json!({ "list": vec![0; 5000] });
+    assert_eq!(
+        judge(&filter.to_string(), &data.to_string()),
+        Err(Exhausted)
+    );
+}
+
+#[test]
+fn a_long_path_is_paid_for_at_each_element() {
+    let filter = json!({ format!("data.a.{}x", "0".repeat(4000)): 1 });
+    let data = json!({ "a": vec![json!([]); 20_000] });
     assert_eq!(
         judge(&filter.to_string(), &data.to_string()),
         Err(Exhausted)

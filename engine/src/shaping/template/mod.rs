@@ -1,115 +1,77 @@
 //! Bodies made from a Jinja template.
 //!
-//! MiniJinja parses it, and this module runs it: MiniJinja's own machine counts instructions but
-//! not bytes, and would write `1.10` as `1.1`. What the tree below cannot say is refused on save.
+//! MiniJinja parses it, and this module runs it. MiniJinja's fuel does not bound comparing or
+//! dropping values that a template has nested, and its numbers are binary. Here every value is paid
+//! for before it is made, and what the tree cannot say is refused on save.
 
+mod access;
+mod arithmetic;
 mod compile;
+mod error;
 mod evaluate;
-mod functions;
+mod library;
+mod media_type;
+mod no_json;
 mod output;
+mod spelling;
 #[cfg(test)]
 mod tests;
-
-use std::{cmp::Ordering, fmt};
+mod tree;
+mod variables;
 
 use bytes::Bytes;
-use hookpost_model::ContentType;
+pub(crate) use error::RenderError;
+use hookpost_model::{Problem, Result, Template};
+use media_type::MediaType;
 
-use super::{Budget, Exhausted, ParsedEvent, document::Document};
+use super::{Budget, ParsedEvent};
 
 pub(crate) const RENDER_STEPS: usize = 750_000;
 
 pub(crate) struct CompiledTemplate {
-    statements: Vec<Statement>,
-    pub content_type: ContentType,
-}
-
-enum Statement {
-    Literal(String),
-    Write(Expression),
-    /// A value that ends in `tojson`, which is not escaped again for JSON.
-    WriteJson(Expression),
-    If {
-        test: Expression,
-        then: Vec<Statement>,
-        otherwise: Vec<Statement>,
-    },
-    For {
-        items: Expression,
-        line: u16,
-        body: Vec<Statement>,
-        if_empty: Vec<Statement>,
-    },
-}
-
-enum Expression {
-    Constant(Document),
-    Absent,
-    Event,
-    /// The item of an enclosing loop, counted from the outermost.
-    Item(usize),
-    /// Of the innermost loop.
-    Position(Position),
-    Field(Box<Expression>, String),
-    Index(Box<[Expression; 2]>),
-    Not(Box<Expression>),
-    And(Box<[Expression; 2]>),
-    Or(Box<[Expression; 2]>),
-    /// The test, then the two choices.
-    Choice(Box<[Expression; 3]>),
-    Equals(Box<[Expression; 2]>),
-    Order(fn(Ordering) -> bool, Box<[Expression; 2]>),
-    In(Box<[Expression; 2]>),
-    Default(Box<[Expression; 2]>),
-    Apply(functions::Function, Box<Expression>),
-}
-
-#[derive(Clone, Copy)]
-enum Position {
-    Index,
-    Index0,
-    First,
-    Last,
-}
-
-#[derive(Debug, PartialEq)]
-pub(crate) enum RenderError {
-    TooManySteps,
-    TooLong,
-    NoList {
-        line: u16,
-    },
-    /// With advice on the output's syntax.
-    NoJson(String),
-}
-
-impl From<Exhausted> for RenderError {
-    fn from(_: Exhausted) -> Self {
-        Self::TooManySteps
-    }
-}
-
-impl fmt::Display for RenderError {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::TooManySteps => {
-                formatter.write_str("The template takes too many steps for this event.")
-            }
-            Self::TooLong => formatter.write_str("The template's output is longer than 1 MiB."),
-            Self::NoList { line } => {
-                write!(formatter, "Line {line}: for needs a list or an object.")
-            }
-            Self::NoJson(advice) => {
-                write!(formatter, "The template's output is not JSON. {advice}")
-            }
-        }
-    }
+    statements: Vec<tree::Statement>,
+    media_type: MediaType,
+    /// About the first variable that cannot exist. It is always absent, so the template still runs.
+    doubt: Option<Problem>,
 }
 
 impl CompiledTemplate {
+    /// Of one that is stored.
+    pub fn compile(template: &Template) -> Result<Self> {
+        let (statements, doubt) = compile::source(&template.body)?;
+        Ok(Self {
+            statements,
+            media_type: MediaType::parse(&template.content_type)?,
+            doubt,
+        })
+    }
+
+    /// Of one that somebody has just written.
+    pub fn checked(template: &Template) -> Result<Self> {
+        let mut compiled = Self::compile(template)?;
+        compiled.doubt.take().map_or(Ok(compiled), Err)
+    }
+
+    /// What is stored for it, or the first thing wrong with it. One that is kept as it was may have a doubt.
+    pub fn to_store(given: &Template, stored: Option<&Template>) -> Result<Template> {
+        let compiled = match stored {
+            Some(stored) if stored.body == given.body => Self::compile(given)?,
+            _ => Self::checked(given)?,
+        };
+        Ok(Template {
+            body: given.body.clone(),
+            content_type: compiled.media_type.written,
+        })
+    }
+
+    /// The header's value.
+    pub fn content_type(&self) -> &str {
+        self.media_type.header()
+    }
+
     pub fn render(&self, event: &ParsedEvent, budget: &mut Budget) -> Result<Bytes, RenderError> {
-        let mut output = output::Output::new(self.content_type);
-        evaluate::Evaluator::new(event, budget).run(&self.statements, &mut output)?;
+        let mut output = output::Output::new(self.media_type.syntax);
+        evaluate::Evaluator::new(event, budget)?.run(&self.statements, &mut output)?;
         output.finish()
     }
 }

@@ -1,4 +1,6 @@
-use hookpost_model::{EventId, Result, Template, Timestamp, json::RawJson};
+use std::{env, process::Command};
+
+use hookpost_model::{EventId, Timestamp, json::RawJson};
 use hookpost_testkit::seeded;
 use proptest::prelude::*;
 use serde_json::json;
@@ -9,10 +11,14 @@ use crate::request::Envelope;
 const ORDER: &str = r#"{"n": 1.10, "big": 100000000000000000000000000001, "name": "Zoë \"Z\"", "none": null,
     "total": "19.99", "tags": ["a", "b"], "lines": [{"sku": "A"}, {"sku": "B"}], "meta": {"x": 1, "y": 2}}"#;
 
-fn compile(body: &str, content_type: ContentType) -> Result<CompiledTemplate> {
+const JSON: &str = "application/json";
+const FORM: &str = "application/x-www-form-urlencoded";
+const TEXT: &str = "text/plain";
+
+fn compile(body: &str, content_type: &str) -> Result<CompiledTemplate> {
     CompiledTemplate::compile(&Template {
         body: body.into(),
-        content_type,
+        content_type: content_type.into(),
     })
 }
 
@@ -29,7 +35,7 @@ fn run(template: &CompiledTemplate, data: &str) -> Result<String, RenderError> {
     Ok(String::from_utf8(body.into()).unwrap())
 }
 
-fn render(body: &str, content_type: ContentType, data: &str) -> Result<String, RenderError> {
+fn render(body: &str, content_type: &str, data: &str) -> Result<String, RenderError> {
     run(&compile(body, content_type).unwrap(), data)
 }
 
@@ -71,6 +77,11 @@ fn each_part_of_the_language_writes_what_it_should() {
         ),
         ("{{ '```' | no_backticks }}", "'''"),
         (
+            "{% set r = {'a': [1, []]} %}{% do r.a[-1].append(2) %}{{ r }}",
+            r#"{"a": [1, [2]]}"#,
+        ),
+        ("{{ data.n | default(1 / 0) }}", "1.10"),
+        (
             "{% for l in data.lines %}{{ loop.index }}{{ l.sku }}{% if not loop.last %},{% endif %}{% endfor %}",
             "1A,2B",
         ),
@@ -102,11 +113,7 @@ fn each_part_of_the_language_writes_what_it_should() {
         (&"a{# note #}".repeat(200), &"a".repeat(200)),
         ("a  {#- note -#}  {% raw %}{{ b }}{% endraw %}", "a{{ b }}"),
     ] {
-        assert_eq!(
-            render(body, ContentType::Text, ORDER).as_deref(),
-            Ok(expected),
-            "{body}"
-        );
+        assert_eq!(render(body, TEXT, ORDER).as_deref(), Ok(expected), "{body}");
     }
 }
 
@@ -119,24 +126,23 @@ fn what_cannot_be_bounded_is_refused_with_its_line() {
     let blocks = "{%if a%}".repeat(1500);
     let others = [
         "{% if %}",
-        "{{ a ~ a }}",
-        "{{ 'a' * 9 }}",
-        "{% set a = 1 %}",
-        "{{ range(9) }}",
+        "{% macro a() %}{% endmacro %}",
+        "{{ lipsum(9) }}",
+        &format!("{{% set {}a = 1 %}}", "a,".repeat(4000)),
+        "{{ a.__class__() }}",
+        "{{ a | map(a) }}",
+        "{{ a | round(digits=2) }}",
+        &"{% set a %}".repeat(1400),
         "{{ a | replace('a') }}",
         "{% include 'x' %}",
         "{% for a in b recursive %}{% endfor %}",
-        "{{ a | truncate(0) }}",
-        "{{ a[1:] }}",
         r"{{ '\ud800' }}",
         &long_path,
         &elifs,
         &blocks,
     ];
     for body in others.into_iter().chain(chains.iter().map(String::as_str)) {
-        let problem = compile(&format!("first\n{body}"), ContentType::Text)
-            .err()
-            .unwrap();
+        let problem = compile(&format!("first\n{body}"), TEXT).err().unwrap();
         assert!(
             problem.detail.starts_with("Line 2: "),
             "{body:.40}: {problem}"
@@ -146,16 +152,18 @@ fn what_cannot_be_bounded_is_refused_with_its_line() {
 
 #[test]
 fn the_deepest_template_allowed_fits_the_stack() {
-    let expression = format!("{}{}1{}", "not ".repeat(80), "(".repeat(8), ")".repeat(8));
+    let expression = format!(
+        "{}{}1{}",
+        "not ".repeat(53),
+        "dict(a=".repeat(7) + &"[".repeat(5),
+        "]".repeat(5) + &")".repeat(7)
+    );
     let body = format!(
         "{}{{{{ {expression} }}}}{}",
         "{% if 1 %}".repeat(40),
         "{% endif %}".repeat(40)
     );
-    assert_eq!(
-        render(&body, ContentType::Text, "{}").as_deref(),
-        Ok("true")
-    );
+    assert_eq!(render(&body, TEXT, "{}").as_deref(), Ok("false"));
 }
 
 #[test]
@@ -179,17 +187,301 @@ fn a_render_ends_at_its_limits_and_says_which() {
         ),
         (
             "\n{% for a in data.n %}{% endfor %}".into(),
-            RenderError::NoList { line: 2 },
+            RenderError::expected("a list or an object", &1.into()).on_line(2),
+        ),
+    ] {
+        assert_eq!(render(&body, TEXT, &data), Err(error), "{body:.80}");
+    }
+}
+
+#[test]
+fn whatever_can_double_or_spin_ends_at_the_budget() {
+    let again = |start: &str, step: &str| {
+        format!(
+            "{{% set n = namespace(a={start}, b={start}) %}}{{% for i in range(40) %}}{step}{{% endfor %}}"
+        )
+    };
+    let doubling = [
+        "n.a ~ n.a",
+        "n.a + n.a",
+        "n.a * 2",
+        "n.a | replace('a', 'aa')",
+        "[n.a, n.a] | join",
+        "'%s%s' % (n.a, n.a)",
+        "'{0}{0}'.format(n.a)",
+        "n.a | tojson",
+        "n.a | replace('', n.a)",
+    ];
+    let doubling = doubling.map(|step| again("'a'", &format!("{{% set n.a = {step} %}}")));
+    let others = [
+        again("[1]", "{% set n.a = n.a + n.a %}"),
+        again("[1]", "{% do n.a.extend(n.a) %}"),
+        again("[1]", "{% set n.a = [n.a] %}"),
+        again(
+            "[1]",
+            "{% if i < 30 %}{% set n.a, n.b = [n.a, n.a], [n.b, n.b] %}{% else %}{{ n.a == n.b }}{% endif %}",
+        ),
+        again(
+            "[1]",
+            "{% if i < 30 %}{% set n.a = [n.a, n.a] %}{% else %}{{ n.a }}{% endif %}",
+        ),
+        "{{ range(10 ** 18) }}{{ 1 }}".into(),
+        "{{ [] * 10 ** 18 }}".into(),
+        "{{ 'a' * 10 ** 18 }}".into(),
+        "{{ '%999999999999d' % 1 }}".into(),
+        "{{ 'a' | indent(10 ** 18) }}".into(),
+        "{{ [[1]] | tojson(10 ** 18) }}".into(),
+        "{{ ('a' * 500000).strip('b' * 500000 ~ 'a') }}".into(),
+        "{{ 0 | datetimeformat('%255Y' * 100000) }}".into(),
+    ];
+    for body in doubling.iter().chain(&others) {
+        assert_eq!(
+            render(body, TEXT, "{}"),
+            Err(RenderError::TooManySteps),
+            "{body}"
+        );
+    }
+}
+
+#[test]
+fn it_agrees_with_jinja2() {
+    let cache = env::var("HOOKPOST_CACHE")
+        .unwrap_or_else(|_| env::var("HOME").unwrap() + "/.cache/hookpost");
+    let count = seeded(1000).cases;
+    let made = Command::new(format!("{cache}/python/bin/python"))
+        .args([
+            concat!(env!("CARGO_MANIFEST_DIR"), "/tests/jinja2_cases.py"),
+            &count.to_string(),
+        ])
+        .output()
+        .expect("scripts/test-tools installs Jinja2");
+    let cases = String::from_utf8(made.stdout).unwrap();
+    assert_eq!(
+        cases.lines().count(),
+        count as usize,
+        "{}",
+        String::from_utf8_lossy(&made.stderr)
+    );
+    let mut differences = Vec::from_iter(cases.lines().filter_map(|case| {
+        let (body, data, theirs): (String, String, String) = serde_json::from_str(case).unwrap();
+        let ours = compile(&body, TEXT).map(|template| run(&template, &data));
+        (!matches!(&ours, Ok(Ok(ours)) if *ours == theirs))
+            .then(|| format!("{body}\n{data}\n{ours:?}\n{theirs:?}"))
+    }));
+    differences.sort_by_key(String::len);
+    assert!(
+        differences.is_empty(),
+        "{} differ:\n{}",
+        differences.len(),
+        differences[..differences.len().min(6)].join("\n\n")
+    );
+}
+
+#[test]
+fn decimals_are_exact_and_times_are_written_for_people() {
+    for (expression, expected) in [
+        ("0.1 + 0.2", "0.3"),
+        ("data.total | float * 3", "59.97"),
+        ("data.big + 1", "100000000000000000000000000002"),
+        ("2 / 3", "0.6666666666666666666666666667"),
+        ("-1 / 3000", "-0.0003333333333333333333333333333"),
+        ("2.675 | round(2) ~ ' ' ~ 2.665 | round(2)", "2.68 2.66"),
+        (
+            "'{:,.2f} {:.0%}'.format(1234567.891, 0.25)",
+            "1,234,567.89 25%",
+        ),
+        ("2 ** -2", "0.25"),
+        ("timestamp | datetimeformat", "1970-01-01 00:00:00 UTC"),
+        (
+            "'2026-07-01T23:30:00+05:30' | datetimeformat('%-d %b %H:%M', 'europe/berlin')",
+            "1 Jul 20:00",
+        ),
+        (
+            "[1767225600, 1767225600000, '2026-01-01'] | map('strftime', '%F') | unique | join",
+            "2026-01-01",
+        ),
+        (
+            "{'b': data.n, 1: [data.no, data.meta]} | tojson",
+            r#"{"b": 1.10, "1": [null, {"x": 1, "y": 2}]}"#,
+        ),
+        (
+            "data.lines[:1] | tojson(indent=1)",
+            "[\n {\n  \"sku\": \"A\"\n }\n]",
+        ),
+        ("'<a&\">' | e", "&lt;a&amp;&#34;&gt;"),
+        ("data.no.get('a', 'b') ~ data.no.items() | length", "b0"),
+    ] {
+        let body = format!("{{{{ {expression} }}}}");
+        assert_eq!(
+            render(&body, TEXT, ORDER).as_deref(),
+            Ok(expected),
+            "{body}"
+        );
+    }
+    assert_eq!(
+        render(
+            "{{ data.items }} {{ data.items() | length }}",
+            TEXT,
+            r#"{"items": 7}"#
+        )
+        .as_deref(),
+        Ok("7 1")
+    );
+}
+
+#[test]
+fn nothing_is_escaped_twice_and_no_filter_lets_text_out_of_its_place() {
+    for (body, content_type, expected) in [
+        (
+            "{% set m = data.meta | tojson if data.meta else 'null' %}{{ m }}",
+            JSON,
+            r#"{"x": 1, "y": 2}"#,
+        ),
+        ("{{ data.tags | tojson | safe }}", JSON, r#"["a", "b"]"#),
+        (r#""{{ data.name | safe }}""#, JSON, r#""Zoë \"Z\"""#),
+        (
+            r#""{{ data.tags | tojson ~ '!' }}""#,
+            JSON,
+            r#""[\"a\", \"b\"]!""#,
+        ),
+        (
+            r#"{% set a %}"{{ data.name }}{% endset %}"{{ a }}""#,
+            JSON,
+            r#""\"Zoë \"Z\"""#,
+        ),
+        (
+            "a={{ 'x&y' | urlencode }}&{{ data.meta | urlencode }}",
+            FORM,
+            "a=x%26y&x=1&y=2",
         ),
     ] {
         assert_eq!(
-            render(&body, ContentType::Text, &data),
-            Err(error),
-            "{body:.80}"
+            render(body, content_type, ORDER).as_deref(),
+            Ok(expected),
+            "{body}"
         );
     }
-    let unquoted = render(r#"{"name": {{ data.name }}}"#, ContentType::Json, ORDER);
-    assert!(matches!(unquoted, Err(RenderError::NoJson(_))));
+}
+
+#[test]
+fn each_piece_of_advice_works_when_it_is_followed() {
+    for (wrong, words, mended) in [
+        (
+            r#"{"a": {{ data.meta }}}"#,
+            ["tojson", r#"{"a": {⟦here⟧\"x"#],
+            r#"{"a": {{ data.meta | tojson }}}"#,
+        ),
+        (
+            r#"{"a": {{ data.no }} }"#,
+            ["tojson", "line 1"],
+            r#"{"a": {{ data.no | tojson }} }"#,
+        ),
+        (
+            "[\n\"{{ data.name | tojson }}\"]",
+            ["inside quotes", "line 2"],
+            "[{{ data.name | tojson }}]",
+        ),
+        (
+            "[{% for l in data.lines %}{{ loop.index }},{% endfor %}]",
+            ["loop.last", "[1,2,⟦here⟧]"],
+            "[{% for l in data.lines %}{{ loop.index }}{% if not loop.last %},{% endif %}{% endfor %}]",
+        ),
+        (
+            "Order {{ data.n }}",
+            ["content type", "text/plain"],
+            r#""Order {{ data.n }}""#,
+        ),
+        (
+            "\n{{ data.total / 2 }}",
+            ["Line 2", "| float"],
+            "{{ data.total | float / 2 }}",
+        ),
+        (
+            "{{ data.total * 1.2 }}",
+            ["Line 1", "| float"],
+            "{{ data.total | float * 1.2 }}",
+        ),
+        (
+            "{{ data.no + 1 }}",
+            ["nothing", "| default(0)"],
+            "{{ data.no | default(0) + 1 }}",
+        ),
+        (
+            "{% for k, v in data.meta %}{% endfor %}1",
+            ["2 names", ".items()"],
+            "{% for k, v in data.meta.items() %}{% endfor %}1",
+        ),
+        (
+            "{{ data.lines | sort }}",
+            ["no order", "attribute="],
+            "{{ data.lines | sort(attribute='sku') | tojson }}",
+        ),
+    ] {
+        let error = render(wrong, JSON, ORDER).unwrap_err();
+        assert!(
+            words.iter().all(|word| error.with_excerpt().contains(word)),
+            "{}",
+            error.with_excerpt()
+        );
+        assert!(!error.to_string().contains("Zoë"), "{error}");
+        assert!(render(mended, JSON, ORDER).is_ok(), "{mended}");
+    }
+}
+
+#[test]
+fn a_variable_that_cannot_exist_is_refused_unless_it_is_stored() {
+    for body in [
+        "{{ payload.a }}",
+        "{% for a in data %}{% set payload = 1 %}{% endfor %}{{ payload }}",
+        "{{ loop.index }}",
+    ] {
+        let template = Template::of_json(body);
+        let detail = CompiledTemplate::to_store(&template, None)
+            .unwrap_err()
+            .detail;
+        assert!(
+            detail.contains("no variable") && detail.contains("client_id, test, data"),
+            "{detail}"
+        );
+        assert_eq!(
+            CompiledTemplate::to_store(&template, Some(&template)),
+            Ok(template)
+        );
+    }
+    assert!(
+        CompiledTemplate::checked(&Template::of_json(
+            "{% if test %}{% set a = 1 %}{% endif %}{{ a }}"
+        ))
+        .is_ok()
+    );
+}
+
+#[test]
+fn a_content_type_is_one_that_values_can_be_escaped_for() {
+    for (given, sent) in [
+        (" Text/Plain ", Some("text/plain; charset=utf-8")),
+        (
+            "application/JSON ;charset=UTF-8",
+            Some("application/json; charset=utf-8"),
+        ),
+        (
+            "application/vnd.api+json; version=2",
+            Some("application/vnd.api+json; version=2"),
+        ),
+        ("text/plain; charset=latin1", None),
+        ("text/html", None),
+        ("application/a+json\r\nx: y", None),
+        (" ", Some("application/json")),
+    ] {
+        assert_eq!(
+            compile("1", given)
+                .ok()
+                .as_ref()
+                .map(CompiledTemplate::content_type),
+            sent,
+            "{given}"
+        );
+    }
 }
 
 #[test]
@@ -201,12 +493,9 @@ fn escaping_is_paid_for_before_it_multiplies_a_text() {
             separator.repeat(1400)
         )
     };
+    assert_eq!(render(&body("x"), TEXT, &data).as_deref(), Ok(""));
     assert_eq!(
-        render(&body("x"), ContentType::Text, &data).as_deref(),
-        Ok("")
-    );
-    assert_eq!(
-        render(&body("\u{1}"), ContentType::Text, &data),
+        render(&body("\u{1}"), TEXT, &data),
         Err(RenderError::TooManySteps)
     );
 }
@@ -214,10 +503,7 @@ fn escaping_is_paid_for_before_it_multiplies_a_text() {
 #[test]
 fn the_largest_event_can_be_passed_on_whole() {
     let data = json!({ "text": "x".repeat(1_000_000) }).to_string();
-    assert_eq!(
-        render("{{ data | tojson }}", ContentType::Json, &data),
-        Ok(data)
-    );
+    assert_eq!(render("{{ data | tojson }}", JSON, &data), Ok(data));
 }
 
 fn sources() -> impl Strategy<Value = String> {
@@ -239,19 +525,19 @@ proptest! {
     #[test]
     fn any_text_comes_back_from_json_and_from_a_form(text in ".{0,12}|[\"\\\\&=%+\\x00-\\x1f]{0,6}") {
         let data = json!({ "text": text }).to_string();
-        let body = render(r#"["{{ data.text }}", {{ data.text | tojson }}]"#, ContentType::Json, &data).unwrap();
+        let body = render(r#"["{{ data.text }}", {{ data.text | tojson }}]"#, JSON, &data).unwrap();
         prop_assert_eq!(serde_json::from_str::<[String; 2]>(&body).unwrap(), [&*text; 2]);
-        let body = render("text={{ data.text }}", ContentType::Form, &data).unwrap();
+        let body = render("text={{ data.text }}", FORM, &data).unwrap();
         let fields = Vec::from_iter(url::form_urlencoded::parse(body.as_bytes()).into_owned());
         prop_assert_eq!(fields, [("text".into(), text)]);
     }
 
     #[test]
     fn any_source_is_refused_by_line_or_renders(source in sources()) {
-        match compile(&source, ContentType::Text) {
+        match compile(&source, TEXT) {
             Ok(template) => {
                 let rendered = run(&template, ORDER);
-                let is_fine = matches!(rendered, Ok(_) | Err(RenderError::NoList { .. }));
+                let is_fine = matches!(rendered, Ok(_) | Err(RenderError::Misfit { .. }));
                 prop_assert!(is_fine);
             }
             Err(problem) => prop_assert!(problem.detail.starts_with("Line ") || source.contains('\0')),

@@ -102,7 +102,6 @@ pub(super) fn headers_in(packed: &[u8]) -> sqlx::Result<BTreeMap<String, String>
 
 #[cfg(test)]
 mod tests {
-    use hookpost_model::ContentType;
 
     use super::*;
     use crate::signing::Signatures;
@@ -134,7 +133,7 @@ mod tests {
                 standard: Vec::new(),
             },
             custom_names: vec!["c".into()],
-            template: Some((4, ContentType::default())),
+            template: Some((4, "application/json".into())),
             trace: Some("t".into()),
             twin_prefix: None,
         };

@@ -4,7 +4,6 @@
 use std::collections::BTreeMap;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use hookpost_model::ContentType;
 use serde::Deserialize;
 
 use crate::{request::Stamp, signing::Signatures};
@@ -30,7 +29,7 @@ struct TextStamp {
     #[serde(rename = "c", default)]
     custom_names: Vec<String>,
     #[serde(rename = "m")]
-    template: Option<(i64, ContentType)>,
+    template: Option<(i64, String)>,
     #[serde(rename = "r")]
     trace: Option<String>,
     #[serde(rename = "n")]

@@ -57,9 +57,11 @@ impl Import {
         } = self.sender;
         let source = Source::new(&from, &token)?;
         let mut config = self.store.config()?;
-        let scratch = tempfile::tempdir()?;
         let is_empty = !config.database.holds_a_store().await?;
-        if dry_run && is_empty {
+        let scratch = (dry_run && is_empty)
+            .then(|| throwaway_folder(&config.data_dir))
+            .transpose()?;
+        if let Some(scratch) = &scratch {
             eprintln!(
                 "There is no store at {} yet, so the dry run uses a throwaway one.",
                 config.database
@@ -86,4 +88,16 @@ impl Import {
         })
         .await
     }
+}
+
+/// In a container, the data folder may be all that can be written.
+fn throwaway_folder(data_dir: &std::path::Path) -> Result<tempfile::TempDir> {
+    let made = tempfile::tempdir().or_else(|_| {
+        std::fs::create_dir_all(data_dir)?;
+        tempfile::tempdir_in(data_dir)
+    });
+    anyhow::Context::context(
+        made,
+        "a dry run without a store needs a folder that it can write. Set HOOKPOST_DATA_DIR to one",
+    )
 }

@@ -1,12 +1,12 @@
 //! Reading from a server with Svix's API.
 
-use serde_json::Value;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use hookpost_model::Secret;
 use reqwest::{Client, Response, StatusCode, redirect};
 use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::Value;
 use url::Url;
 
 use crate::{
@@ -53,6 +53,7 @@ impl Source {
         let token = given(Some(token.expose()))
             .filter(|token| token.bytes().all(|byte| byte.is_ascii_graphic()));
         let mut http = Client::builder()
+            .default_headers(hookpost_engine::courtesy_headers().into_iter().collect())
             .redirect(redirect::Policy::none())
             .timeout(PATIENCE);
         // A proxy would see the secrets.

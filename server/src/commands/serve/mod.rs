@@ -75,7 +75,7 @@ impl Serve {
         let provider = self.sign_in.apply_to(&mut config)?;
         let first_start = self.first_start.checked(config.ways_in)?;
         first_start.lock_policy_in(&mut config);
-        let collector = Collector::from_environment().await?;
+        let collector = Collector::from_environment().await;
         config.traces = collector
             .as_ref()
             .map(Collector::traces)

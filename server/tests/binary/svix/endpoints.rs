@@ -24,7 +24,7 @@ async fn names_share_one_namespace_and_a_freed_one_leads_to_its_new_owner(kind: 
     stage.ok("POST /app/second/msg", message.clone()).await;
 
     let other = text(&stage.ok("POST /app", json!({ "name": "Other" })).await["id"]);
-    for taken in ["acme", "second", "default", "system"] {
+    for taken in ["acme", "second"] {
         assert_eq!(rename(&other, taken.into()).await.status, 409, "{taken}");
         let new = json!({ "name": "New", "client_id": taken }).to_string();
         assert_eq!(
@@ -67,13 +67,6 @@ async fn names_share_one_namespace_and_a_freed_one_leads_to_its_new_owner(kind: 
             "{hidden}"
         );
     }
-    let built_in = stage
-        .send(
-            "POST /app?get_if_exists=true",
-            json!({ "name": "A", "uid": "default" }),
-        )
-        .await;
-    assert_eq!(built_in.status, 409);
 
     stage.add_endpoint("one").await;
     let twin = json!({ "url": stage.receiver.url, "uid": "one" });
@@ -243,7 +236,7 @@ async fn one_that_failures_switched_off_is_paused_by_a_patch_and_not_by_writing_
 }
 
 #[tokio::test]
-async fn a_recovery_is_refused_while_another_runs() {
+async fn a_recovery_waits_behind_one_that_runs() {
     let stage = Stage::new(Kind::Sqlite).await;
     let id = stage.add_endpoint("one").await;
     let since = stage.publish(json!({})).await["timestamp"].take();
@@ -258,7 +251,14 @@ async fn a_recovery_is_refused_while_another_runs() {
             .send(&format!("POST {ONE}/recover"), json!({ "since": since }))
             .await
             .status,
-        409
+        202
+    );
+    let progress = stage
+        .ours(&format!("GET /webhooks/{id}/recover"), json!({}))
+        .await;
+    assert_eq!(
+        (&progress["running"], &progress["count"]),
+        (&json!(true), &json!(3))
     );
 }
 

@@ -173,8 +173,9 @@ async fn an_expunged_message_is_neither_shown_nor_sent(kind: Kind) {
     );
     assert_eq!(stage.get(&attempt).await["responseStatusCode"], 500);
 
+    let delivery = text(&stage.ours("GET /deliveries", json!({})).await[0]["id"]);
     stage
-        .ok("POST /app/acme/msg/m/endpoint/one/resend", json!({}))
+        .ours(&format!("POST /deliveries/{delivery}/replay"), json!({}))
         .await;
     stage.server.wait_until_nothing_is_owed().await;
     assert_eq!(

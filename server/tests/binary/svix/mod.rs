@@ -1,5 +1,6 @@
 //! The API that Svix's libraries call. The libraries themselves are in the browser tests' folder.
 
+mod callers;
 mod endpoints;
 mod import;
 mod lists;

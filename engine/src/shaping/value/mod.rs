@@ -1,9 +1,14 @@
 //! An event as filters and templates see it.
 
-use std::{borrow::Cow, cmp::Ordering};
+mod container;
+mod text;
 
+use std::cmp::Ordering;
+
+pub(super) use container::{Child, Container, Made};
 use hookpost_model::json::RawJson;
 use serde_json::json;
+pub(super) use text::Text;
 
 use super::{
     Budget, Exhausted, decimal,
@@ -50,10 +55,10 @@ pub(super) enum Value<'a> {
     Null,
     Bool(bool),
     /// As it was written.
-    Number(Cow<'a, str>),
-    Text(Cow<'a, str>),
-    List(Node<'a>),
-    Object(Node<'a>),
+    Number(Text<'a>),
+    Text(Text<'a>),
+    List(Container<'a>),
+    Object(Container<'a>),
     Event(&'a ParsedEvent),
 }
 
@@ -61,9 +66,9 @@ impl<'a> Value<'a> {
     pub fn of(node: Node<'a>, budget: &mut Budget) -> Result<Self, Exhausted> {
         budget.spend(1)?;
         Ok(match node.json().as_bytes()[0] {
-            b'{' => Self::Object(node),
-            b'[' => Self::List(node),
-            b'"' => Self::Text(node.text(budget)?),
+            b'{' => Self::Object(Container::Written(node)),
+            b'[' => Self::List(Container::Written(node)),
+            b'"' => Self::Text(node.text(budget)?.into()),
             b'n' => Self::Null,
             b't' => Self::Bool(true),
             b'f' => Self::Bool(false),
@@ -75,11 +80,28 @@ impl<'a> Value<'a> {
         node.map_or(Ok(Self::Absent), |node| Self::of(node, budget))
     }
 
+    /// For a message, which never quotes the value.
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::Absent => "nothing",
+            Self::Null => "null",
+            Self::Bool(_) => "true or false",
+            Self::Number(_) => "a number",
+            Self::Text(_) => "text",
+            Self::List(_) => "a list",
+            Self::Object(_) | Self::Event(_) => "an object",
+        }
+    }
+
+    pub fn is_nothing(&self) -> bool {
+        matches!(self, Self::Absent | Self::Null)
+    }
+
     pub fn field(&self, name: &str, budget: &mut Budget) -> Result<Self, Exhausted> {
         let found = match self {
             Self::Event(event) if name == "data" => Some(event.data.root()),
             Self::Event(event) => event.heading.root().member(name, budget)?,
-            Self::Object(object) => object.member(name, budget)?,
+            Self::Object(object) => return object.member(&Value::Text(name.into()), budget),
             _ => None,
         };
         Self::of_optional(found, budget)
@@ -115,16 +137,16 @@ impl<'a> Value<'a> {
         match (self, wanted) {
             (Self::Null, Value::Null) => Ok(true),
             (Self::Bool(own), Value::Bool(wanted)) => Ok(own == wanted),
-            (Self::List(own), Value::List(wanted)) => lists_are_equal(*own, *wanted, budget),
-            (Self::Object(own), Value::Object(wanted)) => objects_are_equal(*own, *wanted, budget),
+            (Self::List(own), Value::List(wanted)) => lists_are_equal(own, wanted, budget),
+            (Self::Object(own), Value::Object(wanted)) => objects_are_equal(own, wanted, budget),
             _ => Ok(self.compare(wanted, budget)? == Some(Ordering::Equal)),
         }
     }
 
     /// Whether it equals an element of the list.
-    pub fn is_among(&self, list: Node<'_>, budget: &mut Budget) -> Result<bool, Exhausted> {
+    pub fn is_among(&self, list: &Container<'_>, budget: &mut Budget) -> Result<bool, Exhausted> {
         for element in list.children() {
-            if self.equals(&Value::of(element, budget)?, budget)? {
+            if self.equals(&element.value(budget)?, budget)? {
                 return Ok(true);
             }
         }
@@ -132,34 +154,47 @@ impl<'a> Value<'a> {
     }
 }
 
-pub(super) fn count_children(node: Node<'_>, budget: &mut Budget) -> Result<usize, Exhausted> {
-    node.children()
-        .try_fold(0, |count, _| budget.spend(1).map(|()| count + 1))
+impl From<bool> for Value<'_> {
+    fn from(flag: bool) -> Self {
+        Self::Bool(flag)
+    }
+}
+
+impl From<usize> for Value<'_> {
+    fn from(count: usize) -> Self {
+        Self::Number(count.to_string().into())
+    }
+}
+
+impl From<String> for Value<'_> {
+    fn from(text: String) -> Self {
+        Self::Text(text.into())
+    }
 }
 
 fn lists_are_equal(
-    own: Node<'_>,
-    wanted: Node<'_>,
+    own: &Container<'_>,
+    wanted: &Container<'_>,
     budget: &mut Budget,
 ) -> Result<bool, Exhausted> {
     for (own, wanted) in own.children().zip(wanted.children()) {
-        if !Value::of(own, budget)?.equals(&Value::of(wanted, budget)?, budget)? {
+        if !own.value(budget)?.equals(&wanted.value(budget)?, budget)? {
             return Ok(false);
         }
     }
-    Ok(count_children(own, budget)? == count_children(wanted, budget)?)
+    Ok(own.count(budget)? == wanted.count(budget)?)
 }
 
 fn objects_are_equal(
-    own: Node<'_>,
-    wanted: Node<'_>,
+    own: &Container<'_>,
+    wanted: &Container<'_>,
     budget: &mut Budget,
 ) -> Result<bool, Exhausted> {
     for (key, wanted) in wanted.members() {
-        let own = Value::Object(own).field(&key.text(budget)?, budget)?;
-        if !own.equals(&Value::of(wanted, budget)?, budget)? {
+        let own = own.member(&key.value(budget)?, budget)?;
+        if !own.equals(&wanted.value(budget)?, budget)? {
             return Ok(false);
         }
     }
-    Ok(count_children(own, budget)? == count_children(wanted, budget)?)
+    Ok(own.count(budget)? == wanted.count(budget)?)
 }
