@@ -37,7 +37,7 @@ format: tools
 
 # The console comes first, since the binary embeds it.
 build: tools
-	LEPTOS_SITE_ROOT=target/release-site cargo leptos build --release --frontend-only --precompress
+	LEPTOS_SITE_ROOT=target/release-site cargo leptos build --release --frontend-only --split --precompress
 	HOOKPOST_SITE=$(CURDIR)/target/release-site cargo build --locked --release --package hookpost
 	mkdir -p dist
 	install target/release/hookpost dist/hookpost
@@ -60,7 +60,7 @@ screenshots: debug test-tools
 	playwright test --config end2end/screenshots
 
 debug: tools
-	cargo leptos build --frontend-only
+	cargo leptos build --frontend-only --split
 	cargo build --locked
 
 tools: node_modules/.package-lock.json

@@ -1,5 +1,12 @@
 -- Generated from the migrations: SAVE_SCHEMA=1 scripts/with-postgres cargo test schema::
 
+CREATE TABLE allowances (
+    application_id bigint NOT NULL,
+    paced_until_micros bigint NOT NULL,
+    month bigint NOT NULL,
+    used bigint NOT NULL,
+    told_percent bigint NOT NULL
+);
 CREATE TABLE answers (
     digest bytea NOT NULL,
     sealed bytea,
@@ -14,7 +21,8 @@ CREATE TABLE api_keys (
     application_id bigint,
     hint text NOT NULL,
     last_used_at bigint,
-    expires_at bigint
+    expires_at bigint,
+    rate_limit double precision
 );
 CREATE TABLE applications (
     id bigint NOT NULL,
@@ -29,8 +37,13 @@ CREATE TABLE applications (
     metadata text DEFAULT '{}'::text NOT NULL,
     alias text,
     imported_id text,
-    annotations text,
-    updated_at bigint
+    updated_at bigint,
+    suspended boolean DEFAULT false NOT NULL,
+    max_endpoints bigint,
+    max_per_second double precision,
+    max_per_month bigint,
+    retention_seconds bigint,
+    by_compatible_api boolean DEFAULT false NOT NULL
 );
 CREATE TABLE attempts (
     delivery_id bigint NOT NULL,
@@ -60,6 +73,11 @@ CREATE TABLE audit (
     changes text,
     portal boolean DEFAULT false NOT NULL
 );
+CREATE TABLE body_expiries (
+    event_id bigint NOT NULL,
+    application_id bigint NOT NULL,
+    due_at bigint NOT NULL
+);
 CREATE TABLE branding (
     id bigint NOT NULL,
     name text,
@@ -69,6 +87,11 @@ CREATE TABLE branding (
     logo_path text,
     logo text,
     CONSTRAINT branding_id_check CHECK ((id = 1))
+);
+CREATE TABLE deleted_applications (
+    id bigint NOT NULL,
+    client_id text NOT NULL,
+    deleted_at bigint NOT NULL
 );
 CREATE TABLE deleted_imports (
     name text NOT NULL
@@ -180,6 +203,7 @@ CREATE TABLE instance (
     event_id_floor bigint DEFAULT 0 NOT NULL,
     catalogue_version bigint DEFAULT 0 NOT NULL,
     may_have_bare_lists boolean DEFAULT false NOT NULL,
+    demands_second_factor boolean DEFAULT false NOT NULL,
     CONSTRAINT instance_id_check CHECK ((id = 1))
 );
 CREATE TABLE lanes (
@@ -244,12 +268,20 @@ CREATE TABLE queue (
     leased_at bigint,
     tried_at bigint,
     line text COLLATE pg_catalog."C",
-    place bigint
+    place bigint,
+    is_uncounted boolean DEFAULT false NOT NULL
 )
 WITH (autovacuum_vacuum_scale_factor='0.02', autovacuum_vacuum_cost_delay='0', vacuum_truncate='false');
+CREATE TABLE second_factors (
+    id bigint NOT NULL,
+    master_key_id text NOT NULL,
+    sealed bytea NOT NULL,
+    is_confirmed boolean NOT NULL
+);
 CREATE TABLE tallies (
     id bigint NOT NULL,
-    changes bytea NOT NULL
+    changes bytea NOT NULL,
+    usage bytea
 )
 WITH (vacuum_truncate='false');
 ALTER TABLE ONLY tallies ALTER COLUMN changes SET STORAGE EXTERNAL;
@@ -288,7 +320,19 @@ CREATE TABLE tokens (
     theme text,
     visit_ends_by bigint,
     by_password boolean DEFAULT false NOT NULL,
-    admin_key_digest bytea
+    admin_key_digest bytea,
+    invitee_id bigint,
+    applications text,
+    sees_payloads boolean DEFAULT true NOT NULL
+);
+CREATE TABLE usage (
+    period text NOT NULL,
+    starts_at bigint NOT NULL,
+    application_id bigint NOT NULL,
+    events bigint NOT NULL,
+    deliveries bigint NOT NULL,
+    attempts bigint NOT NULL,
+    bytes bigint NOT NULL
 );
 CREATE TABLE users (
     id bigint NOT NULL,
@@ -298,8 +342,13 @@ CREATE TABLE users (
     issuer text,
     subject text,
     role_is_claimed boolean DEFAULT false NOT NULL,
-    is_shut_out boolean DEFAULT false NOT NULL
+    is_shut_out boolean DEFAULT false NOT NULL,
+    applications text,
+    sees_payloads boolean DEFAULT true NOT NULL,
+    last_sign_in_at bigint
 );
+ALTER TABLE ONLY allowances
+    ADD CONSTRAINT allowances_pkey PRIMARY KEY (application_id);
 ALTER TABLE ONLY answers
     ADD CONSTRAINT answers_pkey PRIMARY KEY (digest);
 ALTER TABLE ONLY api_keys
@@ -314,8 +363,12 @@ ALTER TABLE ONLY attempts
     ADD CONSTRAINT attempts_pkey PRIMARY KEY (delivery_id, number);
 ALTER TABLE ONLY audit
     ADD CONSTRAINT audit_pkey PRIMARY KEY (id);
+ALTER TABLE ONLY body_expiries
+    ADD CONSTRAINT body_expiries_pkey PRIMARY KEY (event_id);
 ALTER TABLE ONLY branding
     ADD CONSTRAINT branding_pkey PRIMARY KEY (id);
+ALTER TABLE ONLY deleted_applications
+    ADD CONSTRAINT deleted_applications_pkey PRIMARY KEY (id);
 ALTER TABLE ONLY deleted_imports
     ADD CONSTRAINT deleted_imports_pkey PRIMARY KEY (name);
 ALTER TABLE ONLY deliveries
@@ -348,6 +401,8 @@ ALTER TABLE ONLY processes
     ADD CONSTRAINT processes_pkey PRIMARY KEY (id);
 ALTER TABLE ONLY queue
     ADD CONSTRAINT queue_pkey PRIMARY KEY (delivery_id);
+ALTER TABLE ONLY second_factors
+    ADD CONSTRAINT second_factors_pkey PRIMARY KEY (id);
 ALTER TABLE ONLY tallies
     ADD CONSTRAINT tallies_pkey PRIMARY KEY (id);
 ALTER TABLE ONLY tasks
@@ -358,6 +413,8 @@ ALTER TABLE ONLY throttles
     ADD CONSTRAINT throttles_pkey PRIMARY KEY (digest);
 ALTER TABLE ONLY tokens
     ADD CONSTRAINT tokens_pkey PRIMARY KEY (digest);
+ALTER TABLE ONLY usage
+    ADD CONSTRAINT usage_pkey PRIMARY KEY (period, starts_at, application_id);
 ALTER TABLE ONLY users
     ADD CONSTRAINT users_email_key UNIQUE (email);
 ALTER TABLE ONLY users
@@ -366,8 +423,12 @@ CREATE INDEX answers_by_expiry ON answers USING btree (expires_at);
 CREATE INDEX api_keys_by_application ON api_keys USING btree (application_id);
 CREATE UNIQUE INDEX applications_by_alias ON applications USING btree (alias);
 CREATE UNIQUE INDEX applications_by_imported_id ON applications USING btree (imported_id);
+CREATE INDEX applications_by_retention ON applications USING btree (retention_seconds) WHERE (retention_seconds IS NOT NULL);
+CREATE INDEX audit_by_action ON audit USING btree (action, ((id + 0)));
 CREATE INDEX audit_by_actor ON audit USING btree (actor, ((id + 0)));
+CREATE INDEX audit_by_application ON audit USING btree (application_id, ((id + 0)));
 CREATE INDEX audit_of_portal ON audit USING btree (id) WHERE portal;
+CREATE INDEX body_expiries_due ON body_expiries USING btree (due_at);
 CREATE UNIQUE INDEX deliveries_by_endpoint ON deliveries USING btree (endpoint_id, event_id);
 CREATE INDEX deliveries_by_event ON deliveries USING btree (application_id, ((event_id + 0)), id);
 CREATE INDEX deliveries_lost ON deliveries USING btree (endpoint_id, event_id, loss, tried_at, given_up) WHERE ((loss IS NOT NULL) AND (NOT test));
@@ -392,9 +453,13 @@ CREATE INDEX templates_replaced ON templates USING btree (replaced_at) WHERE (re
 CREATE INDEX throttles_by_expiry ON throttles USING btree (expires_at);
 CREATE INDEX tokens_by_application ON tokens USING btree (application_id);
 CREATE INDEX tokens_by_expiry ON tokens USING btree (expires_at);
+CREATE INDEX tokens_by_invitee ON tokens USING btree (invitee_id) WHERE (invitee_id IS NOT NULL);
 CREATE INDEX tokens_by_key ON tokens USING btree (key_id);
 CREATE INDEX tokens_by_user ON tokens USING btree (user_id);
+CREATE INDEX usage_by_application ON usage USING btree (application_id, period, starts_at);
 CREATE UNIQUE INDEX users_by_subject ON users USING btree (issuer, subject);
+ALTER TABLE ONLY allowances
+    ADD CONSTRAINT allowances_application_id_fkey FOREIGN KEY (application_id) REFERENCES applications(id) ON DELETE CASCADE;
 ALTER TABLE ONLY api_keys
     ADD CONSTRAINT api_keys_application_id_fkey FOREIGN KEY (application_id) REFERENCES applications(id) ON DELETE CASCADE;
 ALTER TABLE ONLY digests
@@ -411,6 +476,8 @@ ALTER TABLE ONLY mails
     ADD CONSTRAINT mails_application_id_fkey FOREIGN KEY (application_id) REFERENCES applications(id) ON DELETE CASCADE;
 ALTER TABLE ONLY mails
     ADD CONSTRAINT mails_endpoint_id_fkey FOREIGN KEY (endpoint_id) REFERENCES endpoints(id) ON DELETE CASCADE;
+ALTER TABLE ONLY second_factors
+    ADD CONSTRAINT second_factors_id_fkey FOREIGN KEY (id) REFERENCES users(id) ON DELETE CASCADE;
 ALTER TABLE ONLY templates
     ADD CONSTRAINT templates_endpoint_id_fkey FOREIGN KEY (endpoint_id) REFERENCES endpoints(id) ON DELETE CASCADE;
 ALTER TABLE ONLY tokens

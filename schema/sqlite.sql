@@ -1,5 +1,14 @@
 -- Generated from the migrations: SAVE_SCHEMA=1 scripts/with-postgres cargo test schema::
 
+CREATE TABLE allowances (
+    application_id INTEGER PRIMARY KEY REFERENCES applications ON DELETE CASCADE,
+    paced_until_micros INTEGER NOT NULL,
+    month INTEGER NOT NULL,
+    used INTEGER NOT NULL,
+    -- The share of the month's limit that the last alert was about.
+    told_percent INTEGER NOT NULL
+);
+
 CREATE TABLE answers (
     digest BLOB PRIMARY KEY,
     -- Null while the first is being worked on.
@@ -18,7 +27,7 @@ CREATE TABLE api_keys (
     hint TEXT NOT NULL,
     last_used_at INTEGER,
     expires_at INTEGER
-);
+, rate_limit REAL);
 
 CREATE INDEX api_keys_by_application ON api_keys (application_id);
 
@@ -33,11 +42,13 @@ CREATE TABLE applications (
     trusted BOOLEAN NOT NULL,
     version INTEGER NOT NULL DEFAULT 0,
     created_at INTEGER NOT NULL
-, metadata TEXT NOT NULL DEFAULT '{}', alias TEXT, imported_id TEXT, annotations TEXT, updated_at INTEGER);
+, metadata TEXT NOT NULL DEFAULT '{}', alias TEXT, imported_id TEXT, updated_at INTEGER, suspended BOOLEAN NOT NULL DEFAULT FALSE, max_endpoints INTEGER, max_per_second REAL, max_per_month INTEGER, retention_seconds INTEGER, by_compatible_api BOOLEAN NOT NULL DEFAULT FALSE);
 
 CREATE UNIQUE INDEX applications_by_alias ON applications (alias);
 
 CREATE UNIQUE INDEX applications_by_imported_id ON applications (imported_id);
+
+CREATE INDEX applications_by_retention ON applications (retention_seconds) WHERE retention_seconds IS NOT NULL;
 
 CREATE TABLE attempts (
     delivery_id INTEGER NOT NULL,
@@ -65,9 +76,21 @@ CREATE TABLE audit (
     application_id INTEGER
 , target_name TEXT, application_name_then TEXT, changes TEXT, portal BOOLEAN NOT NULL DEFAULT FALSE);
 
+CREATE INDEX audit_by_action ON audit (action, id);
+
 CREATE INDEX audit_by_actor ON audit (actor, id);
 
+CREATE INDEX audit_by_application ON audit (application_id, id);
+
 CREATE INDEX audit_of_portal ON audit (id) WHERE portal;
+
+CREATE TABLE body_expiries (
+    event_id INTEGER PRIMARY KEY,
+    application_id INTEGER NOT NULL,
+    due_at INTEGER NOT NULL
+);
+
+CREATE INDEX body_expiries_due ON body_expiries (due_at);
 
 CREATE TABLE branding (
     id INTEGER PRIMARY KEY CHECK (id = 1),
@@ -78,6 +101,12 @@ CREATE TABLE branding (
     -- It changes with the logo, so that browsers may keep what it serves.
     logo_path TEXT,
     logo TEXT
+);
+
+CREATE TABLE deleted_applications (
+    id INTEGER PRIMARY KEY,
+    client_id TEXT NOT NULL,
+    deleted_at INTEGER NOT NULL
 );
 
 CREATE TABLE deleted_imports (
@@ -203,7 +232,7 @@ CREATE TABLE instance (
     all_outdated_version INTEGER NOT NULL DEFAULT 0,
     processes_started INTEGER NOT NULL DEFAULT 0,
     store_key_id TEXT
-, keys_version INTEGER NOT NULL DEFAULT 0, event_id_floor INTEGER NOT NULL DEFAULT 0, catalogue_version INTEGER NOT NULL DEFAULT 0, may_have_bare_lists BOOLEAN NOT NULL DEFAULT FALSE);
+, keys_version INTEGER NOT NULL DEFAULT 0, event_id_floor INTEGER NOT NULL DEFAULT 0, catalogue_version INTEGER NOT NULL DEFAULT 0, may_have_bare_lists BOOLEAN NOT NULL DEFAULT FALSE, demands_second_factor BOOLEAN NOT NULL DEFAULT FALSE);
 
 CREATE TABLE lanes (
     endpoint_id INTEGER PRIMARY KEY REFERENCES endpoints ON DELETE CASCADE,
@@ -280,7 +309,7 @@ CREATE TABLE queue (
     -- At an ordered endpoint: the event's subject, or '', and its rank among the entries with the same.
     line TEXT,
     place INTEGER
-);
+, is_uncounted BOOLEAN NOT NULL DEFAULT FALSE);
 
 CREATE INDEX queue_due ON queue (endpoint_id, due_at);
 
@@ -289,10 +318,19 @@ CREATE INDEX queue_failed_in_line ON queue (endpoint_id)
 
 CREATE INDEX queue_lines ON queue (endpoint_id, line, place, delivery_id) WHERE line IS NOT NULL;
 
+CREATE TABLE second_factors (
+    id INTEGER PRIMARY KEY REFERENCES users ON DELETE CASCADE,
+    master_key_id TEXT NOT NULL,
+    -- Its secret and what has been used of it, under AES-256-GCM.
+    sealed BLOB NOT NULL,
+    -- False until its user has given a first code.
+    is_confirmed BOOLEAN NOT NULL
+);
+
 CREATE TABLE tallies (
     id INTEGER PRIMARY KEY,
     changes BLOB NOT NULL
-);
+, usage BLOB);
 
 CREATE TABLE tasks (
     -- The endpoint or application that it is about, or an id of its own.
@@ -340,21 +378,38 @@ CREATE TABLE tokens (
     email TEXT,
     role TEXT,
     expires_at INTEGER NOT NULL
-, actor TEXT, return_url TEXT, theme TEXT, visit_ends_by INTEGER, by_password BOOLEAN NOT NULL DEFAULT FALSE, admin_key_digest BLOB);
+, actor TEXT, return_url TEXT, theme TEXT, visit_ends_by INTEGER, by_password BOOLEAN NOT NULL DEFAULT FALSE, admin_key_digest BLOB, invitee_id INTEGER, applications TEXT, sees_payloads BOOLEAN NOT NULL DEFAULT TRUE);
 
 CREATE INDEX tokens_by_application ON tokens (application_id);
 
 CREATE INDEX tokens_by_expiry ON tokens (expires_at);
 
+CREATE INDEX tokens_by_invitee ON tokens (invitee_id) WHERE invitee_id IS NOT NULL;
+
 CREATE INDEX tokens_by_key ON tokens (key_id);
 
 CREATE INDEX tokens_by_user ON tokens (user_id);
+
+CREATE TABLE usage (
+    -- 'day' or 'month'.
+    period TEXT NOT NULL,
+    starts_at INTEGER NOT NULL,
+    -- 0 has the sums over every application but `system`.
+    application_id INTEGER NOT NULL,
+    events INTEGER NOT NULL,
+    deliveries INTEGER NOT NULL,
+    attempts INTEGER NOT NULL,
+    bytes INTEGER NOT NULL,
+    PRIMARY KEY (period, starts_at, application_id)
+) WITHOUT ROWID;
+
+CREATE INDEX usage_by_application ON usage (application_id, period, starts_at);
 
 CREATE TABLE users (
     id INTEGER PRIMARY KEY,
     email TEXT NOT NULL UNIQUE,
     role TEXT NOT NULL,
     password_hash TEXT NOT NULL
-, issuer TEXT, subject TEXT, role_is_claimed BOOLEAN NOT NULL DEFAULT FALSE, is_shut_out BOOLEAN NOT NULL DEFAULT FALSE);
+, issuer TEXT, subject TEXT, role_is_claimed BOOLEAN NOT NULL DEFAULT FALSE, is_shut_out BOOLEAN NOT NULL DEFAULT FALSE, applications TEXT, sees_payloads BOOLEAN NOT NULL DEFAULT TRUE, last_sign_in_at INTEGER);
 
 CREATE UNIQUE INDEX users_by_subject ON users (issuer, subject);

@@ -74,6 +74,7 @@ fn build_console(workspace: &Path, out: &Path) -> Result<PathBuf, String> {
             "build",
             "--release",
             "--frontend-only",
+            "--split",
             "--precompress",
         ])
         .env("CARGO_TARGET_DIR", out.join("target"))

@@ -50,12 +50,24 @@ pub fn local_time(time: Timestamp) -> String {
 
 /// The value of a `datetime-local` input.
 pub fn to_time_input(time: Timestamp) -> String {
-    let shifted = time.millis() - date(time).get_timezone_offset() as i64 * 60_000;
-    Timestamp::from_millis(shifted)
-        .to_string()
+    wall_time(time)
         .chars()
         .take("2026-01-02T03:04".len())
         .collect()
+}
+
+/// What a clock on the reader's wall shows then, and its offset: `2026-01-02T04:04:05.678+01:00`.
+pub fn wall_time(time: Timestamp) -> String {
+    let minutes = -date(time).get_timezone_offset() as i64;
+    let shifted = Timestamp::from_millis(time.millis() + minutes * 60_000).to_string();
+    let sign = if minutes < 0 { '-' } else { '+' };
+    match minutes.abs() {
+        0 => shifted,
+        minutes => shifted.replace(
+            'Z',
+            &format!("{sign}{:02}:{:02}", minutes / 60, minutes % 60),
+        ),
+    }
 }
 
 pub fn from_time_input(value: &str) -> Option<Timestamp> {
@@ -100,6 +112,10 @@ pub fn download_json(file_name: &str, json: &str) {
     ));
     link.set_download(file_name);
     link.click();
+}
+
+pub fn focus(element: &web_sys::Element) {
+    _ = element.unchecked_ref::<web_sys::HtmlElement>().focus();
 }
 
 /// Scrolls no further than it takes.

@@ -1,6 +1,7 @@
 //! The state that every screen shares.
 
 use crate::drafts::Drafts;
+use hookpost_model::views::Restraint;
 use std::{fmt::Display, time::Duration};
 
 use hookpost_model::{AppId, Permission, Policy, Timestamp};
@@ -67,6 +68,15 @@ impl Tab {
         expect_context()
     }
 
+    /// In RFC 3339, where the reader is. Until the page has hydrated, that is UTC.
+    pub fn wall_time(self, time: Timestamp) -> String {
+        if self.hydrated.get() {
+            browser::wall_time(time)
+        } else {
+            time.to_string()
+        }
+    }
+
     pub fn announce(self, tone: Tone, message: impl Into<String>) {
         let notice = Some((tone, message.into()));
         self.notice.set(notice.clone());
@@ -82,7 +92,7 @@ impl Tab {
     }
 }
 
-/// Who is looking at which application. The scope never changes within a document.
+/// Who is looking at which application, or at the instance. The scope never changes within a document.
 #[derive(Clone, Copy)]
 pub struct Console {
     pub tab: Tab,
@@ -91,6 +101,8 @@ pub struct Console {
     pub reveal: RwSignal<Option<Reveal>>,
     /// Goes up with each press of Find, so that the same text is looked for again.
     pub searches: RwSignal<u32>,
+    /// What keeps the application's deliveries back, as the banner last read it.
+    pub restraint: RwSignal<Option<Restraint>>,
     scope: StoredValue<Scope>,
     /// By how many milliseconds the server's clock was last ahead of this one.
     ahead: StoredValue<Option<i64>>,
@@ -137,6 +149,7 @@ impl Console {
             visit,
             reveal: RwSignal::new(None),
             searches: RwSignal::new(0),
+            restraint: RwSignal::new(None),
             scope,
             ahead,
             ticking,
@@ -154,7 +167,7 @@ impl Console {
         self.scope.get_value()
     }
 
-    /// The URL of one of this application's screens.
+    /// The URL of one of this scope's screens.
     pub fn href(self, screen: impl Display) -> String {
         self.scope.with_value(|scope| scope.href(screen))
     }
@@ -165,9 +178,14 @@ impl Console {
         }
     }
 
+    /// Whether this application's screens are those of this document.
+    pub fn shows(self, app: AppId) -> bool {
+        self.scope() != Scope::Instance && app == self.application_id()
+    }
+
     /// Goes to a screen of this application or of another.
     pub fn go_within(self, app: AppId, screen: impl Display) {
-        if app == self.application_id() {
+        if self.shows(app) {
             self.go_to(screen);
         } else {
             browser::load(&Scope::App(app.to_string()).href(screen));
@@ -180,8 +198,24 @@ impl Console {
 
     pub fn may(self, permission: Permission) -> bool {
         self.peek(|visit| {
-            visit.standing.may(permission) && permission.applies_to(visit.application.id)
+            let is_barred = permission == Permission::LinkPortal && !visit.rights.sees_payloads;
+            visit.rights.standing.may(permission)
+                && permission.applies_to(visit.application.id)
+                && !is_barred
         })
+    }
+
+    pub fn sees_payloads(self) -> bool {
+        self.peek(|visit| visit.rights.sees_payloads)
+    }
+
+    /// Whether they may choose where payloads go.
+    pub fn may_edit(self) -> bool {
+        self.may(Permission::Manage) && self.sees_payloads()
+    }
+
+    pub fn is_suspended(self) -> bool {
+        self.restraint.get() == Some(Restraint::Suspended)
     }
 
     pub fn policy(self) -> Policy {

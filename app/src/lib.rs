@@ -16,6 +16,7 @@ mod fields;
 mod layout;
 mod look;
 mod pages;
+mod parts;
 mod query;
 mod remote;
 mod routes;
@@ -23,11 +24,15 @@ mod routes;
 mod server;
 mod words;
 
-pub use calls::SEND_EVENT_PATH;
+pub use calls::{DOWNLOAD_PATH, SEND_EVENT_PATH};
 pub use pages::{SINGLE_SIGN_ON_PATH, invitation_in, own_screen};
+#[cfg(feature = "hydrate")]
+pub use parts::load_screens;
 pub use routes::App;
 #[cfg(feature = "ssr")]
-pub use server::{ClientAddress, Cookie, Host, SampleReceiver, add_look, settle_spare_link, shell};
+pub use server::{
+    ClientAddress, Cookie, Host, SampleReceiver, add_look, export, settle_spare_link, shell,
+};
 
 /// What nearly every view needs.
 mod prelude {

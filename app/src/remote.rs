@@ -190,7 +190,7 @@ impl<T: Data> Remote<T> {
                 .get()
                 .expect("no screen is built before there is a value")
         });
-        let standing = Memo::new(move |_| console?.visit.with(|visit| visit.standing));
+        let rights = Memo::new(move |_| console?.visit.with(|visit| visit.rights));
         // A user can sign in again and go on. A visitor cannot, so their screen is taken away.
         let ended_visit = Memo::new(move |_| {
             console
@@ -202,7 +202,7 @@ impl<T: Data> Remote<T> {
             Some(problem) => failed(problem),
             // A screen picks its controls as it is built, so a change of role builds it again.
             None if has_value.get() => {
-                standing.with(|_| ());
+                rights.with(|_| ());
                 untrack(|| screen(value))
             }
             None => view! { <Loading /> }.into_any(),

@@ -1,4 +1,4 @@
-use hookpost_model::{AppId, Problem};
+use hookpost_model::Problem;
 use leptos_meta::{Title, provide_meta_context};
 use leptos_router::{
     SsrMode,
@@ -9,9 +9,10 @@ use leptos_router::{
 
 use crate::{
     console::Tab,
-    layout::Layout,
+    layout::{InstanceLayout, Layout},
     look::Look,
-    pages::{settings::*, *},
+    pages::{instance::InstanceScreen, settings::*, *},
+    parts::instance_screen,
     prelude::*,
 };
 
@@ -20,7 +21,7 @@ pub fn App() -> impl IntoView {
     provide_meta_context();
     Tab::provide();
     let name = as_title(Look::provide().name());
-    let home = || view! { <Redirect path=Scope::App(AppId::DEFAULT.to_string()).href("home") /> };
+    let home = || view! { <Redirect path="/home" /> };
     // Pages are sent whole, so that their status is right and they can be read before the WASM loads.
     view! {
         <Title formatter=move |screen| format!("{screen} · {name}") />
@@ -43,6 +44,13 @@ pub fn App() -> impl IntoView {
                     <ParentRoute path=path!("apps/:app") view=Layout>
                         <Screens />
                     </ParentRoute>
+                    <Route
+                        path=path!("second-factor")
+                        view=|| instance_screen(InstanceScreen::Enrolment)
+                    />
+                    <ParentRoute path=path!("") view=InstanceLayout>
+                        <InstanceScreens />
+                    </ParentRoute>
                 </ParentRoute>
             </Routes>
         </Router>
@@ -59,7 +67,6 @@ fn Screens() -> impl leptos_router::MatchNestedRoutes + Clone {
                 path=path!("")
                 view=|| view! { <Redirect path=Console::get().href("endpoints") /> }
             />
-            <Route path=path!("home") view=HomePage />
             <Route path=path!("find") view=FindPage />
             <Route path=path!("endpoints") view=EndpointsPage />
             <Route path=path!("endpoints/new") view=NewEndpointPage />
@@ -74,16 +81,30 @@ fn Screens() -> impl leptos_router::MatchNestedRoutes + Clone {
             <ParentRoute path=path!("settings") view=SettingsFrame>
                 <Route path=path!("") view=GeneralPage />
                 <Route path=path!("policy") view=|| view! { <PolicyPage of_instance=false /> } />
-                <Route
-                    path=path!("instance-policy")
-                    view=|| view! { <PolicyPage of_instance=true /> }
-                />
-                <Route path=path!("applications") view=ApplicationsPage />
-                <Route path=path!("branding") view=BrandingPage />
-                <Route path=path!("keys") view=KeysPage />
-                <Route path=path!("users") view=UsersPage />
-                <Route path=path!("audit") view=AuditPage />
-                <Route path=path!("password") view=PasswordPage />
+            </ParentRoute>
+        </ParentRoute>
+    }
+    .into_inner()
+    .into_any_nested_route()
+}
+
+#[component(transparent)]
+fn InstanceScreens() -> impl leptos_router::MatchNestedRoutes + Clone {
+    let screen = |screen| move || instance_screen(screen);
+    view! {
+        <ParentRoute path=path!("") view=Outlet>
+            <Route path=path!("home") view=screen(InstanceScreen::Home) />
+            <Route path=path!("applications") view=screen(InstanceScreen::Applications) />
+            <Route path=path!("usage") view=screen(InstanceScreen::Usage) />
+            <Route path=path!("account") view=screen(InstanceScreen::Account) />
+            <Route path=path!("find") view=FindPage />
+            <Route path=path!("event-types") view=EventTypesPage />
+            <ParentRoute path=path!("settings") view=screen(InstanceScreen::Settings)>
+                <Route path=path!("") view=|| view! { <PolicyPage of_instance=true /> } />
+                <Route path=path!("keys") view=screen(InstanceScreen::Keys) />
+                <Route path=path!("users") view=screen(InstanceScreen::Users) />
+                <Route path=path!("branding") view=screen(InstanceScreen::Branding) />
+                <Route path=path!("audit") view=screen(InstanceScreen::Audit) />
             </ParentRoute>
         </ParentRoute>
     }

@@ -57,6 +57,89 @@ pub fn roughly(duration: Duration) -> String {
     count(((seconds + size / 2) / size) as i64, name)
 }
 
+/// In the largest unit that divides it.
+pub fn exactly(duration: Duration) -> String {
+    let seconds = duration.as_secs();
+    let (name, _, size) = UNITS
+        .into_iter()
+        .find(|(.., size)| seconds.is_multiple_of(*size))
+        .unwrap_or(UNITS[3]);
+    count((seconds / size) as i64, name)
+}
+
+/// A whole number, whose thousands may be set apart.
+pub fn read_count(text: &str) -> Option<i64> {
+    let mut groups = text.split([',', ' ', '_']);
+    let first = groups.next()?.to_owned();
+    groups
+        .try_fold(first, |digits, group| {
+            (group.len() == 3).then(|| digits + group)
+        })?
+        .parse()
+        .ok()
+}
+
+/// For an axis: `950`, `2.5k`, `40M`.
+pub fn short(count: i64) -> String {
+    let units = [(1_000_000_000, "B"), (1_000_000, "M"), (1000, "k")];
+    let (size, letter) = units
+        .into_iter()
+        .find(|(size, _)| count >= *size)
+        .unwrap_or((1, ""));
+    format!("{}{letter}", count as f64 / size as f64)
+}
+
+pub fn bytes(bytes: i64) -> String {
+    let units = [
+        (1_000_000_000_000, "TB"),
+        (1_000_000_000, "GB"),
+        (1_000_000, "MB"),
+        (1000, "kB"),
+    ];
+    match units.into_iter().find(|(size, _)| bytes >= *size) {
+        Some((size, unit)) => format!("{}.{} {unit}", bytes / size, bytes % size * 10 / size),
+        None => format!("{bytes} B"),
+    }
+}
+
+/// The parts of an RFC 3339 time that are at these places, as they are written there.
+fn part(time: &str, places: std::ops::Range<usize>) -> &str {
+    time.get(places).unwrap_or_default()
+}
+
+fn month_name(time: &str) -> &'static str {
+    const NAMES: &str = "JanFebMarAprMayJunJulAugSepOctNovDec";
+    let start = 3 * part(time, 5..7)
+        .parse::<usize>()
+        .unwrap_or(1)
+        .saturating_sub(1);
+    part(NAMES, start..start + 3)
+}
+
+/// `Mar 2026`, of an RFC 3339 time.
+pub fn month(time: &str) -> String {
+    format!("{} {}", month_name(time), part(time, 0..4))
+}
+
+/// `14 Mar`.
+pub fn day(time: &str) -> String {
+    format!(
+        "{} {}",
+        part(time, 8..10).trim_start_matches('0'),
+        month_name(time)
+    )
+}
+
+/// `09:30`.
+pub fn time_of_day(time: &str) -> String {
+    part(time, 11..16).into()
+}
+
+/// `14 Mar, 09:30`.
+pub fn day_and_time(time: &str) -> String {
+    format!("{}, {}", day(time), time_of_day(time))
+}
+
 pub fn relative(time: Timestamp, now: Timestamp) -> String {
     match time.seconds() - now.seconds() {
         -4..=1 => "just now".into(),

@@ -18,7 +18,7 @@ pub struct Load {
     traffic: Traffic,
     /// Whether its endpoints take 256 requests at once between them, in place of the default.
     is_wide: bool,
-    applications: usize,
+    pub applications: usize,
     fan_out: usize,
     answer_after: Duration,
     over_tls: bool,
@@ -57,7 +57,7 @@ impl Load {
         self.publish(sender, sink).await
     }
 
-    fn application(self, sink: &Sink, number: usize) -> String {
+    pub fn application(self, sink: &Sink, number: usize) -> String {
         format!("load{}-{}", sink.port, number % self.applications)
     }
 

@@ -3,6 +3,7 @@
 mod backfill;
 mod database;
 mod growth;
+mod limits;
 mod loads;
 mod neighbours;
 mod options;
@@ -29,6 +30,7 @@ enum Part {
     Snapshot,
     Applications,
     Retention,
+    Limits,
     Latency,
     Neighbours,
     Restart,
@@ -88,6 +90,7 @@ async fn main() -> Result<()> {
                 Part::Snapshot => database::open_snapshot(&subject).await?,
                 Part::Applications => growth::applications(&subject).await?,
                 Part::Retention => growth::under_retention(&subject).await?,
+                Part::Limits => limits::limits(&subject).await?,
                 Part::Latency => loads::latency(&subject).await?,
                 Part::Neighbours => neighbours::neighbours(&subject).await?,
                 Part::Backfill => backfill::backfill(&subject).await?,

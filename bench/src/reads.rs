@@ -12,20 +12,22 @@ use crate::{
     traffic::{Sink, Traffic},
 };
 
-/// Routes start with `/`, or with `*/` across applications, and the rest are screens.
+/// Routes start with `/`, or with `*/` across applications. The rest are screens, and the instance's start with `~/`.
 /// `$…` stands for an id, or a cursor near the end of a list.
 const READS: &str = "/events /events?cursor=$last /events?q=nothing-at-all /events?type=none /events?subject=none /events/$event \
     /deliveries /deliveries?cursor=$last /deliveries?status=missed /deliveries?subject=none /deliveries?status=abandoned /deliveries?q=nothing-at-all \
     /deliveries/$delivery/attempts /webhooks /webhooks?cursor=$earliest /webhooks/$webhook/deliveries \
     /webhooks/$webhook/deliveries?cursor=$last /applications /applications?cursor=$earliest /audit?cursor=$earliest /stats /audit /keys /event-types \
     endpoints endpoints?page=50 endpoints/$webhook log log?q=nothing-at-all log?view=events log?view=events&q=nothing-at-all events/$event \
-    deliveries/$delivery overview overview?days=30 send event-types settings/applications \
-    settings/applications?search=nothing-at-all settings/audit settings/keys settings/users \
+    deliveries/$delivery overview overview?days=30 send event-types settings \
+    ~/applications ~/applications?search=nothing-at-all ~/applications?order=volume ~/applications?order=name&page=150 \
+    ~/applications?group=troubled ~/usage ~/settings/audit ~/settings/keys ~/settings/users \
+    /usage */usage */usage?period=day /users /audit?action=event.read /audit?application=customer9 /deliveries?status=missed,abandoned \
     */webhooks */webhooks?health=failing */webhooks?health=active */webhooks?q=nothing-at-all */events */events?subject=none \
     */events?q=nothing-at-all */events/$event */deliveries */deliveries?status=missed */deliveries?response_code=4xx \
     */deliveries?q=nothing-at-all */stats /applications?q=nothing-at-all /audit?portal=true \
-    home home?health=behind home?health=paused find?q=nothing-at-all find?q=customer9 find?q=$event \
-    log?subject=none log?code=4xx log?error=timeout settings/audit?portal=true";
+    ~/home ~/home?health=behind ~/home?health=paused ~/find?q=nothing-at-all ~/find?q=customer9 ~/find?q=$event \
+    log?subject=none log?code=4xx log?error=timeout ~/settings/audit?portal=true";
 
 const CUSTOMERS: usize = 9999;
 
@@ -83,7 +85,7 @@ async fn fill(sender: &Sender, sink: &Sink, deliveries: usize) -> Result<()> {
 }
 
 async fn timings(subject: &Subject, deliveries: usize) -> Result<Vec<Duration>> {
-    let sender = Sender::start(subject, &[]).await?;
+    let mut sender = Sender::start(subject, &[]).await?;
     let sink = Sink::start(Duration::ZERO)?;
     fill(&sender, &sink, deliveries).await?;
     let newest = sender
@@ -115,14 +117,42 @@ async fn timings(subject: &Subject, deliveries: usize) -> Result<Vec<Duration>> 
         let request = match path.strip_prefix('*') {
             Some(path) => sender.request(&format!("GET {path}"), "*")?,
             None if path.starts_with('/') => sender.request(&format!("GET {path}"), "default")?,
-            None => sender
-                .client
-                .get(format!("{}/apps/default/{path}", sender.url))
-                .header("cookie", &cookie),
+            None => {
+                let screen = path
+                    .strip_prefix('~')
+                    .map_or(format!("/apps/default/{path}"), String::from);
+                sender
+                    .client
+                    .get(format!("{}{screen}", sender.url))
+                    .header("cookie", &cookie)
+            }
         };
         timings.push(median(request).await?);
     }
+    for (application, rows) in [("customer9", "A customer's"), ("*", "All")] {
+        sender.restart(&[]).await?;
+        let (lines, took) = download(&sender, application).await?;
+        println!(
+            "{rows} deliveries as CSV: {lines} lines in {took:.1?}, {} MB\n",
+            sender.peak_megabytes()?
+        );
+    }
     Ok(timings)
+}
+
+async fn download(sender: &Sender, application: &str) -> Result<(usize, Duration)> {
+    let started = Instant::now();
+    let request = sender.request("GET /deliveries?format=csv", application)?;
+    let mut response = request
+        .timeout(Duration::from_secs(600))
+        .send()
+        .await?
+        .error_for_status()?;
+    let mut lines = 0;
+    while let Some(chunk) = response.chunk().await? {
+        lines += chunk.iter().filter(|byte| **byte == b'\n').count();
+    }
+    Ok((lines, started.elapsed()))
 }
 
 async fn sign_in(sender: &Sender) -> Result<String> {

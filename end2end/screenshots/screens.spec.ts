@@ -3,7 +3,7 @@ import { DIALOGS, setScene, setShapingScene } from "../support/scene.ts";
 import { behindProxy, button, enterPortal, expect, field, test, unfold, visit } from "../support/test.ts";
 import { review, saveThreeLooks } from "./looks.ts";
 
-const IN_DOCS = ["home", "find", "endpoints", "log", "event", "delivery"];
+const IN_DOCS = ["home", "find", "endpoints", "log", "event", "delivery", "applications"];
 
 test("the docs' screenshots, and every screen in three looks for review", async ({ hookpost, receiver, open, page }) => {
   await open("endpoints");
@@ -26,6 +26,11 @@ test("the docs' screenshots, and every screen in three looks for review", async 
     await button(page, opener).first().click();
     await page.screenshot({ path: review(`${name}-dialog`) });
   }
+  await page.setViewportSize({ width: 375, height: 800 });
+  await open("endpoints");
+  await button(page, "Menu").click();
+  await page.screenshot({ path: review("menu") });
+  await page.setViewportSize({ width: 1280, height: 800 });
   const portal = await hookpost.api<{ url: string }>("POST", "/applications/default/portal-links");
   await visit(page, portal.url);
   await page.screenshot({ path: review("portal-door") });
@@ -104,7 +109,7 @@ test("a brand", async ({ hookpost, receiver, open, page }) => {
   const logo = `data:image/svg+xml,${encodeURIComponent('<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 8 8"><circle cx="4" cy="4" r="3" fill="none" stroke="#0a7d55" stroke-width="2"/></svg>')}`;
   await hookpost.api("PATCH", "/branding", { name: "Shopwright", color: "#0a7d55", logo, support_url: "https://example.com/help", public_docs: true });
   await setScene(hookpost, receiver);
-  await open("settings/branding");
+  await open("/settings/branding");
   await saveThreeLooks(page, "branding-set");
   await open("settings");
   await button(page, "Make a portal link").click();

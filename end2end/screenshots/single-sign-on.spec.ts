@@ -9,9 +9,9 @@ test("single sign-on, and the API reference", async ({ hookpost, signInAs, page 
   await saveThreeLooks(page, "single-sign-on");
 
   await signInAs("ada");
-  const data = { scope: { App: "default" }, email: "bo@example.com", role: "viewer" };
+  const data = { scope: { App: "default" }, new: { email: "bo@example.com", role: "viewer" } };
   const invited = await page.request.post(`${hookpost.url}/console/invite`, { data, headers: { origin: hookpost.url } });
-  await visit(page, `${hookpost.url}/apps/default/settings/users`);
+  await visit(page, `${hookpost.url}/settings/users`);
   await saveThreeLooks(page, "claimed-role");
   await visit(page, (await invited.json()).url);
   await saveThreeLooks(page, "invitation");

@@ -6,7 +6,8 @@ import type { Receiver } from "./receiver.ts";
 import { expect } from "./test.ts";
 
 /** For some screens, a button that opens a dialog. */
-export const DIALOGS = { endpoint: "Rotate secret", keys: "Create key", users: "Invite someone", applications: "Create application", "event-types": "Add event type" };
+export const DIALOGS = { endpoint: "Rotate secret", keys: "Create key", users: "Invite someone", applications: "Create application", "event-types": "Add event type",
+  "limited-settings": "Change limits", account: "Add a second factor" };
 
 /** Fills a store with a little of everything, and gives each screen's name and path. */
 export async function setScene(hookpost: Hookpost, receiver: Receiver): Promise<Record<string, string>> {
@@ -25,11 +26,15 @@ export async function setScene(hookpost: Hookpost, receiver: Receiver): Promise<
   const [delivery] = await hookpost.api<{ id: string }[]>("GET", `/webhooks/${id}/deliveries?q=${event.id}`);
   await troubleCustomers(hookpost, receiver);
 
-  const plain = ["home", "endpoints", "log", "overview", "send", "event-types", "settings"];
-  const settings = ["policy", "instance-policy", "applications", "branding", "keys", "users", "audit", "password"];
+  const named = (start: string, names: string[]) => Object.fromEntries(names.map((name) => [name, start + name]));
   return {
-    ...Object.fromEntries(plain.map((name) => [name, name])),
-    ...Object.fromEntries(settings.map((name) => [name, `settings/${name}`])),
+    ...named("", ["endpoints", "log", "overview", "send", "settings"]),
+    ...named("/", ["home", "applications", "usage", "event-types", "account"]),
+    ...named("/settings/", ["branding", "keys", "users", "audit"]),
+    policy: "settings/policy",
+    "instance-policy": "/settings",
+    "limited-settings": "../acme/settings",
+    suspended: "../initech/endpoints",
     "new-endpoint": "endpoints/new",
     endpoint: `endpoints/${id}`,
     "edit-endpoint": `endpoints/${id}/edit`,
@@ -40,7 +45,7 @@ export async function setScene(hookpost: Hookpost, receiver: Receiver): Promise<
   };
 }
 
-/** Acme's endpoint is switched off by the order that `find` looks for, and Globex's is failing. */
+/** Acme's endpoint is switched off by the order that `find` looks for, Globex's is failing, and Initech is suspended. */
 async function troubleCustomers(hookpost: Hookpost, receiver: Receiver): Promise<void> {
   await hookpost.api("PATCH", "/applications/acme", { policy: { deactivate_after: 2 } });
   await hookpost.api("POST", "/applications", { name: "Globex", client_id: "globex", trusted: true });
@@ -52,6 +57,11 @@ async function troubleCustomers(hookpost: Hookpost, receiver: Receiver): Promise
   await expect.poll(() => hookpost.api("GET", `/webhooks/${shop.webhook.id}`, undefined, "acme")).toMatchObject({ active: false });
   await expect.poll(() => hookpost.api("GET", `/webhooks/${ledger.webhook.id}`, undefined, "globex")).toMatchObject({ health: "failing" });
   await hookpost.publish("order.paid", 14, "acme");
+  await hookpost.api("PATCH", "/applications/acme", { limits: { endpoints: 3, deliveries_per_second: 10, deliveries_per_month: 1000, retention_seconds: 604_800 } });
+  await hookpost.api("POST", "/applications", { name: "Initech", client_id: "initech", trusted: true });
+  await hookpost.addEndpoint({ url: `${receiver.url}/reports` }, "initech");
+  await hookpost.api("PATCH", "/applications/initech", { suspended: true, limits: { deliveries_per_month: 50 } });
+  await hookpost.publish("report.filed", 42, "initech");
 }
 
 /** An endpoint with every setting, a line that is stuck, and an event that others turned down. Gives the screens that show them. */
@@ -86,7 +96,7 @@ export async function setShapingScene(hookpost: Hookpost, receiver: Receiver): P
   return {
     "shaped-endpoints": "endpoints",
     "shaped-log": "log",
-    "shaped-audit": "settings/audit",
+    "shaped-audit": "/settings/audit",
     "shaped-endpoint": `endpoints/${webhook.id}`,
     "shaped-event": `events/${waiting?.event_id}`,
     "filter-editor": `endpoints/${webhook.id}/edit?try=filter`,

@@ -1,5 +1,7 @@
+import { buffer } from "node:stream/consumers";
 import { AxeBuilder } from "@axe-core/playwright";
 import { test as base, expect, type Locator, type Page } from "@playwright/test";
+import { parse } from "csv-parse/sync";
 import { Hookpost, OWNER } from "./hookpost.ts";
 import { Receiver } from "./receiver.ts";
 
@@ -9,7 +11,7 @@ interface Fixtures {
   settings: Record<string, string>;
   hookpost: Hookpost;
   receiver: Receiver;
-  /** Signs the owner in, and gives a function that opens a screen of the default application. */
+  /** Signs the owner in, and gives a function that opens a screen: the default application's, or with a leading slash the instance's. */
   open: (screen: string) => Promise<void>;
   complaints: string[];
 }
@@ -33,7 +35,7 @@ export const test = base.extend<Fixtures>({
     hookpost.command(["users", "create", "--email", OWNER.email, "--role", "owner", "--password-stdin"], OWNER.password);
     const signedIn = await page.request.post(`${hookpost.url}/console/sign_in`, { data: OWNER, headers: { origin: hookpost.url } });
     await expect(signedIn).toBeOK();
-    await use((screen) => visit(page, `${hookpost.url}/apps/default/${screen}`));
+    await use((screen) => visit(page, new URL(screen, `${hookpost.url}/apps/default/`).href));
   },
   // Any console error, hydration warning or request to another host fails the test.
   complaints: [
@@ -88,6 +90,26 @@ export async function unfold(page: Page, title: string): Promise<Locator> {
   const heading = page.locator("summary").getByText(title, { exact: true });
   await heading.click();
   return page.locator("details", { has: heading });
+}
+
+/** Opens a filter's chip, and gives it. */
+export async function openChip(page: Page, label: string): Promise<Locator> {
+  const chip = page.locator(".filter-chip", { has: page.locator("summary", { hasText: label }) });
+  await chip.locator("summary").click();
+  return chip;
+}
+
+/** Sets a filter that is typed into a chip. */
+export async function applyChip(page: Page, label: string, texts: Record<string, string>): Promise<void> {
+  const chip = await openChip(page, label);
+  for (const [name, text] of Object.entries(texts)) await field(chip, name).fill(text);
+  await button(chip, "Apply").click();
+}
+
+/** Follows a link to a CSV file, and gives its rows. */
+export async function downloadRows(from: Locator): Promise<Record<string, string>[]> {
+  const [download] = await Promise.all([from.page().waitForEvent("download"), from.click()]);
+  return parse(await buffer(await download.createReadStream()), { columns: true, bom: true });
 }
 
 /** Enters the default application's portal, as a customer who was sent a link. */

@@ -13,7 +13,7 @@ test("the audit log gives names, before and after, and a portal visitor's change
   await expect(page.getByText("The endpoint is saved.")).toBeVisible();
   await hookpost.api("DELETE", `/webhooks/${webhook.id}`, undefined, "acme");
 
-  await open("settings/audit");
+  await open("/settings/audit");
   const rows = page.locator("tbody tr");
   await expect(rows.first()).toContainText(new RegExp(`Tests.*Endpoint deleted ${receiver.url}\\s*Acme`, "s"));
   await expect(page.getByRole("table")).not.toContainText(/whk_|app_/);
@@ -26,7 +26,7 @@ test("the audit log gives names, before and after, and a portal visitor's change
 test("the list of keys names applications, follows their use, and offers metrics", async ({ hookpost, open, page }) => {
   await hookpost.api("POST", "/applications", { name: "Acme", client_id: "acme" });
   const { secret } = await hookpost.api<{ secret: string }>("POST", "/keys", { name: "Shop", scope: "read", application: "acme" });
-  await open("settings/keys");
+  await open("/settings/keys");
   const shop = page.getByRole("row", { name: /Shop/ });
   await expect(link(shop, "Acme")).toBeVisible();
   await expect(shop.locator("[data-label='Last used']")).toHaveText("never");
@@ -48,13 +48,12 @@ test("a changed role reaches the sidebar and the open screen", async ({ hookpost
   const colleague = await playwright.request.newContext({ baseURL: `${hookpost.url}/console/`, extraHTTPHeaders: { origin: hookpost.url } });
   await colleague.post("sign_in", { data: other });
   const scope = { App: "default" };
-  const [users]: { user: { id: string; email: string } }[][] = await (await colleague.post("read_users", { data: { scope } })).json();
-  const id = users?.find(({ user }) => user.email === OWNER.email)?.user.id;
+  const id = (await hookpost.api<{ id: string; email: string }[]>("GET", "/users")).find(({ email }) => email === OWNER.email)?.id;
   await hookpost.addEndpoint({ url: receiver.url });
   await open("endpoints");
 
   for (const [role, controls] of [["viewer", 0], ["member", 1]] as const) {
-    await expect(await colleague.post("set_role", { data: { scope, id, role } })).toBeOK();
+    await expect(await colleague.post("change_user", { data: { scope, id, change: { role } } })).toBeOK();
     await expect(page.getByText(`${OWNER.email} ${role}`)).toBeVisible();
     await expect(link(page, "Send event")).toHaveCount(controls);
     await expect(button(page, "Send test")).toHaveCount(controls);

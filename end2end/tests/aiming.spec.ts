@@ -9,7 +9,7 @@ test("a double click on Home's Pause or Catch up acts on one customer, and names
     await hookpost.addEndpoint({ url: `${receiver.url}/${name}` }, name);
     await hookpost.publish("order.paid", 1, name);
   }
-  await open("home");
+  await open("/home");
   const rows = page.locator("tbody tr");
   await expect(button(rows, "Catch up")).toHaveCount(3);
   receiver.status = 200;
@@ -29,13 +29,14 @@ test("a double click on Home's Pause or Catch up acts on one customer, and names
 });
 
 test("a double click on Withdraw withdraws one invitation, and names it", async ({ hookpost, open, page }) => {
-  for (const email of ["bo@example.com", "cy@example.com"]) await callConsole(page, hookpost, "invite", { email, role: "viewer" });
-  await open("settings/users");
-  await doubleClick(button(page, "Withdraw").first(), async () => {
+  for (const email of ["bo@example.com", "cy@example.com"]) await callConsole(page, hookpost, "invite", { new: { email, role: "viewer" } });
+  await open("/settings/users");
+  await button(page, "Withdraw").first().click();
+  await doubleClick(button(page.getByRole("dialog"), "Withdraw"), async () => {
     await expect(page.getByText(/^The invitation of \w+@example.com is withdrawn\.$/)).toBeVisible();
     await expect(button(page, "Withdraw")).toHaveCount(1);
   });
-  await open("settings/users");
+  await open("/settings/users");
   await expect(button(page, "Withdraw")).toHaveCount(1);
 });
 

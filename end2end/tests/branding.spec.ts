@@ -15,7 +15,7 @@ async function expectNoOwnWords(page: Page): Promise<void> {
 }
 
 test("an owner sees a brand before saving it, and the portal wears it", async ({ hookpost, open, page }) => {
-  await open("settings/branding");
+  await open("/settings/branding");
   const preview = page.getByTestId("preview");
   await field(page, "Name").fill(MARKUP);
   await field(page, "Colour").fill(" #FFE600");
@@ -98,6 +98,6 @@ const withOutbox = test.extend({
 });
 
 withOutbox("the home says when the outbox is out of reach", async ({ open, page }) => {
-  await open("home");
+  await open("/home");
   await expect(page.getByRole("region", { name: "Outbox" })).toContainText(/Not draining\s*Its database is out of reach/);
 });

@@ -146,7 +146,7 @@ test("the audit log says that secrets changed, and shows other settings before a
     auth: { type: "basic", username: "ada", password: "unseen" },
     trusted_certificate: SERVER.cert,
   });
-  await open("settings/audit");
+  await open("/settings/audit");
   await expect(page.getByRole("row", { name: /Endpoint changed/ }).locator("p.text-xs")).toHaveText([
     "auth: changed (not recorded)",
     "auth_type: (none) → basic",

@@ -83,7 +83,7 @@ test("strangers' text stays text on every screen, in an unbroken layout", async 
   const [delivery] = await hookpost.api<{ id: string }[]>("GET", `/deliveries?q=${event.id}`);
 
   const showing = ["endpoints", `endpoints/${webhook.id}`, `endpoints/${webhook.id}/edit?try=template`, `events/${event.id}`, `deliveries/${delivery?.id}`,
-    "log?view=events", "overview", "send", "event-types", "settings/applications", "settings/keys", "settings/audit", "home", `find?q=${encodeURIComponent(line)}`];
+    "log?view=events", "overview", "send", "event-types", "/applications", "/settings/keys", "/settings/audit", "/home", `find?q=${encodeURIComponent(line)}`];
   const expectAsText = async (within: Locator): Promise<void> => {
     // JSON and the curl command escape the quotes, each in its own way.
     for (const part of HOSTILE.split(`"'`)) await expect(within, page.url()).toContainText(part);
@@ -93,7 +93,7 @@ test("strangers' text stays text on every screen, in an unbroken layout", async 
       await expectUnbrokenLayout(page);
     }
   };
-  for (const screen of [...showing, "log", `log?q=${encodeURIComponent(line)}`, "settings/policy", "settings/users", "settings"]) {
+  for (const screen of [...showing, "log", `log?q=${encodeURIComponent(line)}`, "settings/policy", "settings"]) {
     await open(screen);
     await expectAsText(page.getByRole(showing.includes(screen) ? "main" : "banner"));
   }

@@ -38,7 +38,7 @@ test("settings undo neither a rename nor a customer's new alert address", async 
 });
 
 test("the policy form keeps its typing through refusals, and someone else's change through a save", async ({ hookpost, open, page }) => {
-  await open("settings/instance-policy");
+  await open("/settings");
   await field(page, "Delay of alert mails").fill("5m");
   await field(page, "Rotation overlap").fill("8d");
   await hookpost.api("PATCH", "/policy", { jitter: 0.5 });

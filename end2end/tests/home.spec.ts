@@ -30,7 +30,7 @@ test("the home counts, pages and filters every endpoint in trouble", async ({ ho
   await hookpost.addEndpoint({ url: `${receiver.url}/healthy` }, "globex");
   for (const customer of ["acme", "globex"]) await hookpost.publish("order.paid", 1, customer);
 
-  await open("home");
+  await open("/home");
   const rows = page.locator("tbody tr");
   await expect(link(page, "Deactivated 27")).toBeVisible();
   await expect(link(page, "Need attention 28")).toBeVisible();
@@ -61,7 +61,7 @@ test("a customer's endpoint is reactivated and caught up from its row", async ({
   await hookpost.publish("order.paid", 4, "acme");
   receiver.status = 200;
 
-  await open("home");
+  await open("/home");
   await expect(page.locator("td[data-label=Lost]")).toHaveText("5");
   await button(page, "Reactivate and catch up").click();
   await expect(page.getByText(/Catching up on 5 deliveries for .* of Acme\./)).toBeVisible();

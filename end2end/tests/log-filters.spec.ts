@@ -1,5 +1,5 @@
 import type { Locator, Page } from "@playwright/test";
-import { button, expect, field, link, test } from "../support/test.ts";
+import { applyChip, button, downloadRows, expect, field, link, test } from "../support/test.ts";
 
 const rowsOf = (page: Page): Locator => page.locator("tbody tr");
 
@@ -104,7 +104,47 @@ test("a link's seconds are kept until that time is changed", async ({ open, page
   await open(`log?${range}`);
   await field(page, "Status").selectOption("missed");
   await expect(page).toHaveURL(new RegExp(`log\\?status=missed&${range}$`));
-  await field(page, "Until").fill("2020-01-01T06:30");
-  await button(page, "Search").click();
+  await applyChip(page, "Time", { Until: "2020-01-01T06:30" });
   await expect(page).toHaveURL(/since=2020-01-01T00%3A00%3A10.500Z&until=2020-01-01T01%3A00%3A00.000Z$/);
+});
+
+test("failures for a ticket are exported, and all that match are replayed, beyond the rows on screen", async ({ hookpost, receiver, open, page }) => {
+  const { webhook } = await hookpost.addEndpoint({ url: receiver.url, active: false });
+  await hookpost.publish("order.paid", 130);
+  await hookpost.api("POST", "/events", { type: "user.created", subject: "=1+1", data: {} });
+  await hookpost.api("PATCH", `/webhooks/${webhook.id}`, { active: true });
+  await open("log?view=events&type=user.*");
+  expect(await downloadRows(link(page, "Export"))).toMatchObject([{ type: "user.created", subject: "'=1+1" }]);
+
+  await open("log");
+  await field(page, "Status").selectOption("Abandoned or missed");
+  await applyChip(page, "Event type", { "Event type": "order.*" });
+  await expect(link(page, "user.created")).toHaveCount(0);
+  const exported = await downloadRows(link(page, "Export"));
+  expect(exported.map(({ status }) => status)).toEqual(Array(130).fill("missed"));
+
+  await page.getByRole("checkbox", { name: "Select all" }).check();
+  await button(page, "Select all that match").click();
+  await button(page, "Replay 130").click();
+  await expect(page.getByText("Replayed 130 deliveries.")).toBeVisible();
+  await expect.poll(() => receiver.accepted).toHaveLength(130);
+  await link(page, "Remove the filter Event type").click();
+  await expect(rowsOf(page)).toHaveText([/user\.created/]);
+});
+
+test("after a lost answer, what was sent again is no longer selected", async ({ hookpost, receiver, open, page, complaints }) => {
+  await hookpost.addEndpoint({ url: receiver.url });
+  await hookpost.publish("order.paid", 3);
+  await open("log");
+  await page.getByRole("checkbox", { name: "Select all" }).check();
+  await button(page, "Send 3 delivered again").click();
+  await page.route("**/replay_deliveries", async (route) => {
+    await route.fetch();
+    await route.abort();
+  });
+  await button(page, "Send again").click();
+  await expect(page.getByText("3 deliveries may have been sent again")).toBeVisible();
+  await expect(button(page, /again$/)).toHaveCount(0);
+  await expect.poll(() => receiver.accepted).toHaveLength(6);
+  expect(complaints.splice(0)).toEqual([expect.stringContaining("ERR_FAILED")]);
 });

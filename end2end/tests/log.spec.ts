@@ -1,4 +1,4 @@
-import { button, expect, field, hydrated, link, test, visit } from "../support/test.ts";
+import { applyChip, button, expect, field, hydrated, link, openChip, test, visit } from "../support/test.ts";
 
 test("an order under 50,000 newer events is found, explained and mended in three clicks", async ({ hookpost, receiver, open, page }) => {
   await hookpost.api("PATCH", "/policy", { retry_waits: [] });
@@ -56,8 +56,8 @@ test("filters live in the URL, and a pasted id jumps", async ({ hookpost, receiv
   await open("log");
   const rows = page.locator("tbody tr");
   await expect(rows).toHaveCount(3);
-  await field(page, "Event type").fill("User.Created");
-  await field(page, "From").fill("2020-01-01T05:30");
+  await applyChip(page, "Event type", { "Event type": "User.Created" });
+  await applyChip(page, "Time", { From: "2020-01-01T05:30" });
   await field(page, "Status").selectOption("pending");
   await expect(page).toHaveURL(/log\?status=pending&type=User.Created&since=2020-01-01T00%3A00%3A00.000Z$/);
   await expect(rows).toHaveText([/missing.*Retrying.*404/s]);
@@ -77,6 +77,7 @@ test("statuses change and rows arrive without moving what is read or typed", asy
   const { webhook } = await hookpost.addEndpoint({ url: receiver.url, active: false });
   await hookpost.publish("order.paid");
   await open("log");
+  await openChip(page, "Subject");
   await field(page, "Subject").pressSequentially("half-ty");
   const row = page.locator("tbody tr");
   const place = await row.boundingBox();
@@ -88,6 +89,7 @@ test("statuses change and rows arrive without moving what is read or typed", asy
   expect(await row.boundingBox()).toEqual(place);
   await expect(field(page, "Subject")).toBeFocused();
   await expect(field(page, "Subject")).toHaveValue("half-ty");
+  await page.keyboard.press("Escape");
   await button(page, "Show 50+ new").click();
   await expect(row).toHaveCount(50);
   await button(page, "Look further back").click();
@@ -134,10 +136,18 @@ test("a redirect is explained, and the overview shows the trouble", async ({ hoo
   await hookpost.addEndpoint({ url: receiver.url });
   await hookpost.publish("order.paid", 5);
   await open("overview");
-  await expect(page.getByRole("img", { name: "0 attempts succeeded and 5 failed in the last 24 hours" })).toBeVisible();
+  const hourly = page.getByRole("group", { name: "Attempts per hour" });
+  await expect(hourly.locator("text").filter({ hasText: /^\d+$/ })).toHaveText(["0", "3", "6"]);
+  await hourly.locator("[data-place]", { has: page.locator(".fill-plot-bad:not([height='0'])") }).hover();
+  await expect(hourly.getByRole("status")).toContainText(/Succeeded 0\s*Failed 5/);
   await expect(page.getByRole("region", { name: "Recent alerts" })).toContainText("Began failing");
   await link(page, "30 days").click();
-  await expect(page.getByRole("img", { name: /5 failed in the last 30 days/ })).toBeVisible();
+  const daily = page.getByRole("group", { name: "Attempts per day" });
+  await daily.press("ArrowRight");
+  await expect(daily.getByRole("status")).toContainText(/Succeeded 0\s*Failed 0/);
+  await applyChip(page, "Any range", { From: "2020-01-01T05:30", Until: "2020-01-03T05:30" });
+  await expect(page).toHaveURL(/since=2020-01-01T00%3A00%3A00.000Z&until=2020-01-03T00%3A00%3A00.000Z$/);
+  await expect(hourly.locator("[data-place]")).toHaveCount(48);
   await page.getByRole("region", { name: "Endpoints that need attention" }).getByRole("link").click();
   await link(page, "order.paid").first().click();
   await expect(page.getByText("It redirects to https://example.com/moved", { exact: true })).toBeVisible();

@@ -100,10 +100,10 @@ test("a colour alone is a brand, and a long name stays inside the sidebar", asyn
 });
 
 test("a change of role says beforehand what it ends", async ({ hookpost, open, page }) => {
-  await callConsole(page, hookpost, "invite", { email: "bo@example.com", role: "viewer" });
+  await callConsole(page, hookpost, "invite", { new: { email: "bo@example.com", role: "viewer" } });
   await callConsole(page, hookpost, "create_portal_link", { read_only: false });
-  await open("settings/users");
-  await button(page, "Change role").click();
+  await open("/settings/users");
+  await button(page, "Change access").click();
   await field(page, "Role").selectOption("viewer");
   await expect(page.getByRole("dialog")).toContainText("This ends 1 open invitation and 1 portal link of theirs");
 });
@@ -112,7 +112,7 @@ test.describe("with a policy file", () => {
   test.use({ settings: { HOOKPOST_POLICY_FILE: join(import.meta.dirname, "../../examples/hands-off.json") } });
 
   test("its fields are locked, and the others can be saved", async ({ hookpost, open, page }) => {
-    await open("settings/instance-policy");
+    await open("/settings");
     await expect(field(page, "Jitter")).toBeDisabled();
     await expect(page.getByText("Locked: set by the policy file")).toHaveCount(2);
     await field(page, "Timeout").fill("7s");

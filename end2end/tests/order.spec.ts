@@ -39,7 +39,7 @@ test("an event that waits links to the earlier delivery, and goes once that is g
   await button(page.getByRole("dialog"), "Give up on it").click();
   await expect(page.getByText("It arrived, in 1 attempt.")).toBeVisible();
   await expect.poll(() => arrived(receiver)).toEqual(["order.paid", "order.shipped"]);
-  await open("settings/audit");
+  await open("/settings/audit");
   await expect(page.locator("tbody tr").first()).toContainText("Delivery abandoned order.created");
 });
 

@@ -39,7 +39,7 @@ test.describe(() => {
     await expectRefusal(page, "too many groups");
 
     await signInAs("owner");
-    await visit(page, `${hookpost.url}/apps/default/settings/users`);
+    await visit(page, `${hookpost.url}/settings/users`);
     await expect(page.getByRole("row", { name: /ada@example/ })).toContainText("owner");
   });
 

@@ -2,7 +2,7 @@ import { text } from "node:stream/consumers";
 import { button, expect, field, hydrated, link, saveSecret, test } from "../support/test.ts";
 
 test("the policy tells inherited from overridden, and draws its schedule", async ({ hookpost, open, page }) => {
-  await open("settings/instance-policy");
+  await open("/settings");
   await expect(page.getByText("8 attempts over about 21 hours.")).toBeVisible();
   await field(page, "Waits between attempts").fill("5s, 2 min");
   await field(page, "Timeout").fill("10m");
@@ -12,7 +12,8 @@ test("the policy tells inherited from overridden, and draws its schedule", async
   await button(page, "Save policy").click();
   await expect(page.getByText("3 attempts over about 2 minutes.")).toBeVisible();
 
-  await link(page, "Its policy").click();
+  await open("settings");
+  await link(page, "Policy").click();
   await expect(page.getByText("Inherited", { exact: true })).toHaveCount(13);
   await expect(field(page, "Waits between attempts")).toHaveAttribute("placeholder", "5s, 2m");
   await field(page, "Signature").selectOption("body");
@@ -26,7 +27,7 @@ test("the policy tells inherited from overridden, and draws its schedule", async
 });
 
 test("an application is created, found, changed, exported and deleted", async ({ hookpost, open, page }) => {
-  await open("settings/applications");
+  await open("/applications");
   await button(page, "Create application").click();
   await field(page, "Name").fill("Ärzte GmbH");
   await field(page, "Client id").fill("clinic");
@@ -58,14 +59,15 @@ test("an application is created, found, changed, exported and deleted", async ({
 
   await button(page, "Delete application").click();
   await button(page.getByRole("dialog"), "Delete application").click();
-  await page.waitForURL(/settings\/applications/);
+  await page.waitForURL(/\/applications$/);
   await hydrated(page);
+  await link(page, "Instance settings").click();
   await link(page, "Audit log").click();
   await expect(page.getByRole("row").nth(1)).toContainText(/owner@example.com.*Application deleted Ärzte GmbH/);
 });
 
 test("a key is made with an expiry and revoked, by keyboard alone", async ({ hookpost, open, page }) => {
-  await open("settings/keys");
+  await open("/settings/keys");
   await button(page, "Create key").press("Enter");
   await expect(field(page, "Name")).toBeFocused();
   await page.keyboard.type("Shop");

@@ -7,12 +7,12 @@ import { button, expect, expectAccessible, field, hydrated, link, saveSecret, te
 async function controls(page: Page): Promise<string[]> {
   const names = await page.getByRole("main").getByRole("button").allTextContents();
   const forms = await page.locator("a[href$='/new'], a[href$='/edit'], a[href$='/send']").allTextContents();
-  return [...forms, ...names.filter((name) => !/^(Copy|Indent|Search|Download|Look further back|Change password)/.test(name.trim()))];
+  return [...forms, ...names.filter((name) => !/^(Copy|Indent|Search|Download|Look further back|Change password|Add a second factor)/.test(name.trim()))];
 }
 
 test("an owner invites a viewer, who can change nothing", async ({ hookpost, receiver, open, page, context }) => {
   const screens = await setScene(hookpost, receiver);
-  await open("settings/users");
+  await open("/settings/users");
   await button(page, "Invite someone").click();
   await field(page, "Email").fill("viewer@example.com");
   await button(page, "Make the link").click();
@@ -42,14 +42,14 @@ test("a read-only portal shows no control", async ({ hookpost, receiver, page })
   await button(page, "Continue").click();
   await page.waitForURL(/portal\/endpoints/);
   for (const name of ["endpoints", "endpoint", "log", "event", "delivery", "overview", "event-types", "settings"]) {
-    await visit(page, `${hookpost.url}/portal/${screens[name]}`);
+    await visit(page, `${hookpost.url}/portal/${screens[name]?.replace(/^\//, "")}`);
     await expect(page.getByRole("heading", { name: /^Not / }), name).toHaveCount(0);
     expect(await controls(page), name).toEqual([]);
   }
 });
 
 test("a changed password signs out the other browser at once", async ({ hookpost, open, page, context }) => {
-  await open("settings/password");
+  await open("/account");
   const before = await context.cookies();
   await field(page, "Current password").fill(OWNER.password);
   await field(page, "New password").fill("something else entirely");

@@ -6,7 +6,7 @@ import { button, callConsole, expect, expectAccessible, field, link, visit } fro
 test("staff land where they were going with their highest role, also from a second tab", async ({ hookpost, page, context }) => {
   const other = await context.newPage();
   for (const tab of [page, other]) {
-    await visit(tab, `${hookpost.url}/apps/default/settings/users`);
+    await visit(tab, `${hookpost.url}/settings/users`);
     await leaveForProvider(tab);
     await field(tab, "Account").waitFor();
   }
@@ -14,7 +14,10 @@ test("staff land where they were going with their highest role, also from a seco
   await expect(page).toHaveURL(/settings\/users$/);
   await expectSignedIn(page, "ada@example.com owner");
   await expect(page.getByRole("row", { name: /ada@example.com/ })).toContainText("from their groups");
-  await expect(button(page, "Change role").or(link(page, "Your password"))).toHaveCount(0);
+  await button(page, "Change access").click();
+  await expect(field(page, "Role")).toBeDisabled();
+  await visit(page, `${hookpost.url}/account`);
+  await expect(page.getByText("Your identity provider looks after your password")).toBeVisible();
 });
 
 test("an answer with another state, or in another browser, signs nobody in", async ({ hookpost, page, context }) => {
@@ -116,7 +119,7 @@ test.describe("without passwords", () => {
 
   test("an invitation leads to the provider, and gives its own role", async ({ hookpost, directory, signInAs, page, context }) => {
     await signInAs("ada");
-    const data = { scope: { App: "default" }, email: "bo@example.com", role: "viewer" };
+    const data = { scope: { App: "default" }, new: { email: "bo@example.com", role: "viewer" } };
     const invited = await page.request.post(`${hookpost.url}/console/invite`, { data, headers: { origin: hookpost.url } });
     await page.goto("about:blank");
     await context.clearCookies();
@@ -136,7 +139,7 @@ test("an invitation for another address says so, and offers another account", as
   directory.accounts.private = { email: "bo@home.example", email_verified: true, groups: [] };
   directory.accounts.work = { email: "bo@example.com", email_verified: true, groups: [] };
   await signInAs("ada");
-  const { url } = await callConsole<{ url: string }>(page, hookpost, "invite", { email: "bo@example.com", role: "member" });
+  const { url } = await callConsole<{ url: string }>(page, hookpost, "invite", { new: { email: "bo@example.com", role: "member" } });
   await page.goto("about:blank");
   await context.clearCookies();
 
@@ -156,6 +159,6 @@ test("someone whom their groups shut out is listed without access", async ({ hoo
   directory.accounts.bo.groups = [];
   await signInAs("bo");
   await signInAs("ada");
-  await visit(page, `${hookpost.url}/apps/default/settings/users`);
+  await visit(page, `${hookpost.url}/settings/users`);
   await expect(page.getByRole("row", { name: /bo@example/ })).toContainText("no access");
 });

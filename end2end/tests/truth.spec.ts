@@ -90,7 +90,7 @@ test("an endpoint that loses all to its template is on Home, and reads 0%", asyn
   await hookpost.api("PUT", "/applications/acme", { name: "Acme" });
   await hookpost.addEndpoint({ url: receiver.url, template: { body: NEEDS_A_NUMBER } });
   for (let lost = 0; lost < 7; lost++) await hookpost.api("POST", "/events", { type: "order.paid", data: { n: "seven" } });
-  await open("home?health=failing");
+  await open("/home?health=failing");
   await expect(page.locator("tbody tr")).toContainText("Failing · 7 of 10 lost");
   await page.getByTitle(receiver.url).click();
   await expect(link(page, "0.0%")).toBeVisible();
@@ -106,7 +106,7 @@ test.describe("with a short retention", () => {
     await hookpost.api("PUT", "/applications/acme", { name: "Acme" });
     await hookpost.addEndpoint({ url: receiver.url, rate_limit: 0.01 });
     await hookpost.publish("order.paid", 20);
-    await open("home");
+    await open("/home");
     await expect(page.locator("tbody tr")).toContainText("19 expired");
     await link(page, "Endpoints").click();
     await expect(page.getByText("19 deliveries expired undelivered.")).toBeVisible();

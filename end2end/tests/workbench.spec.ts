@@ -1,5 +1,5 @@
 import type { Locator, Page } from "@playwright/test";
-import { button, expect, expectAccessible, expectUnbrokenLayout, field, hydrated, link, test, visit } from "../support/test.ts";
+import { applyChip, button, expect, expectAccessible, expectUnbrokenLayout, field, hydrated, link, openChip, test, visit } from "../support/test.ts";
 
 const rowsOf = (page: Page): Locator => page.locator("tbody tr");
 const scrolled = (page: Page): Promise<number> => page.evaluate(() => window.scrollY);
@@ -97,8 +97,7 @@ test("filters survive the switch of views, and the way back from an event", asyn
   await open("log?status=missed");
   await link(page, "Events").click();
   await expect(page.getByText("They are kept for Deliveries.")).toBeVisible();
-  await field(page, "Event type").fill("order.*");
-  await button(page, "Search").click();
+  await applyChip(page, "Event type", { "Event type": "order.*" });
   await expect(rowsOf(page)).toHaveCount(1);
 
   await link(page, "order.paid").click();
@@ -126,8 +125,11 @@ test("deliveries are filtered by a class of status codes, and by the kind of fai
   await hookpost.publish("user.created");
   await open("log?code=5xx");
   await expect(rowsOf(page)).toHaveText([/busy.*503/s]);
-  await field(page, "Response code").fill("");
+  await link(page, "Remove the filter Response code").click();
+  await expect(rowsOf(page)).toHaveCount(3);
+  await openChip(page, "Error");
   await field(page, "Error").selectOption("redirect");
+  await button(page, "Apply").click();
   await expect(rowsOf(page)).toHaveText([/moved.*302/s]);
 });
 
@@ -141,6 +143,7 @@ test("endpoints whose URLs differ only at the end are told apart", async ({ hook
   for (const text of [/^[^/]*\/prod$/, /^[^/]*\/staging$/, /^Invoices$/]) {
     await expect(rowsOf(page).getByText(text)).toBeInViewport({ ratio: 1 });
   }
+  await openChip(page, "Endpoint");
   const choices = await field(page, "Endpoint").getByRole("option").allTextContents();
   for (const text of [/^127.*….*\/prod$/, /^127.*….*\/staging$/, /^Invoices/]) expect(choices).toContainEqual(expect.stringMatching(text));
 });

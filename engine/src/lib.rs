@@ -31,6 +31,7 @@ mod shares;
 mod signing;
 mod store;
 mod sync;
+mod totp;
 mod traces;
 mod vault;
 
@@ -42,9 +43,9 @@ pub use egress::{EgressConfig, Lookup, Rules, courtesy_headers};
 pub use forwarding::Signer;
 pub use mailer::Mailer;
 pub use operations::{
-    ALL_APPLICATIONS, Caller, Can, ChangeEndpoint, Claim, CreateEndpoint, DuringOverlap, Engine,
-    Gauges, Identity, OnMove, Once, Payer, Permit, Provisioned, Publisher, Readable, Session,
-    WindowRows, Work, can, check_entry,
+    ALL_APPLICATIONS, Caller, Can, ChangeEndpoint, Claim, CreateEndpoint, Credentials, Csv,
+    DuringOverlap, Engine, Gauges, Identity, OnMove, Once, Payer, Permit, Provisioned, Publisher,
+    Readable, Session, WindowRows, Work, can, check_entry,
 };
 pub use shares::HeldBytes;
 pub use signing::{Verification, verify};

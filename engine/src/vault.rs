@@ -1,4 +1,4 @@
-//! Encryption of endpoints' secrets, headers and credentials under the master key.
+//! Encryption of endpoints' secrets, headers and credentials, and of users' second factors, under the master key.
 
 use std::str::FromStr;
 
@@ -7,8 +7,8 @@ use aes_gcm::{
     aead::{Aead, Payload},
 };
 use base64::{Engine as _, prelude::BASE64_STANDARD};
-use hookpost_model::{CustomHeaders, EndpointId, Secret, text};
-use serde::{Deserialize, Serialize};
+use hookpost_model::{CustomHeaders, Secret, text};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use sha2::{Digest, Sha256};
 
 use crate::credentials::Credentials;
@@ -59,6 +59,7 @@ pub(crate) struct EndpointSecrets {
     pub credentials: Credentials,
 }
 
+#[derive(sqlx::FromRow)]
 pub(crate) struct Sealed {
     pub master_key_id: String,
     /// The nonce, then the ciphertext.
@@ -87,18 +88,36 @@ impl Vault {
             .find(|key| key.id == id)
     }
 
-    /// Encrypts secrets so that they open for this endpoint only.
-    pub fn seal(&self, endpoint: EndpointId, secrets: &EndpointSecrets) -> Sealed {
-        let plain = serde_json::to_vec(secrets).expect("they are only text");
+    /// Encrypts secrets so that they open for the owner with this id only.
+    pub fn seal(&self, owner: i64, secrets: &impl Serialize) -> Sealed {
+        self.seal_bytes(
+            owner,
+            &serde_json::to_vec(secrets).expect("they are only text and numbers"),
+        )
+    }
+
+    pub fn open<T: DeserializeOwned>(&self, owner: i64, sealed: &Sealed) -> Option<T> {
+        serde_json::from_slice(&self.open_bytes(owner, sealed)?).ok()
+    }
+
+    /// The same secrets, under the current key.
+    pub fn reseal(&self, owner: i64, sealed: &Sealed) -> Option<Sealed> {
+        Some(self.seal_bytes(owner, &self.open_bytes(owner, sealed)?))
+    }
+
+    fn seal_bytes(&self, owner: i64, plain: &[u8]) -> Sealed {
         Sealed {
             master_key_id: self.current.id.clone(),
-            sealed: encrypt(&self.current.cipher, &plain, &endpoint.0.to_be_bytes()),
+            sealed: encrypt(&self.current.cipher, plain, &owner.to_be_bytes()),
         }
     }
 
-    pub fn open(&self, endpoint: EndpointId, sealed: &Sealed) -> Option<EndpointSecrets> {
-        let cipher = &self.key(&sealed.master_key_id)?.cipher;
-        serde_json::from_slice(&decrypt(cipher, &sealed.sealed, &endpoint.0.to_be_bytes())?).ok()
+    fn open_bytes(&self, owner: i64, sealed: &Sealed) -> Option<Vec<u8>> {
+        decrypt(
+            &self.key(&sealed.master_key_id)?.cipher,
+            &sealed.sealed,
+            &owner.to_be_bytes(),
+        )
     }
 }
 
@@ -158,7 +177,7 @@ mod tests {
 
     #[test]
     fn secrets_open_only_for_their_endpoint_and_under_their_key() {
-        let (vault, endpoint) = (new_vault(), EndpointId(7));
+        let (vault, endpoint) = (new_vault(), 7);
         let secrets = EndpointSecrets {
             secret: "a secret".into(),
             previous_secret: None,
@@ -168,8 +187,8 @@ mod tests {
         let sealed = vault.seal(endpoint, &secrets);
 
         assert_eq!(vault.open(endpoint, &sealed), Some(secrets.clone()));
-        assert_eq!(vault.open(EndpointId(8), &sealed), None);
-        assert_eq!(new_vault().open(endpoint, &sealed), None);
+        assert_eq!(vault.open::<EndpointSecrets>(8, &sealed), None);
+        assert_eq!(new_vault().open::<EndpointSecrets>(endpoint, &sealed), None);
         assert_ne!(
             vault.seal(endpoint, &secrets).sealed,
             sealed.sealed,

@@ -1,8 +1,9 @@
 //! Keys, users, and the one table of who may do what.
 
+use crate::Number;
 use serde::{Deserialize, Serialize};
 
-use crate::{AppId, KeyId, Secret, Timestamp, UserId};
+use crate::{AppId, KeyId, Secret, Timestamp};
 
 /// What every API key starts with.
 pub const KEY_PREFIX: &str = "hpk_";
@@ -15,6 +16,7 @@ text_enum! {
         Provision = "provision",
         Admin = "admin",
         Metrics = "metrics",
+        Audit = "audit",
     }
 }
 
@@ -95,9 +97,11 @@ pub enum Permission {
     ReadPolicy,
     ListApplications,
     CreateApplications,
+    /// Read the audit log and the list of users.
+    Audit,
     /// Read the metrics of the whole instance.
     Monitor,
-    /// Everything else: applications, policy, catalogue, keys, users, the audit log and `system`.
+    /// Everything else: applications, policy, catalogue, keys, users and `system`.
     Administer,
 }
 
@@ -111,14 +115,15 @@ impl Permission {
 impl Standing {
     pub fn may(self, permission: Permission) -> bool {
         use Permission::{
-            CreateApplications, LinkPortal, ListApplications, Manage, Monitor, Publish, Read,
-            ReadCatalogue, ReadPolicy, SetAlertAddresses,
+            Audit, CreateApplications, LinkPortal, ListApplications, Manage, Monitor, Publish,
+            Read, ReadCatalogue, ReadPolicy, SetAlertAddresses,
         };
         let granted: &[Permission] = match self {
             Self::Key(KeyScope::Admin) | Self::User(Role::Owner) => return true,
             Self::Key(KeyScope::Publish) => &[Publish],
             Self::Key(KeyScope::Read) => &[Read, ReadCatalogue, Monitor, ListApplications],
             Self::Key(KeyScope::Metrics) => &[Monitor],
+            Self::Key(KeyScope::Audit) => &[Audit],
             Self::Key(KeyScope::Manage) => &[Read, ReadCatalogue, Manage, ListApplications],
             Self::Key(KeyScope::Provision) => &[ListApplications, CreateApplications, LinkPortal],
             Self::User(Role::Viewer) => &[Read, ReadCatalogue, ReadPolicy, ListApplications],
@@ -153,17 +158,8 @@ record! {
         /// Correct to within a minute.
         pub last_used_at: Option<Timestamp>,
         pub expires_at: Option<Timestamp>,
-        pub created_at: Timestamp,
-    }
-
-    pub struct User {
-        pub id: UserId,
-        pub email: String,
-        pub role: Role,
-        /// Whether the identity provider sets the role, at each sign-in.
-        pub role_is_claimed: bool,
-        /// At their last sign-in, their groups earned no role.
-        pub is_shut_out: bool,
+        /// Requests a second, for each process.
+        pub rate_limit: Option<Number>,
         pub created_at: Timestamp,
     }
 }
@@ -201,6 +197,8 @@ wire! {
         /// An id or a client id, or `*` for a key that names the application in each request.
         pub application: Option<String>,
         pub expires_at: Option<Timestamp>,
+        /// Requests a second, for each process. Past it, the answer is 429.
+        pub rate_limit: Option<Number>,
     }
 
     /// The only answer that ever holds the key itself.

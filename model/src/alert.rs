@@ -13,6 +13,8 @@ text_enum! {
         Recovered = "endpoint.recovered",
         Abandoned = "delivery.abandoned",
         Expired = "delivery.expired",
+        QuotaNear = "application.quota_near",
+        QuotaReached = "application.quota_reached",
     }
 }
 
@@ -25,6 +27,27 @@ pub struct AlertData {
     pub client_id: String,
     #[serde(default)]
     pub application_name: String,
+    #[serde(flatten)]
+    pub about: AlertSubject,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum AlertSubject {
+    Endpoint(EndpointAlert),
+    Quota(QuotaAlert),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct QuotaAlert {
+    /// Such as `2026-03`.
+    pub period: String,
+    pub limit: i64,
+    pub used: i64,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct EndpointAlert {
     pub webhook_id: EndpointId,
     /// The endpoint's origin, since a path or a query often holds a token.
     pub url: String,

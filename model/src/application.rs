@@ -1,7 +1,6 @@
 use crate::{
-    AppId, Endpoint, Metadata, Names, Overrides, Policy, Problem, Result, Secret, Timestamp,
-    json::{RawJson, present},
-    text,
+    AppId, Endpoint, Limits, LimitsChange, Metadata, Names, Overrides, Policy, Problem, Result,
+    Secret, Timestamp, json::present, text,
 };
 
 wire! {
@@ -17,6 +16,9 @@ wire! {
         pub alert_emails: Names,
         /// Whether its endpoints may use what the operator allows beyond public HTTPS.
         pub trusted: bool,
+        /// Nothing is sent meanwhile. Its events are still accepted, and wait.
+        pub suspended: bool,
+        pub limits: Limits,
         pub metadata: Metadata,
         pub created_at: Timestamp,
         #[serde(skip)]
@@ -24,9 +26,9 @@ wire! {
         /// Its id at the sender that it came from, which goes on naming it.
         #[serde(skip)]
         pub imported_id: Option<String>,
-        /// What a translating API must give back. Nothing acts on it.
+        /// Whether a compatible API has made or replaced it.
         #[serde(skip)]
-        pub annotations: Option<RawJson>,
+        pub by_compatible_api: bool,
     }
 }
 
@@ -41,6 +43,10 @@ wire! {
         pub policy: Option<Overrides>,
         pub alert_emails: Option<Vec<String>>,
         pub trusted: Option<bool>,
+        pub suspended: Option<bool>,
+        /// Merged into its limits. Null removes them all.
+        #[serde(default, deserialize_with = "limits_change", skip_serializing_if = "Option::is_none")]
+        pub limits: Option<LimitsChange>,
         pub metadata: Option<Metadata>,
         /// The client id, unless given.
         #[serde(skip)]
@@ -48,7 +54,7 @@ wire! {
         #[serde(skip)]
         pub imported_id: Option<String>,
         #[serde(skip)]
-        pub annotations: Option<RawJson>,
+        pub by_compatible_api: bool,
     }
 
     /// Of an application that exists, the fields that are left out stay as they are.
@@ -63,6 +69,10 @@ wire! {
         pub policy: Option<Overrides>,
         pub alert_emails: Option<Vec<String>>,
         pub trusted: Option<bool>,
+        pub suspended: Option<bool>,
+        /// Merged into its limits. Null removes them all.
+        #[serde(default, deserialize_with = "limits_change", skip_serializing_if = "Option::is_none")]
+        pub limits: Option<LimitsChange>,
         pub metadata: Option<Metadata>,
     }
 
@@ -77,13 +87,17 @@ wire! {
         pub policy: Option<Option<Overrides>>,
         pub alert_emails: Option<Vec<String>>,
         pub trusted: Option<bool>,
+        pub suspended: Option<bool>,
+        /// Merged into its limits. Null removes them all.
+        #[serde(default, deserialize_with = "limits_change", skip_serializing_if = "Option::is_none")]
+        pub limits: Option<LimitsChange>,
         pub metadata: Option<Metadata>,
         #[serde(skip)]
         pub alias: Option<Option<String>>,
         #[serde(skip)]
         pub imported_id: Option<String>,
         #[serde(skip)]
-        pub annotations: Option<RawJson>,
+        pub by_compatible_api: bool,
     }
 
     /// An application's set-up, without any secret or header value.
@@ -100,6 +114,13 @@ wire! {
         pub url: Secret,
         pub expires_at: Timestamp,
     }
+}
+
+fn limits_change<'de, D: serde::Deserializer<'de>>(
+    given: D,
+) -> Result<Option<LimitsChange>, D::Error> {
+    let change: Option<LimitsChange> = serde::Deserialize::deserialize(given)?;
+    Ok(change.or(Some(Limits::default().into())))
 }
 
 pub fn client_id(text: &str) -> Result<String> {

@@ -7,7 +7,7 @@ use crate::{AppId, AuditId, Timestamp};
 record! {
     pub struct AuditEntry {
         pub id: AuditId,
-        /// A key's or a user's id, or `command`. For a portal visitor, whoever made the link.
+        /// A key's or a user's id, `command`, or `stranger` for a failed sign-in. For a portal visitor, whoever made the link.
         pub actor: String,
         /// What the actor was called at the time.
         pub actor_name: String,
@@ -43,6 +43,10 @@ parameters! {
     pub struct AuditFilter {
         /// A key's or a user's id, or `command`.
         pub actor: Option<String>,
+        /// Such as `user.sign_in`, or a pattern such as `user.*`.
+        pub action: Option<String>,
+        /// An id or a client id.
+        pub application: Option<String>,
         /// True for only what portal visitors did, and false for all the rest.
         pub portal: Option<bool>,
         pub since: Option<Timestamp>,

@@ -12,7 +12,7 @@ text_enum! {
         Delivered = "delivered",
         /// The schedule ran out, nothing could be sent, or somebody gave it up.
         Abandoned = "abandoned",
-        /// The event came while the endpoint was off.
+        /// The event came while the endpoint was off, or past the monthly limit.
         Missed = "missed",
     }
 }
@@ -224,9 +224,50 @@ impl FromStr for ResponseCodes {
 // A client that was generated when this was a number still sends one, which is the same in a query.
 travels_as_text!(ResponseCodes, |schema| schema.examples(["5xx"]));
 
+/// One status, or several joined by commas.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Statuses(u8);
+
+impl Statuses {
+    pub fn iter(self) -> impl Iterator<Item = DeliveryStatus> {
+        DeliveryStatus::ALL
+            .iter()
+            .copied()
+            .filter(move |status| self.0 & Self::from(*status).0 != 0)
+    }
+}
+
+impl From<DeliveryStatus> for Statuses {
+    fn from(status: DeliveryStatus) -> Self {
+        Self(1 << status as u8)
+    }
+}
+
+impl fmt::Display for Statuses {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&Vec::from_iter(self.iter().map(DeliveryStatus::as_str)).join(","))
+    }
+}
+
+impl FromStr for Statuses {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        text.trim()
+            .trim_end_matches(',')
+            .split(',')
+            .try_fold(Self(0), |Self(others), name| {
+                Ok(Self(others | Self::from(name.parse::<DeliveryStatus>()?).0))
+            })
+    }
+}
+
+travels_as_text!(Statuses, |schema| schema.examples(["missed,abandoned"]));
+
 parameters! {
     pub struct DeliveryFilter {
-        pub status: Option<DeliveryStatus>,
+        /// `pending`, `delivered`, `abandoned` or `missed`, or several joined by commas.
+        pub status: Option<Statuses>,
         pub webhook_id: Option<EndpointId>,
         #[serde(rename = "type")]
         pub event_type: Option<String>,

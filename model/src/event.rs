@@ -53,6 +53,9 @@ wire! {
         pub alias: Option<String>,
         #[serde(skip)]
         pub body: BodyForm,
+        /// After this long its body is emptied, once none of its deliveries is pending.
+        #[serde(skip)]
+        pub body_lasts: Option<std::time::Duration>,
     }
 
     #[serde(deny_unknown_fields)]
@@ -105,6 +108,7 @@ impl NewEvent {
             application: None,
             alias: None,
             body: BodyForm::Usual,
+            body_lasts: None,
         }
     }
 

@@ -33,6 +33,7 @@ pub const SUBSCRIPTIONS: usize = 500;
 pub const HEADERS: usize = 20;
 pub const RETRY_WAITS: usize = 50;
 pub const ALERT_EMAILS: usize = 5;
+pub const APPLICATIONS_OF_A_USER: usize = 1000;
 pub const BATCH_EVENTS: usize = 1000;
 pub const BATCH_DELIVERIES: usize = 10_000;
 pub const TESTS_A_MINUTE: i64 = 30;
@@ -45,6 +46,9 @@ pub const FEED_WAIT_SECONDS: RangeInclusive<f64> = 0.0..=30.0;
 
 pub const IN_FLIGHT: RangeInclusive<i64> = 1..=256;
 pub const RATE: RangeInclusive<f64> = 0.01..=100_000.0;
+pub const MONTHLY_DELIVERIES: RangeInclusive<i64> = 0..=1_000_000_000_000;
+/// Up to ten years.
+pub const RETENTION_SECONDS: RangeInclusive<i64> = 1..=315_360_000;
 pub const OVERLAP_SECONDS: RangeInclusive<f64> = 0.0..=604_800.0;
 pub const PORTAL_SECONDS: RangeInclusive<f64> = 1.0..=604_800.0;
 pub const PAGE: RangeInclusive<i64> = 1..=250;

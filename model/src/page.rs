@@ -27,7 +27,18 @@ impl<T> Page<T> {
     }
 }
 
+text_enum! {
+    Format {
+        Json = "json",
+        Csv = "csv",
+    }
+}
+
 parameters! {
+    pub struct Formatting {
+        /// With `csv`, the answer holds every row that matches, and has no pages.
+        pub format: Option<Format>,
+    }
     pub struct Paging {
         /// Rows in a page: 50 unless given.
         #[cfg_attr(feature = "server", param(minimum = 1, maximum = 250))]

@@ -5,7 +5,9 @@ text_enum! {
     Code {
         MalformedJson = "malformed_json",
         Unauthenticated = "unauthenticated",
+        SecondFactorNeeded = "second_factor_needed",
         Forbidden = "forbidden",
+        Suspended = "suspended",
         NotFound = "not_found",
         MethodNotAllowed = "method_not_allowed",
         RequestTimeout = "request_timeout",
@@ -26,6 +28,7 @@ text_enum! {
         LinkExpired = "link_expired",
         TooLarge = "too_large",
         Invalid = "invalid",
+        LimitReached = "limit_reached",
         UrlNotAllowed = "url_not_allowed",
         RateLimited = "rate_limited",
         Internal = "internal",
@@ -39,7 +42,9 @@ impl Code {
         match self {
             Self::MalformedJson => (400, "The body is not JSON"),
             Self::Unauthenticated => (401, "Not authenticated"),
+            Self::SecondFactorNeeded => (401, "A second factor is needed"),
             Self::Forbidden => (403, "Not allowed"),
+            Self::Suspended => (403, "The application is suspended"),
             Self::NotFound => (404, "Not found"),
             Self::MethodNotAllowed => (405, "Method not allowed"),
             Self::RequestTimeout => (408, "The request did not arrive whole"),
@@ -60,6 +65,7 @@ impl Code {
             Self::LinkExpired => (410, "This link no longer works"),
             Self::TooLarge => (413, "The body is too large"),
             Self::Invalid => (422, "A value is not valid"),
+            Self::LimitReached => (422, "A limit is reached"),
             Self::UrlNotAllowed => (422, "The URL is not allowed"),
             Self::RateLimited => (429, "Too many requests"),
             Self::Internal => (500, "Internal error"),
@@ -117,6 +123,13 @@ impl Problem {
         Self::new(
             Code::Unavailable,
             format!("This server cannot read {part}. Tell its operator."),
+        )
+    }
+
+    pub fn suspended() -> Self {
+        Self::new(
+            Code::Suspended,
+            "Nothing is sent, added or edited until the suspension is lifted. Events are kept, and go then.",
         )
     }
 

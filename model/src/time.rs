@@ -33,6 +33,20 @@ impl Timestamp {
         Self(self.0 - self.0.rem_euclid(HOUR.as_millis() as i64))
     }
 
+    pub const fn start_of_day(self) -> Self {
+        Self(self.0 - self.0.rem_euclid(DAY.as_millis() as i64))
+    }
+
+    pub fn start_of_month(self) -> Self {
+        let day = jiff::tz::Offset::UTC.to_datetime(self.spellable()).day();
+        self.start_of_day() - DAY * u32::from(day.unsigned_abs() - 1)
+    }
+
+    fn spellable(self) -> jiff::Timestamp {
+        let millis = self.0.clamp(*SPELLABLE.start(), *SPELLABLE.end());
+        jiff::Timestamp::from_millisecond(millis).unwrap_or_default()
+    }
+
     /// The time from `earlier` to this instant, or zero if it is not earlier.
     pub fn since(self, earlier: Self) -> Duration {
         Duration::from_millis(u64::try_from(self.0.saturating_sub(earlier.0)).unwrap_or(0))
@@ -61,12 +75,7 @@ impl Sub<Duration> for Timestamp {
 
 impl fmt::Display for Timestamp {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let millis = self.0.clamp(*SPELLABLE.start(), *SPELLABLE.end());
-        write!(
-            formatter,
-            "{:.3}",
-            jiff::Timestamp::from_millisecond(millis).unwrap_or_default()
-        )
+        write!(formatter, "{:.3}", self.spellable())
     }
 }
 

@@ -1,6 +1,6 @@
 //! What the console's screens are made from. None of it is part of the API.
 
-use crate::{Permission, Standing, User};
+use crate::{Limits, Permission, Secret, Standing, UsageCounts, User};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -9,6 +9,7 @@ use crate::{
 };
 
 pub const CARDS_PER_PAGE: i64 = 20;
+pub const ROSTER_PAGE: i64 = 50;
 pub const DELIVERIES_PER_CARD: usize = 8;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -209,20 +210,92 @@ pub struct Colleague {
 }
 
 impl Colleague {
-    /// How many invitations and visits the role would end.
-    pub fn ended_by(&self, role: Role) -> (i64, i64) {
-        let ended = |count, permission| {
-            if Standing::User(role).may(permission) {
-                0
-            } else {
-                count
-            }
-        };
+    /// How many invitations and visits this would end.
+    pub fn ended_by(&self, role: Role, sees_payloads: bool) -> (i64, i64) {
+        let standing = Standing::User(role);
+        let ended = |count, is_kept| if is_kept { 0 } else { count };
         (
-            ended(self.invitations, Permission::Administer),
-            ended(self.visits, Permission::LinkPortal),
+            ended(self.invitations, standing.may(Permission::Administer)),
+            ended(
+                self.visits,
+                standing.may(Permission::LinkPortal) && sees_payloads,
+            ),
         )
     }
+}
+
+text_enum! {
+    #[derive(Default)]
+    RosterOrder {
+        /// Those in trouble first.
+        #[default]
+        Health = "health",
+        Name = "name",
+        Volume = "volume",
+        Newest = "newest",
+    }
+}
+
+text_enum! {
+    RosterGroup {
+        Troubled = "troubled",
+        /// Near or at their monthly limit.
+        NearLimit = "near_limit",
+        Suspended = "suspended",
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct RosterQuery {
+    pub q: Option<String>,
+    pub group: Option<RosterGroup>,
+    pub order: RosterOrder,
+    /// From 1.
+    pub page: i64,
+}
+
+/// A page of applications, and how each is doing.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Roster {
+    pub entries: Vec<RosterEntry>,
+    pub total: i64,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct RosterEntry {
+    pub application: Application,
+    pub endpoints: i64,
+    pub failing: i64,
+    pub switched_off: i64,
+    pub deliveries_this_month: i64,
+}
+
+/// An application's limits, and how much of them it has used.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct PlanUse {
+    pub suspended: bool,
+    pub limits: Limits,
+    /// The instance's.
+    pub usual_retention: std::time::Duration,
+    pub endpoints: i64,
+    pub this_month: UsageCounts,
+    pub next_month: Timestamp,
+}
+
+/// What keeps an application's deliveries back just now.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Restraint {
+    Suspended,
+    MonthUsedUp { limit: i64, until: Timestamp },
+}
+
+/// What a user puts into an authenticator app.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Enrolment {
+    /// In base 32, for typing.
+    pub secret: Secret,
+    /// An `otpauth:` URL.
+    pub url: Secret,
 }
 
 impl TroubledEndpoint {

@@ -68,6 +68,7 @@ pub async fn read_endpoint_form(
 ) -> Outcome<(Option<Endpoint>, Vec<EventType>)> {
     let visitor = visitor(scope).await?;
     visitor.can::<can::Manage>().await?;
+    visitor.caller.require_payloads()?;
     let endpoint = match id {
         Some(id) => Some(
             visitor

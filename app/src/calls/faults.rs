@@ -1,6 +1,9 @@
 //! What is wrong on this server's side. The details are no business of a portal visitor's.
 
-use hookpost_model::{Standing, Timestamp, views::Unreadable};
+use hookpost_model::{
+    Timestamp,
+    views::{Restraint, Unreadable},
+};
 
 use super::prelude::*;
 
@@ -16,13 +19,14 @@ pub struct Faults {
     /// The first few of those.
     pub unreadable: Vec<Unreadable>,
     /// This is the one reading that every screen repeats, so it also tells of a changed role, and the time.
-    pub standing: Standing,
+    pub rights: super::Rights,
+    pub restraint: Option<Restraint>,
     pub now: Timestamp,
 }
 
 #[server(prefix = "/console", endpoint = "read_faults", input = Json)]
 pub async fn read_faults(scope: Scope) -> Outcome<Faults> {
-    let is_portal = scope.is_portal();
+    let (is_portal, is_of_instance) = (scope.is_portal(), scope == Scope::Instance);
     let (engine, can) = allowed::<can::Read>(scope).await?;
     let cannot_send = engine.monitoring().egress_fault().map(|fault| {
         if is_portal {
@@ -45,7 +49,12 @@ pub async fn read_faults(scope: Scope) -> Outcome<Faults> {
         cannot_send: cannot_send.map(String::from),
         unreadable_count,
         unreadable,
-        standing: can.caller().standing(),
+        rights: can.caller().into(),
+        restraint: engine
+            .usage()
+            .restraint(&can)
+            .await?
+            .filter(|_| !is_of_instance),
         now: engine.now(),
     })
 }

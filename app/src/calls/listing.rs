@@ -3,8 +3,10 @@
 #[cfg(feature = "ssr")]
 use hookpost_engine::{Can, Engine};
 #[cfg(feature = "ssr")]
-use hookpost_model::{Code, DeliveryId, EventFilter, EventId, Paging, Problem, Result, text};
-use hookpost_model::{DeliveryFilter, EndpointId, Event, Page, views::LoggedDelivery};
+use hookpost_model::{Code, EventFilter, EventId, Paging, Problem, Result, text};
+use hookpost_model::{
+    DeliveryFilter, DeliveryId, DeliveryStatus, EndpointId, Event, Page, views::LoggedDelivery,
+};
 
 use super::prelude::*;
 
@@ -79,6 +81,22 @@ pub async fn read_log(
     })
 }
 
+/// One step through all the deliveries that match. It may find none and still have a cursor.
+#[server(prefix = "/console", endpoint = "read_matching", input = Json)]
+pub async fn read_matching(
+    scope: Scope,
+    filter: DeliveryFilter,
+    cursor: Option<String>,
+) -> Outcome<Page<(DeliveryId, DeliveryStatus)>> {
+    let (engine, can) = allowed::<can::Read>(scope).await?;
+    let paging = Paging {
+        limit: Some(*hookpost_model::limits::PAGE.end()),
+        cursor,
+    };
+    let page = engine.deliveries().list(&can, &filter, &paging).await?;
+    Ok(page.map(|logged| (logged.delivery.id, logged.delivery.status)))
+}
+
 #[server(prefix = "/console", endpoint = "read_endpoint_labels", input = Json)]
 pub async fn read_endpoint_labels(scope: Scope) -> Outcome<Vec<EndpointLabel>> {
     let (engine, can) = allowed(scope).await?;
@@ -112,17 +130,23 @@ impl LogSearch {
             let page = engine.deliveries().list(can, &self.filter, &paging).await;
             return Ok(page.map_err(blame_endpoint)?.map(LogRow::Delivery));
         }
+        let page = engine
+            .events()
+            .list(can, &self.event_filter(), &paging)
+            .await?;
+        Ok(page.map(LogRow::Event))
+    }
+
+    pub fn event_filter(&self) -> EventFilter {
         let filter = self.filter.clone();
-        let filter = EventFilter {
+        EventFilter {
             event_type: filter.event_type,
             subject: filter.subject,
             ignore_case: filter.ignore_case,
             since: filter.since,
             until: filter.until,
             q: filter.q,
-        };
-        let page = engine.events().list(can, &filter, &paging).await?;
-        Ok(page.map(LogRow::Event))
+        }
     }
 
     async fn rows_among(

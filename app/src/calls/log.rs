@@ -1,11 +1,13 @@
 //! Events, deliveries and what became of them.
 
+use std::ops::Range;
+
 use hookpost_model::{
     BulkReplay, DeliveryId, EndpointId, EventId, NewEvent, Replayed, Timestamp,
     views::{DeliveryStory, EventStory, Overview},
 };
 #[cfg(feature = "ssr")]
-use hookpost_model::{DAY, Replay, SendTo, views::RoutingVerdict};
+use hookpost_model::{Problem, Replay, SendTo, StatsFilter, views::RoutingVerdict};
 
 use super::prelude::*;
 
@@ -35,7 +37,7 @@ pub async fn read_event(
     with_body: bool,
 ) -> Outcome<(EventStory, String)> {
     let (engine, can) = allowed(scope).await?;
-    let body = if with_body {
+    let body = if with_body && can.caller().sees_payloads() {
         engine.events().body(&can, id).await?
     } else {
         String::new()
@@ -51,7 +53,7 @@ pub async fn read_delivery(
 ) -> Outcome<(DeliveryStory, String)> {
     let (engine, can) = allowed(scope).await?;
     let story = engine.deliveries().story(&can, id).await?;
-    let body = if with_body {
+    let body = if with_body && can.caller().sees_payloads() {
         engine
             .deliveries()
             .body(&can, &story.logged.delivery)
@@ -180,14 +182,33 @@ pub async fn send_event(
     }))
 }
 
+/// Gives the whole hours that it covers: the last days, or that many before `until`, unless `since` is given.
 #[server(prefix = "/console", endpoint = "read_overview", input = Json)]
-pub async fn read_overview(scope: Scope, days: u8) -> Outcome<(u8, Overview)> {
+pub async fn read_overview(
+    scope: Scope,
+    days: u8,
+    since: Option<Timestamp>,
+    until: Option<Timestamp>,
+) -> Outcome<(Range<Timestamp>, Overview)> {
     let (engine, can) = allowed(scope).await?;
-    Ok((
-        days,
+    let last_moment = until.map_or(engine.now(), |until| {
         engine
-            .stats()
-            .overview(&can, engine.now() - DAY * days.into())
-            .await?,
-    ))
+            .now()
+            .min(until - std::time::Duration::from_millis(1))
+    });
+    let mut range = crate::components::last_days(days, last_moment);
+    range.start = since.map_or(range.start, Timestamp::start_of_hour);
+    if range.is_empty() {
+        return Err(Problem::invalid(
+            "since",
+            "The range must start before it ends, and not in the future.",
+        )
+        .into());
+    }
+    let filter = StatsFilter {
+        webhook_id: None,
+        since: Some(range.start),
+        until: Some(range.end),
+    };
+    Ok((range, engine.stats().overview(&can, &filter).await?))
 }

@@ -3,7 +3,9 @@
 //! Those named `read_…` feed pages and are serialised into them, so they never return a secret.
 
 mod access;
+mod account;
 mod branding;
+mod download;
 mod endpoints;
 mod faults;
 mod listing;
@@ -12,11 +14,14 @@ mod sample;
 mod session;
 mod settings;
 mod support;
+mod usage;
 
 use std::fmt::Display;
 
 pub use access::*;
+pub use account::*;
 pub use branding::*;
+pub use download::*;
 pub use endpoints::*;
 pub use faults::*;
 use hookpost_model::{AppId, client_id};
@@ -27,12 +32,15 @@ use serde::{Deserialize, Serialize};
 pub use session::*;
 pub use settings::*;
 pub use support::*;
+pub use usage::*;
 
 const SHORT_NAME_CHARS: usize = 10;
 
 /// Where a call comes from, which picks the application and the cookie.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Scope {
+    /// The screens that are about no one application.
+    Instance,
     /// An id or a client id.
     App(String),
     /// With the application that the page shows, once it knows: another tab may have replaced the cookie since.
@@ -62,6 +70,7 @@ impl Scope {
 
     pub fn href(&self, screen: impl Display) -> String {
         match self {
+            Self::Instance => format!("/{screen}"),
             Self::App(name) => format!("/apps/{name}/{screen}"),
             Self::Portal(_) => format!("/portal/{screen}"),
             Self::Frame(name) => format!("/portal/frame/{name}/{screen}"),

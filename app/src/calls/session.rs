@@ -8,9 +8,9 @@ use super::prelude::*;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Visit {
-    pub standing: Standing,
+    pub rights: Rights,
     pub name: String,
-    pub has_password: bool,
+    /// On the instance's screens, the first that the user can see.
     pub application: Application,
     pub policy: Policy,
     /// Whether the visitor can see an outbox, or more than one application beside `system`.
@@ -23,6 +23,23 @@ pub struct Visit {
     /// Under `--dev`.
     pub sample: Option<Sample>,
     pub now: Timestamp,
+}
+
+/// What decides which controls a screen has.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Rights {
+    pub standing: Standing,
+    pub sees_payloads: bool,
+}
+
+#[cfg(feature = "ssr")]
+impl From<&hookpost_engine::Caller> for Rights {
+    fn from(caller: &hookpost_engine::Caller) -> Self {
+        Self {
+            standing: caller.standing(),
+            sees_payloads: caller.sees_payloads(),
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -42,9 +59,8 @@ pub async fn read_visit(scope: Scope) -> Outcome<Visit> {
         policy: engine.policy().in_effect(&can).await?,
         has_home: has_home(&visitor).await?,
         listed_types: engine.catalogue().names(&visitor.can().await?).await?,
-        standing: can.caller().standing(),
+        rights: can.caller().into(),
         name: can.caller().name().into(),
-        has_password: engine.sessions().has_password(can.caller()).await?,
         public_url: engine.config().public_url.clone(),
         delivers: engine.config().deliver,
         sends_mail: engine.config().mailer.is_some(),
@@ -64,7 +80,7 @@ async fn has_home(visitor: &crate::server::Visitor) -> Outcome<bool> {
     let can = visitor.can().await?;
     let engine = &visitor.engine;
     Ok(engine.monitoring().outbox_status(&can).is_some()
-        || engine.applications().are_several(&can).await?)
+        || engine.applications().first_two(&can).await?.len() > 1)
 }
 
 /// The ways in, and whether there is a user.
@@ -75,12 +91,22 @@ pub async fn read_ways_in() -> Outcome<(WaysIn, bool)> {
 }
 
 #[server(prefix = "/console", endpoint = "sign_in", input = Json)]
-pub async fn sign_in(email: String, password: Secret) -> Outcome<()> {
-    let from = leptos::prelude::with_context(|parts: &http::request::Parts| {
-        parts.extensions.get().copied()
-    });
-    let crate::ClientAddress(from) = from.flatten().expect("the server adds it to every request");
-    Cookie::Console.keep(&engine().sessions().sign_in(&email, password, from).await?);
+pub async fn sign_in(
+    email: String,
+    password: Secret,
+    #[server(default)] code: Secret,
+) -> Outcome<()> {
+    let given = hookpost_engine::Credentials {
+        email,
+        password,
+        code,
+    };
+    Cookie::Console.keep(
+        &engine()
+            .sessions()
+            .sign_in(given, crate::server::client_address())
+            .await?,
+    );
     Ok(())
 }
 
@@ -103,7 +129,12 @@ pub async fn read_invitation(token: Secret) -> Outcome<(Invitation, WaysIn)> {
 
 #[server(prefix = "/console", endpoint = "join", input = Json)]
 pub async fn join(token: Secret, email: String, password: Secret) -> Outcome<()> {
-    Cookie::Console.keep(&engine().users().join(&token, &email, password).await?);
+    Cookie::Console.keep(
+        &engine()
+            .users()
+            .join(&token, &email, password, crate::server::client_address())
+            .await?,
+    );
     Ok(())
 }
 
@@ -143,17 +174,4 @@ pub async fn enter_frame(token: Secret) -> Outcome<String> {
         crate::server::SPARE_LINK,
         spare.expose()
     )))
-}
-
-#[server(prefix = "/console", endpoint = "change_password", input = Json)]
-pub async fn change_password(scope: Scope, current: Secret, password: Secret) -> Outcome<()> {
-    let visitor = visitor(scope).await?;
-    Cookie::Console.keep(
-        &visitor
-            .engine
-            .sessions()
-            .change_password(&visitor.caller, current, password)
-            .await?,
-    );
-    Ok(())
 }

@@ -13,22 +13,11 @@ use super::prelude::*;
 const APPLICATIONS_A_PAGE: i64 = 25;
 
 #[server(prefix = "/console", endpoint = "read_applications", input = Json)]
-pub async fn read_applications(
-    scope: Scope,
-    search: Option<String>,
-    cursor: Option<String>,
-) -> Outcome<Page<Application>> {
+pub async fn read_applications(scope: Scope, search: Option<String>) -> Outcome<Page<Application>> {
     let (engine, can) = allowed(scope).await?;
     Ok(engine
         .applications()
-        .list(
-            &can,
-            search.as_deref(),
-            &Paging {
-                limit: Some(APPLICATIONS_A_PAGE),
-                cursor,
-            },
-        )
+        .list(&can, search.as_deref(), &Paging::first(APPLICATIONS_A_PAGE))
         .await?)
 }
 

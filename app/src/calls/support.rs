@@ -3,7 +3,7 @@
 #[cfg(feature = "ssr")]
 use hookpost_model::{AppId, EventFilter, Paging, Permission, Result, views::Thing};
 use hookpost_model::{
-    EndpointHealth, EventId, OutboxStatus, Page,
+    EndpointHealth, EventId, OutboxStatus, Page, Stats,
     views::{Found, Hit, TroubleBoard},
 };
 
@@ -23,7 +23,7 @@ pub async fn read_home(
     cursor: Option<String>,
 ) -> Outcome<TroubleBoard> {
     let visitor = visitor(scope).await?;
-    let can = visitor.engine.permit_across(&visitor.caller)?;
+    let can = visitor.across()?;
     let paging = Paging {
         limit: Some(TROUBLED_A_PAGE),
         cursor,
@@ -32,6 +32,21 @@ pub async fn read_home(
         .engine
         .endpoints()
         .troubled(&can, health, &paging)
+        .await?)
+}
+
+/// Of the last day, over all applications.
+#[server(prefix = "/console", endpoint = "read_traffic", input = Json)]
+pub async fn read_traffic(scope: Scope) -> Outcome<Stats> {
+    let visitor = visitor(scope).await?;
+    let last_day = hookpost_model::StatsFilter {
+        since: Some(visitor.engine.now() - hookpost_model::DAY),
+        ..Default::default()
+    };
+    Ok(visitor
+        .engine
+        .stats()
+        .get(&visitor.across()?, &last_day)
         .await?)
 }
 
@@ -57,6 +72,7 @@ pub async fn read_payload_matches(
 ) -> Outcome<Page<Hit>> {
     let visitor = visitor(scope).await?;
     let can = reach_of_find(&visitor).await?;
+    visitor.caller.require_payloads()?;
     let filter = EventFilter {
         q: Some(text),
         ..EventFilter::default()
@@ -97,7 +113,7 @@ async fn reach_of_find(visitor: &Visitor) -> Result<hookpost_engine::Readable> {
     if here.app() == AppId::SYSTEM || !visitor.caller.may(Permission::ListApplications) {
         return Ok(here.into());
     }
-    visitor.engine.permit_across(&visitor.caller)
+    visitor.across()
 }
 
 #[cfg(feature = "ssr")]

@@ -11,7 +11,7 @@ pub fn AppLink(
     children: Children,
 ) -> impl IntoView {
     let console = Console::get();
-    let is_here = console.application_id() == app;
+    let is_here = console.shows(app);
     let href = if is_here {
         console.href(screen)
     } else {

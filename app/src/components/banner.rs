@@ -1,6 +1,11 @@
-//! What concerns every screen: Hookpost cannot send, it cannot read some settings, or the session has ended.
+//! What concerns every screen: Hookpost cannot send, it cannot read some settings, the application is
+//! held back, or the session has ended.
 
-use hookpost_model::{Code, Problem, views::Unreadable};
+use crate::look::Look;
+use hookpost_model::{
+    Code, Problem,
+    views::{Restraint, Unreadable},
+};
 
 use crate::{calls::Faults, prelude::*};
 
@@ -9,8 +14,8 @@ pub fn banner(console: Console) -> AnyView {
         calls::read_faults(console.scope())
     });
     let changed_role = Memo::new(move |_| {
-        let current = faults.with(|faults| faults.standing);
-        let shown = console.visit.with(|visit| visit.standing);
+        let current = faults.with(|faults| faults.rights);
+        let shown = console.visit.with(|visit| visit.rights);
         current
             .zip(shown)
             .filter(|(current, shown)| current != shown)
@@ -18,6 +23,8 @@ pub fn banner(console: Console) -> AnyView {
     Effect::new(move || {
         faults.with(|faults| console.set_clock(faults.now));
     });
+    let restraint = Memo::new(move |_| faults.with(|faults| faults.restraint).flatten());
+    Effect::new(move || console.restraint.set(restraint.get()));
     let has_visit_ended =
         Memo::new(move |_| console.scope().is_portal() && faults.signed_out().is_some());
     Effect::new(move || {
@@ -32,9 +39,50 @@ pub fn banner(console: Console) -> AnyView {
         });
         let cannot_send = move || faults.get().cannot_send.map(cannot_send);
         let cannot_read = move || cannot_read(faults.get());
-        (cannot_send, cannot_read).into_any()
+        let held_back = move || faults.get().restraint.map(held_back);
+        (cannot_send, cannot_read, held_back).into_any()
     };
     faults.without_visit().view_or(notices, signed_out)
+}
+
+fn held_back(restraint: Restraint) -> impl IntoView {
+    let is_portal = Console::get().scope().is_portal();
+    let (what, then) = match restraint {
+        Restraint::Suspended => (
+            format!(
+                "This {} is suspended.",
+                if is_portal { "account" } else { "application" }
+            ),
+            "Nothing is sent. Events are kept, and go by themselves when the suspension is lifted."
+                .into(),
+        ),
+        Restraint::MonthUsedUp { limit, until } => (
+            format!(
+                "This month's limit of {} is used up.",
+                words::count(limit, "delivery")
+            ),
+            format!(
+                "Until {} (UTC), or until the limit is raised, new events are missed and can be caught up on later. At an ordered endpoint they wait.",
+                words::day(&until.to_string())
+            ),
+        ),
+    };
+    let support = Look::get().brand.support_url.map(|url| {
+        view! {
+            " "
+            <a class="link" href=url target="_blank" rel="external noopener">
+                "Contact support"
+            </a>
+        }
+    });
+    view! {
+        <div role="status">
+            <Callout tone=Tone::Warn>
+                <p class="font-semibold">{what}</p>
+                <p class="text-ink">{then}{support}</p>
+            </Callout>
+        </div>
+    }
 }
 
 fn cannot_send(explanation: String) -> impl IntoView {

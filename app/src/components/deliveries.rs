@@ -1,11 +1,10 @@
 //! Rows of deliveries, and the buttons that send one again or give it up.
 
-use crate::calls::Delay;
 use hookpost_model::{Code, Delivery, DeliveryId, DeliveryStatus, Permission, Timestamp};
 use leptos::task::spawn_local;
 
 use super::readiness::IMMINENT;
-use crate::prelude::*;
+use crate::{calls::Delay, prelude::*};
 
 /// One endpoint's deliveries.
 #[component]
@@ -98,6 +97,7 @@ enum Wait {
     Behind(DeliveryId),
     NewTemplate,
     SwitchOn,
+    Suspension,
     HoldUntil(Timestamp),
     RetryAt(Timestamp),
     Due,
@@ -118,6 +118,7 @@ pub fn NextTry(delivery: Memo<Delivery>, readiness: Memo<Readiness>) -> impl Int
         let now = console.now();
         Some(match readiness.hold_ends(now) {
             _ if !readiness.is_active => Wait::SwitchOn,
+            _ if console.is_suspended() => Wait::Suspension,
             Some(end) if end >= due_at => Wait::HoldUntil(end),
             _ if due_at > now + IMMINENT => Wait::RetryAt(due_at),
             _ => Wait::Due,
@@ -137,6 +138,7 @@ pub fn NextTry(delivery: Memo<Delivery>, readiness: Memo<Readiness>) -> impl Int
             }
             Wait::NewTemplate => "with a new template".into_any(),
             Wait::SwitchOn => "when switched on".into_any(),
+            Wait::Suspension => "after the suspension".into_any(),
             Wait::HoldUntil(at) => view! {
                 "hold ends "
                 <Time at />
@@ -191,6 +193,7 @@ pub fn ReplayButton(
         status != DeliveryStatus::Delivered
             && waiting_for.is_none()
             && console.may(Permission::Manage)
+            && !console.is_suspended()
     });
     let replay = async move || {
         if !readiness.get_untracked().is_active {

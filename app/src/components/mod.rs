@@ -1,11 +1,14 @@
 //! What screens are made of. Each is written once.
 
+mod activity;
 mod app_link;
 mod banner;
 mod button;
 mod chart;
+mod chip;
 mod deliveries;
 mod dialog;
+mod download;
 mod editor;
 mod endpoint;
 mod fold;
@@ -14,6 +17,7 @@ mod inputs;
 mod list;
 mod outcomes;
 mod page;
+mod plan;
 mod readiness;
 mod reveal;
 mod short_url;
@@ -24,12 +28,15 @@ mod text;
 mod unlisted;
 mod wordmark;
 
+pub use activity::*;
 pub use app_link::*;
 pub use banner::*;
 pub use button::*;
 pub use chart::*;
+pub use chip::*;
 pub use deliveries::*;
 pub use dialog::*;
+pub use download::*;
 pub use editor::*;
 pub use endpoint::*;
 pub use fold::*;
@@ -38,6 +45,7 @@ pub use inputs::*;
 pub use list::*;
 pub use outcomes::*;
 pub use page::*;
+pub use plan::*;
 pub use readiness::*;
 pub use reveal::*;
 pub use short_url::*;

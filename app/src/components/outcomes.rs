@@ -1,4 +1,6 @@
-use hookpost_model::{DAY, DeliveryCounts, DeliveryStatus, EndpointId, Timestamp};
+use std::ops::Range;
+
+use hookpost_model::{DeliveryCounts, DeliveryStatus, EndpointId, Timestamp};
 
 use crate::prelude::*;
 
@@ -10,22 +12,19 @@ const OUTCOMES: [(DeliveryStatus, &str, &str); 4] = [
     (DeliveryStatus::Missed, "Missed", "fill-edge"),
 ];
 
-/// The figures count whole hours, so a range starts on one.
-pub fn start_of_range(days: u8) -> Timestamp {
-    (Console::get().now() - DAY * days.into()).start_of_hour()
-}
-
 /// The rows that a figure counts.
 pub fn counted_rows(
     status: Option<DeliveryStatus>,
-    since: Timestamp,
+    range: Range<Timestamp>,
     endpoint: Option<EndpointId>,
 ) -> String {
+    let has_ended = range.end <= untrack(|| Console::get().now());
     Query::default()
         .with("test", Some("false".into()))
         .with("endpoint", endpoint.map(|id| id.to_string()))
         .with("status", status.map(|status| status.to_string()))
-        .with("since", Some(since.to_string()))
+        .with("since", Some(range.start.to_string()))
+        .with("until", has_ended.then(|| range.end.to_string()))
         .after("log")
 }
 
@@ -46,22 +45,19 @@ fn total(counts: &DeliveryCounts) -> i64 {
 #[component]
 pub fn Outcomes(
     counts: Memo<DeliveryCounts>,
-    since: Memo<Timestamp>,
+    range: Memo<Range<Timestamp>>,
     #[prop(optional)] endpoint: Option<EndpointId>,
 ) -> impl IntoView {
     let console = Console::get();
     let figure = move |status: Option<DeliveryStatus>, text: Signal<String>| {
-        let href = move || console.href(counted_rows(status, since.get(), endpoint));
+        let href = move || console.href(counted_rows(status, range.get(), endpoint));
         view! {
-            <a class="link text-xl font-semibold tabular-nums" href=href>
+            <a class="link figure" href=href>
                 {text}
             </a>
         }
     };
-    let start = move || match console.tab.hydrated.get() {
-        true => browser::local_time(since.get()),
-        false => since.get().to_string(),
-    };
+    let start = move || words::day_and_time(&console.tab.wall_time(range.read().start));
     let arrived = Signal::derive(move || {
         let share = counts.with(|counts| words::percent(counts.delivered, total(counts)));
         share.unwrap_or_else(|| "–".into())

@@ -98,6 +98,16 @@ pub fn Fact(label: &'static str, children: Children) -> impl IntoView {
     }
 }
 
+/// A fact that is a number.
+#[component]
+pub fn Figure(label: &'static str, #[prop(into)] value: String) -> impl IntoView {
+    view! {
+        <Fact label>
+            <span class="figure">{value}</span>
+        </Fact>
+    }
+}
+
 /// A page for someone who is not signed in.
 #[component]
 pub fn StandalonePage(title: &'static str, children: Children) -> impl IntoView {

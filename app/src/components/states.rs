@@ -55,6 +55,9 @@ pub fn ErrorState(problem: Problem) -> impl IntoView {
         return view! { <Redirect path=Query::default().with("next", Some(here)).after("/sign-in") options /> }
             .into_any();
     }
+    if problem.code == Code::SecondFactorNeeded {
+        return view! { <Leave to="/second-factor" /> }.into_any();
+    }
     let way_on = match (problem.status, console) {
         (401 | 410, _) => Look::get()
             .way_back()
@@ -89,6 +92,15 @@ pub fn ErrorState(problem: Problem) -> impl IntoView {
         </div>
     }
     .into_any()
+}
+
+/// Goes to a screen of another level, which is another document.
+#[component]
+pub fn Leave(#[prop(into)] to: String) -> impl IntoView {
+    #[cfg(feature = "ssr")]
+    return view! { <Redirect path=to /> };
+    #[cfg(not(feature = "ssr"))]
+    Effect::new(move || _ = location().replace(&to));
 }
 
 #[component]

@@ -6,7 +6,6 @@ use crate::prelude::*;
 /// Finds an application among any number, and opens it.
 #[component]
 pub fn Switcher(current: Signal<String>) -> impl IntoView {
-    let console = Console::get();
     let open = RwSignal::new(false);
     view! {
         <Toggle flag=open class="relative min-w-0 justify-between">
@@ -19,11 +18,7 @@ pub fn Switcher(current: Signal<String>) -> impl IntoView {
         <Dialog open title="Switch application">
             <Matches />
             <div class="cluster">
-                <a
-                    class="button"
-                    href=console.href("settings/applications")
-                    on:click=move |_| open.set(false)
-                >
+                <a class="button" href="/applications" rel="external">
                     "All applications"
                 </a>
                 <Toggle flag=open>"Close"</Toggle>
@@ -37,14 +32,14 @@ fn Matches() -> impl IntoView {
     let console = Console::get();
     let search = RwSignal::new(String::new());
     let found = Remote::new(Refresh::AfterChanges, move |_| {
-        calls::read_applications(console.scope(), Some(search.get()), None)
+        calls::read_applications(console.scope(), Some(search.get()))
     });
     // It asks anew, since the list may not have caught up with the typing.
     let open_single_match = move |event: KeyboardEvent| {
         if event.key() != "Enter" {
             return;
         }
-        let reading = calls::read_applications(console.scope(), Some(search.get_untracked()), None);
+        let reading = calls::read_applications(console.scope(), Some(search.get_untracked()));
         spawn_local(async move {
             if let Ok(Page { data, .. }) = reading.await
                 && let [only] = &data[..]

@@ -24,6 +24,22 @@ pub fn Time(at: Timestamp) -> impl IntoView {
     }
 }
 
+/// To the millisecond, for finding it in a receiver's log. That is most often in UTC, which shows on hover.
+#[component]
+pub fn ExactTime(at: Timestamp) -> impl IntoView {
+    let tab = crate::console::Tab::get();
+    let exact = move || {
+        let time = tab.wall_time(at).replace('T', " ");
+        let (time, zone) = time.split_at("2026-01-02 03:04:05.678".len());
+        format!("{time} {}", if zone == "Z" { "UTC" } else { zone })
+    };
+    view! {
+        <time datetime=at.to_string() title=at.to_string() class="whitespace-nowrap tabular-nums">
+            {exact}
+        </time>
+    }
+}
+
 #[component]
 pub fn Id(
     text: String,
@@ -83,6 +99,9 @@ pub fn CodeBlock(#[prop(into)] text: Signal<String>, what: &'static str) -> impl
 
 #[component]
 pub fn EventBody(body: String, lead: &'static str) -> impl IntoView {
+    if !Console::get().sees_payloads() {
+        return view! { <Section title="Body" lead="Payloads are hidden from you." /> }.into_any();
+    }
     if body.is_empty() {
         return view! { <Section title="Body" lead="It is empty, or was erased." /> }.into_any();
     }

@@ -63,7 +63,7 @@ fn Board(board: Memo<EndpointBoard>, page: Memo<i64>) -> impl IntoView {
 #[component]
 fn AddLink() -> impl IntoView {
     let console = Console::get();
-    let link = || {
+    let link = move || {
         view! {
             <a class="button primary" href=console.href("endpoints/new")>
                 <Icon icon=icons::LuPlus />
@@ -71,7 +71,10 @@ fn AddLink() -> impl IntoView {
             </a>
         }
     };
-    console.may(Permission::Manage).then(link)
+    move || {
+        (console.may_edit() && (!console.is_suspended() || console.may(Permission::Administer)))
+            .then(link)
+    }
 }
 
 #[component]

@@ -82,17 +82,15 @@ fn Entry(entry: Memo<EventType>) -> impl IntoView {
                     .may(Permission::Publish)
                     .then(|| {
                         view! {
-                            <a
+                            <AppLink
                                 class="button"
-                                href=console
-                                    .href(
-                                        Query::default()
-                                            .with("type", Some(name.get_value()))
-                                            .after("send"),
-                                    )
+                                app=console.application_id()
+                                screen=Query::default()
+                                    .with("type", Some(name.get_value()))
+                                    .after("send")
                             >
                                 "Send one"
-                            </a>
+                            </AppLink>
                         }
                     })}
                 {console

@@ -110,9 +110,9 @@ impl LogQuery {
         ) {
             browser::load(&Scope::App(id.to_string()).href("endpoints"));
         } else if q.parse::<KeyId>().is_ok() && console.may(Permission::Administer) {
-            console.go_to("settings/keys");
+            browser::load("/settings/keys");
         } else if q.parse::<UserId>().is_ok() && console.may(Permission::Administer) {
-            console.go_to("settings/users");
+            browser::load("/settings/users");
         } else {
             console.go_to(self.screen());
         }
@@ -134,7 +134,7 @@ impl LogQuery {
             return Err(Problem::invalid("until", "Until must be later than From."));
         }
         if !self.of_events {
-            let statuses = "delivered, pending, abandoned or missed";
+            let statuses = "delivered, pending, abandoned or missed, or several joined by commas";
             let codes = "a status code such as 503, or a class such as 5xx";
             let errors = "a kind of failure, such as timeout, connect or tls";
             filter.status = parsed("status", &self.status, statuses)?;

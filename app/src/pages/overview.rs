@@ -1,9 +1,10 @@
 //! How one application is doing.
 
 use hookpost_model::{
-    AlertKind, AppId,
-    views::{Overview, RecentAlert, TroubledEndpoint},
+    AlertKind, AlertSubject, AppId, Timestamp,
+    views::{Overview, PlanUse, RecentAlert, TroubledEndpoint},
 };
+use std::ops::Range;
 
 use crate::prelude::*;
 
@@ -12,40 +13,93 @@ const RANGES: [(u8, &str); 3] = [(1, "24 hours"), (7, "7 days"), (30, "30 days")
 #[component]
 pub fn OverviewPage() -> impl IntoView {
     let console = Console::get();
-    let asked = query_parameter("days");
-    let days = move || {
-        RANGES
-            .into_iter()
-            .map(|(days, _)| days)
-            .find(|days| asked.get() == Some(days.to_string()))
-            .unwrap_or(1)
+    let query = Query::of_screen();
+    let time = move |name| {
+        query
+            .read()
+            .get(name)
+            .and_then(|text| text.parse::<Timestamp>().ok())
     };
+    let days = move || {
+        let named = RANGES
+            .into_iter()
+            .find(|(days, _)| query.read().get("days") == Some(days.to_string()));
+        named.map_or(1, |(days, _)| days)
+    };
+    let is_custom = move || time("since").or(time("until")).is_some();
     let overview = Remote::new(Refresh::EverySecond, move |_| {
-        calls::read_overview(console.scope(), days())
+        calls::read_overview(console.scope(), days(), time("since"), time("until"))
+    });
+    let plan = Remote::new(Refresh::EveryFewSeconds, move |_| {
+        calls::read_plan(console.scope())
     });
     let tab = move |(range, label)| {
         view! {
             <a
                 href=console.href(format!("overview?days={range}"))
-                aria-current=move || (days() == range).then_some("page")
+                aria-current=move || (!is_custom() && days() == range).then_some("page")
             >
                 {label}
             </a>
         }
     };
+    let apply = move |event: leptos::ev::SubmitEvent| {
+        event.prevent_default();
+        match fields_of(&event).map(|fields| fields.time_range()) {
+            Some(Ok((since, until))) => {
+                let text = |time: Option<Timestamp>| time.map(|time| time.to_string());
+                close_chips();
+                console.go_to(
+                    Query::default()
+                        .with("since", text(since))
+                        .with("until", text(until))
+                        .after("overview"),
+                );
+            }
+            Some(Err(problem)) => console.tab.announce(Tone::Bad, problem.detail),
+            None => {}
+        }
+    };
+    let value = move |name| Signal::derive(move || query.read().get(name).unwrap_or_default());
+    let set_to = Signal::derive(move || {
+        range_in_words(query.read().get("since"), query.read().get("until"))
+    });
+    let limits = |plan: Memo<PlanUse>| {
+        view! {
+            <Section title="Limits and use">
+                <PlanMeters plan />
+            </Section>
+        }
+        .into_any()
+    };
     view! {
         <PageHeader title="Overview" />
-        <nav aria-label="Range" class="tabs -mt-3">
-            {RANGES.map(tab).collect_view()}
-        </nav>
+        <div class="tabs relative -mt-3 items-center">
+            <nav aria-label="Range" class="flex gap-x-5">
+                {RANGES.map(tab).collect_view()}
+            </nav>
+            <form aria-label="Another range" class="py-1" on:submit=apply>
+                <FilterChip label="Any range" set_to without="overview">
+                    <Field name="since" label="From" control=Control::Time value=value("since") />
+                    <Field
+                        name="until"
+                        label="Until"
+                        control=Control::Time
+                        value=value("until")
+                        hint="Empty: now."
+                    />
+                </FilterChip>
+            </form>
+        </div>
         {overview.view(|read| view! { <Sections read /> }.into_any())}
+        {plan.view_or(limits, |_| ().into_any())}
     }
 }
 
 #[component]
-fn Sections(read: Memo<(u8, Overview)>) -> impl IntoView {
+fn Sections(read: Memo<(Range<Timestamp>, Overview)>) -> impl IntoView {
     let console = Console::get();
-    let stats = Memo::new(move |_| read.with(|(days, overview)| (*days, overview.stats.clone())));
+    let stats = Memo::new(move |_| read.read().1.stats.clone());
     let troubled = Memo::new(move |_| read.read().1.troubled.clone());
     let alerts = Memo::new(move |_| read.read().1.alerts.clone());
     let backlog = move || {
@@ -56,9 +110,9 @@ fn Sections(read: Memo<(u8, Overview)>) -> impl IntoView {
         }
     };
     let counts = Memo::new(move |_| read.read().1.stats.deliveries.clone());
-    let since = Memo::new(move |_| start_of_range(read.read().0));
+    let range = Memo::new(move |_| read.read().0.clone());
     let attempted = move || {
-        let href = move || console.href(counted_rows(None, since.get(), None));
+        let href = move || console.href(counted_rows(None, range.get(), None));
         view! {
             <a class="link text-sm" href=href>
                 "See their deliveries"
@@ -84,12 +138,10 @@ fn Sections(read: Memo<(u8, Overview)>) -> impl IntoView {
             lead="What has become of the events published in this time. Tests are left out."
             actions=backlog
         >
-            <Outcomes counts since />
+            <Outcomes counts range />
         </Section>
         <Section title="Attempts" lead="One delivery may take many." actions=attempted>
-            {move || {
-                stats.with(|(days, stats)| view! { <Activity stats=stats.clone() days=*days /> })
-            }}
+            <Activity stats range />
         </Section>
         <div class="grid items-start gap-5 xl:grid-cols-2">
             <Section title="Endpoints that need attention" flush=true>
@@ -172,29 +224,43 @@ fn troubled_item(endpoint: TroubledEndpoint) -> AnyView {
 }
 
 fn alert_item(RecentAlert { id, kind, data }: RecentAlert) -> AnyView {
-    let endpoint = format!("endpoints/{}", data.webhook_id);
-    let (tone, text, screen) = match kind {
-        AlertKind::Failing => (Tone::Warn, "Began failing", endpoint),
-        AlertKind::Deactivated => (Tone::Bad, "Switched off", endpoint),
-        AlertKind::Recovered => (Tone::Good, "Recovered", endpoint),
-        AlertKind::Abandoned => (
-            Tone::Bad,
-            "Delivery abandoned",
-            data.delivery_id
-                .map_or(endpoint, |id| format!("deliveries/{id}")),
-        ),
-        AlertKind::Expired => (Tone::Bad, "Expired undelivered", endpoint),
+    let (tone, text) = match kind {
+        AlertKind::Failing => (Tone::Warn, "Began failing"),
+        AlertKind::Deactivated => (Tone::Bad, "Switched off"),
+        AlertKind::Recovered => (Tone::Good, "Recovered"),
+        AlertKind::Abandoned => (Tone::Bad, "Delivery abandoned"),
+        AlertKind::Expired => (Tone::Bad, "Expired undelivered"),
+        AlertKind::QuotaNear => (Tone::Warn, "Near the limit"),
+        AlertKind::QuotaReached => (Tone::Bad, "Limit reached"),
     };
-    let text = data.count.map_or(text.into(), |count| {
-        format!("{text}: {}", words::number(count))
-    });
-    let badge = view! { <Badge tone text /> };
+    let (text, screen, title) = match data.about {
+        AlertSubject::Endpoint(alert) => (
+            alert.count.map_or(text.into(), |count| {
+                format!("{text}: {}", words::number(count))
+            }),
+            match alert.delivery_id.filter(|_| kind == AlertKind::Abandoned) {
+                Some(delivery) => format!("deliveries/{delivery}"),
+                None => format!("endpoints/{}", alert.webhook_id),
+            },
+            alert.url,
+        ),
+        AlertSubject::Quota(quota) => (
+            text.into(),
+            "settings".into(),
+            format!(
+                "{} of {} in {}",
+                words::number(quota.used),
+                words::number(quota.limit),
+                words::month(&quota.period)
+            ),
+        ),
+    };
     let time = view! { <Time at=id.created_at() /> };
     item(
-        badge.into_any(),
+        view! { <Badge tone text /> }.into_any(),
         data.application_id,
         screen,
-        data.url,
+        title,
         time.into_any(),
     )
 }

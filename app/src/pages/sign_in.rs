@@ -1,4 +1,4 @@
-use hookpost_model::{SignInFailure, WaysIn};
+use hookpost_model::{Code, SignInFailure, WaysIn};
 
 use crate::prelude::*;
 
@@ -7,7 +7,8 @@ pub const SINGLE_SIGN_ON_PATH: &str = "/sign-in/oidc";
 
 /// Where a sign-in may lead. A link could otherwise send someone elsewhere afterwards.
 pub fn own_screen(next: &str) -> Option<&str> {
-    let is_own = next.starts_with("/apps/") && !next.contains(char::is_control);
+    let is_own = (next.starts_with("/apps/") || super::instance::has_path(next))
+        && !next.contains(char::is_control);
     is_own.then_some(next)
 }
 
@@ -87,8 +88,27 @@ pub(super) fn or_with_a_password() -> AnyView {
 #[component]
 fn PasswordForm(next: Option<String>, ways_in: WaysIn) -> impl IntoView {
     let next = StoredValue::new(next);
+    let needs_code = RwSignal::new(false);
     let sign_in = async move |fields: Fields| {
-        calls::sign_in(fields.text("email"), fields.password("password")).await?;
+        match calls::sign_in(
+            fields.text("email"),
+            fields.password("password"),
+            fields.password("code"),
+        )
+        .await
+        {
+            Err(Failure(problem)) if problem.code == Code::SecondFactorNeeded => {
+                needs_code.set(true);
+                request_animation_frame(|| {
+                    document()
+                        .get_element_by_id("field-code")
+                        .iter()
+                        .for_each(browser::focus)
+                });
+                return Ok(());
+            }
+            signed_in => signed_in?,
+        }
         browser::load(next.get_value().as_deref().unwrap_or("/"));
         Ok(())
     };
@@ -107,6 +127,14 @@ fn PasswordForm(next: Option<String>, ways_in: WaysIn) -> impl IntoView {
                 control=Control::Line("password")
                 autocomplete="current-password"
             />
+            <Show when=move || needs_code.get()>
+                <Field
+                    name="code"
+                    label="Code"
+                    autocomplete="one-time-code"
+                    hint="From your authenticator app, or one of your recovery codes."
+                />
+            </Show>
         </Form>
         <p class="hint">
             "Forgot it? Whoever runs Hookpost can use " <code>"hookpost users reset-password"</code>

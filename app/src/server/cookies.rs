@@ -31,7 +31,7 @@ pub enum Cookie {
 impl Cookie {
     pub(crate) fn of(scope: &Scope) -> Self {
         match scope {
-            Scope::App(_) => Self::Console,
+            Scope::Instance | Scope::App(_) => Self::Console,
             Scope::Portal(_) => Self::Portal,
             Scope::Frame(name) => Self::Frame(short_name(name)),
         }

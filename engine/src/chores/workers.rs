@@ -208,7 +208,19 @@ impl Chores {
     async fn keep_sweeping(self: Arc<Self>) {
         loop {
             self.sweep(Contention::Skip).await.ok();
-            self.rest(self.sweep_interval()).await;
+            let swept_at = self.process.now();
+            // An application's retention may be shortened meanwhile.
+            loop {
+                let interval = self
+                    .sweep_interval()
+                    .await
+                    .unwrap_or(super::retention::LONGEST_INTERVAL);
+                let left = interval.saturating_sub(self.process.now().since(swept_at));
+                if left.is_zero() {
+                    break;
+                }
+                self.rest(left.min(POLL)).await;
+            }
         }
     }
 

@@ -25,6 +25,13 @@ impl Dialect {
         }
     }
 
+    pub fn no_bytes(self) -> &'static str {
+        match self {
+            Self::Sqlite => "x''",
+            Self::Postgres => "''",
+        }
+    }
+
     /// The server's time in milliseconds. SQLite has no clock of its own, and gives null.
     pub fn own_time(self) -> &'static str {
         match self {

@@ -75,7 +75,7 @@ pub(crate) use fetch::Fetch;
 pub(crate) use files::create_private_file;
 pub(crate) use locks::{Contention, Lock};
 pub(crate) use open::ROUNDS_AT_ONCE;
-pub(crate) use query::{Query, Record};
+pub(crate) use query::{Query, Record, listed};
 pub(crate) use reserve::Room;
 pub(crate) use round::RoundTx;
 use sqlx::{SqliteConnection, SqlitePool};

@@ -228,3 +228,13 @@ async fn drain<Done, Row>(
         changed,
     })
 }
+
+/// Ids, for the parentheses of an `IN`. The null matches nothing, and stands where there are none.
+pub(crate) fn listed(ids: impl IntoIterator<Item = i64>) -> String {
+    let ids = Vec::from_iter(ids.into_iter().map(|id| id.to_string()));
+    if ids.is_empty() {
+        "NULL".into()
+    } else {
+        ids.join(", ")
+    }
+}

@@ -1,3 +1,4 @@
+use hookpost_model::{AppIds, Period};
 use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ToSql, ToSqlOutput, ValueRef};
 use std::borrow::Cow;
 
@@ -40,8 +41,8 @@ bind_as!(Real: Number => |number| number.0);
 bind_as!(Boolean: bool => |flag| flag);
 bind_as!(Text: String => |text| text.into());
 bind_as!(Text: &str, &String => |text| text.to_owned().into());
-bind_as!(Text: AttemptError, DeactivatedReason, DeliveryStatus, EndpointHealth, KeyScope, Role, Theme, Trigger => |name| name.as_str().into());
-bind_as!(Text: &Names => |value| json(value).into());
+bind_as!(Text: AttemptError, DeactivatedReason, DeliveryStatus, EndpointHealth, KeyScope, Period, Role, Theme, Trigger => |name| name.as_str().into());
+bind_as!(Text: &Names, &AppIds => |value| json(value).into());
 bind_as!(Bytes: Bytes => |bytes| bytes);
 bind_as!(Bytes: Vec<u8> => |bytes| bytes.into());
 

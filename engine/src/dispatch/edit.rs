@@ -2,13 +2,14 @@
 
 use std::{collections::BTreeSet, time::Duration};
 
-use hookpost_model::{AppId, DeliveryId, EndpointId, EventId, Problem, Result, Trigger};
+use hookpost_model::{AppId, DeliveryId, EndpointId, EventId, Period, Problem, Result, Trigger};
 
 use super::{Handle, Hint};
 use crate::{
     db::{Conn, Tx, Write},
     process::Process,
     store::{
+        allowances,
         endpoints::StoredEndpoint,
         events,
         lane::{self, Lane, LaneKey},
@@ -142,16 +143,23 @@ impl<'a> Edit<'a> {
     }
 
     /// Gives the endpoint an abandoned delivery of each event, on which its filter could not decide.
+    /// Those beyond `most` are missed instead.
     pub async fn add_undecided(
         &mut self,
         StoredEndpoint { row, lane, .. }: &mut StoredEndpoint,
         events: Vec<EventId>,
+        most: i64,
     ) -> sqlx::Result<()> {
         let now = self.process.now();
-        for event in events::count_another_delivery(self.tx.conn(), events).await? {
+        for (place, event) in
+            (0..).zip(events::count_another_delivery(self.tx.conn(), events).await?)
+        {
             let id = DeliveryId(self.process.new_id());
             let entry = Queued::new(id, row.id, event.id, event.size, Trigger::Replay, now);
-            self.ledger.add_undecided(lane, entry, &row.url);
+            match place < most {
+                true => self.ledger.add_undecided(lane, entry, &row.url),
+                false => self.ledger.add_missed(lane, entry),
+            }
         }
         Ok(())
     }
@@ -229,10 +237,27 @@ impl<'a> Edit<'a> {
         Ok(())
     }
 
+    /// After a change of an application's suspension or limits: has a dispatcher work out again what may go.
+    pub async fn review_lanes(&mut self, app: AppId) -> sqlx::Result<()> {
+        let next_month = Period::Month.start_of_next(self.process.now());
+        for mut lane in lane::of_application(self.conn(), app).await? {
+            if lane.next_due.is_some() {
+                self.begin_retry_now(RetryNow::after_new_limit(next_month), &mut lane)
+                    .await?;
+            } else if !lane.is_on() {
+                self.save(&mut lane);
+            }
+        }
+        Ok(())
+    }
+
     /// Writes the ledger, so that it can be read back.
     pub async fn flush(&mut self) -> sqlx::Result<()> {
         let ledger = std::mem::take(&mut self.ledger);
-        let writes = ledger.into_writes(self.process.db.dialect(), self.process.new_id());
+        let now = self.process.now();
+        let charge = allowances::charge(&ledger.meter, now);
+        let mut writes = ledger.into_writes(self.process.db.dialect(), self.process.new_id(), now);
+        writes.together.push(charge);
         Write::run_together(writes.together, self.conn()).await?;
         writes.afterwards.run(self.conn()).await.map(drop)
     }

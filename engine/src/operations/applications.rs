@@ -1,17 +1,21 @@
+use std::collections::{BTreeSet, HashMap};
+
 use hookpost_model::{
-    AppId, Application, ApplicationChange, Code, Export, Names, NewApplication, Overrides, Page,
-    Paging, Permission, Problem, Result, client_id, limits, text,
+    AppId, Application, ApplicationChange, Code, Export, Limits, Names, NewApplication, Overrides,
+    Page, Paging, Permission, Problem, Result, client_id, limits, text,
 };
+use serde_json::json;
 
 use crate::{
     db::{Conn, Lock, Row},
     operations::{Caller, Can, can, nouns::Applications},
     store::{
-        applications,
+        allowances, applications,
         applications::{ApplicationRow, find, named},
         imports::Imported,
         instance::Outdated,
         paging::Span,
+        reach::Reach,
         tasks::{Plan, Task},
     },
 };
@@ -22,10 +26,14 @@ impl Applications<'_> {
     }
 
     pub(crate) async fn existing(self, name: &str) -> Result<AppId> {
-        let detail = "No application has this id or client id. Client ids are case-sensitive.";
-        self.id_of(name)
-            .await?
-            .ok_or_else(|| Problem::new(Code::NotFound, detail))
+        self.id_of(name).await?.ok_or_else(unknown)
+    }
+
+    /// To a user who is limited to some, there are no others.
+    pub(crate) async fn known_to(self, caller: &Caller, name: &str) -> Result<AppId> {
+        let app = self.id_of(name).await?;
+        app.filter(|app| !caller.is_limited() || caller.reach().includes(*app))
+            .ok_or_else(unknown)
     }
 
     pub async fn create(
@@ -39,6 +47,18 @@ impl Applications<'_> {
         ApplicationRow::insert([(&app).into()])
             .run(change.conn())
             .await?;
+        if app.limits != Limits::default() {
+            allowances::follow(
+                change.conn(),
+                app.id,
+                Limits::default(),
+                app.limits,
+                self.now(),
+            )
+            .await?;
+            change.compare(&json!({}), &json!({ "limits": app.limits }));
+        }
+        change.note("suspended", app.suspended.then_some(true));
         change
             .commit(can.caller(), "application.created", app.id, Some(app.id))
             .await?;
@@ -56,7 +76,7 @@ impl Applications<'_> {
         let name = text::line("name", &new.name)?;
         let client_id = new.client_id.as_deref().map(client_id).transpose()?;
         let alias = new.alias.as_deref().map(alias).transpose()?;
-        Ok(Application {
+        let mut app = Application {
             id,
             name,
             alias: alias.or(client_id.clone()),
@@ -66,10 +86,14 @@ impl Applications<'_> {
             alert_emails: alert_emails(&new.alert_emails.unwrap_or_default())?,
             trusted: new.trusted.unwrap_or(false),
             metadata: new.metadata.unwrap_or_default().checked()?,
-            annotations: new.annotations,
+            by_compatible_api: new.by_compatible_api,
+            suspended: false,
+            limits: Limits::default(),
             created_at: id.created_at(),
             updated_at: id.created_at(),
-        })
+        };
+        super::limits::set(&mut app, new.suspended, new.limits)?;
+        Ok(app)
     }
 
     /// `search` is part of a name or client id, or a whole id.
@@ -80,18 +104,27 @@ impl Applications<'_> {
         paging: &Paging,
     ) -> Result<Page<Application>> {
         let span = Span::of(paging)?;
-        let hidden = (!can.caller().may(Permission::Administer)).then_some(AppId::SYSTEM);
+        let reach = listed_for(can.caller());
         let search = text::optional_line("search", search)?.map(|search| search.to_lowercase());
-        Ok(applications::page(self.db.read(), search, hidden, span).await?)
+        Ok(applications::page(self.db.read(), search, reach.as_ref(), span).await?)
     }
 
-    /// `system` does not count.
-    pub async fn are_several(self, _: &Can<can::ListApplications>) -> Result<bool> {
-        Ok(applications::are_several(self.db.read()).await?)
+    /// The oldest two that the caller may know of, `system` aside.
+    pub async fn first_two(self, can: &Can<can::ListApplications>) -> Result<Vec<AppId>> {
+        Ok(applications::first_two(self.db.read(), &can.caller().reach()).await?)
+    }
+
+    /// Of those of these that still exist.
+    pub async fn names(
+        self,
+        _: &Can<can::Administer>,
+        apps: BTreeSet<AppId>,
+    ) -> Result<HashMap<AppId, String>> {
+        Ok(applications::names_of(self.db.read(), apps).await?)
     }
 
     pub async fn named(self, can: &Can<can::ListApplications>, name: &str) -> Result<Application> {
-        let id = self.existing(name).await?;
+        let id = self.known_to(can.caller(), name).await?;
         if id == AppId::SYSTEM {
             can.caller().require(Permission::Administer)?;
         }
@@ -103,6 +136,9 @@ impl Applications<'_> {
     }
 
     pub async fn export(self, can: &Can<can::Read>) -> Result<Export> {
+        self.exports()
+            .note(can.caller(), "application", Some(can.app()))
+            .await?;
         Ok(Export {
             application: self.get(can).await?,
             policy: self.policy().in_effect(can).await?,
@@ -120,11 +156,32 @@ impl Applications<'_> {
             .await
     }
 
+    /// A `provision` key may change a customer's suspension and limits this way, and nothing else.
+    pub async fn change_or_limit(
+        self,
+        can: &Can<can::CreateApplications>,
+        name: &str,
+        fields: ApplicationChange,
+    ) -> Result<Application> {
+        let id = self.existing(name).await?;
+        let others = ApplicationChange {
+            suspended: None,
+            limits: None,
+            ..fields.clone()
+        };
+        if id.is_built_in() || others != ApplicationChange::default() || others == fields {
+            can.caller().require(Permission::Administer)?;
+        }
+        self.store_change(can.caller(), id, fields).await
+    }
+
     pub async fn set_alert_addresses(
         self,
         can: &Can<can::SetAlertAddresses>,
         addresses: Vec<String>,
     ) -> Result<()> {
+        super::limits::refuse_customer_while_suspended(self.db.read(), can.caller(), can.app())
+            .await?;
         let fields = ApplicationChange {
             alert_emails: Some(addresses),
             ..ApplicationChange::default()
@@ -174,7 +231,8 @@ impl Applications<'_> {
         if let Some(given) = fields.imported_id {
             app.imported_id = Some(text::alias(&given)?);
         }
-        app.annotations = fields.annotations.or(app.annotations);
+        app.by_compatible_api |= fields.by_compatible_api;
+        super::limits::set(&mut app, fields.suspended, fields.limits)?;
         // What cannot be read, or only a later release knows, stays unless it is replaced.
         let mut row = ApplicationRow::from(&app);
         match fields.policy {
@@ -206,11 +264,13 @@ impl Applications<'_> {
         } else {
             Outdated::Application(id)
         });
+        super::limits::follow(&mut change, caller, &self.config, &before, &app).await?;
         change.compare(&before, &app);
         ApplicationRow::upsert([row]).run(change.conn()).await?;
         change
             .commit(caller, "application.changed", id, Some(id))
             .await?;
+        self.task_is_ready.notify_one();
         Ok(app)
     }
 
@@ -225,7 +285,7 @@ impl Applications<'_> {
         }
         let mut change = self.begin_change(Lock::Application(id)).await?;
         change.name_target(id).await?;
-        if let Some(imported_id) = applications::delete(change.conn(), id).await? {
+        if let Some(imported_id) = applications::delete(change.conn(), id, self.now()).await? {
             Imported::Application(&imported_id)
                 .note_deleted(change.conn())
                 .await?;
@@ -240,6 +300,18 @@ impl Applications<'_> {
         self.task_is_ready.notify_one();
         Ok(())
     }
+}
+
+fn unknown() -> Problem {
+    Problem::new(
+        Code::NotFound,
+        "No application has this id or client id. Client ids are case-sensitive.",
+    )
+}
+
+/// None for a caller who also sees `system`.
+pub(super) fn listed_for(caller: &Caller) -> Option<Reach> {
+    (!caller.may(Permission::Administer)).then(|| caller.reach())
 }
 
 pub(super) fn guard_admins_fields(

@@ -65,6 +65,10 @@ impl Change<'_> {
         !self.changes.0.is_empty()
     }
 
+    pub fn noted_fields(&self) -> impl Iterator<Item = &str> {
+        self.changes.0.keys().map(String::as_str)
+    }
+
     /// Notes that a field was replaced, but not its values: a secret, or a logo.
     pub fn note_replaced(&mut self, field: &str) {
         self.changes.0.insert(
@@ -83,12 +87,25 @@ impl Change<'_> {
         target: impl Display,
         app: Option<AppId>,
     ) -> hookpost_model::Result<()> {
+        self.audit(caller, action, target, app).await?;
+        Ok(self.commit_unaudited().await?)
+    }
+
+    /// Writes an entry with what has been noted. What is noted from here on goes into the next.
+    pub async fn audit(
+        &mut self,
+        caller: &Caller,
+        action: &str,
+        target: impl Display,
+        app: Option<AppId>,
+    ) -> hookpost_model::Result<()> {
         let entry = self.audit_entry(caller, action, target, app).await?;
         if let Some(claim) = &caller.claim {
             claim.note_done(self.conn(), &entry.target_id).await?;
         }
         AuditRow::insert([entry]).run(self.conn()).await?;
-        Ok(self.commit_unaudited().await?)
+        self.changes = Changes::default();
+        Ok(())
     }
 
     /// What committing writes.
@@ -122,7 +139,7 @@ impl Change<'_> {
         })
     }
 
-    /// For what changes nothing that anybody manages, such as signing in.
+    /// For what changes nothing that anybody manages, such as signing out.
     pub async fn commit_unaudited(mut self) -> sqlx::Result<()> {
         if let Some(outdated) = self.outdated {
             outdated.announce(self.conn()).await?;

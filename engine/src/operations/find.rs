@@ -68,7 +68,7 @@ impl Engine {
     async fn events_with_alias(&self, can: &Readable, alias: &str) -> Result<Page<Event>> {
         let found = events::with_alias(
             self.db.read(),
-            can.only(),
+            can.reach(),
             alias,
             can.caller().is_a_customer(),
             HITS_OF_A_KIND + 1,
@@ -97,10 +97,12 @@ impl Engine {
 
     async fn thing_with_id(&self, can: &Readable, text: &str) -> Result<Option<Thing>> {
         let found = if let Ok(id) = text.parse() {
-            self.events()
-                .get(can, id)
-                .await
-                .map(|detail| Thing::Event(detail.event))
+            return Ok(self
+                .events()
+                .among(can, &[id])
+                .await?
+                .pop()
+                .map(Thing::Event));
         } else if let Ok(id) = text.parse() {
             self.deliveries().get(can, id).await.map(Thing::Delivery)
         } else if let Ok(id) = text.parse() {

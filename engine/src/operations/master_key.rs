@@ -4,15 +4,16 @@ use super::{Caller, Engine};
 use crate::{
     db::{Lock, StoreError},
     store::{
-        endpoints, instance,
+        instance,
         processes::{PULSE, ProcessRow},
+        sealed,
     },
 };
 
 const REWRAP_BATCH: i64 = 200;
 
 impl Engine {
-    /// Re-encrypts a few endpoints under the current master key, and returns how many. At none, the
+    /// Re-encrypts a few rows under the current master key, and returns how many. At none, the
     /// store no longer needs any other key. Each call is one transaction, so stopping between calls
     /// or within one is safe.
     pub async fn rewrap_some(&self) -> Result<usize, StoreError> {
@@ -23,9 +24,22 @@ impl Engine {
         self.refuse_servers_with_another_key().await?;
         let key_id = self.vault.current_key_id();
         let mut change = self.begin_change(Lock::Instance).await?;
-        let stale =
-            endpoints::sealed_under_another_key(change.conn(), key_id, REWRAP_BATCH).await?;
-        let count = stale.len();
+        let mut count = 0;
+        for table in sealed::TABLES {
+            let mut rewrapped = Vec::new();
+            for old in sealed::under_another_key(change.conn(), table, key_id, REWRAP_BATCH).await?
+            {
+                let new = self.vault.reseal(old.id, &old.sealed).ok_or_else(|| {
+                    StoreError::Refused(format!(
+                        "row {} of {table} is encrypted under neither of the master keys",
+                        old.id
+                    ))
+                })?;
+                rewrapped.push((old, new));
+            }
+            count += rewrapped.len();
+            sealed::reseal(table, rewrapped).run(change.conn()).await?;
+        }
         if count == 0 {
             instance::bind_to_key(key_id).run(change.conn()).await?;
             change
@@ -35,19 +49,6 @@ impl Engine {
             return Ok(0);
         }
 
-        let mut rewrapped = Vec::new();
-        for (id, old) in stale {
-            let unreadable = || {
-                StoreError::Refused(format!(
-                    "{id} is encrypted under neither of the master keys"
-                ))
-            };
-            let new = self
-                .vault
-                .seal(id, &self.vault.open(id, &old).ok_or_else(unreadable)?);
-            rewrapped.push((id, old, new));
-        }
-        endpoints::reseal(rewrapped).run(change.conn()).await?;
         change.commit_unaudited().await?;
         Ok(count)
     }

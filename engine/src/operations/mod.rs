@@ -12,9 +12,11 @@ mod deliveries;
 mod endpoints;
 mod event_docs;
 mod events;
+mod exports;
 mod feed;
 mod find;
 mod imports;
+mod limits;
 mod master_key;
 mod monitoring;
 mod nouns;
@@ -24,15 +26,19 @@ mod policy;
 mod provisioning;
 mod recovery;
 mod stats;
+mod usage;
 mod windows;
 
 use std::{ops::Deref, sync::Arc};
 
-pub use access::{ALL_APPLICATIONS, Caller, Can, Identity, Permit, Readable, Session, can};
+pub use access::{
+    ALL_APPLICATIONS, Caller, Can, Credentials, Identity, Permit, Readable, Session, can,
+};
 pub use answers::Payer;
 pub use catalogue::check_entry;
 pub use endpoints::{ChangeEndpoint, CreateEndpoint, DuringOverlap, OnMove};
 pub use events::Publisher;
+pub use exports::Csv;
 use hookpost_model::Result;
 pub use monitoring::Gauges;
 pub use once::{Claim, Once, Work};
@@ -56,6 +62,7 @@ pub struct Parts {
     dispatcher: Arc<dispatch::Handle>,
     chores: Arc<Chores>,
     intake: events::Intake,
+    key_paces: access::KeyPaces,
     answers: SharedBytes,
     event_docs: event_docs::Pages,
 }
@@ -84,6 +91,7 @@ impl Engine {
         Ok(Self(Arc::new(Parts {
             chores: Chores::new(process.clone(), dispatcher.clone()).into(),
             intake: Default::default(),
+            key_paces: Default::default(),
             answers: answers::room_for_answers(),
             event_docs: Default::default(),
             process,

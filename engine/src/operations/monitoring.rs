@@ -61,25 +61,25 @@ impl Monitoring<'_> {
         let may_see = |app| match app {
             _ if app == can.app() => true,
             AppId::SYSTEM => caller.may(Permission::Administer),
-            _ => caller.may(Permission::ListApplications),
+            _ => caller.may(Permission::ListApplications) && caller.reach().includes(app),
         };
         let mut faults = self.dispatcher.unreadable();
         faults.retain(|fault| may_see(fault.application));
         faults
     }
 
-    /// None without an outbox.
-    pub fn outbox_status(self, _: &Can<can::ListApplications>) -> Option<OutboxStatus> {
-        self.chores.outbox_status()
+    /// None without an outbox. Its rows are of any application, so also for a limited user.
+    pub fn outbox_status(self, can: &Can<can::ListApplications>) -> Option<OutboxStatus> {
+        self.chores
+            .outbox_status()
+            .filter(|_| !can.caller().is_limited())
     }
 
     pub async fn gauges(self, _: &Can<can::Monitor>) -> Result<Gauges> {
-        let mut backlog = 0;
-        for owner in [ALL_APPLICATIONS, AppId::SYSTEM.0] {
-            backlog += stats::delivery_counts(&self.db, owner, Hours::ALL)
+        let backlog =
+            stats::delivery_counts(&self.db, &[ALL_APPLICATIONS, AppId::SYSTEM.0], Hours::ALL)
                 .await?
                 .pending;
-        }
         let oldest = stats::oldest_due(self.db.read(), self.now()).await?;
         Ok(Gauges {
             backlog,

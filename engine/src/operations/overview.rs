@@ -1,4 +1,4 @@
-use hookpost_model::{Paging, Result, StatsFilter, Timestamp, views::Overview};
+use hookpost_model::{Paging, Result, StatsFilter, views::Overview};
 
 use crate::{
     operations::{Can, can, nouns::Statistics},
@@ -8,22 +8,14 @@ use crate::{
 const ROWS_SHOWN: i64 = 10;
 
 impl Statistics<'_> {
-    pub async fn overview(self, can: &Can<can::Read>, since: Timestamp) -> Result<Overview> {
+    pub async fn overview(self, can: &Can<can::Read>, range: &StatsFilter) -> Result<Overview> {
         let trouble = self
             .endpoints()
             .troubled(can, None, &Paging::first(ROWS_SHOWN))
             .await?;
         Ok(Overview {
-            stats: self
-                .get(
-                    can,
-                    &StatsFilter {
-                        since: Some(since),
-                        ..StatsFilter::default()
-                    },
-                )
-                .await?,
-            backlog: stats::delivery_counts(&self.db, can.app().0, Hours::ALL)
+            stats: self.get(can, range).await?,
+            backlog: stats::delivery_counts(&self.db, &[can.app().0], Hours::ALL)
                 .await?
                 .pending,
             troubled: trouble.page.data,

@@ -59,6 +59,8 @@ impl Applications<'_> {
             policy: setup.policy.map(Some),
             alert_emails: setup.alert_emails,
             trusted: setup.trusted,
+            suspended: setup.suspended,
+            limits: setup.limits,
             metadata: setup.metadata,
             ..ApplicationChange::default()
         };
@@ -73,6 +75,8 @@ fn as_new(client_id: &str, setup: ApplicationSetup) -> NewApplication {
         policy: setup.policy,
         alert_emails: setup.alert_emails,
         trusted: setup.trusted,
+        suspended: setup.suspended,
+        limits: setup.limits,
         metadata: setup.metadata,
         ..NewApplication::default()
     }

@@ -1,5 +1,6 @@
 //! Asking for, watching and cancelling an endpoint's recoveries, which run as a stored task.
 
+use crate::operations::limits::refuse_while_suspended;
 use hookpost_model::{
     CatchUp, Code, DEFAULT_RECOVERY_RATE, EndpointId, Inclusion, NewRecovery, Number, Problem,
     Recovery, RecoveryCount, Result, event_type, first_id_at, limits, text,
@@ -31,6 +32,9 @@ impl Recoveries<'_> {
         let endpoint = StoredEndpoint::find(self.db.read(), app, id).await?;
         let mut plan = narrowed(self.plan_of_all_lost().await?, &new)?;
         plan.hides_internal = can.caller().is_a_customer();
+        if plan.includes(Inclusion::Unsent) {
+            can.caller().require_payloads()?;
+        }
         let plan = Search::new(&plan, &endpoint)
             .measure(self.db.read(), &self.offloader)
             .await?;
@@ -40,6 +44,7 @@ impl Recoveries<'_> {
         }
 
         let mut change = self.begin_change(Lock::Application(app)).await?;
+        refuse_while_suspended(change.conn(), app).await?;
         let lane = change.lane(app, id).await?;
         if !lane.is_on() {
             return Err(endpoint_is_off());
@@ -84,6 +89,7 @@ impl Recoveries<'_> {
         }
 
         let mut change = self.begin_change(Lock::Application(app)).await?;
+        refuse_while_suspended(change.conn(), app).await?;
         let mut lane = change.lane(app, id).await?;
         // It may have missed a few more since the count, even if somebody has switched it on meanwhile.
         let counted_until = plan.before_event;

@@ -13,14 +13,15 @@ use crate::{
 
 impl Statistics<'_> {
     pub async fn get(self, can: &Readable, filter: &StatsFilter) -> Result<Stats> {
-        let owner = match filter.webhook_id {
-            Some(id) => self.endpoints().get(can, id).await?.id.0,
-            None => can.only().map_or(tally::ALL_APPLICATIONS, |app| app.0),
+        let owners = &match (filter.webhook_id, can.reach().listed()) {
+            (Some(id), _) => vec![self.endpoints().get(can, id).await?.id.0],
+            (None, Some(apps)) => apps.iter().map(|app| app.0).collect(),
+            (None, None) => vec![tally::ALL_APPLICATIONS],
         };
         let mut hours = BTreeMap::new();
         let mut histogram = Histogram::default();
         for (hour, bucket, succeeded, failed) in
-            stats::attempt_counts(&self.db, owner, Hours::of(filter)).await?
+            stats::attempt_counts(&self.db, owners, Hours::of(filter)).await?
         {
             let counts = hours.entry(hour).or_insert(HourStats {
                 hour,
@@ -41,7 +42,7 @@ impl Statistics<'_> {
             success_rate: (attempts > 0).then(|| succeeded as f64 / attempts as f64),
             hours,
             latency_ms: histogram.latency(),
-            deliveries: stats::delivery_counts(&self.db, owner, Hours::of(filter)).await?,
+            deliveries: stats::delivery_counts(&self.db, owners, Hours::of(filter)).await?,
         })
     }
 }

@@ -5,7 +5,7 @@ use std::{fs, io::Write, path::Path};
 use crate::{
     config::Config,
     db::{Database, Db, Lock, StoreError, create_private_file},
-    store::instance,
+    store::{instance, sealed},
     vault::{MasterKey, Vault},
 };
 
@@ -35,7 +35,7 @@ pub(super) async fn unlock(db: &Db, config: &Config) -> Result<Vault, StoreError
         previous: config.previous_master_key.clone(),
     };
 
-    let needed = instance::key_ids_in_use(tx.conn()).await?;
+    let needed = sealed::key_ids_in_use(tx.conn()).await?;
     if needed.iter().any(|id| vault.key(id).is_none()) {
         let advice = "this store's secrets are encrypted under another master key. Put that key in HOOKPOST_MASTER_KEY, or in \
             master.key while that variable is unset. While changing keys, keep the old one in HOOKPOST_MASTER_KEY_PREVIOUS until \

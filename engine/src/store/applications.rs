@@ -1,13 +1,16 @@
 use std::collections::{BTreeSet, HashMap};
 
 use hookpost_model::{
-    AppId, Application, Names, Overrides, Page, Policy, Problem, Result, Timestamp, json::RawJson,
+    AppId, Application, Limits, Names, Number, Overrides, Page, Policy, Problem, Result, Timestamp,
     text,
 };
 
 use crate::{
-    db::{Batch, Conn, Row, json},
-    store::paging::{Cursor, Span},
+    db::{Batch, Conn, Dialect, Query, Row, json},
+    store::{
+        paging::{Cursor, Span},
+        reach::Reach,
+    },
 };
 
 table_row! {
@@ -25,7 +28,12 @@ table_row! {
         pub metadata: String,
         pub alias: Option<String>,
         pub imported_id: Option<String>,
-        pub annotations: Option<String>,
+        pub by_compatible_api: bool,
+        pub suspended: bool,
+        pub max_endpoints: Option<i64>,
+        pub max_per_second: Option<Number>,
+        pub max_per_month: Option<i64>,
+        pub retention_seconds: Option<i64>,
         pub updated_at: Option<Timestamp>,
     }
 }
@@ -33,6 +41,8 @@ table_row! {
 impl From<ApplicationRow> for Application {
     fn from(row: ApplicationRow) -> Self {
         Self {
+            limits: row.limits(),
+            suspended: row.suspended,
             id: row.id,
             name: row.name,
             client_id: row.client_id,
@@ -43,7 +53,7 @@ impl From<ApplicationRow> for Application {
             created_at: row.created_at,
             alias: row.alias,
             imported_id: row.imported_id,
-            annotations: row.annotations.as_deref().and_then(RawJson::object_in),
+            by_compatible_api: row.by_compatible_api,
             updated_at: row.updated_at.unwrap_or(row.created_at),
         }
     }
@@ -64,13 +74,26 @@ impl From<&Application> for ApplicationRow {
             metadata: json(&app.metadata),
             alias: app.alias.clone(),
             imported_id: app.imported_id.clone(),
-            annotations: app.annotations.as_ref().map(json),
+            by_compatible_api: app.by_compatible_api,
+            suspended: app.suspended,
+            max_endpoints: app.limits.endpoints,
+            max_per_second: app.limits.deliveries_per_second,
+            max_per_month: app.limits.deliveries_per_month,
+            retention_seconds: app.limits.retention_seconds,
             updated_at: Some(app.updated_at),
         }
     }
 }
 
 impl ApplicationRow {
+    fn limits(&self) -> Limits {
+        Limits {
+            endpoints: self.max_endpoints,
+            deliveries_per_second: self.max_per_second,
+            deliveries_per_month: self.max_per_month,
+            retention_seconds: self.retention_seconds,
+        }
+    }
     pub async fn find(conn: Conn<'_>, id: AppId) -> Result<Self> {
         let select = sql!("SELECT * FROM applications WHERE id = $1", id);
         select
@@ -102,6 +125,8 @@ pub(crate) struct AppSettings {
     pub name: String,
     pub client_id: String,
     pub trusted: bool,
+    pub suspended: bool,
+    pub limits: Limits,
     pub alert_emails: Names,
     pub policy: Policy,
     /// Whether customers see a name, a colour or a logo in place of Hookpost's.
@@ -144,7 +169,12 @@ impl StoredSettings {
             metadata: "{}".into(),
             alias: None,
             imported_id: None,
-            annotations: None,
+            by_compatible_api: false,
+            suspended: false,
+            max_endpoints: None,
+            max_per_second: None,
+            max_per_month: None,
+            retention_seconds: None,
             updated_at: None,
         };
         Self {
@@ -179,6 +209,8 @@ impl StoredSettings {
             under(Policy::default(), &self.instance_policy).ok_or("the instance's policy")?;
         let row = self.row;
         Ok(AppSettings {
+            suspended: row.suspended,
+            limits: row.limits(),
             policy: under(inherited, &row.policy).ok_or("the policy's overrides")?,
             alert_emails: serde_json::from_str(&row.alert_emails)
                 .map_err(|_| "the alert addresses")?,
@@ -199,33 +231,49 @@ pub(crate) async fn settings_of(conn: Conn<'_>, app: AppId) -> Result<AppSetting
     stored.parse().map_err(Problem::unreadable)
 }
 
-/// `search` is part of a name or client id in lower case, or a whole id.
+/// Keeps a query of `applications` to those in reach, and to those that `search` finds. That is part of
+/// a name or client id in lower case, or a whole id. Without a reach, it includes `system`.
+pub(super) fn searched(
+    select: Query,
+    dialect: Dialect,
+    search: Option<String>,
+    reach: Option<&Reach>,
+) -> Query {
+    let select = match reach {
+        Some(reach) => reach.confine_history(select, "id"),
+        None => select,
+    };
+    match search.as_deref().map(str::parse::<AppId>) {
+        Some(Ok(id)) => select.with("AND id = ?", id),
+        _ => select.and(&dialect.contains("search_text"), search),
+    }
+}
+
 pub(crate) async fn page(
     conn: Conn<'_>,
     search: Option<String>,
-    hidden: Option<AppId>,
+    reach: Option<&Reach>,
     span: Span,
 ) -> sqlx::Result<Page<Application>> {
-    let select = sql!("SELECT * FROM applications WHERE TRUE").and("id <> ?", hidden);
-    let select = match search.as_deref().map(str::parse::<AppId>) {
-        Some(Ok(id)) => select.with("AND id = ?", id),
-        _ => select.and(&conn.dialect().contains("search_text"), search),
-    };
+    let select = searched(
+        sql!("SELECT * FROM applications WHERE TRUE"),
+        conn.dialect(),
+        search,
+        reach,
+    );
     let found: Vec<ApplicationRow> = span.select(select, "id").all(conn).await?;
     Ok(span
         .page(found, |row| Cursor::below(row.id.0))
         .map(Application::from))
 }
 
-/// `system` does not count.
-pub(crate) async fn are_several(conn: Conn<'_>) -> sqlx::Result<bool> {
-    let some: Vec<AppId> = sql!(
-        "SELECT id FROM applications WHERE id <> $1 LIMIT 2",
-        AppId::SYSTEM
-    )
-    .column(conn)
-    .await?;
-    Ok(some.len() > 1)
+/// The oldest two in reach.
+pub(crate) async fn first_two(conn: Conn<'_>, reach: &Reach) -> sqlx::Result<Vec<AppId>> {
+    reach
+        .confine_history(sql!("SELECT id FROM applications WHERE TRUE"), "id")
+        .then("ORDER BY id LIMIT 2")
+        .column(conn)
+        .await
 }
 
 pub(crate) async fn names_of(
@@ -244,7 +292,18 @@ pub(crate) async fn names_of(
 }
 
 /// With its tasks. Gives its imported id.
-pub(crate) async fn delete(mut conn: Conn<'_>, id: AppId) -> Result<Option<String>> {
+pub(crate) async fn delete(
+    mut conn: Conn<'_>,
+    id: AppId,
+    now: Timestamp,
+) -> Result<Option<String>> {
+    sql!(
+        "INSERT INTO deleted_applications SELECT id, client_id, $2 FROM applications WHERE id = $1",
+        id,
+        now
+    )
+    .run(conn.again())
+    .await?;
     let deleted = sql!(
         "DELETE FROM applications WHERE id = $1 RETURNING imported_id",
         id

@@ -9,11 +9,11 @@ use super::{
 };
 use crate::{
     credentials::{Login, OAuthClient, ShownCredentials},
-    db::{Batch, Conn, Db, Dialect, Query, Row, Write},
+    db::{Batch, Conn, Db, Dialect, Query, Row},
     store::{
         lane,
         paging::{Cursor, Span},
-        reach::confine,
+        reach::Reach,
         settings::SettingsText,
     },
     vault::{EndpointSecrets, Sealed, Vault},
@@ -71,7 +71,7 @@ impl EndpointRow {
             sealed: self.sealed.clone(),
         };
         vault
-            .open(self.id, &sealed)
+            .open(self.id.0, &sealed)
             .ok_or("the endpoint's secret, under this server's master key")
     }
 
@@ -98,7 +98,7 @@ impl EndpointRow {
         let Sealed {
             master_key_id,
             sealed,
-        } = vault.seal(self.id, secrets);
+        } = vault.seal(self.id.0, secrets);
         self.master_key_id = master_key_id;
         self.sealed = sealed;
     }
@@ -258,7 +258,7 @@ pub(crate) async fn labels(
 
 pub(crate) async fn page(
     db: &Db,
-    only: Option<AppId>,
+    reach: &Reach,
     filter: &EndpointFilter,
     mut span: Span,
 ) -> Result<Page<StoredEndpoint>> {
@@ -270,10 +270,10 @@ pub(crate) async fn page(
     let is_in_trouble = filter
         .health
         .is_some_and(|health| health != EndpointHealth::Active);
-    if is_in_trouble && only.is_none() {
+    if is_in_trouble && reach.only().is_none() {
         let troubled = format!("SELECT endpoint_id FROM {}", lane::troubled(dialect));
         select = select.then("AND").then(&dialect.among("w.id", &troubled));
-    } else if only.is_none() && (q.is_some() || filter.health.is_some()) {
+    } else if reach.only().is_none() && (q.is_some() || filter.health.is_some()) {
         let rows = sql!("SELECT id AS key, 0 AS weight FROM endpoints WHERE TRUE");
         span.narrow_to(WINDOW_ROWS, db, rows, "id").await?;
     }
@@ -281,7 +281,7 @@ pub(crate) async fn page(
         .and(&dialect.contains("w.search_text"), q)
         .and(&format!("{} = ?", lane::HEALTH), filter.health);
     let endpoints = span
-        .select(confine(only, select, "w.application_id"), "w.id")
+        .select(reach.confine(select, "w.application_id"), "w.id")
         .all(db.read())
         .await?;
     Ok(span.page(endpoints, |stored: &StoredEndpoint| {
@@ -309,39 +309,4 @@ pub(crate) async fn delete(
         .run(conn)
         .await?;
     Ok(imported_id)
-}
-
-pub(crate) async fn sealed_under_another_key(
-    conn: Conn<'_>,
-    key_id: &str,
-    most: i64,
-) -> sqlx::Result<Vec<(EndpointId, Sealed)>> {
-    let select = sql!(
-        "SELECT id, master_key_id, sealed FROM endpoints WHERE master_key_id <> $1 LIMIT $2",
-        key_id,
-        most
-    );
-    let rows = select.all(conn).await?.into_iter();
-    Ok(rows
-        .map(|(id, master_key_id, sealed)| {
-            (
-                id,
-                Sealed {
-                    master_key_id,
-                    sealed,
-                },
-            )
-        })
-        .collect())
-}
-
-/// Each from its old sealing to its new. One whose secret was rotated meanwhile keeps that.
-pub(crate) fn reseal(changes: Vec<(EndpointId, Sealed, Sealed)>) -> Write {
-    let rows = changes
-        .into_iter()
-        .map(|(id, old, new)| row![id, new.master_key_id, new.sealed, old.sealed]);
-    Batch::of("id, master_key_id, sealed, was", rows).writing(
-        "UPDATE endpoints SET master_key_id = batch.master_key_id, sealed = batch.sealed FROM batch
-        WHERE endpoints.id = batch.id AND endpoints.sealed = batch.was",
-    )
 }

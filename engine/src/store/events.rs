@@ -4,7 +4,7 @@ use hookpost_model::{AppId, Event, EventId, Problem, Result, Timestamp, text};
 use super::deliveries;
 use crate::{
     db::{Batch, Conn, Dialect, Query},
-    store::reach::confine,
+    store::reach::Reach,
 };
 
 /// The columns of an [`Event`], from `events e`.
@@ -132,24 +132,24 @@ pub(crate) async fn find(
     id: EventId,
     is_a_customer: bool,
 ) -> Result<Event> {
-    let found = among(conn, Some(app), &[id], is_a_customer).await?.pop();
+    let found = among(conn, &Reach::One(app), &[id], is_a_customer)
+        .await?
+        .pop();
     found.ok_or_else(|| Problem::not_found("event"))
 }
 
 pub(crate) async fn among(
     conn: Conn<'_>,
-    only: Option<AppId>,
+    reach: &Reach,
     ids: &[EventId],
     is_a_customer: bool,
 ) -> sqlx::Result<Vec<Event>> {
-    let (comparison, app) = only.map_or(("<>", AppId::SYSTEM), |app| ("=", app));
     let select = format!(
-        "SELECT {EVENT_COLUMNS} FROM batch CROSS JOIN events e WHERE e.id = batch.id AND e.application_id + 0 {comparison} batch.app {}",
+        "SELECT {EVENT_COLUMNS} FROM batch CROSS JOIN events e WHERE e.id = batch.id AND {} {}",
+        reach.condition("e.application_id + 0"),
         seen_by(is_a_customer, conn.dialect())
     );
-    Batch::of("id, app", ids.iter().map(|id| row![*id, app]))
-        .all(&select, conn)
-        .await
+    Batch::of_ids(ids.iter().copied()).all(&select, conn).await
 }
 
 /// By its id or its alias.
@@ -169,7 +169,7 @@ pub(crate) async fn named(conn: Conn<'_>, app: AppId, name: &str) -> sqlx::Resul
 
 pub(crate) async fn with_alias(
     conn: Conn<'_>,
-    only: Option<AppId>,
+    reach: &Reach,
     alias: &str,
     is_a_customer: bool,
     most: i64,
@@ -178,8 +178,9 @@ pub(crate) async fn with_alias(
         format!("SELECT {EVENT_COLUMNS} FROM events e WHERE e.alias = $1"),
         alias
     );
-    let select =
-        confine(only, select, "e.application_id + 0").then(&seen_by(is_a_customer, conn.dialect()));
+    let select = reach
+        .confine(select, "e.application_id + 0")
+        .then(&seen_by(is_a_customer, conn.dialect()));
     select.with("LIMIT ?", most).all(conn).await
 }
 

@@ -82,9 +82,17 @@ pub(crate) async fn key_id(conn: Conn<'_>) -> sqlx::Result<Option<String>> {
     sql!("SELECT store_key_id FROM instance").value(conn).await
 }
 
-/// Of every master key that something is sealed under.
-pub(crate) async fn key_ids_in_use(conn: Conn<'_>) -> sqlx::Result<Vec<String>> {
-    sql!("SELECT master_key_id FROM endpoints UNION SELECT store_key_id FROM instance WHERE store_key_id IS NOT NULL").column(conn).await
+pub(crate) async fn demands_second_factor(conn: Conn<'_>) -> sqlx::Result<bool> {
+    sql!("SELECT demands_second_factor FROM instance")
+        .value(conn)
+        .await
+}
+
+pub(crate) fn demand_second_factor(is_demanded: bool) -> Query {
+    sql!(
+        "UPDATE instance SET demands_second_factor = $1 WHERE demands_second_factor <> $1",
+        is_demanded
+    )
 }
 
 pub(crate) fn bind_to_key(key_id: &str) -> Query {

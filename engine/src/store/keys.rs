@@ -2,13 +2,13 @@
 
 use std::collections::HashMap;
 
-use hookpost_model::{AppId, Key, KeyId, KeyScope, Page, Timestamp};
+use hookpost_model::{AppId, Key, KeyId, KeyScope, Number, Page, Timestamp};
 
 use crate::{
     db::{Batch, Conn, Row, Write},
     store::paging::{Cursor, Span},
 };
-const KEY: &str = "SELECT id, name, scope, application_id AS application, hint, last_used_at, expires_at,
+const KEY: &str = "SELECT id, name, scope, application_id AS application, hint, last_used_at, expires_at, rate_limit,
     (SELECT name FROM applications WHERE id = application_id) AS application_name, id >> 21 AS created_at FROM api_keys";
 
 table_row! {
@@ -20,6 +20,7 @@ table_row! {
         pub application_id: Option<AppId>,
         pub hint: String,
         pub expires_at: Option<Timestamp>,
+        pub rate_limit: Option<Number>,
     }
 }
 

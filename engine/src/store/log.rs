@@ -1,7 +1,8 @@
 //! Lists of events and deliveries. They descend by event, and deliveries within one by their own ids.
 
 use hookpost_model::{
-    AppId, DeliveryFilter, EndpointId, Event, EventFilter, EventId, Page, Paging, Result,
+    AppId, DeliveryFilter, DeliveryStatus, EndpointId, Event, EventFilter, EventId, Page, Paging,
+    Result,
     views::{LoggedDelivery, RecentAlert},
 };
 
@@ -11,7 +12,7 @@ use crate::{
         deliveries::{self, STATUS, of_event},
         events::{EVENT_COLUMNS, has_subject, seen_by},
         paging::{Cursor, Span},
-        search::EventSearch,
+        search::{EventSearch, Sight},
     },
 };
 
@@ -81,7 +82,7 @@ impl Walk {
 
 pub(crate) async fn deliveries(
     db: &Db,
-    only: Option<AppId>,
+    sight: &Sight,
     filter: &DeliveryFilter,
     paging: &Paging,
 ) -> Result<Page<LoggedDelivery>> {
@@ -101,7 +102,7 @@ pub(crate) async fn deliveries(
     let dialect = db.dialect();
     let search = EventSearch::new(
         db,
-        only,
+        sight,
         &EventFilter {
             event_type,
             subject,
@@ -112,7 +113,7 @@ pub(crate) async fn deliveries(
         },
     )
     .await?;
-    let walk = match (webhook_id, only) {
+    let walk = match (webhook_id, sight.reach.only()) {
         _ if search.event.is_some() || search.subject.is_some() => Walk::Events,
         (Some(endpoint), _) => Walk::Endpoint(endpoint),
         (None, Some(app)) => Walk::Application(app),
@@ -130,11 +131,15 @@ pub(crate) async fn deliveries(
     if is_filtered || matches!(walk, Walk::Events) {
         span.narrow(db, walk.rows(&search), &key).await?;
     }
+    let has_status = status.map(|statuses| {
+        let names = Vec::from_iter(statuses.iter().map(DeliveryStatus::as_str));
+        format!("AND {STATUS} IN ('{}')", names.join("', '"))
+    });
     let codes = response_code.map(|codes| codes.range());
     // The arithmetic and COALESCE keep these conditions from tempting a planner to another index.
     let select = search
         .apply(walk.select(dialect, &search))
-        .and(&format!("{STATUS} = ?"), status)
+        .then(&has_status.unwrap_or_default())
         .and(
             "COALESCE(a.response_code, -1) >= ?",
             codes.as_ref().map(|codes| *codes.start()),
@@ -200,15 +205,14 @@ pub(crate) async fn recent_alerts(
 
 pub(crate) async fn events(
     db: &Db,
-    only: Option<AppId>,
-    is_a_customer: bool,
+    sight: &Sight,
     filter: &EventFilter,
     paging: &Paging,
 ) -> Result<Page<Event>> {
     let mut span = Span::of(paging)?.between(filter.since, filter.until);
-    let search = EventSearch::new(db, only, filter).await?;
+    let search = EventSearch::new(db, sight, filter).await?;
     let key = search.key();
-    if search.event.is_none() && (search.is_partial() || is_a_customer) {
+    if search.event.is_none() && (search.is_partial() || sight.is_a_customer) {
         let weight = if search.text.is_some() { "e.size" } else { "0" };
         span.narrow(
             db,
@@ -219,7 +223,7 @@ pub(crate) async fn events(
     }
     let select = search
         .apply(search.indexed(EVENT_COLUMNS))
-        .then(&seen_by(is_a_customer, db.dialect()));
+        .then(&seen_by(sight.is_a_customer, db.dialect()));
     let events = span.select(select, &key).all(db.read()).await?;
     Ok(span.page(events, |event: &Event| Cursor::below(event.id.0)))
 }

@@ -1,12 +1,14 @@
 //! The rows and their SQL. SQLite's migrations explain the
 //! columns.
 
+pub(crate) mod allowances;
 pub(crate) mod answers;
 pub(crate) mod applications;
 pub(crate) mod attempts;
 pub(crate) mod audit;
 pub(crate) mod bare_lists;
 pub(crate) mod board;
+pub(crate) mod body_expiries;
 pub(crate) mod branding;
 pub(crate) mod catalogue;
 pub(crate) mod deliveries;
@@ -24,6 +26,7 @@ pub(crate) mod ledger;
 pub(crate) mod lines;
 pub(crate) mod log;
 pub(crate) mod mails;
+pub(crate) mod meter;
 pub(crate) mod paging;
 pub(crate) mod payloads;
 pub(crate) mod processes;
@@ -36,8 +39,11 @@ pub(crate) mod regrouping;
 pub(crate) mod removal;
 pub(crate) mod retention;
 pub(crate) mod retry_now;
+pub(crate) mod roster;
 pub(crate) mod round;
+pub(crate) mod sealed;
 pub(crate) mod search;
+pub(crate) mod second_factors;
 pub(crate) mod settings;
 pub(crate) mod stats;
 pub(crate) mod tally;
@@ -47,5 +53,6 @@ pub(crate) mod templates;
 pub(crate) mod throttle;
 pub(crate) mod tokens;
 pub(crate) mod trouble;
+pub(crate) mod usage;
 pub(crate) mod users;
 pub(crate) mod windows;

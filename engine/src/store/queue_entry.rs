@@ -40,6 +40,8 @@ table_row! {
         pub(super) line: Option<String>,
         /// None beside a line means that it has yet to join that line.
         pub(super) place: Option<i64>,
+        /// It came past the monthly limit, so usage has yet to count it.
+        pub(super) is_uncounted: bool,
     }
 }
 
@@ -80,6 +82,7 @@ impl Queued {
             tried_at: None,
             line: None,
             place: None,
+            is_uncounted: false,
         }
     }
 
@@ -104,6 +107,28 @@ impl Queued {
     /// A probe or a forced replay queues a delivery that is not pending.
     pub fn status(&self) -> DeliveryStatus {
         self.status
+    }
+
+    /// Whether sending it would take from the month's limit.
+    pub fn needs_quota(&self) -> bool {
+        !self.test && (self.is_uncounted || self.status == DeliveryStatus::Missed)
+    }
+
+    pub fn waits_for_quota(&self) -> bool {
+        self.is_uncounted
+    }
+
+    /// It was missed, or given up before its first attempt.
+    pub fn was_never_sent(&self) -> bool {
+        self.status == DeliveryStatus::Missed || (self.status.is_lost() && self.attempts == 0)
+    }
+
+    #[must_use]
+    pub fn past_the_limit(self) -> Self {
+        Self {
+            is_uncounted: true,
+            ..self
+        }
     }
 
     pub fn next_attempt(&self) -> i64 {

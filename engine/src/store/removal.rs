@@ -56,9 +56,11 @@ impl Portion {
 pub(crate) struct EventSelection(pub Query);
 
 impl EventSelection {
+    pub(super) const COLUMNS: &str = "e.id, e.application_id, e.delivery_count, e.size, e.test";
+
     /// Up to where its conditions go.
     pub fn start() -> Query {
-        sql!("SELECT e.id, e.application_id, e.delivery_count, e.size, e.test FROM events e WHERE")
+        sql!(format!("SELECT {} FROM events e WHERE", Self::COLUMNS))
     }
 }
 
@@ -110,6 +112,7 @@ pub(crate) struct Progress {
     /// Events, or an endpoint's deliveries. None means that none are left.
     pub count: i64,
     pub newest_event: Option<EventId>,
+    pub last_application: Option<AppId>,
     /// Of each application, tests aside.
     pub newest_in_feed: BTreeMap<AppId, EventId>,
     /// How many deliveries had yet to arrive, tests and those that were given up aside.
@@ -201,6 +204,8 @@ impl Removal {
                 };
                 for event in &events {
                     progress.newest_event = progress.newest_event.max(Some(event.id));
+                    progress.last_application =
+                        progress.last_application.max(Some(event.application_id));
                     if !event.test {
                         let newest = progress
                             .newest_in_feed
@@ -308,7 +313,7 @@ async fn delete_dependants(
         ids.writing(format!("DELETE FROM attempts WHERE {in_batch}")),
         Batch::of_ids(queued.keys().copied())
             .writing(format!("DELETE FROM queue WHERE {in_batch}")),
-        tally.into_write(tally_id),
+        tally.into_write(tally_id, None),
     ];
     Write::run_together(writes, conn).await
 }

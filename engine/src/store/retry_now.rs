@@ -36,9 +36,18 @@ impl RetryNow {
         }
     }
 
+    /// Only those that wait for the month that starts then.
+    pub fn after_new_limit(next_month: Timestamp) -> Self {
+        Self {
+            due_from: next_month,
+            tried_before: Timestamp::default(),
+        }
+    }
+
     /// Also does what an earlier one has left.
     pub fn take_over(&mut self, earlier: &Self) {
         self.due_from = self.due_from.min(earlier.due_from);
+        self.tried_before = self.tried_before.max(earlier.tried_before);
     }
 
     /// Says whether there may be more.
@@ -50,7 +59,7 @@ impl RetryNow {
         now: Timestamp,
     ) -> sqlx::Result<bool> {
         let select = "SELECT * FROM queue WHERE endpoint_id = $1 AND due_at >= $2 AND due_at > $3 AND due_at <= $4
-            AND leased_at IS NULL AND tried_at < $5 ORDER BY due_at LIMIT $6";
+            AND leased_at IS NULL AND (tried_at < $5 OR is_uncounted) ORDER BY due_at LIMIT $6";
         // The parked ones lie between these two, and may be millions.
         let last_scheduled = Timestamp::from_millis(PARKED.millis() - 1);
         for (from, until) in [

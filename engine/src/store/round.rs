@@ -11,7 +11,7 @@ use super::{
 use crate::{
     db::{Dialect, Fetch, RoundTx, Row},
     ids::TOLERATED_SKEW,
-    store::queue_entry::PARKED,
+    store::{allowances::Allowance, queue_entry::PARKED},
 };
 
 #[derive(Default)]
@@ -32,6 +32,8 @@ pub(crate) struct Found {
     /// Of the applications that exist.
     pub versions: Vec<VersionRow>,
     pub lanes: Vec<Lane>,
+    /// Of those that have one.
+    pub allowances: Vec<Allowance>,
     pub leases: Vec<LeaseRow>,
     /// The entry behind each head.
     pub successors: Vec<Queued>,
@@ -77,6 +79,7 @@ struct Selects {
 static SQLITE: LazyLock<Selects> = LazyLock::new(|| Selects::new(Dialect::Sqlite));
 static POSTGRES: LazyLock<Selects> = LazyLock::new(|| Selects::new(Dialect::Postgres));
 const VERSION: &str = "SELECT id, version FROM applications WHERE id = :id";
+const ALLOWANCE: &str = "SELECT application_id, paced_until_micros, month, used, told_percent FROM allowances WHERE application_id = :id";
 const LEASE: &str =
     "SELECT delivery_id, leased_at, attempts, status FROM queue WHERE delivery_id = :id";
 
@@ -133,6 +136,7 @@ pub(crate) async fn lock_and_read(
             [first_id_at(now + TOLERATED_SKEW)],
         ),
         Fetch::by_id(VERSION, wanted.apps.iter().map(|app| app.0)),
+        Fetch::by_id(ALLOWANCE, wanted.apps.iter().map(|app| app.0)),
         Fetch::by_id(&selects.lane, wanted.lanes.iter().map(|lane| lane.0)),
         Fetch::by_id(LEASE, wanted.leased.iter().map(|delivery| delivery.0)),
         Fetch::by_id(
@@ -145,6 +149,7 @@ pub(crate) async fn lock_and_read(
     Ok(Found {
         instance: answers.take()?.pop().ok_or(sqlx::Error::RowNotFound)?,
         versions: answers.take()?,
+        allowances: answers.take()?,
         lanes: answers.take()?,
         leases: answers.take()?,
         successors: answers.take()?,

@@ -2,16 +2,24 @@
 
 use std::collections::BTreeSet;
 
-use hookpost_model::{AppId, DeliveryId, EventFilter, EventId, Result, text};
+use hookpost_model::{DeliveryId, EventFilter, EventId, Result, text};
 
 use crate::{
     db::{Db, Dialect, Query},
-    store::{events::has_subject, reach::confine},
+    store::{events::has_subject, reach::Reach},
 };
+
+/// What a reader of the log may see.
+pub(crate) struct Sight {
+    pub reach: Reach,
+    pub is_a_customer: bool,
+    pub sees_payloads: bool,
+}
 
 /// They are checked, and apply to `events e`.
 pub(crate) struct EventSearch {
-    only: Option<AppId>,
+    reach: Reach,
+    sees_payloads: bool,
     dialect: Dialect,
     pub event_type: Option<String>,
     pub subject: Option<String>,
@@ -23,7 +31,7 @@ pub(crate) struct EventSearch {
 }
 
 impl EventSearch {
-    pub async fn new(db: &Db, only: Option<AppId>, filter: &EventFilter) -> Result<EventSearch> {
+    pub async fn new(db: &Db, sight: &Sight, filter: &EventFilter) -> Result<EventSearch> {
         let q = filter.q.as_deref().map(str::trim).filter(|q| !q.is_empty());
         let delivery = q.and_then(|q| q.parse::<DeliveryId>().ok());
         let named = match (delivery, q.and_then(|q| q.parse::<EventId>().ok())) {
@@ -32,7 +40,9 @@ impl EventSearch {
             _ => None,
         };
         let event = match named {
-            Some(select) => confine(only, select, "t.application_id + 0")
+            Some(select) => sight
+                .reach
+                .confine(select, "t.application_id + 0")
                 .column(db.read())
                 .await?
                 .pop(),
@@ -40,7 +50,8 @@ impl EventSearch {
         };
         let event_type = text::optional_line("type", filter.event_type.as_deref())?;
         Ok(EventSearch {
-            only,
+            reach: sight.reach.clone(),
+            sees_payloads: sight.sees_payloads,
             dialect: db.dialect(),
             event_type: event_type.map(|name| name.to_lowercase()),
             subject: text::optional_line("subject", filter.subject.as_deref())?,
@@ -73,7 +84,7 @@ impl EventSearch {
 
     /// The event's id, as that index has it.
     pub fn key(&self) -> String {
-        let is_listed_by_owner = self.only.is_some() || self.subject.is_some();
+        let is_listed_by_owner = self.reach.only().is_some() || self.subject.is_some();
         match is_listed_by_owner && self.event.is_none() {
             true => self.dialect.list_key("e.id"),
             false => "e.id".into(),
@@ -101,7 +112,7 @@ impl EventSearch {
             Some(_) => "e.application_id + 0",
             None => "e.application_id",
         };
-        confine(self.only, query, column)
+        self.reach.confine(query, column)
     }
 
     pub fn apply(&self, query: Query) -> Query {
@@ -128,7 +139,7 @@ impl EventSearch {
                 &format!("OR {}", self.dialect.contains("e.event_type")),
                 in_subject,
             );
-            for spelling in spellings(text) {
+            for spelling in spellings(text).into_iter().filter(|_| self.sees_payloads) {
                 query = query.with(
                     &format!("OR {}", self.dialect.contains("e.body")),
                     spelling.into_bytes(),

@@ -37,15 +37,15 @@ impl Hours {
 /// Rows of an hour, a bucket, its successes and its failures. Two may be about the same ones.
 pub(crate) async fn attempt_counts(
     db: &Db,
-    owner: i64,
+    owners: &[i64],
     hours: Hours,
 ) -> sqlx::Result<Vec<(Timestamp, i64, i64, i64)>> {
-    let select = tally::hourly("hourly_stats", "s.hour, bucket, succeeded, failed");
+    let select = tally::hourly("hourly_stats", "s.hour, bucket, succeeded, failed", owners);
     let mut snapshot = db.snapshot().await?;
-    let mut rows = sql!(select, owner, hours.since, hours.until)
+    let mut rows = sql!(select, hours.since, hours.until)
         .all(snapshot.conn())
         .await?;
-    let unfolded = Sums::unfolded(snapshot.conn(), |counted| counted == owner).await?;
+    let unfolded = Sums::unfolded(snapshot.conn(), |counted| owners.contains(&counted)).await?;
     snapshot.commit().await?;
     for ((hour, _, bucket), [succeeded, failed]) in unfolded.attempts {
         rows.extend(
@@ -59,15 +59,19 @@ pub(crate) async fn attempt_counts(
 
 pub(crate) async fn delivery_counts(
     db: &Db,
-    owner: i64,
+    owners: &[i64],
     hours: Hours,
 ) -> sqlx::Result<DeliveryCounts> {
-    let select = tally::hourly("hourly_deliveries", "pending, delivered, abandoned, missed");
+    let select = tally::hourly(
+        "hourly_deliveries",
+        "pending, delivered, abandoned, missed",
+        owners,
+    );
     let mut snapshot = db.snapshot().await?;
-    let folded: Vec<(i64, i64, i64, i64)> = sql!(select, owner, hours.since, hours.until)
+    let folded: Vec<(i64, i64, i64, i64)> = sql!(select, hours.since, hours.until)
         .all(snapshot.conn())
         .await?;
-    let unfolded = Sums::unfolded(snapshot.conn(), |counted| counted == owner).await?;
+    let unfolded = Sums::unfolded(snapshot.conn(), |counted| owners.contains(&counted)).await?;
     snapshot.commit().await?;
     let unfolded = unfolded
         .deliveries

@@ -6,7 +6,10 @@ use std::{collections::BTreeMap, time::Duration};
 use bytes::{Buf, BufMut};
 use hookpost_model::{AppId, DeliveryStatus, EndpointId, EventId, Histogram, Timestamp};
 
-use crate::db::{Batch, Conn, Write};
+use crate::{
+    db::{Batch, Conn, Write, listed},
+    store::meter,
+};
 
 /// The owner of the counts over every application but `system`.
 pub(crate) const ALL_APPLICATIONS: i64 = 0;
@@ -86,7 +89,8 @@ impl Tally {
         *self.0.entry(key).or_default() += change;
     }
 
-    pub fn into_write(self, id: i64) -> Write {
+    /// `usage` is what a [`meter::Meter`] has packed.
+    pub fn into_write(self, id: i64, usage: Option<Vec<u8>>) -> Write {
         let mut changes = Vec::with_capacity(self.0.len() * RECORD_BYTES);
         for (key, change) in self.0.into_iter().filter(|(_, change)| *change != 0) {
             changes.put_i64(key.hour.millis());
@@ -95,8 +99,8 @@ impl Tally {
             changes.put_u16(key.measure.0);
             changes.put_i32(change);
         }
-        let row = (!changes.is_empty()).then(|| row![id, changes]);
-        Batch::of("id, changes", row).inserting_into("tallies")
+        let row = (!changes.is_empty() || usage.is_some()).then(|| row![id, changes, usage]);
+        Batch::of("id, changes, usage", row).inserting_into("tallies")
     }
 }
 
@@ -184,26 +188,30 @@ pub(crate) async fn fold_some(mut conn: Conn<'_>) -> sqlx::Result<bool> {
     const ROWS_AT_ONCE: usize = 1000;
     let oldest = format!("SELECT id FROM tallies ORDER BY id LIMIT {ROWS_AT_ONCE}");
     let take = format!(
-        "DELETE FROM tallies WHERE {} RETURNING changes",
+        "DELETE FROM tallies WHERE {} RETURNING changes, usage",
         conn.dialect().among("id", &oldest)
     );
-    let rows = sql!(take).column(conn.again()).await?;
-    Write::run_together(Sums::of(&rows, |_| true).into_writes(), conn).await?;
+    let taken: Vec<(Vec<u8>, Option<Vec<u8>>)> = sql!(take).all(conn.again()).await?;
+    let (rows, usage): (Vec<_>, Vec<_>) = taken.into_iter().unzip();
+    let mut writes = Sums::of(&rows, |_| true).into_writes();
+    writes.push(meter::fold(&Vec::from_iter(usage.into_iter().flatten())));
+    Write::run_together(writes, conn).await?;
     Ok(rows.len() == ROWS_AT_ONCE)
 }
 
-/// The rows of an hourly table that belong to the owner `$1`, from the hour `$2` to before `$3`.
+/// The rows of an hourly table that belong to these owners, from the hour `$1` to before `$2`.
 ///
 /// The hour leads the key, so that a fold writes a few neighbouring pages. This steps from one hour
 /// that has rows to the next, and looks the owner up in each.
-pub(crate) fn hourly(table: &str, columns: &str) -> String {
+pub(crate) fn hourly(table: &str, columns: &str, owners: &[i64]) -> String {
+    let owners = listed(owners.iter().copied());
     format!(
         "WITH RECURSIVE hours (hour) AS (
-            SELECT min(hour) FROM {table} WHERE hour >= $2
+            SELECT min(hour) FROM {table} WHERE hour >= $1
             UNION ALL
-            SELECT (SELECT min(hour) FROM {table} WHERE hour > hours.hour) FROM hours WHERE hour < $3
+            SELECT (SELECT min(hour) FROM {table} WHERE hour > hours.hour) FROM hours WHERE hour < $2
         )
         SELECT {columns} FROM hours CROSS JOIN {table} s
-        WHERE s.hour = hours.hour AND s.owner_id = $1 AND hours.hour < $3"
+        WHERE s.hour = hours.hour AND s.owner_id IN ({owners}) AND hours.hour < $2"
     )
 }

@@ -1,7 +1,7 @@
 //! Work that is too long for one transaction. Its progress is a row, so it outlives its caller and
 //! its process, and any process may take the next step.
 
-use hookpost_model::{AppId, EndpointId};
+use hookpost_model::{AppId, EndpointId, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -103,13 +103,20 @@ impl Task {
             .map_or(Lock::Task(self.owner), Lock::Application)
     }
 
-    /// The running ones that can take a step.
-    pub async fn runnable(conn: Conn<'_>) -> sqlx::Result<Vec<Self>> {
+    /// The running ones that can take a step. A recovery rests while its application is suspended or
+    /// has used up its month.
+    pub async fn runnable(conn: Conn<'_>, now: Timestamp) -> sqlx::Result<Vec<Self>> {
         let select = format!(
-            "SELECT * FROM tasks {} WHERE running AND (application_id IS NULL OR kind = 'regrouping' OR (SELECT off_reason IS NULL FROM lanes WHERE endpoint_id = owner_id)) ORDER BY owner_id",
+            "SELECT * FROM tasks {} WHERE running AND (application_id IS NULL OR kind = 'regrouping' OR (SELECT off_reason IS NULL FROM lanes WHERE endpoint_id = owner_id))
+            AND (kind <> 'recovery' OR (
+                SELECT NOT suspended AND COALESCE(max_per_month > (
+                    SELECT CASE WHEN month < $1 THEN 0 ELSE used END FROM allowances WHERE application_id = a.id
+                ), TRUE) FROM applications a WHERE id = tasks.application_id
+            ))
+            ORDER BY owner_id",
             conn.dialect().through("tasks_running")
         );
-        let rows: Vec<TaskRow> = sql!(select).all(conn).await?;
+        let rows: Vec<TaskRow> = sql!(select, now.start_of_month()).all(conn).await?;
         Ok(rows.into_iter().filter_map(TaskRow::parse).collect())
     }
 

@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use hookpost_model::{
-    AppId, DAY, HOUR, KeyId, PortalOptions, Role, Theme, Timestamp, UserId, views::Invitation,
+    AppId, Clearance, DAY, HOUR, KeyId, PortalOptions, Role, Theme, Timestamp, UserId,
 };
 
 use crate::{
-    db::{Conn, Query},
+    db::{Conn, Query, listed},
     ids::TOLERATED_SKEW,
 };
 
@@ -57,6 +57,9 @@ pub(crate) struct Grant {
     pub read_only: bool,
     pub email: Option<String>,
     pub role: Option<Role>,
+    pub invitee_id: Option<UserId>,
+    #[sqlx(flatten)]
+    pub clearance: Clearance,
     pub actor: Option<String>,
     #[sqlx(flatten)]
     pub options: PortalOptions,
@@ -77,6 +80,9 @@ table_row! {
         pub read_only: bool,
         pub email: Option<String>,
         pub role: Option<Role>,
+        pub invitee_id: Option<UserId>,
+        pub applications: Option<String>,
+        pub sees_payloads: bool,
         pub expires_at: Timestamp,
         pub actor: Option<String>,
         pub return_url: Option<String>,
@@ -121,36 +127,31 @@ pub(crate) async fn portal_options(
     .await
 }
 
+#[derive(sqlx::FromRow)]
+pub(crate) struct SignedIn {
+    pub id: UserId,
+    pub email: String,
+    pub role: Role,
+    #[sqlx(flatten)]
+    pub clearance: Clearance,
+    /// A second factor is demanded, and they have none.
+    pub must_enrol: bool,
+}
+
 pub(crate) async fn user_of_session(
     conn: Conn<'_>,
     digest: Vec<u8>,
     takes_passwords: bool,
     now: Timestamp,
-) -> sqlx::Result<Option<(UserId, String, Role)>> {
-    let select = "SELECT u.id, u.email, u.role FROM tokens t JOIN users u ON u.id = t.user_id
+) -> sqlx::Result<Option<SignedIn>> {
+    let select = "SELECT u.id, u.email, u.role, u.applications, u.sees_payloads,
+        by_password AND (SELECT demands_second_factor FROM instance)
+            AND NOT EXISTS (SELECT 1 FROM second_factors WHERE id = u.id AND is_confirmed) AS must_enrol
+        FROM tokens t JOIN users u ON u.id = t.user_id
         WHERE digest = $1 AND kind = $2 AND expires_at > $3 AND ($4 OR NOT by_password)";
     sql!(select, digest, Kind::Session.name(), now, takes_passwords)
         .optional(conn)
         .await
-}
-
-pub(crate) async fn invitations(conn: Conn<'_>, now: Timestamp) -> sqlx::Result<Vec<Invitation>> {
-    sql!("SELECT email, role, expires_at FROM tokens WHERE email IS NOT NULL AND expires_at > $1 ORDER BY email", now).all(conn).await
-}
-
-pub(crate) async fn invited_role(
-    conn: Conn<'_>,
-    email: &str,
-    now: Timestamp,
-) -> sqlx::Result<Option<Role>> {
-    Ok(sql!(
-        "SELECT role FROM tokens WHERE email = $1 AND expires_at > $2",
-        email,
-        now
-    )
-    .column(conn)
-    .await?
-    .pop())
 }
 
 /// Their rows stay, to show the way back. They have ended by every process's clock.
@@ -183,8 +184,12 @@ pub(crate) fn end_invitations_by(user: UserId, now: Timestamp) -> Query {
     end_where(now).with("user_id = ? AND email IS NOT NULL", user)
 }
 
-pub(crate) fn end_portal_access_by(user: UserId, now: Timestamp) -> Query {
-    end_where(now).with("user_id = ? AND application_id IS NOT NULL", user)
+pub(crate) fn end_portal_access_by(user: UserId, but_to: &[AppId], now: Timestamp) -> Query {
+    let kept = listed(but_to.iter().map(|app| app.0).chain([0]));
+    end_where(now).with(
+        &format!("user_id = ? AND application_id NOT IN ({kept})"),
+        user,
+    )
 }
 
 pub(crate) fn delete(digest: Vec<u8>) -> Query {
@@ -194,6 +199,14 @@ pub(crate) fn delete(digest: Vec<u8>) -> Query {
 /// Their sessions, and the links that they have made.
 pub(crate) fn delete_of(user: UserId) -> Query {
     sql!("DELETE FROM tokens WHERE user_id = $1", user)
+}
+
+pub(crate) fn delete_sessions_of(user: UserId) -> Query {
+    sql!(
+        "DELETE FROM tokens WHERE user_id = $1 AND kind = $2",
+        user,
+        Kind::Session.name()
+    )
 }
 
 pub(crate) fn delete_password_sessions() -> Query {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use hookpost_model::{
-    AppId, EndpointHealth, MINUTE, Paging, Result, Timestamp, limits,
+    EndpointHealth, MINUTE, Paging, Result, Timestamp, limits,
     views::{TroubleBoard, TroubledEndpoint},
 };
 
@@ -16,7 +16,7 @@ use crate::{
         lane::{self, HEALTH},
         lines,
         paging::{Cursor, Span},
-        reach::confine,
+        reach::Reach,
     },
 };
 
@@ -38,7 +38,7 @@ struct Row {
 /// have lately lost deliveries to retention.
 pub(crate) async fn board(
     db: &Db,
-    only: Option<AppId>,
+    reach: &Reach,
     health: Option<EndpointHealth>,
     paging: &Paging,
     now: Timestamp,
@@ -54,9 +54,9 @@ pub(crate) async fn board(
             (SELECT count(*) FROM (SELECT 1 FROM {lost} AND endpoint_id = w.id LIMIT {most}) AS capped) AS lost"
         );
     let ids = match health {
-        Some(health) => in_trouble(db.dialect(), only, now, "l.endpoint_id")
+        Some(health) => in_trouble(db.dialect(), reach, now, "l.endpoint_id")
             .with(&format!("AND {HEALTH} = ?"), health),
-        None => in_trouble(db.dialect(), only, now, "l.endpoint_id")
+        None => in_trouble(db.dialect(), reach, now, "l.endpoint_id")
             .then(&format!("AND {HEALTH} <> 'paused'")),
     };
     // The page is cut first, so that only its rows are counted for.
@@ -68,7 +68,7 @@ pub(crate) async fn board(
     let page = span.page(rows, |row: &Row| Cursor::below(row.stored.row.id.0));
 
     let counts =
-        in_trouble(db.dialect(), only, now, &format!("{HEALTH}, count(*)")).then("GROUP BY 1");
+        in_trouble(db.dialect(), reach, now, &format!("{HEALTH}, count(*)")).then("GROUP BY 1");
     let counts: Vec<(EndpointHealth, i64)> = counts.all(db.read()).await?;
     let count = |wanted| {
         counts
@@ -86,11 +86,13 @@ pub(crate) async fn board(
 }
 
 /// Selects from `lanes l`, up to where further conditions go.
-fn in_trouble(dialect: Dialect, only: Option<AppId>, now: Timestamp, columns: &str) -> Query {
+fn in_trouble(dialect: Dialect, reach: &Reach, now: Timestamp, columns: &str) -> Query {
     let is_held_up = lines::is_held_up(dialect);
-    let condition = match only {
+    let condition = match reach.only() {
         Some(_) => {
-            format!("({HEALTH} <> 'active' OR l.next_due < ? OR {is_held_up} OR {EXPIRED} > 0)")
+            format!(
+                "({HEALTH} <> 'active' OR (l.wake_at IS NOT NULL AND l.next_due < ?) OR {is_held_up} OR {EXPIRED} > 0)"
+            )
         }
         None => {
             let behind = format!(
@@ -109,7 +111,7 @@ fn in_trouble(dialect: Dialect, only: Option<AppId>, now: Timestamp, columns: &s
     };
     let select =
         sql!(format!("SELECT {columns} FROM lanes l WHERE")).with(&condition, now - BEHIND_AFTER);
-    confine(only, select, "l.application_id")
+    reach.confine(select, "l.application_id")
 }
 
 impl From<Row> for TroubledEndpoint {

@@ -1,17 +1,54 @@
 //! The console's users.
 
-use hookpost_model::{Role, Timestamp, User, UserId, views::Colleague};
+use hookpost_model::{
+    Clearance, Page, Problem, Result, Role, Timestamp, User, UserId, views::Colleague,
+};
 
-use crate::db::{Conn, Query};
-const USER: &str =
-    "SELECT id, email, role, role_is_claimed, is_shut_out, id >> 21 AS created_at FROM users";
+use crate::{
+    db::{Conn, Query},
+    store::paging::{Cursor, Span},
+};
+const USER: &str = "SELECT id, email, role, applications, sees_payloads, role_is_claimed, is_shut_out, last_sign_in_at,
+    EXISTS (SELECT 1 FROM second_factors WHERE id = users.id AND is_confirmed) AS has_second_factor,
+    CAST(NULL AS BIGINT) AS invitation_expires_at, id >> 21 AS created_at FROM users";
+
+/// Those who have joined, and those whose invitation is open. It is up to where further conditions go.
+fn with_the_invited(now: Timestamp) -> Query {
+    let invited = "SELECT invitee_id, email, role, applications, sees_payloads, FALSE, FALSE, NULL, FALSE, expires_at, invitee_id >> 21
+        FROM tokens WHERE invitee_id IS NOT NULL AND expires_at > $1";
+    sql!(
+        format!("SELECT * FROM ({USER} UNION ALL {invited}) AS everyone WHERE TRUE"),
+        now
+    )
+}
+
+/// Who has joined or is invited.
+pub(crate) async fn find(conn: Conn<'_>, id: UserId, now: Timestamp) -> Result<User> {
+    let found = with_the_invited(now)
+        .with("AND id = ?", id)
+        .optional(conn)
+        .await?;
+    found.ok_or_else(|| Problem::not_found("user"))
+}
+
+pub(crate) async fn invited(
+    conn: Conn<'_>,
+    email: &str,
+    now: Timestamp,
+) -> sqlx::Result<Option<User>> {
+    with_the_invited(now)
+        .with("AND email = ? AND invitation_expires_at IS NOT NULL", email)
+        .optional(conn)
+        .await
+}
+
+pub(crate) async fn page(conn: Conn<'_>, span: Span, now: Timestamp) -> sqlx::Result<Page<User>> {
+    let users = span.select(with_the_invited(now), "id").all(conn).await?;
+    Ok(span.page(users, |user: &User| Cursor::below(user.id.0)))
+}
 
 pub(crate) async fn exist(conn: Conn<'_>) -> sqlx::Result<bool> {
     sql!("SELECT 1 FROM users").finds_a_row(conn).await
-}
-
-pub(crate) async fn with_id(conn: Conn<'_>, id: UserId) -> sqlx::Result<Option<User>> {
-    sql!(USER).with("WHERE id = ?", id).optional(conn).await
 }
 
 pub(crate) async fn with_email(conn: Conn<'_>, email: &str) -> sqlx::Result<Option<User>> {
@@ -54,7 +91,7 @@ pub(crate) async fn colleagues(conn: Conn<'_>, now: Timestamp) -> sqlx::Result<V
     let columns = format!(
         "SELECT inside.*, ({open} AND email IS NOT NULL) AS invitations, ({open} AND application_id IS NOT NULL) AS visits"
     );
-    sql!(USER, now)
+    with_the_invited(now)
         .inside(&columns)
         .then("ORDER BY email")
         .all(conn)
@@ -94,14 +131,17 @@ pub(crate) async fn is_linked_to(conn: Conn<'_>, id: UserId, issuer: &str) -> sq
 }
 
 pub(crate) fn insert(user: &User, hash: String) -> Query {
-    let insert = "INSERT INTO users (id, email, role, role_is_claimed, password_hash) VALUES ($1, $2, $3, $4, $5)";
+    let insert = "INSERT INTO users (id, email, role, role_is_claimed, password_hash, applications, sees_payloads)
+        VALUES ($1, $2, $3, $4, $5, $6, $7)";
     sql!(
         insert,
         user.id,
         &user.email,
         user.role,
         user.role_is_claimed,
-        hash
+        hash,
+        user.clearance.applications.as_ref(),
+        user.clearance.sees_payloads
     )
 }
 
@@ -122,16 +162,40 @@ pub(crate) fn set_password(id: UserId, hash: String) -> Query {
     )
 }
 
-pub(crate) fn set_role(id: UserId, role: Role) -> Query {
+/// Their role and their clearance.
+pub(crate) fn set_access(user: &User) -> Query {
+    let set = "SET role = $2, applications = $3, sees_payloads = $4";
+    let update = match user.invitation_expires_at {
+        Some(_) => format!("UPDATE tokens {set} WHERE invitee_id = $1"),
+        None => format!("UPDATE users {set} WHERE id = $1"),
+    };
+    let Clearance {
+        applications,
+        sees_payloads,
+    } = &user.clearance;
     sql!(
-        "UPDATE users SET role = $2, is_shut_out = FALSE WHERE id = $1",
-        id,
-        role
+        update,
+        user.id,
+        user.role,
+        applications.as_ref(),
+        *sees_payloads
     )
 }
 
-pub(crate) fn shut_out(id: UserId) -> Query {
-    sql!("UPDATE users SET is_shut_out = TRUE WHERE id = $1", id)
+pub(crate) fn note_sign_in(id: UserId, now: Timestamp) -> Query {
+    sql!(
+        "UPDATE users SET last_sign_in_at = $2 WHERE id = $1",
+        id,
+        now
+    )
+}
+
+pub(crate) fn set_shut_out(id: UserId, is_shut_out: bool) -> Query {
+    sql!(
+        "UPDATE users SET is_shut_out = $2 WHERE id = $1",
+        id,
+        is_shut_out
+    )
 }
 
 pub(crate) fn delete(id: UserId) -> Query {

@@ -16,10 +16,13 @@ on_both_stores!(
 );
 
 const PASSWORD: &str = "correct horse battery";
-const HERE: IpAddr = IpAddr::V4(std::net::Ipv4Addr::LOCALHOST);
 
 fn token(link: OneTimeLink) -> Secret {
-    link.url.expose().rsplit('/').next().unwrap().into()
+    token_in(&link.url)
+}
+
+pub fn token_in(url: &Secret) -> Secret {
+    url.expose().rsplit('/').next().unwrap().into()
 }
 
 async fn add_user(world: &World, email: &str, role: Role) -> UserId {
@@ -62,7 +65,7 @@ async fn a_link_is_dead_once_used_expired_or_revoked(kind: Kind) {
     let join = async |token: &Secret| {
         engine
             .users()
-            .join(token, "a@example.com", PASSWORD.into())
+            .join(token, "a@example.com", PASSWORD.into(), HERE)
             .await
             .err()
             .map(|problem| problem.code)
@@ -106,20 +109,20 @@ async fn a_link_is_dead_once_used_expired_or_revoked(kind: Kind) {
         (None, dead, dead, None)
     );
     let invite = async |email| {
-        token(
-            engine
-                .users()
-                .invite(&admin, email, Role::Viewer)
-                .await
-                .unwrap(),
-        )
+        engine
+            .users()
+            .invite(&admin, NewUser::unlimited(email, Role::Viewer))
+            .await
+            .unwrap()
     };
     let (withdrawn, expired) = (invite("b@example.com").await, invite("c@example.com").await);
     engine
         .users()
-        .withdraw_invitation(&admin, "B@example.com")
+        .remove(&admin, withdrawn.user.id)
         .await
         .unwrap();
+    let [withdrawn, expired] =
+        [withdrawn, expired].map(|invited| token_in(&invited.invitation_url));
     assert_eq!(join(&withdrawn).await, dead);
     world.advance(7 * DAY).await;
     assert_eq!(join(&expired).await, dead);
@@ -165,7 +168,7 @@ async fn sign_in_is_throttled_by_origin_and_tells_no_address_apart(kind: Kind) {
         world
             .engine
             .sessions()
-            .sign_in(email, password.into(), from)
+            .sign_in(credentials(email, password), from)
             .await
             .err()
     };
@@ -212,7 +215,7 @@ async fn sessions_end_at_once_on_every_process(kind: Kind) {
     let sign_in = async || {
         engine
             .sessions()
-            .sign_in("dev@example.com", PASSWORD.into(), HERE)
+            .sign_in(credentials("dev@example.com", PASSWORD), HERE)
             .await
             .unwrap()
             .token
@@ -244,7 +247,7 @@ async fn a_new_password_ends_the_links_that_the_user_made(kind: Kind) {
     add_user(&world, "owner@example.com", Role::Owner).await;
     let session = engine
         .sessions()
-        .sign_in("owner@example.com", PASSWORD.into(), HERE)
+        .sign_in(credentials("owner@example.com", PASSWORD), HERE)
         .await
         .unwrap();
     let intruder = engine
@@ -253,13 +256,15 @@ async fn a_new_password_ends_the_links_that_the_user_made(kind: Kind) {
         .await
         .unwrap();
     let as_owner = engine.permit(&intruder, None).await.unwrap();
-    let invitation = token(
-        engine
-            .users()
-            .invite(&as_owner, "other@example.com", Role::Owner)
-            .await
-            .unwrap(),
-    );
+    let invited = engine
+        .users()
+        .invite(
+            &as_owner,
+            NewUser::unlimited("other@example.com", Role::Owner),
+        )
+        .await
+        .unwrap();
+    let invitation = token_in(&invited.invitation_url);
     let portal = engine
         .portal()
         .enter(&portal_token(&world, &intruder).await)
@@ -278,7 +283,7 @@ async fn a_new_password_ends_the_links_that_the_user_made(kind: Kind) {
     assert!(
         engine
             .users()
-            .join(&invitation, "other@example.com", PASSWORD.into())
+            .join(&invitation, "other@example.com", PASSWORD.into(), HERE)
             .await
             .is_err()
     );
@@ -294,9 +299,9 @@ async fn the_last_owner_stays(kind: Kind) {
     );
     let (removed, demoted) = tokio::join!(
         engine.users().remove(&admin, one),
-        engine.users().set_role(&admin, other, Role::Viewer)
+        engine.users().change(&admin, other, to_role(Role::Viewer))
     );
-    let refusals: Vec<_> = [removed, demoted]
+    let refusals: Vec<_> = [removed, demoted.map(drop)]
         .into_iter()
         .filter_map(|outcome| Some(outcome.err()?.code))
         .collect();

@@ -10,6 +10,7 @@ on_both_stores!(
     every_released_store_opens_whole,
     the_sample_store_has_something_in_every_table,
     a_recovery_that_healing_had_put_off_goes_on_after_an_upgrade,
+    a_rate_from_svix_and_an_open_invitation_come_through_an_upgrade,
     an_endpoint_that_was_left_off_heals_after_an_upgrade,
     an_endpoint_keeps_every_setting_through_an_upgrade,
     the_first_releases_attempts_and_latencies_are_shown_as_they_were
@@ -50,7 +51,7 @@ async fn the_sample_store_has_something_in_every_table(kind: Kind) {
         .unwrap();
     engine
         .sessions()
-        .sign_in("owner@example.com", PASSWORD.into(), [127, 0, 0, 1].into())
+        .sign_in(credentials("owner@example.com", PASSWORD), HERE)
         .await
         .unwrap();
     engine
@@ -109,7 +110,7 @@ async fn the_sample_store_has_something_in_every_table(kind: Kind) {
         .id;
     engine
         .sessions()
-        .sign_in_as(&staff("owner@example.com"))
+        .sign_in_as(&staff("owner@example.com"), HERE)
         .await
         .unwrap()
         .unwrap();
@@ -134,6 +135,7 @@ async fn the_sample_store_has_something_in_every_table(kind: Kind) {
         )])
         .await;
     world.recover(id, json!({ "rate": 1 })).await.unwrap();
+    add_limits_and_staff(&world).await;
     world.stop().await;
     engine
         .endpoints()
@@ -161,6 +163,31 @@ async fn the_sample_store_has_something_in_every_table(kind: Kind) {
     if std::env::var_os("SAVE_FIXTURE").is_some() {
         save(&world, &Path::new(FIXTURES).join(VERSION)).await;
     }
+}
+
+async fn add_limits_and_staff(world: &World) {
+    let (engine, admin) = (&world.engine, world.can().await);
+    for name in ["limited", "gone"] {
+        let new = from(
+            json!({ "name": name, "client_id": name, "limits": { "deliveries_per_month": 5 } }),
+        );
+        engine
+            .applications()
+            .create(&world.can().await, new)
+            .await
+            .unwrap();
+    }
+    engine.applications().delete(&admin, "gone").await.unwrap();
+    let brief = NewEvent {
+        body_lasts: Some(DAY),
+        ..NewEvent::new("a", json!({}).into())
+    };
+    engine
+        .events()
+        .publish(&world.can_in::<can::Publish>("limited").await.into(), brief)
+        .await
+        .unwrap();
+    crate::second_factors::Holder::new(world, "help@example.com").await;
 }
 
 async fn save(world: &World, folder: &Path) {
@@ -235,6 +262,47 @@ async fn a_recovery_that_healing_had_put_off_goes_on_after_an_upgrade(kind: Kind
     assert_eq!(
         (world.count("delivered").await, receiver.event_ids().len()),
         (6, 6)
+    );
+}
+
+async fn a_rate_from_svix_and_an_open_invitation_come_through_an_upgrade(kind: Kind) {
+    let store = restore(
+        kind,
+        &Path::new(FIXTURES).join("0.2.0"),
+        &Receiver::start().await,
+    )
+    .await;
+    let expires_at = (LATER.parse::<Timestamp>().unwrap() + DAY).millis();
+    let invite = |email: &str| {
+        format!(
+            "INSERT INTO tokens (digest, kind, read_only, email, role, expires_at) SELECT sealed || '{email}', 'invitation', FALSE, '{email}', 'viewer', {expires_at} FROM endpoints"
+        )
+    };
+    let rate = r#"UPDATE applications SET annotations = '{"throttle_rate":25}' WHERE id = 1"#;
+    store
+        .sql(&[rate, &invite("bo@example.com"), &invite("cy@example.com")].join(";"))
+        .await;
+    let world = World::on(store, LATER.parse().unwrap(), |_| {}).await;
+    let app = world
+        .engine
+        .applications()
+        .get(&world.can().await)
+        .await
+        .unwrap();
+    assert_eq!(json!(app.limits), json!({ "deliveries_per_second": 25 }));
+    let users = world
+        .engine
+        .users()
+        .list(&world.can().await, &Paging::default())
+        .await
+        .unwrap()
+        .data;
+    let invited = users.iter().filter(|user| {
+        user.invitation_expires_at.is_some() && user.clearance == Clearance::default()
+    });
+    assert_eq!(
+        std::collections::BTreeSet::from_iter(invited.map(|user| user.id)).len(),
+        2
     );
 }
 
@@ -343,6 +411,23 @@ async fn every_released_store_opens_whole(kind: Kind) {
                 .all(|request| request.is_standard_webhook_of(SECRET)
                     && request.header("x-token") == "kept")
         );
+        let all_time = from(json!({ "since": "2020-01-01T00:00:00Z" }));
+        let used = engine
+            .usage()
+            .totals(&world.reading().await, &all_time)
+            .await
+            .unwrap();
+        let sum = |count: fn(&UsageCounts) -> i64| {
+            used.iter().map(|(_, counts)| count(counts)).sum::<i64>()
+        };
+        assert_eq!(
+            [
+                sum(|used| used.events),
+                sum(|used| used.deliveries),
+                sum(|used| used.attempts)
+            ],
+            [6, 6, 11]
+        );
         let found = engine.find(&world.reading().await, "ärzte").await.unwrap();
         assert_eq!(found.hits.len(), 1);
         assert_eq!(
@@ -364,7 +449,7 @@ async fn every_released_store_opens_whole(kind: Kind) {
         assert!(
             engine
                 .sessions()
-                .sign_in("owner@example.com", PASSWORD.into(), [127, 0, 0, 1].into())
+                .sign_in(credentials("owner@example.com", PASSWORD), HERE)
                 .await
                 .is_ok()
         );
@@ -433,7 +518,7 @@ async fn check_what_0_1_0_lacked(world: &World, request: &Received) {
     assert!(
         engine
             .sessions()
-            .sign_in_as(&staff("renamed@example.com"))
+            .sign_in_as(&staff("renamed@example.com"), HERE)
             .await
             .unwrap()
             .is_ok()

@@ -27,7 +27,7 @@ async fn signs_in_as(
     let session = world
         .engine
         .sessions()
-        .sign_in_as(&identity)
+        .sign_in_as(&identity, HERE)
         .await
         .unwrap()?;
     let caller = world
@@ -51,14 +51,13 @@ async fn an_account_made_here_is_linked_once_and_keeps_its_role(kind: Kind) {
     world
         .engine
         .users()
-        .invite(&admin, "bo@example.com", Role::Member)
+        .invite(&admin, NewUser::unlimited("bo@example.com", Role::Member))
         .await
         .unwrap();
-    let no_password =
-        world
-            .engine
-            .sessions()
-            .sign_in("ada@example.com", "".into(), [127, 0, 0, 1].into());
+    let no_password = world
+        .engine
+        .sessions()
+        .sign_in(credentials("ada@example.com", ""), HERE);
     assert!(no_password.await.is_err());
 
     for (email, role) in [
@@ -92,7 +91,16 @@ async fn an_account_made_here_is_linked_once_and_keeps_its_role(kind: Kind) {
             Err(SignInFailure::EmailTaken)
         );
     }
-    assert_eq!(world.engine.users().invitations(&admin).await.unwrap(), []);
+    assert!(
+        world
+            .engine
+            .users()
+            .colleagues(&admin)
+            .await
+            .unwrap()
+            .iter()
+            .all(|it| it.user.invitation_expires_at.is_none())
+    );
     assert_eq!(
         signs_in_as(&world, identity("new", "no address", Some(Role::Owner))).await,
         Err(SignInFailure::NoEmail)
@@ -110,7 +118,7 @@ async fn a_claimed_role_follows_the_claim_and_its_session_lasts_a_day(kind: Kind
     let sign_in = async |role| {
         engine
             .sessions()
-            .sign_in_as(&identity("7", "ada@example.com", role))
+            .sign_in_as(&identity("7", "ada@example.com", role), HERE)
             .await
             .unwrap()
     };
@@ -120,8 +128,7 @@ async fn a_claimed_role_follows_the_claim_and_its_session_lasts_a_day(kind: Kind
         .users()
         .invite(
             &engine.permit(&owner, None).await.unwrap(),
-            "bo@example.com",
-            Role::Owner,
+            NewUser::unlimited("bo@example.com", Role::Owner),
         )
         .await
         .unwrap();
@@ -136,12 +143,20 @@ async fn a_claimed_role_follows_the_claim_and_its_session_lasts_a_day(kind: Kind
             .standing(),
         Standing::User(Role::Viewer)
     );
-    assert_eq!(engine.users().invitations(&admin).await.unwrap(), []);
-    let id = engine.users().list(&admin).await.unwrap()[0].user.id;
+    assert!(
+        engine
+            .users()
+            .colleagues(&admin)
+            .await
+            .unwrap()
+            .iter()
+            .all(|it| it.user.invitation_expires_at.is_none())
+    );
+    let id = engine.users().colleagues(&admin).await.unwrap()[0].user.id;
     assert_eq!(
         engine
             .users()
-            .set_role(&admin, id, Role::Owner)
+            .change(&admin, id, to_role(Role::Owner))
             .await
             .unwrap_err()
             .code,
@@ -156,14 +171,16 @@ async fn a_claimed_role_follows_the_claim_and_its_session_lasts_a_day(kind: Kind
 
     world.advance(DAY).await;
     assert!(engine.sessions().authenticate(&first.token).await.is_err());
-    let audit = engine
-        .audit()
-        .list(&admin, &AuditFilter::default(), &Paging::default())
-        .await
-        .unwrap();
-    let actions = Vec::from_iter(audit.data.iter().map(|entry| &entry.action));
+    let audit = world.audited(json!({})).await;
+    let actions = Vec::from_iter(audit.iter().map(|entry| &entry.action));
     assert_eq!(
         actions,
-        ["user.role_changed", "user.invited", "user.joined"]
+        [
+            "user.sign_in",
+            "user.role_changed",
+            "user.invited",
+            "user.sign_in",
+            "user.joined"
+        ]
     );
 }

@@ -31,10 +31,13 @@ async fn an_echoed_header_is_concealed_and_an_alert_names_only_the_origin(kind: 
     let overview = world
         .engine
         .stats()
-        .overview(&world.can().await, world.engine.now())
+        .overview(
+            &world.can().await,
+            &from(json!({ "since": world.engine.now() })),
+        )
         .await;
     assert_eq!(
-        overview.unwrap().alerts[0].data.url,
+        json!(overview.unwrap().alerts[0].data)["url"],
         world.receiver.url.trim_end_matches('/')
     );
 }
@@ -158,7 +161,7 @@ async fn sessions_and_visits_end_with_the_way_in_that_began_them(kind: Kind) {
         .unwrap();
     let session = engine
         .sessions()
-        .sign_in("ada@example.com", PASSWORD.into(), [127, 0, 0, 1].into())
+        .sign_in(credentials("ada@example.com", PASSWORD), HERE)
         .await
         .unwrap()
         .token;
@@ -207,14 +210,14 @@ async fn the_last_owner_who_depends_on_no_group_stays(kind: Kind) {
     };
     engine
         .sessions()
-        .sign_in_as(&by_group)
+        .sign_in_as(&by_group, HERE)
         .await
         .unwrap()
         .unwrap();
     assert!(
         engine
             .users()
-            .set_role(&admin, ada, Role::Member)
+            .change(&admin, ada, to_role(Role::Member))
             .await
             .is_err()
     );
@@ -240,13 +243,13 @@ async fn the_audit_log_has_scopes_roles_and_what_a_role_ended_but_no_empty_save(
         .unwrap();
     let link = engine
         .users()
-        .invite(&admin, "bo@example.com", Role::Owner)
+        .invite(&admin, NewUser::unlimited("bo@example.com", Role::Owner))
         .await
         .unwrap();
-    let token = link.url.expose().rsplit('/').next().unwrap().into();
+    let token = crate::access::token_in(&link.invitation_url);
     let session = engine
         .users()
-        .join(&token, "", PASSWORD.into())
+        .join(&token, "", PASSWORD.into(), HERE)
         .await
         .unwrap();
     assert_eq!(newest().await["role"]["to"], "owner");
@@ -260,21 +263,20 @@ async fn the_audit_log_has_scopes_roles_and_what_a_role_ended_but_no_empty_save(
         .users()
         .invite(
             &engine.permit(&bo, None).await.unwrap(),
-            "cy@example.com",
-            Role::Viewer,
+            NewUser::unlimited("cy@example.com", Role::Viewer),
         )
         .await
         .unwrap();
     visit_by(engine, &bo).await;
-    let users = engine.users().list(&admin).await.unwrap();
+    let users = engine.users().colleagues(&admin).await.unwrap();
     let colleague = users
         .iter()
         .find(|it| it.user.email == "bo@example.com")
         .unwrap();
-    assert_eq!(colleague.ended_by(Role::Viewer), (1, 1));
+    assert_eq!(colleague.ended_by(Role::Viewer, true), (1, 1));
     engine
         .users()
-        .set_role(&admin, colleague.user.id, Role::Viewer)
+        .change(&admin, colleague.user.id, to_role(Role::Viewer))
         .await
         .unwrap();
     let changes = newest().await;
@@ -301,7 +303,7 @@ async fn the_audit_log_has_scopes_roles_and_what_a_role_ended_but_no_empty_save(
     world.set_policy(json!({})).await;
     engine
         .users()
-        .set_role(&admin, colleague.user.id, Role::Viewer)
+        .change(&admin, colleague.user.id, to_role(Role::Viewer))
         .await
         .unwrap();
     engine

@@ -25,6 +25,7 @@ mod isolation;
 mod leaks;
 mod leasing_ahead;
 mod lifetimes;
+mod limits;
 mod log;
 mod model;
 mod order;
@@ -42,11 +43,15 @@ mod requests;
 mod retention;
 mod retries;
 mod schema;
+mod second_factors;
+mod staff;
 mod store;
 mod support;
+mod suspension;
 mod switching_off;
 mod tasks;
 mod templates;
+mod usage;
 mod world;
 
 mod prelude {
@@ -56,5 +61,7 @@ mod prelude {
     pub use hookpost_testkit::*;
     pub use serde_json::json;
 
-    pub use crate::world::{MILLISECOND, SECOND, World, from, once_within};
+    pub use crate::world::{
+        HERE, MILLISECOND, SECOND, World, credentials, from, once_within, to_role,
+    };
 }

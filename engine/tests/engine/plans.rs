@@ -22,6 +22,8 @@ async fn exercise(world: &World, name: &str) {
         .await
         .webhook
         .id;
+    let limits = json!({ "deliveries_per_month": 1_000_000, "deliveries_per_second": 1000, "retention_seconds": 86_400_000 });
+    world.set_limits(limits).await;
     let publish = async |key: &str| {
         let event = json!({ "type": name, "subject": name, "idempotency_key": format!("{name}{key}"), "data": {} });
         world.try_to_publish("default", event).await.unwrap()
@@ -66,7 +68,7 @@ async fn exercise(world: &World, name: &str) {
     engine.endpoints().board(&can, 1).await.unwrap();
     engine
         .stats()
-        .overview(&can, engine.now() - DAY)
+        .overview(&can, &from(json!({ "since": engine.now() - DAY })))
         .await
         .unwrap();
     engine
@@ -150,6 +152,7 @@ async fn read_by_windows(world: &World, endpoint: EndpointId, name: &str) {
     let (engine, can) = (&world.engine, world.can().await);
     let named = NewEvent {
         alias: Some(name.into()),
+        body_lasts: Some(SECOND),
         ..NewEvent::new(name, json!({}).into())
     };
     let event = world.store_events(vec![named]).await[0].id;

@@ -104,7 +104,10 @@ async fn every_endpoint_in_trouble_is_listed_under_its_health(kind: Kind) {
     let overview = world
         .engine
         .stats()
-        .overview(&world.can_in("shaky").await, started)
+        .overview(
+            &world.can_in("shaky").await,
+            &from(json!({ "since": started })),
+        )
         .await
         .unwrap();
     assert_eq!(

@@ -1,4 +1,5 @@
-use std::sync::Arc;
+use hookpost_engine::Credentials;
+use std::{net::IpAddr, sync::Arc};
 
 use hookpost_engine::{
     Caller, Can, Clock, Config, Engine, ManualClock, Permit, Readable, Workers, can,
@@ -10,6 +11,23 @@ use crate::prelude::*;
 
 pub const MILLISECOND: Duration = Duration::from_millis(1);
 pub const SECOND: Duration = Duration::from_secs(1);
+
+pub const HERE: IpAddr = IpAddr::V4(std::net::Ipv4Addr::LOCALHOST);
+
+pub fn credentials(email: &str, password: &str) -> Credentials {
+    Credentials {
+        email: email.into(),
+        password: password.into(),
+        code: Secret::default(),
+    }
+}
+
+pub fn to_role(role: Role) -> UserChange {
+    UserChange {
+        role: Some(role),
+        ..UserChange::default()
+    }
+}
 
 /// A request, written as the API takes it.
 pub fn from<T: DeserializeOwned>(value: Value) -> T {
@@ -146,6 +164,54 @@ impl World {
             .change(&self.can().await, &from(fields))
             .await
             .unwrap();
+    }
+
+    pub async fn change_application(&self, name: &str, fields: Value) {
+        self.engine
+            .applications()
+            .change(&self.can().await, name, from(fields))
+            .await
+            .unwrap();
+        self.settle().await;
+    }
+
+    pub async fn set_limits(&self, limits: Value) {
+        self.change_application("default", json!({ "limits": limits }))
+            .await;
+    }
+
+    /// The holder of a new key.
+    pub async fn key_holder(&self, scope: &str, application: &str) -> Caller {
+        let new = from(json!({ "name": scope, "scope": scope, "application": application }));
+        let made = self
+            .engine
+            .keys()
+            .create(&self.can().await, new)
+            .await
+            .unwrap();
+        self.engine.keys().authenticate(&made.secret).await.unwrap()
+    }
+
+    /// This month's events, deliveries and attempts.
+    pub async fn used(&self) -> [i64; 3] {
+        let used = self
+            .engine
+            .usage()
+            .against_limits(&self.can().await)
+            .await
+            .unwrap()
+            .this_month;
+        [used.events, used.deliveries, used.attempts]
+    }
+
+    /// The entries that fit the filter, newest first.
+    pub async fn audited(&self, filter: Value) -> Vec<AuditEntry> {
+        self.engine
+            .audit()
+            .list(&self.can().await, &from(filter), &Paging::first(250))
+            .await
+            .unwrap()
+            .data
     }
 
     /// Its URL is the receiver's, unless the fields name another.

@@ -92,15 +92,20 @@ async fn put_application(
 }
 
 /// Change an application
+///
+/// A `provision` key may change `suspended` and `limits`.
 #[utoipa::path(patch, path = "/applications/{id}", tag = "Applications", params(("id" = String, Path, example = "acme")),
     request_body = Option<ApplicationChange>, responses((status = 200, description = "The application", body = Data<Application>)))]
 async fn change_application(
     State(engine): State<Engine>,
-    can: Allowed<can::Administer>,
+    can: Allowed<can::CreateApplications>,
     Id(name): Id<String>,
     Input(change): Input<ApplicationChange>,
 ) -> One<Application> {
-    ok(engine.applications().change(&can, &name, change).await?)
+    ok(engine
+        .applications()
+        .change_or_limit(&can, &name, change)
+        .await?)
 }
 
 /// Delete an application with its webhooks, keys and events

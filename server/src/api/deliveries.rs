@@ -1,17 +1,22 @@
-use axum::{Json, extract::State, http::StatusCode};
+use axum::{
+    Json,
+    extract::State,
+    http::StatusCode,
+    response::{IntoResponse, Response},
+};
 use hookpost_engine::{Engine, can};
 use hookpost_model::{
-    Attempt, BulkReplay, Delivery, DeliveryFilter, DeliveryId, EndpointId, Page, Paging, Replay,
-    Replayed,
+    Attempt, BulkReplay, Delivery, DeliveryFilter, DeliveryId, EndpointId, Formatting, Page,
+    Paging, Replay, Replayed,
 };
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
     Data, One, answer,
-    extract::{Allowed, Filter, Id, Input, Reading, Search},
+    extract::{Allowed, Filter, Id, Input, Listing, Reading},
     ok,
 };
-use crate::http::Reply;
+use crate::http::{Reply, download};
 
 pub fn routes() -> OpenApiRouter<Engine> {
     OpenApiRouter::new()
@@ -25,36 +30,34 @@ pub fn routes() -> OpenApiRouter<Engine> {
 }
 
 /// List deliveries
-#[utoipa::path(get, path = "/deliveries", tag = "Deliveries", params(DeliveryFilter, Paging),
-    responses((status = 200, description = "A page", body = Page<Delivery>)))]
+#[utoipa::path(get, path = "/deliveries", tag = "Deliveries", params(DeliveryFilter, Paging, Formatting),
+    responses((status = 200, description = "A page", content((Page<Delivery> = "application/json"), (String = "text/csv")))))]
 async fn list_deliveries(
     State(engine): State<Engine>,
     can: Reading,
-    Search(filter, paging): Search<DeliveryFilter>,
-) -> Reply<Json<Page<Delivery>>> {
-    Ok(Json(
-        engine
-            .deliveries()
-            .list(&can, &filter, &paging)
-            .await?
-            .map(|logged| logged.delivery),
-    ))
+    Listing(filter, paging): Listing<DeliveryFilter>,
+) -> Reply<Response> {
+    let Some(paging) = paging else {
+        return Ok(download(engine.exports().deliveries(&can, filter).await?));
+    };
+    let page = engine.deliveries().list(&can, &filter, &paging).await?;
+    Ok(Json(page.map(|logged| logged.delivery)).into_response())
 }
 
 /// List one webhook's deliveries
 #[utoipa::path(get, path = "/webhooks/{id}/deliveries", tag = "Deliveries",
-    params(("id" = EndpointId, Path), DeliveryFilter, Paging),
-    responses((status = 200, description = "A page", body = Page<Delivery>)))]
+    params(("id" = EndpointId, Path), DeliveryFilter, Paging, Formatting),
+    responses((status = 200, description = "A page", content((Page<Delivery> = "application/json"), (String = "text/csv")))))]
 async fn list_deliveries_of_webhook(
     engine: State<Engine>,
     can: Reading,
     Id(id): Id<EndpointId>,
-    Search(filter, paging): Search<DeliveryFilter>,
-) -> Reply<Json<Page<Delivery>>> {
+    Listing(filter, paging): Listing<DeliveryFilter>,
+) -> Reply<Response> {
     list_deliveries(
         engine,
         can,
-        Search(
+        Listing(
             DeliveryFilter {
                 webhook_id: Some(id),
                 ..filter

@@ -1,16 +1,22 @@
-use axum::{Json, extract::State, http::StatusCode};
+use axum::{
+    Json,
+    extract::State,
+    http::StatusCode,
+    response::{IntoResponse, Response},
+};
 use hookpost_engine::{Engine, can};
 use hookpost_model::{
-    Delivery, Erased, Erasure, Event, EventDetail, EventFilter, EventId, Page, Paging, SendTo,
+    Delivery, Erased, Erasure, Event, EventDetail, EventFilter, EventId, Formatting, Page, Paging,
+    SendTo,
 };
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
     Data, One, answer,
-    extract::{Allowed, Filter, Id, Input, Reading, Search},
+    extract::{Allowed, Filter, Id, Input, Listing, Reading},
     ok,
 };
-use crate::http::Reply;
+use crate::http::{Reply, download};
 
 pub fn routes() -> OpenApiRouter<Engine> {
     OpenApiRouter::new()
@@ -20,14 +26,17 @@ pub fn routes() -> OpenApiRouter<Engine> {
 }
 
 /// List events
-#[utoipa::path(get, path = "/events", tag = "Events", params(EventFilter, Paging),
-    responses((status = 200, description = "A page", body = Page<Event>)))]
+#[utoipa::path(get, path = "/events", tag = "Events", params(EventFilter, Paging, Formatting),
+    responses((status = 200, description = "A page", content((Page<Event> = "application/json"), (String = "text/csv")))))]
 async fn list_events(
     State(engine): State<Engine>,
     can: Reading,
-    Search(filter, paging): Search<EventFilter>,
-) -> Reply<Json<Page<Event>>> {
-    Ok(Json(engine.events().list(&can, &filter, &paging).await?))
+    Listing(filter, paging): Listing<EventFilter>,
+) -> Reply<Response> {
+    Ok(match paging {
+        Some(paging) => Json(engine.events().list(&can, &filter, &paging).await?).into_response(),
+        None => download(engine.exports().events(&can, filter).await?),
+    })
 }
 
 /// Get an event, with its body and deliveries

@@ -2,6 +2,7 @@
 
 use crate::http::charge_answer_to;
 use hookpost_engine::Readable;
+use hookpost_model::{Format, Formatting};
 use std::{ops::Deref, str::FromStr};
 
 use axum::{
@@ -46,14 +47,12 @@ impl FromRequestParts<Engine> for Authenticated {
     type Rejection = Refusal;
 
     async fn from_request_parts(parts: &mut Parts, engine: &Engine) -> Reply<Self> {
-        Ok(Self(
-            engine.keys().authenticate(&bearer(&parts.headers)?).await?,
-        ))
+        Ok(Self(engine.keys().admit(&bearer(&parts.headers)?).await?))
     }
 }
 
 /// The key's permission, for the application that the request names.
-pub struct Allowed<P>(Can<P>);
+pub struct Allowed<P>(pub Can<P>);
 
 impl<P> Deref for Allowed<P> {
     type Target = Can<P>;
@@ -138,12 +137,33 @@ impl<F: DeserializeOwned> FromRequestParts<Engine> for Search<F> {
     type Rejection = Refusal;
 
     async fn from_request_parts(parts: &mut Parts, _: &Engine) -> Reply<Self> {
-        let is_paging = |name: &str| matches!(name, "limit" | "cursor");
         Ok(Self(
             parse::query(parts.uri.query(), |name| !is_paging(name))?,
             parse::query(parts.uri.query(), is_paging)?,
         ))
     }
+}
+
+/// The query of a list that can also be had whole. That has no paging.
+pub struct Listing<F>(pub F, pub Option<Paging>);
+
+impl<F: DeserializeOwned> FromRequestParts<Engine> for Listing<F> {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, _: &Engine) -> Reply<Self> {
+        let query = parts.uri.query();
+        let Formatting { format } = parse::query(query, |name| name == "format")?;
+        let filter = parse::query(query, |name| name != "format" && !is_paging(name))?;
+        let paging = parse::query(query, is_paging)?;
+        Ok(Self(
+            filter,
+            (format != Some(Format::Csv)).then_some(paging),
+        ))
+    }
+}
+
+fn is_paging(name: &str) -> bool {
+    matches!(name, "limit" | "cursor")
 }
 
 /// The body, read as JSON whatever its `Content-Type`.

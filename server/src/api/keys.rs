@@ -1,16 +1,23 @@
 //! Keys, and the audit log of what they and users did.
 
-use axum::{Json, extract::State, http::StatusCode};
+use axum::{
+    Json,
+    extract::State,
+    http::StatusCode,
+    response::{IntoResponse, Response},
+};
 use hookpost_engine::{Engine, can};
-use hookpost_model::{AuditEntry, AuditFilter, Key, KeyId, KeyWithSecret, NewKey, Page, Paging};
+use hookpost_model::{
+    AuditEntry, AuditFilter, Formatting, Key, KeyId, KeyWithSecret, NewKey, Page, Paging,
+};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
     Data, One, answer,
-    extract::{Allowed, Filter, Id, Input, Search},
+    extract::{Allowed, Filter, Id, Input, Listing},
     no_content,
 };
-use crate::http::Reply;
+use crate::http::{Reply, download};
 
 pub fn routes() -> OpenApiRouter<Engine> {
     OpenApiRouter::new()
@@ -52,13 +59,16 @@ async fn revoke_key(
     no_content(engine.keys().revoke(&can, id).await?)
 }
 
-/// List who changed what
-#[utoipa::path(get, path = "/audit", tag = "Access", params(AuditFilter, Paging),
-    responses((status = 200, description = "A page", body = Page<AuditEntry>)))]
+/// List who changed, read and exported what, and who signed in
+#[utoipa::path(get, path = "/audit", tag = "Access", params(AuditFilter, Paging, Formatting),
+    responses((status = 200, description = "A page", content((Page<AuditEntry> = "application/json"), (String = "text/csv")))))]
 async fn list_audit(
     State(engine): State<Engine>,
-    can: Allowed<can::Administer>,
-    Search(filter, paging): Search<AuditFilter>,
-) -> Reply<Json<Page<AuditEntry>>> {
-    Ok(Json(engine.audit().list(&can, &filter, &paging).await?))
+    Allowed(can): Allowed<can::Audit>,
+    Listing(filter, paging): Listing<AuditFilter>,
+) -> Reply<Response> {
+    Ok(match paging {
+        Some(paging) => Json(engine.audit().list(&can, &filter, &paging).await?).into_response(),
+        None => download(engine.exports().audit(can, filter).await?),
+    })
 }

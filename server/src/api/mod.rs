@@ -13,6 +13,7 @@ pub mod parse;
 mod publishing;
 mod recoveries;
 mod reports;
+mod users;
 mod webhooks;
 
 use crate::http::bound_answers;
@@ -70,6 +71,7 @@ pub fn router(engine: Engine) -> Router {
         .merge(branding::routes())
         .merge(catalogue::routes())
         .merge(keys::routes())
+        .merge(users::routes())
         .route_layer(bounding)
         .merge(publishing);
     let (router, paths) = OpenApiRouter::new().nest(PREFIX, routes).split_for_parts();

@@ -2,7 +2,7 @@
 
 use axum::{Router, http::header, middleware::map_response, response::Response, routing::get};
 use hookpost_engine::Engine;
-use hookpost_model::{DeliveryStatus, Problem};
+use hookpost_model::Problem;
 use utoipa::{
     OpenApi as _,
     openapi::{
@@ -24,7 +24,7 @@ use super::APPLICATION_HEADER;
             Send `Authorization: Bearer hpk_…`. Lists are newest first. A refusal is an RFC 9457 problem document, \
             and changes nothing. Every enumeration may grow."
     ),
-    components(schemas(Problem, DeliveryStatus, hookpost_model::ResponseCodes)),
+    components(schemas(Problem, hookpost_model::Format, hookpost_model::Period, hookpost_model::ResponseCodes, hookpost_model::Statuses)),
     security(("key" = []))
 )]
 struct Frame;
@@ -50,7 +50,7 @@ pub fn add_application_header(document: &mut OpenApi) {
         .parameter_in(ParameterIn::Header)
         .description(Some(
             "An id or a client id. A bound key needs none, and an admin key defaults to `default`. \
-            To read webhooks, events, deliveries and stats, an unbound key may send `*` for all.",
+            To read webhooks, events, deliveries, stats and usage, an unbound key may send `*` for all.",
         ))
         .schema(Some(
             ObjectBuilder::new()

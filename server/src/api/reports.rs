@@ -1,6 +1,12 @@
-use axum::extract::State;
+use super::extract::Listing;
+use crate::http::{Reply, download};
+use axum::{
+    Json,
+    extract::State,
+    response::{IntoResponse, Response},
+};
 use hookpost_engine::{Engine, can};
-use hookpost_model::{Export, Stats, StatsFilter};
+use hookpost_model::{Export, Formatting, Page, Paging, Stats, StatsFilter, Usage, UsageFilter};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
@@ -12,6 +18,7 @@ use super::{
 pub fn routes() -> OpenApiRouter<Engine> {
     OpenApiRouter::new()
         .routes(routes!(get_stats))
+        .routes(routes!(list_usage))
         .routes(routes!(export))
 }
 
@@ -24,6 +31,22 @@ async fn get_stats(
     Filter(filter): Filter<StatsFilter>,
 ) -> One<Stats> {
     ok(engine.stats().get(&can, &filter).await?)
+}
+
+/// List what was used, by application and by month or day
+///
+/// It is exact at once, and outlives retention, erasure and deletion for 400 days.
+#[utoipa::path(get, path = "/usage", tag = "Reports", params(UsageFilter, Paging, Formatting),
+    responses((status = 200, description = "A page", content((Page<Usage> = "application/json"), (String = "text/csv")))))]
+async fn list_usage(
+    State(engine): State<Engine>,
+    can: Reading,
+    Listing(filter, paging): Listing<UsageFilter>,
+) -> Reply<Response> {
+    Ok(match paging {
+        Some(paging) => Json(engine.usage().list(&can, &filter, &paging).await?).into_response(),
+        None => download(engine.exports().usage(&can, filter).await?),
+    })
 }
 
 /// Export an application's set-up

@@ -1,6 +1,6 @@
 use anyhow::Result;
 use clap::{Args, Subcommand};
-use hookpost_model::{KeyId, KeyScope, NewKey};
+use hookpost_model::{KeyId, KeyScope, NewKey, Number};
 
 use super::administer;
 use crate::settings::StoreSettings;
@@ -24,7 +24,7 @@ enum Action {
         after_help = "Example:\n  hookpost keys create --scope manage --application acme --name Acme"
     )]
     Create {
-        /// publish, read, manage, provision or admin
+        /// publish, read, manage, provision, metrics, audit or admin
         #[arg(long)]
         scope: KeyScope,
         /// An id or client id, or * for all. For publish, read and manage keys [default: default]
@@ -33,6 +33,9 @@ enum Action {
         /// What the console calls it
         #[arg(long, default_value = "Made on the command line")]
         name: String,
+        /// Requests a second, for each process
+        #[arg(long)]
+        rate_limit: Option<f64>,
     },
     /// Make a key stop working, at once
     #[command(after_help = "Example:\n  hookpost keys revoke key_3820c4k9p00f2")]
@@ -50,6 +53,7 @@ impl Keys {
                     scope,
                     application,
                     name,
+                    rate_limit,
                 } => {
                     let application =
                         application.or_else(|| scope.can_be_bound().then(|| "default".into()));
@@ -62,6 +66,7 @@ impl Keys {
                                 scope,
                                 application,
                                 expires_at: None,
+                                rate_limit: rate_limit.map(Number),
                             },
                         )
                         .await?;

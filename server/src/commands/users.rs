@@ -30,7 +30,7 @@ enum Action {
         #[arg(long)]
         role: Role,
     },
-    /// Set a user's password, and end their sessions
+    /// Set a user's password, remove their second factor, and end their sessions
     #[command(
         after_help = "Example:\n  hookpost users reset-password --email dev@example.com --password-stdin < password.txt"
     )]
@@ -67,7 +67,7 @@ impl Users {
                         .users()
                         .reset_password(can, &account.email, password)
                         .await?;
-                    eprintln!("The password is set, and the user is signed out everywhere.");
+                    eprintln!("The password is set, any second factor is removed, and the user is signed out everywhere.");
                 }
             }
             Ok(())

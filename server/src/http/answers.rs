@@ -1,5 +1,7 @@
 //! Charging a large answer to its application until the client has read it.
 
+use super::csv::CSV;
+use axum::http::header;
 use hookpost_engine::Payer;
 
 use axum::{
@@ -51,6 +53,14 @@ pub async fn bound_answers(
     let payer = Payer::default();
     request.extensions_mut().insert(payer.clone());
     let response = next.run(request).await;
+    // An export is never in memory whole.
+    if response
+        .headers()
+        .get(header::CONTENT_TYPE)
+        .is_some_and(|kind| kind == CSV)
+    {
+        return Ok(response);
+    }
     let (head, content) = response.into_parts();
     let bytes = to_bytes(content, usize::MAX).await;
     let bytes = bytes.map_err(|_| Problem::new(Code::Internal, "The answer could not be made."))?;

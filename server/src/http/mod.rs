@@ -4,9 +4,11 @@ mod answers;
 pub mod body;
 mod client_address;
 pub mod connections;
+mod csv;
 mod refusal;
 pub mod request_log;
 
 pub use answers::{bound_answers, charge_answer_to};
 pub use client_address::client_address;
+pub use csv::download;
 pub use refusal::{Refusal, Reply};

@@ -1,5 +1,9 @@
 //! The console's pages and server functions, and the guard in front of them.
 
+use axum::{extract::Query, routing::get};
+use futures_util::{StreamExt, stream};
+use hookpost_app::DOWNLOAD_PATH;
+use hookpost_engine::Engine;
 use std::{net::SocketAddr, sync::Arc};
 
 use axum::{
@@ -43,10 +47,29 @@ pub fn router(config: RouterConfig, sample: Option<SampleReceiver>) -> Router {
             context.clone(),
             page.clone(),
         )
+        .route(DOWNLOAD_PATH, get(download_list).with_state(engine.clone()))
         .fallback(render_app_async_with_context(context, page))
         .layer(middleware::from_fn_with_state(Arc::new(config), guard))
         .layer(middleware::from_fn_with_state(engine, bound_answers))
         .with_state(options)
+}
+
+#[derive(serde::Deserialize)]
+struct Wanted {
+    what: String,
+}
+
+/// The byte-order mark is how a spreadsheet knows that the file is UTF-8.
+async fn download_list(
+    State(engine): State<Engine>,
+    headers: HeaderMap,
+    Query(wanted): Query<Wanted>,
+) -> Reply<Response> {
+    let mut csv = hookpost_app::export(engine, &headers, &wanted.what).await?;
+    csv.chunks = stream::iter([Ok("\u{feff}".into())])
+        .chain(csv.chunks)
+        .boxed();
+    Ok(crate::http::download(csv))
 }
 
 async fn guard(
@@ -79,7 +102,7 @@ async fn guard(
         add_look(&config.engine, &mut parts).await;
     }
     let request = Request::from_parts(parts, content);
-    let response = if is_page {
+    let response = if is_page && request.uri().path() != DOWNLOAD_PATH {
         rendering::on_one_thread(request, next).await?
     } else {
         next.run(request).await

@@ -28,10 +28,13 @@ pub struct RouterConfig {
 }
 
 pub fn router(mut config: RouterConfig) -> anyhow::Result<Router> {
-    let single_sign_on = config
-        .provider
-        .take()
-        .map(|provider| single_sign_on::router(config.engine.clone(), provider));
+    let single_sign_on = config.provider.take().map(|provider| {
+        single_sign_on::router(
+            config.engine.clone(),
+            provider,
+            config.trusted_proxies.clone(),
+        )
+    });
     let sample = config.dev_url.as_deref().map(sample_receiver::new);
     let sample_routes = sample.clone().map(sample_receiver::router);
     let router = Router::new()

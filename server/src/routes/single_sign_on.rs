@@ -1,6 +1,13 @@
 //! The two steps of signing in through an identity provider: off to it, and back from it.
 
-use std::{sync::Arc, time::Duration};
+use crate::http::client_address;
+use axum::{extract::ConnectInfo, http::HeaderMap};
+use ipnet::IpNet;
+use std::{
+    net::{IpAddr, SocketAddr},
+    sync::Arc,
+    time::Duration,
+};
 
 use axum::{
     Router,
@@ -28,9 +35,10 @@ struct SingleSignOn {
     engine: Engine,
     provider: Provider,
     redirect_uri: String,
+    trusted_proxies: Vec<IpNet>,
 }
 
-pub fn router(engine: Engine, provider: Provider) -> Router {
+pub fn router(engine: Engine, provider: Provider, trusted_proxies: Vec<IpNet>) -> Router {
     let way_back = format!("{SINGLE_SIGN_ON_PATH}/callback");
     let redirect_uri = format!("{}{way_back}", engine.config().public_url);
     Router::new()
@@ -40,6 +48,7 @@ pub fn router(engine: Engine, provider: Provider) -> Router {
             engine,
             provider,
             redirect_uri,
+            trusted_proxies,
         }))
 }
 
@@ -103,6 +112,8 @@ struct Arrival {
 
 async fn come_back(
     State(own): State<Arc<SingleSignOn>>,
+    ConnectInfo(peer): ConnectInfo<SocketAddr>,
+    headers: HeaderMap,
     jar: CookieJar,
     Query(arrival): Query<Arrival>,
 ) -> Response {
@@ -118,7 +129,14 @@ async fn come_back(
         return refuse(jar, SignInFailure::Stale, next);
     }
     let jar = jar.add(cookie.holding("", Duration::ZERO, engine));
-    match own.finish(&flow, arrival).await {
+    match own
+        .finish(
+            &flow,
+            arrival,
+            client_address(peer.ip(), &headers, &own.trusted_proxies),
+        )
+        .await
+    {
         Ok(Session { token, lifetime }) => redirect(
             jar.add(Cookie::Console.holding(token.expose(), lifetime, engine)),
             own_screen(next).unwrap_or("/"),
@@ -132,7 +150,12 @@ async fn come_back(
 }
 
 impl SingleSignOn {
-    async fn finish(&self, flow: &Flow, arrival: Arrival) -> Result<Session, SignInFailure> {
+    async fn finish(
+        &self,
+        flow: &Flow,
+        arrival: Arrival,
+        from: IpAddr,
+    ) -> Result<Session, SignInFailure> {
         let Some(code) = arrival.code else {
             let description = text::excerpt(&arrival.error_description, oidc::QUOTED_CHARS);
             let is_about_scopes = [&arrival.error, &arrival.error_description]
@@ -151,7 +174,7 @@ impl SingleSignOn {
             .identify(flow, &code, &self.redirect_uri)
             .await
             .map_err(logged)?;
-        let signed_in = self.engine.sessions().sign_in_as(&identity).await;
+        let signed_in = self.engine.sessions().sign_in_as(&identity, from).await;
         let signed_in = signed_in.unwrap_or(Err(SignInFailure::Unavailable));
         signed_in.inspect_err(|reason| {
             let advice = match reason {

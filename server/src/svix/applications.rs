@@ -5,12 +5,10 @@ use axum::{
 };
 use hookpost_engine::{Caller, Engine, can};
 use hookpost_model::{
-    AppId, Application, ApplicationChange, Code, Metadata, NewApplication, Permission, Problem,
-    Result, Timestamp, client_id,
-    json::{RawJson, present},
+    AppId, Application, ApplicationChange, Code, LimitsChange, Metadata, NewApplication, Number,
+    Permission, Problem, Result, Timestamp, client_id, json::present, limits,
 };
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
 use super::{
     PREFIX, Reply, Routes,
@@ -49,7 +47,8 @@ impl ApplicationIn {
             client_id: alias.as_deref().and_then(|uid| client_id(uid).ok()),
             alias,
             metadata: self.metadata,
-            annotations: Some(Annotations::of(self.throttle_rate.or(self.rate_limit))),
+            limits: Some(limited_to(self.throttle_rate.or(self.rate_limit))),
+            by_compatible_api: true,
             ..NewApplication::default()
         })
     }
@@ -113,15 +112,14 @@ struct ApplicationPatch {
     rate_limit: Option<Option<u32>>,
 }
 
-/// Like Svix's own server, we keep an application's rate and do not enforce it.
-#[derive(Default, Serialize, Deserialize)]
-struct Annotations {
-    throttle_rate: Option<u32>,
-}
-
-impl Annotations {
-    fn of(throttle_rate: Option<u32>) -> RawJson {
-        json!(Self { throttle_rate }).into()
+/// Svix's rate of an application is our limit on its deliveries a second.
+fn limited_to(throttle_rate: Option<u32>) -> LimitsChange {
+    let rate = throttle_rate
+        .filter(|rate| *rate > 0)
+        .map(|rate| Number(limits::RATE.end().min(rate.into())));
+    LimitsChange {
+        deliveries_per_second: Some(rate),
+        ..LimitsChange::default()
     }
 }
 
@@ -140,10 +138,10 @@ struct ApplicationOut {
 
 impl From<Application> for ApplicationOut {
     fn from(app: Application) -> Self {
-        let annotations = app
-            .annotations
-            .and_then(|json| serde_json::from_str(json.as_str()).ok());
-        let Annotations { throttle_rate } = annotations.unwrap_or_default();
+        let throttle_rate = app
+            .limits
+            .deliveries_per_second
+            .map(|Number(rate)| rate.ceil() as u32);
         Self {
             id: app.id,
             uid: app.alias.map(uid::of_alias),
@@ -232,7 +230,8 @@ async fn upsert(
         name: Some(new.name.clone()),
         alias: Some(new.alias.clone()),
         metadata: Some(new.metadata.clone().unwrap_or_default()),
-        annotations: new.annotations.clone(),
+        limits: new.limits,
+        by_compatible_api: true,
         ..ApplicationChange::default()
     };
     let (status, app) = match if_found(
@@ -259,10 +258,7 @@ async fn patch(call: Call, Input(patch): Input<ApplicationPatch>) -> Reply<Json<
         name: patch.name,
         alias: patch.uid.map(alias_for).transpose()?,
         metadata: patch.metadata.map(Option::unwrap_or_default),
-        annotations: patch
-            .throttle_rate
-            .or(patch.rate_limit)
-            .map(Annotations::of),
+        limits: patch.throttle_rate.or(patch.rate_limit).map(limited_to),
         ..ApplicationChange::default()
     };
     Ok(Json(

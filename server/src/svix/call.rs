@@ -30,7 +30,11 @@ impl FromRequestParts<Engine> for Call {
     type Rejection = Refusal;
 
     async fn from_request_parts(parts: &mut Parts, engine: &Engine) -> Reply<Self> {
-        let caller = authenticate(engine, &bearer(&parts.headers)?).await?;
+        let token = bearer(&parts.headers)?;
+        let caller = match is_key(&token) {
+            true => engine.keys().admit(&token).await?,
+            false => authenticate(engine, &token).await?,
+        };
         charge_answer_to(parts, caller.own_application());
         Ok(Self {
             caller,

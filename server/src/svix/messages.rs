@@ -1,3 +1,4 @@
+use hookpost_model::{DAY, HOUR};
 use std::collections::BTreeMap;
 
 use axum::{
@@ -44,6 +45,9 @@ struct MessageIn {
     application: Option<ApplicationIn>,
     transformations_params: Option<Params>,
     deliver_at: Option<String>,
+    /// In days.
+    payload_retention_period: Option<u32>,
+    payload_retention_hours: Option<u32>,
 }
 
 /// The libraries for Java and Kotlin send every body this way, beside an empty payload.
@@ -80,6 +84,11 @@ impl MessageIn {
         Ok(NewEvent {
             alias: checked_uid(self.event_id, "msg_")?,
             channels: self.channels,
+            // The libraries send a default for the days, so the hours go first.
+            body_lasts: self
+                .payload_retention_hours
+                .map(|hours| HOUR * hours)
+                .or(self.payload_retention_period.map(|days| DAY * days)),
             ..event
         })
     }

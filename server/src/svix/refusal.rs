@@ -87,7 +87,7 @@ fn their_name_for(field: &str) -> &str {
         "data" => "payload",
         "events" => "eventTypes",
         "overlap_seconds" => "gracePeriodSeconds",
-        "rate_limit" => "throttleRate",
+        "rate_limit" | "deliveries_per_second" => "throttleRate",
         "schema" | "example" => "schemas",
         "type" => "eventType",
         same => same,

@@ -159,7 +159,7 @@ async fn the_portal_holds_no_trace_of_another_application(kind: Kind) {
         "endpoints endpoints/new endpoints/{webhook} endpoints/{webhook}/edit events/{event} deliveries/{delivery} \
         log log?view=events overview event-types settings find find?q=127.0.0.1 find?q=acme"
     );
-    let closed = "home send settings/applications settings/keys settings/users settings/audit settings/policy";
+    let closed = "send settings/policy";
     for (screens, status) in [(&*own, 200), (closed, 403)] {
         for screen in screens.split(' ') {
             let reply = page(api, &format!("/portal/{screen}"), &cookie).await;
@@ -218,7 +218,7 @@ async fn only_owners_and_admin_keys_reach_system(kind: Kind) {
             page(&server.api, "/apps/system/log", &cookie).await.status,
             status
         );
-        let list = page(&server.api, "/apps/default/settings/applications", &cookie).await;
+        let list = page(&server.api, "/applications", &cookie).await;
         assert_eq!(list.text.contains("app_0000000000002"), role == "owner");
     }
     let key = server
@@ -262,7 +262,7 @@ async fn every_one_of_many_page_loads_ends() {
             let page = Reply::to(
                 server
                     .api
-                    .bare(&format!("GET /apps/default/{screen}"))
+                    .bare(&format!("GET {screen}"))
                     .header("cookie", &cookie),
             )
             .await;
@@ -272,7 +272,7 @@ async fn every_one_of_many_page_loads_ends() {
             );
         }
     };
-    tokio::join!(visitor("log"), visitor("settings/audit"));
+    tokio::join!(visitor("/apps/default/log"), visitor("/settings/audit"));
     assert!(!server.log().contains("panicked"), "{}", server.log());
 }
 

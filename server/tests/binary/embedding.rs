@@ -142,7 +142,7 @@ async fn the_outbox_survives_kills_and_shows_its_bad_rows() {
     eventually("it is counted", is_counted).await;
     site.add_user("owner@example.com", "owner").await;
     let cookie = api.sign_in("owner@example.com").await;
-    let home = Reply::to(api.bare("GET /apps/default/home").header("cookie", cookie))
+    let home = Reply::to(api.bare("GET /home").header("cookie", cookie))
         .await
         .text;
     assert!(home.contains("1 row cannot be published") && home.contains("&lt;nobody&gt;"));

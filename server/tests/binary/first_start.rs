@@ -39,7 +39,9 @@ async fn variables_and_files_are_enough_for_a_first_start(kind: Kind) {
         server.end(Signal::SIGTERM).await;
     }
     assert_eq!(
-        site.store.count("audit").await,
+        site.store
+            .count("audit WHERE action <> 'user.sign_in'")
+            .await,
         3,
         "the second start changed nothing"
     );

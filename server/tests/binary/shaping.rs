@@ -1,93 +1,15 @@
-//! The examples of `docs/shaping.md`, read from the page and run in a shell.
+//! The examples of `docs/shaping.md`.
 
-use std::{collections::HashMap, path::Path, process::Stdio};
+use std::collections::HashMap;
 
-use tokio::process::Command;
-
-use crate::{forwarding::Forwarder, prelude::*};
+use crate::{desk::Desk, forwarding::Forwarder, prelude::*};
 
 const PAGE: &str = include_str!("../../../docs/shaping.md");
-const TITLE: &str = "Shaping what a receiver gets";
-
-/// The code blocks between this heading and the next. A test that does not expect them all fails.
-fn blocks<const COUNT: usize>(heading: &str) -> [&'static str; COUNT] {
-    let (_, rest) = PAGE.split_once(&format!("# {heading}\n")).unwrap();
-    let section = rest.split("\n#").next().unwrap();
-    let fenced = section.split("```").skip(1).step_by(2);
-    let code = fenced.map(|block| block.split_once('\n').unwrap().1.trim_end());
-    Vec::from_iter(code).try_into().unwrap()
-}
-
-/// What somebody who follows the page has set up.
-struct Desk {
-    server: Server,
-    receiver: Receiver,
-    variables: HashMap<&'static str, String>,
-}
 
 impl Desk {
-    async fn new() -> Self {
-        let server = Server::start(Kind::Sqlite).await;
-        let receiver = Receiver::start().await;
-        let folder = Path::new(env!("CARGO_BIN_EXE_hookpost")).parent().unwrap();
-        let variables = HashMap::from([
-            (
-                "PATH",
-                format!("{}:{}", folder.display(), std::env::var("PATH").unwrap()),
-            ),
-            ("API", format!("{}/v1/api", server.api.url)),
-            ("ADMIN", server.api.key.clone()),
-            ("HOOKPOST_URL", server.api.url.clone()),
-            ("HOOKPOST_API_KEY", server.api.key.clone()),
-            ("RECEIVER", receiver.url.clone()),
-        ]);
-        Self {
-            server,
-            receiver,
-            variables,
-        }
-    }
-
-    fn shell(&self, script: &str) -> Command {
-        let folder = self.server.site.store.folder();
-        let mut shell = Command::new("sh");
-        shell.args(["-euc", script]).current_dir(folder);
-        shell.env_clear().envs(&self.variables).env("HOME", folder);
-        shell
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .kill_on_drop(true);
-        shell
-    }
-
-    /// The answers to its requests, none of which may be refused.
-    async fn run(&self, example: &str) -> Vec<Value> {
-        let [preamble] = blocks(TITLE);
-        let ran = self
-            .shell(&format!("{preamble}\n{example}"))
-            .output()
-            .await
-            .unwrap();
-        assert!(ran.status.success(), "{ran:?}");
-        let answers = serde_json::Deserializer::from_slice(&ran.stdout).into_iter::<Value>();
-        let answers = Vec::from_iter(answers.map(Result::unwrap));
-        assert!(
-            answers.iter().all(|answer| answer.get("data").is_some()),
-            "{answers:?}"
-        );
-        answers
-    }
-
-    /// The only request, once nothing more is on its way.
-    async fn arrival(&self) -> Received {
-        self.server.wait_until_nothing_is_owed().await;
-        let [request] = self.receiver.requests().try_into().unwrap();
-        request
-    }
-
     /// Runs an example that adds an endpoint, and gives the request that an event then makes.
     async fn arrival_under(&self, heading: &str) -> Received {
-        let [example] = blocks(heading);
+        let [example] = self.blocks(heading);
         self.run(example).await;
         self.server.api.publish(1).await;
         self.receiver.wait_for(1).await;
@@ -106,8 +28,8 @@ impl Desk {
 #[tokio::test]
 async fn channels_and_a_filter_each_let_only_the_first_order_through() {
     for heading in ["Channels", "Filters"] {
-        let desk = Desk::new().await;
-        let [example] = blocks(heading);
+        let desk = Desk::at(PAGE).await;
+        let [example] = desk.blocks(heading);
         assert_eq!(desk.run(example).await.len(), 3);
         assert_eq!(desk.arrival().await.json()["data"]["id"], 1, "{heading}");
     }
@@ -115,8 +37,8 @@ async fn channels_and_a_filter_each_let_only_the_first_order_through() {
 
 #[tokio::test]
 async fn a_template_gives_the_body_that_is_shown_and_it_is_signed() {
-    let desk = Desk::new().await;
-    let [example, body] = blocks("Templates");
+    let desk = Desk::at(PAGE).await;
+    let [example, body] = desk.blocks("Templates");
     let secret = text(&desk.run(example).await[0]["data"]["secret"]);
     let request = desk.arrival().await;
     assert_eq!(request.body, body);
@@ -125,15 +47,15 @@ async fn a_template_gives_the_body_that_is_shown_and_it_is_signed() {
 
 #[tokio::test]
 async fn a_preview_gives_the_answer_that_is_shown() {
-    let desk = Desk::new().await;
-    let [example, answer] = blocks("Preview");
+    let desk = Desk::at(PAGE).await;
+    let [example, answer] = desk.blocks("Preview");
     assert_eq!(desk.run(example).await, [answer.parse::<Value>().unwrap()]);
     assert_eq!(desk.server.api.get("/events").await, json!([]));
 }
 
 #[tokio::test]
 async fn a_failure_holds_only_its_own_subject_until_it_is_given_up() {
-    let mut desk = Desk::new().await;
+    let mut desk = Desk::at(PAGE).await;
     let api = desk.server.api.clone();
     api.call("PATCH /policy", json!({ "retry_waits": [3600] }))
         .await;
@@ -142,7 +64,7 @@ async fn a_failure_holds_only_its_own_subject_until_it_is_given_up() {
             "order.paid" => 500,
             _ => 200,
         });
-    let [publish, give_up] = blocks("Order");
+    let [publish, give_up] = desk.blocks("Order");
     desk.run(publish).await;
     let delivery = async |name: &str| api.get(&format!("/deliveries?type={name}")).await[0].take();
     eventually("one has failed and another has arrived", async || {
@@ -165,7 +87,7 @@ async fn a_failure_holds_only_its_own_subject_until_it_is_given_up() {
 
 #[tokio::test]
 async fn basic_credentials_are_sent() {
-    let request = Desk::new().await.arrival_under("Basic").await;
+    let request = Desk::at(PAGE).await.arrival_under("Basic").await;
     assert_eq!(
         request.header("authorization"),
         "Basic c2hvcDpvcGVuIHNlc2FtZQ=="
@@ -174,7 +96,7 @@ async fn basic_credentials_are_sent() {
 
 #[tokio::test]
 async fn an_oauth2_token_is_fetched_and_sent() {
-    let mut desk = Desk::new().await;
+    let mut desk = Desk::at(PAGE).await;
     let provider = Receiver::start().await;
     let token = json!({ "access_token": "a-token", "token_type": "Bearer" });
     provider.answer(Answer {
@@ -201,7 +123,7 @@ async fn an_oauth2_token_is_fetched_and_sent() {
 
 #[tokio::test]
 async fn certificates_reach_a_private_receiver_that_demands_one() {
-    let mut desk = Desk::new().await;
+    let mut desk = Desk::at(PAGE).await;
     let authority = Authority::named("Warehouse");
     let (certificate, key) = authority.issue("shop");
     for (name, pem) in [
@@ -221,8 +143,8 @@ async fn certificates_reach_a_private_receiver_that_demands_one() {
 
 #[tokio::test]
 async fn the_feed_goes_on_from_its_cursor() {
-    let mut desk = Desk::new().await;
-    let [start, go_on] = blocks("The feed");
+    let mut desk = Desk::at(PAGE).await;
+    let [start, go_on] = desk.blocks("The feed");
     desk.server.api.publish(1).await;
     let cursor = text(&desk.run(start).await[0]["next_cursor"]);
     desk.variables.insert("CURSOR", cursor);
@@ -237,8 +159,8 @@ async fn the_feed_goes_on_from_its_cursor() {
 
 #[tokio::test]
 async fn an_event_is_forwarded_under_the_secret_that_is_printed() {
-    let desk = Desk::new().await;
-    let [example] = blocks("Forwarding to your laptop");
+    let desk = Desk::at(PAGE).await;
+    let [example] = desk.blocks("Forwarding to your laptop");
     let forwarder = Forwarder::start(desk.shell(&format!("exec {example}"))).await;
     desk.server.api.publish(1).await;
     desk.receiver.wait_for(1).await;

@@ -46,7 +46,7 @@ async fn without_passwords_none_opens_anything() {
     let before = site.serve().await;
     let cookie = before.api.sign_in(OWNER).await;
     let scope = json!({ "App": "default" });
-    let invite = json!({ "scope": scope, "email": "new@example.com", "role": "viewer" });
+    let invite = json!({ "scope": scope, "new": { "email": "new@example.com", "role": "viewer" } });
     let link = Reply::to(
         before
             .api

@@ -75,7 +75,7 @@ pub(super) fn TemplateAdvice(card: Memo<EndpointCard>) -> impl IntoView {
             <p class="mt-1 text-sm text-ink">
                 "Its template has failed on some, and they arrive only once it is fixed. "
                 {console
-                    .may(Permission::Manage)
+                    .may_edit()
                     .then(|| {
                         view! {
                             <a class="link" href=href>
@@ -276,11 +276,11 @@ fn CatchUp(
 fn Behind(card: Memo<EndpointCard>) -> impl IntoView {
     let may_manage = Console::get().may(Permission::Manage);
     let count = move || match card.with(|card| (card.missed, card.lost - card.missed)) {
-        (missed, 0) => format!("{} missed while it was off.", words::capped(missed)),
+        (missed, 0) => format!("{} missed.", words::capped(missed)),
         (0, abandoned) => format!("{} abandoned.", words::capped(abandoned)),
         (missed, abandoned) => {
             format!(
-                "{} missed while it was off, {} abandoned.",
+                "{} missed, {} abandoned.",
                 words::capped(missed),
                 words::capped(abandoned)
             )

@@ -35,6 +35,10 @@ fn EndpointSummary(card: Memo<EndpointCard>, #[prop(optional)] linked: bool) -> 
             is_stuck,
             ..Vitals::from(&*endpoint.read())
         });
+        let badge = match console.is_suspended() && endpoint.read().active {
+            true => view! { <Badge tone=Tone::Warn text="Suspended" /> }.into_any(),
+            false => badge,
+        };
         let url = match linked {
             true => view! {
                 <a
@@ -117,7 +121,12 @@ pub fn EndpointHead(
                 .may(Permission::Manage)
                 .then(|| {
                     view! {
-                        <div class="cluster">{children()}<Button run=test>"Send test"</Button></div>
+                        <div class="cluster">
+                            {children()}
+                            <span class="contents" hidden=move || console.is_suspended()>
+                                <Button run=test>"Send test"</Button>
+                            </span>
+                        </div>
                     }
                 })}
         </div>

@@ -55,7 +55,8 @@ pub fn AttemptItem(
         Some(obstacle) => captioned_code("Cause", obstacle),
         None if error == Some(AttemptError::Erased) => ().into_any(),
         None => {
-            let body = is_templated.then(|| view! { <SentBody delivery number open /> });
+            let body = (is_templated && Console::get().sees_payloads())
+                .then(|| view! { <SentBody delivery number open /> });
             (exchange(attempt), body).into_any()
         }
     };
@@ -70,7 +71,7 @@ pub fn AttemptItem(
                         text=response_of(response_code, error)
                     />
                     <span class="hint ml-2">
-                        <Time at=started_at />
+                        <ExactTime at=started_at />
                         " · "
                         {words::milliseconds(duration_ms)}
                         " · "
@@ -96,6 +97,9 @@ fn exchange(mut attempt: Attempt) -> impl IntoView {
     };
     let request = format!("POST {}{}", attempt.url, lines(attempt.request_headers));
     let response = match attempt.response_code {
+        Some(code) if !Console::get().sees_payloads() => {
+            format!("HTTP {code}\n\nThe rest is hidden from you.")
+        }
         Some(code) => format!(
             "HTTP {code}{}\n\n{}",
             lines(attempt.response_headers),

@@ -149,7 +149,10 @@ fn Story(story: Memo<DeliveryStory>, body: String, way_back: WayBack) -> impl In
                     <Id text=id.to_string() />
                 </Fact>
                 <Fact label="Created">
-                    <Time at=created_at />
+                    <ExactTime at=created_at />
+                    <p class="hint">
+                        <Time at=created_at />
+                    </p>
                 </Fact>
                 <Fact label="Attempts">{move || delivery.read().attempts}</Fact>
                 {move || {
@@ -225,7 +228,7 @@ fn diagnosis(
         next: "It is sent only if you replay it.",
     };
     let missed = || Cause {
-        what: "The endpoint was off when this event came.".into(),
+        what: "When this event came, the endpoint was off or the month's limit was used up.".into(),
         next: "It is sent only if you replay it, or catch the endpoint up.",
     };
     let (tone, Cause { what, next }) = match logged.delivery.status {
@@ -261,7 +264,7 @@ fn diagnosis(
     let editor = console.href(format!(
         "endpoints/{webhook_id}/edit?try=template&event={event_id}"
     ));
-    let may_fix = error == Some(AttemptError::Template) && console.may(Permission::Manage);
+    let may_fix = error == Some(AttemptError::Template) && console.may_edit();
     let callout = view! {
         <Callout tone>
             <p class="font-semibold">{what}</p>

@@ -27,7 +27,7 @@ fn Detail(id: EndpointId, detail: Memo<EndpointDetail>) -> impl IntoView {
     let stats = Memo::new(move |_| detail.read().stats.clone());
     let endpoint = Memo::new(move |_| card.read().endpoint.clone());
     let counts = Memo::new(move |_| stats.read().deliveries.clone());
-    let since = Memo::new(move |_| start_of_range(1));
+    let range = Memo::new(move |_| last_days(1, console.now()));
     let may_pause = Memo::new(move |_| endpoint.read().health != EndpointHealth::Paused);
     let pause = async move || calls::set_active(console.scope(), id, false).await;
     let pace = move || {
@@ -50,9 +50,15 @@ fn Detail(id: EndpointId, detail: Memo<EndpointDetail>) -> impl IntoView {
         <PageHeader title="Endpoint" back=("Endpoints", "endpoints".into()) />
         <div class="card">
             <EndpointHead card>
-                <a class="button" href=console.href(format!("endpoints/{id}/edit"))>
-                    "Edit"
-                </a>
+                {console
+                    .may_edit()
+                    .then(|| {
+                        view! {
+                            <a class="button" href=console.href(format!("endpoints/{id}/edit"))>
+                                "Edit"
+                            </a>
+                        }
+                    })}
                 {move || may_pause.get().then(|| view! { <Button run=pause>"Pause"</Button> })}
             </EndpointHead>
             <BackfillOffer card />
@@ -70,8 +76,8 @@ fn Detail(id: EndpointId, detail: Memo<EndpointDetail>) -> impl IntoView {
             </div>
         </div>
         <Section title="Last 24 hours">
-            <Outcomes counts since endpoint=id />
-            {move || view! { <Activity stats=stats.get() days=1 /> }}
+            <Outcomes counts range endpoint=id />
+            <Activity stats range />
         </Section>
         <Deliveries card detail />
         <shaping::FilterAndTemplate endpoint />

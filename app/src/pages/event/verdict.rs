@@ -1,8 +1,8 @@
 //! Why one endpoint did or did not get an event, and what can be done about it.
 
 use hookpost_model::{
-    AttemptError, Delivery, DeliveryStatus, EventId, Permission, Timestamp,
-    views::{EndpointVerdict, RoutingVerdict},
+    AttemptError, Delivery, DeliveryStatus, EventId, Timestamp,
+    views::{EndpointVerdict, Restraint, RoutingVerdict},
 };
 
 use crate::{
@@ -27,7 +27,7 @@ pub fn VerdictItem(
         // `track` would not do: a memo that was never read follows nothing.
         is_routed.with(|_| ());
         let Some(first) = delivery.get_untracked() else {
-            let may_send = console.may(Permission::Manage);
+            let may_send = console.may_edit();
             return may_send
                 .then(|| view! { <SendButton event verdict /> })
                 .into_any();
@@ -77,8 +77,10 @@ pub fn VerdictItem(
                     href=console.href(format!("endpoints/{endpoint}"))
                 >
                     {url}
-                </a> <p class="hint">{move || reason(&verdict.read(), console.now())}{lead}</p>
-                {moved}
+                </a>
+                <p class="hint">
+                    {move || reason(&verdict.read(), console.restraint.get(), console.now())}{lead}
+                </p> {moved}
             </div>
             <div class="cluster ml-auto">{actions}</div>
         </li>
@@ -127,7 +129,7 @@ fn lead_of(
             "endpoints/{}/edit?try={part}&event={event}",
             judged.endpoint
         );
-        console.may(Permission::Manage).then_some((label, screen))
+        console.may_edit().then_some((label, screen))
     };
     match &judged.verdict {
         RoutingVerdict::FilteredOut => editor("Try the filter on it", "filter"),
@@ -155,7 +157,7 @@ fn badge(verdict: &RoutingVerdict) -> AnyView {
     view! { <Badge tone=Tone::Plain text /> }.into_any()
 }
 
-fn reason(judged: &EndpointVerdict, now: Timestamp) -> String {
+fn reason(judged: &EndpointVerdict, restraint: Option<Restraint>, now: Timestamp) -> String {
     let delivery = match &judged.verdict {
         RoutingVerdict::Routed(delivery) => delivery,
         RoutingVerdict::AddedLater => return "The endpoint did not exist yet.".into(),
@@ -184,7 +186,9 @@ fn reason(judged: &EndpointVerdict, now: Timestamp) -> String {
             format!("It arrived. Sending it again failed. {cause}")
         }
         DeliveryStatus::Delivered => format!("It arrived, in {attempts}."),
-        DeliveryStatus::Missed => "The endpoint was off when the event came.".into(),
+        DeliveryStatus::Missed => {
+            "When the event came, the endpoint was off or the month's limit was used up.".into()
+        }
         DeliveryStatus::Abandoned if delivery.attempts == 0 => {
             "Given up before any attempt.".into()
         }
@@ -205,6 +209,9 @@ fn reason(judged: &EndpointVerdict, now: Timestamp) -> String {
         DeliveryStatus::Pending if !judged.active => {
             format!("It waits for the endpoint to be switched on. {cause}")
         }
+        DeliveryStatus::Pending if restraint == Some(Restraint::Suspended) => {
+            "It waits until the suspension is lifted.".into()
+        }
         DeliveryStatus::Pending if delivery.waiting_for.is_some() => {
             "It waits for an earlier delivery, since this endpoint takes each subject in order."
                 .into()
@@ -212,6 +219,12 @@ fn reason(judged: &EndpointVerdict, now: Timestamp) -> String {
         DeliveryStatus::Pending if let Some(end) = hold_ends => {
             let ends = words::relative(end, now);
             format!("The receiver asked for a pause (429). The hold ends {ends}.")
+        }
+        DeliveryStatus::Pending
+            if delivery.attempts == 0
+                && matches!(restraint, Some(Restraint::MonthUsedUp { until, .. }) if delivery.next_retry_at == Some(until)) =>
+        {
+            "It waits for a higher limit, or for the next month.".into()
         }
         DeliveryStatus::Pending if delivery.attempts == 0 => "It is on its way.".into(),
         DeliveryStatus::Pending => format!("It will be tried again. {cause}"),

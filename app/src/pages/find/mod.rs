@@ -26,7 +26,7 @@ pub fn FindPage() -> impl IntoView {
         } else if console.application_id() == AppId::SYSTEM {
             "In this application."
         } else {
-            "In every application."
+            "In every application that you can see."
         };
         view! {
             <PageHeader title="Find" lead />
@@ -38,7 +38,7 @@ pub fn FindPage() -> impl IntoView {
                 let:search
             >
                 <Matches text=search.0.clone() found />
-                <PayloadMatches text=search.0 found />
+                {console.sees_payloads().then(|| view! { <PayloadMatches text=search.0 found /> })}
             </For>
         }
         .into_any()

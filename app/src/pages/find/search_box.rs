@@ -74,9 +74,9 @@ fn is_typing(event: &KeyboardEvent) -> bool {
 async fn open(console: Console, text: String) {
     let may_administer = console.may(Permission::Administer);
     if may_administer && text.parse::<KeyId>().is_ok() {
-        console.go_to("settings/keys");
+        browser::load("/settings/keys");
     } else if may_administer && text.parse::<UserId>().is_ok() {
-        console.go_to("settings/users");
+        browser::load("/settings/users");
     } else if let Some(hit) = named_by_id(console, &text).await {
         console.go_within(hit.application_id, hit::screen(&hit.thing));
     } else {

@@ -8,12 +8,13 @@ use crate::{calls::EndpointLabel, prelude::*};
 /// About as much as the closed list of endpoints shows.
 const CHOICE_CHARS: usize = 36;
 
-const STATUSES: [(&str, &str); 5] = [
-    ("", "Any"),
+const STATUSES: [(&str, &str); 6] = [
+    ("", "Any status"),
     ("delivered", "Delivered"),
     ("pending", "Pending or retrying"),
     ("abandoned", "Abandoned"),
     ("missed", "Missed"),
+    ("abandoned,missed", "Abandoned or missed"),
 ];
 
 #[component]
@@ -24,12 +25,15 @@ pub fn Filters(query: Memo<LogQuery>, endpoints: Memo<Vec<EndpointLabel>>) -> im
             return;
         };
         match query.get_untracked().edited(&fields) {
-            Ok(edited) => edited.open(console),
+            Ok(edited) => {
+                close_chips();
+                edited.open(console);
+            }
             Err(problem) => console.tab.announce(Tone::Bad, problem.detail),
         }
     };
     let apply_choice = move |event: web_sys::Event| {
-        if event_target::<web_sys::Element>(&event).tag_name() == "SELECT" {
+        if browser::around_target(&event, "select[name=status]").is_some() {
             apply(&event);
         }
     };
@@ -40,8 +44,31 @@ pub fn Filters(query: Memo<LogQuery>, endpoints: Memo<Vec<EndpointLabel>>) -> im
     let of_events = Memo::new(move |_| query.read().of_events);
     let by_view = move || match of_events.get() {
         true => view! { <input type="hidden" name="view" value="events" /> }.into_any(),
-        false => view! { <DeliveryFilters query endpoints /> }.into_any(),
+        false => view! {
+            <div class="basis-48 max-sm:grow">
+                <StatusField query />
+            </div>
+        }
+        .into_any(),
     };
+    let delivery_chips =
+        move || (!of_events.get()).then(|| view! { <DeliveryChips query endpoints /> });
+    let placeholder = if console.sees_payloads() {
+        "Payload text, subject or any id"
+    } else {
+        "Subject, event type or any id"
+    };
+    let range = Signal::derive(move || {
+        query.with(|query| range_in_words(query.since.clone(), query.until.clone()))
+    });
+    let at_any_time = Signal::derive(move || {
+        LogQuery {
+            since: None,
+            until: None,
+            ..query.get()
+        }
+        .screen()
+    });
     let set_aside = move || {
         let is_said = of_events.get() && query.read().has_delivery_filters();
         is_said.then(|| view! {
@@ -58,7 +85,7 @@ pub fn Filters(query: Memo<LogQuery>, endpoints: Memo<Vec<EndpointLabel>>) -> im
         let cleared = query.read().cleared();
         (query.get() != cleared).then(|| {
             view! {
-                <a class="button" href=console.href(cleared.screen())>
+                <a class="link text-sm" href=console.href(cleared.screen())>
                     "Clear"
                 </a>
             }
@@ -66,54 +93,49 @@ pub fn Filters(query: Memo<LogQuery>, endpoints: Memo<Vec<EndpointLabel>>) -> im
     };
     view! {
         <form aria-label="Filters" class="stack gap-1.5" on:submit=submit on:change=apply_choice>
-            <div class="flex flex-wrap gap-x-3 gap-y-1.5 *:min-w-0 *:grow">
-                <div class="basis-56">
+            <div class="flex flex-wrap items-start gap-x-2 [&_label]:sr-only [&>div]:-mt-1">
+                <div class="min-w-0 grow basis-56">
                     <Field
                         name="q"
                         label="Search"
                         control=Control::Line("search")
-                        placeholder="Payload text, subject or any id"
-                        value=value(query, |query| query.q)
+                        placeholder
+                        value=value(query, |query| &mut query.q)
                     />
                 </div>
                 {by_view}
+                <button class="button">"Search"</button>
             </div>
-            <div class="flex flex-wrap items-end gap-x-3 gap-y-1.5 *:min-w-0">
-                <div class="grow basis-36">
-                    <Field
-                        name="type"
-                        label="Event type"
-                        placeholder="order.paid or order.*"
-                        value=value(query, |query| query.event_type)
-                    />
-                </div>
-                <div class="grow basis-36">
-                    <Field
-                        name="subject"
-                        label="Subject"
-                        value=value(query, |query| query.subject)
-                    />
-                </div>
-                <div class="grow basis-48">
+            <div class="cluster relative">
+                {chip(
+                    query,
+                    "type",
+                    "Event type",
+                    Control::Line("text"),
+                    "order.paid or order.*",
+                    |query| &mut query.event_type,
+                )}
+                {chip(
+                    query,
+                    "subject",
+                    "Subject",
+                    Control::Line("text"),
+                    "",
+                    |query| &mut query.subject,
+                )} <FilterChip label="Time" set_to=range without=at_any_time>
                     <Field
                         name="since"
                         label="From"
                         control=Control::Time
-                        value=value(query, |query| query.since)
+                        value=value(query, |query| &mut query.since)
                     />
-                </div>
-                <div class="grow basis-48">
                     <Field
                         name="until"
                         label="Until"
                         control=Control::Time
-                        value=value(query, |query| query.until)
+                        value=value(query, |query| &mut query.until)
                     />
-                </div>
-                <div class="cluster basis-36 pb-1">
-                    <button class="button primary">"Search"</button>
-                    {clear}
-                </div>
+                </FilterChip> {delivery_chips} {clear}
             </div>
             {set_aside}
             {without_tests}
@@ -121,13 +143,78 @@ pub fn Filters(query: Memo<LogQuery>, endpoints: Memo<Vec<EndpointLabel>>) -> im
     }
 }
 
-fn value(query: Memo<LogQuery>, pick: fn(LogQuery) -> Option<String>) -> Signal<String> {
-    Signal::derive(move || pick(query.get()).unwrap_or_default())
+/// One of the query's filters.
+type Part = fn(&mut LogQuery) -> &mut Option<String>;
+
+fn value(query: Memo<LogQuery>, part: Part) -> Signal<String> {
+    Signal::derive(move || part(&mut query.get()).take().unwrap_or_default())
+}
+
+/// A filter of one field.
+fn chip(
+    query: Memo<LogQuery>,
+    name: &'static str,
+    label: &'static str,
+    control: Control,
+    placeholder: &'static str,
+    part: Part,
+) -> AnyView {
+    let choices = match &control {
+        Control::Choice(choices) => choices.clone(),
+        _ => Vec::new(),
+    };
+    let set_to = Signal::derive(move || {
+        let value = part(&mut query.get()).take()?;
+        Some(
+            choices
+                .iter()
+                .find(|(own, _)| *own == value)
+                .map_or(value, |(_, label)| label.clone()),
+        )
+    });
+    let without = Signal::derive(move || {
+        let mut query = query.get();
+        *part(&mut query) = None;
+        query.screen()
+    });
+    view! {
+        <FilterChip label set_to without>
+            <Field name label control placeholder value=value(query, part) />
+        </FilterChip>
+    }
+    .into_any()
 }
 
 #[component]
-fn DeliveryFilters(query: Memo<LogQuery>, endpoints: Memo<Vec<EndpointLabel>>) -> impl IntoView {
-    let endpoint_field = move || {
+fn StatusField(query: Memo<LogQuery>) -> impl IntoView {
+    // A link may name any few.
+    let unlisted = Memo::new(move |_| {
+        query
+            .get()
+            .status
+            .filter(|wanted| STATUSES.iter().all(|(status, _)| status != wanted))
+    });
+    move || {
+        let unlisted = unlisted.get();
+        let control = Control::choice(
+            STATUSES
+                .into_iter()
+                .chain(unlisted.as_deref().map(|status| (status, status))),
+        );
+        view! {
+            <Field
+                name="status"
+                label="Status"
+                control
+                value=value(query, |query| &mut query.status)
+            />
+        }
+    }
+}
+
+#[component]
+fn DeliveryChips(query: Memo<LogQuery>, endpoints: Memo<Vec<EndpointLabel>>) -> impl IntoView {
+    let endpoint = move || {
         let mut choices = vec![(String::new(), "Any".to_owned())];
         choices.extend(endpoints.read().iter().map(endpoint_choice));
         let unlisted = query
@@ -135,46 +222,33 @@ fn DeliveryFilters(query: Memo<LogQuery>, endpoints: Memo<Vec<EndpointLabel>>) -
             .endpoint
             .filter(|wanted| !choices.iter().any(|(id, _)| id == wanted));
         choices.extend(unlisted.map(|id| (id, "An unknown endpoint".into())));
-        view! {
-            <Field
-                name="endpoint"
-                label="Endpoint"
-                control=Control::Choice(choices)
-                value=value(query, |query| query.endpoint)
-            />
-        }
+        chip(
+            query,
+            "endpoint",
+            "Endpoint",
+            Control::Choice(choices),
+            "",
+            |query| &mut query.endpoint,
+        )
     };
     let errors = AttemptError::ALL
         .iter()
         .map(|error| (error.as_str(), error_name(*error)));
     let errors = Control::choice([("", "Any")].into_iter().chain(errors));
-    view! {
-        <div class="basis-38">
-            <Field
-                name="status"
-                label="Status"
-                control=Control::choice(STATUSES)
-                value=value(query, |query| query.status)
-            />
-        </div>
-        <div class="basis-72">{endpoint_field}</div>
-        <div class="basis-26">
-            <Field
-                name="code"
-                label="Response code"
-                placeholder="503 or 5xx"
-                value=value(query, |query| query.code)
-            />
-        </div>
-        <div class="basis-34">
-            <Field
-                name="error"
-                label="Error"
-                control=errors
-                value=value(query, |query| query.error)
-            />
-        </div>
-    }
+    (
+        endpoint,
+        chip(
+            query,
+            "code",
+            "Response code",
+            Control::Line("text"),
+            "503 or 5xx",
+            |query| &mut query.code,
+        ),
+        chip(query, "error", "Error", errors, "", |query| {
+            &mut query.error
+        }),
+    )
 }
 
 fn endpoint_choice((id, url, description): &EndpointLabel) -> (String, String) {

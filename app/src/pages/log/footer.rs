@@ -84,6 +84,11 @@ fn nothing(query: &LogQuery) -> AnyView {
             "No delivery fits these filters. An event that no endpoint was subscribed to has none.",
         ),
     };
+    let text = if query.q.is_some() && !console.sees_payloads() {
+        "No subject, type or id fits. Payloads are hidden from you, and are not searched."
+    } else {
+        text
+    };
     let of_events = query.of_events;
     view! {
         <EmptyState icon title text>

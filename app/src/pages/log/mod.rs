@@ -54,7 +54,11 @@ pub fn LogPage() -> impl IntoView {
         filters::refusal,
     );
     view! {
-        <PageHeader title="Log" />
+        <PageHeader title="Log">
+            <DownloadLink what=Signal::derive(move || {
+                query.read().search().ok().map(calls::Download::Log)
+            }) />
+        </PageHeader>
         <nav aria-label="What to list" class="tabs -mt-3">
             {tab("Deliveries", false)}
             {tab("Events", true)}

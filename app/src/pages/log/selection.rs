@@ -1,7 +1,8 @@
 //! Ticking deliveries, and replaying them together.
 
 use crate::calls::Delay;
-use std::collections::HashSet;
+use hookpost_model::Problem;
+use std::collections::{HashMap, HashSet};
 
 use hookpost_model::{
     BulkReplay, Code, DeliveryId, DeliveryStatus, EventId, Permission, Skipped, limits,
@@ -12,11 +13,13 @@ use crate::{calls::LogRow, console::Tab, prelude::*};
 
 const REPLAYED_AT_ONCE: usize = *limits::PAGE.end() as usize;
 
-/// Only rows that are in the list count as selected.
+/// Only rows that are in the list count as selected, and those that "all that match" has found.
 #[derive(Clone, Copy)]
 pub struct Selection {
     listing: RwSignal<Listing>,
     ticked: RwSignal<HashSet<DeliveryId>>,
+    /// Newest first, with the status that each had then.
+    matching: RwSignal<Vec<(DeliveryId, DeliveryStatus)>>,
 }
 
 impl Selection {
@@ -24,11 +27,44 @@ impl Selection {
         Self {
             listing,
             ticked: RwSignal::default(),
+            matching: RwSignal::default(),
         }
     }
 
     pub fn clear(self) {
         self.ticked.update(HashSet::clear);
+        self.matching.update(Vec::clear);
+    }
+
+    /// Ticks what matches at this moment, on screen or not.
+    async fn extend_to_matches(self, console: Console) -> Outcome {
+        let filter = self.listing.read_untracked().search.filter.clone();
+        let (mut found, mut cursor) = (Vec::new(), None);
+        loop {
+            let page = calls::read_matching(console.scope(), filter.clone(), cursor).await?;
+            if self
+                .listing
+                .try_with_untracked(|listing| listing.search.filter == filter)
+                != Some(true)
+            {
+                return Ok(());
+            }
+            found.extend(page.data);
+            cursor = page.next_cursor;
+            if found.len() as i64 > limits::COUNTED {
+                let most = words::number(limits::COUNTED);
+                let detail = format!(
+                    "More than {most} match. Narrow the filters, or recover a time range from the endpoint's screen."
+                );
+                return Err(Problem::new(Code::TooLarge, detail).into());
+            }
+            if cursor.is_none() {
+                break;
+            }
+        }
+        self.set(&Vec::from_iter(found.iter().map(|(id, _)| *id)), true);
+        self.matching.set(found);
+        Ok(())
     }
 
     fn set(self, ids: &[DeliveryId], is_ticked: bool) {
@@ -50,9 +86,18 @@ impl Selection {
             LogRow::Delivery(logged) => Some(&logged.delivery),
             LogRow::Event(_) => None,
         });
-        deliveries
-            .filter(|delivery| wanted(delivery.status))
-            .map(|delivery| delivery.id)
+        let shown = Vec::from_iter(deliveries.map(|delivery| (delivery.id, delivery.status)));
+        let statuses = HashMap::<_, _>::from_iter(shown.iter().copied());
+        let matching = self.matching.read();
+        let others = matching
+            .iter()
+            .rev()
+            .copied()
+            .filter(|(id, _)| !statuses.contains_key(id));
+        others
+            .chain(shown.iter().copied())
+            .filter(|(_, status)| wanted(*status))
+            .map(|(id, _)| id)
             .collect()
     }
 
@@ -71,7 +116,16 @@ impl Selection {
                 ids: part.to_vec(),
                 force,
             };
-            let (outcome, delayed) = calls::replay_deliveries(console.scope(), replay).await?;
+            let (outcome, delayed) = match calls::replay_deliveries(console.scope(), replay).await {
+                // Nothing would keep a second press from sending these once more.
+                Err(Failure(problem)) if force && problem.status >= 500 => {
+                    self.set(part, false);
+                    let sent = words::count(part.len() as i64, "delivery");
+                    console.tab.announce(Tone::Bad, format!("No answer came, so {sent} may have been sent again. Look at their attempts before you select them anew."));
+                    return Ok(());
+                }
+                answer => answer?,
+            };
             delays.extend(delayed);
             let left: Vec<_> = outcome.skipped.iter().map(|skipped| skipped.id).collect();
             self.set(part, false);
@@ -118,6 +172,7 @@ fn report(asked: usize, skipped: &[Skipped], delays: &[Delay]) -> String {
         (Code::EndpointInactive, "whose endpoint is off"),
         (Code::AlreadyDelivered, "that had arrived meanwhile"),
         (Code::Waiting, "that must wait for an earlier delivery"),
+        (Code::LimitReached, "past this month's limit"),
         (Code::NotFound, "that had been removed"),
     ];
     for (code, reason) in reasons {
@@ -159,8 +214,21 @@ pub fn SelectionBar(selection: Selection) -> impl IntoView {
     let is_whole = move || count.get() == all.read().len();
     let label = move || match count.get() {
         0 => "Select all".into(),
-        count => format!("{count} selected"),
+        count => format!("{} selected", words::number(count as i64)),
     };
+    let offers_more = Memo::new(move |_| {
+        is_whole()
+            && selection.listing.read().cursor.is_some()
+            && selection.matching.read().is_empty()
+    });
+    let extend =
+        move || {
+            offers_more.get().then(|| view! {
+                <Button class="small" run=async move || selection.extend_to_matches(console).await>
+                    "Select all that match"
+                </Button>
+            })
+        };
 
     let has_undelivered = Memo::new(move |_| !undelivered.read().is_empty());
     let replay = async move || {
@@ -204,13 +272,17 @@ pub fn SelectionBar(selection: Selection) -> impl IntoView {
                         prop:checked=is_whole
                         prop:indeterminate=move || count.get() != 0 && !is_whole()
                         on:change=move |event| {
-                            selection.set(&all.get_untracked(), event_target_checked(&event))
+                            match event_target_checked(&event) {
+                                true => selection.set(&all.get_untracked(), true),
+                                false => selection.clear(),
+                            }
                         }
                     />
                     {label}
                 </label>
                 {replay_button}
                 {resend_button}
+                {extend}
                 <Dialog open=asking title="Send delivered events again?">
                     <Form action="Send again" run=resend>
                         <p>

@@ -1,3 +1,4 @@
+use super::limits::LimitsSection;
 use hookpost_model::{AppId, Application, ApplicationChange, Permission};
 
 use super::erasure::Erasing;
@@ -6,21 +7,28 @@ use crate::{calls::Visit, prelude::*};
 #[component]
 pub fn GeneralPage() -> impl IntoView {
     let console = Console::get();
-    Remote::new(Refresh::Never, move |_| calls::read_visit(console.scope())).view(
-        move |visit: Memo<Visit>| {
-            let app = visit.get().application;
-            let is_deletable = console.may(Permission::Administer) && !app.id.is_built_in();
-            view! {
-                <Identity app=app.clone() />
-                <AlertAddresses app=app.clone() />
-                {console.may(Permission::LinkPortal).then(|| view! { <PortalAccess /> })}
-                <ExportFile client_id=app.client_id />
-                {console.may(Permission::Erase).then(|| view! { <Erasing /> })}
-                {is_deletable.then(|| view! { <Deletion id=app.id name=app.name /> })}
-            }
-            .into_any()
-        },
-    )
+    let plan = Remote::new(Refresh::EveryFewSeconds, move |_| {
+        calls::read_plan(console.scope())
+    });
+    let visit = Remote::new(Refresh::Never, move |_| calls::read_visit(console.scope()));
+    let limits = plan.view_or(
+        |plan| view! { <LimitsSection plan /> }.into_any(),
+        |_| ().into_any(),
+    );
+    let rest = visit.view(move |visit: Memo<Visit>| {
+        let app = visit.get().application;
+        let is_deletable = console.may(Permission::Administer) && !app.id.is_built_in();
+        view! {
+            <Identity app=app.clone() />
+            <AlertAddresses app=app.clone() />
+            {console.may(Permission::LinkPortal).then(|| view! { <PortalAccess /> })}
+            <ExportFile client_id=app.client_id />
+            {console.may(Permission::Erase).then(|| view! { <Erasing /> })}
+            {is_deletable.then(|| view! { <Deletion id=app.id name=app.name /> })}
+        }
+        .into_any()
+    });
+    (limits, rest)
 }
 
 async fn read_application(console: Console) -> Outcome<Application> {
@@ -226,7 +234,7 @@ fn Deletion(id: AppId, name: String) -> impl IntoView {
     let console = Console::get();
     let delete = async move || {
         calls::delete_application(console.scope(), id).await?;
-        browser::load(&Scope::App(AppId::DEFAULT.to_string()).href("settings/applications"));
+        browser::load("/applications");
         // Nothing on this screen is left to read again.
         std::future::pending().await
     };

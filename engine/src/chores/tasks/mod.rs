@@ -29,7 +29,7 @@ impl Chores {
     pub(super) async fn step_tasks(&self) -> Result<Steps> {
         let mut steps = Steps::default();
         let mut failure = None;
-        for task in Task::runnable(self.process.db.read()).await? {
+        for task in Task::runnable(self.process.db.read(), self.process.now()).await? {
             // An application's lock is mostly a round's, and soon free. Any other is held by a
             // process that is taking this very step.
             let contention = match task.lock() {

@@ -1,6 +1,6 @@
 //! Recovery: sending what an endpoint lost, or never had, oldest first and at a pace.
 
-use hookpost_model::{Number, Problem, Result};
+use hookpost_model::{AppId, Number, Problem, Result};
 
 use crate::{
     chores::Chores,
@@ -9,6 +9,8 @@ use crate::{
     pace::Pace,
     process::Process,
     store::{
+        allowances::Allowance,
+        applications,
         endpoints::StoredEndpoint,
         interest::Interest,
         queue,
@@ -61,11 +63,11 @@ impl Chores {
     /// that queue.
     async fn allowance(
         &self,
-        conn: Conn<'_>,
+        mut conn: Conn<'_>,
         endpoint: &StoredEndpoint,
         plan: &RecoveryPlan,
         paced_until_micros: i64,
-    ) -> sqlx::Result<i64> {
+    ) -> Result<i64> {
         let StoredEndpoint { row, lane, .. } = endpoint;
         let now = self.process.now();
         let paced = Pace::of(plan.rate).allowance(paced_until_micros, now);
@@ -80,8 +82,22 @@ impl Chores {
                 .max_in_flight
                 .max((plan.rate.0 * QUEUED_SECONDS) as i64),
         };
+        let left = self
+            .left_this_month(conn.again(), row.application_id)
+            .await?;
         let due = queue::count_due(conn, row.id, now, STEP).await?;
-        Ok(paced.min(short_queue.min(STEP) - due).max(0))
+        Ok(paced.min(left).min(short_queue.min(STEP) - due).max(0))
+    }
+
+    /// What is restarted counts as used, so a suspended application has nothing left.
+    async fn left_this_month(&self, mut conn: Conn<'_>, app: AppId) -> Result<i64> {
+        let app = applications::find(conn.again(), app).await?;
+        let allowance = Allowance::find(conn, app.id, self.process.now()).await?;
+        Ok(if app.suspended {
+            0
+        } else {
+            allowance.left_this_month(app.limits)
+        })
     }
 
     pub(super) async fn recover_some(
@@ -135,7 +151,10 @@ impl Chores {
                 None => unsent.push(candidate.event_id),
             }
         }
-        edit.add_undecided(&mut endpoint, window.undecided).await?;
+        let left = self.left_this_month(edit.conn(), key.app).await?
+            - (deliveries.len() + unsent.len()) as i64;
+        edit.add_undecided(&mut endpoint, window.undecided, left)
+            .await?;
         let sent = edit
             .send_anew(&mut endpoint.lane, deliveries, unsent)
             .await?

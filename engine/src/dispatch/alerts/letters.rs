@@ -1,19 +1,29 @@
 //! The words of alert mails. They are plain text, so strangers' text needs no escaping.
 
-use hookpost_model::{AlertKind, DeactivatedReason, EndpointId, FAILING_AT};
+use hookpost_model::{AlertKind, DeactivatedReason, EndpointId, FAILING_AT, QuotaAlert};
 
-use super::Alert;
-use crate::{mailer::Letter, store::applications::AppSettings};
+use super::EndpointFacts;
+use crate::{
+    mailer::Letter,
+    store::{applications::AppSettings, lane::Lane},
+};
 
 const ENDPOINT_PLACEHOLDER: &str = "{webhook_id}";
 
 /// Nothing for an abandoned delivery, which goes into a digest.
-pub(super) fn about(alert: &Alert, public_url: &str) -> Option<Letter> {
-    let Alert {
-        app, data, lane, ..
-    } = alert;
-    let (news, story) = match alert.kind {
-        AlertKind::Abandoned => return None,
+pub(super) fn about_endpoint(
+    kind: AlertKind,
+    app: &AppSettings,
+    facts: &EndpointFacts,
+    public_url: &str,
+) -> Option<Letter> {
+    let EndpointFacts {
+        description,
+        data,
+        lane,
+    } = facts;
+    let (news, story) = match kind {
+        AlertKind::Abandoned | AlertKind::QuotaNear | AlertKind::QuotaReached => return None,
         AlertKind::Failing if lane.failures >= FAILING_AT => (
             "is failing",
             format!("The last {} requests to it failed.", lane.failures),
@@ -26,7 +36,7 @@ pub(super) fn about(alert: &Alert, public_url: &str) -> Option<Letter> {
             ),
         ),
         AlertKind::Recovered => ("has recovered", "It is accepting webhooks again.".into()),
-        AlertKind::Deactivated => ("was switched off", story_of_switching_off(alert)),
+        AlertKind::Deactivated => ("was switched off", story_of_switching_off(app, lane)),
         AlertKind::Expired => (
             "lost events for good",
             format!(
@@ -41,7 +51,7 @@ pub(super) fn about(alert: &Alert, public_url: &str) -> Option<Letter> {
         Some(data.webhook_id),
         &format!("{public_url}/apps/{}/endpoints/{id}", app.id),
     );
-    let lines = [&alert.description, &data.url, &id].map(String::as_str);
+    let lines = [description, &data.url, &id].map(String::as_str);
     let endpoint = Vec::from_iter(lines.into_iter().filter(|line| !line.is_empty())).join("\n");
     Some(Letter {
         subject: format!("{}: a webhook endpoint {news}", app.name),
@@ -49,7 +59,32 @@ pub(super) fn about(alert: &Alert, public_url: &str) -> Option<Letter> {
     })
 }
 
-fn story_of_switching_off(Alert { app, lane, .. }: &Alert) -> String {
+pub(super) fn about_quota(
+    kind: AlertKind,
+    app: &AppSettings,
+    quota: &QuotaAlert,
+    public_url: &str,
+) -> Letter {
+    let (news, from_when) = match kind {
+        AlertKind::QuotaNear => ("is near", "Past it"),
+        _ => ("is reached", "Until it is raised or the month ends"),
+    };
+    let QuotaAlert {
+        period,
+        limit,
+        used,
+    } = quota;
+    let closing = closing(app, None, &format!("{public_url}/apps/{}/overview", app.id));
+    Letter {
+        subject: format!("{}: the monthly limit of webhooks {news}", app.name),
+        body: format!(
+            "{used} of {limit} deliveries are used in {period} (UTC). {from_when}, new events are recorded as missed \
+            and can be sent later. At an ordered endpoint they wait.\n{closing}"
+        ),
+    }
+}
+
+fn story_of_switching_off(app: &AppSettings, lane: &Lane) -> String {
     let kept = match lane.ordered {
         true => "New events wait in order, and none is lost.",
         false => "New events are recorded as missed, and can be sent later.",

@@ -5,7 +5,8 @@ mod letters;
 use std::{sync::Arc, time::Duration};
 
 use hookpost_model::{
-    AlertData, AlertKind, AppId, DeactivatedReason, EndpointId, NewEvent, Timestamp, json::RawJson,
+    AlertData, AlertKind, AlertSubject, AppId, DeactivatedReason, EndpointAlert, EndpointId,
+    NewEvent, Period, QuotaAlert, Timestamp, json::RawJson,
 };
 pub(crate) use letters::digest_letter;
 use url::{Position, Url};
@@ -14,6 +15,7 @@ use super::Route;
 use crate::{
     db::json,
     store::{
+        allowances::Allowance,
         applications::AppSettings,
         endpoints::StoredEndpoint,
         lane::Lane,
@@ -28,45 +30,23 @@ const DIGEST_GATHERING: Duration = Duration::from_secs(3);
 pub(crate) struct Alert {
     kind: AlertKind,
     app: Arc<AppSettings>,
-    description: String,
-    lane: Lane,
-    data: AlertData,
+    about: About,
 }
 
-impl Alert {
-    pub(super) fn new(kind: AlertKind, route: &Route, entry: &Queued, lane: &Lane) -> Self {
-        let mut alert = Self::about(
-            kind,
-            route.app.clone(),
-            route.destination.origin(),
-            &route.description,
-            lane,
-        );
-        alert.data.delivery_id = Some(entry.delivery_id);
-        alert.data.event_id = Some(entry.event_id);
-        alert
-    }
+enum About {
+    Endpoint(Box<EndpointFacts>),
+    Quota(QuotaAlert),
+}
 
-    pub fn of_expiry(app: Arc<AppSettings>, endpoint: &StoredEndpoint, count: i64) -> Self {
-        let StoredEndpoint { row, lane, .. } = endpoint;
-        let url = Url::parse(&row.url);
-        let origin = url.as_ref().map_or("", |url| &url[..Position::AfterPort]);
-        let mut alert = Self::about(AlertKind::Expired, app, origin, &row.description, lane);
-        alert.data.count = Some(count);
-        alert
-    }
+struct EndpointFacts {
+    description: String,
+    lane: Lane,
+    data: EndpointAlert,
+}
 
-    fn about(
-        kind: AlertKind,
-        app: Arc<AppSettings>,
-        origin: &str,
-        description: &str,
-        lane: &Lane,
-    ) -> Self {
-        let data = AlertData {
-            application_id: app.id,
-            client_id: app.client_id.clone(),
-            application_name: app.name.clone(),
+impl EndpointFacts {
+    fn new(kind: AlertKind, origin: &str, description: &str, lane: &Lane) -> Box<Self> {
+        let data = EndpointAlert {
             webhook_id: lane.endpoint_id,
             url: origin.into(),
             consecutive_failures: lane.failures,
@@ -75,12 +55,51 @@ impl Alert {
             event_id: None,
             count: None,
         };
-        Self {
-            kind,
-            app,
+        Box::new(Self {
             description: description.into(),
             lane: lane.clone(),
             data,
+        })
+    }
+}
+
+impl Alert {
+    pub(super) fn new(kind: AlertKind, route: &Route, entry: &Queued, lane: &Lane) -> Self {
+        let mut facts =
+            EndpointFacts::new(kind, route.destination.origin(), &route.description, lane);
+        facts.data.delivery_id = Some(entry.delivery_id);
+        facts.data.event_id = Some(entry.event_id);
+        Self {
+            kind,
+            app: route.app.clone(),
+            about: About::Endpoint(facts),
+        }
+    }
+
+    pub fn of_expiry(app: Arc<AppSettings>, endpoint: &StoredEndpoint, count: i64) -> Self {
+        let StoredEndpoint { row, lane, .. } = endpoint;
+        let url = Url::parse(&row.url);
+        let origin = url.as_ref().map_or("", |url| &url[..Position::AfterPort]);
+        let kind = AlertKind::Expired;
+        let mut facts = EndpointFacts::new(kind, origin, &row.description, lane);
+        facts.data.count = Some(count);
+        Self {
+            kind,
+            app,
+            about: About::Endpoint(facts),
+        }
+    }
+
+    pub(super) fn of_quota(kind: AlertKind, app: Arc<AppSettings>, allowance: &Allowance) -> Self {
+        let quota = QuotaAlert {
+            period: Period::Month.name(allowance.month),
+            limit: app.limits.deliveries_per_month.unwrap_or_default(),
+            used: allowance.used,
+        };
+        Self {
+            kind,
+            app,
+            about: About::Quota(quota),
         }
     }
 
@@ -90,18 +109,25 @@ impl Alert {
     }
 
     pub fn log(&self) {
-        let AlertData {
+        let application = &self.app.client_id;
+        let EndpointFacts {
+            description, data, ..
+        } = match &self.about {
+            About::Endpoint(facts) => &**facts,
+            About::Quota(QuotaAlert { limit, used, .. }) => {
+                return tracing::info!(application, limit, used, alert = %self.kind, "an application is using up its month");
+            }
+        };
+        let EndpointAlert {
             webhook_id: endpoint,
             url: origin,
-            client_id: application,
             count,
             ..
-        } = &self.data;
-        let description = &self.description;
-        match (self.kind, self.data.reason) {
+        } = data;
+        match (self.kind, data.reason) {
             (AlertKind::Deactivated, Some(reason)) => tracing::warn!(
                 %endpoint, ?description, origin, application, %reason,
-                failures = self.data.consecutive_failures,
+                failures = data.consecutive_failures,
                 heals = reason == DeactivatedReason::Failures && self.app.policy.heals(),
                 "an endpoint was switched off"
             ),
@@ -117,8 +143,16 @@ impl Alert {
 
     /// Its subject is the application's id, which is how that application's alerts are found.
     pub fn event(&self) -> NewEvent {
-        let data =
-            RawJson::parse("data", &json(&self.data)).expect("we have just written this JSON");
+        let data = AlertData {
+            application_id: self.app.id,
+            client_id: self.app.client_id.clone(),
+            application_name: self.app.name.clone(),
+            about: match &self.about {
+                About::Endpoint(facts) => AlertSubject::Endpoint(facts.data.clone()),
+                About::Quota(quota) => AlertSubject::Quota(quota.clone()),
+            },
+        };
+        let data = RawJson::parse("data", &json(&data)).expect("we have just written this JSON");
         NewEvent {
             subject: Some(self.app.id.to_string()),
             ..NewEvent::new(self.kind.as_str(), data)
@@ -127,18 +161,31 @@ impl Alert {
 
     /// The endpoint, if this says that it is well again.
     pub(super) fn recovered(&self) -> Option<EndpointId> {
-        (self.kind == AlertKind::Recovered).then_some(self.data.webhook_id)
+        match &self.about {
+            About::Endpoint(facts) if self.kind == AlertKind::Recovered => {
+                Some(facts.data.webhook_id)
+            }
+            _ => None,
+        }
     }
 
     /// Queues its mail, under this new id.
     pub fn mail(&self, mails: &mut Mails, id: i64, public_url: &str, now: Timestamp) {
-        let (app, endpoint) = (&*self.app, self.data.webhook_id);
+        let app = &*self.app;
+        let facts = match &self.about {
+            About::Endpoint(facts) => facts,
+            About::Quota(quota) => {
+                let letter = letters::about_quota(self.kind, app, quota, public_url);
+                return mails.new.push(MailRow::new(id, app.id, letter, None, now));
+            }
+        };
+        let endpoint = facts.data.webhook_id;
         if self.is_about_system()
             || (self.kind == AlertKind::Recovered && mails.drop_held(endpoint, now))
         {
             return;
         }
-        let Some(letter) = letters::about(self, public_url) else {
+        let Some(letter) = letters::about_endpoint(self.kind, app, facts, public_url) else {
             if !app.alert_emails.is_empty() {
                 mails.add_to_digest(app.id, endpoint, now + DIGEST_GATHERING);
             }
@@ -148,7 +195,7 @@ impl Alert {
         let hold = may_blow_over.then(|| Hold {
             endpoint,
             until: now + app.policy.alert_delay_seconds.as_duration(),
-            is_first: self.kind == AlertKind::Failing || !self.lane.is_reported,
+            is_first: self.kind == AlertKind::Failing || !facts.lane.is_reported,
         });
         mails.new.push(MailRow::new(id, app.id, letter, hold, now));
     }

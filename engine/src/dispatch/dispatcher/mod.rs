@@ -61,6 +61,9 @@ pub(crate) struct Dispatcher {
     /// Tests are answered once their attempt is recorded.
     tests: HashMap<EventId, (oneshot::Sender<Reply>, Vec<Event>)>,
     idle_watchers: Vec<oneshot::Sender<()>>,
+    /// Whether nothing has happened since the store was last scanned for their sake. A lane that
+    /// waits for its application's pace is found by every scan, and must not keep them waiting.
+    has_scanned_for_watchers: bool,
     setbacks: setbacks::Setbacks,
     pulse: Pulse,
     gathered_at: Timestamp,
@@ -91,6 +94,7 @@ impl Dispatcher {
             senders: runtime::Handle::current(),
             tests: HashMap::new(),
             idle_watchers: Vec::new(),
+            has_scanned_for_watchers: false,
             setbacks: Default::default(),
             pulse: Pulse::new(),
             gathered_at: Timestamp::default(),
@@ -217,7 +221,10 @@ impl Dispatcher {
             Message::Publish(waiting) => self.waiting.publishes.push(*waiting),
             Message::Finished(finished) => self.collect(*finished),
             Message::Wake(lanes) => self.wake(lanes),
-            Message::TellWhenIdle(watcher) => self.idle_watchers.push(watcher),
+            Message::TellWhenIdle(watcher) => {
+                self.idle_watchers.push(watcher);
+                self.has_scanned_for_watchers = false;
+            }
             Message::StopSending => self.is_sending = false,
             Message::Finish => {
                 self.is_sending = false;
@@ -288,13 +295,18 @@ impl Dispatcher {
             return Ok(());
         }
         let turns = match self.may_send() {
-            true => self.lanes_in_turn(may_be_idle).await?,
+            true => {
+                self.lanes_in_turn(may_be_idle && !self.has_scanned_for_watchers)
+                    .await?
+            }
             false => Vec::new(),
         };
         let later = self.waiting.take_of(|app| self.rounds.is_busy_with(app));
         let publishes = self.publish_turns.take(&mut self.waiting.publishes);
         let work = self.waiting.take_round(publishes, turns);
         self.waiting.put_back(later);
+        self.has_scanned_for_watchers =
+            (self.has_scanned_for_watchers || may_be_idle) && work.len() == work.turns.len();
         if !work.is_empty() {
             let round = Round {
                 process: self.process.clone(),

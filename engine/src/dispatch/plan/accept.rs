@@ -5,6 +5,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use hookpost_model::{
     AlertKind, BodyForm, DeliveryId, EndpointId, Event, EventId, Names, NewEvent, Problem, Trigger,
+    UsageCounts,
 };
 
 use super::{Plan, repeats::Repeats};
@@ -20,11 +21,14 @@ use crate::{
     },
     request::Envelope,
     store::{
-        applications::AppSettings, events::EventRow, interest::Sifted, payloads::Payload,
-        queue::Queued,
+        applications::AppSettings, body_expiries::BodyExpiry, events::EventRow, interest::Sifted,
+        payloads::Payload, queue::Queued,
     },
     traces::TraceParent,
 };
+
+/// Compatible libraries send this with every event. A shorter term was meant, and holds even if the retention grows later.
+const UNASKED_BODY_TERM: std::time::Duration = hookpost_model::DAY.saturating_mul(90);
 
 /// A test or a probe brings its slot, and goes at once whatever the state of its lane.
 pub(super) enum Purpose {
@@ -62,6 +66,9 @@ impl Plan<'_> {
         else {
             return Reply::Stale;
         };
+        if publish.is_test() && settings.iter().any(|app| app.suspended) {
+            return Reply::Refused(Problem::suspended());
+        }
         if let Err(conflict) = repeats.check(publish, &routing.events) {
             return Reply::Refused(conflict);
         }
@@ -120,7 +127,28 @@ impl Plan<'_> {
             self.add_delivery(id, &payload, endpoint, sifted, purpose)
         });
         let delivery_count = added.count() as i64;
-        self.planned.ledger.events.push(EventRow {
+        let ledger = &mut self.planned.ledger;
+        if !test {
+            *ledger.meter.of(app.id) += UsageCounts {
+                events: 1,
+                bytes: content.len() as i64,
+                ..UsageCounts::default()
+            };
+        }
+        if let Some(lasts) = new.body_lasts.filter(|lasts| {
+            *lasts
+                < app
+                    .limits
+                    .retention_or(self.context.retention)
+                    .max(UNASKED_BODY_TERM)
+        }) {
+            ledger.body_expiries.push(BodyExpiry {
+                event_id: id,
+                application_id: app.id,
+                due_at: id.created_at() + lasts,
+            });
+        }
+        ledger.events.push(EventRow {
             id,
             application_id: app.id,
             event_type: new.event_type.clone(),
@@ -173,17 +201,19 @@ impl Plan<'_> {
             payload.body.len(),
             context.now,
         );
+        let has_quota = self.budgets.has_quota(open.lane.application_id, ledger);
         let may_start = context.is_sending
+            && has_quota
             && sifted == Sifted::Wanted
             && open.is_clear(now)
-            && open.allowance(now) > 0;
+            && open.allowance(&self.budgets, now) > 0;
         let in_own_slot = |slot: &Arc<Slot>| Some((open.route.clone()?, slot.clone()));
         let (trigger, start) = match purpose {
             Purpose::Test(slot) => (Trigger::Test, in_own_slot(slot)),
             Purpose::Probe(slot) => (Trigger::Probe, in_own_slot(slot)),
             Purpose::Ordinary if may_start => (
                 Trigger::Schedule,
-                open.start_request(context.slots, size, now),
+                open.start_request(&mut self.budgets, context.slots, size, now),
             ),
             Purpose::Ordinary => (Trigger::Schedule, None),
         };
@@ -204,18 +234,27 @@ impl Plan<'_> {
                 slot,
                 most_open,
             });
+        } else if sifted == Sifted::Undecided && !has_quota {
+            ledger.add_missed(&mut open.lane, entry);
         } else if sifted == Sifted::Undecided {
-            let raised = [AlertKind::Abandoned]
-                .into_iter()
-                .chain(open.lane.count_loss(now));
-            if let Some(route) = &open.route {
+            if let Some(route) = open.route.as_ref().filter(|route| !route.app.suspended) {
+                let raised = [AlertKind::Abandoned]
+                    .into_iter()
+                    .chain(open.lane.count_loss(now));
                 self.planned
                     .alerts
                     .extend(raised.map(|kind| Alert::new(kind, route, &entry, &open.lane)));
             }
             let address = open.address().to_owned();
             ledger.add_undecided(&mut open.lane, entry, &address);
-        } else if open.lane.is_on() || open.lane.ordered || entry.test {
+        } else if open.lane.ordered && !has_quota && !entry.test {
+            ledger.add(
+                &mut open.lane,
+                entry.past_the_limit(),
+                payload.subject.as_deref(),
+                now,
+            );
+        } else if (open.lane.is_on() && has_quota) || open.lane.ordered || entry.test {
             ledger.add(&mut open.lane, entry, payload.subject.as_deref(), now);
         } else {
             ledger.add_missed(&mut open.lane, entry);

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use hookpost_model::{EndpointId, Timestamp, Trigger};
+use hookpost_model::{EndpointId, Period, Timestamp, Trigger};
 
 use super::{Plan, record::Recorded};
 use crate::{
@@ -105,7 +105,19 @@ impl Plan<'_> {
 
     pub(super) fn claim(&mut self, fronts: Fronts, recorded: &Recorded) {
         let mut fronts = Vec::from_iter(fronts);
-        fronts.sort_unstable_by_key(|(endpoint, front)| (front.rank, *endpoint));
+        fronts.sort_by_cached_key(|(endpoint, front)| {
+            // The lanes that share an application's pace take from it by who has waited longest.
+            let is_paced = self
+                .lanes
+                .get(*endpoint)
+                .is_some_and(|open| self.budgets.is_paced(open.lane.application_id));
+            let first = front.stored.first().or(front.released.first());
+            (
+                first.and_then(Queued::due_at).filter(|_| is_paced),
+                front.rank,
+                *endpoint,
+            )
+        });
         for (endpoint, mut front) in fronts {
             front
                 .stored
@@ -120,7 +132,7 @@ impl Plan<'_> {
             return;
         };
         let mut left = if context.is_sending {
-            front.most.min(open.allowance(context.now))
+            front.most.min(open.allowance(&self.budgets, context.now))
         } else {
             0
         };
@@ -132,7 +144,7 @@ impl Plan<'_> {
                 State::Leased { until } => until <= context.gathered_at,
                 State::Parked | State::AwaitingTemplate => false,
             };
-            if left == 0 || !is_due || !self.lease(entry, entry.trigger()) {
+            if left == 0 || !is_due || !self.take(entry) {
                 first_left = entry.due_at();
                 left = if is_due { 0 } else { left };
                 break;
@@ -141,9 +153,9 @@ impl Plan<'_> {
         }
         let mut unclaimed = front.released;
         unclaimed.retain(|head| {
-            let is_leased = left > 0 && self.lease(head, head.trigger());
-            left -= usize::from(is_leased);
-            !is_leased
+            let is_taken = left > 0 && self.take(head);
+            left -= usize::from(is_taken);
+            !is_taken
         });
         if let Some(open) = self.lanes.get(endpoint) {
             first_left
@@ -155,14 +167,37 @@ impl Plan<'_> {
         }
     }
 
+    /// Leases a delivery that is due, unless it must wait for the next month. Says whether it did either.
+    fn take(&mut self, entry: &Queued) -> bool {
+        let ledger = &mut self.planned.ledger;
+        match self.lanes.get(entry.endpoint_id) {
+            Some(open)
+                if entry.waits_for_quota()
+                    && !self.budgets.has_quota(open.lane.application_id, ledger) =>
+            {
+                ledger.await_month(
+                    &mut open.lane,
+                    entry.clone(),
+                    Period::Month.start_of_next(self.context.now),
+                );
+                true
+            }
+            _ => self.lease(entry, entry.trigger()),
+        }
+    }
+
     /// Leases a stored delivery, and says whether there was room for it.
     pub(super) fn lease(&mut self, entry: &Queued, trigger: Trigger) -> bool {
         let now = self.context.now;
         let Some(open) = self.lanes.get(entry.endpoint_id) else {
             return false;
         };
-        let Some((route, slot)) = open.start_request(self.context.slots, entry.size as usize, now)
-        else {
+        let Some((route, slot)) = open.start_request(
+            &mut self.budgets,
+            self.context.slots,
+            entry.size as usize,
+            now,
+        ) else {
             return false;
         };
         let entry = self.planned.ledger.lease(

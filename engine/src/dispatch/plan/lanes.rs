@@ -1,5 +1,6 @@
 //! The lanes that a round has read, while it changes them.
 
+use super::budgets::Budgets;
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use hookpost_model::{EndpointId, Timestamp};
@@ -43,11 +44,18 @@ impl OpenLane {
         !self.lane.ordered && !self.lane.has_due(now)
     }
 
-    /// How many requests may start then, as far as the receiver's wishes go.
-    pub fn allowance(&self, time: Timestamp) -> usize {
-        self.route
-            .as_ref()
-            .map_or(0, |route| self.lane.allowance(route.rate_limit, time))
+    pub fn is_suspended(&self) -> bool {
+        self.route.as_ref().is_some_and(|route| route.app.suspended)
+    }
+
+    /// How many requests may start then, as far as the receiver's wishes and its application's limits go.
+    pub fn allowance(&self, budgets: &Budgets, time: Timestamp) -> usize {
+        let route = self.route.as_ref().filter(|route| !route.app.suspended);
+        route.map_or(0, |route| {
+            self.lane
+                .allowance(route.rate_limit, time)
+                .min(budgets.left_at(route.app.id, time))
+        })
     }
 
     pub fn most_open(&self) -> usize {
@@ -63,11 +71,12 @@ impl OpenLane {
 
     /// A lane that is running smoothly leases as many again ahead. No more, since a crash repeats
     /// whatever was leased. One with a rate limit is charged as it leases, so it leases none.
-    fn demand(&self) -> Demand {
-        let is_unpaced = self
-            .route
-            .as_ref()
-            .is_some_and(|route| route.rate_limit.is_none());
+    /// Neither does one whose application is close to its own.
+    fn demand(&self, budgets: &Budgets, now: Timestamp) -> Demand {
+        let is_unpaced = self.route.as_ref().is_some_and(|route| {
+            route.rate_limit.is_none()
+                && budgets.left_at(route.app.id, now) > 2 * route.max_in_flight
+        });
         let is_smooth = self.is_quick
             && self.lane.recent_failures == 0
             && self.lane.successes_since_hold.is_none();
@@ -78,16 +87,21 @@ impl OpenLane {
         }
     }
 
-    /// Takes a slot if there is room, and charges the lane's rate limit.
+    /// Takes a slot if there is room, and charges the rate limits.
     pub fn start_request(
         &mut self,
+        budgets: &mut Budgets,
         slots: &Slots,
         bytes: usize,
         now: Timestamp,
     ) -> Option<(Arc<Route>, Arc<Slot>)> {
-        let route = self.route.clone()?;
+        let route = self
+            .route
+            .clone()
+            .filter(|route| !route.app.suspended && budgets.left_at(route.app.id, now) > 0)?;
         self.wanted_bytes = bytes;
-        let slot = slots.take(self.lane.key(), self.demand())?;
+        let slot = slots.take(self.lane.key(), self.demand(budgets, now))?;
+        budgets.count_request(route.app.id, now);
         self.wanted_bytes = 0;
         self.was_served = true;
         self.lane.count_request(route.rate_limit, now);
@@ -95,24 +109,29 @@ impl OpenLane {
     }
 
     /// Works out when it is next ready.
-    pub fn settle(&mut self, now: Timestamp, soon: Timestamp) -> Readiness {
+    pub fn settle(&mut self, budgets: &Budgets, now: Timestamp, soon: Timestamp) -> Readiness {
         self.lane.wake_at = match &self.route {
+            // Lifting the suspension wakes it.
+            Some(route) if route.app.suspended => None,
             Some(route) => self.lane.ready_at(&route.app.policy, route.rate_limit),
             None => earliest(self.lane.wake_at, self.lane.next_due),
         };
+        // The application's pace stays out of the row, or each of its lanes would be written for each request.
+        let paced = budgets.next_free(self.lane.application_id, now);
         let ready_at = self
             .lane
             .wake_at
+            .and(self.lane.wake_at.max(paced))
             .filter(|wake_at| self.route.is_some() && *wake_at < soon);
         let at_once = self
-            .allowance(ready_at.unwrap_or(now).max(now) + TURN_DELAY)
+            .allowance(budgets, ready_at.unwrap_or(now).max(now) + TURN_DELAY)
             .max(1);
         Readiness {
             lane: self.lane.key(),
             ready_at,
             demand: Demand {
                 at_once,
-                ..self.demand()
+                ..self.demand(budgets, now)
             },
             was_served: self.was_served,
         }

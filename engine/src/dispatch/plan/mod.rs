@@ -1,6 +1,7 @@
 //! What a round does, decided from the rows that it has read. There is no connection in reach here.
 
 mod accept;
+mod budgets;
 mod claim;
 mod follow_up;
 mod lanes;
@@ -11,10 +12,12 @@ mod repeats;
 #[cfg(test)]
 mod tests;
 
+use std::time::Duration;
+
 use hookpost_model::{EndpointId, Timestamp};
 
-use self::lanes::Lanes;
 pub(crate) use self::probe::plain_test;
+use self::{budgets::Budgets, lanes::Lanes};
 pub(super) use self::{follow_up::FollowUp, lanes::Readiness, repeats::Repeats};
 use super::{
     alerts::Alert,
@@ -26,6 +29,7 @@ use super::{
 use crate::{
     ids::Ids,
     store::{
+        allowances::Allowance,
         lane::{Lane, LaneKey},
         ledger::Ledger,
         queue::{LeaseRow, Queued},
@@ -41,6 +45,8 @@ pub(super) struct Context<'a> {
     pub is_sending: bool,
     pub slots: &'a Slots,
     pub ids: &'a Ids,
+    /// The instance's.
+    pub retention: Duration,
 }
 
 impl Context<'_> {
@@ -55,6 +61,7 @@ pub(super) struct Rows {
     pub keys_version: i64,
     pub snapshots: Snapshots,
     pub lanes: Vec<Lane>,
+    pub allowances: Vec<Allowance>,
     /// Those of the lanes from which this process has just had a quick success.
     pub quick: Vec<EndpointId>,
     pub leases: Vec<LeaseRow>,
@@ -71,6 +78,7 @@ pub(super) struct Rows {
 pub(super) struct Plan<'a> {
     context: Context<'a>,
     lanes: Lanes,
+    budgets: Budgets,
     planned: Planned,
 }
 
@@ -100,6 +108,7 @@ impl<'a> Plan<'a> {
         let mut plan = Self {
             context,
             lanes: Lanes::default(),
+            budgets: Budgets::open(&rows.allowances, &rows.snapshots, context.now),
             planned: Planned::default(),
         };
         plan.lanes.open(rows.lanes, &rows.snapshots);
@@ -119,6 +128,8 @@ impl<'a> Plan<'a> {
             );
             plan.planned.replies.push(reply);
         }
+        let alerts = plan.budgets.charge(&mut plan.planned.ledger);
+        plan.planned.alerts.extend(alerts);
         plan
     }
 
@@ -127,7 +138,7 @@ impl<'a> Plan<'a> {
         for mut open in self.lanes.into_all() {
             self.planned
                 .readiness
-                .push(open.settle(self.context.now, soon));
+                .push(open.settle(&self.budgets, self.context.now, soon));
             if open.has_become_ready(soon) {
                 self.planned.newly_ready.push(open.lane.key());
             }

@@ -23,7 +23,12 @@ impl Plan<'_> {
     /// A probe sends a delivery that the endpoint has yet to get, or else a test.
     pub(super) fn probe(&mut self, due: Vec<(EndpointId, Option<Queued>)>) {
         for (endpoint, owed) in due {
-            let has_started = match owed {
+            let ledger = &self.planned.ledger;
+            let has_quota = self
+                .lanes
+                .get(endpoint)
+                .is_some_and(|open| self.budgets.has_quota(open.lane.application_id, ledger));
+            let has_started = match owed.filter(|entry| has_quota || !entry.needs_quota()) {
                 Some(entry) => self.lease(&entry, Trigger::Probe),
                 None => self.probe_with_a_test(endpoint).is_some(),
             };
@@ -42,10 +47,12 @@ impl Plan<'_> {
     }
 
     fn probe_with_a_test(&mut self, endpoint: EndpointId) -> Option<Event> {
-        let (route, slot) =
-            self.lanes
-                .get(endpoint)?
-                .start_request(self.context.slots, 0, self.context.now)?;
+        let (route, slot) = self.lanes.get(endpoint)?.start_request(
+            &mut self.budgets,
+            self.context.slots,
+            0,
+            self.context.now,
+        )?;
         let (test, routed) = (plain_test(&route.app), RoutedEvent::to([endpoint]));
         Some(self.add_event(&route.app, &test, &routed, &Purpose::Probe(slot), None))
     }

@@ -66,6 +66,7 @@ impl Plan<'_> {
         let is_real = !entry.test;
         planned.ledger.attempts.push(row_of(attempt, lease));
         if is_real && attempt.report.reception.is_the_receivers() {
+            planned.ledger.meter.of(lease.route.app.id).attempts += 1;
             let (took, succeeded) = (attempt.report.duration, step == NextStep::Delivered);
             planned.ledger.tally.count_attempt(
                 lease.route.app.id,
@@ -79,6 +80,10 @@ impl Plan<'_> {
             .ledger
             .settle(&mut open.lane, entry, attempt.started_at, step);
         planned.ended_a_replay |= lease.trigger == Trigger::Replay;
+        // It was in flight when its application was suspended.
+        if open.is_suspended() {
+            return Some(has_left);
+        }
 
         let mut raised = Vec::from_iter(
             (is_real && step == NextStep::Abandoned).then_some(AlertKind::Abandoned),

@@ -219,6 +219,7 @@ impl Simulation {
             ..Rows::default()
         };
         let context = Context {
+            retention: hookpost_model::DAY,
             now,
             gathered_at: now,
             is_sending: true,

@@ -57,6 +57,7 @@ impl Round {
             repeats: repeats(tx, &work.publishes).await?,
             snapshots,
             lanes: found.lanes,
+            allowances: found.allowances,
             quick,
             leases: found.leases,
             successors: found.successors,

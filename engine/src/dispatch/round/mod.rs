@@ -61,12 +61,15 @@ impl Round {
             is_sending: self.is_sending,
             slots: &handle.slots,
             ids: &process.ids,
+            retention: process.config.retention,
         };
         let mut plan = Plan::of(work, rows, context);
         let rows = self.load_follow_up(&mut tx, &plan).await?;
         plan.follow_up(rows, process.config.url_for_mail());
 
-        let planned = self.apply(tx, plan.close(context.now + POLL)).await?;
+        let planned = self
+            .apply(tx, plan.close(context.now + POLL), context.now)
+            .await?;
         Ok(Committed {
             planned,
             leased: AsOf {
@@ -76,14 +79,19 @@ impl Round {
         })
     }
 
-    async fn apply(&self, mut tx: RoundTx<'_>, mut planned: Planned) -> sqlx::Result<Planned> {
+    async fn apply(
+        &self,
+        mut tx: RoundTx<'_>,
+        mut planned: Planned,
+        now: Timestamp,
+    ) -> sqlx::Result<Planned> {
         let process = &self.process;
         let (ledger, claims) = (
             std::mem::take(&mut planned.ledger),
             std::mem::take(&mut planned.claims),
         );
         let stored = Vec::from_iter(ledger.events.iter().map(|row| (row.application_id, row.id)));
-        let writes = ledger.into_writes(process.db.dialect(), process.new_id());
+        let writes = ledger.into_writes(process.db.dialect(), process.new_id(), now);
         let claimed = BTreeSet::from_iter(claims.iter().map(|claim| claim.lease.entry.event_id));
         let bodies = payloads::by_event(
             tx.write_and_fetch(writes.together, payloads::fetch(claimed))

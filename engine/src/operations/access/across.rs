@@ -7,16 +7,19 @@ use hookpost_model::{AppId, Permission, Problem, Result};
 use super::{Caller, Can, can};
 use crate::{
     operations::Engine,
-    store::{reach, reach::Owned},
+    store::{
+        reach,
+        reach::{Owned, Reach},
+        search::Sight,
+    },
 };
 
 /// Proof that a caller may read some applications. It has no one application, so what can only be
 /// about one takes a [`Can`] instead.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Readable {
     pub(super) caller: Caller,
-    /// None means every application but `system`.
-    pub(super) only: Option<AppId>,
+    pub(super) reach: Reach,
 }
 
 impl Deref for Can<can::Read> {
@@ -40,12 +43,24 @@ impl Readable {
 
     /// Its application, unless it reads across them all.
     pub fn only(&self) -> Option<AppId> {
-        self.only
+        self.reach.only()
+    }
+
+    pub(in crate::operations) fn reach(&self) -> &Reach {
+        &self.reach
+    }
+
+    pub(in crate::operations) fn sight(&self) -> Sight {
+        Sight {
+            reach: self.reach.clone(),
+            is_a_customer: self.caller.is_a_customer(),
+            sees_payloads: self.caller.sees_payloads,
+        }
     }
 }
 
 impl Engine {
-    /// The permission to read every application but `system`.
+    /// The permission to read every application that the caller may know of, but `system`.
     pub fn permit_across(&self, caller: &Caller) -> Result<Readable> {
         caller.require(Permission::Read)?;
         if caller.bound_to.is_some() {
@@ -55,7 +70,7 @@ impl Engine {
         }
         Ok(Readable {
             caller: caller.clone(),
-            only: None,
+            reach: caller.reach(),
         })
     }
 
@@ -65,6 +80,6 @@ impl Engine {
         can: &Readable,
         id: Id,
     ) -> Result<AppId> {
-        reach::owner_of(self.db.read(), can.only(), id).await
+        reach::owner_of(self.db.read(), &can.reach, id).await
     }
 }

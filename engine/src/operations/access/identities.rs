@@ -1,7 +1,8 @@
 //! Signing in somebody whom an identity provider vouches for.
 
+use std::net::IpAddr;
+
 use hookpost_model::{DAY, Result, Role, SignInFailure, User, text};
-use serde_json::json;
 
 use super::{Caller, Session, password, users::insert_user};
 use crate::{
@@ -30,7 +31,28 @@ pub struct Identity {
 type Newcomer = Result<(User, &'static str), SignInFailure>;
 
 impl Sessions<'_> {
-    pub async fn sign_in_as(self, identity: &Identity) -> Result<Result<Session, SignInFailure>> {
+    pub async fn sign_in_as(
+        self,
+        identity: &Identity,
+        from: IpAddr,
+    ) -> Result<Result<Session, SignInFailure>> {
+        let signed_in = self.let_in(identity, from).await?;
+        if signed_in.is_err() {
+            let email = identity
+                .email
+                .as_deref()
+                .and_then(|email| text::email("email", email).ok());
+            self.note_failed_sign_in(&email.unwrap_or_default(), from)
+                .await?;
+        }
+        Ok(signed_in)
+    }
+
+    async fn let_in(
+        self,
+        identity: &Identity,
+        from: IpAddr,
+    ) -> Result<Result<Session, SignInFailure>> {
         let mut change = self.begin_change(Lock::Accounts).await?;
         let (user, arrival) =
             match users::with_subject(change.conn(), &identity.issuer, &identity.subject).await? {
@@ -53,7 +75,14 @@ impl Sessions<'_> {
         };
         let has_new_role = role != user.role || user.is_shut_out;
         if has_new_role {
-            self.users().store_role(&mut change, &user, role).await?;
+            let changed = User {
+                role,
+                is_shut_out: false,
+                ..user.clone()
+            };
+            self.users()
+                .store_access(&mut change, &user, &changed)
+                .await?;
         }
         let grant = Grant {
             user_id: Some(user.id),
@@ -62,14 +91,13 @@ impl Sessions<'_> {
             ..Grant::default()
         };
         let session = self.issue(change.conn(), Kind::Session, grant).await?;
-        match arrival.or(has_new_role.then_some("user.role_changed")) {
-            Some(action) => {
-                change
-                    .commit(&caller_of(&user), action, user.id, None)
-                    .await?
-            }
-            None => change.commit_unaudited().await?,
+        if let Some(action) = arrival.or(has_new_role.then_some("user.role_changed")) {
+            change
+                .audit(&Caller::of_user(&user), action, user.id, None)
+                .await?;
         }
+        self.commit_sign_in(change, &user, from, "single sign-on")
+            .await?;
         Ok(Ok(session))
     }
 
@@ -100,7 +128,7 @@ impl Sessions<'_> {
             return Ok(Err(outage.unwrap_or(SignInFailure::NoEmail)));
         };
         let account = users::with_email(change.conn(), &email).await?;
-        let invited = tokens::invited_role(change.conn(), &email, self.now()).await?;
+        let invited = users::invited(change.conn(), &email, self.now()).await?;
         if (account.is_some() || invited.is_some()) && !identity.is_email_verified {
             return Ok(Err(outage.unwrap_or(SignInFailure::UnverifiedEmail)));
         }
@@ -113,12 +141,12 @@ impl Sessions<'_> {
                 },
             );
         }
-        let Some(role) = invited.or(identity.role) else {
-            return Ok(Err(identity.doubt.unwrap_or(SignInFailure::NoRole)));
-        };
-        let user = User {
-            role_is_claimed: invited.is_none(),
+        let claimed = identity.role.map(|role| User {
+            role_is_claimed: true,
             ..self.users().new_user(email, role)
+        });
+        let Some(user) = invited.or(claimed) else {
+            return Ok(Err(identity.doubt.unwrap_or(SignInFailure::NoRole)));
         };
         let user = insert_user(change, user, password::NONE.into()).await?;
         Ok(Ok((user, "user.joined")))
@@ -127,20 +155,19 @@ impl Sessions<'_> {
     /// Ends the user's sessions and the links that they made. They no longer count as an owner either.
     async fn shut_out(self, mut change: Change<'_>, user: User) -> Result<SignInFailure> {
         if !user.is_shut_out {
+            let changed = User {
+                role: Role::Viewer,
+                is_shut_out: true,
+                ..user.clone()
+            };
             self.users()
-                .store_role(&mut change, &user, Role::Viewer)
+                .store_access(&mut change, &user, &changed)
                 .await?;
-            change.compare(&json!({ "role": user.role }), &json!({ "role": "none" }));
-            users::shut_out(user.id).run(change.conn()).await?;
             tokens::delete_of(user.id).run(change.conn()).await?;
             change
-                .commit(&caller_of(&user), "user.shut_out", user.id, None)
+                .commit(&Caller::of_user(&user), "user.shut_out", user.id, None)
                 .await?;
         }
         Ok(SignInFailure::NoRole)
     }
-}
-
-fn caller_of(user: &User) -> Caller {
-    Caller::of_user(user.id, user.email.clone(), user.role)
 }

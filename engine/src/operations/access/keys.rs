@@ -1,11 +1,11 @@
 //! API keys.
 
 use hookpost_model::{
-    AppId, Binding, Code, KEY_PREFIX, Key, KeyId, KeyScope, KeyWithSecret, MINUTE, NewKey, Page,
-    Paging, Problem, Result, Secret, Standing, text,
+    AppId, Binding, Code, KEY_PREFIX, Key, KeyId, KeyScope, KeyWithSecret, MINUTE, NewKey, Number,
+    Page, Paging, Problem, Result, Secret, Standing, limits, text,
 };
 
-use super::{Caller, Can, can, digest};
+use super::{Caller, Can, KeyPace, can, digest};
 use crate::{
     db::Lock,
     operations::nouns::Keys,
@@ -14,6 +14,13 @@ use crate::{
 };
 
 impl Keys<'_> {
+    /// Authenticates a request, and counts it against its key's rate limit.
+    pub async fn admit(self, secret: &Secret) -> Result<Caller> {
+        let caller = self.authenticate(secret).await?;
+        self.key_paces.count_request(caller.pace, self.now())?;
+        Ok(caller)
+    }
+
     pub async fn authenticate(self, secret: &Secret) -> Result<Caller> {
         // Digests are compared, so the time that takes tells nothing of the key.
         let admin_key = self
@@ -43,17 +50,15 @@ impl Keys<'_> {
             scope,
             application: Binding(bound_to),
             expires_at,
+            rate_limit,
             ..
         } = key;
         Ok(Caller {
-            standing: Standing::Key(scope),
             key: Some(id),
-            user: None,
-            admin_key: None,
-            name,
             bound_to,
             expires_at,
-            claim: None,
+            pace: rate_limit.map(|rate| KeyPace { key: id, rate }),
+            ..Caller::new(Standing::Key(scope), name)
         })
     }
 
@@ -63,6 +68,22 @@ impl Keys<'_> {
 
     /// For a request that has waited: its key may have been revoked since, or have expired.
     pub(in crate::operations) async fn confirm(self, caller: &Caller) -> Result<()> {
+        if let Some(token) = &caller.session {
+            let current = match caller.standing {
+                Standing::Portal { .. } => self.portal().authenticate(token).await?,
+                _ => self.sessions().authenticate(token).await?,
+            };
+            if (
+                current.standing,
+                &current.applications,
+                current.sees_payloads,
+            ) != (caller.standing, &caller.applications, caller.sees_payloads)
+            {
+                return Err(Problem::forbidden(
+                    "Your access has changed meanwhile. Ask for it again.",
+                ));
+            }
+        }
         let Some(key) = caller.key else {
             return Ok(());
         };
@@ -84,6 +105,9 @@ impl Keys<'_> {
                 "This time has passed. Use a later one, or none.",
             ));
         }
+        if let Some(Number(rate)) = new.rate_limit {
+            text::within("rate_limit", rate, limits::RATE)?;
+        }
         let app = self
             .binding(new.scope, new.application.as_deref().map(str::trim))
             .await?;
@@ -100,10 +124,12 @@ impl Keys<'_> {
             application_id: app,
             hint,
             expires_at: new.expires_at,
+            rate_limit: new.rate_limit,
         };
         let key = keys::insert(change.conn(), row).await?;
         change.note("scope", new.scope);
         change.note("expires_at", new.expires_at);
+        change.note("rate_limit", new.rate_limit);
         change.commit(can.caller(), "key.created", id, app).await?;
         Ok(KeyWithSecret { key, secret })
     }

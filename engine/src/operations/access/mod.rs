@@ -1,25 +1,31 @@
 //! Who is calling, and what they may do. Only this module makes a [`Caller`] or a [`Can`].
 
 mod across;
+mod evidence;
 mod identities;
+mod key_paces;
 mod keys;
 mod password;
 mod portal;
+mod second_factors;
 mod sessions;
+mod staff;
 mod tokens;
 mod users;
 
-use std::marker::PhantomData;
+use std::{marker::PhantomData, sync::Arc};
 
 pub use across::Readable;
 use hookpost_model::{
-    AppId, KeyId, KeyScope, Permission, Problem, Result, Secret, Standing, Timestamp, UserId,
+    AppId, Code, KeyId, KeyScope, Permission, Problem, Result, Secret, Standing, Timestamp, UserId,
 };
 pub use identities::Identity;
+pub(super) use key_paces::{KeyPace, KeyPaces};
+pub use sessions::Credentials;
 use sha2::{Digest, Sha256};
 pub use tokens::Session;
 
-use crate::operations::Engine;
+use crate::{operations::Engine, store::reach::Reach};
 
 /// What names every application.
 pub const ALL_APPLICATIONS: &str = "*";
@@ -35,6 +41,14 @@ pub struct Caller {
     name: String,
     /// The only application it may act on, if it is confined to one.
     bound_to: Option<AppId>,
+    /// A user's, if they are limited to some.
+    applications: Option<Arc<[AppId]>>,
+    sees_payloads: bool,
+    /// The token of a user's session, or of a portal visit.
+    session: Option<Secret>,
+    /// A user who may do nothing until they have a second factor.
+    must_enrol: bool,
+    pub(super) pace: Option<KeyPace>,
     pub(crate) expires_at: Option<Timestamp>,
     pub(crate) claim: Option<super::Claim>,
 }
@@ -42,14 +56,22 @@ pub struct Caller {
 impl Caller {
     /// Whoever runs a command on the store's machine, and so could change the store anyway.
     pub fn command() -> Self {
-        let standing = Standing::Key(KeyScope::Admin);
+        Self::new(Standing::Key(KeyScope::Admin), "Command line".into())
+    }
+
+    fn new(standing: Standing, name: String) -> Self {
         Self {
             standing,
             key: None,
             user: None,
             admin_key: None,
-            name: "Command line".into(),
+            name,
             bound_to: None,
+            applications: None,
+            sees_payloads: true,
+            session: None,
+            must_enrol: false,
+            pace: None,
             expires_at: None,
             claim: None,
         }
@@ -77,7 +99,40 @@ impl Caller {
 
     pub fn may(&self, permission: Permission) -> bool {
         let is_about_others = permission == Permission::ListApplications;
-        self.standing.may(permission) && !(is_about_others && self.bound_to.is_some())
+        let shows_payloads = permission == Permission::LinkPortal;
+        let is_barred = self.must_enrol
+            || (is_about_others && self.bound_to.is_some())
+            || (shows_payloads && !self.sees_payloads);
+        self.standing.may(permission) && !is_barred
+    }
+
+    pub fn sees_payloads(&self) -> bool {
+        self.sees_payloads
+    }
+
+    pub fn must_enrol(&self) -> bool {
+        self.must_enrol
+    }
+
+    /// Whether it is a user who is limited to some applications.
+    pub fn is_limited(&self) -> bool {
+        self.applications.is_some()
+    }
+
+    /// The applications that it may know of, `system` aside.
+    pub(crate) fn reach(&self) -> Reach {
+        match (self.bound_to, &self.applications) {
+            (Some(own), _) => Reach::One(own),
+            (None, Some(apps)) => Reach::Some(apps.clone()),
+            (None, None) => Reach::All,
+        }
+    }
+
+    pub fn require_payloads(&self) -> Result<()> {
+        let detail = "This would show payloads or send them elsewhere, and you may not see them. Ask an owner.";
+        self.sees_payloads
+            .then_some(())
+            .ok_or_else(|| Problem::forbidden(detail))
     }
 
     /// A portal visitor, or a bound key.
@@ -101,6 +156,11 @@ impl Caller {
     pub(crate) fn require(&self, permission: Permission) -> Result<()> {
         match self.standing {
             _ if self.may(permission) => Ok(()),
+            _ if self.must_enrol => Err(Problem::new(
+                Code::SecondFactorNeeded,
+                "Add a second factor to go on.",
+            )),
+            Standing::User(_) if self.standing.may(permission) => self.require_payloads(),
             Standing::Key(scope) => Err(Problem::forbidden(format!(
                 "A {scope} key may not do this. Use a key with a wider scope."
             ))),
@@ -172,7 +232,7 @@ pub mod can {
     }
 
     permits!(about an application: Publish, Read, Manage, SetAlertAddresses, LinkPortal, Erase);
-    permits!(false: ReadCatalogue, ReadPolicy, ListApplications, CreateApplications, Monitor, Administer);
+    permits!(false: ReadCatalogue, ReadPolicy, ListApplications, CreateApplications, Audit, Monitor, Administer);
 }
 
 impl Engine {
@@ -192,7 +252,7 @@ impl Engine {
         Ok(Can {
             reach: Readable {
                 caller: caller.clone(),
-                only: Some(app),
+                reach: Reach::One(app),
             },
             app,
             permission: PhantomData,
@@ -218,7 +278,7 @@ impl Engine {
         let app = match (named.map(str::trim), caller.bound_to) {
             (None | Some(""), Some(own)) => own,
             (Some(ALL_APPLICATIONS), None) => {
-                let detail = "* is only for reading webhooks, events, deliveries and stats. Name one application.";
+                let detail = "* is only for reading webhooks, events, deliveries, stats and usage. Name one application.";
                 return Err(Problem::invalid("Hookpost-Application", detail));
             }
             // Whether the other application exists is none of this caller's business.
@@ -235,7 +295,7 @@ impl Engine {
                         _ => "This key is for another application. Leave out Hookpost-Application.",
                     })
                 })?,
-            (Some(name), None) => self.applications().existing(name).await?,
+            (Some(name), None) => self.applications().known_to(caller, name).await?,
             (None, None) if caller.has_no_own_application() => return Err(no_application_named()),
             (None, None) => AppId::DEFAULT,
         };

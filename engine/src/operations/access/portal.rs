@@ -224,12 +224,14 @@ impl Portal<'_> {
                 "Your visit has ended. Ask for a new link.",
             )
         };
-        Ok(visitor(
-            &self
-                .peek(Kind::PortalSession, token)
-                .await?
-                .ok_or_else(ended)?,
-        ))
+        let grant = self
+            .peek(Kind::PortalSession, token)
+            .await?
+            .ok_or_else(ended)?;
+        Ok(Caller {
+            session: Some(token.clone()),
+            ..visitor(&grant)
+        })
     }
 }
 
@@ -267,16 +269,18 @@ fn takes_secure_cookies(url: &Url) -> bool {
 }
 
 fn visitor(grant: &Grant) -> Caller {
+    let name = grant.actor.as_deref().unwrap_or("Portal visitor");
     Caller {
-        standing: Standing::Portal {
-            read_only: grant.read_only,
-        },
         key: grant.key_id,
         user: grant.user_id,
         admin_key: grant.admin_key_digest.clone(),
-        name: grant.actor.as_deref().unwrap_or("Portal visitor").into(),
         bound_to: grant.application_id,
         expires_at: grant.expires_at,
-        claim: None,
+        ..Caller::new(
+            Standing::Portal {
+                read_only: grant.read_only,
+            },
+            name.into(),
+        )
     }
 }

@@ -2,33 +2,45 @@
 
 use std::net::IpAddr;
 
-use hookpost_model::{Code, HOUR, Problem, Result, Role, Secret, Standing, UserId, text};
+use hookpost_model::{
+    Clearance, Code, HOUR, Problem, Result, Role, Secret, Standing, User, UserId, text,
+};
 use ipnet::IpNet;
 
-use super::{Caller, Can, Session, can, digest, password};
+use super::{Caller, Can, Session, can, digest, password, second_factors::wrong_code};
 use crate::{
     db::Lock,
     operations::{change::Change, nouns::Sessions},
     store::{
         throttle::Throttle,
         tokens,
-        tokens::{Grant, Kind},
+        tokens::{Grant, Kind, SignedIn},
         users,
     },
+    totp::Accepted,
 };
 
+pub struct Credentials {
+    pub email: String,
+    pub password: Secret,
+    /// Of a second factor. It is empty until the user has been asked for one.
+    pub code: Secret,
+}
+
 impl Caller {
-    pub(super) fn of_user(id: UserId, email: String, role: Role) -> Self {
+    /// For the audit log. It has none of their limits.
+    pub(super) fn of_user(user: &User) -> Self {
         Self {
-            standing: Standing::User(role),
-            key: None,
-            user: Some(id),
-            admin_key: None,
-            name: email,
-            bound_to: None,
-            expires_at: None,
-            claim: None,
+            user: Some(user.id),
+            ..Self::new(Standing::User(user.role), user.email.clone())
         }
+    }
+
+    pub(super) fn as_user(&self) -> Result<UserId> {
+        let user = self
+            .user
+            .filter(|_| matches!(self.standing, Standing::User(_)));
+        user.ok_or_else(|| Problem::forbidden("Only users have passwords."))
     }
 }
 
@@ -41,9 +53,27 @@ impl Sessions<'_> {
             self.now(),
         )
         .await?;
-        let (id, email, role) =
-            found.ok_or_else(|| Problem::new(Code::Unauthenticated, "Sign in to go on."))?;
-        Ok(Caller::of_user(id, email, role))
+        let SignedIn {
+            id,
+            email,
+            role,
+            clearance,
+            must_enrol,
+        } = found.ok_or_else(|| Problem::new(Code::Unauthenticated, "Sign in to go on."))?;
+        // An identity provider may have made an owner of somebody who was limited.
+        let clearance = if role == Role::Owner {
+            Clearance::default()
+        } else {
+            clearance
+        };
+        Ok(Caller {
+            user: Some(id),
+            applications: clearance.applications.map(|apps| apps.0.into()),
+            sees_payloads: clearance.sees_payloads,
+            must_enrol,
+            session: Some(token.clone()),
+            ..Caller::new(Standing::User(role), email)
+        })
     }
 
     /// Where passwords are off, ends the sessions that one began, so that none comes back with them.
@@ -59,7 +89,7 @@ impl Sessions<'_> {
     }
 
     /// Throttled by where the tries come from and never by the account alone, so nobody can lock its user out.
-    pub async fn sign_in(self, email: &str, password: Secret, from: IpAddr) -> Result<Session> {
+    pub async fn sign_in(self, given: Credentials, from: IpAddr) -> Result<Session> {
         self.check_passwords_are_taken()?;
         let wrong = || {
             Problem::new(
@@ -67,7 +97,7 @@ impl Sessions<'_> {
                 "The address or the password is wrong.",
             )
         };
-        let email = text::email("email", email)?;
+        let email = text::email("email", &given.email)?;
         // Whoever has one IPv6 address has the whole /64.
         let from = from.to_canonical();
         let network = IpNet::new_assert(from, if from.is_ipv4() { 32 } else { 64 }).trunc();
@@ -77,13 +107,44 @@ impl Sessions<'_> {
             Throttle::new(format!("sign-in {network} {email} {hash}"), 5, HOUR / 4),
             Throttle::new(format!("sign-in {network}"), 50, HOUR / 4),
         ];
-        let (user, mut change) = self
-            .verify_password(&email, hash, password, &throttles)
+        let Some((id, mut change)) = self
+            .verify_password(&email, hash, given.password, &throttles)
             .await?
-            .ok_or_else(wrong)?;
-        let session = self.start(&mut change, user).await?;
-        change.commit_unaudited().await?;
-        Ok(session)
+        else {
+            self.note_failed_sign_in(&email, from).await?;
+            return Err(wrong());
+        };
+        let user = users::find(change.conn(), id, self.now()).await?;
+        let method = match user.has_second_factor {
+            false => Ok("password"),
+            true if given.code.expose().trim().is_empty() => Err(Problem::new(
+                Code::SecondFactorNeeded,
+                "Enter the code from your authenticator app, or a recovery code.",
+            )),
+            true => self
+                .second_factors()
+                .take(&mut change, id, &given.code)
+                .await
+                .and_then(|accepted| match accepted {
+                    Some(Accepted::TimeCode) => Ok("password and code"),
+                    Some(Accepted::RecoveryCode) => Ok("password and recovery code"),
+                    None => Err(wrong_code()),
+                }),
+        };
+        match method {
+            Ok(method) => {
+                let session = self.start(&mut change, id).await?;
+                self.commit_sign_in(change, &user, from, method).await?;
+                Ok(session)
+            }
+            Err(problem) => {
+                change.commit_unaudited().await?;
+                if problem == wrong_code() {
+                    self.note_failed_sign_in(&email, from).await?;
+                }
+                Err(problem)
+            }
+        }
     }
 
     pub(super) fn check_passwords_are_taken(self) -> Result<()> {
@@ -160,6 +221,22 @@ impl Sessions<'_> {
         Ok(())
     }
 
+    /// For what a session alone may not do. A refusal names this field.
+    pub(super) async fn reauthenticate(
+        &self,
+        caller: &Caller,
+        password: Secret,
+        field: &str,
+    ) -> Result<(UserId, Change<'_>)> {
+        let throttle = Throttle::new(format!("password {}", caller.as_user()?), 5, HOUR / 4);
+        self.check_passwords_are_taken()?;
+        let hash = self.password_hash_of(&caller.name).await?;
+        let verified = self
+            .verify_password(&caller.name, hash, password, &[throttle])
+            .await?;
+        verified.ok_or_else(|| Problem::invalid(field, "This is not your password."))
+    }
+
     /// Ends all of the user's sessions, and returns a new one.
     pub async fn change_password(
         self,
@@ -167,18 +244,10 @@ impl Sessions<'_> {
         current: Secret,
         new: Secret,
     ) -> Result<Session> {
-        let Standing::User(_) = caller.standing else {
-            return Err(Problem::forbidden("Only users have passwords."));
-        };
+        caller.as_user()?;
         self.check_passwords_are_taken()?;
         let hash = password::hash_new(new).await?;
-        let current_hash = self.password_hash_of(&caller.name).await?;
-        let throttle = Throttle::new(format!("password {}", caller.actor()), 5, HOUR / 4);
-        let verified = self
-            .verify_password(&caller.name, current_hash, current, &[throttle])
-            .await?;
-        let (user, mut change) =
-            verified.ok_or_else(|| Problem::invalid("current", "This is not your password."))?;
+        let (user, mut change) = self.reauthenticate(caller, current, "current").await?;
         set_password(&mut change, user, hash).await?;
         let session = self.start(&mut change, user).await?;
         change

@@ -1,5 +1,6 @@
 //! Sessions and one-time links: random tokens that are stored as digests and expire.
 
+use crate::db::json;
 use std::time::Duration;
 
 use hookpost_model::{Code, OneTimeLink, Problem, Result, Secret};
@@ -37,6 +38,9 @@ impl Engine {
             read_only: grant.read_only,
             email: grant.email,
             role: grant.role,
+            invitee_id: grant.invitee_id,
+            applications: grant.clearance.applications.as_ref().map(json),
+            sees_payloads: grant.clearance.sees_payloads,
             expires_at: now + lifetime,
             actor: grant.actor,
             return_url: grant.options.return_url,

@@ -1,18 +1,20 @@
-//! Users, their roles, and the links by which they join.
+//! How users come to be: the links by which they join, and the commands that make them.
+
+use std::net::IpAddr;
 
 use hookpost_model::{
-    Code, OneTimeLink, Permission, Problem, Result, Role, Secret, Standing, User, UserId, WaysIn,
-    text,
-    views::{Colleague, Invitation},
+    Clearance, Code, InvitedUser, NewUser, OneTimeLink, Problem, Result, Role, Secret, User,
+    UserChange, UserId, text, views::Invitation,
 };
-use serde_json::json;
 
-use super::{Caller, Can, Session, can, password, sessions::set_password, tokens::dead_link};
+use super::{
+    Caller, Can, Session, can, password, sessions::set_password, staff, tokens::dead_link,
+};
 use crate::{
-    db::{Conn, Lock},
+    db::Lock,
     operations::{change::Change, nouns::Users},
     store::{
-        tokens,
+        second_factors, tokens,
         tokens::{Grant, Kind},
         users,
     },
@@ -42,53 +44,54 @@ impl Users<'_> {
     }
 
     /// Replaces any earlier invitation of the same address.
-    pub async fn invite(
-        self,
-        can: &Can<can::Administer>,
-        email: &str,
-        role: Role,
-    ) -> Result<OneTimeLink> {
-        let email = text::email("email", email)?;
+    pub async fn invite(self, can: &Can<can::Administer>, new: NewUser) -> Result<InvitedUser> {
+        let email = text::email("email", &new.email)?;
         let mut change = self.begin_change(Lock::Accounts).await?;
         refuse_known(&mut change, &email).await?;
+        let access = UserChange {
+            role: None,
+            applications: Some(new.applications),
+            sees_payloads: new.sees_payloads,
+        };
+        let mut user = staff::changed(
+            change.conn(),
+            self.new_user(email.clone(), new.role),
+            access,
+        )
+        .await?;
         tokens::delete_invitation_of(&email)
             .run(change.conn())
             .await?;
         let grant = Grant {
             user_id: can.caller().user,
+            key_id: can.caller().key,
+            admin_key_digest: can.caller().admin_key.clone(),
             email: Some(email.clone()),
-            role: Some(role),
+            role: Some(user.role),
+            invitee_id: Some(user.id),
+            clearance: user.clearance.clone(),
             ..Grant::default()
         };
-        let issued = self.issue(change.conn(), Kind::Invitation, grant).await?;
+        let link = self.link_to(
+            "/join",
+            &self.issue(change.conn(), Kind::Invitation, grant).await?,
+        );
+        change.compare(&Clearance::default(), &user.clearance);
+        user.invitation_expires_at = users::find(change.conn(), user.id, self.now())
+            .await?
+            .invitation_expires_at;
         change
             .commit(
                 can.caller(),
                 "user.invited",
-                format!("{email} as {role}"),
+                format!("{email} as {}", user.role),
                 None,
             )
             .await?;
-        Ok(self.link_to("/join", &issued))
-    }
-
-    pub async fn invitations(self, _: &Can<can::Administer>) -> Result<Vec<Invitation>> {
-        Ok(tokens::invitations(self.db.read(), self.now()).await?)
-    }
-
-    pub async fn withdraw_invitation(self, can: &Can<can::Administer>, email: &str) -> Result<()> {
-        let email = text::email("email", email)?;
-        let mut change = self.begin_change(Lock::Accounts).await?;
-        if tokens::delete_invitation_of(&email)
-            .run(change.conn())
-            .await?
-            == 0
-        {
-            return Err(Problem::not_found("invitation"));
-        }
-        change
-            .commit(can.caller(), "user.invitation_withdrawn", email, None)
-            .await
+        Ok(InvitedUser {
+            user,
+            invitation_url: link.url,
+        })
     }
 
     /// What a link offers, without using it up.
@@ -109,26 +112,34 @@ impl Users<'_> {
     }
 
     /// Creates the invited user and signs them in. `email` counts only where the link names none.
-    pub async fn join(self, token: &Secret, email: &str, password: Secret) -> Result<Session> {
+    pub async fn join(
+        self,
+        token: &Secret,
+        email: &str,
+        password: Secret,
+        from: IpAddr,
+    ) -> Result<Session> {
         self.sessions().check_passwords_are_taken()?;
-        let Invitation {
-            email: invited,
-            role,
-            ..
-        } = self.invitation(token).await?;
+        let invited = self.invitation(token).await?.email;
         let email = text::email("email", invited.as_deref().unwrap_or(email))?;
         let hash = password::hash_new(password).await?;
         let mut change = self.begin_change(Lock::Accounts).await?;
-        self.redeem(change.conn(), Kind::Invitation, token).await?;
-        let user = insert_user(&mut change, self.new_user(email, role), hash).await?;
+        // An owner may have changed it while the password was hashed.
+        let grant = self.redeem(change.conn(), Kind::Invitation, token).await?;
+        let user = self.new_user(email, grant.role.ok_or_else(dead_link)?);
+        let user = User {
+            id: grant.invitee_id.unwrap_or(user.id),
+            clearance: grant.clearance,
+            ..user
+        };
+        let user = insert_user(&mut change, user, hash).await?;
         let session = self.sessions().start(&mut change, user.id).await?;
+        users::note_sign_in(user.id, self.now())
+            .run(change.conn())
+            .await?;
+        change.note("address", from.to_canonical());
         change
-            .commit(
-                &Caller::of_user(user.id, user.email, role),
-                "user.joined",
-                user.id,
-                None,
-            )
+            .commit(&Caller::of_user(&user), "user.joined", user.id, None)
             .await?;
         Ok(session)
     }
@@ -184,14 +195,15 @@ impl Users<'_> {
             role,
             role_is_claimed: false,
             is_shut_out: false,
+            clearance: Clearance::default(),
+            has_second_factor: false,
+            last_sign_in_at: None,
+            invitation_expires_at: None,
             created_at: id.created_at(),
         }
     }
 
-    pub async fn list(self, _: &Can<can::Administer>) -> Result<Vec<Colleague>> {
-        Ok(users::colleagues(self.db.read(), self.now()).await?)
-    }
-
+    /// It also takes their second factor away.
     pub async fn reset_password(
         self,
         can: &Can<can::Administer>,
@@ -208,99 +220,10 @@ impl Users<'_> {
             return Err(Problem::invalid("email", detail));
         }
         set_password(&mut change, user.id, hash).await?;
+        second_factors::delete(user.id).run(change.conn()).await?;
         change
             .commit(can.caller(), "user.password_reset", user.id, None)
             .await
-    }
-
-    pub async fn set_role(self, can: &Can<can::Administer>, id: UserId, role: Role) -> Result<()> {
-        let mut change = self.begin_change(Lock::Accounts).await?;
-        let user = users::with_id(change.conn(), id).await?;
-        let user = user.ok_or_else(|| Problem::not_found("user"))?;
-        if user.role_is_claimed {
-            return Err(Problem::invalid(
-                "role",
-                "Your identity provider sets this role at each sign-in. Change their groups there.",
-            ));
-        }
-        if role == user.role {
-            return Ok(());
-        }
-        self.refuse_last_owner(&mut change, id).await?;
-        self.store_role(&mut change, &user, role).await?;
-        change
-            .commit(
-                can.caller(),
-                "user.role_changed",
-                format!("{id} to {role}"),
-                None,
-            )
-            .await
-    }
-
-    pub async fn remove(self, can: &Can<can::Administer>, id: UserId) -> Result<()> {
-        let mut change = self.begin_change(Lock::Accounts).await?;
-        self.refuse_last_owner(&mut change, id).await?;
-        change.name_target(id).await?;
-        if users::delete(id).run(change.conn()).await? == 0 {
-            return Err(Problem::not_found("user"));
-        }
-        change.commit(can.caller(), "user.removed", id, None).await
-    }
-
-    /// Also ends the links that the new role could not have made.
-    pub(super) async fn store_role(
-        self,
-        change: &mut Change<'_>,
-        user: &User,
-        role: Role,
-    ) -> Result<()> {
-        users::set_role(user.id, role).run(change.conn()).await?;
-        change.name_target(user.id).await?;
-        let before = if user.is_shut_out {
-            "none"
-        } else {
-            user.role.as_str()
-        };
-        change.compare(&json!({ "role": before }), &json!({ "role": role }));
-        for (field, permission, end) in [
-            (
-                "invitations_ended",
-                Permission::Administer,
-                tokens::end_invitations_by(user.id, self.now()),
-            ),
-            (
-                "portal_visits_ended",
-                Permission::LinkPortal,
-                tokens::end_portal_access_by(user.id, self.now()),
-            ),
-        ] {
-            if Standing::User(role).may(permission) {
-                continue;
-            }
-            let ended = end.run(change.conn()).await?;
-            change.note(field, (ended > 0).then_some(ended));
-        }
-        Ok(())
-    }
-
-    /// The owners of whom one must remain. A group can be taken away at the provider, so while there
-    /// are passwords, those who depend on one do not count.
-    async fn lasting_owners(self, conn: Conn<'_>) -> sqlx::Result<Vec<UserId>> {
-        users::owners(conn, self.config.ways_in.takes_passwords()).await
-    }
-
-    async fn refuse_last_owner(self, change: &mut Change<'_>, id: UserId) -> Result<()> {
-        if self.lasting_owners(change.conn()).await? != [id] {
-            return Ok(());
-        }
-        let detail = match self.config.ways_in {
-            WaysIn::Either => {
-                "Hookpost needs one owner whose role does not come from a group. Invite or promote another first."
-            }
-            _ => "Hookpost needs one owner. Make someone else an owner first.",
-        };
-        Err(Problem::new(Code::LastOwner, detail))
     }
 }
 

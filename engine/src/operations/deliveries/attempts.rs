@@ -4,7 +4,7 @@ use hookpost_model::{
 };
 
 use crate::{
-    operations::{Can, Readable, can, nouns::Deliveries},
+    operations::{Can, Readable, access::Caller, can, nouns::Deliveries},
     request::{self, Facts},
     store::{
         applications,
@@ -17,9 +17,12 @@ use crate::{
 
 impl StoredAttempt {
     /// A signature is as good as the secret for five minutes, so only those who could rotate it see one.
-    fn shown(self, delivery: &Delivery, with_signatures: bool) -> sqlx::Result<Attempt> {
+    fn shown(self, delivery: &Delivery, caller: &Caller) -> sqlx::Result<Attempt> {
         let (stamp, response_headers) = (self.stamp()?, self.response_headers()?);
-        let row = self.row;
+        let (row, with_signatures) = (
+            self.row,
+            caller.may(Permission::Manage) && caller.sees_payloads(),
+        );
         let Delivery {
             id,
             event_id,
@@ -44,9 +47,14 @@ impl StoredAttempt {
                 .map(|stamp| stamp.shown(&facts, with_signatures))
                 .unwrap_or_default(),
             response_code: row.response_code,
-            response_headers,
+            response_headers: if caller.sees_payloads() {
+                response_headers
+            } else {
+                Default::default()
+            },
             response_body: row
                 .response_body
+                .filter(|_| caller.sees_payloads())
                 .map(|body| String::from_utf8_lossy(&body).into_owned()),
             error: row.error,
             error_detail: row.error_detail,
@@ -107,6 +115,8 @@ impl Deliveries<'_> {
         number: i64,
     ) -> Result<String> {
         let delivery = super::find(self.db.read(), can.app(), id).await?.delivery;
+        self.note_reading(can.caller(), can.app(), delivery.event_id)
+            .await?;
         let versions = self.templates_used(id, number).await?;
         let version = versions.into_iter().find(|(used_by, _)| *used_by == number);
         let (_, version) = version.ok_or_else(|| Problem::not_found("attempt with a template"))?;
@@ -147,7 +157,7 @@ impl Deliveries<'_> {
         let stored = lists::page(self.db.read(), delivery.id, &span).await?;
         let shown = stored
             .into_iter()
-            .map(|attempt| attempt.shown(delivery, can.caller().may(Permission::Manage)));
+            .map(|attempt| attempt.shown(delivery, can.caller()));
         let attempts = shown.collect::<sqlx::Result<_>>()?;
         Ok(span.page(attempts, |attempt: &Attempt| Cursor::below(attempt.number)))
     }

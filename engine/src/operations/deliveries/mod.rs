@@ -42,7 +42,7 @@ impl Deliveries<'_> {
         if let Some(endpoint) = filter.webhook_id {
             self.endpoints().get(can, endpoint).await?;
         }
-        log::deliveries(&self.db, can.only(), filter, paging).await
+        log::deliveries(&self.db, &can.sight(), filter, paging).await
     }
 }
 

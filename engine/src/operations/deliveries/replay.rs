@@ -1,3 +1,4 @@
+use crate::operations::limits::{Quota, refuse_while_suspended};
 use std::collections::{BTreeMap, BTreeSet, btree_map::Entry};
 
 use hookpost_model::{
@@ -28,6 +29,8 @@ impl Deliveries<'_> {
         let mut unseen = BTreeSet::from_iter(ids);
         let mut change = self.begin_change(Lock::Application(app)).await?;
         let now = self.now();
+        refuse_while_suspended(change.conn(), app).await?;
+        let mut quota = Quota::of(change.conn(), app, now).await?;
         let own =
             deliveries::among(change.conn(), app, &Vec::from_iter(unseen.iter().copied())).await?;
         let own = Vec::from_iter(own.into_iter().map(|logged| logged.delivery.id));
@@ -44,7 +47,7 @@ impl Deliveries<'_> {
                 Entry::Occupied(known) => known.into_mut(),
                 Entry::Vacant(new) => new.insert(change.lane(app, entry.endpoint_id).await?),
             };
-            match check_replay(lane, &entry, force) {
+            match check_replay(lane, &entry, force, &mut quota) {
                 Ok(()) => {
                     change.replay(lane, entry);
                     answer.replayed += 1;
@@ -77,11 +80,13 @@ impl Deliveries<'_> {
         let app = can.app();
         let mut change = self.begin_change(Lock::Application(app)).await?;
         let now = self.now();
+        refuse_while_suspended(change.conn(), app).await?;
+        let mut quota = Quota::of(change.conn(), app, now).await?;
         let delivery = find(change.conn(), app, id).await?.delivery;
         let mut lane = change.lane(app, delivery.webhook_id).await?;
         let entry = queue::entries_for(change.conn(), [id], now).await?.pop();
         let entry = entry.ok_or_else(|| Problem::not_found("delivery"))?;
-        check_replay(&lane, &entry, force)?;
+        check_replay(&lane, &entry, force, &mut quota)?;
         change.replay(&mut lane, entry);
         change.flush().await?;
         let replayed = find(change.conn(), app, id).await?.delivery;
@@ -92,7 +97,7 @@ impl Deliveries<'_> {
     }
 }
 
-fn check_replay(lane: &Lane, entry: &Queued, force: bool) -> Result<()> {
+fn check_replay(lane: &Lane, entry: &Queued, force: bool, quota: &mut Quota) -> Result<()> {
     if entry.status() == DeliveryStatus::Delivered && !force {
         let detail = "To send it once more, replay with {\"force\": true}.";
         return Err(Problem::new(Code::AlreadyDelivered, detail));
@@ -103,6 +108,9 @@ fn check_replay(lane: &Lane, entry: &Queued, force: bool) -> Result<()> {
     if entry.state() == queue::State::Parked {
         let detail = "It goes when the earlier deliveries of its subject have ended. Replay or abandon the one in waiting_for.";
         return Err(Problem::new(Code::Waiting, detail));
+    }
+    if !entry.test && (entry.was_never_sent() || entry.waits_for_quota()) {
+        quota.take_one()?;
     }
     Ok(())
 }

@@ -24,6 +24,7 @@ impl Deliveries<'_> {
         can: &Can<can::Read>,
         attempts: &[(DeliveryId, i64)],
     ) -> Result<Vec<String>> {
+        can.caller().require_payloads()?;
         lists::responses(&self.db, can.app(), attempts).await
     }
 

@@ -1,5 +1,6 @@
 //! Creating, changing and deleting an endpoint.
 
+use crate::operations::limits::refuse_customer_while_suspended;
 use hookpost_model::{
     AppId, Code, CustomHeaders, DeactivatedReason, Endpoint, EndpointChange, EndpointId,
     EndpointWithSecret, NewEndpoint, Problem, Result, Secret, Timestamp, limits, text,
@@ -33,6 +34,16 @@ use crate::{
     vault::EndpointSecrets,
 };
 
+/// Any other field could send payloads elsewhere, or tell something of them.
+const CHANGED_WITHOUT_PAYLOADS: [&str; 6] = [
+    "active",
+    "description",
+    "max_in_flight",
+    "metadata",
+    "ordered",
+    "rate_limit",
+];
+
 impl Endpoints<'_> {
     pub async fn create(
         self,
@@ -49,6 +60,8 @@ impl Endpoints<'_> {
     ) -> Result<EndpointWithSecret> {
         let app = can.app();
         let mut change = self.begin_change(Lock::Application(app)).await?;
+        can.caller().require_payloads()?;
+        refuse_customer_while_suspended(change.conn(), can.caller(), app).await?;
         let settings = settings_of(change.conn(), app).await?;
         let (stored, secret) = self.new_endpoint(new, &settings)?;
         let id = stored.row.id;
@@ -187,6 +200,15 @@ impl Endpoints<'_> {
         if !change.has_notes() && changed.health == before.health {
             return Ok(before);
         }
+        if change
+            .noted_fields()
+            .any(|field| !CHANGED_WITHOUT_PAYLOADS.contains(&field))
+        {
+            can.caller().require_payloads()?;
+        }
+        if changed.active || change.noted_fields().any(|field| field != "active") {
+            refuse_customer_while_suspended(change.conn(), can.caller(), app).await?;
+        }
         save(change.conn(), stored.row, last_template, now).await?;
         change.save(&mut stored.lane);
         change.outdate(Outdated::Application(app));
@@ -218,7 +240,14 @@ impl Endpoints<'_> {
 }
 
 async fn check_room_for_one_more(conn: Conn<'_>, app: &AppSettings) -> Result<()> {
-    if endpoints::count(conn, app.id).await? < limits::ENDPOINTS {
+    let count = endpoints::count(conn, app.id).await?;
+    if let Some(most) = app.limits.endpoints.filter(|most| count >= *most) {
+        let detail = format!(
+            "The limit on endpoints is {most}. Delete one first, or ask for a higher limit."
+        );
+        return Err(Problem::new(Code::LimitReached, detail));
+    }
+    if count < limits::ENDPOINTS {
         return Ok(());
     }
     let detail = format!(

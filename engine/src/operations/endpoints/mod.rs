@@ -53,7 +53,7 @@ impl Endpoints<'_> {
         filter: &EndpointFilter,
         paging: &Paging,
     ) -> Result<Page<Endpoint>> {
-        let page = endpoints::page(&self.db, can.only(), filter, Span::of(paging)?).await?;
+        let page = endpoints::page(&self.db, can.reach(), filter, Span::of(paging)?).await?;
         Ok(page.map(|stored| stored.shown(&self.vault, self.now())))
     }
 
@@ -64,7 +64,7 @@ impl Endpoints<'_> {
         health: Option<EndpointHealth>,
         paging: &Paging,
     ) -> Result<hookpost_model::views::TroubleBoard> {
-        trouble::board(&self.db, can.only(), health, paging, self.now()).await
+        trouble::board(&self.db, can.reach(), health, paging, self.now()).await
     }
 
     /// The id, URL and description of each of the application's endpoints.

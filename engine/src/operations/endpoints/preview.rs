@@ -24,6 +24,7 @@ struct Sample {
 impl Endpoints<'_> {
     pub async fn preview(self, can: &Can<can::Manage>, new: NewPreview) -> Result<Preview> {
         let app = can.app();
+        can.caller().require_payloads()?;
         self.count_preview(app).await?;
         let filter = new.filter.as_ref().map(Filter::checked).transpose()?;
         let template = new
@@ -80,6 +81,7 @@ impl Endpoints<'_> {
     async fn stored_sample(self, can: &Can<can::Manage>, id: EventId) -> Result<Sample> {
         let row =
             payloads::seen(self.db.read(), can.app(), id, can.caller().is_a_customer()).await?;
+        self.note_reading(can.caller(), can.app(), id).await?;
         Ok(Sample {
             id,
             test: row.test,

@@ -1,6 +1,6 @@
 //! Test deliveries.
 
-use crate::store::catalogue;
+use crate::{operations::limits::refuse_while_suspended, store::catalogue};
 use hookpost_model::{
     AppId, Code, Delivery, EndpointId, MINUTE, NewEvent, Permission, Problem, Result, TestRequest,
     event_type, limits,
@@ -110,6 +110,7 @@ impl Endpoints<'_> {
     ) -> Result<Change<'_>> {
         let mut change = self.begin_change(Lock::Application(app)).await?;
         change.lane(app, id).await?;
+        refuse_while_suspended(change.conn(), app).await?;
         if !self.config.deliver {
             return Err(Problem::new(
                 Code::DeliveryDisabled,

@@ -12,6 +12,7 @@ use crate::{
 impl Events<'_> {
     /// In the order given, but only as many as fit into one answer. The first always does.
     pub async fn contents(self, can: &Can<can::Read>, ids: &[EventId]) -> Result<Vec<Content>> {
+        can.caller().require_payloads()?;
         self.contents_of(can.app(), ids).await
     }
 

@@ -29,14 +29,7 @@ impl Events<'_> {
         filter: &EventFilter,
         paging: &Paging,
     ) -> Result<Page<Event>> {
-        log::events(
-            &self.db,
-            can.only(),
-            can.caller().is_a_customer(),
-            filter,
-            paging,
-        )
-        .await
+        log::events(&self.db, &can.sight(), filter, paging).await
     }
 
     /// Those of the events that still exist.
@@ -48,7 +41,7 @@ impl Events<'_> {
     pub(super) async fn own_events(self, can: &Readable, ids: &[EventId]) -> Result<Vec<Event>> {
         Ok(events::among(
             self.db.read(),
-            can.only(),
+            can.reach(),
             ids,
             can.caller().is_a_customer(),
         )
@@ -99,10 +92,9 @@ impl Events<'_> {
     /// The exact bytes that receivers get.
     pub async fn body(self, can: &Readable, id: EventId) -> Result<String> {
         let app = self.owner_of(can, id).await?;
-        Ok(Payload::from(
-            payloads::seen(self.db.read(), app, id, can.caller().is_a_customer()).await?,
-        )
-        .text())
+        let row = payloads::seen(self.db.read(), app, id, can.caller().is_a_customer()).await?;
+        self.note_reading(can.caller(), app, id).await?;
+        Ok(Payload::from(row).text())
     }
 
     async fn logged_deliveries(self, event: &Event) -> sqlx::Result<Vec<LoggedDelivery>> {

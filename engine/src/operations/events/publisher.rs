@@ -1,6 +1,7 @@
 //! Who may publish, and to which applications. A busy key costs no look-up, and a revoked one still
 //! stops at once: the round that stores its events checks that no key has changed since it was accepted.
 
+use crate::operations::access::KeyPace;
 use std::{
     collections::HashMap,
     sync::{Arc, Mutex},
@@ -45,6 +46,7 @@ struct KnownKey {
 struct Acceptance {
     /// None for an unbound key that named none, whose events must name their own.
     app: Option<AppId>,
+    pace: Option<KeyPace>,
     keys_version: i64,
     /// Soon enough to keep the key's last use up to date.
     until: Timestamp,
@@ -115,6 +117,8 @@ impl Events<'_> {
             application: application.map(String::from),
             secret,
         };
+        self.key_paces
+            .count_request(key.acceptance.pace, self.now())?;
         Ok(Publisher {
             proof: Proof::Key(key),
             admission: None,
@@ -209,6 +213,7 @@ impl Events<'_> {
                 Some(&app) => {
                     return Ok(Acceptance {
                         app,
+                        pace: known.caller.pace,
                         keys_version,
                         until: known.until,
                     });
@@ -220,6 +225,7 @@ impl Events<'_> {
         // Boxed, since it is large and rare, and every publish would otherwise carry it.
         let (caller, until, app) = Box::pin(self.look_up(secret, known, application)).await?;
 
+        let pace = caller.pace;
         let mut known_keys = lock(&self.intake.known_keys);
         let earlier = known_keys
             .remove(&key)
@@ -245,6 +251,7 @@ impl Events<'_> {
         }
         Ok(Acceptance {
             app,
+            pace,
             keys_version,
             until,
         })

@@ -1,4 +1,7 @@
-use crate::store::deliveries;
+use crate::{
+    operations::limits::{Quota, refuse_while_suspended},
+    store::deliveries,
+};
 use hookpost_model::{Code, Delivery, EventId, Problem, Result, SendTo};
 
 use crate::{
@@ -14,8 +17,10 @@ impl Events<'_> {
         id: EventId,
         SendTo { webhook_id }: SendTo,
     ) -> Result<Delivery> {
+        can.caller().require_payloads()?;
         let app = can.app();
         let mut change = self.begin_change(Lock::Application(app)).await?;
+        refuse_while_suspended(change.conn(), app).await?;
         super::find(change.conn(), can.caller(), app, id).await?;
         let mut lane = change.lane(app, webhook_id).await?;
         if deliveries::of_event_to(change.conn(), webhook_id, Some(id))
@@ -30,6 +35,9 @@ impl Events<'_> {
         if !lane.is_on() {
             return Err(endpoint_is_off());
         }
+        Quota::of(change.conn(), app, self.now())
+            .await?
+            .take_one()?;
         let added = change
             .send_anew(&mut lane, Vec::new(), vec![id])
             .await?

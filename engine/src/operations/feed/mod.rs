@@ -3,6 +3,7 @@
 mod cursor;
 mod reader;
 
+use crate::{operations::limits::refuse_customer_while_suspended, store::applications};
 use std::time::Duration;
 
 use cursor::Cursor;
@@ -19,6 +20,8 @@ const NOW: &str = "now";
 
 impl Feed<'_> {
     pub async fn read(self, can: &Can<can::Read>, query: &FeedQuery) -> Result<FeedPage> {
+        can.caller().require_payloads()?;
+        refuse_customer_while_suspended(self.db.read(), can.caller(), can.app()).await?;
         let wait = text::within("wait", query.wait.unwrap_or(0.0), limits::FEED_WAIT_SECONDS)?;
         let wait = Duration::from_secs_f64(wait);
         let paging = Paging {
@@ -58,7 +61,8 @@ impl Feed<'_> {
             return Ok(end.map_or(EventId(0), |(_, event)| event));
         }
         let cursor = Cursor::parse(text)?;
-        if cursor.issued_at < self.now() - self.config.retention {
+        let limits = applications::find(self.db.read(), app).await?.limits;
+        if cursor.issued_at < self.now() - limits.retention_or(self.config.retention) {
             return Err(cursor::expired());
         }
         Ok(cursor.position)
@@ -95,6 +99,7 @@ impl Feed<'_> {
         }
         if !stretch.events.is_empty() {
             self.keys().confirm(can.caller()).await?;
+            refuse_customer_while_suspended(self.db.read(), can.caller(), can.app()).await?;
         }
         Ok(stretch.events)
     }

@@ -291,6 +291,12 @@ pub(crate) async fn make_due(
     Lane::upsert(lanes).run(conn).await.map(drop)
 }
 
+pub(crate) async fn of_application(conn: Conn<'_>, app: AppId) -> sqlx::Result<Vec<Lane>> {
+    sql!("SELECT * FROM lanes WHERE application_id = $1", app)
+        .all(conn)
+        .await
+}
+
 /// After a change of policy: wakes those of the application's lanes that healing may probe.
 pub(crate) async fn wake_switched_off(
     conn: Conn<'_>,

@@ -4,14 +4,17 @@
 pub(crate) mod in_memory;
 mod transitions;
 
-use hookpost_model::DeliveryId;
+use hookpost_model::{DeliveryId, Timestamp};
 pub(crate) use transitions::NextStep;
 
 use super::{
     attempts::AttemptRow, deliveries::DeliveryRow, events::EventRow, lane::Lane, lines::Lines,
     mails::Mails, queue::Queued, tally::Tally, task_row::TaskRow,
 };
-use crate::db::{Batch, Dialect, Row, Write};
+use crate::{
+    db::{Batch, Dialect, Row, Write},
+    store::{allowances::Allowance, body_expiries::BodyExpiry, meter::Meter},
+};
 
 #[derive(Default)]
 pub(crate) struct Ledger {
@@ -19,6 +22,9 @@ pub(crate) struct Ledger {
     pub attempts: Vec<AttemptRow>,
     pub lanes: Vec<Lane>,
     pub tally: Tally,
+    pub meter: Meter,
+    pub allowances: Vec<Allowance>,
+    pub body_expiries: Vec<BodyExpiry>,
     pub tasks: Vec<TaskRow>,
     pub mails: Mails,
     lines: Lines,
@@ -41,7 +47,7 @@ impl Ledger {
     ///
     /// Rows are changed by upserts, which go by the key's index. A join might be planned around a
     /// table that was empty at the time.
-    pub fn into_writes(self, dialect: Dialect, id: i64) -> Writes {
+    pub fn into_writes(self, dialect: Dialect, id: i64, now: Timestamp) -> Writes {
         let remove = format!(
             "DELETE FROM queue WHERE {}",
             dialect.in_batch("delivery_id")
@@ -56,7 +62,9 @@ impl Ledger {
             AttemptRow::insert(self.attempts),
             Lane::upsert(self.lanes),
             TaskRow::upsert_by(2, self.tasks),
-            self.tally.into_write(id),
+            Allowance::upsert(self.allowances),
+            BodyExpiry::insert(self.body_expiries),
+            self.tally.into_write(id, self.meter.packed(now)),
         ];
         together.extend(self.mails.into_writes(dialect));
         Writes {

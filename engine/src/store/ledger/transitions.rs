@@ -1,5 +1,5 @@
-//! Every way in which a delivery changes its state. Each keeps the delivery's lane, its line and the
-//! hourly counts true by itself.
+//! Every way in which a delivery changes its state. Each keeps the delivery's lane, its line, the
+//! hourly counts and usage true by itself.
 
 use std::ops::Range;
 
@@ -83,8 +83,20 @@ impl Ledger {
         term: Range<Timestamp>,
     ) -> Queued {
         self.end_lapsed_lease(&mut entry, trigger, address);
+        self.count_if_uncounted(lane, &mut entry);
         self.put(lane, entry.leased_for(term));
         entry
+    }
+
+    /// For an entry that came past the monthly limit, which is still used up.
+    pub fn await_month(&mut self, lane: &mut Lane, entry: Queued, next_month: Timestamp) {
+        self.put(
+            lane,
+            Queued {
+                due_at: next_month,
+                ..entry
+            },
+        );
     }
 
     /// Stores an entry as it is: one whose lease is given back, or a head that was released.
@@ -151,6 +163,8 @@ impl Ledger {
         let trigger = entry.next_trigger;
         self.end_lapsed_lease(&mut entry, trigger, address);
         self.touch_line(lane, &entry, now);
+        // Its history could not tell a replay that it has yet to count.
+        self.count_if_uncounted(lane, &mut entry);
         self.remove(lane, entry, DeliveryStatus::Abandoned);
         if let Some(abandoned) = self.changed_deliveries.last_mut() {
             abandoned.given_up = true;
@@ -240,6 +254,9 @@ impl Ledger {
     fn insert(&mut self, lane: &mut Lane, entry: Queued) {
         self.new_deliveries.push(delivery_of(lane, &entry));
         self.count(lane, &entry, 1);
+        if !entry.test && !entry.needs_quota() {
+            self.meter.of(lane.application_id).deliveries += 1;
+        }
         if entry.status == DeliveryStatus::Pending {
             lane.note(&entry);
             self.new_entries.push(entry);
@@ -284,11 +301,20 @@ impl Ledger {
 
     fn set_status(&mut self, lane: &Lane, entry: &mut Queued, status: DeliveryStatus) {
         let was_lost = entry.status.is_lost();
+        if entry.status == DeliveryStatus::Missed && status != entry.status && !entry.test {
+            self.meter.of(lane.application_id).deliveries += 1;
+        }
         self.count(lane, entry, -1);
         entry.status = status;
         self.count(lane, entry, 1);
         if was_lost || status.is_lost() {
             self.changed_deliveries.push(delivery_of(lane, entry));
+        }
+    }
+
+    fn count_if_uncounted(&mut self, lane: &Lane, entry: &mut Queued) {
+        if std::mem::take(&mut entry.is_uncounted) {
+            self.meter.of(lane.application_id).deliveries += 1;
         }
     }
 

@@ -211,7 +211,7 @@ impl Importer<'_> {
         let Some(namesake) = self.application_named(new.alias.as_deref()).await? else {
             return Ok(None);
         };
-        let was_made_that_way = namesake.annotations.is_some() && namesake.imported_id.is_none();
+        let was_made_that_way = namesake.by_compatible_api && namesake.imported_id.is_none();
         if !was_made_that_way || namesake.alias != new.alias {
             return Err(Problem::invalid(
                 "uid",

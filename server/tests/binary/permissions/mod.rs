@@ -3,21 +3,30 @@
 mod table;
 mod things;
 
-use std::{collections::BTreeSet, fs};
+use self::table::SHOW_A_PAYLOAD;
+use crate::harness::PASSWORD;
+use std::{cell::RefCell, collections::BTreeSet, fs};
 
 use table::{ANYONE, FUNCTIONS, ROUTES, SVIX_ROUTES, UNAUDITED, USERS};
 
 use crate::prelude::*;
 
-on_both_stores!(each_caller_may_do_its_own_work_in_its_own_application_and_no_more);
+on_both_stores!(
+    each_caller_may_do_its_own_work_in_its_own_application_and_no_more,
+    no_page_total_or_download_shows_a_user_what_is_kept_from_them,
+);
 
 struct Caller {
     name: &'static str,
     header: &'static str,
-    credentials: String,
+    credentials: RefCell<String>,
 }
 
+/// What the receiver answers, and what a test carries.
+const PAYLOADS: [&str; 2] = ["The receiver's answer", "This is a test"];
+
 struct Stage {
+    other_id: String,
     server: Server,
     receiver: Receiver,
     callers: Vec<Caller>,
@@ -43,15 +52,27 @@ impl Stage {
                 )
                 .await;
         }
-        for role in USERS.split(' ') {
-            server
+        for name in USERS.split(' ') {
+            let (role, limits) = match name {
+                "limited" => ("member", json!({ "applications": ["own"] })),
+                "blind" => ("member", json!({ "sees_payloads": false })),
+                role => (role, json!({})),
+            };
+            let id = server
                 .site
-                .add_user(&format!("{role}@example.com"), role)
+                .add_user(&format!("{name}@example.com"), role)
                 .await;
+            server.api.call(&format!("PATCH /users/{id}"), limits).await;
         }
+        let receiver = Receiver::start().await;
+        receiver.answer(hookpost_testkit::Answer {
+            body: PAYLOADS[0].into(),
+            ..200.into()
+        });
         let mut stage = Self {
+            other_id: text(&server.api.get("/applications/other").await["id"]),
             server,
-            receiver: Receiver::start().await,
+            receiver,
             callers: Vec::new(),
         };
         stage.let_everyone_in().await;
@@ -64,7 +85,7 @@ impl Stage {
         for name in ANYONE.split(' ') {
             let (header, credentials) = match name {
                 "nobody" => ("cookie", String::new()),
-                "viewer" | "member" | "owner" => {
+                "viewer" | "member" | "limited" | "blind" | "owner" => {
                     ("cookie", api.sign_in(&format!("{name}@example.com")).await)
                 }
                 "portal-read" | "portal-manage" => (
@@ -99,7 +120,7 @@ impl Stage {
             self.callers.push(Caller {
                 name,
                 header,
-                credentials,
+                credentials: credentials.into(),
             });
         }
     }
@@ -125,7 +146,39 @@ impl Stage {
             };
             api.server_function(target, &arguments)
         };
-        Reply::to(request.header(caller.header, &caller.credentials)).await
+        let request = request.header(caller.header, &*caller.credentials.borrow());
+        let reply = Reply::to(request).await;
+        let unseen = match caller.name {
+            "limited" => &[&*self.other_id][..],
+            "blind" => &PAYLOADS,
+            _ => &[],
+        };
+        assert!(
+            !unseen.iter().any(|text| reply.text.contains(text)),
+            "{}, {call}: {reply:?}",
+            caller.name
+        );
+        if target == "confirm_second_factor" && reply.status == 200 {
+            caller.credentials.replace(reply.cookie());
+        }
+        reply
+    }
+
+    /// What the caller's authenticator app would show.
+    async fn code_of(&self, caller: &Caller) -> String {
+        let begun = self
+            .send(
+                caller,
+                &format!(r#"begin_second_factor|{{"password": "{PASSWORD}"}}"#),
+                "own",
+            )
+            .await
+            .json();
+        let url = format!("otpauth://totp/user?secret={}", text(&begun["secret"]));
+        totp_rs::Totp::from_url(url)
+            .unwrap()
+            .generate_current()
+            .to_string()
     }
 
     /// The whole store once it is at rest, but for what changes by itself: when keys were used, when lanes
@@ -138,9 +191,16 @@ impl Stage {
         })
         .await;
         let is_steady = |row: &String| {
-            !["api_keys", "lanes", "throttles", "tallies", "hourly_"]
-                .iter()
-                .any(|table| row.starts_with(table))
+            ![
+                "api_keys",
+                "lanes",
+                "throttles",
+                "tallies",
+                "hourly_",
+                "usage",
+            ]
+            .iter()
+            .any(|table| row.starts_with(table))
         };
         let steady_parts = "SELECT 'key ' || id FROM api_keys
             UNION ALL SELECT 'lane ' || endpoint_id || ' ' || epoch || ' ' || failures FROM lanes";
@@ -180,11 +240,29 @@ impl Stage {
             };
             if !is_allowed(&caller) {
                 expect(&own, "own", &[401, 403]).await;
-                expect(&foreign, "own", &[401, 403]).await;
+                // Whether a change sends payloads elsewhere shows only once its endpoint is found.
+                expect(
+                    &foreign,
+                    "own",
+                    if caller.name == "blind" {
+                        &[401, 403, 404]
+                    } else {
+                        &[401, 403]
+                    },
+                )
+                .await;
             } else if names_an_applications_thing(&template) {
                 expect(&foreign, "own", &[404]).await;
             } else if template.contains("$sent") {
                 expect(&foreign, "own", &[200, 202]).await;
+            }
+            if caller.name == "limited"
+                && is_allowed(&caller)
+                && allowed != ANYONE
+                && (allowed != USERS || names_an_applications_thing(&template))
+            {
+                let status = if target == "read_catalogue" { 200 } else { 404 };
+                expect(&foreign, "other", &[status]).await;
             }
             if is_bound(caller.name) && allowed != ANYONE && !is_about_the_instance {
                 expect(&foreign, "other", elsewhere).await;
@@ -198,7 +276,10 @@ impl Stage {
         );
 
         for caller in self.callers.iter().filter(is_allowed) {
-            let call = self.fill(&template, "own").await;
+            let mut call = self.fill(&template, "own").await;
+            if call.contains("$code") {
+                call = call.replace("$code", &self.code_of(caller).await);
+            }
             let store = &self.server.site.store;
             let entries = store.count("audit").await;
             let reply = self.send(caller, &call, "own").await;
@@ -206,7 +287,7 @@ impl Stage {
             let added = store.count("audit").await - entries;
             assert_eq!(
                 added,
-                usize::from(is_audited(&template)),
+                usize::from(is_audited(&template, caller.name)),
                 "audit entries of {target} by {}",
                 caller.name
             );
@@ -214,8 +295,15 @@ impl Stage {
     }
 }
 
-fn is_audited(call: &str) -> bool {
-    call.ends_with("/secret|") || !UNAUDITED.iter().any(|start| call.starts_with(start))
+fn is_audited(call: &str, caller: &str) -> bool {
+    let starts_with_any = |starts: &[&str]| starts.iter().any(|start| call.starts_with(start));
+    if starts_with_any(SHOW_A_PAYLOAD) {
+        return caller != "blind" && USERS.split(' ').any(|user| user == caller);
+    }
+    ["/secret|", "/export|", "format=csv|"]
+        .iter()
+        .any(|end| call.ends_with(end))
+        || !starts_with_any(UNAUDITED)
 }
 
 fn is_bound(caller: &str) -> bool {
@@ -305,9 +393,137 @@ async fn each_caller_may_do_its_own_work_in_its_own_application_and_no_more(kind
         stage.check(*row).await;
         if matches!(
             row.0,
-            "POST /api/v1/auth/logout" | "end_portal_access" | "change_password"
+            "POST /api/v1/auth/logout" | "end_portal_access" | "change_password" | "sign_out"
         ) {
             stage.let_everyone_in().await;
+        }
+    }
+}
+
+async fn no_page_total_or_download_shows_a_user_what_is_kept_from_them(kind: Kind) {
+    let stage = Stage::new(kind).await;
+    let api = &stage.server.api;
+    api.call("PATCH /policy", json!({ "retry_waits": [] }))
+        .await;
+    stage.receiver.answer(hookpost_testkit::Answer {
+        body: "confidential".into(),
+        ..500.into()
+    });
+    for (application, subject, count) in [("own", "ticket", 1), ("other", "ticket-of-a-rival", 2)] {
+        api.call_in(
+            application,
+            "POST /webhooks",
+            json!({ "url": stage.receiver.url, "description": subject }),
+        )
+        .await;
+        let event = json!({ "type": "a", "subject": subject, "data": { "n": "confidential" } });
+        api.call_in(
+            application,
+            "POST /events/batch",
+            json!({ "events": vec![event; count] }),
+        )
+        .await;
+    }
+    stage.server.wait_until_nothing_is_owed().await;
+    let delivery = &api.call_in("own", "GET /deliveries", json!({})).await[0];
+    let download = |scope: Value, what: Value| {
+        let query = url::form_urlencoded::Serializer::new(String::new())
+            .append_pair("what", &json!([scope, what]).to_string())
+            .finish();
+        format!("{}?{query}", hookpost_app::DOWNLOAD_PATH)
+    };
+    let log_of = |application, filter| {
+        download(
+            json!({ "App": application }),
+            json!({ "Log": { "of_events": false, "filter": filter } }),
+        )
+    };
+    let mut paths = Vec::from(
+        [
+            "/applications",
+            "/usage",
+            "/find?q=ticket",
+            "/apps/own/overview",
+        ]
+        .map(String::from),
+    );
+    paths.extend([
+        format!("/apps/own/deliveries/{}", text(&delivery["id"])),
+        format!("/apps/own/events/{}", text(&delivery["event_id"])),
+        download(json!("Instance"), json!({ "Usage": {} })),
+        log_of("own", json!({})),
+    ]);
+    let caller = |name| {
+        stage
+            .callers
+            .iter()
+            .find(|caller| caller.name == name)
+            .unwrap()
+    };
+    let get = async |name, path: &str| {
+        let request = api
+            .bare(&format!("GET {path}"))
+            .header("cookie", &*caller(name).credentials.borrow());
+        Reply::to(request).await
+    };
+    for (name, traces) in [
+        ("limited", &["rival", &*stage.other_id][..]),
+        ("blind", &["confidential"]),
+    ] {
+        let mut seen_by_a_member = String::new();
+        for path in &paths {
+            let page = get(name, path).await;
+            assert!(
+                page.status == 200 && !traces.iter().any(|trace| page.text.contains(trace)),
+                "{name}, {path}: {page:?}"
+            );
+            seen_by_a_member += &get("member", path).await.text;
+        }
+        assert!(
+            traces.iter().all(|trace| seen_by_a_member.contains(trace)),
+            "{traces:?}"
+        );
+    }
+    let audit = download(json!("Instance"), json!({ "Audit": {} }));
+    for (name, path, status) in [
+        ("limited", log_of("other", json!({})), 404),
+        ("nobody", log_of("own", json!({})), 401),
+        ("member", audit.clone(), 403),
+        ("owner", audit, 200),
+    ] {
+        assert_eq!(get(name, &path).await.status, status, "{name}, {path}");
+    }
+    for (name, lines) in [("blind", 1), ("member", 2)] {
+        assert_eq!(
+            get(name, &log_of("own", json!({ "q": "confidential" })))
+                .await
+                .text
+                .lines()
+                .count(),
+            lines
+        );
+    }
+    for (call, total, of_limited, of_member) in [
+        ("read_traffic|{}", "/failed", 1, 3),
+        ("read_home|{}", "/failing", 1, 2),
+        ("read_usage|{}", "/months/0/1/events", 1, 3),
+        (
+            r#"read_roster|{"query": {"order": "name", "page": 1}}"#,
+            "/total",
+            1,
+            3,
+        ),
+    ] {
+        for (name, expected) in [("limited", of_limited), ("member", of_member)] {
+            assert_eq!(
+                stage
+                    .send(caller(name), call, "own")
+                    .await
+                    .json()
+                    .pointer(total),
+                Some(&json!(expected)),
+                "{name}, {call}"
+            );
         }
     }
 }

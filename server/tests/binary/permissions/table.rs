@@ -1,17 +1,21 @@
 //! Who may call what.
 
-pub const ANYONE: &str = "nobody viewer member owner portal-read portal-manage token-read token-manage \
-    publish read manage unbound-read unbound-manage provision metrics admin";
+pub const ANYONE: &str = "nobody viewer member limited blind owner portal-read portal-manage token-read token-manage \
+    publish read manage unbound-read unbound-manage provision metrics audit admin";
 const READING_KEYS: &str = "read manage unbound-read unbound-manage admin";
 const MANAGING_KEYS: &str = "manage unbound-manage admin";
 const LISTING_KEYS: &str = "unbound-read unbound-manage provision admin";
 const READING_TOKENS: &str =
     "read manage unbound-read unbound-manage admin token-read token-manage";
 const MANAGING_TOKENS: &str = "manage unbound-manage admin token-manage";
-pub const USERS: &str = "viewer member owner";
-const STAFF: &str = "member owner";
-const READERS: &str = "viewer member owner portal-read portal-manage";
-const MANAGERS: &str = "member owner portal-manage";
+/// Two of them are members too: `limited` sees only the application `own`, and `blind` no payloads.
+pub const USERS: &str = "viewer member limited blind owner";
+const STAFF: &str = "member limited blind owner";
+const LINKERS: &str = "member limited owner";
+const READERS: &str = "viewer member limited blind owner portal-read portal-manage";
+const PAYLOAD_READERS: &str = "viewer member limited owner portal-read portal-manage";
+const MANAGERS: &str = "member limited blind owner portal-manage";
+const EDITORS: &str = "member limited owner portal-manage";
 
 /// The route, who may call it, and its body. `$name` stands for the id of something made for the call.
 #[rustfmt::skip]
@@ -46,6 +50,7 @@ pub const ROUTES: &[(&str, &str, &str)] = &[
     ("POST /deliveries/replay", MANAGING_KEYS, r#"{"ids": ["$sent"], "force": true}"#),
     ("GET /stats?webhook_id=$webhook", READING_KEYS, ""),
     ("GET /export", READING_KEYS, ""),
+    ("GET /usage", READING_KEYS, ""),
     ("GET /event-types", READING_KEYS, ""),
     ("PUT /event-types/$type", "admin", r#"{"description": "changed"}"#),
     ("DELETE /event-types/$type", "admin", ""),
@@ -56,6 +61,7 @@ pub const ROUTES: &[(&str, &str, &str)] = &[
     ("GET /applications/$app", LISTING_KEYS, ""),
     ("PUT /applications/$app", "provision admin", r#"{"name": "Changed"}"#),
     ("PATCH /applications/$app", "admin", r#"{"name": "Changed"}"#),
+    ("PATCH /applications/$app", "provision admin", r#"{"suspended": true, "limits": {"endpoints": 1}}"#),
     ("DELETE /applications/$app", "admin", ""),
     ("POST /applications/$app/portal-links", "provision admin", ""),
     ("DELETE /applications/$app/portal-links", "provision admin", ""),
@@ -64,7 +70,12 @@ pub const ROUTES: &[(&str, &str, &str)] = &[
     ("POST /keys", "admin", r#"{"name": "New", "scope": "admin"}"#),
     ("GET /keys", "admin", ""),
     ("DELETE /keys/$key", "admin", ""),
-    ("GET /audit", "admin", ""),
+    ("GET /audit", "audit admin", ""),
+    ("GET /audit?format=csv", "audit admin", ""),
+    ("GET /users", "audit admin", ""),
+    ("POST /users", "admin", r#"{"email": "$unique@example.com", "role": "owner"}"#),
+    ("PATCH /users/$user", "admin", r#"{"sees_payloads": false}"#),
+    ("DELETE /users/$user", "admin", ""),
 ];
 
 /// The same for Svix's API. `$own` is the application, and a `token` is one of portal access.
@@ -128,10 +139,11 @@ pub const FUNCTIONS: &[(&str, &str, &str)] = &[
     ("read_faults", READERS, "{}"),
     ("read_endpoints", READERS, r#"{"page": 1}"#),
     ("read_endpoint", READERS, r#"{"id": "$webhook"}"#),
-    ("read_endpoint_form", MANAGERS, r#"{"id": "$webhook"}"#),
-    ("add_endpoint", MANAGERS, r#"{"new": {"url": "$url", "active": false}}"#),
+    ("read_endpoint_form", EDITORS, r#"{"id": "$webhook"}"#),
+    ("add_endpoint", EDITORS, r#"{"new": {"url": "$url", "active": false}}"#),
     ("change_endpoint", MANAGERS, r#"{"id": "$webhook", "change": {"description": "changed"}}"#),
-    ("read_preview", MANAGERS, r#"{"new": {"event_id": "$event"}}"#),
+    ("change_endpoint", EDITORS, r#"{"id": "$webhook", "change": {"url": "$url$unique"}}"#),
+    ("read_preview", EDITORS, r#"{"new": {"event_id": "$event"}}"#),
     ("set_active", MANAGERS, r#"{"id": "$webhook", "active": false}"#),
     ("delete_endpoint", MANAGERS, r#"{"id": "$webhook"}"#),
     ("rotate_secret", MANAGERS, r#"{"id": "$webhook", "rotation": {}}"#),
@@ -145,19 +157,24 @@ pub const FUNCTIONS: &[(&str, &str, &str)] = &[
     ("read_endpoint_labels", READERS, "{}"),
     ("read_event", READERS, r#"{"id": "$event", "with_body": true}"#),
     ("read_delivery", READERS, r#"{"id": "$delivery", "with_body": true}"#),
-    ("read_sent_body", READERS, r#"{"id": "$delivery", "number": 1}"#),
+    ("read_matching", READERS, r#"{"filter": {"webhook_id": "$webhook"}}"#),
+    ("read_sent_body", PAYLOAD_READERS, r#"{"id": "$delivery", "number": 1}"#),
     ("abandon_delivery", MANAGERS, r#"{"id": "$pending"}"#),
     ("replay_delivery", MANAGERS, r#"{"id": "$delivery", "force": true}"#),
     ("replay_deliveries", MANAGERS, r#"{"replay": {"ids": ["$sent"], "force": true}}"#),
-    ("deliver_event", MANAGERS, r#"{"id": "$event", "webhook_id": "$stranger"}"#),
+    ("deliver_event", EDITORS, r#"{"id": "$event", "webhook_id": "$stranger"}"#),
     ("send_event", STAFF, r#"{"event": {"type": "a", "data": {}}}"#),
     ("read_overview", READERS, r#"{"days": 1}"#),
     ("read_home", USERS, "{}"),
+    ("read_traffic", USERS, "{}"),
+    ("read_roster", USERS, r#"{"query": {"order": "volume", "page": 1}}"#),
+    ("read_usage", USERS, "{}"),
+    ("read_plan", READERS, "{}"),
     ("read_outbox", USERS, "{}"),
-    ("read_found", READERS, r#"{"text": "own"}"#),
-    ("read_payload_matches", READERS, r#"{"text": "own"}"#),
+    ("read_found", READERS, r#"{"text": "127.0.0.1"}"#),
+    ("read_payload_matches", PAYLOAD_READERS, r#"{"text": "test"}"#),
     ("read_removed", READERS, r#"{"ids": []}"#),
-    ("add_sample_endpoint", STAFF, "{}"),
+    ("add_sample_endpoint", LINKERS, "{}"),
     ("simulate_outage", STAFF, r#"{"id": "$webhook", "down": false}"#),
     ("read_applications", USERS, "{}"),
     ("create_application", "owner", r#"{"name": "New"}"#),
@@ -178,23 +195,32 @@ pub const FUNCTIONS: &[(&str, &str, &str)] = &[
     ("create_key", "owner", r#"{"new": {"name": "New", "scope": "admin"}}"#),
     ("revoke_key", "owner", r#"{"id": "$key"}"#),
     ("read_users", "owner", "{}"),
-    ("invite", "owner", r#"{"email": "new@example.com", "role": "owner"}"#),
-    ("withdraw_invitation", "owner", r#"{"email": "new@example.com"}"#),
-    ("set_role", "owner", r#"{"id": "$user", "role": "owner"}"#),
+    ("invite", "owner", r#"{"new": {"email": "new@example.com", "role": "owner"}}"#),
+    ("change_user", "owner", r#"{"id": "$user", "change": {"role": "owner"}}"#),
+    ("reset_second_factor", "owner", r#"{"id": "$user"}"#),
     ("remove_user", "owner", r#"{"id": "$user"}"#),
-    ("read_audit", "owner", "{}"),
-    ("create_portal_link", STAFF, r#"{"read_only": false}"#),
+    ("read_audit", "owner", r#"{"filter": {}}"#),
+    ("read_account", USERS, "{}"),
+    ("begin_second_factor", USERS, r#"{"password": "$password"}"#),
+    ("confirm_second_factor", USERS, r#"{"code": "$code"}"#),
+    ("renew_recovery_codes", USERS, r#"{"password": "$password"}"#),
+    ("remove_second_factor", USERS, r#"{"password": "$password"}"#),
+    ("create_portal_link", LINKERS, r#"{"read_only": false}"#),
     // These end sessions, so everyone signs in again after each.
-    ("end_portal_access", STAFF, "{}"),
+    ("end_portal_access", LINKERS, "{}"),
     ("change_password", USERS, r#"{"current": "$password", "password": "$password"}"#),
     ("sign_out", ANYONE, "{}"),
+    // After this, no user may do anything.
+    ("demand_second_factor", "owner", r#"{"is_demanded": true}"#),
 ];
 
-/// How the calls begin that change nothing, or only publish or sign in and out. `|` ends a route.
+/// How the calls begin that change nothing, or only publish or sign out. `|` ends a route.
 pub const UNAUDITED: &[&str] = &[
     "GET ",
     "read_",
-    "export",
+    "begin_second_factor",
+    // That user has none.
+    "reset_second_factor",
     // Its recovery has ended already.
     "DELETE /webhooks/$webhook/recover",
     "cancel_recovery",
@@ -204,6 +230,14 @@ pub const UNAUDITED: &[&str] = &[
     "POST /api/v1/app/$own/msg|",
     "POST /api/v1/auth/logout",
     "send_event",
-    "sign_",
+    "sign_out",
     "simulate_outage",
+];
+
+/// The reads that leave an entry when a user who sees payloads makes them.
+pub const SHOW_A_PAYLOAD: &[&str] = &[
+    "read_event|",
+    "read_delivery|",
+    "read_sent_body|",
+    "read_preview|",
 ];

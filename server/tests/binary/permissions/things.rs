@@ -107,14 +107,8 @@ impl Stage {
                     text(&link["url"]).rsplit('/').next().unwrap().into()
                 }
                 _ => {
-                    let owner = self
-                        .callers
-                        .iter()
-                        .find(|caller| caller.name == "owner")
-                        .unwrap();
-                    let invite =
-                        format!(r#"invite|{{"email": "{unique}@example.com", "role": "viewer"}}"#);
-                    text(&self.send(owner, &invite, application).await.json()["url"])
+                    let new = json!({ "email": format!("{unique}@example.com"), "role": "viewer" });
+                    text(&call("POST /users", new).await["invitation_url"])
                         .rsplit('/')
                         .next()
                         .unwrap()

@@ -148,7 +148,7 @@ fn HeaderNotice() -> impl IntoView {
         view! {
             <p class="hint">
                 "Requests still carry headers such as "<code>"hookpost-signature"</code>
-                ". To rename them, " <a class="link" href=console.href("settings/instance-policy")>
+                ". To rename them, " <a class="link" href=console.href("settings")>
                     "change the header prefix"
                 </a> " before customers rely on them."
             </p>

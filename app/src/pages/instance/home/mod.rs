@@ -1,10 +1,12 @@
-//! The instance's home: every endpoint in trouble, whoever's it is.
+//! The instance's home: the traffic of all customers, and every endpoint in trouble, whoever's it is.
 
 mod outbox;
 mod row;
 
-use hookpost_model::{EndpointHealth, views::TroubleBoard};
-use leptos_router::{NavigateOptions, components::Redirect};
+use hookpost_model::{
+    EndpointHealth, Stats,
+    views::{Roster, RosterGroup, RosterQuery, TroubleBoard},
+};
 
 use crate::prelude::*;
 
@@ -97,16 +99,26 @@ pub fn HomePage() -> impl IntoView {
     let outbox = Remote::new(Refresh::EverySecond, move |_| {
         calls::read_outbox(console.scope())
     });
-    let board = board.view(move |board| {
-        if console.peek(|visit| visit.has_home) {
-            return view! { <Board board filter /> }.into_any();
-        }
-        let options = NavigateOptions {
-            replace: true,
-            ..NavigateOptions::default()
-        };
-        view! { <Redirect path=console.href("endpoints") options /> }.into_any()
+    let traffic = Remote::new(Refresh::EveryFewSeconds, move |_| {
+        calls::read_traffic(console.scope())
     });
+    let limited = Remote::new(Refresh::EveryFewSeconds, move |_| {
+        calls::read_roster(
+            console.scope(),
+            RosterQuery {
+                group: Some(RosterGroup::NearLimit),
+                ..RosterQuery::default()
+            },
+        )
+    });
+    let traffic = traffic.view(move |stats| match console.peek(|visit| visit.has_home) {
+        true => view! { <Traffic stats /> }.into_any(),
+        false => view! { <Leave to=Scope::App(console.application_id().to_string()).href("endpoints") /> }.into_any(),
+    });
+    let board = board.view_or(
+        move |board| view! { <Board board filter /> }.into_any(),
+        |_| ().into_any(),
+    );
     let outbox = outbox.view_or(
         |status| match status.read_untracked().is_some() {
             true => outbox::outbox(status),
@@ -114,7 +126,51 @@ pub fn HomePage() -> impl IntoView {
         },
         |_| ().into_any(),
     );
-    (board, outbox)
+    let near_limit = |roster: Memo<Roster>| {
+        let notice = move || {
+            Some(roster.read().total)
+                .filter(|total| *total > 0)
+                .map(|total| {
+                    view! {
+                        <Callout tone=Tone::Warn>
+                            <a class="link underline" href="/applications?group=near_limit">
+                                {words::count(total, "application")}
+                            </a>
+                            " near or at the monthly limit. Past it, events are missed."
+                        </Callout>
+                    }
+                })
+        };
+        notice.into_any()
+    };
+    (
+        traffic,
+        limited.view_or(near_limit, |_| ().into_any()),
+        board,
+        outbox,
+    )
+}
+
+#[component]
+fn Traffic(stats: Memo<Stats>) -> impl IntoView {
+    let console = Console::get();
+    let range = Memo::new(move |_| last_days(1, console.now()));
+    let outcomes = move || {
+        let counts = stats.read().deliveries.clone();
+        let [delivered, waiting, lost] = [
+            counts.delivered,
+            counts.pending,
+            counts.abandoned + counts.missed,
+        ]
+        .map(words::number);
+        format!("Deliveries: {delivered} arrived, {waiting} waiting, {lost} abandoned or missed")
+    };
+    view! {
+        <PageHeader title="Home" />
+        <Section title="Last 24 hours" actions=move || view! { <p class="hint">{outcomes}</p> }>
+            <Activity stats range />
+        </Section>
+    }
 }
 
 #[component]
@@ -124,6 +180,7 @@ fn Board(board: Memo<TroubleBoard>, filter: Memo<Filter>) -> impl IntoView {
         view! {
             <a
                 href=console.href(own.screen())
+                data-noscroll
                 aria-current=move || (filter.get() == own).then_some("page")
             >
                 {own.label()}
@@ -154,8 +211,8 @@ fn Board(board: Memo<TroubleBoard>, filter: Memo<Filter>) -> impl IntoView {
         view! { <EmptyState icon=icons::LuCircleCheck title text /> }
     };
     view! {
-        <PageHeader title="Home" lead="Endpoints in trouble, in every application." />
-        <nav aria-label="Health" class="tabs -mt-3">
+        <h2 class="mt-1">"Endpoints in trouble"</h2>
+        <nav aria-label="Health" class="tabs -mt-4">
             {Filter::EACH.map(tab).collect_view()}
         </nav>
         <p class="hint -my-2">{move || filter.get().meaning()}</p>

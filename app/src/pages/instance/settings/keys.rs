@@ -1,16 +1,17 @@
-use hookpost_model::{AppId, Key, KeyScope, NewKey, Timestamp};
+use hookpost_model::{Key, KeyScope, NewKey, Timestamp};
 
 use crate::prelude::*;
 
-const SCOPES: [(&str, &str); 6] = [
+const SCOPES: [(&str, &str); 7] = [
     ("publish", "publish: send events, and nothing else"),
     ("read", "read: look at endpoints, events and deliveries"),
     ("manage", "manage: read, change endpoints, and replay"),
     (
         "provision",
-        "provision: create applications and portal links",
+        "provision: create and limit applications, and make portal links",
     ),
     ("metrics", "metrics: read /metrics, and nothing else"),
+    ("audit", "audit: read the audit log and the users"),
     ("admin", "admin: everything"),
 ];
 
@@ -69,6 +70,7 @@ fn row(key: Memo<Key>) -> AnyView {
         application,
         hint,
         expires_at,
+        rate_limit,
         ..
     } = key.get_untracked();
     let last_used_at = Memo::new(move |_| key.read().last_used_at);
@@ -104,6 +106,10 @@ fn row(key: Memo<Key>) -> AnyView {
             <td class="snug font-mono">"…"{hint}</td>
             <td class="snug">
                 <span class="chip">{scope.as_str()}</span>
+                {rate_limit
+                    .map(|rate| {
+                        view! { <span class="text-muted">" "{rate.0.to_string()}"/s"</span> }
+                    })}
             </td>
             <td class="elastic" data-label="Application">
                 {application}
@@ -146,6 +152,7 @@ fn Creation() -> impl IntoView {
             scope,
             application,
             expires_at: fields.time("expires_at")?,
+            rate_limit: fields.fraction("rate_limit")?,
         };
         console.reveal.set(Some(Reveal::Key(
             calls::create_key(console.scope(), new).await?,
@@ -161,6 +168,11 @@ fn Creation() -> impl IntoView {
                 <Field name="name" label="Name" placeholder="Shop backend" />
                 <Reach />
                 <Field
+                    name="rate_limit"
+                    label="Requests a second"
+                    hint="For each process. Empty: no limit."
+                />
+                <Field
                     name="expires_at"
                     label="Expires"
                     control=Control::Time
@@ -174,26 +186,34 @@ fn Creation() -> impl IntoView {
 /// A key's scope, and only the applications that such a key can have.
 #[component]
 fn Reach() -> impl IntoView {
-    let here = Console::get().application_id();
+    let (first, has_several) =
+        Console::get().peek(|visit| (visit.application.client_id.clone(), visit.has_home));
     let scope = RwSignal::new(KeyScope::Publish);
     let follow = move |event: web_sys::Event| {
         if let Some(Ok(chosen)) = fields_of(&event).map(|fields| fields.choice("scope")) {
             scope.set(chosen);
         }
     };
-    let can_be_bound = Memo::new(move |_| scope.get().can_be_bound() && here != AppId::SYSTEM);
+    let can_be_bound = Memo::new(move |_| scope.get().can_be_bound());
     let application = move || {
-        let own = here.to_string();
-        let choices = match can_be_bound.get() {
-            true => vec![
-                (&*own, "This application only"),
-                ("*", "All: each request names one"),
-            ],
-            false => vec![("*", "All applications")],
+        let (control, value, hint) = match (can_be_bound.get(), has_several) {
+            (false, _) => (Control::choice([("*", "All applications")]), "*", ""),
+            (true, true) => (
+                Control::Line("text"),
+                "",
+                "Its client id, or * for a key that names one in each request.",
+            ),
+            (true, false) => (
+                Control::choice([
+                    (&*first, "This application only"),
+                    ("*", "All: each request names one"),
+                ]),
+                &*first,
+                "",
+            ),
         };
-        let value = choices[0].0.to_owned();
-        let control = Control::choice(choices);
-        view! { <Field name="application" label="Application" value control /> }
+        let value = value.to_owned();
+        view! { <Field name="application" label="Application" value control hint /> }
     };
     view! {
         <div on:change=follow>

@@ -19,6 +19,12 @@ pub fn row(entry: AuditEntry) -> AnyView {
         }
     });
     let target = entry.target_name.unwrap_or_else(|| entry.target.clone());
+    // Its type alone does not say which event was read.
+    let target = if entry.action == "event.read" {
+        format!("{target} ({})", entry.target)
+    } else {
+        target
+    };
     let application_id = entry.application_id.map(|id| id.to_string());
     let application = entry.application_name.or(application_id.clone());
     let changes = entry
@@ -58,6 +64,8 @@ fn in_words(action: &str) -> String {
     let mut words = action
         .replace("webhook.rotated", "webhook.secret_rotated")
         .replace("webhook.", "endpoint.")
+        .replace("user.sign_in_failed", "sign-in failed for")
+        .replace("user.sign_in", "signed in as")
         .replace(['.', '_'], " ");
     if let Some(first) = words.get_mut(..1) {
         first.make_ascii_uppercase();
@@ -68,6 +76,14 @@ fn in_words(action: &str) -> String {
 fn change((field, FieldChange { from, to }): (String, FieldChange)) -> AnyView {
     if from == HIDDEN && to == HIDDEN {
         return view! { <p class="py-0.5 text-xs text-muted">{field}": changed (not recorded)"</p> }.into_any();
+    }
+    if from.is_null() && matches!(&*field, "address" | "method" | "count") {
+        return view! {
+            <p class="py-0.5 text-xs text-muted">
+                {field}": "<bdi class="text-ink">{value_text(&to)}</bdi>
+            </p>
+        }
+        .into_any();
     }
     let from = value_text(&from);
     let to = value_text(&to);
