@@ -161,7 +161,9 @@ CREATE TABLE events (
     trace text,
     alias text,
     erased boolean DEFAULT false NOT NULL,
-    needs_envelope boolean DEFAULT false NOT NULL
+    needs_envelope boolean DEFAULT false NOT NULL,
+    source_id bigint,
+    request bytea
 );
 CREATE TABLE expiries (
     endpoint_id bigint NOT NULL,
@@ -272,11 +274,37 @@ CREATE TABLE queue (
     is_uncounted boolean DEFAULT false NOT NULL
 )
 WITH (autovacuum_vacuum_scale_factor='0.02', autovacuum_vacuum_cost_delay='0', vacuum_truncate='false');
+CREATE TABLE receipts (
+    digest bytea NOT NULL,
+    expires_at bigint NOT NULL
+);
+CREATE TABLE refusals (
+    source_id bigint NOT NULL,
+    id bigint NOT NULL,
+    code text NOT NULL,
+    detail text NOT NULL,
+    header_names text NOT NULL,
+    size bigint NOT NULL
+);
 CREATE TABLE second_factors (
     id bigint NOT NULL,
     master_key_id text NOT NULL,
     sealed bytea NOT NULL,
     is_confirmed boolean NOT NULL
+);
+CREATE TABLE sources (
+    id bigint NOT NULL,
+    application_id bigint NOT NULL,
+    token text NOT NULL,
+    name text NOT NULL,
+    provider text NOT NULL,
+    type_prefix text NOT NULL,
+    options text NOT NULL,
+    active boolean NOT NULL,
+    master_key_id text NOT NULL,
+    sealed bytea NOT NULL,
+    last_received_at bigint,
+    refusals_in_a_row bigint DEFAULT 0 NOT NULL
 );
 CREATE TABLE tallies (
     id bigint NOT NULL,
@@ -401,8 +429,16 @@ ALTER TABLE ONLY processes
     ADD CONSTRAINT processes_pkey PRIMARY KEY (id);
 ALTER TABLE ONLY queue
     ADD CONSTRAINT queue_pkey PRIMARY KEY (delivery_id);
+ALTER TABLE ONLY receipts
+    ADD CONSTRAINT receipts_pkey PRIMARY KEY (digest);
+ALTER TABLE ONLY refusals
+    ADD CONSTRAINT refusals_pkey PRIMARY KEY (source_id, id);
 ALTER TABLE ONLY second_factors
     ADD CONSTRAINT second_factors_pkey PRIMARY KEY (id);
+ALTER TABLE ONLY sources
+    ADD CONSTRAINT sources_pkey PRIMARY KEY (id);
+ALTER TABLE ONLY sources
+    ADD CONSTRAINT sources_token_key UNIQUE (token);
 ALTER TABLE ONLY tallies
     ADD CONSTRAINT tallies_pkey PRIMARY KEY (id);
 ALTER TABLE ONLY tasks
@@ -447,6 +483,8 @@ CREATE INDEX mails_due ON mails USING btree (due_at);
 CREATE INDEX queue_due ON queue USING btree (endpoint_id, due_at, ((delivery_id + 0)));
 CREATE INDEX queue_failed_in_line ON queue USING btree (endpoint_id) WHERE ((line IS NOT NULL) AND ((step > 0) OR (due_at = '253402300799001'::bigint)));
 CREATE INDEX queue_lines ON queue USING btree (endpoint_id, line, place, delivery_id) WHERE (line IS NOT NULL);
+CREATE INDEX receipts_by_expiry ON receipts USING btree (expires_at);
+CREATE INDEX sources_by_application ON sources USING btree (application_id, id);
 CREATE INDEX tasks_running ON tasks USING btree (owner_id) WHERE running;
 CREATE INDEX templates_by_endpoint ON templates USING btree (endpoint_id);
 CREATE INDEX templates_replaced ON templates USING btree (replaced_at) WHERE (replaced_at IS NOT NULL);
@@ -476,8 +514,12 @@ ALTER TABLE ONLY mails
     ADD CONSTRAINT mails_application_id_fkey FOREIGN KEY (application_id) REFERENCES applications(id) ON DELETE CASCADE;
 ALTER TABLE ONLY mails
     ADD CONSTRAINT mails_endpoint_id_fkey FOREIGN KEY (endpoint_id) REFERENCES endpoints(id) ON DELETE CASCADE;
+ALTER TABLE ONLY refusals
+    ADD CONSTRAINT refusals_source_id_fkey FOREIGN KEY (source_id) REFERENCES sources(id) ON DELETE CASCADE;
 ALTER TABLE ONLY second_factors
     ADD CONSTRAINT second_factors_id_fkey FOREIGN KEY (id) REFERENCES users(id) ON DELETE CASCADE;
+ALTER TABLE ONLY sources
+    ADD CONSTRAINT sources_application_id_fkey FOREIGN KEY (application_id) REFERENCES applications(id) ON DELETE CASCADE;
 ALTER TABLE ONLY templates
     ADD CONSTRAINT templates_endpoint_id_fkey FOREIGN KEY (endpoint_id) REFERENCES endpoints(id) ON DELETE CASCADE;
 ALTER TABLE ONLY tokens

@@ -178,7 +178,7 @@ CREATE TABLE events (
     delivery_count INTEGER NOT NULL,
     size INTEGER NOT NULL,
     body BLOB NOT NULL
-, test BOOLEAN NOT NULL DEFAULT FALSE, channels TEXT NOT NULL DEFAULT '[]', trace TEXT, alias TEXT, erased BOOLEAN NOT NULL DEFAULT FALSE, needs_envelope BOOLEAN NOT NULL DEFAULT FALSE);
+, test BOOLEAN NOT NULL DEFAULT FALSE, channels TEXT NOT NULL DEFAULT '[]', trace TEXT, alias TEXT, erased BOOLEAN NOT NULL DEFAULT FALSE, needs_envelope BOOLEAN NOT NULL DEFAULT FALSE, source_id INTEGER, request BLOB);
 
 CREATE UNIQUE INDEX events_by_alias ON events (alias, application_id) WHERE alias IS NOT NULL;
 
@@ -318,6 +318,23 @@ CREATE INDEX queue_failed_in_line ON queue (endpoint_id)
 
 CREATE INDEX queue_lines ON queue (endpoint_id, line, place, delivery_id) WHERE line IS NOT NULL;
 
+CREATE TABLE receipts (
+    digest BLOB PRIMARY KEY,
+    expires_at INTEGER NOT NULL
+) WITHOUT ROWID;
+
+CREATE INDEX receipts_by_expiry ON receipts (expires_at);
+
+CREATE TABLE refusals (
+    source_id INTEGER NOT NULL REFERENCES sources ON DELETE CASCADE,
+    id INTEGER NOT NULL,
+    code TEXT NOT NULL,
+    detail TEXT NOT NULL,
+    header_names TEXT NOT NULL,
+    size INTEGER NOT NULL,
+    PRIMARY KEY (source_id, id)
+);
+
 CREATE TABLE second_factors (
     id INTEGER PRIMARY KEY REFERENCES users ON DELETE CASCADE,
     master_key_id TEXT NOT NULL,
@@ -326,6 +343,26 @@ CREATE TABLE second_factors (
     -- False until its user has given a first code.
     is_confirmed BOOLEAN NOT NULL
 );
+
+CREATE TABLE sources (
+    id INTEGER PRIMARY KEY,
+    application_id INTEGER NOT NULL REFERENCES applications ON DELETE CASCADE,
+    -- The end of its URL.
+    token TEXT NOT NULL UNIQUE,
+    name TEXT NOT NULL,
+    provider TEXT NOT NULL,
+    type_prefix TEXT NOT NULL,
+    options TEXT NOT NULL,
+    active BOOLEAN NOT NULL,
+    master_key_id TEXT NOT NULL,
+    -- Its secret and those that it has replaced, under AES-256-GCM.
+    sealed BLOB NOT NULL,
+    last_received_at INTEGER,
+    -- Of requests that had the signature's header.
+    refusals_in_a_row INTEGER NOT NULL DEFAULT 0
+);
+
+CREATE INDEX sources_by_application ON sources (application_id, id);
 
 CREATE TABLE tallies (
     id INTEGER PRIMARY KEY,

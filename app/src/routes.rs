@@ -1,4 +1,3 @@
-use hookpost_model::Problem;
 use leptos_meta::{Title, provide_meta_context};
 use leptos_router::{
     SsrMode,
@@ -11,8 +10,8 @@ use crate::{
     console::Tab,
     layout::{InstanceLayout, Layout},
     look::Look,
-    pages::{instance::InstanceScreen, settings::*, *},
-    parts::instance_screen,
+    pages::{settings::*, staff::StaffScreen, *},
+    parts::staff_screen,
     prelude::*,
 };
 
@@ -46,7 +45,7 @@ pub fn App() -> impl IntoView {
                     </ParentRoute>
                     <Route
                         path=path!("second-factor")
-                        view=|| instance_screen(InstanceScreen::Enrolment)
+                        view=|| staff_screen(StaffScreen::Enrolment)
                     />
                     <ParentRoute path=path!("") view=InstanceLayout>
                         <InstanceScreens />
@@ -74,6 +73,9 @@ fn Screens() -> impl leptos_router::MatchNestedRoutes + Clone {
             <Route path=path!("endpoints/:id/edit") view=|| by_id(edit_endpoint_page) />
             <Route path=path!("deliveries/:id") view=|| by_id(delivery_page) />
             <Route path=path!("events/:id") view=|| by_id(event_page) />
+            <Route path=path!("sources") view=|| staff_screen(StaffScreen::Sources) />
+            <Route path=path!("sources/new") view=|| staff_screen(StaffScreen::NewSource) />
+            <Route path=path!("sources/:id") view=|| staff_screen(StaffScreen::Source) />
             <Route path=path!("log") view=LogPage />
             <Route path=path!("overview") view=OverviewPage />
             <Route path=path!("send") view=SendEventPage />
@@ -90,38 +92,26 @@ fn Screens() -> impl leptos_router::MatchNestedRoutes + Clone {
 
 #[component(transparent)]
 fn InstanceScreens() -> impl leptos_router::MatchNestedRoutes + Clone {
-    let screen = |screen| move || instance_screen(screen);
+    let screen = |screen| move || staff_screen(screen);
     view! {
         <ParentRoute path=path!("") view=Outlet>
-            <Route path=path!("home") view=screen(InstanceScreen::Home) />
-            <Route path=path!("applications") view=screen(InstanceScreen::Applications) />
-            <Route path=path!("usage") view=screen(InstanceScreen::Usage) />
-            <Route path=path!("account") view=screen(InstanceScreen::Account) />
+            <Route path=path!("home") view=screen(StaffScreen::Home) />
+            <Route path=path!("applications") view=screen(StaffScreen::Applications) />
+            <Route path=path!("usage") view=screen(StaffScreen::Usage) />
+            <Route path=path!("account") view=screen(StaffScreen::Account) />
             <Route path=path!("find") view=FindPage />
             <Route path=path!("event-types") view=EventTypesPage />
-            <ParentRoute path=path!("settings") view=screen(InstanceScreen::Settings)>
+            <ParentRoute path=path!("settings") view=screen(StaffScreen::Settings)>
                 <Route path=path!("") view=|| view! { <PolicyPage of_instance=true /> } />
-                <Route path=path!("keys") view=screen(InstanceScreen::Keys) />
-                <Route path=path!("users") view=screen(InstanceScreen::Users) />
-                <Route path=path!("branding") view=screen(InstanceScreen::Branding) />
-                <Route path=path!("audit") view=screen(InstanceScreen::Audit) />
+                <Route path=path!("keys") view=screen(StaffScreen::Keys) />
+                <Route path=path!("users") view=screen(StaffScreen::Users) />
+                <Route path=path!("branding") view=screen(StaffScreen::Branding) />
+                <Route path=path!("audit") view=screen(StaffScreen::Audit) />
             </ParentRoute>
         </ParentRoute>
     }
     .into_inner()
     .into_any_nested_route()
-}
-
-/// Builds the screen anew for each id, so that nothing typed for one thing is shown for another.
-fn by_id<Id: std::str::FromStr + 'static>(screen: fn(Id) -> AnyView) -> impl IntoView {
-    let params = leptos_router::hooks::use_params_map();
-    let build = move |text: String| match text.parse() {
-        Ok(id) => screen(id),
-        Err(_) => {
-            view! { <ErrorState problem=Failure::from(Problem::not_found("page")).0 /> }.into_any()
-        }
-    };
-    view! { <For each=move || params.read().get("id") key=String::clone children=build /> }
 }
 
 /// On the server, leptos_meta writes a title without escaping it.

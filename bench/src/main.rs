@@ -14,6 +14,7 @@ mod relay;
 mod scrape;
 mod sender;
 mod shaping;
+mod sources;
 mod steady;
 mod traffic;
 
@@ -42,6 +43,7 @@ enum Part {
     Steady,
     Shaping,
     Options,
+    Sources,
     Outbox,
 }
 
@@ -98,6 +100,7 @@ async fn main() -> Result<()> {
                 Part::Steady => steady::steady(&subject).await?,
                 Part::Shaping => shaping::shaping(&subject).await?,
                 Part::Options => options::options(&subject).await?,
+                Part::Sources => sources::sources(&subject).await?,
                 Part::Outbox => outbox::outbox(&subject).await?,
                 Part::Restart => outage::restart(&subject).await?,
                 Part::Idle => loads::idle(&subject).await?,

@@ -221,6 +221,16 @@ impl Traffic {
         type_of: impl Fn(usize) -> String,
         request_for: impl Fn(usize) -> Result<RequestBuilder>,
     ) -> Result<Vec<Instant>> {
+        self.send(type_of, |first, body| Ok(request_for(first)?.body(body)))
+            .await
+    }
+
+    /// The same, for requests that depend on their bodies.
+    pub async fn send(
+        self,
+        type_of: impl Fn(usize) -> String,
+        request_for: impl Fn(usize, Bytes) -> Result<RequestBuilder>,
+    ) -> Result<Vec<Instant>> {
         // Text that differs from event to event, so that no store gains by compressing it.
         let noise = Alphanumeric.sample_string(&mut rand::rng(), self.bytes + NOISE_BYTES);
         let [type_field, data_field] = self.fields;
@@ -260,7 +270,7 @@ impl Traffic {
                 began[numbers]
                     .iter()
                     .for_each(|moment| moment.set(Instant::now()));
-                send_until_taken(|| Ok(request_for(first)?.body(body.clone()))).await?;
+                send_until_taken(|| request_for(first, body.clone())).await?;
             }
         };
         try_join_all((0..self.publishers).map(|_| publisher())).await?;

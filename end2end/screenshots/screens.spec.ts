@@ -3,7 +3,7 @@ import { DIALOGS, setScene, setShapingScene } from "../support/scene.ts";
 import { behindProxy, button, enterPortal, expect, field, test, unfold, visit } from "../support/test.ts";
 import { review, saveThreeLooks } from "./looks.ts";
 
-const IN_DOCS = ["home", "find", "endpoints", "log", "event", "delivery", "applications"];
+const IN_DOCS = ["home", "find", "endpoints", "log", "event", "delivery", "applications", "source"];
 
 test("the docs' screenshots, and every screen in three looks for review", async ({ hookpost, receiver, open, page }) => {
   await open("endpoints");

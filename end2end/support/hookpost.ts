@@ -86,6 +86,10 @@ export class Hookpost {
     return this.api<Made>("POST", "/webhooks", fields, application);
   }
 
+  addSource(fields: object): Promise<{ id: string; url: string }> {
+    return this.api("POST", "/sources", fields);
+  }
+
   publish(type: string, count = 1, application?: string): Promise<{ id: string }[]> {
     const events = Array.from({ length: count }, (_, n) => ({ type, data: { n } }));
     return this.api("POST", "/events/batch", { events }, application);

@@ -25,16 +25,26 @@ export async function setScene(hookpost: Hookpost, receiver: Receiver): Promise<
   await hookpost.publish("user.signed_in", 12);
   const [delivery] = await hookpost.api<{ id: string }[]>("GET", `/webhooks/${id}/deliveries?q=${event.id}`);
   await troubleCustomers(hookpost, receiver);
+  await hookpost.addSource({ name: "Payments", provider: "stripe" });
+  const source = await hookpost.addSource({ name: "Repositories", provider: "gitlab", secret: "right" });
+  for (const token of ["right", "wrong"]) {
+    await fetch(source.url, { method: "POST", headers: { "x-gitlab-token": token, "x-gitlab-event": "Push Hook" }, body: '{"object_kind": "push", "ref": "refs/heads/main"}' });
+  }
+  const [received] = await hookpost.api<{ id: string }[]>("GET", `/events?source_id=${source.id}`);
 
   const named = (start: string, names: string[]) => Object.fromEntries(names.map((name) => [name, start + name]));
   return {
-    ...named("", ["endpoints", "log", "overview", "send", "settings"]),
+    ...named("", ["endpoints", "log", "overview", "sources", "send", "settings"]),
     ...named("/", ["home", "applications", "usage", "event-types", "account"]),
     ...named("/settings/", ["branding", "keys", "users", "audit"]),
     policy: "settings/policy",
     "instance-policy": "/settings",
     "limited-settings": "../acme/settings",
     suspended: "../initech/endpoints",
+    providers: "sources/new",
+    "new-source": "sources/new?provider=hmac",
+    source: `sources/${source.id}`,
+    "received-event": `events/${received?.id}`,
     "new-endpoint": "endpoints/new",
     endpoint: `endpoints/${id}`,
     "edit-endpoint": `endpoints/${id}/edit`,

@@ -84,7 +84,7 @@ test("applications are sorted, grouped and searched", async ({ hookpost, receive
   await page.keyboard.press("Enter");
   await expect(rows).toHaveCount(1);
   await link(page, "Globex").click();
-  await expect(page.getByRole("navigation", { name: "Main" }).getByRole("link")).toContainText(["Home", "Endpoints", "Log", "Overview", "Send event", "Settings"]);
+  await expect(page.getByRole("navigation", { name: "Main" }).getByRole("link")).toContainText(["Home", "Endpoints", "Log", "Overview", "Sources", "Send event", "Settings"]);
 });
 
 test("a month's usage is shown and downloaded, with that of a customer who has gone", async ({ hookpost, receiver, open, page }) => {

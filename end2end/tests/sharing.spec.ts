@@ -26,7 +26,7 @@ test("an owner invites a viewer, who can change nothing", async ({ hookpost, rec
   await field(page, "Password").fill("a viewer's password");
   await button(page, "Join").click();
   await expect(page.getByText("viewer@example.com viewer")).toBeVisible();
-  const refused = ["send", "branding", "keys", "users", "audit", "new-endpoint", "edit-endpoint"];
+  const refused = ["send", "branding", "keys", "users", "audit", "new-endpoint", "edit-endpoint", "sources", "providers", "new-source", "source"];
   for (const [name, screen] of Object.entries(screens)) {
     await open(screen);
     expect(await controls(page), screen).toEqual([]);

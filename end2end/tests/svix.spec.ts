@@ -1,14 +1,13 @@
 import { execFile } from "node:child_process";
-import { homedir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
 
 import * as current from "svix";
 import * as old from "svix-1";
 
+import { PYTHON, PYTHON_TOOLS } from "../support/python.ts";
 import { expect, test, visit } from "../support/test.ts";
 
-const PYTHON_TOOLS = join(process.env.HOOKPOST_CACHE ?? join(process.env.XDG_CACHE_HOME ?? join(homedir(), ".cache"), "hookpost"), "python");
 
 test.use({ settings: { HOOKPOST_SVIX_API: "true" } });
 
@@ -17,7 +16,7 @@ for (const major of ["1", "2"]) {
     const older = major === "1" && { PYTHONPATH: join(PYTHON_TOOLS, "svix-1") };
     const env = { HOOKPOST_URL: hookpost.url, HOOKPOST_API_KEY: hookpost.key, SVIX_MAJOR: major, ...older };
     const args = ["-B", "-m", "pytest", "-p", "no:cacheprovider", "--tb=short", join(import.meta.dirname, "svix_library.py")];
-    const { stdout } = await promisify(execFile)(join(PYTHON_TOOLS, "bin/python"), args, { env }).catch((failure) => failure);
+    const { stdout } = await promisify(execFile)(PYTHON, args, { env }).catch((failure) => failure);
     expect(stdout).toMatch(/= \d+ passed( in|, \d+ warning)/);
   });
 }

@@ -1,6 +1,11 @@
 //! Signing an event of the feed, for whoever passes it on in place of a delivery.
 
-use hookpost_model::{CustomHeaders, DeliveryId, FeedEvent, Policy, Result, Secret, Timestamp};
+use crate::providers::{Kept, Provider, Receiver, Request};
+use bytes::Bytes;
+use hookpost_model::{
+    CustomHeaders, DeliveryId, FeedEvent, Policy, Problem, ReceivedRequest, Result, Secret,
+    Timestamp,
+};
 use http::HeaderMap;
 
 use crate::{
@@ -12,7 +17,18 @@ pub struct Signer {
     secret: Secret,
 }
 
+/// A request to post.
+pub struct Forwarded {
+    pub url: String,
+    pub headers: HeaderMap,
+    pub body: Bytes,
+}
+
 impl Signer {
+    /// With a provider's secret, whatever its form.
+    pub fn of_provider(secret: Secret) -> Self {
+        Self { secret }
+    }
     /// It takes any secret that an endpoint would, and makes one if there is none.
     pub fn new(secret: Option<Secret>) -> Result<Self> {
         Ok(Self {
@@ -24,14 +40,25 @@ impl Signer {
         &self.secret
     }
 
-    /// The headers of a delivery. Its id is made from the event's, so every attempt has the same.
-    pub fn headers(
+    /// As a delivery, or as its provider has sent it. The delivery's id is made from the event's,
+    /// so every attempt has the same.
+    pub fn request(
         &self,
+        url: &str,
         policy: &Policy,
         FeedEvent { event, body }: &FeedEvent,
+        origin: Option<&ReceivedRequest>,
         attempt: i64,
         now: Timestamp,
-    ) -> HeaderMap {
+    ) -> Result<Forwarded> {
+        let request = match origin {
+            Some(received) => self.relay(received, url, now)?,
+            None => Request {
+                url: url.into(),
+                body: body.clone().into(),
+                ..Request::default()
+            },
+        };
         let facts = Facts {
             event: event.id,
             event_type: &event.event_type,
@@ -39,7 +66,27 @@ impl Signer {
             attempt,
             test: false,
         };
-        let mut stamp = Stamp::sign(policy, &[&self.secret], event.id, body.as_bytes(), now);
-        stamp.headers(&facts, &CustomHeaders::default())
+        let mut stamp = Stamp::sign(policy, &[&self.secret], event.id, &request.body, now);
+        let mut headers = stamp.headers(&facts, &CustomHeaders::default());
+        headers.extend(request.headers);
+        Ok(Forwarded {
+            url: request.url,
+            headers,
+            body: request.body,
+        })
+    }
+
+    fn relay(&self, received: &ReceivedRequest, url: &str, now: Timestamp) -> Result<Request> {
+        let receiver = Receiver {
+            id: received.source_id,
+            provider: Provider::named(received.provider.as_deref().unwrap_or_default())?,
+            type_prefix: String::new(),
+            options: received.options.clone(),
+            secret: Some(self.secret.clone()),
+            earlier_secrets: Vec::new(),
+        };
+        let kept = Kept::of_shown(received.clone())
+            .ok_or_else(|| Problem::invalid("body", "It is not base64."))?;
+        Ok(receiver.relay(kept, &Bytes::new(), url, now).request)
     }
 }

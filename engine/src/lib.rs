@@ -25,6 +25,7 @@ mod mailer;
 mod operations;
 mod pace;
 mod process;
+mod providers;
 mod request;
 mod shaping;
 mod shares;
@@ -40,13 +41,14 @@ pub use clock::{Clock, ManualClock};
 pub use config::Config;
 pub use db::{Database, StoreError, Upgrade};
 pub use egress::{EgressConfig, Lookup, Rules, courtesy_headers};
-pub use forwarding::Signer;
+pub use forwarding::{Forwarded, Signer};
 pub use mailer::Mailer;
 pub use operations::{
-    ALL_APPLICATIONS, Caller, Can, ChangeEndpoint, Claim, CreateEndpoint, Credentials, Csv,
-    DuringOverlap, Engine, Gauges, Identity, OnMove, Once, Payer, Permit, Provisioned, Publisher,
-    Readable, Session, WindowRows, Work, can, check_entry,
+    ALL_APPLICATIONS, Arrival, Caller, Can, ChangeEndpoint, Claim, CreateEndpoint, Credentials,
+    Csv, DuringOverlap, Engine, Gauges, Identity, OnMove, Once, Payer, Permit, Provisioned,
+    Publisher, Readable, Session, WindowRows, Work, can, check_entry,
 };
+pub use providers::{Answer as SourceAnswer, Request as SourceRequest};
 pub use shares::HeldBytes;
 pub use signing::{Verification, verify};
 pub use store::{

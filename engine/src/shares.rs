@@ -1,4 +1,4 @@
-//! Sharing something scarce among applications, without knowing how many will want it.
+//! Sharing something scarce among applications, or among sources, without knowing how many will want it.
 
 use crate::sync::lock;
 use std::{
@@ -10,12 +10,18 @@ use hookpost_model::AppId;
 
 /// An application may never hold more than it leaves free. So one alone gets half, two get a third
 /// each, and whoever comes next still finds room.
-pub(crate) struct Shares {
+pub(crate) struct Shares<O = AppId> {
     free: usize,
-    held: HashMap<AppId, usize>,
+    held: HashMap<O, usize>,
 }
 
-impl Shares {
+pub trait Owner: Copy + Eq + std::hash::Hash {}
+
+impl Owner for AppId {}
+
+impl Owner for hookpost_model::SourceId {}
+
+impl<O: Owner> Shares<O> {
     pub fn new(capacity: usize) -> Self {
         Self {
             free: capacity,
@@ -24,18 +30,18 @@ impl Shares {
     }
 
     /// How much more the application may take.
-    pub fn headroom(&self, app: AppId) -> usize {
+    pub fn headroom(&self, app: O) -> usize {
         let held = self.held.get(&app).copied().unwrap_or(0);
         self.free.saturating_sub(held) / 2
     }
 
     /// `amount` must be within the headroom.
-    pub fn take(&mut self, app: AppId, amount: usize) {
+    pub fn take(&mut self, app: O, amount: usize) {
         self.free -= amount;
         *self.held.entry(app).or_default() += amount;
     }
 
-    pub fn give_back(&mut self, app: AppId, amount: usize) {
+    pub fn give_back(&mut self, app: O, amount: usize) {
         self.free += amount;
         let held = self.held.entry(app).or_default();
         *held -= amount;
@@ -46,22 +52,22 @@ impl Shares {
 }
 
 /// Memory that applications share in that way.
-pub(crate) struct SharedBytes(Arc<Mutex<Shares>>);
+pub(crate) struct SharedBytes<O = AppId>(Arc<Mutex<Shares<O>>>);
 
 /// A part of it, which comes back when this is dropped.
-pub struct HeldBytes {
-    shares: Arc<Mutex<Shares>>,
-    app: AppId,
+pub struct HeldBytes<O: Owner = AppId> {
+    shares: Arc<Mutex<Shares<O>>>,
+    app: O,
     bytes: usize,
 }
 
-impl SharedBytes {
+impl<O: Owner> SharedBytes<O> {
     pub fn new(capacity: usize) -> Self {
         Self(Arc::new(Shares::new(capacity).into()))
     }
 
     /// Holds nothing yet.
-    pub fn begin(&self, app: AppId) -> HeldBytes {
+    pub fn begin(&self, app: O) -> HeldBytes<O> {
         HeldBytes {
             shares: self.0.clone(),
             app,
@@ -69,13 +75,13 @@ impl SharedBytes {
         }
     }
 
-    pub fn take(&self, app: AppId, bytes: usize) -> Option<HeldBytes> {
+    pub fn take(&self, app: O, bytes: usize) -> Option<HeldBytes<O>> {
         let mut held = self.begin(app);
         held.grow(bytes).then_some(held)
     }
 }
 
-impl HeldBytes {
+impl<O: Owner> HeldBytes<O> {
     pub(crate) fn bytes(&self) -> usize {
         self.bytes
     }
@@ -92,7 +98,7 @@ impl HeldBytes {
     }
 }
 
-impl Drop for HeldBytes {
+impl<O: Owner> Drop for HeldBytes<O> {
     fn drop(&mut self) {
         lock(&self.shares).give_back(self.app, self.bytes);
     }

@@ -90,6 +90,8 @@ pub enum Permission {
     Read,
     /// Change its endpoints; replay, recover, test and check.
     Manage,
+    /// Read and change its sources, and the endpoints that pass their requests through.
+    ManageSources,
     SetAlertAddresses,
     LinkPortal,
     Erase,
@@ -106,17 +108,18 @@ pub enum Permission {
 }
 
 impl Permission {
-    /// `system` carries alerts, and takes no events or portal links from anyone.
+    /// `system` carries alerts, and takes no events, sources or portal links from anyone.
     pub fn applies_to(self, app: AppId) -> bool {
-        app != AppId::SYSTEM || !matches!(self, Self::Publish | Self::LinkPortal)
+        app != AppId::SYSTEM
+            || !matches!(self, Self::Publish | Self::ManageSources | Self::LinkPortal)
     }
 }
 
 impl Standing {
     pub fn may(self, permission: Permission) -> bool {
         use Permission::{
-            Audit, CreateApplications, LinkPortal, ListApplications, Manage, Monitor, Publish,
-            Read, ReadCatalogue, ReadPolicy, SetAlertAddresses,
+            Audit, CreateApplications, LinkPortal, ListApplications, Manage, ManageSources,
+            Monitor, Publish, Read, ReadCatalogue, ReadPolicy, SetAlertAddresses,
         };
         let granted: &[Permission] = match self {
             Self::Key(KeyScope::Admin) | Self::User(Role::Owner) => return true,
@@ -133,6 +136,7 @@ impl Standing {
                 ReadPolicy,
                 ListApplications,
                 Manage,
+                ManageSources,
                 Publish,
                 LinkPortal,
                 SetAlertAddresses,

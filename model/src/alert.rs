@@ -2,7 +2,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{AppId, DeactivatedReason, DeliveryId, EndpointId, EventId};
 
-/// The failure in a row at which an endpoint is reported as failing.
+/// The failure in a row at which an endpoint or a source is reported as failing.
 pub const FAILING_AT: i64 = 5;
 
 text_enum! {
@@ -15,6 +15,7 @@ text_enum! {
         Expired = "delivery.expired",
         QuotaNear = "application.quota_near",
         QuotaReached = "application.quota_reached",
+        SourceFailing = "source.failing",
     }
 }
 
@@ -36,6 +37,15 @@ pub struct AlertData {
 pub enum AlertSubject {
     Endpoint(EndpointAlert),
     Quota(QuotaAlert),
+    Source(SourceAlert),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct SourceAlert {
+    pub source_id: crate::SourceId,
+    pub source_name: String,
+    /// Of the last refusal.
+    pub code: crate::Code,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

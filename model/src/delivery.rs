@@ -276,6 +276,7 @@ parameters! {
         /// How the latest attempt failed.
         pub error: Option<AttemptError>,
         pub subject: Option<String>,
+        pub source_id: Option<crate::SourceId>,
         /// Its event was published at or after this time.
         pub since: Option<Timestamp>,
         /// Its event was published before this time.

@@ -15,6 +15,8 @@ record! {
         /// What a compatible API calls it, if its publisher named it.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub alias: Option<String>,
+        /// The source that took it in, unless it was published.
+        pub source_id: Option<crate::SourceId>,
         /// How many endpoints were subscribed, those that were off included.
         pub delivery_count: i64,
         pub created_at: Timestamp,
@@ -56,6 +58,8 @@ wire! {
         /// After this long its body is emptied, once none of its deliveries is pending.
         #[serde(skip)]
         pub body_lasts: Option<std::time::Duration>,
+        #[serde(skip)]
+        pub origin: Option<Box<crate::Origin>>,
     }
 
     #[serde(deny_unknown_fields)]
@@ -109,6 +113,7 @@ impl NewEvent {
             alias: None,
             body: BodyForm::Usual,
             body_lasts: None,
+            origin: None,
         }
     }
 
@@ -126,6 +131,11 @@ impl NewEvent {
             BodyForm::Verbatim(text) => text,
             BodyForm::Usual | BodyForm::Bare => self.data.as_str(),
         }
+    }
+
+    /// The digest of the provider's id for it.
+    pub fn receipt(&self) -> Option<Vec<u8>> {
+        self.origin.as_ref()?.digest.map(Vec::from)
     }
 
     pub fn channels(&self) -> &[String] {
@@ -163,6 +173,7 @@ parameters! {
         #[serde(rename = "type")]
         pub event_type: Option<String>,
         pub subject: Option<String>,
+        pub source_id: Option<crate::SourceId>,
         /// Published at or after this time.
         pub since: Option<Timestamp>,
         /// Published before this time.

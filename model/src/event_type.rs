@@ -36,6 +36,25 @@ pub fn name(field: &str, text: &str) -> Result<String> {
     Ok(name)
 }
 
+/// A name, whatever a provider has written after the prefix: what a name cannot hold becomes `_`.
+pub fn made_fit(prefix: &str, text: &str) -> String {
+    let mut name = format!("{prefix}.");
+    let room = limits::NAME_CHARS.saturating_sub(name.len());
+    let mut letters = text.chars().take(room).peekable();
+    while let Some(letter) = letters.next() {
+        let parts_two =
+            SEPARATORS.contains(&letter) && !name.ends_with(SEPARATORS) && letters.peek().is_some();
+        name.push(
+            if parts_two || letter.is_ascii_alphanumeric() || letter == '-' {
+                letter
+            } else {
+                '_'
+            },
+        );
+    }
+    name
+}
+
 /// Checks a list of names and patterns, and drops repeats.
 pub fn subscriptions(entries: &[String]) -> Result<Names> {
     text::count_at_most("events", entries.len(), limits::SUBSCRIPTIONS)?;

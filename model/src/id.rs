@@ -92,6 +92,7 @@ ids! {
     EndpointId = "whk_",
     EventId = "evt_",
     KeyId = "key_",
+    SourceId = "src_",
     UserId = "usr_",
 }
 

@@ -5,6 +5,8 @@ use std::{ops::RangeInclusive, time::Duration};
 pub const HEAD_BYTES: usize = 64 << 10;
 pub const EVENT_BYTES: usize = 1 << 20;
 pub const BATCH_BYTES: usize = 8 << 20;
+/// Of a request to a source. It is the most that GitHub sends.
+pub const INBOUND_BYTES: usize = 25 << 20;
 pub const REQUEST_BYTES: usize = 256 << 10;
 pub const RESPONSE_BYTES: usize = 8 << 10;
 pub const JSON_DEPTH: usize = 100;
@@ -36,6 +38,12 @@ pub const ALERT_EMAILS: usize = 5;
 pub const APPLICATIONS_OF_A_USER: usize = 1000;
 pub const BATCH_EVENTS: usize = 1000;
 pub const BATCH_DELIVERIES: usize = 10_000;
+pub const SOURCES: usize = 100;
+/// The items of one request to a source, or the fields of its form.
+pub const INBOUND_ITEMS: usize = 10_000;
+pub const INBOUND_DELIVERIES: usize = 100_000;
+/// How many of a source's are kept.
+pub const REFUSALS: usize = 50;
 pub const TESTS_A_MINUTE: i64 = 30;
 pub const PREVIEWS_A_MINUTE: i64 = 300;
 pub const ENDPOINT_CHANNELS: usize = 100;

@@ -142,6 +142,7 @@ impl LogSearch {
         EventFilter {
             event_type: filter.event_type,
             subject: filter.subject,
+            source_id: filter.source_id,
             ignore_case: filter.ignore_case,
             since: filter.since,
             until: filter.until,

@@ -29,6 +29,14 @@ pub struct Published {
     pub off: i64,
 }
 
+/// Any published event fits. One from a source may be many times larger.
+pub const SHOWN_CHARS: usize = 2_000_000;
+
+#[cfg(feature = "ssr")]
+pub(super) fn for_a_screen(body: &str) -> String {
+    hookpost_model::text::excerpt(body, SHOWN_CHARS)
+}
+
 /// The body never changes and may be a megabyte, so a screen asks for it once.
 #[server(prefix = "/console", endpoint = "read_event", input = Json)]
 pub async fn read_event(
@@ -38,7 +46,7 @@ pub async fn read_event(
 ) -> Outcome<(EventStory, String)> {
     let (engine, can) = allowed(scope).await?;
     let body = if with_body && can.caller().sees_payloads() {
-        engine.events().body(&can, id).await?
+        for_a_screen(&engine.events().body(&can, id).await?)
     } else {
         String::new()
     };
@@ -61,7 +69,7 @@ pub async fn read_delivery(
     } else {
         String::new()
     };
-    Ok((story, body))
+    Ok((story, for_a_screen(&body)))
 }
 
 #[server(prefix = "/console", endpoint = "read_sent_body", input = Json)]

@@ -13,6 +13,7 @@ mod log;
 mod sample;
 mod session;
 mod settings;
+mod sources;
 mod support;
 mod usage;
 
@@ -31,6 +32,7 @@ pub use sample::*;
 use serde::{Deserialize, Serialize};
 pub use session::*;
 pub use settings::*;
+pub use sources::*;
 pub use support::*;
 pub use usage::*;
 

@@ -1,5 +1,6 @@
 //! Times, ids and code.
 
+use crate::calls;
 use hookpost_model::Timestamp;
 
 use hookpost_model::limits;
@@ -105,6 +106,11 @@ pub fn EventBody(body: String, lead: &'static str) -> impl IntoView {
     if body.is_empty() {
         return view! { <Section title="Body" lead="It is empty, or was erased." /> }.into_any();
     }
+    let lead = if body.chars().nth(calls::SHOWN_CHARS).is_some() {
+        "This is only its start. The API gives all of it."
+    } else {
+        lead
+    };
     let is_indented = RwSignal::new(false);
     let text = Signal::derive(move || {
         if is_indented.get() {

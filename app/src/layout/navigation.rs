@@ -37,6 +37,11 @@ pub fn links(console: Console) -> AnyView {
         ]);
         links.extend(
             console
+                .may(Permission::ManageSources)
+                .then(|| own("sources", "Sources", icons::LuImport)),
+        );
+        links.extend(
+            console
                 .may(Permission::Publish)
                 .then(|| own("send", "Send event", icons::LuSend)),
         );
@@ -93,7 +98,12 @@ fn within(scope: &Scope, screen: &'static str, label: &'static str, icon: IconDa
         is_under(screen) || screen == "log" && (is_under("events/") || is_under("deliveries/"))
     };
     view! {
-        <a href=console.href(screen) aria-current=move || is_current().then_some("page")>
+        // Its screens are in the part that this document may not have.
+        <a
+            href=console.href(screen)
+            rel=(screen == "sources").then_some("external")
+            aria-current=move || is_current().then_some("page")
+        >
             <Icon icon />
             {label}
         </a>

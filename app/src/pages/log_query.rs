@@ -20,6 +20,7 @@ pub struct LogQuery {
     pub code: Option<String>,
     pub error: Option<String>,
     pub subject: Option<String>,
+    pub source: Option<String>,
     pub since: Option<String>,
     pub until: Option<String>,
 }
@@ -37,6 +38,7 @@ impl LogQuery {
             code: query.get("code"),
             error: choice("error"),
             subject: query.get("subject"),
+            source: choice("source"),
             since: query.get("since"),
             until: query.get("until"),
         }
@@ -47,6 +49,7 @@ impl LogQuery {
         self.q = fields.optional("q");
         self.event_type = fields.optional("type");
         self.subject = fields.optional("subject");
+        self.source = fields.optional("source");
         self.since = edited_time(self.since, fields, "since")?;
         self.until = edited_time(self.until, fields, "until")?;
         if !self.of_events {
@@ -77,6 +80,7 @@ impl LogQuery {
             ("code", &self.code),
             ("error", &self.error),
             ("subject", &self.subject),
+            ("source", &self.source),
             ("since", &self.since),
             ("until", &self.until),
         ];
@@ -123,6 +127,7 @@ impl LogQuery {
         let mut filter = DeliveryFilter {
             event_type: self.event_type.as_deref().map(type_filter).transpose()?,
             subject: self.subject.clone(),
+            source_id: parsed("source", &self.source, "a source's id")?,
             ignore_case: true,
             test: self.hides_tests.then_some(false),
             since: parsed("since", &self.since, TIME)?,

@@ -1,5 +1,6 @@
 //! The screens.
 
+mod by_id;
 mod delivery;
 mod endpoint;
 mod endpoint_form;
@@ -19,8 +20,11 @@ mod overview;
 mod send_event;
 pub mod settings;
 mod sign_in;
+mod sources;
+pub mod staff;
 mod way_back;
 
+pub use by_id::by_id;
 pub use delivery::delivery_page;
 pub use endpoint::endpoint_page;
 pub use endpoint_form::{NewEndpointPage, edit_endpoint_page};

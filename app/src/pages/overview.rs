@@ -230,6 +230,7 @@ fn alert_item(RecentAlert { id, kind, data }: RecentAlert) -> AnyView {
         AlertKind::Recovered => (Tone::Good, "Recovered"),
         AlertKind::Abandoned => (Tone::Bad, "Delivery abandoned"),
         AlertKind::Expired => (Tone::Bad, "Expired undelivered"),
+        AlertKind::SourceFailing => (Tone::Bad, "Source refusing"),
         AlertKind::QuotaNear => (Tone::Warn, "Near the limit"),
         AlertKind::QuotaReached => (Tone::Bad, "Limit reached"),
     };
@@ -243,6 +244,11 @@ fn alert_item(RecentAlert { id, kind, data }: RecentAlert) -> AnyView {
                 None => format!("endpoints/{}", alert.webhook_id),
             },
             alert.url,
+        ),
+        AlertSubject::Source(source) => (
+            text.into(),
+            format!("sources/{}", source.source_id),
+            source.source_name,
         ),
         AlertSubject::Quota(quota) => (
             text.into(),

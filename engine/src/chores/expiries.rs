@@ -10,7 +10,6 @@ use crate::{
         applications::settings_of,
         endpoints::StoredEndpoint,
         expiries::{self, Expiry},
-        mails::Mails,
     },
 };
 
@@ -56,16 +55,7 @@ impl Chores {
         }
         let mut tx = db.write(Lock::Retention).await?;
         if expiries::end_telling(tx.conn(), expiry).await? {
-            let mut mails = Mails::default();
-            if let Some(public_url) = self.process.config.url_for_mail() {
-                alert.mail(
-                    &mut mails,
-                    self.process.new_id(),
-                    public_url,
-                    self.process.now(),
-                );
-            }
-            Write::run_together(mails.into_writes(db.dialect()), tx.conn()).await?;
+            Write::run_together(self.mail_of(&alert), tx.conn()).await?;
             alert.log();
         }
         Ok(tx.commit().await?)

@@ -1,5 +1,6 @@
 //! Sending the mail that alerts have queued.
 
+use crate::{db::Write, dispatch::Alert, store::mails::Mails};
 use std::time::Duration;
 
 use hookpost_model::{AppId, DAY, HOUR, MINUTE, Result, time_of_id};
@@ -20,6 +21,14 @@ const LONGEST_WAIT: Duration = MINUTE.saturating_mul(15);
 const BETWEEN_DIGESTS: Duration = HOUR;
 
 impl Chores {
+    /// What queues the mail of an alert that no round has raised.
+    pub(super) fn mail_of(&self, alert: &Alert) -> Vec<Write> {
+        let (process, mut mails) = (&self.process, Mails::default());
+        if let Some(public_url) = process.config.url_for_mail() {
+            alert.mail(&mut mails, process.new_id(), public_url, process.now());
+        }
+        mails.into_writes(process.db.dialect())
+    }
     /// Tries each mail that is due.
     pub(super) async fn send_mail(&self) -> Result<()> {
         let Some(mailer) = &self.process.config.mailer else {

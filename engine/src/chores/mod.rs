@@ -5,6 +5,7 @@ mod expiries;
 mod key_uses;
 mod mail;
 mod outbox;
+mod receptions;
 mod rescue;
 mod retention;
 mod tasks;
@@ -28,6 +29,7 @@ pub(crate) struct Chores {
     process: Arc<Process>,
     dispatcher: Arc<Handle>,
     key_uses: key_uses::KeyUses,
+    receptions: receptions::Receptions,
     /// Held while mail is being sent, so that [`Self::run_until_idle`] can wait for that.
     mailing: Mutex<()>,
     /// Held during a step of the stored tasks, for the same reason.
@@ -52,6 +54,7 @@ impl Chores {
             process,
             dispatcher,
             key_uses: Default::default(),
+            receptions: Default::default(),
             mailing: Mutex::default(),
             stepping: Mutex::default(),
             has_died: false.into(),
@@ -70,6 +73,7 @@ impl Chores {
         }
         self.rescue_leases(Timestamp::default()).await?;
         self.record_key_uses().await?;
+        self.record_receptions().await?;
         self.sweep(Contention::Wait).await?;
         self.dispatcher.idle().await;
         self.fold_tallies(Contention::Wait).await?;

@@ -54,7 +54,7 @@ impl Workers {
         let dispatcher = Dispatcher::new(&chores.process, &chores.dispatcher);
         let dispatcher = dispatcher.expect("an engine is started once").spawn(halt);
         let mut running = JoinSet::new();
-        running.spawn(chores.clone().keep_recording_key_uses());
+        running.spawn(chores.clone().keep_recording_uses());
         running.spawn(chores.clone().keep_folding_tallies());
         // One process serves a SQLite store, and its own rounds wake its readers.
         if !chores.process.config.database.is_sqlite() {
@@ -115,10 +115,11 @@ impl Chores {
         self.has_died.load(Relaxed)
     }
 
-    async fn keep_recording_key_uses(self: Arc<Self>) {
+    async fn keep_recording_uses(self: Arc<Self>) {
         loop {
             self.rest(POLL).await;
             self.record_key_uses().await.ok();
+            self.record_receptions().await.ok();
         }
     }
 

@@ -20,6 +20,8 @@ pub(crate) enum Lock {
     Names,
     Answers,
     Mail,
+    /// Sources' refusals, and when each last took a request in.
+    Receptions,
     Retention,
     Tallies,
     /// Taken in the publisher's database, not in the store.
@@ -40,6 +42,7 @@ impl Lock {
             Self::Tallies => -5,
             Self::Names => -6,
             Self::Answers => -7,
+            Self::Receptions => -8,
             // Unlike any key that the publisher is likely to use.
             Self::Outbox => -i64::from_be_bytes(*b"hookpost"),
             Self::Task(owner) => -100 - owner,

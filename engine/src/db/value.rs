@@ -4,8 +4,9 @@ use std::borrow::Cow;
 
 use bytes::Bytes;
 use hookpost_model::{
-    AppId, AttemptError, AuditId, DeactivatedReason, DeliveryId, DeliveryStatus, EndpointHealth,
-    EndpointId, EventId, KeyId, KeyScope, Names, Number, Role, Theme, Timestamp, Trigger, UserId,
+    AppId, AttemptError, AuditId, Code, DeactivatedReason, DeliveryId, DeliveryStatus,
+    EndpointHealth, EndpointId, EventId, KeyId, KeyScope, Names, Number, Role, SourceId, Theme,
+    Timestamp, Trigger, UserId,
 };
 
 /// A bound value. Even a null has a type, which PostgreSQL needs.
@@ -35,13 +36,13 @@ macro_rules! bind_as {
 }
 
 bind_as!(Integer: i64 => |number| number);
-bind_as!(Integer: AppId, AuditId, DeliveryId, EndpointId, EventId, KeyId, UserId => |id| id.0);
+bind_as!(Integer: AppId, AuditId, DeliveryId, EndpointId, EventId, KeyId, SourceId, UserId => |id| id.0);
 bind_as!(Integer: Timestamp => |time| time.millis());
 bind_as!(Real: Number => |number| number.0);
 bind_as!(Boolean: bool => |flag| flag);
 bind_as!(Text: String => |text| text.into());
 bind_as!(Text: &str, &String => |text| text.to_owned().into());
-bind_as!(Text: AttemptError, DeactivatedReason, DeliveryStatus, EndpointHealth, KeyScope, Period, Role, Theme, Trigger => |name| name.as_str().into());
+bind_as!(Text: AttemptError, DeactivatedReason, DeliveryStatus, EndpointHealth, Code, KeyScope, Period, Role, Theme, Trigger => |name| name.as_str().into());
 bind_as!(Text: &Names, &AppIds => |value| json(value).into());
 bind_as!(Bytes: Bytes => |bytes| bytes);
 bind_as!(Bytes: Vec<u8> => |bytes| bytes.into());
@@ -86,9 +87,9 @@ macro_rules! read_as {
 }
 
 read_as!(i64, bool, String, Vec<u8> => |cell| Self::column_result(cell));
-read_as!(AppId, DeliveryId, EndpointId, EventId, KeyId, UserId => |cell| cell.as_i64().map(Self));
+read_as!(AppId, DeliveryId, EndpointId, EventId, KeyId, SourceId, UserId => |cell| cell.as_i64().map(Self));
 read_as!(Timestamp => |cell| cell.as_i64().map(Self::from_millis));
 read_as!(Number => |cell| f64::column_result(cell).map(Self));
 read_as!(Bytes => |cell| cell.as_blob().map(Self::copy_from_slice));
-read_as!(AttemptError, DeactivatedReason, DeliveryStatus, KeyScope, Role, Theme, Trigger
+read_as!(AttemptError, DeactivatedReason, DeliveryStatus, Code, KeyScope, Role, Theme, Trigger
     => |cell| cell.as_str()?.parse().map_err(|_| FromSqlError::InvalidType));

@@ -249,8 +249,13 @@ pub(super) async fn route(
             }
         };
         deliveries += one.recipients.len();
-        if deliveries > limits::BATCH_DELIVERIES {
-            let most = limits::BATCH_DELIVERIES;
+        // A provider cannot be asked to split what it sends.
+        let most = if event.origin.is_some() {
+            limits::INBOUND_DELIVERIES
+        } else {
+            limits::BATCH_DELIVERIES
+        };
+        if deliveries > most {
             return Err(Problem::invalid(
                 "events",
                 format!("A batch may make at most {most} deliveries. Split it."),

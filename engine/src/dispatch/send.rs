@@ -60,6 +60,7 @@ async fn send(job: &Job, process: &Process, trace: Option<TraceParent>) -> Resul
         // The process was paused after the claim, and another may be about to take over.
         return Err(interrupted("The sender was held up, and sent nothing."));
     }
+    let relayed = route.relay(entry.event_id, payload, now).map(Box::new);
     let message = Message {
         facts: Facts {
             event: entry.event_id,
@@ -68,8 +69,11 @@ async fn send(job: &Job, process: &Process, trace: Option<TraceParent>) -> Resul
             attempt: entry.next_attempt(),
             test: entry.test,
         },
-        body,
+        body: relayed
+            .as_ref()
+            .map_or(body, |relayed| relayed.request.body.clone()),
         template,
+        relayed,
         // A customer has no business with the ids of the product's traces.
         trace: trace.filter(|_| route.app.trusted),
         secrets: route.signing_secrets(now),

@@ -7,6 +7,8 @@ use crate::{shares::Shares, store::lane::LaneKey, sync::lock};
 
 /// The bodies of the requests that a process has open.
 const BYTES_IN_FLIGHT: usize = 64 << 20;
+/// What the largest body counts as, so that any can go when its application has little else open.
+pub(super) const MOST_CHARGED: usize = BYTES_IN_FLIGHT / 4;
 /// Tests and checks at once. Each also holds its caller's connection, and those are fewer than slots.
 const TRIALS: usize = 512;
 

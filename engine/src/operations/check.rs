@@ -107,6 +107,7 @@ impl Endpoints<'_> {
             occurred_at: envelope.timestamp,
             body,
             trace: None,
+            origin: None,
             is_erased: false,
         };
         // A template that needs a real event's fields leaves the usual body.
@@ -143,6 +144,7 @@ impl Endpoints<'_> {
                 facts,
                 body,
                 template,
+                relayed: None,
                 trace: None,
                 secrets,
                 signed_at,

@@ -1,6 +1,7 @@
 //! What callers ask for, one module a noun.
 
 mod access;
+mod admission;
 mod answers;
 mod applications;
 mod audit;
@@ -25,6 +26,7 @@ mod overview;
 mod policy;
 mod provisioning;
 mod recovery;
+mod sources;
 mod stats;
 mod usage;
 mod windows;
@@ -43,6 +45,7 @@ use hookpost_model::Result;
 pub use monitoring::Gauges;
 pub use once::{Claim, Once, Work};
 pub use provisioning::Provisioned;
+pub use sources::Arrival;
 pub use windows::WindowRows;
 
 use crate::{
@@ -62,6 +65,7 @@ pub struct Parts {
     dispatcher: Arc<dispatch::Handle>,
     chores: Arc<Chores>,
     intake: events::Intake,
+    doors: sources::Doors,
     key_paces: access::KeyPaces,
     answers: SharedBytes,
     event_docs: event_docs::Pages,
@@ -91,6 +95,7 @@ impl Engine {
         Ok(Self(Arc::new(Parts {
             chores: Chores::new(process.clone(), dispatcher.clone()).into(),
             intake: Default::default(),
+            doors: Default::default(),
             key_paces: Default::default(),
             answers: answers::room_for_answers(),
             event_docs: Default::default(),

@@ -43,6 +43,7 @@ nouns! {
     recoveries: Recoveries,
     second_factors: SecondFactors,
     sessions: Sessions,
+    sources: Sources,
     stats: Statistics,
     usage: Metering,
     users: Users,

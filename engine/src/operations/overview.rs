@@ -1,4 +1,4 @@
-use hookpost_model::{Paging, Result, StatsFilter, views::Overview};
+use hookpost_model::{AlertKind, Paging, Permission, Result, StatsFilter, views::Overview};
 
 use crate::{
     operations::{Can, can, nouns::Statistics},
@@ -13,6 +13,10 @@ impl Statistics<'_> {
             .endpoints()
             .troubled(can, None, &Paging::first(ROWS_SHOWN))
             .await?;
+        let mut alerts = log::recent_alerts(&self.db, can.app(), ROWS_SHOWN).await?;
+        alerts.retain(|alert| {
+            alert.kind != AlertKind::SourceFailing || can.caller().may(Permission::ManageSources)
+        });
         Ok(Overview {
             stats: self.get(can, range).await?,
             backlog: stats::delivery_counts(&self.db, &[can.app().0], Hours::ALL)
@@ -20,7 +24,7 @@ impl Statistics<'_> {
                 .pending,
             troubled: trouble.page.data,
             troubled_count: trouble.deactivated + trouble.failing + trouble.behind,
-            alerts: log::recent_alerts(&self.db, can.app(), ROWS_SHOWN).await?,
+            alerts,
         })
     }
 }

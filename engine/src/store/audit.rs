@@ -36,6 +36,8 @@ pub(crate) async fn name_of(conn: Conn<'_>, target: String) -> sqlx::Result<Opti
         sql!("SELECT name FROM applications WHERE id = $1", id)
     } else if let Ok(id) = target.parse::<KeyId>() {
         sql!("SELECT name FROM api_keys WHERE id = $1", id)
+    } else if let Ok(id) = target.parse::<hookpost_model::SourceId>() {
+        sql!("SELECT name FROM sources WHERE id = $1", id)
     } else if let Ok(id) = target.parse::<UserId>() {
         sql!(
             "SELECT email FROM users WHERE id = $1 UNION SELECT email FROM tokens WHERE invitee_id = $1",

@@ -1,5 +1,5 @@
 use bytes::Bytes;
-use hookpost_model::{AppId, Event, EventId, Problem, Result, Timestamp, text};
+use hookpost_model::{AppId, Event, EventId, Problem, Result, SourceId, Timestamp, text};
 
 use super::deliveries;
 use crate::{
@@ -8,7 +8,7 @@ use crate::{
 };
 
 /// The columns of an [`Event`], from `events e`.
-pub(crate) const EVENT_COLUMNS: &str = "e.id, e.application_id, e.event_type, e.occurred_at AS timestamp, e.subject, e.channels, e.alias, e.delivery_count, e.id >> 21 AS created_at";
+pub(crate) const EVENT_COLUMNS: &str = "e.id, e.application_id, e.event_type, e.occurred_at AS timestamp, e.subject, e.channels, e.alias, e.source_id, e.delivery_count, e.id >> 21 AS created_at";
 
 /// A condition: `events e` has exactly this subject.
 pub(crate) fn has_subject(dialect: Dialect, subject: &str) -> String {
@@ -55,6 +55,9 @@ table_row! {
         pub channels: String,
         pub alias: Option<String>,
         pub trace: Option<String>,
+        pub source_id: Option<SourceId>,
+        /// What is kept of the request that a source took in.
+        pub request: Option<Bytes>,
     }
 }
 

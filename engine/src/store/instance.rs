@@ -53,18 +53,24 @@ pub(crate) enum Outdated {
     Keys,
     /// One application and its endpoints.
     Application(AppId),
+    /// One application's sources. They are remembered beside its endpoints, and as keys are.
+    Sources(AppId),
     Catalogue,
     Everything,
 }
 
 impl Outdated {
     /// Other changes wait from here until the commit, so do this last. Rounds only read the row.
-    pub async fn announce(self, conn: Conn<'_>) -> sqlx::Result<()> {
+    pub async fn announce(self, mut conn: Conn<'_>) -> sqlx::Result<()> {
         let raise = match self {
             Self::Application(app) => sql!(
                 "UPDATE applications SET version = version + 1 WHERE id = $1",
                 app
             ),
+            Self::Sources(app) => {
+                Box::pin(Self::Application(app).announce(conn.again())).await?;
+                return Box::pin(Self::Keys.announce(conn)).await;
+            }
             Self::Keys => sql!("UPDATE instance SET keys_version = keys_version + 1"),
             Self::Catalogue => {
                 sql!("UPDATE instance SET catalogue_version = catalogue_version + 1")

@@ -93,6 +93,7 @@ pub(crate) async fn deliveries(
         response_code,
         error,
         subject,
+        source_id,
         since,
         until,
         q,
@@ -106,6 +107,7 @@ pub(crate) async fn deliveries(
         &EventFilter {
             event_type,
             subject,
+            source_id,
             q,
             since,
             until,

@@ -1,5 +1,7 @@
 //! Events' bodies. The store keeps what was published, and the envelope is put around it on the way out.
 
+use crate::providers::Kept;
+use hookpost_model::SourceId;
 use std::{
     collections::HashMap,
     sync::{Arc, LazyLock},
@@ -17,7 +19,7 @@ use crate::{
 };
 
 /// The columns of a [`PayloadRow`], from `events e`.
-pub(crate) const PAYLOAD_COLUMNS: &str = "e.id, e.event_type, e.subject, e.occurred_at, e.test, e.body, e.needs_envelope, e.erased, e.trace,
+pub(crate) const PAYLOAD_COLUMNS: &str = "e.id, e.event_type, e.subject, e.occurred_at, e.test, e.body, e.needs_envelope, e.erased, e.trace, e.source_id, e.request,
     (SELECT client_id FROM applications WHERE id = e.application_id) AS client_id";
 
 /// What a request is made from.
@@ -30,9 +32,21 @@ pub(crate) struct Payload {
     pub body: Bytes,
     pub is_erased: bool,
     pub trace: Option<TraceParent>,
+    /// The source that has verified its request, and what is kept of that.
+    pub origin: Option<(SourceId, Bytes)>,
 }
 
 impl Payload {
+    /// With its `data`.
+    pub fn as_received(&self, id: EventId) -> Option<(SourceId, Kept, Bytes)> {
+        let (source, packed) = self.origin.as_ref()?;
+        Some((
+            *source,
+            Kept::unpack(packed)?,
+            self.body
+                .slice_ref(request::without_envelope(id, &self.body)),
+        ))
+    }
     pub fn for_filters(&self, id: EventId) -> ParsedEvent {
         ParsedEvent::for_filters(
             &self.event_type,
@@ -80,6 +94,8 @@ table_row! {
         needs_envelope: bool,
         erased: bool,
         trace: Option<String>,
+        source_id: Option<SourceId>,
+        request: Option<Vec<u8>>,
         /// None while a deleted application's events wait for their purge.
         client_id: Option<String>,
     }
@@ -104,6 +120,7 @@ impl From<PayloadRow> for Payload {
             subject: row.subject.map(Arc::from),
             occurred_at: row.occurred_at,
             is_erased: row.erased,
+            origin: row.source_id.zip(row.request.map(Bytes::from)),
             trace: row.trace.and_then(|trace| trace.parse().ok()),
         }
     }
@@ -165,7 +182,7 @@ pub(crate) async fn sizes(
 
 pub(crate) fn erase(app: AppId, id: EventId) -> Query {
     sql!(
-        "UPDATE events SET body = $3, size = 0, erased = TRUE WHERE id = $1 AND application_id + 0 = $2",
+        "UPDATE events SET body = $3, size = 0, erased = TRUE, request = NULL WHERE id = $1 AND application_id + 0 = $2",
         id,
         app,
         Vec::new()

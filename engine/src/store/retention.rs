@@ -127,6 +127,7 @@ pub(crate) fn deletions(now: Timestamp, retention: Duration) -> Vec<Query> {
         ),
         below("throttles", "digest", "expires_at", now.millis()),
         below("answers", "digest", "expires_at", now.millis()),
+        below("receipts", "digest", "expires_at", now.millis()),
         below("processes", "id", "seen_at", (now - HOUR).millis()),
         sql!(erased, first_id_at(now - DAY)),
     ]

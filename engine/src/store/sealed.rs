@@ -6,7 +6,7 @@ use crate::{
 };
 
 /// Each has the columns `id`, `master_key_id` and `sealed`.
-pub(crate) const TABLES: [&str; 2] = ["endpoints", "second_factors"];
+pub(crate) const TABLES: [&str; 3] = ["endpoints", "second_factors", "sources"];
 
 #[derive(sqlx::FromRow)]
 pub(crate) struct SealedRow {

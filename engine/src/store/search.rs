@@ -24,6 +24,7 @@ pub(crate) struct EventSearch {
     pub event_type: Option<String>,
     pub subject: Option<String>,
     ignores_case: bool,
+    source: Option<hookpost_model::SourceId>,
     /// The event that `q` named, by its own id or by a delivery's.
     pub event: Option<EventId>,
     pub delivery: Option<DeliveryId>,
@@ -57,6 +58,7 @@ impl EventSearch {
             subject: text::optional_line("subject", filter.subject.as_deref())?,
             event,
             ignores_case: filter.ignore_case,
+            source: filter.source_id,
             delivery: delivery.filter(|_| event.is_some()),
             text: q.filter(|_| event.is_none()).map(String::from),
         })
@@ -67,11 +69,12 @@ impl EventSearch {
             && self.subject.is_none()
             && self.event.is_none()
             && self.text.is_none()
+            && self.source.is_none()
     }
 
     /// Whether it may pass over rows that its index yields.
     pub fn is_partial(&self) -> bool {
-        self.text.is_some() || self.event_type.is_some()
+        self.text.is_some() || self.event_type.is_some() || self.source.is_some()
     }
 
     /// `events e`, by way of the index that serves this search.
@@ -147,7 +150,9 @@ impl EventSearch {
             }
             query = query.then(")");
         }
-        self.of_subject(query).and("e.id = ?", self.event)
+        self.of_subject(query)
+            .and("e.source_id = ?", self.source)
+            .and("e.id = ?", self.event)
     }
 }
 

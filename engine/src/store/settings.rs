@@ -57,6 +57,7 @@ impl SettingsText {
             ("channels", "the endpoint's channels"),
             ("max_in_flight", "the endpoint's pace"),
             ("rate_limit", "the endpoint's pace"),
+            ("passthrough", "the endpoint's sources"),
         ];
         parts
             .into_iter()

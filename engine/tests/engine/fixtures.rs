@@ -187,6 +187,7 @@ async fn add_limits_and_staff(world: &World) {
         .publish(&world.can_in::<can::Publish>("limited").await.into(), brief)
         .await
         .unwrap();
+    crate::sources::add_sample(world).await;
     crate::second_factors::Holder::new(world, "help@example.com").await;
 }
 

@@ -442,5 +442,6 @@ async fn a_filter_that_cannot_decide_gets_nothing_past_the_month(kind: Kind) {
         world.replay(late, false).await.unwrap_err().code,
         Code::LimitReached
     );
-    assert_eq!((world.count("missed").await, world.used().await[1]), (2, 1));
+    // The rest of the backfill waits for the next month.
+    assert_eq!((world.count("missed").await, world.used().await[1]), (1, 1));
 }

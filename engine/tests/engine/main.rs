@@ -44,6 +44,7 @@ mod retention;
 mod retries;
 mod schema;
 mod second_factors;
+mod sources;
 mod staff;
 mod store;
 mod support;

@@ -1,3 +1,4 @@
+use crate::SourceId;
 use std::collections::BTreeMap;
 
 use crate::{
@@ -56,6 +57,8 @@ with_settings! {
         /// It gets only the events whose `type`, `subject` and `data` match.
         filter: Option<RawJson> [RawJson] = None,
         template: Option<Template> [Template] = None,
+        /// Events from these sources are sent as the provider sent them, and signed as it signs.
+        passthrough: Vec<SourceId> [Vec<SourceId>] = Vec::new(),
     }
 
     /// An endpoint: a URL with a secret and a list of subscribed event types.

@@ -13,6 +13,7 @@ pub mod parse;
 mod publishing;
 mod recoveries;
 mod reports;
+mod sources;
 mod users;
 mod webhooks;
 
@@ -58,6 +59,7 @@ pub fn router(engine: Engine) -> Router {
         recoveries::routes(),
         deliveries::routes(),
         reports::routes(),
+        sources::routes(),
     ];
     let mut routes = about_an_application
         .into_iter()

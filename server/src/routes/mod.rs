@@ -3,6 +3,7 @@
 mod assets;
 mod console;
 mod console_body;
+mod inbound;
 mod logo;
 mod monitoring;
 mod rendering;
@@ -41,6 +42,7 @@ pub fn router(mut config: RouterConfig) -> anyhow::Result<Router> {
         .merge(api::router(config.engine.clone()))
         .merge(svix::router(config.engine.clone(), config.serves_svix_api))
         .merge(monitoring::router(config.engine.clone())?)
+        .merge(inbound::router(config.engine.clone()))
         .merge(assets::router())
         .merge(logo::router(config.engine.clone()))
         .merge(sample_routes.unwrap_or_default())

@@ -27,6 +27,7 @@ mod profiles;
 mod refusals;
 mod shaping;
 mod sign_in;
+mod sources;
 mod starting;
 mod support;
 mod svix;

@@ -88,6 +88,7 @@ fn shaping_of(endpoint: &Endpoint) -> Option<impl IntoView + use<>> {
         (!endpoint.channels.is_empty(), channels.as_str()),
         (endpoint.filter.is_some(), "filtered"),
         (endpoint.template.is_some(), "templated"),
+        (!endpoint.passthrough.is_empty(), "passed through"),
         (endpoint.ordered, "in order"),
     ];
     let text: String = parts

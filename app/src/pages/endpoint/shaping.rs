@@ -8,6 +8,7 @@ use crate::prelude::*;
 pub fn ShapingFacts(endpoint: Memo<Endpoint>) -> impl IntoView {
     let channels = Memo::new(move |_| endpoint.read().channels.clone());
     let ordered = Memo::new(move |_| endpoint.read().ordered);
+    let passthrough = Memo::new(move |_| endpoint.read().passthrough.len() as i64);
     let is_bare = Memo::new(move |_| endpoint.read().bare_body);
     let auth_type = Memo::new(move |_| endpoint.read().auth_type);
     let client = Memo::new(move |_| endpoint.read().client_certificate_summary.clone());
@@ -19,6 +20,18 @@ pub fn ShapingFacts(endpoint: Memo<Endpoint>) -> impl IntoView {
             {ordered
                 .get()
                 .then(|| view! { <Fact label="Order">"One at a time for each subject"</Fact> })}
+            {Some(passthrough.get())
+                .filter(|count| *count > 0)
+                .map(|count| {
+                    view! {
+                        <Fact label="Passthrough">
+                            "The own requests of "{words::count(count, "source")}
+                            <p class="hint">
+                                "A test is not signed as the provider signs, so its handler may refuse one."
+                            </p>
+                        </Fact>
+                    }
+                })}
             {is_bare.get().then(|| view! { <Fact label="Body">"The event's data alone"</Fact> })}
             {auth_type
                 .get()

@@ -3,6 +3,7 @@
 mod credentials;
 mod event_picker;
 mod filter;
+mod passthrough;
 mod samples;
 mod saving;
 mod shaping;
@@ -27,16 +28,24 @@ pub fn edit_endpoint_page(id: EndpointId) -> AnyView {
 fn form_page(id: Option<EndpointId>) -> AnyView {
     let console = Console::get();
     Remote::new(Refresh::Never, move |_| {
-        calls::read_endpoint_form(console.scope(), id)
+        let (form, sources) = (
+            calls::read_endpoint_form(console.scope(), id),
+            calls::read_source_labels(console.scope()),
+        );
+        async { Ok((form.await?, sources.await?)) }
     })
     .view(|read| {
-        let (endpoint, catalogue) = read.get();
-        view! { <EndpointForm endpoint catalogue /> }.into_any()
+        let ((endpoint, catalogue), sources) = read.get();
+        view! { <EndpointForm endpoint catalogue sources /> }.into_any()
     })
 }
 
 #[component]
-fn EndpointForm(endpoint: Option<Endpoint>, catalogue: Vec<EventType>) -> impl IntoView {
+fn EndpointForm(
+    endpoint: Option<Endpoint>,
+    catalogue: Vec<EventType>,
+    sources: Vec<calls::SourceLabel>,
+) -> impl IntoView {
     let console = Console::get();
     let id = endpoint.as_ref().map(|endpoint| endpoint.id);
     let (title, action, back) = match id {
@@ -79,10 +88,17 @@ fn EndpointForm(endpoint: Option<Endpoint>, catalogue: Vec<EventType>) -> impl I
     let trusted = endpoint
         .as_ref()
         .and_then(|endpoint| endpoint.trusted_certificate_summary.clone());
-    let subscribed = endpoint
-        .as_ref()
-        .map(|endpoint| endpoint.events.to_vec())
-        .unwrap_or_default();
+    let subscribed = endpoint.as_ref().map_or_else(
+        || Vec::from_iter(query_parameter("events").get_untracked()),
+        |endpoint| endpoint.events.to_vec(),
+    );
+    let linked_source = query_parameter("passthrough")
+        .get_untracked()
+        .and_then(|id| id.parse().ok());
+    let passed_through = endpoint.as_ref().map_or_else(
+        || Vec::from_iter(linked_source),
+        |endpoint| endpoint.passthrough.clone(),
+    );
     let cancel_href = console.href(&back.1);
     view! {
         <PageHeader title back />
@@ -109,7 +125,12 @@ fn EndpointForm(endpoint: Option<Endpoint>, catalogue: Vec<EventType>) -> impl I
                 <EventPicker catalogue=catalogue.clone() subscribed />
                 <div class="border-b">
                     {shaping::shaping_folds(endpoint.as_ref(), trial)}
-                    <CredentialsFold stored=auth_type details /> <CertificatesFold client trusted />
+                    {passthrough::passthrough_fold(
+                        sources,
+                        passed_through,
+                        linked_source.is_some(),
+                    )} <CredentialsFold stored=auth_type details />
+                    <CertificatesFold client trusted />
                     <AdvancedFold editing=shown is_new=id.is_none() />
                 </div>
             </Form>

@@ -1,5 +1,6 @@
 //! From the endpoint form's fields to the call that saves them.
 
+use super::passthrough;
 use hookpost_model::{
     CustomHeaders, DEFAULT_MAX_IN_FLIGHT, Endpoint, EndpointChange, EndpointId, NewEndpoint,
     Number, Problem, Result, Secret, Template,
@@ -26,6 +27,7 @@ pub fn texts_of(endpoint: &Endpoint) -> FieldTexts {
         ("max_in_flight", endpoint.max_in_flight.to_string()),
         ("rate_limit", rate_limit.unwrap_or_default()),
         ("channels", endpoint.channels.join(", ")),
+        ("passthrough", passthrough::as_text(&endpoint.passthrough)),
         ("filter", filter.unwrap_or_default()),
         (
             "template.body",
@@ -62,6 +64,7 @@ pub async fn add(
         rate_limit: fields.fraction("rate_limit")?,
         active: None,
         channels: Some(fields.comma_list("channels")),
+        passthrough: Some(passthrough::chosen_in(fields)),
         filter: fields.json("filter")?,
         template: template(|name| fields.code(name)),
         ordered: Some(fields.is_checked("ordered")),
@@ -75,8 +78,13 @@ pub async fn add(
         .refuse_failing(console, new.template.as_ref(), fields)
         .await?;
     let added = calls::add_endpoint(console.scope(), new).await?;
-    console.reveal.set(Some(Reveal::Endpoint(added.into())));
-    console.go_to("endpoints");
+    if added.webhook.passthrough.is_empty() {
+        console.reveal.set(Some(Reveal::Endpoint(added.into())));
+        console.go_to("endpoints");
+    } else {
+        console.done("The endpoint is added. Its handler keeps the provider's secret.");
+        console.go_to(format!("endpoints/{}", added.webhook.id));
+    }
     Ok(())
 }
 
@@ -100,6 +108,7 @@ pub async fn change(
     let typed = |name: &str| match name {
         "events" => events_text(&fields.list(name)),
         "channels" => fields.comma_list(name).join(", "),
+        "passthrough" => passthrough::as_text(&passthrough::chosen_in(fields)),
         // Their values are never shown, so an empty field stands for whatever is stored.
         "headers" if headers.is_none() => stored["headers"].clone(),
         _ => fields.text(name),
@@ -132,6 +141,9 @@ pub async fn change(
         channels: edits
             .has("channels")
             .then(|| Some(fields.comma_list("channels"))),
+        passthrough: edits
+            .has("passthrough")
+            .then(|| Some(passthrough::chosen_in(fields))),
         filter: edits.has("filter").then_some(filter),
         template: edits_template.then_some(template),
         ordered: edits

@@ -1,5 +1,6 @@
 //! One event, and who got it.
 
+mod request;
 mod verdict;
 
 use std::collections::HashMap;
@@ -50,6 +51,7 @@ fn Story(read: Memo<(EventStory, String)>, way_back: WayBack) -> impl IntoView {
         subject,
         alias,
         channels,
+        source_id,
         created_at,
         ..
     } = story.read_untracked().event.clone();
@@ -68,6 +70,15 @@ fn Story(read: Memo<(EventStory, String)>, way_back: WayBack) -> impl IntoView {
             </Fact>
         }
     });
+    let source_id = source_id.filter(|_| !console.scope().is_portal());
+    let source =
+        source_id.map(
+            |source| match console.may(hookpost_model::Permission::ManageSources) {
+                true => view! { <Id text=source.to_string() screen=format!("sources/{source}") /> }
+                    .into_any(),
+                false => view! { <Id text=source.to_string() /> }.into_any(),
+            },
+        );
     // The order is the first reading's, so that a row does not jump away when it is mended.
     let order: HashMap<_, _> = story
         .read_untracked()
@@ -130,6 +141,7 @@ fn Story(read: Memo<(EventStory, String)>, way_back: WayBack) -> impl IntoView {
                     <Time at=created_at />
                 </Fact>
                 {subject}
+                {source.map(|source| view! { <Fact label="Source">{source}</Fact> })}
                 {alias_fact(alias)}
                 {(!channels.is_empty())
                     .then(|| view! { <Fact label="Channels">{chips(&channels)}</Fact> })}
@@ -153,7 +165,17 @@ fn Story(read: Memo<(EventStory, String)>, way_back: WayBack) -> impl IntoView {
             </ul>
             {below}
         </Section>
-        <EventBody body lead="What receivers get, unless their endpoint has a template." />
+        {source_id
+            .filter(|_| console.sees_payloads())
+            .map(|_| view! { <request::RequestAsItCame id /> })}
+        <EventBody
+            body
+            lead=if source_id.is_some() {
+                "What receivers get, unless their endpoint has a template, or passes the request through."
+            } else {
+                "What receivers get, unless their endpoint has a template."
+            }
+        />
     }
 }
 

@@ -18,7 +18,11 @@ const STATUSES: [(&str, &str); 6] = [
 ];
 
 #[component]
-pub fn Filters(query: Memo<LogQuery>, endpoints: Memo<Vec<EndpointLabel>>) -> impl IntoView {
+pub fn Filters(
+    query: Memo<LogQuery>,
+    endpoints: Memo<Vec<EndpointLabel>>,
+    sources: Memo<Vec<calls::SourceLabel>>,
+) -> impl IntoView {
     let console = Console::get();
     let apply = move |event: &web_sys::Event| {
         let Some(fields) = fields_of(event) else {
@@ -53,6 +57,31 @@ pub fn Filters(query: Memo<LogQuery>, endpoints: Memo<Vec<EndpointLabel>>) -> im
     };
     let delivery_chips =
         move || (!of_events.get()).then(|| view! { <DeliveryChips query endpoints /> });
+    let wanted_source = Memo::new(move |_| query.get().source);
+    let source_chip = move || {
+        let mut choices = Vec::from_iter(
+            sources
+                .get()
+                .into_iter()
+                .map(|(id, name)| (id.to_string(), text::excerpt(&name, CHOICE_CHARS))),
+        );
+        let unlisted = wanted_source
+            .get()
+            .filter(|wanted| choices.iter().all(|(id, _)| id != wanted));
+        choices.extend(unlisted.map(|id| (id.clone(), id)));
+        let is_offered = !choices.is_empty();
+        choices.insert(0, (String::new(), "Any".into()));
+        is_offered.then(|| {
+            chip(
+                query,
+                "source",
+                "Source",
+                Control::Choice(choices),
+                "",
+                |query| &mut query.source,
+            )
+        })
+    };
     let placeholder = if console.sees_payloads() {
         "Payload text, subject or any id"
     } else {
@@ -135,7 +164,7 @@ pub fn Filters(query: Memo<LogQuery>, endpoints: Memo<Vec<EndpointLabel>>) -> im
                         control=Control::Time
                         value=value(query, |query| &mut query.until)
                     />
-                </FilterChip> {delivery_chips} {clear}
+                </FilterChip> {source_chip} {delivery_chips} {clear}
             </div>
             {set_aside}
             {without_tests}

@@ -19,7 +19,11 @@ pub fn LogPage() -> impl IntoView {
     let url = Query::of_screen();
     let query = Memo::new(move |_| LogQuery::of_url(&url.read()));
     let endpoints = Remote::new(Refresh::EveryFewSeconds, move |_| {
-        calls::read_endpoint_labels(console.scope())
+        let (endpoints, sources) = (
+            calls::read_endpoint_labels(console.scope()),
+            calls::read_source_labels(console.scope()),
+        );
+        async { Ok((endpoints.await?, sources.await?)) }
     });
     let watch = StoredValue::new(Watch::default());
     let reading = Remote::new(Refresh::EverySecond, move |_| {
@@ -46,7 +50,13 @@ pub fn LogPage() -> impl IntoView {
         }
     };
     let filters = endpoints.view_or(
-        move |endpoints| view! { <filters::Filters query endpoints /> }.into_any(),
+        move |labels| {
+            let (endpoints, sources) = (
+                Memo::new(move |_| labels.get().0),
+                Memo::new(move |_| labels.get().1),
+            );
+            view! { <filters::Filters query endpoints sources /> }.into_any()
+        },
         |_| ().into_any(),
     );
     let results = reading.view_or(

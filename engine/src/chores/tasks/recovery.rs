@@ -153,6 +153,7 @@ impl Chores {
         }
         let left = self.left_this_month(edit.conn(), key.app).await?
             - (deliveries.len() + unsent.len()) as i64;
+        let undecided = window.undecided.len() as i64;
         edit.add_undecided(&mut endpoint, window.undecided, left)
             .await?;
         let sent = edit
@@ -167,7 +168,7 @@ impl Chores {
             Some(from_event) => {
                 plan.from_event = from_event;
                 // What it covers may have been replayed by hand, or lost, since it was counted.
-                plan.left = plan.left.map(|left| (left - sent).max(0));
+                plan.left = plan.left.map(|left| (left - sent - undecided).max(0));
             }
             None => {
                 plans.remove(0);

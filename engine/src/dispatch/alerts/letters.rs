@@ -1,6 +1,8 @@
 //! The words of alert mails. They are plain text, so strangers' text needs no escaping.
 
-use hookpost_model::{AlertKind, DeactivatedReason, EndpointId, FAILING_AT, QuotaAlert};
+use hookpost_model::{
+    AlertKind, DeactivatedReason, EndpointId, FAILING_AT, QuotaAlert, SourceAlert,
+};
 
 use super::EndpointFacts;
 use crate::{
@@ -23,7 +25,10 @@ pub(super) fn about_endpoint(
         lane,
     } = facts;
     let (news, story) = match kind {
-        AlertKind::Abandoned | AlertKind::QuotaNear | AlertKind::QuotaReached => return None,
+        AlertKind::Abandoned
+        | AlertKind::QuotaNear
+        | AlertKind::QuotaReached
+        | AlertKind::SourceFailing => return None,
         AlertKind::Failing if lane.failures >= FAILING_AT => (
             "is failing",
             format!("The last {} requests to it failed.", lane.failures),
@@ -80,6 +85,29 @@ pub(super) fn about_quota(
         body: format!(
             "{used} of {limit} deliveries are used in {period} (UTC). {from_when}, new events are recorded as missed \
             and can be sent later. At an ordered endpoint they wait.\n{closing}"
+        ),
+    }
+}
+
+pub(super) fn about_source(
+    app: &AppSettings,
+    SourceAlert {
+        source_id,
+        source_name,
+        code,
+    }: &SourceAlert,
+    public_url: &str,
+) -> Letter {
+    let closing = closing(
+        app,
+        None,
+        &format!("{public_url}/apps/{}/sources/{source_id}", app.id),
+    );
+    Letter {
+        subject: format!("{}: incoming webhooks are being refused", app.name),
+        body: format!(
+            "This source has refused {FAILING_AT} requests in a row, the last as {code}:\n\n{source_name}\n{source_id}\n\n\
+            If they are the provider's, its events are not being stored.\n{closing}"
         ),
     }
 }

@@ -2,6 +2,7 @@
 
 mod letters;
 
+use hookpost_model::SourceAlert;
 use std::{sync::Arc, time::Duration};
 
 use hookpost_model::{
@@ -36,6 +37,7 @@ pub(crate) struct Alert {
 enum About {
     Endpoint(Box<EndpointFacts>),
     Quota(QuotaAlert),
+    Source(SourceAlert),
 }
 
 struct EndpointFacts {
@@ -103,6 +105,14 @@ impl Alert {
         }
     }
 
+    pub fn of_source(app: Arc<AppSettings>, source: SourceAlert) -> Self {
+        Self {
+            kind: AlertKind::SourceFailing,
+            app,
+            about: About::Source(source),
+        }
+    }
+
     /// These are only logged. As events they would feed on themselves.
     pub fn is_about_system(&self) -> bool {
         self.app.id == AppId::SYSTEM
@@ -114,6 +124,13 @@ impl Alert {
             description, data, ..
         } = match &self.about {
             About::Endpoint(facts) => &**facts,
+            About::Source(SourceAlert {
+                source_id: source,
+                code,
+                ..
+            }) => {
+                return tracing::warn!(application, %source, %code, "a source refuses signed requests");
+            }
             About::Quota(QuotaAlert { limit, used, .. }) => {
                 return tracing::info!(application, limit, used, alert = %self.kind, "an application is using up its month");
             }
@@ -150,6 +167,7 @@ impl Alert {
             about: match &self.about {
                 About::Endpoint(facts) => AlertSubject::Endpoint(facts.data.clone()),
                 About::Quota(quota) => AlertSubject::Quota(quota.clone()),
+                About::Source(source) => AlertSubject::Source(source.clone()),
             },
         };
         let data = RawJson::parse("data", &json(&data)).expect("we have just written this JSON");
@@ -174,6 +192,15 @@ impl Alert {
         let app = &*self.app;
         let facts = match &self.about {
             About::Endpoint(facts) => facts,
+            About::Source(source) => {
+                return mails.new.push(MailRow::new(
+                    id,
+                    app.id,
+                    letters::about_source(app, source, public_url),
+                    None,
+                    now,
+                ));
+            }
             About::Quota(quota) => {
                 let letter = letters::about_quota(self.kind, app, quota, public_url);
                 return mails.new.push(MailRow::new(id, app.id, letter, None, now));

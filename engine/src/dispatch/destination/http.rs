@@ -1,5 +1,6 @@
 //! Delivering by a signed POST.
 
+use crate::{providers::Relayed, store::attempts::Sent};
 use std::{
     cmp::Reverse,
     sync::Arc,
@@ -124,7 +125,7 @@ impl HttpDestination {
 
 impl Authorized<'_> {
     pub(super) async fn deliver(&self, message: Message<'_>) -> Report {
-        let (stamp, exchange) = self.post(message).await;
+        let (sent, exchange) = self.post(message).await;
         let has_token = self
             .authorization
             .as_ref()
@@ -133,11 +134,11 @@ impl Authorized<'_> {
             reception: reception_of(&exchange, has_token, self.process.now()),
             duration: exchange.duration,
             failure: exchange.failure,
-            transcript: Transcript::of_http(stamp, exchange.response),
+            transcript: Transcript::of_http(&sent, exchange.response),
         }
     }
 
-    pub async fn post(&self, message: Message<'_>) -> (Stamp, Exchange) {
+    pub async fn post(&self, message: Message<'_>) -> (Sent, Exchange) {
         let Self {
             destination,
             app,
@@ -166,8 +167,24 @@ impl Authorized<'_> {
             );
             stamp.note_hidden(&AUTHORIZATION);
         }
+        let (sent, signed_url, of_provider) = match message.relayed.map(|relayed| *relayed) {
+            Some(Relayed {
+                request,
+                shown,
+                secrets,
+            }) => {
+                headers.extend(request.headers);
+                // A provider may add to the query.
+                (
+                    Sent::Relayed(stamp, shown),
+                    Url::parse(&request.url).ok(),
+                    secrets,
+                )
+            }
+            None => (Sent::Http(stamp), None, Vec::new()),
+        };
         let request = Outgoing {
-            url: &destination.url,
+            url: signed_url.as_ref().unwrap_or(&destination.url),
             is_trusted: app.trusted,
             tls: destination.tls.as_ref(),
             headers,
@@ -176,7 +193,7 @@ impl Authorized<'_> {
             kept_bytes: limits::RESPONSE_BYTES,
         };
         let mut exchange = process.egress.exchange(request).await;
-        self.conceal_secrets(&mut exchange);
+        self.conceal_secrets(&mut exchange, &of_provider);
         if let Some(Authorization {
             fetch: Some(fetch), ..
         }) = authorization
@@ -184,12 +201,18 @@ impl Authorized<'_> {
         {
             process.tokens.discard(destination.endpoint, fetch);
         }
-        (stamp, exchange)
+        (sent, exchange)
     }
 
-    fn conceal_secrets(&self, exchange: &mut Exchange) {
+    fn conceal_secrets(&self, exchange: &mut Exchange, of_provider: &[Secret]) {
         let is_telling = |value: &&Secret| value.expose().len() >= SHORTEST_CONCEALED;
-        let mut secrets = Vec::from_iter(self.destination.headers.values().filter(is_telling));
+        let mut secrets = Vec::from_iter(
+            self.destination
+                .headers
+                .values()
+                .chain(of_provider)
+                .filter(is_telling),
+        );
         secrets.extend(self.authorization.as_ref().map(|given| &given.credential));
         // A short one inside a longer one would spoil the longer one's match.
         secrets.sort_by_key(|secret| Reverse(secret.expose().len()));

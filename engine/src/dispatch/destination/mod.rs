@@ -3,6 +3,7 @@
 
 mod http;
 
+use crate::providers::Relayed;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -27,6 +28,8 @@ pub(crate) struct Message<'a> {
     pub body: Bytes,
     /// The version of the template that made the body.
     pub template: Option<(i64, String)>,
+    /// The provider's request that the body is from. Its headers win over ours.
+    pub relayed: Option<Box<Relayed>>,
     pub trace: Option<TraceParent>,
     /// Never empty, and with the oldest last.
     pub secrets: Vec<&'a Secret>,

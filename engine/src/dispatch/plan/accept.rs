@@ -1,5 +1,6 @@
 //! Storing new events and their deliveries.
 
+use crate::store::receipts::{self, Receipt};
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -78,6 +79,9 @@ impl Plan<'_> {
         };
         let mut stored = Vec::with_capacity(publish.events.len());
         for ((new, app), routed) in publish.events_with(&settings).zip(&routing.events) {
+            if repeats.was_received(new) {
+                continue;
+            }
             if let Some((first, _)) = repeats.first_of(app.id, new) {
                 stored.push(first.clone());
                 continue;
@@ -121,6 +125,10 @@ impl Plan<'_> {
                 Bytes::copy_from_slice(content)
             },
             is_erased: false,
+            origin: new
+                .origin
+                .as_ref()
+                .map(|origin| (origin.source, Bytes::copy_from_slice(&origin.request))),
             trace,
         };
         let added = routed.recipients.iter().filter_map(|&(endpoint, sifted)| {
@@ -148,7 +156,18 @@ impl Plan<'_> {
                 due_at: id.created_at() + lasts,
             });
         }
+        let expires_at = id.created_at()
+            + app
+                .limits
+                .retention_or(self.context.retention)
+                .max(receipts::LEAST_KEPT);
+        ledger
+            .receipts
+            .extend(new.receipt().map(|digest| Receipt { digest, expires_at }));
+        let (source_id, request) = payload.origin.unzip();
         ledger.events.push(EventRow {
+            source_id,
+            request,
             id,
             application_id: app.id,
             event_type: new.event_type.clone(),
@@ -177,6 +196,7 @@ impl Plan<'_> {
             subject: new.subject.clone(),
             channels: Names(new.channels().into()),
             alias: new.alias.clone(),
+            source_id,
             delivery_count,
             created_at: id.created_at(),
         }

@@ -1,6 +1,7 @@
 //! The lanes that a round has read, while it changes them.
 
 use super::budgets::Budgets;
+use crate::dispatch::slots;
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use hookpost_model::{EndpointId, Timestamp};
@@ -99,7 +100,7 @@ impl OpenLane {
             .route
             .clone()
             .filter(|route| !route.app.suspended && budgets.left_at(route.app.id, now) > 0)?;
-        self.wanted_bytes = bytes;
+        self.wanted_bytes = bytes.min(slots::MOST_CHARGED);
         let slot = slots.take(self.lane.key(), self.demand(budgets, now))?;
         budgets.count_request(route.app.id, now);
         self.wanted_bytes = 0;

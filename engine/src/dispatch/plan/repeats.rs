@@ -1,4 +1,4 @@
-//! The idempotency keys and aliases that a round's events bring, as far as they are taken.
+//! The idempotency keys, aliases and providers' ids that a round's events bring, as far as they are taken.
 
 use std::collections::{HashMap, HashSet};
 
@@ -14,10 +14,11 @@ pub(in crate::dispatch) struct Repeats {
     /// The events that the keys stand for, with their fingerprints.
     keys: HashMap<(AppId, String), (Event, Vec<u8>)>,
     aliases: HashSet<(AppId, String)>,
+    receipts: HashSet<Vec<u8>>,
 }
 
 impl Repeats {
-    pub fn of(keyed: Vec<Keyed>, aliases: Vec<(AppId, String)>) -> Self {
+    pub fn of(keyed: Vec<Keyed>, aliases: Vec<(AppId, String)>, receipts: Vec<(Vec<u8>,)>) -> Self {
         let entry = |keyed: Keyed| {
             (
                 (keyed.event.application_id, keyed.idempotency_key),
@@ -27,7 +28,15 @@ impl Repeats {
         Self {
             keys: keyed.into_iter().map(entry).collect(),
             aliases: aliases.into_iter().collect(),
+            receipts: receipts.into_iter().map(|(digest,)| digest).collect(),
         }
+    }
+
+    /// Whether a source has taken this event in before. From here on it has.
+    pub fn was_received(&mut self, event: &NewEvent) -> bool {
+        event
+            .receipt()
+            .is_some_and(|digest| !self.receipts.insert(digest))
     }
 
     /// The event that this one repeats, and its fingerprint.

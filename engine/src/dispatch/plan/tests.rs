@@ -116,7 +116,7 @@ impl Simulation {
             StoredSettings::with_policy(APP, r#"{"deactivate_after": 0, "retry_waits": [1, 1]}"#);
         Self {
             now: Timestamp::from_millis(1_000_000),
-            snapshot: Snapshot::new(settings, rows.into(), &vault).into(),
+            snapshot: Snapshot::new(settings, rows.into(), &Default::default(), &vault).into(),
             slots: Slots::new(SLOTS),
             ids: Ids::new(1),
             tables,

@@ -1,5 +1,6 @@
 //! Reading all that a plan needs. Most rounds make only the first read.
 
+use crate::store::receipts;
 use std::time::Instant;
 
 use hookpost_model::{AppId, EndpointId};
@@ -186,15 +187,17 @@ fn amend_routings(publishes: &mut [Waiting], snapshots: &Snapshots) -> Vec<Endpo
 }
 
 async fn repeats(tx: &mut RoundTx<'_>, publishes: &[Waiting]) -> sqlx::Result<Repeats> {
-    let (mut keys, mut aliases) = (Vec::new(), Vec::new());
+    let (mut keys, mut aliases, mut digests) = (Vec::new(), Vec::new(), Vec::new());
     for Waiting { publish, .. } in publishes {
         for (app, event) in publish.owners().zip(publish.events.iter()) {
             keys.extend(event.idempotency_key.as_ref().map(|key| (app, key)));
+            digests.extend(event.receipt());
             aliases.extend(event.alias.as_ref().map(|alias| (app, alias)));
         }
     }
     Ok(Repeats::of(
         events::with_keys(tx.reader(), keys).await?,
         events::taken_aliases(tx.reader(), aliases).await?,
+        receipts::among(tx.reader(), digests).await?,
     ))
 }

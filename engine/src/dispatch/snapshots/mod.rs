@@ -6,6 +6,7 @@
 mod route;
 mod snapshot;
 
+use crate::store::sources;
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
     sync::{Arc, Mutex},
@@ -177,13 +178,30 @@ impl SnapshotCache {
         // The version is read first, so a change in between can only make the snapshot look outdated.
         let settings = StoredSettings::load(conn.again(), apps.iter().copied()).await?;
         let mut endpoints = HashMap::<_, Vec<_>>::new();
-        for row in EndpointRow::of_applications(conn, apps).await? {
+        let mut relaying = Vec::new();
+        for row in EndpointRow::of_applications(conn.again(), apps).await? {
+            relaying.extend(
+                row.settings()
+                    .text_of("passthrough")
+                    .filter(|list| *list != "[]")
+                    .map(|_| row.application_id),
+            );
             endpoints.entry(row.application_id).or_default().push(row);
         }
+        relaying.dedup();
+        let sources = HashMap::from_iter(
+            sources::of_applications(conn, &relaying)
+                .await?
+                .into_iter()
+                .map(|row| (row.id, row)),
+        );
         let mut loaded = Snapshots::new();
         for stored in settings {
             let its_own = endpoints.remove(&stored.row.id).unwrap_or_default();
-            loaded.insert(stored.row.id, Snapshot::new(stored, its_own, vault).into());
+            loaded.insert(
+                stored.row.id,
+                Snapshot::new(stored, its_own, &sources, vault).into(),
+            );
         }
         let mut remembered = lock(&self.remembered);
         for &app in apps {

@@ -1,4 +1,9 @@
-use std::{sync::Arc, time::Duration};
+use crate::{
+    providers::{Receiver, Relayed},
+    store::sources::SourceRow,
+};
+use hookpost_model::SourceId;
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use hookpost_model::{AttemptError, EndpointId, EventId, Number, Secret, Timestamp};
@@ -30,6 +35,9 @@ pub(crate) struct Route {
     pub rate_limit: Option<Number>,
     template: Option<TemplateVersion>,
     bare_body: bool,
+    passthrough: Vec<SourceId>,
+    /// Of those. A test or a check needs none.
+    sources: Vec<Receiver>,
     secret: Secret,
     /// With the end of its overlap.
     previous_secret: Option<(Secret, Timestamp)>,
@@ -63,11 +71,33 @@ impl Route {
             )),
             description: row.description,
             bare_body: row.bare_body,
+            passthrough: settings.passthrough,
+            sources: Vec::new(),
             max_in_flight: settings.max_in_flight as usize,
             rate_limit: settings.rate_limit,
             secret,
             previous_secret: previous_secret.zip(row.previous_secret_expires_at),
         })
+    }
+
+    pub(super) fn with_sources(
+        mut self,
+        rows: &HashMap<SourceId, SourceRow>,
+        vault: &Vault,
+    ) -> Result<Self, &'static str> {
+        let listed = self.passthrough.iter().filter_map(|id| rows.get(id));
+        self.sources = listed
+            .map(|row| row.receiver(vault))
+            .collect::<Result<_, _>>()?;
+        Ok(self)
+    }
+
+    /// The provider's own request, if the event came from a source that it passes through.
+    pub fn relay(&self, id: EventId, payload: &Payload, now: Timestamp) -> Option<Relayed> {
+        let (origin, _) = payload.origin.as_ref()?;
+        let source = self.sources.iter().find(|source| source.id == *origin)?;
+        let (_, kept, data) = payload.as_received(id)?;
+        Some(source.relay(kept, &data, self.destination.address(), now))
     }
 
     pub fn key(&self) -> LaneKey {

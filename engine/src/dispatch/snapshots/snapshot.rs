@@ -1,3 +1,5 @@
+use crate::store::sources::SourceRow;
+use hookpost_model::SourceId;
 use std::{
     collections::{HashMap, HashSet},
     sync::Arc,
@@ -29,7 +31,12 @@ pub(in crate::dispatch) struct Snapshot {
 }
 
 impl Snapshot {
-    pub fn new(stored: StoredSettings, endpoints: Vec<EndpointRow>, vault: &Vault) -> Self {
+    pub fn new(
+        stored: StoredSettings,
+        endpoints: Vec<EndpointRow>,
+        sources: &HashMap<SourceId, SourceRow>,
+        vault: &Vault,
+    ) -> Self {
         let id = stored.row.id;
         let name = stored.row.name.clone();
         let unreadable = |endpoint, part: &str| Unreadable {
@@ -55,7 +62,7 @@ impl Snapshot {
         };
         for row in endpoints {
             let endpoint = row.id;
-            if let Err(part) = snapshot.add(row, &settings, vault) {
+            if let Err(part) = snapshot.add(row, &settings, sources, vault) {
                 snapshot.unreadable.push(unreadable(Some(endpoint), part));
             }
         }
@@ -66,6 +73,7 @@ impl Snapshot {
         &mut self,
         row: EndpointRow,
         settings: &Arc<AppSettings>,
+        sources: &HashMap<SourceId, SourceRow>,
         vault: &Vault,
     ) -> Result<(), &'static str> {
         let interest = Interest::of(&row);
@@ -77,7 +85,7 @@ impl Snapshot {
         }
         self.interests.insert(row.id, interest);
         row.settings().check()?;
-        let route = Route::new(row, settings.clone(), vault)?;
+        let route = Route::new(row, settings.clone(), vault)?.with_sources(sources, vault)?;
         self.routes.insert(route.id, route.into());
         Ok(())
     }

@@ -231,7 +231,7 @@ pub mod can {
         };
     }
 
-    permits!(about an application: Publish, Read, Manage, SetAlertAddresses, LinkPortal, Erase);
+    permits!(about an application: Publish, Read, Manage, ManageSources, SetAlertAddresses, LinkPortal, Erase);
     permits!(false: ReadCatalogue, ReadPolicy, ListApplications, CreateApplications, Audit, Monitor, Administer);
 }
 
@@ -311,7 +311,7 @@ impl Engine {
         }
         if !permission.applies_to(app) {
             return Err(Problem::forbidden(
-                "The system application carries alerts. It takes no events or portal links.",
+                "The system application carries alerts. It takes no events, sources or portal links.",
             ));
         }
         Ok(app)

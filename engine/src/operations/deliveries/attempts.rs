@@ -18,7 +18,7 @@ use crate::{
 impl StoredAttempt {
     /// A signature is as good as the secret for five minutes, so only those who could rotate it see one.
     fn shown(self, delivery: &Delivery, caller: &Caller) -> sqlx::Result<Attempt> {
-        let (stamp, response_headers) = (self.stamp()?, self.response_headers()?);
+        let (sent, response_headers) = (self.sent()?, self.response_headers()?);
         let (row, with_signatures) = (
             self.row,
             caller.may(Permission::Manage) && caller.sees_payloads(),
@@ -43,8 +43,8 @@ impl StoredAttempt {
             started_at: row.started_at,
             duration_ms: row.duration_ms,
             url: row.url,
-            request_headers: stamp
-                .map(|stamp| stamp.shown(&facts, with_signatures))
+            request_headers: sent
+                .map(|sent| sent.headers(&facts, with_signatures))
                 .unwrap_or_default(),
             response_code: row.response_code,
             response_headers: if caller.sees_payloads() {
@@ -92,12 +92,17 @@ impl Deliveries<'_> {
     /// What its endpoint gets, unless that has a template.
     pub async fn body(self, can: &Can<can::Read>, delivery: &Delivery) -> Result<String> {
         let body = self.events().body(can, delivery.event_id).await?;
-        if !self
-            .endpoints()
-            .get(can, delivery.webhook_id)
-            .await?
-            .bare_body
+        let endpoint = self.endpoints().get(can, delivery.webhook_id).await?;
+        if !endpoint.passthrough.is_empty()
+            && let Some(payload) = payloads::of(self.db.read(), [delivery.event_id])
+                .await?
+                .remove(&delivery.event_id)
+            && let Some((source, kept, data)) = payload.as_received(delivery.event_id)
+            && endpoint.passthrough.contains(&source)
         {
+            return Ok(kept.shown(source, &data).body);
+        }
+        if !endpoint.bare_body {
             return Ok(body);
         }
         Ok(String::from_utf8_lossy(request::without_envelope(
@@ -141,7 +146,7 @@ impl Deliveries<'_> {
     async fn templates_used(self, id: DeliveryId, from: i64) -> sqlx::Result<Vec<(i64, i64)>> {
         let attempts = lists::from_number(self.db.read(), id, from, *limits::PAGE.end()).await?;
         let version_in = |attempt: StoredAttempt| {
-            let (version, _) = attempt.stamp().ok()??.template?;
+            let (version, _) = attempt.sent().ok()??.stamp().template.clone()?;
             Some((attempt.row.number, version))
         };
         Ok(attempts.into_iter().filter_map(version_in).collect())

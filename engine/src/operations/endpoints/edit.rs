@@ -65,6 +65,7 @@ impl Endpoints<'_> {
         let settings = settings_of(change.conn(), app).await?;
         let (stored, secret) = self.new_endpoint(new, &settings)?;
         let id = stored.row.id;
+        super::passthrough::check(change.conn(), can.caller(), None, &stored.row).await?;
         check_room_for_one_more(change.conn(), &settings).await?;
         refuse_taken_names(change.conn(), &stored.row).await?;
 
@@ -154,6 +155,7 @@ impl Endpoints<'_> {
         let mut stored = StoredEndpoint::find(change.conn(), app, id).await?;
         let settings = settings_of(change.conn(), app).await?;
         let before = stored.shown(&self.vault, now);
+        let row_before = stored.row.clone();
         let last_template = stored.row.template_id;
         let audited_before = audited(&before, &stored.row);
         let paused_since = self.settle_headers(&mut stored, &mut command, now)?;
@@ -167,6 +169,8 @@ impl Endpoints<'_> {
         let new = command.fields;
         let secrets_before = stored.row.secrets(&self.vault).ok();
         self.set_fields(&mut stored, &new, command.alias, &settings)?;
+        super::passthrough::check(change.conn(), can.caller(), Some(&row_before), &stored.row)
+            .await?;
         if let Some((before, after)) = secrets_before.zip(stored.row.secrets(&self.vault).ok()) {
             replaced_secrets(&before, &after).for_each(|field| change.note_replaced(field));
         }

@@ -261,5 +261,10 @@ fn changed(old: EndpointSettings, new: &EndpointChange) -> Result<EndpointSettin
         template: nullable(&new.template, old.template.clone(), |template| {
             CompiledTemplate::to_store(template, old.template.as_ref())
         })?,
+        passthrough: given(&new.passthrough, old.passthrough, |sources| {
+            let sources = std::collections::BTreeSet::from_iter(sources.iter().flatten().copied());
+            text::count_at_most("passthrough", sources.len(), limits::SOURCES)
+                .map(|()| sources.into_iter().collect())
+        })?,
     })
 }

@@ -5,6 +5,7 @@ mod commands;
 mod edit;
 mod fields;
 mod headers;
+mod passthrough;
 mod preview;
 mod secrets;
 mod test;

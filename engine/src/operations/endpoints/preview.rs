@@ -120,6 +120,7 @@ impl Endpoints<'_> {
             occurred_at: self.now(),
             body: event.data.as_str().to_owned().into(),
             trace: None,
+            origin: None,
             is_erased: false,
         };
         Ok(Sample {

@@ -20,8 +20,9 @@ impl Events<'_> {
         let sizes = payloads::sizes(self.db.read(), app, ids).await?;
         let mut bytes = 0;
         let fits = |id: &&EventId| {
+            let is_first = bytes == 0;
             bytes += sizes.get(id).unwrap_or(&0);
-            bytes <= limits::FEED_PAGE_BYTES
+            is_first || bytes <= limits::FEED_PAGE_BYTES
         };
         let fitting = Vec::from_iter(ids.iter().take_while(fits).copied());
         let own = Vec::from_iter(fitting.iter().copied().filter(|id| sizes.contains_key(id)));

@@ -1,6 +1,5 @@
 //! Events: publishing, finding and removing them.
 
-mod admission;
 mod content;
 mod erase;
 mod publish;
@@ -8,9 +7,10 @@ mod publisher;
 mod send;
 mod story;
 
+use crate::store::sources;
 use hookpost_model::{
-    AppId, Delivery, Event, EventDetail, EventFilter, EventId, Page, Paging, Problem, Result,
-    limits, text, views::LoggedDelivery,
+    AppId, Delivery, Event, EventDetail, EventFilter, EventId, Page, Paging, Problem,
+    ReceivedRequest, Result, SourceOptions, Standing, limits, text, views::LoggedDelivery,
 };
 pub(super) use publisher::Intake;
 pub use publisher::Publisher;
@@ -95,6 +95,33 @@ impl Events<'_> {
         let row = payloads::seen(self.db.read(), app, id, can.caller().is_a_customer()).await?;
         self.note_reading(can.caller(), app, id).await?;
         Ok(Payload::from(row).text())
+    }
+
+    /// Only an event that a source took in has one, until its body is erased.
+    pub async fn request(self, can: &Can<can::Read>, id: EventId) -> Result<ReceivedRequest> {
+        if matches!(can.caller().standing(), Standing::Portal { .. }) {
+            return Err(Problem::forbidden("This portal link does not allow that."));
+        }
+        let payload = Payload::from(
+            payloads::seen(self.db.read(), can.app(), id, can.caller().is_a_customer()).await?,
+        );
+        self.note_reading(can.caller(), can.app(), id).await?;
+        let (source, kept, data) = payload
+            .as_received(id)
+            .ok_or_else(|| Problem::not_found("request"))?;
+        let mut request = kept.shown(source, &data);
+        if let Some(row) = sources::of_applications(self.db.read(), &[can.app()])
+            .await?
+            .into_iter()
+            .find(|row| row.id == source)
+        {
+            request.options = SourceOptions {
+                verify_token: None,
+                ..row.options()
+            };
+            request.provider = Some(row.provider);
+        }
+        Ok(request)
     }
 
     async fn logged_deliveries(self, event: &Event) -> sqlx::Result<Vec<LoggedDelivery>> {

@@ -1,7 +1,6 @@
 //! Who may publish, and to which applications. A busy key costs no look-up, and a revoked one still
 //! stops at once: the round that stores its events checks that no key has changed since it was accepted.
 
-use crate::operations::access::KeyPace;
 use std::{
     collections::HashMap,
     sync::{Arc, Mutex},
@@ -9,11 +8,11 @@ use std::{
 
 use hookpost_model::{AppId, MINUTE, NewEvent, Permission, Result, Secret, Timestamp};
 
-use super::admission::Admissions;
 use crate::{
     operations::{
         Caller, Can,
-        access::{digest, no_application_named},
+        access::{KeyPace, digest, no_application_named},
+        admission::Admissions,
         can,
         nouns::Events,
     },
@@ -26,11 +25,19 @@ const REMEMBERED_KEYS: usize = 20_000;
 /// For each key. Only one that is bound to no application can name more than a few.
 const REMEMBERED_NAMES: usize = 200_000;
 
-#[derive(Default)]
 pub(in crate::operations) struct Intake {
-    admissions: Admissions,
+    admissions: Admissions<AppId>,
     /// By their digests.
     known_keys: Mutex<HashMap<Vec<u8>, KnownKey>>,
+}
+
+impl Default for Intake {
+    fn default() -> Self {
+        Self {
+            admissions: Admissions::of_bodies_up_to(hookpost_model::limits::BATCH_BYTES),
+            known_keys: Mutex::default(),
+        }
+    }
 }
 
 /// A key that may publish, as of a `keys_version`.
@@ -284,21 +291,10 @@ impl Events<'_> {
         Ok((caller, until, app))
     }
 
-    /// Finds room for a body of this size. Ask before reading it, and again as one grows that did
-    /// not announce its size. The room is held until the events are stored.
+    /// The room is held until the events are stored.
     pub fn admit(self, publisher: &mut Publisher, bytes: usize) -> Result<()> {
-        let bytes = match &publisher.admission {
-            Some(held) if bytes <= held.bytes() => return Ok(()),
-            Some(_) => bytes.next_power_of_two(),
-            None => bytes,
-        };
-        publisher.admission = None;
-        publisher.admission = Some(
-            self.intake
-                .admissions
-                .admit(publisher.charged_to(), bytes)?
-                .into(),
-        );
-        Ok(())
+        self.intake
+            .admissions
+            .admit(publisher.charged_to(), &mut publisher.admission, bytes)
     }
 }

@@ -18,8 +18,7 @@ impl Tabular for Delivery {
 
 impl Tabular for Event {
     const NOUN: &str = "events";
-    const COLUMNS: &str =
-        "id application_id type timestamp subject channels alias delivery_count created_at";
+    const COLUMNS: &str = "id application_id type timestamp subject channels alias source_id delivery_count created_at";
 }
 
 impl Tabular for AuditEntry {

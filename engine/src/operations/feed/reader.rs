@@ -110,7 +110,8 @@ impl Chosen {
         let size = heading.size as usize;
         let bytes = self.bytes + size;
         let fits = bytes <= answers::FREE_BYTES / 2
-            || (bytes <= limits::FEED_PAGE_BYTES && self.room.grow(size * COPIES));
+            // One from a source may be larger than a page, and goes alone.
+            || ((bytes <= limits::FEED_PAGE_BYTES || self.ids.is_empty()) && self.room.grow(size.min(limits::FEED_PAGE_BYTES) * COPIES));
         if fits {
             self.ids.push(heading.id);
             self.bytes = bytes;

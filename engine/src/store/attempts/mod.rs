@@ -7,10 +7,9 @@ mod spelled_out;
 use std::collections::BTreeMap;
 
 use hookpost_model::{AttemptError, DeliveryId, Timestamp, Trigger};
-pub(crate) use packed::Transcript;
+pub(crate) use packed::{Sent, Transcript};
 
 use super::queue::Queued;
-use crate::request::Stamp;
 
 table_row! {
     #[derive(sqlx::FromRow)]
@@ -110,10 +109,12 @@ pub(crate) struct StoredAttempt {
 }
 
 impl StoredAttempt {
-    pub fn stamp(&self) -> sqlx::Result<Option<Stamp>> {
+    pub fn sent(&self) -> sqlx::Result<Option<Sent>> {
         match &self.row.packed_request {
-            Some(request) => packed::stamp_in(request).map(Some),
-            None => self.spelled_out.stamp(),
+            Some(request) => postcard::from_bytes(request)
+                .map(Some)
+                .map_err(sqlx::Error::decode),
+            None => Ok(self.spelled_out.stamp()?.map(Sent::Http)),
         }
     }
 

@@ -1,6 +1,7 @@
 //! What an attempt keeps of its request and its answer, in as few bytes as will show them again.
 //! The enumerations here are stored by the places of their variants, so only add at their ends.
 
+use crate::request::Facts;
 use std::{
     collections::BTreeMap,
     time::{Duration, UNIX_EPOCH},
@@ -19,8 +20,25 @@ pub(crate) struct Transcript {
 }
 
 #[derive(Serialize, Deserialize)]
-enum Request {
+pub(crate) enum Sent {
     Http(Stamp),
+    /// With a provider's headers, as the log shows them.
+    Relayed(Stamp, BTreeMap<String, String>),
+}
+
+impl Sent {
+    pub fn stamp(&self) -> &Stamp {
+        let (Self::Http(stamp) | Self::Relayed(stamp, _)) = self;
+        stamp
+    }
+
+    pub fn headers(self, facts: &Facts<'_>, with_signatures: bool) -> BTreeMap<String, String> {
+        let mut headers = self.stamp().shown(facts, with_signatures);
+        if let Self::Relayed(_, of_provider) = self {
+            headers.extend(of_provider);
+        }
+        headers
+    }
 }
 
 /// Nearly every answer has the last two.
@@ -60,9 +78,9 @@ impl<'a> Header<'a> {
 }
 
 impl Transcript {
-    pub fn of_http(stamp: Stamp, response: Option<Response>) -> Self {
+    pub fn of_http(sent: &Sent, response: Option<Response>) -> Self {
         Self {
-            request: Some(pack(&Request::Http(stamp))),
+            request: Some(pack(sent)),
             response_code: response
                 .as_ref()
                 .map(|response| response.status.as_u16().into()),
@@ -84,11 +102,6 @@ fn pack_headers(headers: &BTreeMap<String, String>) -> Vec<u8> {
     pack(&Vec::from_iter(
         headers.iter().map(|(name, value)| Header::of(name, value)),
     ))
-}
-
-pub(super) fn stamp_in(packed: &[u8]) -> sqlx::Result<Stamp> {
-    let Request::Http(stamp) = postcard::from_bytes(packed).map_err(sqlx::Error::decode)?;
-    Ok(stamp)
 }
 
 pub(super) fn headers_in(packed: &[u8]) -> sqlx::Result<BTreeMap<String, String>> {
@@ -142,7 +155,7 @@ mod tests {
             &[7; 32],
             b"\0\x01\x01c\x01\x08\x10application/json\x01\x01t\0",
         ];
-        assert_eq!(pack(&Request::Http(stamp)), expected.concat());
+        assert_eq!(pack(&Sent::Http(stamp)), expected.concat());
         let headers = [
             Header::Other("a", "b"),
             Header::Date(5),

@@ -4,6 +4,7 @@
 pub(crate) mod in_memory;
 mod transitions;
 
+use super::receipts::Receipt;
 use hookpost_model::{DeliveryId, Timestamp};
 pub(crate) use transitions::NextStep;
 
@@ -25,6 +26,7 @@ pub(crate) struct Ledger {
     pub meter: Meter,
     pub allowances: Vec<Allowance>,
     pub body_expiries: Vec<BodyExpiry>,
+    pub receipts: Vec<Receipt>,
     pub tasks: Vec<TaskRow>,
     pub mails: Mails,
     lines: Lines,
@@ -64,6 +66,7 @@ impl Ledger {
             TaskRow::upsert_by(2, self.tasks),
             Allowance::upsert(self.allowances),
             BodyExpiry::insert(self.body_expiries),
+            Receipt::insert(self.receipts),
             self.tally.into_write(id, self.meter.packed(now)),
         ];
         together.extend(self.mails.into_writes(dialect));

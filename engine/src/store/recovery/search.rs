@@ -315,7 +315,8 @@ impl<'a> Search<'a> {
                 .await?;
             let results = self.sift(conn.again(), &window, offloader).await?;
             window.apply(&results);
-            count += window.covered.len() as i64;
+            // Uncounted, events that are all undecided would start no recovery, and leave no trace.
+            count += (window.covered.len() + window.undecided.len()) as i64;
             next = window.next;
             windows_left -= usize::from(self.includes(Inclusion::Unsent));
             if let Some(from_event) = next.filter(|_| windows_left == 0) {

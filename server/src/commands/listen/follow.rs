@@ -1,5 +1,6 @@
 //! Following a server's feed, through its restarts.
 
+use hookpost_model::{Event, ReceivedRequest};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -74,6 +75,27 @@ impl Follower {
                 }
             }
         }
+    }
+
+    /// The request that an event came in, if that and its source are still there.
+    pub async fn origin_of(&mut self, event: &Event) -> Result<Option<ReceivedRequest>> {
+        while event.source_id.is_some() {
+            match answer::<ReceivedRequest>(self.get(&format!("/events/{}/request", event.id)))
+                .await
+            {
+                Ok(request) => return Ok(request.provider.is_some().then_some(request)),
+                Err(error)
+                    if error
+                        .downcast_ref::<Problem>()
+                        .is_some_and(|problem| problem.code == Code::NotFound) =>
+                {
+                    return Ok(None);
+                }
+                Err(error) => eprintln!("Trying again in a second: {}", self.outlive(error)?),
+            }
+            tokio::time::sleep(RETRY_GAP).await;
+        }
+        Ok(None)
     }
 
     /// The cursor moves only once everything is in hand.

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use hookpost_engine::{Clock, Signer};
-use hookpost_model::{FeedEvent, Policy, Secret};
-use reqwest::{Client, StatusCode};
+use hookpost_engine::{Clock, Forwarded, Signer};
+use hookpost_model::{FeedEvent, Policy, ReceivedRequest};
+use reqwest::Client;
 use url::Url;
 
 use crate::commands::client::direct_client;
@@ -22,60 +22,73 @@ pub struct Target {
 }
 
 impl Target {
-    pub fn new(url: Url, secret: Option<Secret>) -> Result<Self> {
+    pub fn new(url: Url, signer: Signer) -> Result<Self> {
         Ok(Self {
             url,
-            signer: Signer::new(secret)?,
+            signer,
             client: direct_client()?,
         })
     }
 
-    pub fn print_greeting(&self) {
-        println!(
-            "Forwarding to {}, signed with {}",
-            self.url,
+    /// A provider's secret is not printed.
+    pub fn print_greeting(&self, is_passthrough: bool) {
+        let secret = if is_passthrough {
+            "the provider's secret"
+        } else {
             self.signer.secret().expose()
-        );
+        };
+        println!("Forwarding to {}, signed with {secret}", self.url);
     }
 
     /// Tries until the target is up. Any answer ends it, and so does a timeout: the developer may
     /// be standing at a breakpoint with this event.
-    pub async fn forward(&self, event: &FeedEvent, policy: &Policy) {
+    pub async fn forward(
+        &self,
+        event: &FeedEvent,
+        origin: Option<&ReceivedRequest>,
+        policy: &Policy,
+    ) -> Result<()> {
         let mut hang_ups = 0;
         for attempt in 1.. {
-            let error = match self.post(event, policy, attempt).await {
-                Ok(status) => {
-                    return print_outcome(event, &format!("answered {}", status.as_u16()));
+            let Forwarded { url, headers, body } = self.signer.request(
+                self.url.as_str(),
+                policy,
+                event,
+                origin,
+                attempt,
+                Clock::default().now(),
+            )?;
+            let error = match self
+                .client
+                .post(url)
+                .headers(headers)
+                .timeout(policy.timeout())
+                .body(body)
+                .send()
+                .await
+            {
+                Ok(response) => {
+                    print_outcome(event, &format!("answered {}", response.status().as_u16()));
+                    break;
+                }
+                Err(error) if error.is_timeout() => {
+                    print_outcome(event, "no answer in time");
+                    break;
                 }
                 Err(error) => error,
             };
-            if error.is_timeout() {
-                return print_outcome(event, "no answer in time");
-            }
             hang_ups += usize::from(!error.is_connect());
             let cause = anyhow::Error::from(error).root_cause().to_string();
             if hang_ups == MOST_HANG_UPS {
-                return print_outcome(event, &format!("given up: {cause}"));
+                print_outcome(event, &format!("given up: {cause}"));
+                break;
             }
             if attempt == 1 {
                 print_outcome(event, &format!("trying again every second: {cause}"));
             }
             tokio::time::sleep(RETRY_GAP).await;
         }
-    }
-
-    async fn post(
-        &self,
-        event: &FeedEvent,
-        policy: &Policy,
-        attempt: i64,
-    ) -> reqwest::Result<StatusCode> {
-        let headers = self
-            .signer
-            .headers(policy, event, attempt, Clock::default().now());
-        let request = self.client.post(self.url.clone()).headers(headers);
-        let request = request.timeout(policy.timeout()).body(event.body.clone());
-        Ok(request.send().await?.status())
+        Ok(())
     }
 }
 

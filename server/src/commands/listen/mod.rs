@@ -7,6 +7,7 @@ use axum::http::StatusCode;
 use clap::Args;
 use follow::Follower;
 use forward::Target;
+use hookpost_engine::Signer;
 use hookpost_model::Secret;
 use url::Url;
 
@@ -35,6 +36,9 @@ pub struct Listen {
     /// Forward only this type, or a pattern such as user.*
     #[arg(long = "type", value_name = "TYPE", requires = "forward_to")]
     event_type: Option<String>,
+    /// Forward events from sources as their provider sent them, signed with --secret
+    #[arg(long, requires_all = ["forward_to", "secret"])]
+    passthrough: bool,
     /// An id or client id, for a key that is not bound to one
     #[arg(long, requires = "forward_to")]
     application: Option<String>,
@@ -50,14 +54,23 @@ impl Listen {
         let Some(url) = self.forward_to else {
             return receive::serve(self.port, secret, self.status).await;
         };
-        let target = Target::new(url, secret)?;
+        let signer = match secret {
+            Some(secret) if self.passthrough => Signer::of_provider(secret),
+            secret => Signer::new(secret)?,
+        };
+        let target = Target::new(url, signer)?;
         let mut follower =
             Follower::from_now(self.server.client()?, self.application, self.event_type).await?;
-        target.print_greeting();
+        target.print_greeting(self.passthrough);
         loop {
             let (events, policy) = follower.next_events().await?;
             for event in &events {
-                target.forward(event, &policy).await;
+                let origin = if self.passthrough {
+                    follower.origin_of(&event.event).await?
+                } else {
+                    None
+                };
+                target.forward(event, origin.as_ref(), &policy).await?;
             }
         }
     }

@@ -39,7 +39,7 @@ pub async fn serve(port: u16, secret: Option<Secret>, status: StatusCode) -> Res
     };
     let router = Router::new()
         .fallback(receive)
-        .layer(DefaultBodyLimit::max(2 * limits::EVENT_BYTES));
+        .layer(DefaultBodyLimit::max(3 * limits::INBOUND_BYTES));
     Ok(axum::serve(listener, router).await?)
 }
 

@@ -320,9 +320,16 @@ fn is_bound(caller: &str) -> bool {
 }
 
 fn names_an_applications_thing(template: &str) -> bool {
-    ["$webhook", "$event", "$delivery", "$pending"]
-        .iter()
-        .any(|name| template.contains(name))
+    [
+        "$webhook",
+        "$event",
+        "$delivery",
+        "$pending",
+        "$source",
+        "$received",
+    ]
+    .iter()
+    .any(|name| template.contains(name))
 }
 
 /// A route without its query, and with `*` for its parameter.

@@ -25,6 +25,28 @@ impl Stage {
         if template.contains("/api/v1") && names_an_applications_thing(template) {
             filled = self.fill_through_svix(&filled, application).await;
         }
+        if template.contains("$source") || template.contains("$received") {
+            let new = json!({ "name": unique, "provider": "token", "type_prefix": unique, "secret": unique, "options": { "header": "x-token" } });
+            let source = call("POST /sources", new).await;
+            let path = format!(
+                "POST /in/{}",
+                text(&source["url"]).rsplit('/').next().unwrap()
+            );
+            assert_eq!(
+                Reply::to(api.bare(&path).header("x-token", &unique).body("{}"))
+                    .await
+                    .status,
+                200
+            );
+            // Reading it writes when it last took a request in.
+            let id = text(
+                &call(&format!("GET /sources/{}", text(&source["id"])), json!({})).await["id"],
+            );
+            let events = call(&format!("GET /events?source_id={id}"), json!({})).await;
+            filled = filled
+                .replace("$source", &id)
+                .replace("$received", &text(&events[0]["id"]));
+        }
         // An endpoint that has had no delivery.
         if template.contains("$stranger") {
             let new = json!({ "url": self.receiver.url, "events": [unique] });

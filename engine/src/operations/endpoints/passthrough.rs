@@ -1,0 +1,47 @@
+//! An endpoint with `passthrough` gets requests that are signed with a source's secret. So whoever can
+//! point it somewhere must be one who may manage that source.
+
+use hookpost_model::{Permission, Problem, Result};
+
+use crate::{
+    db::Conn,
+    operations::Caller,
+    store::{endpoints::EndpointRow, sources},
+};
+
+/// `before` is the endpoint as it was, unless it is new.
+pub(super) async fn check(
+    conn: Conn<'_>,
+    caller: &Caller,
+    before: Option<&EndpointRow>,
+    row: &EndpointRow,
+) -> Result<()> {
+    let settings = row.settings().read();
+    if settings.passthrough.is_empty()
+        && before.is_none_or(|row| row.settings().read().passthrough.is_empty())
+    {
+        return Ok(());
+    }
+    if !caller.may(Permission::ManageSources) {
+        let detail = "An endpoint that passes requests through is set up and changed only with an admin key, or by a member.";
+        return Err(Problem::forbidden(detail));
+    }
+    if settings.template.is_some() && !settings.passthrough.is_empty() {
+        return Err(Problem::invalid(
+            "passthrough",
+            "It sends the provider's own body, so it cannot stand beside a template. Remove one of the two.",
+        ));
+    }
+    let known = sources::of_applications(conn, &[row.application_id]).await?;
+    match settings
+        .passthrough
+        .iter()
+        .find(|id| known.iter().all(|source| source.id != **id))
+    {
+        Some(id) => Err(Problem::invalid(
+            "passthrough",
+            format!("This application has no source {id}."),
+        )),
+        None => Ok(()),
+    }
+}
