@@ -1,6 +1,7 @@
 //! Measures a Hookpost binary on loopback, and prints Markdown tables. It reads `/proc`, so it runs on Linux.
 
 mod backfill;
+mod brokers;
 mod database;
 mod growth;
 mod limits;
@@ -44,6 +45,7 @@ enum Part {
     Shaping,
     Options,
     Sources,
+    Brokers,
     Outbox,
 }
 
@@ -101,6 +103,7 @@ async fn main() -> Result<()> {
                 Part::Shaping => shaping::shaping(&subject).await?,
                 Part::Options => options::options(&subject).await?,
                 Part::Sources => sources::sources(&subject).await?,
+                Part::Brokers => brokers::brokers(&subject).await?,
                 Part::Outbox => outbox::outbox(&subject).await?,
                 Part::Restart => outage::restart(&subject).await?,
                 Part::Idle => loads::idle(&subject).await?,

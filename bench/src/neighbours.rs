@@ -14,7 +14,7 @@ use crate::{
 
 const QUIET_EVENTS: usize = 500;
 
-async fn quiet_application(sender: &Sender) -> Result<Figures> {
+pub async fn quiet_application(sender: &Sender) -> Result<Figures> {
     let sink = Sink::start(Duration::ZERO)?;
     let name = format!("quiet{}", sink.port);
     sender.add_application(&name).await?;

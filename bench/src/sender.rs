@@ -155,7 +155,7 @@ impl Sender {
     }
 
     pub async fn wait_until_none(&self, rows: &str) -> Result<()> {
-        for _ in 0..1200 {
+        for _ in 0..6000 {
             if self
                 .store
                 .count(&format!("(SELECT 1 FROM {rows} LIMIT 1) AS found"))
@@ -164,7 +164,7 @@ impl Sender {
             {
                 return Ok(());
             }
-            tokio::time::sleep(Duration::from_millis(500)).await;
+            tokio::time::sleep(Duration::from_millis(100)).await;
         }
         anyhow::bail!("after ten minutes there are still {rows}")
     }
@@ -179,15 +179,22 @@ impl Sender {
         ))?)
     }
 
-    pub fn peak_megabytes(&self) -> Result<u64> {
+    fn status(&self, label: &str) -> Result<u64> {
         let status = self.about_process("status")?;
         Ok(status
             .split_whitespace()
-            .skip_while(|word| *word != "VmHWM:")
+            .skip_while(|word| *word != label)
             .nth(1)
-            .context("no VmHWM")?
-            .parse::<u64>()?
-            / 1024)
+            .context("/proc lacks a figure")?
+            .parse()?)
+    }
+
+    pub fn peak_megabytes(&self) -> Result<u64> {
+        Ok(self.status("VmHWM:")? / 1024)
+    }
+
+    pub fn threads(&self) -> Result<u64> {
+        self.status("Threads:")
     }
 
     pub fn cpu_time(&self) -> Result<Duration> {

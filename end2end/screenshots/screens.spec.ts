@@ -120,3 +120,13 @@ test("a brand", async ({ hookpost, receiver, open, page }) => {
   await visit(page, `${hookpost.url}/docs/events`);
   await saveThreeLooks(page, "event-docs");
 });
+
+test("an endpoint with a destination", async ({ open, page }) => {
+  await open("endpoints/new");
+  await field(page, "Send to").selectOption("Amazon SQS");
+  await field(page, "Queue URL").fill("https://sqs.eu-west-1.amazonaws.com/123456789012/orders");
+  await field(page, "Region").fill("eu-west-1");
+  await page.getByText("sqs:eu-west-1:123456789012:orders").waitFor();
+  await page.screenshot({ path: join(import.meta.dirname, "../../docs/images/destination.png") });
+  await saveThreeLooks(page, "destination");
+});

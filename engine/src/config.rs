@@ -29,6 +29,10 @@ pub struct Config {
     pub outbox: Option<Database>,
     pub retention: Duration,
     pub egress: EgressConfig,
+    /// The types of destination that may be chosen. None: all.
+    pub destinations: Option<Vec<String>>,
+    /// Without one, no destination can name a role.
+    pub aws: Option<AwsAccount>,
     pub mailer: Option<Mailer>,
     pub traces: Traces,
     /// If false, nothing is sent and nothing expires.
@@ -36,6 +40,24 @@ pub struct Config {
     /// The ceiling on open requests, over all applications.
     pub max_in_flight: usize,
     pub clock: Clock,
+}
+
+/// Who assumes customers' roles. The operator gives it for this purpose: the machine's own identity is never used.
+pub struct AwsAccount {
+    /// What customers' trust policies name.
+    pub principal_arn: String,
+    pub proof: AwsProof,
+    /// In place of the one in each destination's region.
+    pub sts_url: Option<url::Url>,
+}
+
+pub enum AwsProof {
+    Keys {
+        id: String,
+        secret: Secret,
+    },
+    /// The principal is a role that this token may assume. The file is read each time, since its token is renewed.
+    WebIdentity(PathBuf),
 }
 
 impl Config {
@@ -59,6 +81,8 @@ impl Config {
             outbox: None,
             retention: 30 * DAY,
             egress: EgressConfig::default(),
+            destinations: None,
+            aws: None,
             mailer: None,
             traces: Traces::default(),
             deliver: true,

@@ -38,8 +38,9 @@ mod vault;
 
 pub use chores::{OUTBOX_SCHEMA, WorkerFailure, Workers};
 pub use clock::{Clock, ManualClock};
-pub use config::Config;
+pub use config::{AwsAccount, AwsProof, Config};
 pub use db::{Database, StoreError, Upgrade};
+pub use dispatch::destination_types;
 pub use egress::{EgressConfig, Lookup, Rules, courtesy_headers};
 pub use forwarding::{Forwarded, Signer};
 pub use mailer::Mailer;

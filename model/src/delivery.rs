@@ -44,6 +44,8 @@ text_enum! {
         Erased = "erased",
         /// The endpoint's filter could not decide. Nothing was sent, and it counts as no failure.
         Filter = "filter",
+        /// A queue or a store has refused it. The detail has the service's own code.
+        Rejected = "rejected",
     }
 }
 

@@ -60,7 +60,7 @@ pub async fn eventually(what: &str, holds: impl AsyncFn() -> bool) {
         .unwrap_or_else(|_| panic!("it never came true that {what}"));
 }
 
-async fn loopback() -> (TcpListener, u16) {
+pub async fn loopback() -> (TcpListener, u16) {
     let socket = tokio::net::TcpSocket::new_v4().unwrap();
     socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
     let port = socket.local_addr().unwrap().port();

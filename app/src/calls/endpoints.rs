@@ -89,6 +89,21 @@ pub async fn read_endpoint_form(
     ))
 }
 
+#[server(prefix = "/console", endpoint = "read_destination_offer", input = Json)]
+pub async fn read_destination_offer(scope: Scope) -> Outcome<hookpost_model::DestinationOffer> {
+    let (engine, can) = allowed(scope).await?;
+    Ok(engine.endpoints().destination_offer(&can))
+}
+
+#[server(prefix = "/console", endpoint = "read_destination_draft", input = Json)]
+pub async fn read_destination_draft(
+    scope: Scope,
+    typed: hookpost_model::NewDestination,
+) -> Outcome<hookpost_model::DestinationDraft> {
+    let (engine, can) = allowed(scope).await?;
+    Ok(engine.endpoints().destination_draft(&can, &typed))
+}
+
 #[server(prefix = "/console", endpoint = "add_endpoint", input = Json)]
 pub async fn add_endpoint(scope: Scope, new: NewEndpoint) -> Outcome<EndpointWithSecret> {
     let (engine, can) = allowed(scope).await?;

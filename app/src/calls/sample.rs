@@ -10,7 +10,7 @@ pub async fn add_sample_endpoint(scope: Scope) -> Outcome<()> {
     visitor.can::<can::Publish>().await?;
     let can = visitor.can().await?;
     let new = hookpost_model::NewEndpoint {
-        url: tour::receiver()?.url,
+        url: Some(tour::receiver()?.url),
         description: Some("Sample receiver".into()),
         ..Default::default()
     };

@@ -24,6 +24,18 @@ pub fn cause(
                 next: "Register that URL as the endpoint. A redirect is never followed.",
             };
         }
+        AttemptError::Rejected => {
+            // Its detail ends with the next step.
+            let what = detail.unwrap_or("The queue or store refused it.").into();
+            return Cause {
+                what,
+                next: if detail.is_some() {
+                    ""
+                } else {
+                    "The delivery's screen has the service's own code, and a next step."
+                },
+            };
+        }
         AttemptError::Timeout => (
             "The receiver did not answer in time.",
             "Store the event, answer at once, and do the work afterwards. It may have been handled, so expect a duplicate.",

@@ -116,6 +116,7 @@ impl TokenSource<'_> {
             .map_err(|_| refusal("The stored token URL cannot be read."))?;
         let (headers, body) = request_of(self.client);
         let request = Outgoing {
+            method: http::Method::POST,
             url: &url,
             is_trusted: self.is_trusted,
             tls: self.tls,

@@ -28,7 +28,8 @@ mod snapshots;
 mod work;
 
 pub(crate) use alerts::{Alert, digest_letter};
-pub(crate) use destination::{Destination, Message};
+pub use destination::services::destination_types;
+pub(crate) use destination::{Destination, HttpDestination, Message, services};
 pub(crate) use dispatcher::Dispatcher;
 pub(crate) use edit::Edit;
 pub(crate) use handle::Handle;

@@ -74,6 +74,8 @@ async fn send(job: &Job, process: &Process, trace: Option<TraceParent>) -> Resul
             .map_or(body, |relayed| relayed.request.body.clone()),
         template,
         relayed,
+        subject: payload.subject.clone(),
+        replayed_after: entry.replayed_after,
         // A customer has no business with the ids of the product's traces.
         trace: trace.filter(|_| route.app.trusted),
         secrets: route.signing_secrets(now),

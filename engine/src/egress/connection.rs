@@ -23,11 +23,11 @@ const MOST_HEADERS: usize = 512;
 const MOST_HEAD_BYTES: usize = 128 << 10;
 const STATUS_BYTES: usize = "HTTP/1.1 200".len();
 
-pub(super) trait Transport: AsyncRead + AsyncWrite + Send + Unpin {}
+pub(crate) trait Transport: AsyncRead + AsyncWrite + Send + Unpin {}
 
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Transport for T {}
 
-pub(super) type Stream = Box<dyn Transport>;
+pub(crate) type Stream = Box<dyn Transport>;
 
 /// It has no task of its own. Whoever sends on it also drives it, which saves waking a second task
 /// twice for each request, and closes it the moment that it is dropped.

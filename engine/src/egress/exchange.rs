@@ -14,17 +14,12 @@ use tokio::time::{Instant, timeout_at};
 use url::{Position, Url};
 
 use super::{
-    Egress, OwnTls, Passage,
-    conceal::conceal,
-    connection::{Connection, Stream},
-    dial::dial,
-    failure::Failure,
-    proxy::Proxy,
-    renegotiation::Renegotiation,
-    resolver::checked_addresses_of,
+    Egress, OwnTls, Passage, conceal::conceal, connection::Connection, failure::Failure,
+    proxy::Proxy, renegotiation::Renegotiation,
 };
 
 pub(crate) struct Outgoing<'a> {
+    pub method: http::Method,
     pub url: &'a Url,
     pub is_trusted: bool,
     pub tls: Option<&'a OwnTls>,
@@ -43,7 +38,7 @@ pub(crate) struct Exchange {
     pub failure: Option<Failure>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Response {
     pub status: StatusCode,
     pub retry_after: Option<String>,
@@ -126,11 +121,7 @@ impl Egress {
             kept_bytes,
             ..
         } = outgoing;
-        let passage = if outgoing.is_trusted {
-            &self.trusted
-        } else {
-            &self.strict
-        };
+        let passage = self.passage(outgoing.is_trusted);
         // The rules may have narrowed since the URL was saved.
         passage
             .rules
@@ -140,11 +131,7 @@ impl Egress {
             .request(outgoing)
             .map_err(|error| Failure::of_request(&error, false))?;
         let deadline = started + timeout;
-        let timed_out = |_| {
-            let detail = format!("No answer came within {} seconds.", timeout.as_secs_f64());
-            Failure::new(AttemptError::Timeout, detail)
-        };
-
+        let timed_out = |_| Failure::of_timeout(timeout);
         let origin = &url[..Position::AfterPort];
         let pooled_as = match tls {
             Some(own) => Cow::from(format!("{origin} {}", own.serial)),
@@ -199,6 +186,7 @@ impl Egress {
 
     fn request(&self, outgoing: Outgoing<'_>) -> http::Result<Request<Full<Bytes>>> {
         let Outgoing {
+            method,
             url,
             mut headers,
             body,
@@ -220,7 +208,10 @@ impl Egress {
             headers.extend(proxy.headers.clone());
             target = &url[..Position::AfterQuery];
         }
-        let mut request = Request::post(target).body(body.into())?;
+        let mut request = Request::builder()
+            .method(method)
+            .uri(target)
+            .body(body.into())?;
         *request.headers_mut() = headers;
         Ok(request)
     }
@@ -232,24 +223,9 @@ impl Egress {
         own: Option<&OwnTls>,
         timeout: Duration,
     ) -> Result<Connection, Failure> {
-        let addresses = checked_addresses_of(url, &*self.lookup, &passage.rules).await?;
-        let plain: Stream = match &self.proxy {
-            Some(proxy) => {
-                let to_proxy = proxy.connect(&*self.lookup, &self.tls, timeout).await?;
-                match url.scheme() {
-                    "http" => to_proxy,
-                    _ => proxy.tunnel(to_proxy, url).await?,
-                }
-            }
-            None => {
-                let port = url.port_or_known_default().unwrap_or_default();
-                let dialled = dial(&addresses, port, timeout).await;
-                Box::new(dialled.map_err(|error| Failure::of_connecting(&error))?)
-            }
-        };
-        // The receiver may hang, and the others should not wait to hear that the way is open.
-        self.way_out.note_passage();
-
+        let plain = self
+            .reach(passage, url, url.scheme() != "http", timeout)
+            .await?;
         let renegotiation = Renegotiation::default();
         let plain = if url.scheme() == "https" {
             Box::new(renegotiation.watch(plain))

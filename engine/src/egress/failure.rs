@@ -65,6 +65,26 @@ impl Failure {
         ))
     }
 
+    pub fn of_timeout(timeout: std::time::Duration) -> Self {
+        Self::new(
+            AttemptError::Timeout,
+            format!("No answer came within {} seconds.", timeout.as_secs_f64()),
+        )
+    }
+
+    /// Of a connection that has ended, or failed, before its answer.
+    pub fn of_stream(error: &io::Error) -> Self {
+        Self::of_tls(error, false).unwrap_or_else(|| {
+            Self::new(
+                AttemptError::Protocol,
+                format!(
+                    "The connection ended without an answer: {}.",
+                    root_cause(error)
+                ),
+            )
+        })
+    }
+
     pub(super) fn of_lookup(error: &io::Error) -> Self {
         Self::out_of_files(error)
             .unwrap_or_else(|| Self::new(AttemptError::Dns, "The host name was not found."))

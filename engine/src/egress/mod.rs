@@ -1,4 +1,4 @@
-//! The way out: which addresses may be reached, and one HTTP exchange with one of them.
+//! The way out: which addresses may be reached, and one HTTP exchange or one stream with one of them.
 //!
 //! It follows no redirect, repeats no request, and reads no proxy variable. It opens connections
 //! itself, stage by stage, since who is at fault depends on the stage that failed.
@@ -16,6 +16,7 @@ mod proxy;
 mod renegotiation;
 mod resolver;
 mod rules;
+mod streams;
 mod system_lookup;
 mod tls;
 mod trust;
@@ -23,6 +24,7 @@ mod trust;
 use std::sync::Arc;
 
 pub(crate) use certificates::{Certificate, ClientIdentity};
+pub(crate) use connection::Stream;
 pub(crate) use exchange::{Exchange, Outgoing, Response};
 pub(crate) use failure::Failure;
 use health::WayOut;
@@ -88,6 +90,14 @@ impl Egress {
             proxy: config.proxy.clone().map(Proxy::new),
             way_out: WayOut::default(),
         })
+    }
+
+    fn passage(&self, is_trusted: bool) -> &Passage {
+        if is_trusted {
+            &self.trusted
+        } else {
+            &self.strict
+        }
     }
 
     /// What keeps this process from sending to anybody, until a request gets through again.

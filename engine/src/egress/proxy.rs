@@ -100,7 +100,14 @@ impl Proxy {
         };
         let driving = async { driver.without_shutdown().await.map_err(broke) };
         let ((), parts) = tokio::try_join!(biased; asking, driving)?;
-        // A TLS client speaks first, so hyper has read nothing of the receiver's.
-        Ok(parts.io.into_inner())
+        if parts.read_buf.is_empty() {
+            return Ok(parts.io.into_inner());
+        }
+        // A server that speaks first may have been read with the proxy's answer.
+        let (reader, writer) = tokio::io::split(parts.io.into_inner());
+        Ok(Box::new(tokio::io::join(
+            tokio::io::AsyncReadExt::chain(io::Cursor::new(parts.read_buf), reader),
+            writer,
+        )))
     }
 }

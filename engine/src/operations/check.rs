@@ -1,5 +1,6 @@
 //! The receiver check: a few requests, signed or missigned on purpose, and advice on what the receiver gets wrong.
 
+use crate::dispatch::HttpDestination;
 use hookpost_model::{
     AttemptError, Check, CheckName, CheckName::*, CheckReport, DeliveryId, EndpointId, EventId,
     MINUTE, Policy, Problem, Result, Secret, SignatureScheme, event_type,
@@ -30,6 +31,12 @@ impl Endpoints<'_> {
         let stored = StoredEndpoint::find(change.conn(), can.app(), id).await?;
         let route = Route::new(stored.row, app.into(), &self.vault).map_err(Problem::unreadable)?;
 
+        let Destination::Http(receiver) = &route.destination else {
+            return Err(Problem::new(
+                hookpost_model::Code::Invalid,
+                "The check is for a receiver at a URL. Send a test instead.",
+            ));
+        };
         // Its requests go one after another.
         let _slot = self
             .dispatcher
@@ -60,7 +67,7 @@ impl Endpoints<'_> {
                     } else {
                         EventId(self.new_id())
                     };
-                    let exchange = self.trial(name, &route, event, &decoy).await;
+                    let exchange = self.trial(name, &route, receiver, event, &decoy).await;
                     let check = judge(name, &exchange, policy);
                     first.get_or_insert(exchange);
                     check
@@ -78,6 +85,7 @@ impl Endpoints<'_> {
         self,
         name: CheckName,
         route: &Route,
+        receiver: &HttpDestination,
         event: EventId,
         decoy: &Secret,
     ) -> Exchange {
@@ -114,7 +122,6 @@ impl Endpoints<'_> {
         let rendered = route.body(event, &payload, true, &self.offloader).await;
         let (body, template) =
             rendered.unwrap_or_else(|_| (route.plain_body(event, &payload), None));
-        let Destination::Http(receiver) = &route.destination;
         let authorized = match receiver.authorize(&route.app, &self).await {
             Ok(authorized) => authorized,
             Err(failure) => return Exchange::unsent(failure),
@@ -145,6 +152,8 @@ impl Endpoints<'_> {
                 body,
                 template,
                 relayed: None,
+                subject: None,
+                replayed_after: 0,
                 trace: None,
                 secrets,
                 signed_at,

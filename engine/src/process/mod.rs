@@ -3,6 +3,7 @@
 mod readers;
 mod unlock;
 
+use crate::shares::SharedBytes;
 use std::{sync::Arc, time::Instant};
 
 use hookpost_model::Timestamp;
@@ -19,6 +20,9 @@ use crate::{
     vault::Vault,
 };
 
+/// So by default 512 are kept.
+const IN_FLIGHT_FOR_A_LINK: usize = 16;
+
 pub struct Process {
     pub(crate) config: Config,
     pub(crate) db: Db,
@@ -28,6 +32,8 @@ pub struct Process {
     pub(crate) vault: Vault,
     pub(crate) egress: Egress,
     pub(crate) tokens: Tokens,
+    /// Counts the connections to brokers that are kept between deliveries.
+    pub(crate) kept_links: SharedBytes,
     pub(crate) offloader: Arc<Offloader>,
     /// Hints that a chore has work. Each also polls, which finds what other processes left for it.
     pub(crate) task_is_ready: Notify,
@@ -51,6 +57,9 @@ impl Process {
             egress: egress.map_err(StoreError::HttpClient)?,
             ids: Ids::new(number),
             tokens: Tokens::default(),
+            kept_links: SharedBytes::new(
+                config.max_in_flight.div_ceil(IN_FLIGHT_FOR_A_LINK).max(2),
+            ),
             offloader: Arc::default(),
             task_is_ready: Notify::new(),
             mail_is_queued: Notify::new(),

@@ -110,6 +110,23 @@ impl Stamp {
         shown
     }
 
+    /// What goes with a message to a queue or a store.
+    pub fn attributes(&self, facts: &Facts<'_>) -> BTreeMap<String, String> {
+        let mut attributes = BTreeMap::new();
+        self.for_each_own(facts, &mut |name, value| {
+            let suffix = name.strip_prefix(&self.prefix);
+            if matches!(
+                suffix,
+                Some("-signature" | "-event-id" | "-event" | "-delivery" | "-test")
+            ) {
+                attributes
+                    .entry(name.into())
+                    .or_insert_with(|| value.into());
+            }
+        });
+        attributes
+    }
+
     fn for_each_own(&self, facts: &Facts<'_>, header: &mut dyn FnMut(&str, &str)) {
         let mut name = [&self.prefix, "-signature"].concat();
         let event = facts.event.to_string();

@@ -179,6 +179,7 @@ impl StoredEndpoint {
             application_id: row.application_id,
             health: lane.health(),
             url: row.url.clone(),
+            destination: credentials.destination,
             active: lane.is_on(),
             deactivated_at: lane.last_off_at.filter(|_| !lane.is_on()),
             deactivated_reason: lane.off_reason,

@@ -42,6 +42,8 @@ table_row! {
         pub(super) place: Option<i64>,
         /// It came past the monthly limit, so usage has yet to count it.
         pub(super) is_uncounted: bool,
+        /// How many attempts it had when it was last replayed.
+        pub replayed_after: i64,
     }
 }
 
@@ -83,6 +85,7 @@ impl Queued {
             line: None,
             place: None,
             is_uncounted: false,
+            replayed_after: 0,
         }
     }
 

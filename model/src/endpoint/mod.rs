@@ -1,4 +1,4 @@
-use crate::SourceId;
+use crate::{NewDestination, ShownDestination, SourceId};
 use std::collections::BTreeMap;
 
 use crate::{
@@ -66,7 +66,10 @@ with_settings! {
     pub struct Endpoint {
         pub id: EndpointId,
         pub application_id: AppId,
+        /// With a `destination`, a readable address of that.
         pub url: String,
+        #[cfg_attr(feature = "server", schema(value_type = Option<BTreeMap<String, String>>))]
+        pub destination: Option<ShownDestination>,
         pub active: bool,
         pub health: EndpointHealth,
         pub deactivated_at: Option<Timestamp>,
@@ -104,7 +107,10 @@ with_settings! {
     #[cfg_attr(feature = "server", schema(as = NewWebhook))]
     #[cfg_attr(feature = "server", schema(examples(json!({"url": "https://example.com/hooks", "events": ["user.*"]}))))]
     pub struct NewEndpoint {
-        pub url: String,
+        pub url: Option<String>,
+        /// A queue or a store, in place of a URL: its `type`, and the fields of that type.
+        #[cfg_attr(feature = "server", schema(value_type = Option<BTreeMap<String, String>>))]
+        pub destination: Option<NewDestination>,
         /// A secret brought from another sender: 16 to 256 printable ASCII characters.
         pub secret: Option<Secret>,
         /// Sent with every request, stored encrypted, and never shown again.
@@ -125,6 +131,9 @@ with_settings! {
     #[cfg_attr(feature = "server", schema(as = WebhookChange, examples(json!({"active": true}))))]
     pub struct EndpointChange {
         pub url: Option<String>,
+        /// Replaces the destination. Secret parts that are left out stay, unless the host changes.
+        #[cfg_attr(feature = "server", schema(value_type = Option<BTreeMap<String, String>>))]
+        pub destination: Option<NewDestination>,
         /// Replaces all custom headers.
         #[cfg_attr(feature = "server", schema(value_type = Option<BTreeMap<String, String>>))]
         pub headers: Option<CustomHeaders>,
@@ -178,7 +187,8 @@ impl From<NewEndpoint> for EndpointChange {
     fn from(mut new: NewEndpoint) -> Self {
         let settings = new.settings_as_a_change();
         Self {
-            url: Some(new.url),
+            url: new.url,
+            destination: new.destination,
             headers: new.headers,
             active: new.active,
             ordered: new.ordered.map(Some),

@@ -6,6 +6,7 @@
 mod allowances;
 mod collector;
 mod delivery;
+mod destinations;
 mod first_start;
 mod logs;
 mod network;
@@ -21,6 +22,7 @@ use anyhow::{Result, anyhow, bail};
 use clap::Command;
 pub use collector::Collector;
 pub use delivery::{DeliverySettings, LEAST_IN_FLIGHT};
+pub use destinations::DestinationSettings;
 pub use first_start::FirstStartSettings;
 use hookpost_model::text::without_byte_order_mark;
 use ipnet::IpNet;

@@ -87,7 +87,7 @@ impl EndpointFields {
         let secret = self.secret.clone().map(checked_secret).transpose()?;
         let ChangeEndpoint { fields, alias, .. } = self.into_replacement()?;
         let fields = NewEndpoint {
-            url: fields.url.unwrap_or_default(),
+            url: Some(fields.url.unwrap_or_default()),
             description: fields.description,
             active: fields.active,
             events: fields.events,

@@ -29,6 +29,9 @@ pub fn TestResult(card: Memo<EndpointCard>, tested: RwSignal<Option<Delivery>>) 
     let result = move || {
         let test = fresh.get()?;
         let (tone, verdict, detail) = match test.error {
+            None if card.read_untracked().endpoint.destination.is_some() => {
+                (Tone::Good, "was delivered", "The service has it.".into())
+            }
             None => (
                 Tone::Good,
                 "was delivered",

@@ -86,6 +86,12 @@ pub fn AttemptItem(
 }
 
 fn exchange(mut attempt: Attempt) -> impl IntoView {
+    // A message to a queue or a store has only its attributes.
+    let verb = if attempt.request_headers.contains_key("content-type") {
+        "POST"
+    } else {
+        "To"
+    };
     if Look::get().is_branded() {
         attempt.request_headers.remove("user-agent");
     }
@@ -95,7 +101,7 @@ fn exchange(mut attempt: Attempt) -> impl IntoView {
             .map(|(name, value)| format!("\n{name}: {value}"))
             .collect::<String>()
     };
-    let request = format!("POST {}{}", attempt.url, lines(attempt.request_headers));
+    let request = format!("{verb} {}{}", attempt.url, lines(attempt.request_headers));
     let response = match attempt.response_code {
         Some(code) if !Console::get().sees_payloads() => {
             format!("HTTP {code}\n\nThe rest is hidden from you.")
@@ -105,7 +111,9 @@ fn exchange(mut attempt: Attempt) -> impl IntoView {
             lines(attempt.response_headers),
             attempt.response_body.unwrap_or_default()
         ),
-        None => attempt.error_detail.unwrap_or_default(),
+        None => attempt
+            .error_detail
+            .unwrap_or_else(|| "The broker has confirmed it.".into()),
     };
     view! {
         <div class="exchange">

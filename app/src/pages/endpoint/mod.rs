@@ -69,7 +69,15 @@ fn Detail(id: EndpointId, detail: Memo<EndpointDetail>) -> impl IntoView {
                     </Fact>
                     {move || alias_fact(endpoint.read().alias.clone())}
                     <Fact label="Pace">{pace}</Fact>
-                    <Fact label="Custom headers">{headers}</Fact>
+                    {move || match endpoint.get().destination {
+                        Some(fields) => {
+                            let fields = Vec::from_iter(
+                                fields.iter().map(|(name, value)| format!("{name}: {value}")),
+                            );
+                            view! { <Fact label="Destination">{chips(&fields)}</Fact> }.into_any()
+                        }
+                        None => view! { <Fact label="Custom headers">{headers}</Fact> }.into_any(),
+                    }}
                     <shaping::ShapingFacts endpoint />
                     {move || metadata_fact(endpoint.read().metadata.clone())}
                 </Facts>
@@ -85,7 +93,11 @@ fn Detail(id: EndpointId, detail: Memo<EndpointDetail>) -> impl IntoView {
             .may(Permission::Manage)
             .then(|| {
                 view! {
-                    <check::ReceiverCheck card />
+                    {endpoint
+                        .read_untracked()
+                        .destination
+                        .is_none()
+                        .then(|| view! { <check::ReceiverCheck card /> })}
                     <secret::SigningSecret card />
                     <Deletion endpoint />
                 }

@@ -1,6 +1,7 @@
 //! Adding an endpoint, and editing one.
 
 mod credentials;
+mod destination;
 mod event_picker;
 mod filter;
 mod passthrough;
@@ -32,11 +33,12 @@ fn form_page(id: Option<EndpointId>) -> AnyView {
             calls::read_endpoint_form(console.scope(), id),
             calls::read_source_labels(console.scope()),
         );
-        async { Ok((form.await?, sources.await?)) }
+        let offer = calls::read_destination_offer(console.scope());
+        async { Ok((form.await?, sources.await?, offer.await?)) }
     })
     .view(|read| {
-        let ((endpoint, catalogue), sources) = read.get();
-        view! { <EndpointForm endpoint catalogue sources /> }.into_any()
+        let ((endpoint, catalogue), sources, offer) = read.get();
+        view! { <EndpointForm endpoint catalogue sources offer /> }.into_any()
     })
 }
 
@@ -45,6 +47,7 @@ fn EndpointForm(
     endpoint: Option<Endpoint>,
     catalogue: Vec<EventType>,
     sources: Vec<calls::SourceLabel>,
+    offer: hookpost_model::DestinationOffer,
 ) -> impl IntoView {
     let console = Console::get();
     let id = endpoint.as_ref().map(|endpoint| endpoint.id);
@@ -99,20 +102,40 @@ fn EndpointForm(
         || Vec::from_iter(linked_source),
         |endpoint| endpoint.passthrough.clone(),
     );
+    let stored = endpoint
+        .as_ref()
+        .and_then(|endpoint| endpoint.destination.clone());
+    let kind = RwSignal::new(
+        stored
+            .as_ref()
+            .and_then(|stored| stored.get("type").cloned())
+            .unwrap_or_default(),
+    );
+    let (chosen, takes_roles) = (Memo::new(move |_| kind.get()), offer.takes_roles);
+    let has_no_url = Memo::new(move |_| !chosen.read().is_empty());
+    let place = move || match chosen.get() {
+        kind if kind.is_empty() => view! {
+            <div on:input=type_url>
+                <Field
+                    name="url"
+                    label="URL"
+                    control=Control::Line("url")
+                    value=url
+                    placeholder="https://example.com/webhooks"
+                />
+            </div>
+        }
+        .into_any(),
+        kind => view! { <destination::DestinationFields kind stored=stored.clone() takes_roles /> }
+            .into_any(),
+    };
     let cancel_href = console.href(&back.1);
     view! {
         <PageHeader title back />
         <div class="card max-w-4xl p-4 sm:p-5">
             <Form action cancel_href run>
-                <div on:input=type_url>
-                    <Field
-                        name="url"
-                        label="URL"
-                        control=Control::Line("url")
-                        value=url
-                        placeholder="https://example.com/webhooks"
-                    />
-                </div>
+                {destination::kind_choice(&offer, kind, id.is_none())}
+                {place}
                 <TwinNotice twin />
                 {move_notice}
                 <Field
@@ -125,13 +148,15 @@ fn EndpointForm(
                 <EventPicker catalogue=catalogue.clone() subscribed />
                 <div class="border-b">
                     {shaping::shaping_folds(endpoint.as_ref(), trial)}
-                    {passthrough::passthrough_fold(
-                        sources,
-                        passed_through,
-                        linked_source.is_some(),
-                    )} <CredentialsFold stored=auth_type details />
-                    <CertificatesFold client trusted />
-                    <AdvancedFold editing=shown is_new=id.is_none() />
+                    <fieldset class="min-w-0" hidden=has_no_url disabled=has_no_url>
+                        {passthrough::passthrough_fold(
+                            sources,
+                            passed_through,
+                            linked_source.is_some(),
+                        )}
+                        <CredentialsFold stored=auth_type details />
+                    </fieldset> <CertificatesFold client trusted />
+                    <AdvancedFold editing=shown is_new=id.is_none() has_no_url />
                 </div>
             </Form>
         </div>
@@ -139,7 +164,7 @@ fn EndpointForm(
 }
 
 #[component]
-fn AdvancedFold(editing: Editing, is_new: bool) -> impl IntoView {
+fn AdvancedFold(editing: Editing, is_new: bool, has_no_url: Memo<bool>) -> impl IntoView {
     let max_in_flight = editing.value("max_in_flight");
     let rate_limit = editing.value("rate_limit");
     let header_names = editing.value("headers").get_untracked();
@@ -157,13 +182,15 @@ fn AdvancedFold(editing: Editing, is_new: bool) -> impl IntoView {
     };
     view! {
         <Fold title="Advanced" lead>
-            <Field
-                name="headers"
-                label="Custom headers"
-                control=Control::Lines(3)
-                placeholder="Authorization: Bearer …"
-                hint=headers_hint
-            />
+            <fieldset class="min-w-0" hidden=has_no_url disabled=has_no_url>
+                <Field
+                    name="headers"
+                    label="Custom headers"
+                    control=Control::Lines(3)
+                    placeholder="Authorization: Bearer …"
+                    hint=headers_hint
+                />
+            </fieldset>
             {has_headers
                 .then(|| {
                     view! { <Checkbox name="drop_headers" label="Remove the custom headers" /> }

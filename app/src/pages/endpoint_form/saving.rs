@@ -1,6 +1,9 @@
 //! From the endpoint form's fields to the call that saves them.
 
-use super::passthrough;
+use super::{
+    destination::{self, destination_in},
+    passthrough,
+};
 use hookpost_model::{
     CustomHeaders, DEFAULT_MAX_IN_FLIGHT, Endpoint, EndpointChange, EndpointId, NewEndpoint,
     Number, Problem, Result, Secret, Template,
@@ -20,7 +23,24 @@ pub fn texts_of(endpoint: &Endpoint) -> FieldTexts {
         &template.content_type
     });
     FieldTexts::from([
-        ("url", endpoint.url.clone()),
+        (
+            "url",
+            if endpoint.destination.is_some() {
+                String::new()
+            } else {
+                endpoint.url.clone()
+            },
+        ),
+        (
+            "destination",
+            destination::as_text(
+                endpoint
+                    .destination
+                    .iter()
+                    .flatten()
+                    .map(|(name, value)| (name, value.as_str())),
+            ),
+        ),
         ("description", endpoint.description.clone()),
         ("events", events_text(&endpoint.events)),
         ("headers", endpoint.header_names.join(", ")),
@@ -54,8 +74,10 @@ pub async fn add(
     fields: &Fields,
 ) -> Outcome {
     let credentials = Credentials::of_form(fields)?;
+    let destination = destination_in(fields, true);
     let new = NewEndpoint {
-        url: fields.text("url"),
+        url: destination.is_none().then(|| fields.text("url")),
+        destination,
         events: Some(fields.list("events")),
         description: Some(fields.text("description")),
         secret: fields.optional("secret").map(Secret::from),
@@ -109,6 +131,12 @@ pub async fn change(
         "events" => events_text(&fields.list(name)),
         "channels" => fields.comma_list(name).join(", "),
         "passthrough" => passthrough::as_text(&passthrough::chosen_in(fields)),
+        "destination" => destination::as_text(
+            destination_in(fields, false)
+                .iter()
+                .flatten()
+                .filter_map(|(name, value)| Some((name, value.as_ref()?.expose()))),
+        ),
         // Their values are never shown, so an empty field stands for whatever is stored.
         "headers" if headers.is_none() => stored["headers"].clone(),
         _ => fields.text(name),
@@ -132,6 +160,9 @@ pub async fn change(
         .await?;
     let change = EndpointChange {
         url: edits.has("url").then(|| fields.text("url")),
+        destination: destination_in(fields, true).filter(|whole| {
+            edits.has("destination") || Some(whole) != destination_in(fields, false).as_ref()
+        }),
         events: edits.has("events").then(|| fields.list("events")),
         description: edits.has("description").then(|| fields.text("description")),
         headers,
@@ -177,7 +208,14 @@ async fn refuse_twin(
     if fields.is_checked("allows_twin") {
         return Ok(());
     }
-    let url = browser::normal_url(&fields.text("url"));
+    let address = match destination_in(fields, false) {
+        Some(typed) => calls::read_destination_draft(console.scope(), typed)
+            .await?
+            .address
+            .unwrap_or_default(),
+        None => fields.text("url"),
+    };
+    let url = browser::normal_url(&address);
     let endpoints = calls::read_endpoint_labels(console.scope()).await?;
     let found = endpoints
         .into_iter()

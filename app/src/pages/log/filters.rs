@@ -307,6 +307,7 @@ fn error_name(error: AttemptError) -> &'static str {
         AttemptError::Filter => "Undecided filter",
         AttemptError::Auth => "No OAuth2 token",
         AttemptError::Erased => "Erased body",
+        AttemptError::Rejected => "Refused by a queue or store",
     }
 }
 

@@ -61,6 +61,7 @@ impl HttpDestination {
             login,
             client_certificate,
             trusted_certificate,
+            destination: _,
         } = credentials;
         Self {
             endpoint,
@@ -134,7 +135,7 @@ impl Authorized<'_> {
             reception: reception_of(&exchange, has_token, self.process.now()),
             duration: exchange.duration,
             failure: exchange.failure,
-            transcript: Transcript::of_http(&sent, exchange.response),
+            transcript: Transcript::of(&sent, exchange.response),
         }
     }
 
@@ -184,6 +185,7 @@ impl Authorized<'_> {
             None => (Sent::Http(stamp), None, Vec::new()),
         };
         let request = Outgoing {
+            method: http::Method::POST,
             url: signed_url.as_ref().unwrap_or(&destination.url),
             is_trusted: app.trusted,
             tls: destination.tls.as_ref(),

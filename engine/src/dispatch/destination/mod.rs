@@ -2,6 +2,7 @@
 //! the dispatcher hands over a [`Message`], and goes by the [`Reception`] that comes back.
 
 mod http;
+pub(crate) mod services;
 
 use crate::providers::Relayed;
 use std::time::Duration;
@@ -19,7 +20,8 @@ use crate::{
 };
 
 pub(crate) enum Destination {
-    Http(HttpDestination),
+    Http(Box<HttpDestination>),
+    Service(Box<services::ServiceDestination>),
 }
 
 /// What one attempt sends.
@@ -30,6 +32,9 @@ pub(crate) struct Message<'a> {
     pub template: Option<(i64, String)>,
     /// The provider's request that the body is from. Its headers win over ours.
     pub relayed: Option<Box<Relayed>>,
+    pub subject: Option<std::sync::Arc<str>>,
+    /// It stays through retries, and differs for each replay.
+    pub replayed_after: i64,
     pub trace: Option<TraceParent>,
     /// Never empty, and with the oldest last.
     pub secrets: Vec<&'a Secret>,
@@ -56,7 +61,7 @@ pub(crate) enum Reception {
     OurFault {
         backs_off: bool,
     },
-    /// There was nothing to send, and a retry would find no more.
+    /// There was nothing to send, or nothing that the receiver could ever take.
     NoBody {
         is_the_templates_fault: bool,
     },
@@ -106,6 +111,7 @@ impl Report {
 /// A destination that has its credentials at hand.
 pub(crate) enum Ready<'a> {
     Http(Authorized<'a>),
+    Service(&'a services::ServiceDestination, services::Way<'a>),
 }
 
 impl Destination {
@@ -113,6 +119,7 @@ impl Destination {
     pub fn address(&self) -> &str {
         match self {
             Self::Http(http) => http.url.as_str(),
+            Self::Service(service) => service.address(),
         }
     }
 
@@ -120,12 +127,14 @@ impl Destination {
     pub fn origin(&self) -> &str {
         match self {
             Self::Http(http) => http.origin(),
+            Self::Service(service) => service.origin(),
         }
     }
 
     pub fn host(&self) -> &str {
         match self {
             Self::Http(http) => http.url.host_str().unwrap_or_default(),
+            Self::Service(service) => service.dialled().host_str().unwrap_or_default(),
         }
     }
 
@@ -137,6 +146,10 @@ impl Destination {
     ) -> Result<Ready<'a>, Failure> {
         match self {
             Self::Http(http) => http.authorize(app, process).await.map(Ready::Http),
+            Self::Service(service) => Ok(Ready::Service(
+                service,
+                service.prepare(app, process).await?,
+            )),
         }
     }
 }
@@ -146,6 +159,7 @@ impl Ready<'_> {
     pub async fn send(self, message: Message<'_>) -> Report {
         match self {
             Self::Http(http) => http.deliver(message).await,
+            Self::Service(service, way) => Box::pin(service.deliver(message, way)).await,
         }
     }
 }

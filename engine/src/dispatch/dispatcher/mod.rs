@@ -266,6 +266,7 @@ impl Dispatcher {
             let endpoint = outcome.lease.route.id;
             let response = match report.error() {
                 Some(AttemptError::Timeout) => Some(Response::TimedOut),
+                None | Some(AttemptError::Rejected) => Some(Response::Answered),
                 _ => report.transcript.response_code.map(|_| Response::Answered),
             };
             response

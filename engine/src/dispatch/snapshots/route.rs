@@ -1,4 +1,5 @@
 use crate::{
+    dispatch::destination::services::ServiceDestination,
     providers::{Receiver, Relayed},
     store::sources::SourceRow,
 };
@@ -56,19 +57,32 @@ impl Route {
             headers,
             credentials,
         } = row.secrets(vault)?;
-        let url = Url::parse(&row.url).map_err(|_| "the endpoint's URL")?;
+        let destination = match credentials.destination.clone() {
+            Some(fields) => Destination::Service(
+                ServiceDestination::new(fields, credentials)
+                    .map_err(|_| "the endpoint's destination")?
+                    .into(),
+            ),
+            None => {
+                let url = Url::parse(&row.url).map_err(|_| "the endpoint's URL")?;
+                Destination::Http(
+                    HttpDestination::new(
+                        row.id,
+                        url,
+                        headers,
+                        credentials,
+                        row.twin_prefix.clone(),
+                    )
+                    .into(),
+                )
+            }
+        };
         let settings = row.settings().read();
         Ok(Self {
             id: row.id,
             app,
             template: TemplateVersion::current(&row),
-            destination: Destination::Http(HttpDestination::new(
-                row.id,
-                url,
-                headers,
-                credentials,
-                row.twin_prefix,
-            )),
+            destination,
             description: row.description,
             bare_body: row.bare_body,
             passthrough: settings.passthrough,

@@ -167,7 +167,8 @@ impl Endpoints<'_> {
             auth.token_url = Some(client.token_url);
         }
         let new = command.fields;
-        let secrets_before = stored.row.secrets(&self.vault).ok();
+        let (secrets_before, epoch_before) =
+            (stored.row.secrets(&self.vault).ok(), stored.lane.epoch);
         self.set_fields(&mut stored, &new, command.alias, &settings)?;
         super::passthrough::check(change.conn(), can.caller(), Some(&row_before), &stored.row)
             .await?;
@@ -178,7 +179,7 @@ impl Endpoints<'_> {
         refuse_taken_names(change.conn(), &stored.row).await?;
 
         let action = switch(&mut stored.lane, new.active, now);
-        if stored.lane.is_on() && (!before.active || stored.row.url != before.url) {
+        if stored.lane.is_on() && (!before.active || stored.lane.epoch != epoch_before) {
             change.make_due(&mut stored.lane).await?;
         } else if stored.row.template_id != last_template {
             change.release_from_template(&mut stored.lane).await?;
@@ -326,6 +327,9 @@ async fn regroup(
 fn audited(endpoint: &Endpoint, row: &EndpointRow) -> serde_json::Value {
     let mut fields = serde_json::Value::from(row.settings().audited());
     fields["url"] = json!(endpoint.url);
+    for (name, value) in endpoint.destination.iter().flatten() {
+        fields[format!("destination.{name}")] = json!(value);
+    }
     fields["active"] = json!(endpoint.active);
     fields["ordered"] = json!(endpoint.ordered);
     fields["header_names"] = json!(endpoint.header_names);

@@ -5,7 +5,6 @@ use hookpost_model::{
     EndpointChange, EndpointId, EndpointSettings, Number, Problem, Result, channels, event_type,
     limits, text,
 };
-use url::Url;
 
 use crate::{
     credentials::Login,
@@ -30,6 +29,7 @@ pub(super) fn replaced_secrets(
     let parts = [
         ("headers", before.headers != after.headers),
         ("auth", old.login != new.login),
+        ("destination", old.destination != new.destination),
         (
             "client_certificate",
             old.client_certificate != new.client_certificate,
@@ -54,7 +54,7 @@ impl Endpoints<'_> {
         new_alias: Option<Option<String>>,
         app: &AppSettings,
     ) -> Result<()> {
-        self.set_url(stored, new, app)?;
+        self.set_destination(stored, new, app)?;
         self.set_settings(stored, new)?;
         if let Some(given) = new_alias {
             stored.row.alias = given.as_deref().map(alias).transpose()?;
@@ -67,55 +67,7 @@ impl Endpoints<'_> {
         {
             self.set_secrets(&mut stored.row, new, app)?;
         }
-        Ok(())
-    }
-
-    fn set_url(
-        self,
-        stored: &mut StoredEndpoint,
-        new: &EndpointChange,
-        app: &AppSettings,
-    ) -> Result<()> {
-        let Some(url) = &new.url else {
-            return Ok(());
-        };
-        let url = self
-            .config
-            .egress
-            .allowances
-            .endpoint_url(url, app.trusted)?;
-        if !Url::parse(&stored.row.url).is_ok_and(|old| old.origin() == url.origin()) {
-            self.refuse_to_carry_secrets(stored, new)?;
-        }
-        if stored.row.url != url.as_str() {
-            stored.row.url = url.into();
-            stored.lane.start_afresh();
-        }
-        Ok(())
-    }
-
-    /// Whoever may edit an endpoint could otherwise read its secrets, by sending them elsewhere.
-    fn refuse_to_carry_secrets(self, stored: &StoredEndpoint, new: &EndpointChange) -> Result<()> {
-        let old = stored.shown(&self.vault, self.now());
-        let (field, detail) = if !old.header_names.is_empty() && new.headers.is_none() {
-            (
-                "headers",
-                "Custom headers are not carried to another origin. Give them again, or remove them.",
-            )
-        } else if old.auth_type.is_some() && new.auth.is_none() {
-            (
-                "auth",
-                "Credentials are not carried to another origin. Give them again, or remove them.",
-            )
-        } else if old.has_client_certificate && new.client_certificate.is_none() {
-            (
-                "client_certificate",
-                "A client certificate is not carried to another origin. Give it again, or remove it.",
-            )
-        } else {
-            return Ok(());
-        };
-        Err(Problem::invalid(field, detail))
+        super::destination::refuse_what_needs_a_url(&stored.row)
     }
 
     fn set_settings(

@@ -2,6 +2,7 @@
 
 mod board;
 mod commands;
+mod destination;
 mod edit;
 mod fields;
 mod headers;

@@ -24,18 +24,25 @@ pub(crate) enum Sent {
     Http(Stamp),
     /// With a provider's headers, as the log shows them.
     Relayed(Stamp, BTreeMap<String, String>),
+    /// To a queue or a store.
+    Message(Stamp),
 }
 
 impl Sent {
     pub fn stamp(&self) -> &Stamp {
-        let (Self::Http(stamp) | Self::Relayed(stamp, _)) = self;
+        let (Self::Http(stamp) | Self::Relayed(stamp, _) | Self::Message(stamp)) = self;
         stamp
     }
 
     pub fn headers(self, facts: &Facts<'_>, with_signatures: bool) -> BTreeMap<String, String> {
         let mut headers = self.stamp().shown(facts, with_signatures);
-        if let Self::Relayed(_, of_provider) = self {
-            headers.extend(of_provider);
+        match self {
+            Self::Http(_) => {}
+            Self::Relayed(_, of_provider) => headers.extend(of_provider),
+            Self::Message(stamp) => {
+                let attributes = stamp.attributes(facts);
+                headers.retain(|name, _| attributes.contains_key(name));
+            }
         }
         headers
     }
@@ -78,7 +85,7 @@ impl<'a> Header<'a> {
 }
 
 impl Transcript {
-    pub fn of_http(sent: &Sent, response: Option<Response>) -> Self {
+    pub fn of(sent: &Sent, response: Option<Response>) -> Self {
         Self {
             request: Some(pack(sent)),
             response_code: response

@@ -175,6 +175,7 @@ impl Ledger {
     pub fn restart(&mut self, lane: &mut Lane, mut entry: Queued, now: Timestamp) {
         self.set_status(lane, &mut entry, DeliveryStatus::Pending);
         entry.step = 0;
+        entry.replayed_after = entry.attempts;
         entry.next_trigger = Trigger::Replay;
         if entry.leased_at.is_none() {
             entry.due_at = now;
@@ -191,6 +192,9 @@ impl Ledger {
                 _ = entry.resume_at.get_or_insert(due_at)
             }
             State::Waiting { .. } | State::AwaitingTemplate => {}
+        }
+        if entry.status != DeliveryStatus::Pending {
+            entry.replayed_after = entry.attempts;
         }
         entry.due_at = entry.due_at.min(now);
         entry.next_trigger = Trigger::Replay;

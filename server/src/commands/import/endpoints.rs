@@ -102,7 +102,7 @@ impl Importer<'_> {
             .map(|name| format!("It would get {name} in any letter case. Give it a filter."));
         let twins = made_here
             .iter()
-            .filter(|endpoint| is_at(endpoint, &new.url));
+            .filter(|endpoint| is_at(endpoint, new.url.as_deref().unwrap_or_default()));
         widened
             .chain(twins.map(|twin| format!("{} has the same URL. Keep one of the two.", twin.id)))
             .collect()
@@ -293,7 +293,10 @@ fn differences(known: &Endpoint, Arrival { new, doubts, .. }: &Arrival) -> Vec<&
         BTreeSet::from_iter(ours) == BTreeSet::from_iter(theirs.iter().flatten())
     };
     let fields = [
-        ("URL", is_at(known, &new.fields.url)),
+        (
+            "URL",
+            is_at(known, new.fields.url.as_deref().unwrap_or_default()),
+        ),
         (
             "list of event types",
             is_same(&known.events, &new.fields.events),

@@ -42,6 +42,8 @@ pub struct Serve {
     #[command(flatten)]
     delivery: DeliverySettings,
     #[command(flatten)]
+    destinations: crate::settings::DestinationSettings,
+    #[command(flatten)]
     product: ProductSettings,
     #[command(flatten)]
     first_start: FirstStartSettings,
@@ -124,6 +126,7 @@ impl Serve {
     fn config(&self) -> Result<Config> {
         let mut config = self.store.config()?;
         self.delivery.apply_to(&mut config)?;
+        self.destinations.apply_to(&mut config)?;
         self.product.apply_to(&mut config)?;
         config.admin_key = self.first_start.admin_key()?;
         config.deliver = !self.no_deliver;

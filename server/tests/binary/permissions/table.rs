@@ -147,6 +147,8 @@ pub const FUNCTIONS: &[(&str, &str, &str)] = &[
     ("read_endpoints", READERS, r#"{"page": 1}"#),
     ("read_endpoint", READERS, r#"{"id": "$webhook"}"#),
     ("read_endpoint_form", EDITORS, r#"{"id": "$webhook"}"#),
+    ("read_destination_offer", MANAGERS, "{}"),
+    ("read_destination_draft", MANAGERS, r#"{"typed": {"type": "s3"}}"#),
     ("add_endpoint", EDITORS, r#"{"new": {"url": "$url", "active": false}}"#),
     ("change_endpoint", MANAGERS, r#"{"id": "$webhook", "change": {"description": "changed"}}"#),
     ("change_endpoint", EDITORS, r#"{"id": "$webhook", "change": {"url": "$url$unique"}}"#),
