@@ -1,22 +1,23 @@
+# `make image` hands over the stage `root`, from the release binary, and pulls nothing.
+# A plain `docker build .` compiles it here.
 FROM node:20-bookworm-slim AS node
 
 FROM rust:1.95-bookworm AS build
 COPY --from=node /usr/local /usr/local
 WORKDIR /src
-# The tools come first, so that a change to the code does not build them again.
-COPY Cargo.toml Makefile package.json package-lock.json ./
-COPY scripts/tools scripts/
-RUN make tools
 COPY . .
-RUN make build
+RUN make image-root
 
-FROM debian:bookworm-slim
-COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
-COPY --from=build /src/dist/hookpost /usr/local/bin/
-RUN useradd --uid 10001 --no-log-init hookpost && install -d -o hookpost -m 700 /data
-USER 10001
-ENV HOOKPOST_DATA_DIR=/data HOOKPOST_LISTEN=0.0.0.0:3000
+FROM scratch AS root
+COPY --from=build /src/dist/root /
+
+FROM scratch
+COPY --from=root /system /
+COPY --from=root --chown=10001:10001 /own /
+USER 10001:10001
+ENV PATH=/usr/local/bin HOOKPOST_DATA_DIR=/data HOOKPOST_LISTEN=0.0.0.0:3000
+WORKDIR /data
 VOLUME /data
 EXPOSE 3000
-ENTRYPOINT ["hookpost"]
+ENTRYPOINT ["/usr/local/bin/hookpost"]
 CMD ["serve"]

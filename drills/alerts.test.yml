@@ -1,4 +1,4 @@
-rule_files: [../deploy/alerts.yml]
+rule_files: [../deploy/chart/alerts.yml]
 tests:
   - interval: 1m
     input_series:
@@ -9,7 +9,8 @@ tests:
       - eval_time: 50m
         alertname: HookpostMostAttemptsFail
         exp_alerts:
-          - exp_annotations:
+          - exp_labels: { severity: warning }
+            exp_annotations:
               summary: Over half of all attempts fail. Check this machine's DNS, network and proxy first.
   - interval: 1m
     input_series:
@@ -22,14 +23,15 @@ tests:
       - eval_time: 30m
         alertname: HookpostRefusesPublishes
         exp_alerts:
-          - exp_labels: { reason: unavailable }
+          - exp_labels: { reason: unavailable, severity: critical }
             exp_annotations:
               summary: Publishes are getting 503. If the reason is unavailable, check the database, its disk and the log.
       - { eval_time: 20m, alertname: HookpostUnreadableSettings, exp_alerts: [] }
       - eval_time: 30m
         alertname: HookpostUnreadableSettings
         exp_alerts:
-          - exp_annotations:
+          - exp_labels: { severity: warning }
+            exp_annotations:
               summary: The stored settings of an application or endpoint cannot be read, so its deliveries wait. The console names it.
   - interval: 1m
     input_series:
@@ -41,10 +43,12 @@ tests:
       - eval_time: 10m
         alertname: HookpostOutboxBehind
         exp_alerts:
-          - exp_annotations:
+          - exp_labels: { severity: critical }
+            exp_annotations:
               summary: The outbox is not being drained, or too slowly. The console's Home says why.
       - eval_time: 10m
         alertname: HookpostOutboxBadRows
         exp_alerts:
-          - exp_annotations:
+          - exp_labels: { severity: warning }
+            exp_annotations:
               summary: Rows of the outbox cannot be published. Their error column says why.

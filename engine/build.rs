@@ -1,4 +1,4 @@
 fn main() {
-    // `sqlx::migrate!` notices a changed migration, but not a new one.
+    // `sqlx_macros::migrate!` notices a changed migration, but not a new one.
     println!("cargo::rerun-if-changed=../migrations");
 }

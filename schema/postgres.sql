@@ -43,7 +43,15 @@ CREATE TABLE applications (
     max_per_second double precision,
     max_per_month bigint,
     retention_seconds bigint,
-    by_compatible_api boolean DEFAULT false NOT NULL
+    by_compatible_api boolean DEFAULT false NOT NULL,
+    followed_until bigint,
+    last_trail_batch bigint DEFAULT 0 NOT NULL
+);
+CREATE TABLE attempt_trail (
+    application_id bigint NOT NULL,
+    batch bigint NOT NULL,
+    delivery_id bigint NOT NULL,
+    number bigint NOT NULL
 );
 CREATE TABLE attempts (
     delivery_id bigint NOT NULL,
@@ -271,7 +279,8 @@ CREATE TABLE queue (
     tried_at bigint,
     line text COLLATE pg_catalog."C",
     place bigint,
-    is_uncounted boolean DEFAULT false NOT NULL
+    is_uncounted boolean DEFAULT false NOT NULL,
+    replayed_after bigint DEFAULT 0 NOT NULL
 )
 WITH (autovacuum_vacuum_scale_factor='0.02', autovacuum_vacuum_cost_delay='0', vacuum_truncate='false');
 CREATE TABLE receipts (
@@ -387,6 +396,8 @@ ALTER TABLE ONLY applications
     ADD CONSTRAINT applications_client_id_key UNIQUE (client_id);
 ALTER TABLE ONLY applications
     ADD CONSTRAINT applications_pkey PRIMARY KEY (id);
+ALTER TABLE ONLY attempt_trail
+    ADD CONSTRAINT attempt_trail_pkey PRIMARY KEY (application_id, batch, delivery_id, number);
 ALTER TABLE ONLY attempts
     ADD CONSTRAINT attempts_pkey PRIMARY KEY (delivery_id, number);
 ALTER TABLE ONLY audit
@@ -460,6 +471,7 @@ CREATE INDEX api_keys_by_application ON api_keys USING btree (application_id);
 CREATE UNIQUE INDEX applications_by_alias ON applications USING btree (alias);
 CREATE UNIQUE INDEX applications_by_imported_id ON applications USING btree (imported_id);
 CREATE INDEX applications_by_retention ON applications USING btree (retention_seconds) WHERE (retention_seconds IS NOT NULL);
+CREATE INDEX applications_followed ON applications USING btree (followed_until) WHERE (followed_until IS NOT NULL);
 CREATE INDEX audit_by_action ON audit USING btree (action, ((id + 0)));
 CREATE INDEX audit_by_actor ON audit USING btree (actor, ((id + 0)));
 CREATE INDEX audit_by_application ON audit USING btree (application_id, ((id + 0)));
@@ -500,6 +512,8 @@ ALTER TABLE ONLY allowances
     ADD CONSTRAINT allowances_application_id_fkey FOREIGN KEY (application_id) REFERENCES applications(id) ON DELETE CASCADE;
 ALTER TABLE ONLY api_keys
     ADD CONSTRAINT api_keys_application_id_fkey FOREIGN KEY (application_id) REFERENCES applications(id) ON DELETE CASCADE;
+ALTER TABLE ONLY attempt_trail
+    ADD CONSTRAINT attempt_trail_application_id_fkey FOREIGN KEY (application_id) REFERENCES applications(id) ON DELETE CASCADE;
 ALTER TABLE ONLY digests
     ADD CONSTRAINT digests_application_id_fkey FOREIGN KEY (application_id) REFERENCES applications(id) ON DELETE CASCADE;
 ALTER TABLE ONLY endpoints

@@ -42,13 +42,24 @@ CREATE TABLE applications (
     trusted BOOLEAN NOT NULL,
     version INTEGER NOT NULL DEFAULT 0,
     created_at INTEGER NOT NULL
-, metadata TEXT NOT NULL DEFAULT '{}', alias TEXT, imported_id TEXT, updated_at INTEGER, suspended BOOLEAN NOT NULL DEFAULT FALSE, max_endpoints INTEGER, max_per_second REAL, max_per_month INTEGER, retention_seconds INTEGER, by_compatible_api BOOLEAN NOT NULL DEFAULT FALSE);
+, metadata TEXT NOT NULL DEFAULT '{}', alias TEXT, imported_id TEXT, updated_at INTEGER, suspended BOOLEAN NOT NULL DEFAULT FALSE, max_endpoints INTEGER, max_per_second REAL, max_per_month INTEGER, retention_seconds INTEGER, by_compatible_api BOOLEAN NOT NULL DEFAULT FALSE, followed_until INTEGER, last_trail_batch INTEGER NOT NULL DEFAULT 0);
 
 CREATE UNIQUE INDEX applications_by_alias ON applications (alias);
 
 CREATE UNIQUE INDEX applications_by_imported_id ON applications (imported_id);
 
 CREATE INDEX applications_by_retention ON applications (retention_seconds) WHERE retention_seconds IS NOT NULL;
+
+CREATE INDEX applications_followed ON applications (followed_until) WHERE followed_until IS NOT NULL;
+
+CREATE TABLE attempt_trail (
+    application_id INTEGER NOT NULL REFERENCES applications ON DELETE CASCADE,
+    -- 0 until a reader has taken it.
+    batch INTEGER NOT NULL,
+    delivery_id INTEGER NOT NULL,
+    number INTEGER NOT NULL,
+    PRIMARY KEY (application_id, batch, delivery_id, number)
+) STRICT, WITHOUT ROWID;
 
 CREATE TABLE attempts (
     delivery_id INTEGER NOT NULL,
@@ -309,7 +320,7 @@ CREATE TABLE queue (
     -- At an ordered endpoint: the event's subject, or '', and its rank among the entries with the same.
     line TEXT,
     place INTEGER
-, is_uncounted BOOLEAN NOT NULL DEFAULT FALSE);
+, is_uncounted BOOLEAN NOT NULL DEFAULT FALSE, replayed_after INTEGER NOT NULL DEFAULT 0);
 
 CREATE INDEX queue_due ON queue (endpoint_id, due_at);
 

@@ -37,16 +37,15 @@ fn site() -> Result<PathBuf, String> {
             &variable("OUT_DIR")?,
         )?,
     };
-    let is_whole = ["wasm", "js", "css"]
-        .iter()
-        .all(|kind| site.join(format!("pkg/hookpost.{kind}")).exists());
+    // `scripts/console` writes this one last.
+    let is_whole = site.join("pkg/hookpost.css.gz").exists();
     is_whole
         .then_some(site)
         .ok_or_else(|| "the console is not built. Run `make build`".into())
 }
 
 fn build_console(workspace: &Path, out: &Path) -> Result<PathBuf, String> {
-    for source in ["app", "examples", "frontend", "model", "style"] {
+    for source in ["app", "examples", "frontend", "model", "packer", "style"] {
         println!("cargo::rerun-if-changed=../{source}");
     }
     let run = |command: &mut Command| {
@@ -68,17 +67,10 @@ fn build_console(workspace: &Path, out: &Path) -> Result<PathBuf, String> {
         ""
     };
     let site = out.join("site");
-    run(Command::new("cargo")
-        .args([
-            "leptos",
-            "build",
-            "--release",
-            "--frontend-only",
-            "--split",
-            "--precompress",
-        ])
+    run(Command::new("bash")
+        .args(["scripts/console", "release"])
+        .arg(&site)
         .env("CARGO_TARGET_DIR", out.join("target"))
-        .env("LEPTOS_SITE_ROOT", &site)
         .env("CARGO_ENCODED_RUSTFLAGS", flags))?;
     Ok(site)
 }

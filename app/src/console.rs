@@ -198,7 +198,7 @@ impl Console {
 
     pub fn may(self, permission: Permission) -> bool {
         self.peek(|visit| {
-            let is_barred = permission == Permission::LinkPortal && !visit.rights.sees_payloads;
+            let is_barred = permission.shows_payloads() && !visit.rights.sees_payloads;
             visit.rights.standing.may(permission)
                 && permission.applies_to(visit.application.id)
                 && !is_barred

@@ -24,7 +24,7 @@ mod routes;
 mod server;
 mod words;
 
-pub use calls::{DOWNLOAD_PATH, SEND_EVENT_PATH};
+pub use calls::{DOWNLOAD_PATH, IMPORT_PATH, SEND_EVENT_PATH};
 pub use pages::{SINGLE_SIGN_ON_PATH, invitation_in, own_screen};
 #[cfg(feature = "hydrate")]
 pub use parts::load_screens;
@@ -36,6 +36,7 @@ pub use server::{
 
 /// What nearly every view needs.
 mod prelude {
+    pub use hookpost_model::json::indented;
     pub use icondata_lu as icons;
     pub use leptos::prelude::*;
 

@@ -76,9 +76,8 @@ for (const type of ["sqs", "sns", "eventbridge", "s3"]) {
     await (await at({ secret_access_key: "wrong" })).expectRefusal(/SignatureDoesNotMatch.*Check the access key/);
     await (await at({}, "missing")).expectRefusal(/(NonExistent|NotExist|NotFound|NoSuch).*Create it/);
     await (await at({ endpoint_url: await standIn(() => [400, "<Error><Code>Throttling</Code></Error>"]) })).expectHold(/Throttling/);
-    if (type === "s3") return;
-    await (await at({})).expectAbandoned((1 << 20) - 20);
     await (await at({ endpoint_url: await standIn(() => [200, "ok"]) })).expectRefusal(/no id for the message/);
+    if (type !== "s3") await (await at({})).expectAbandoned((1 << 20) - 80);
   });
 
   test(`${type}: TLS needs its private authority, and a silent link times out`, async ({ hookpost }) => {

@@ -50,6 +50,18 @@ function testWhatAllBrokersDo(broker: Broker, codes: { login: RegExp; missing: R
     expect(await target.read()).toMatchObject({ consecutive_failures: 0 });
   });
 
+  test("an endpoint that is owed only what can never fit still heals", async ({ hookpost }) => {
+    await Promise.all([broker.addBox("heals"), hookpost.api("PATCH", "/policy", { deactivate_after: 1, auto_recover_seconds: 1 })]);
+    const relay = await Link.to(broker.port);
+    await hookpost.api("PATCH", "/policy", { timeout_seconds: 2 });
+    const target = await Target.add(hookpost, { ...broker.destination("heals"), url: broker.url(relay.port) });
+    relay.silence();
+    const { id } = await target.send({ data: { filler: "x".repeat(LARGEST_MESSAGE) } });
+    relay.restore();
+    await expect.poll(() => target.read()).toMatchObject({ active: true });
+    expect((await hookpost.api<{ attempts: number }>("GET", `/deliveries/${id}`)).attempts).toBeLessThan(6);
+  });
+
   test("a full target puts the endpoint on hold", async ({ hookpost }) => {
     await broker.addBox("full", 1);
     const target = await Target.add(hookpost, broker.destination("full"));

@@ -15,6 +15,8 @@ use crate::{
 
 pub struct Signer {
     secret: Secret,
+    /// It signs only what that provider has sent, or a publisher could pass for the provider.
+    of_provider: Option<Secret>,
 }
 
 /// A request to post.
@@ -26,13 +28,17 @@ pub struct Forwarded {
 
 impl Signer {
     /// With a provider's secret, whatever its form.
-    pub fn of_provider(secret: Secret) -> Self {
-        Self { secret }
+    pub fn of_provider(secret: Secret) -> Result<Self> {
+        Ok(Self {
+            of_provider: Some(secret),
+            ..Self::new(None)?
+        })
     }
     /// It takes any secret that an endpoint would, and makes one if there is none.
     pub fn new(secret: Option<Secret>) -> Result<Self> {
         Ok(Self {
             secret: signing::brought_or_new(secret, false)?,
+            of_provider: None,
         })
     }
 
@@ -82,11 +88,26 @@ impl Signer {
             provider: Provider::named(received.provider.as_deref().unwrap_or_default())?,
             type_prefix: String::new(),
             options: received.options.clone(),
-            secret: Some(self.secret.clone()),
+            secret: self.of_provider.clone(),
             earlier_secrets: Vec::new(),
         };
         let kept = Kept::of_shown(received.clone())
             .ok_or_else(|| Problem::invalid("body", "It is not base64."))?;
         Ok(receiver.relay(kept, &Bytes::new(), url, now).request)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_providers_secret_signs_no_publish() {
+        let secret = "whsec_dGhlIHByb3ZpZGVyJ3Mgb3duIHNlY3JldA==";
+        assert_ne!(
+            super::Signer::of_provider(secret.into())
+                .unwrap()
+                .secret()
+                .expose(),
+            secret
+        );
     }
 }

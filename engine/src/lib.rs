@@ -22,6 +22,7 @@ mod egress;
 mod forwarding;
 mod ids;
 mod mailer;
+mod markdown;
 mod operations;
 mod pace;
 mod process;
@@ -44,10 +45,12 @@ pub use dispatch::destination_types;
 pub use egress::{EgressConfig, Lookup, Rules, courtesy_headers};
 pub use forwarding::{Forwarded, Signer};
 pub use mailer::Mailer;
+pub use markdown::prose;
 pub use operations::{
     ALL_APPLICATIONS, Arrival, Caller, Can, ChangeEndpoint, Claim, CreateEndpoint, Credentials,
-    Csv, DuringOverlap, Engine, Gauges, Identity, OnMove, Once, Payer, Permit, Provisioned,
-    Publisher, Readable, Session, WindowRows, Work, can, check_entry,
+    Csv, DuringOverlap, Engine, Gauges, Identity, OnMove, Once, OpenApiType, OpenApiTypes, Payer,
+    Permit, Provisioned, Publisher, Readable, Session, WindowRows, Work, can, check_entry,
+    check_logo, json_of_document,
 };
 pub use providers::{Answer as SourceAnswer, Request as SourceRequest};
 pub use shares::HeldBytes;

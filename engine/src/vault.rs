@@ -59,7 +59,7 @@ pub(crate) struct EndpointSecrets {
     pub credentials: Credentials,
 }
 
-#[derive(sqlx::FromRow)]
+#[derive(sqlx_macros::FromRow)]
 pub(crate) struct Sealed {
     pub master_key_id: String,
     /// The nonce, then the ciphertext.

@@ -108,6 +108,10 @@ pub enum Permission {
 }
 
 impl Permission {
+    /// The portal shows them, and a source's options can copy any of their fields into a subject.
+    pub fn shows_payloads(self) -> bool {
+        matches!(self, Self::LinkPortal | Self::ManageSources)
+    }
     /// `system` carries alerts, and takes no events, sources or portal links from anyone.
     pub fn applies_to(self, app: AppId) -> bool {
         app != AppId::SYSTEM

@@ -43,13 +43,33 @@ wire! {
 
 /// The branding as a page needs it, with the logo's path in place of its bytes.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "server", derive(sqlx::FromRow))]
+#[cfg_attr(feature = "server", derive(sqlx_macros::FromRow))]
 pub struct Brand {
     pub name: Option<String>,
     pub color: Option<Color>,
     pub logo_path: Option<String>,
     pub support_url: Option<String>,
     pub public_docs: bool,
+}
+
+impl From<Branding> for BrandingChange {
+    fn from(
+        Branding {
+            name,
+            color,
+            logo,
+            support_url,
+            public_docs,
+        }: Branding,
+    ) -> Self {
+        Self {
+            name: Some(name),
+            color: Some(color),
+            logo: Some(logo),
+            support_url: Some(support_url),
+            public_docs: Some(public_docs),
+        }
+    }
 }
 
 impl Branding {

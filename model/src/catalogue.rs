@@ -1,3 +1,4 @@
+use crate::json::indented;
 use serde::{Deserialize, Serialize};
 
 use crate::{Policy, json::RawJson};
@@ -19,6 +20,7 @@ wire! {
     #[serde(deny_unknown_fields)]
     #[cfg_attr(feature = "server", schema(examples(json!({"description": "Someone signed up", "example": {"id": 7}}))))]
     pub struct EventTypeEntry {
+        /// Markdown. It is shown without HTML or images.
         pub description: String,
         /// A JSON Schema. It may refer only to parts of itself.
         pub schema: Option<RawJson>,
@@ -30,11 +32,49 @@ wire! {
     }
 }
 
+impl EventTypeEntry {
+    /// The fields that saving it under this name would change. The layout of JSON counts for nothing.
+    pub fn differences_from(&self, name: &str, old: &EventType) -> Vec<&'static str> {
+        let laid_out = |json: &Option<RawJson>| json.as_ref().map(|json| indented(json.as_str()));
+        let fields = [
+            ("name", name.trim() != old.name),
+            ("description", self.description.trim() != old.description),
+            ("schema", laid_out(&self.schema) != laid_out(&old.schema)),
+            ("example", laid_out(&self.example) != laid_out(&old.example)),
+            ("deprecated", self.deprecated == Some(!old.deprecated)),
+            ("internal", self.internal == Some(!old.internal)),
+        ];
+        fields
+            .into_iter()
+            .filter_map(|(field, differs)| differs.then_some(field))
+            .collect()
+    }
+}
+
+/// What an OpenAPI document does to the catalogue.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct CatalogueImport {
+    pub added: Vec<String>,
+    pub changed: Vec<String>,
+    pub unchanged: usize,
+    /// What could not be taken as it is.
+    pub notes: Vec<String>,
+}
+
+/// What Markdown comes to.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Prose {
+    /// It is safe to put into a page.
+    pub html: String,
+    /// Its first paragraph, as plain text.
+    pub summary: String,
+}
+
 /// What anybody may read, where the public docs are on.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct EventDocs {
     /// Those of one page.
-    pub event_types: Vec<(EventType, Vec<FieldDoc>)>,
+    pub event_types: Vec<(EventType, Prose, Vec<FieldDoc>)>,
     /// From 1.
     pub page: i64,
     pub pages: i64,
@@ -49,5 +89,5 @@ pub struct FieldDoc {
     /// Such as "string (date-time)" or "list of integer".
     pub kind: String,
     pub is_required: bool,
-    pub description: String,
+    pub description: Prose,
 }

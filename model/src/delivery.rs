@@ -5,6 +5,9 @@ use crate::{AppId, Code, DeliveryId, EndpointId, EventId, Timestamp};
 /// What stands in for a header value that the reader may not see.
 pub const HIDDEN: &str = "[hidden]";
 
+/// It ends the `error_detail` of a message that a queue or a store can never take.
+pub const UNFIT_ADVICE: &str = "The service can never take this message, so it is abandoned. Raise its limit, or reshape the message with a template, and replay.";
+
 text_enum! {
     DeliveryStatus {
         /// Waiting for an attempt, or in one.
@@ -299,5 +302,37 @@ impl Delivery {
         self.status == DeliveryStatus::Pending
             && self.next_retry_at.is_none()
             && self.waiting_for.is_none()
+    }
+}
+
+record! {
+    /// An attempt, without its headers and bodies.
+    pub struct EndedAttempt {
+        pub delivery_id: DeliveryId,
+        pub event_id: EventId,
+        pub event_type: String,
+        pub webhook_id: EndpointId,
+        pub number: i64,
+        pub trigger: Trigger,
+        pub started_at: Timestamp,
+        pub duration_ms: i64,
+        pub url: String,
+        pub response_code: Option<i64>,
+        pub error: Option<AttemptError>,
+        pub error_detail: Option<String>,
+    }
+}
+
+wire! {
+    pub struct EndedAttempts {
+        pub data: Vec<EndedAttempt>,
+        pub next_cursor: String,
+    }
+}
+
+parameters! {
+    pub struct Following {
+        /// The `next_cursor` of the answer before. Without one, following starts now.
+        pub cursor: Option<String>,
     }
 }

@@ -66,3 +66,6 @@ pub const DEFAULT_PAGE: i64 = 50;
 pub const COUNTED: i64 = 10_000;
 /// How long after its end a portal visit still points to its `return_url`.
 pub const WAY_BACK: Duration = crate::DAY.saturating_mul(7);
+
+/// Of an OpenAPI document that is sent to the server. `apply` reads one of any size.
+pub const DOCUMENT_BYTES: usize = 2 << 20;

@@ -107,7 +107,7 @@ macro_rules! wire {
 macro_rules! record {
     ($($item:item)+) => {
         wire! {$(
-            #[cfg_attr(feature = "server", derive(sqlx::FromRow))]
+            #[cfg_attr(feature = "server", derive(sqlx_macros::FromRow))]
             $item
         )+}
     };

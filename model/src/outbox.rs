@@ -13,7 +13,7 @@ pub struct OutboxStatus {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "server", derive(sqlx::FromRow))]
+#[cfg_attr(feature = "server", derive(sqlx_macros::FromRow))]
 pub struct BadRow {
     pub id: i64,
     pub application: String,

@@ -219,6 +219,15 @@ impl Overrides {
     }
 }
 
+wire! {
+    /// Where the instance's policy does not follow the defaults.
+    pub struct InstanceOverrides {
+        pub overrides: Overrides,
+        /// The fields that `HOOKPOST_POLICY_FILE` sets, which nothing else can change.
+        pub set_by_file: Vec<String>,
+    }
+}
+
 column!(Overrides, String, |text| Ok(Self::from_stored(&text)?));
 
 #[cfg(feature = "server")]

@@ -28,7 +28,7 @@ wire! {
 
 /// What a portal link says about the look of its pages. It outlasts the visit.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "server", derive(sqlx::FromRow))]
+#[cfg_attr(feature = "server", derive(sqlx_macros::FromRow))]
 pub struct PortalOptions {
     pub return_url: Option<String>,
     pub theme: Option<Theme>,

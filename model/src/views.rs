@@ -44,7 +44,7 @@ pub struct EndpointCard {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "server", derive(sqlx::FromRow))]
+#[cfg_attr(feature = "server", derive(sqlx_macros::FromRow))]
 pub struct LoggedDelivery {
     #[cfg_attr(feature = "server", sqlx(flatten))]
     pub delivery: Delivery,
@@ -179,7 +179,7 @@ pub struct RecentAlert {
 
 /// What a link for joining the console offers. The first owner's link names no address.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "server", derive(sqlx::FromRow))]
+#[cfg_attr(feature = "server", derive(sqlx_macros::FromRow))]
 pub struct Invitation {
     pub email: Option<String>,
     pub role: Role,
@@ -199,7 +199,7 @@ pub struct Unreadable {
 
 /// A user, with what a lower role would end.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "server", derive(sqlx::FromRow))]
+#[cfg_attr(feature = "server", derive(sqlx_macros::FromRow))]
 pub struct Colleague {
     #[cfg_attr(feature = "server", sqlx(flatten))]
     pub user: User,

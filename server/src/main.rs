@@ -22,7 +22,10 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 fn main() -> ExitCode {
     let cli = commands::Cli::parse();
     let logs_json = cli.logs_json();
-    let Err(error) = run(cli) else {
+    let Some(error) = run(cli)
+        .err()
+        .filter(|error| !commands::output::is_reader_gone(error))
+    else {
         return ExitCode::SUCCESS;
     };
     if logs_json {

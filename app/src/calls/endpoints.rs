@@ -79,14 +79,15 @@ pub async fn read_endpoint_form(
         ),
         None => None,
     };
-    Ok((
-        endpoint,
-        visitor
-            .engine
-            .catalogue()
-            .all(&visitor.can().await?)
-            .await?,
-    ))
+    let mut catalogue = visitor
+        .engine
+        .catalogue()
+        .of_application(&visitor.can().await?)
+        .await?;
+    for entry in &mut catalogue {
+        entry.description = hookpost_engine::prose(&entry.description).summary;
+    }
+    Ok((endpoint, catalogue))
 }
 
 #[server(prefix = "/console", endpoint = "read_destination_offer", input = Json)]

@@ -1,8 +1,8 @@
 //! Applications, policy and the catalogue.
 
 use hookpost_model::{
-    AppId, Application, ApplicationChange, Erased, Erasure, EventType, EventTypeEntry, Overrides,
-    Page,
+    AppId, Application, ApplicationChange, CatalogueImport, Erased, Erasure, EventType,
+    EventTypeEntry, Overrides, Page, Prose,
 };
 #[cfg(feature = "ssr")]
 use hookpost_model::{NewApplication, Paging, Policy};
@@ -138,9 +138,31 @@ pub async fn turn_on_healing(scope: Scope) -> Outcome<PolicyLevel> {
 }
 
 #[server(prefix = "/console", endpoint = "read_catalogue", input = Json)]
-pub async fn read_catalogue(scope: Scope) -> Outcome<Vec<EventType>> {
+pub async fn read_catalogue(scope: Scope) -> Outcome<Vec<(EventType, Prose)>> {
     let (engine, can) = allowed(scope).await?;
-    Ok(engine.catalogue().all(&can).await?)
+    let described = |entry: EventType| {
+        let description = hookpost_engine::prose(&entry.description);
+        (entry, description)
+    };
+    Ok(engine
+        .catalogue()
+        .of_application(&can)
+        .await?
+        .into_iter()
+        .map(described)
+        .collect())
+}
+
+pub const IMPORT_PATH: &str = <ImportEventTypes as leptos::server_fn::ServerFn>::PATH;
+
+#[server(prefix = "/console", endpoint = "import_event_types", input = Json)]
+pub async fn import_event_types(
+    scope: Scope,
+    document: String,
+    dry_run: bool,
+) -> Outcome<CatalogueImport> {
+    let (engine, can) = allowed(scope).await?;
+    Ok(engine.catalogue().import(&can, document, dry_run).await?)
 }
 
 #[server(prefix = "/console", endpoint = "save_event_type", input = Json)]

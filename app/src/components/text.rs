@@ -1,11 +1,8 @@
 //! Times, ids and code.
 
-use crate::calls;
 use hookpost_model::Timestamp;
 
-use hookpost_model::limits;
-
-use crate::prelude::*;
+use crate::{calls, prelude::*};
 
 /// Relative, with the exact local time on hover.
 #[component]
@@ -132,40 +129,4 @@ pub fn EventBody(body: String, lead: &'static str) -> impl IntoView {
         </Section>
     }
     .into_any()
-}
-
-/// JSON laid out for reading. Only white space is changed, so that order and numbers stay as they were written.
-pub fn indented(json: &str) -> String {
-    let mut out = String::new();
-    let mut depth = 0usize;
-    let mut in_string = false;
-    let mut is_escaped = false;
-    for c in json.chars() {
-        if in_string {
-            out.push(c);
-            in_string = is_escaped || c != '"';
-            is_escaped = !is_escaped && c == '\\';
-        } else if !c.is_whitespace() {
-            let just_opened = out.ends_with(['{', '[']);
-            let closes = matches!(c, '}' | ']');
-            depth = (depth + usize::from(just_opened)).saturating_sub(closes.into());
-            if just_opened != closes || out.ends_with(',') {
-                out.extend(["\n", &"  ".repeat(depth.min(limits::JSON_DEPTH))]);
-            }
-            out.push(c);
-            out.extend((c == ':').then_some(' '));
-            in_string = c == '"';
-        }
-    }
-    out
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn indenting_changes_only_the_space_between_tokens() {
-        let json = r#"{"z":1.10,"a":{ },"s":"{\",\\","l":[1, []]}"#;
-        let expected = "{\n  \"z\": 1.10,\n  \"a\": {},\n  \"s\": \"{\\\",\\\\\",\n  \"l\": [\n    1,\n    []\n  ]\n}";
-        assert_eq!(super::indented(json), expected);
-    }
 }

@@ -1,6 +1,6 @@
 //! The public page of event types, for a customer's developers.
 
-use hookpost_model::{EventDocs, EventType, FieldDoc, Policy};
+use hookpost_model::{EventDocs, EventType, FieldDoc, Policy, Prose};
 use leptos_meta::Title;
 
 use super::settings::Timeline;
@@ -43,7 +43,7 @@ fn content(
         policy,
     }: EventDocs,
 ) -> AnyView {
-    let entry_link = |(entry, _): &(EventType, _)| {
+    let entry_link = |(entry, ..): &(EventType, _, _)| {
         view! {
             <a rel="external" href=format!("#{}", entry.name)>
                 <code class="truncate">{entry.name.clone()}</code>
@@ -74,7 +74,12 @@ fn content(
             <div class="stack gap-5">
                 <div>
                     <h1>"Webhook events"</h1>
-                    <p class="text-muted">{introduction(&policy)}</p>
+                    <p class="text-muted">
+                        {introduction(&policy)} " "
+                        <a class="link" rel="external" href="/docs/events/openapi.json">
+                            "As OpenAPI"
+                        </a>
+                    </p>
                 </div>
                 {none}
                 {event_types.into_iter().map(event_type).collect_view()}
@@ -132,7 +137,7 @@ fn when_retried(policy: &Policy) -> String {
     )
 }
 
-fn event_type((entry, fields): (EventType, Vec<FieldDoc>)) -> AnyView {
+fn event_type((entry, description, fields): (EventType, Prose, Vec<FieldDoc>)) -> AnyView {
     let example = entry.example.map(|example| {
         view! {
             <div class="border-t p-4">
@@ -162,9 +167,7 @@ fn event_type((entry, fields): (EventType, Vec<FieldDoc>)) -> AnyView {
                         .deprecated
                         .then(|| view! { <span class="badge warn">"Deprecated"</span> })}
                 </div>
-                <p class="whitespace-pre-line text-muted" dir="auto">
-                    {entry.description}
-                </p>
+                <div class="prose text-muted" dir="auto" inner_html=description.html />
             </div>
             {table}
             {example}
@@ -188,9 +191,7 @@ fn field(field: FieldDoc) -> AnyView {
                     })}
             </td>
             <td class="text-muted md:w-1/4">{field.kind}</td>
-            <td class="max-md:w-full" dir="auto">
-                {field.description}
-            </td>
+            <td class="prose max-md:w-full" dir="auto" inner_html=field.description.html />
         </tr>
     }
     .into_any()

@@ -12,7 +12,7 @@ pub fn SendEventPage() -> impl IntoView {
         calls::read_catalogue(console.scope())
     });
     catalogue.view(move |catalogue| match console.may(Permission::Publish) {
-        true => view! { <Composer catalogue=catalogue.get() /> }.into_any(),
+        true => view! { <Composer catalogue=catalogue.get().into_iter().map(|(entry, _)| entry).collect() /> }.into_any(),
         false => view! {
             <ErrorState problem=Failure::from(Problem::forbidden("You may not send events here."))
                 .0 />

@@ -38,6 +38,7 @@ pub(crate) struct Chores {
     /// Held while the outbox is drained, likewise.
     draining: Mutex<()>,
     has_died: AtomicBool,
+    is_leaving: AtomicBool,
 }
 
 impl Chores {
@@ -58,6 +59,7 @@ impl Chores {
             mailing: Mutex::default(),
             stepping: Mutex::default(),
             has_died: false.into(),
+            is_leaving: false.into(),
         }
     }
 

@@ -1,5 +1,6 @@
 //! Deleting what has expired, in transactions small enough to go unnoticed.
 
+use crate::store::{attempts::trail, instance::Outdated};
 use std::time::{Duration, Instant};
 
 use hookpost_model::{AppId, EventId, Result};
@@ -38,6 +39,7 @@ impl Chores {
             self.expire_by_application(contention).await?;
         }
         self.expire_bodies(contention).await?;
+        self.end_deserted_trails().await?;
         // Alerts cannot be stored on a full disk, where the rest of this is needed most.
         let reported = self.report_expiries().await;
         for delete in retention::deletions(self.process.now(), *retention.end()) {
@@ -146,6 +148,19 @@ impl Chores {
         tx.commit().await?;
         counter!("hookpost_deliveries_expired_total").increment(undelivered as u64);
         Ok(progress)
+    }
+
+    async fn end_deserted_trails(&self) -> sqlx::Result<()> {
+        let (db, now) = (&self.process.db, self.process.now());
+        for app in trail::deserted(db.read(), now).await? {
+            let mut tx = db.write(Lock::Application(app)).await?;
+            if trail::end(tx.conn(), app, now).await? {
+                Outdated::Application(app).announce(tx.conn()).await?;
+            }
+            tx.commit().await?;
+            self.dispatcher.note_change();
+        }
+        Ok(())
     }
 
     async fn expire_bodies(&self, contention: Contention) -> sqlx::Result<()> {

@@ -89,8 +89,9 @@ impl Workers {
         ended.map_or_else(WorkerFailure::Died, |()| WorkerFailure::Ended)
     }
 
-    /// Starts no further attempt. Publishes are still stored.
-    pub fn stop_sending(&self) {
+    /// From now on the engine is not ready, and starts no further attempt. Publishes are still stored.
+    pub fn begin_leaving(&self) {
+        self.chores.is_leaving.store(true, Relaxed);
         self.chores.dispatcher.stop_sending();
     }
 
@@ -111,6 +112,10 @@ impl Workers {
 /// None of these loops ends. An error is logged where it becomes a `Problem`, and the next turn
 /// tries again.
 impl Chores {
+    pub fn is_leaving(&self) -> bool {
+        self.is_leaving.load(Relaxed)
+    }
+
     pub fn has_died(&self) -> bool {
         self.has_died.load(Relaxed)
     }

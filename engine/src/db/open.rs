@@ -20,8 +20,8 @@ use super::{
     trouble_of,
 };
 
-static SQLITE_MIGRATIONS: Migrator = sqlx::migrate!("../migrations/sqlite");
-static POSTGRES_MIGRATIONS: Migrator = sqlx::migrate!("../migrations/postgres");
+static SQLITE_MIGRATIONS: Migrator = sqlx_macros::migrate!("../migrations/sqlite");
+static POSTGRES_MIGRATIONS: Migrator = sqlx_macros::migrate!("../migrations/postgres");
 
 /// A paused process loses its locks before the others give up waiting for them. Every query is
 /// written for an index and an order of joins, and the planner is held to that: statistics of a

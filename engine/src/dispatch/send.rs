@@ -54,7 +54,10 @@ async fn send(job: &Job, process: &Process, trace: Option<TraceParent>) -> Resul
     let _room = slot.more_bytes(growth).ok_or_else(|| {
         interrupted("Too many large bodies were on their way, so nothing was sent yet.")
     })?;
-    let ready = route.destination.prepare(&route.app, process).await?;
+    let ready = match route.destination.prepare(&route.app, process).await {
+        Ok(ready) => ready,
+        Err(unsent) => return Ok(unsent),
+    };
     let now = process.now();
     if now + route.app.policy.timeout() > lease::term(route, *granted_at).end {
         // The process was paused after the claim, and another may be about to take over.

@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// A page that only holds an `<svg>` somewhere would show as a broken image.
-fn check_is_an_image(data_url: &str) -> Result<()> {
+pub fn check_logo(data_url: &str) -> Result<()> {
     let logo = Logo::read(data_url)?;
     let options = roxmltree::ParsingOptions {
         allow_dtd: true,
@@ -68,7 +68,7 @@ impl BrandSettings<'_> {
         };
         change.compare(&without_logo(&before), &without_logo(&after));
         if after.logo != before.logo {
-            after.logo.as_deref().map(check_is_an_image).transpose()?;
+            after.logo.as_deref().map(check_logo).transpose()?;
             change.note_replaced("logo");
         }
         BrandingRow::upsert([after.clone().into()])

@@ -37,7 +37,8 @@ pub use access::{
     ALL_APPLICATIONS, Caller, Can, Credentials, Identity, Permit, Readable, Session, can,
 };
 pub use answers::Payer;
-pub use catalogue::check_entry;
+pub use branding::check_logo;
+pub use catalogue::{OpenApiType, OpenApiTypes, check_entry, json_of_document};
 pub use endpoints::{ChangeEndpoint, CreateEndpoint, DuringOverlap, OnMove};
 pub use events::Publisher;
 pub use exports::Csv;

@@ -31,6 +31,9 @@ impl Monitoring<'_> {
     /// tasks are running.
     pub async fn check_ready(self) -> Result<()> {
         let not_ready = |detail| Err(Problem::new(Code::Unavailable, detail));
+        if self.chores.is_leaving() {
+            return not_ready("This process is about to stop.");
+        }
         if self.db.room() != Room::Enough {
             return not_ready("The store's disk is full, so no event is accepted.");
         }

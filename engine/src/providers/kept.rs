@@ -18,9 +18,11 @@ const NEVER_PASSED: &str = "accept accept- cdn-loop cf- cloudfront- connection c
     traceparent tracestate trailer transfer-encoding true-client-ip upgrade via x-amzn-trace-id x-cloud-trace-context x-envoy- x-forwarded- \
     x-http-method-override x-original- x-real-ip x-rewrite-";
 /// The ends of the names of headers that hold a credential, whoever sends them.
-const SECRET_ENDINGS: [&str; 6] = [
+const SECRET_ENDINGS: [&str; 8] = [
     "authorization",
     "signature",
+    "signature-256",
+    "webhook-token",
     "secret",
     "api-key",
     "auth-token",
@@ -111,6 +113,16 @@ impl Receiver {
     pub(super) fn headers_to_keep(&self, request: &Request, key: Key<'_>) -> Vec<(String, String)> {
         /// A shorter secret may be part of any word.
         const TELLING_BYTES: usize = 8;
+        // Some senders repeat their signature under another name.
+        let signatures = self
+            .provider
+            .signature_headers(&self.options)
+            .filter_map(|name| request.header(name));
+        let telling = Vec::from_iter(
+            signatures
+                .chain([key.secret])
+                .filter(|text| text.len() >= TELLING_BYTES),
+        );
         let kept = |name: &http::HeaderName| {
             let values = request
                 .headers
@@ -119,7 +131,7 @@ impl Receiver {
                 .map(|value| String::from_utf8_lossy(value.as_bytes()));
             let value = Vec::from_iter(values).join(", ");
             let is_hidden = self.holds_a_secret(name.as_str())
-                || (key.secret.len() >= TELLING_BYTES && value.contains(key.secret));
+                || telling.iter().any(|text| value.contains(text));
             (
                 name.to_string(),
                 if is_hidden { HIDDEN.into() } else { value },

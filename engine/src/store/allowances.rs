@@ -9,7 +9,7 @@ use crate::{
 };
 
 table_row! {
-    #[derive(Debug, Clone, Copy, PartialEq, sqlx::FromRow)]
+    #[derive(Debug, Clone, Copy, PartialEq, sqlx_macros::FromRow)]
     struct Allowance in "allowances" {
         pub application_id: AppId,
         pub paced_until_micros: i64,

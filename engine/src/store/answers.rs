@@ -5,7 +5,7 @@ use hookpost_model::Timestamp;
 use crate::db::{Conn, Query};
 
 /// With neither, somebody is working on it.
-#[derive(sqlx::FromRow)]
+#[derive(sqlx_macros::FromRow)]
 pub(crate) struct Recalled {
     pub target: Option<String>,
     pub sealed: Option<Vec<u8>>,

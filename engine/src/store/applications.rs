@@ -15,7 +15,7 @@ use crate::{
 
 table_row! {
     /// Its JSON stays text, so that a row that cannot be read can still be listed and mended.
-    #[derive(Clone, sqlx::FromRow)]
+    #[derive(Clone, sqlx_macros::FromRow)]
     struct ApplicationRow in "applications" {
         pub id: AppId,
         pub name: String,
@@ -129,6 +129,8 @@ pub(crate) struct AppSettings {
     pub limits: Limits,
     pub alert_emails: Names,
     pub policy: Policy,
+    /// Whether its attempts are noted in the trail.
+    pub is_followed: bool,
     /// Whether customers see a name, a colour or a logo in place of Hookpost's.
     pub has_brand: bool,
     pub brand_name: Option<String>,
@@ -136,19 +138,20 @@ pub(crate) struct AppSettings {
 }
 
 /// It changes with whatever an application's deliveries go by: its settings, its endpoints' or the instance's.
-#[derive(Clone, Copy, Default, PartialEq, sqlx::FromRow)]
+#[derive(Clone, Copy, Default, PartialEq, sqlx_macros::FromRow)]
 pub(crate) struct SettingsVersion {
     pub version: i64,
     pub all_outdated_version: i64,
 }
 
-#[derive(sqlx::FromRow)]
+#[derive(sqlx_macros::FromRow)]
 pub(crate) struct StoredSettings {
     #[sqlx(flatten)]
     pub row: ApplicationRow,
     #[sqlx(flatten)]
     pub version: SettingsVersion,
     instance_policy: String,
+    is_followed: bool,
     has_brand: bool,
     brand_name: Option<String>,
     support_url: Option<String>,
@@ -181,6 +184,7 @@ impl StoredSettings {
             row,
             version: SettingsVersion::default(),
             instance_policy: "{}".into(),
+            is_followed: false,
             has_brand: false,
             brand_name: None,
             support_url: None,
@@ -191,7 +195,7 @@ impl StoredSettings {
         apps: impl IntoIterator<Item = AppId>,
     ) -> sqlx::Result<Vec<Self>> {
         let select = format!(
-            "SELECT {}, version, (SELECT all_outdated_version FROM instance) AS all_outdated_version,
+            "SELECT {}, version, followed_until IS NOT NULL AS is_followed, (SELECT all_outdated_version FROM instance) AS all_outdated_version,
             (SELECT name FROM branding) AS brand_name, (SELECT support_url FROM branding) AS support_url,
                 (SELECT COALESCE(name, color, logo_path) FROM branding) IS NOT NULL AS has_brand,
                 (SELECT policy FROM instance) AS instance_policy
@@ -218,6 +222,7 @@ impl StoredSettings {
             name: row.name,
             client_id: row.client_id,
             trusted: row.trusted,
+            is_followed: self.is_followed,
             has_brand: self.has_brand,
             brand_name: self.brand_name,
             support_url: self.support_url,

@@ -16,7 +16,7 @@ const LOOK_BACK: usize = 64;
 
 const STUCK_PER_CARD: usize = 3;
 
-#[derive(sqlx::FromRow)]
+#[derive(sqlx_macros::FromRow)]
 pub(crate) struct Condition {
     #[sqlx(flatten)]
     pub lane: Lane,

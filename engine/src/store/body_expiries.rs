@@ -7,7 +7,7 @@ use crate::db::{Batch, Conn, Row, Write};
 const EVENTS_AT_ONCE: usize = 500;
 
 table_row! {
-    #[derive(sqlx::FromRow)]
+    #[derive(sqlx_macros::FromRow)]
     struct BodyExpiry in "body_expiries" {
         pub event_id: EventId,
         pub application_id: AppId,

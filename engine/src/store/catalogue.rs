@@ -8,7 +8,7 @@ use crate::{
 };
 
 /// All that is stored of an entry.
-#[derive(sqlx::FromRow)]
+#[derive(sqlx_macros::FromRow)]
 pub struct CatalogueRecord {
     id: i64,
     #[sqlx(flatten)]

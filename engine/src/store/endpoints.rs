@@ -21,7 +21,7 @@ use crate::{
 
 table_row! {
     /// Its JSON stays text, so that a row that cannot be read can still be listed and mended.
-    #[derive(Clone, sqlx::FromRow)]
+    #[derive(Clone, sqlx_macros::FromRow)]
     struct EndpointRow in "endpoints" {
         pub id: EndpointId,
         pub application_id: AppId,
@@ -113,7 +113,7 @@ pub(crate) fn select_stored(dialect: Dialect) -> String {
 }
 
 /// An endpoint's two rows.
-#[derive(Clone, sqlx::FromRow)]
+#[derive(Clone, sqlx_macros::FromRow)]
 pub(crate) struct StoredEndpoint {
     #[sqlx(flatten)]
     pub row: EndpointRow,

@@ -62,7 +62,7 @@ table_row! {
 }
 
 /// The event that an idempotency key stands for.
-#[derive(sqlx::FromRow)]
+#[derive(sqlx_macros::FromRow)]
 pub(crate) struct Keyed {
     pub idempotency_key: String,
     pub fingerprint: Vec<u8>,
@@ -112,7 +112,7 @@ pub(crate) async fn count_another_delivery(
     Batch::of_ids(events).all(&update, conn).await
 }
 
-#[derive(sqlx::FromRow)]
+#[derive(sqlx_macros::FromRow)]
 pub(crate) struct Counted {
     pub id: EventId,
     pub size: i64,

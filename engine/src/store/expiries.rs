@@ -13,7 +13,7 @@ pub(crate) const TOTAL: &str =
     "COALESCE((SELECT total FROM expiries WHERE endpoint_id = l.endpoint_id), 0)";
 
 /// An alert that is being raised.
-#[derive(sqlx::FromRow)]
+#[derive(sqlx_macros::FromRow)]
 pub(crate) struct Expiry {
     pub endpoint_id: EndpointId,
     pub application_id: AppId,

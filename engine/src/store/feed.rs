@@ -10,7 +10,7 @@ use crate::{
 };
 
 /// Enough of an event to choose it without loading its body.
-#[derive(sqlx::FromRow)]
+#[derive(sqlx_macros::FromRow)]
 pub(crate) struct Heading {
     pub id: EventId,
     pub event_type: String,
@@ -63,7 +63,7 @@ pub(crate) async fn events(conn: Conn<'_>, ids: Vec<EventId>) -> sqlx::Result<Ve
     Ok(found.into_iter().map(shown).collect())
 }
 
-#[derive(sqlx::FromRow)]
+#[derive(sqlx_macros::FromRow)]
 struct Whole {
     #[sqlx(flatten)]
     event: Event,

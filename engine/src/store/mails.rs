@@ -10,7 +10,7 @@ use crate::{
 };
 
 table_row! {
-    #[derive(Clone, sqlx::FromRow)]
+    #[derive(Clone, sqlx_macros::FromRow)]
     struct MailRow in "mails" {
         pub id: i64,
         pub application_id: AppId,

@@ -83,7 +83,7 @@ impl Payload {
 }
 
 table_row! {
-    #[derive(sqlx::FromRow)]
+    #[derive(sqlx_macros::FromRow)]
     struct PayloadRow in "events" {
         pub id: EventId,
         event_type: String,

@@ -10,7 +10,7 @@ use crate::db::{Batch, Conn, Query, Write};
 pub(crate) const PULSE: Duration = Duration::from_secs(4);
 
 table_row! {
-    #[derive(PartialEq, sqlx::FromRow)]
+    #[derive(PartialEq, sqlx_macros::FromRow)]
     struct ProcessRow in "processes" {
         pub id: i64,
         pub master_key_id: String,

@@ -1,7 +1,7 @@
 //! The queue: the deliveries that are owed an attempt. Whoever changes it holds the application's
 //! lock.
 
-use hookpost_model::{AppId, DeliveryId, EndpointId, Timestamp};
+use hookpost_model::{AppId, DeliveryId, EndpointId, Timestamp, UNFIT_ADVICE};
 
 pub(crate) use super::queue_entry::{LeaseRow, Queued, State};
 use super::{
@@ -60,9 +60,10 @@ pub(crate) async fn least_recently_tried(
                 SELECT id, tried_at FROM {lost} AND endpoint_id = $1
                 ORDER BY event_id {direction} LIMIT $2
             ) AS lost
-            WHERE (SELECT 1 FROM queue WHERE delivery_id = lost.id) IS NULL AND COALESCE(
-                (SELECT error FROM attempts WHERE delivery_id = lost.id ORDER BY number DESC LIMIT 1), ''
-            ) NOT IN ('template', 'erased')
+            WHERE (SELECT 1 FROM queue WHERE delivery_id = lost.id) IS NULL AND NOT COALESCE((
+                SELECT error IN ('template', 'erased') OR (error = 'rejected' AND error_detail LIKE '%{UNFIT_ADVICE}')
+                FROM attempts WHERE delivery_id = lost.id ORDER BY number DESC LIMIT 1
+            ), FALSE)
             UNION ALL
             SELECT delivery_id, tried_at FROM (
                 SELECT * FROM queue WHERE endpoint_id = $1 AND due_at < $3 ORDER BY due_at LIMIT $4

@@ -22,7 +22,7 @@ pub(crate) enum State {
 }
 
 table_row! {
-    #[derive(Debug, Clone, PartialEq, sqlx::FromRow)]
+    #[derive(Debug, Clone, PartialEq, sqlx_macros::FromRow)]
     struct Queued in "queue" {
         pub delivery_id: DeliveryId,
         pub endpoint_id: EndpointId,
@@ -49,7 +49,7 @@ table_row! {
 
 table_row! {
     /// What the queue says of a delivery whose attempt has ended.
-    #[derive(sqlx::FromRow)]
+    #[derive(sqlx_macros::FromRow)]
     struct LeaseRow in "queue" {
         pub delivery_id: DeliveryId,
         pub(super) leased_at: Option<Timestamp>,

@@ -29,7 +29,7 @@ pub(crate) enum Step {
     Done,
 }
 
-#[derive(sqlx::FromRow)]
+#[derive(sqlx_macros::FromRow)]
 struct Loose {
     #[sqlx(flatten)]
     entry: Queued,

@@ -64,7 +64,7 @@ impl EventSelection {
     }
 }
 
-#[derive(sqlx::FromRow)]
+#[derive(sqlx_macros::FromRow)]
 struct Selected {
     test: bool,
     id: EventId,
@@ -73,7 +73,7 @@ struct Selected {
     size: i64,
 }
 
-#[derive(sqlx::FromRow)]
+#[derive(sqlx_macros::FromRow)]
 struct Removed {
     id: DeliveryId,
     application_id: AppId,
@@ -92,7 +92,7 @@ impl Removed {
 }
 
 /// What the queue holds of a delivery.
-#[derive(sqlx::FromRow)]
+#[derive(sqlx_macros::FromRow)]
 struct Entry {
     delivery_id: DeliveryId,
     endpoint_id: EndpointId,

@@ -17,7 +17,7 @@ use crate::{
 
 const IS_USED_UP: &str = "COALESCE(COALESCE(u.deliveries, 0) >= max_per_month, FALSE)";
 
-#[derive(sqlx::FromRow)]
+#[derive(sqlx_macros::FromRow)]
 struct Row {
     #[sqlx(flatten)]
     application: ApplicationRow,

@@ -42,7 +42,7 @@ pub(crate) struct Found {
 }
 
 table_row! {
-    #[derive(sqlx::FromRow)]
+    #[derive(sqlx_macros::FromRow)]
     struct InstanceRow in "instance" {
         pub all_outdated_version: i64,
         pub keys_version: i64,
@@ -62,7 +62,7 @@ impl InstanceRow {
 }
 
 table_row! {
-    #[derive(sqlx::FromRow)]
+    #[derive(sqlx_macros::FromRow)]
     struct VersionRow in "applications" {
         pub id: AppId,
         pub version: i64,

@@ -8,7 +8,7 @@ use crate::{
 /// Each has the columns `id`, `master_key_id` and `sealed`.
 pub(crate) const TABLES: [&str; 3] = ["endpoints", "second_factors", "sources"];
 
-#[derive(sqlx::FromRow)]
+#[derive(sqlx_macros::FromRow)]
 pub(crate) struct SealedRow {
     pub id: i64,
     #[sqlx(flatten)]

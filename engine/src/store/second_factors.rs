@@ -5,7 +5,7 @@ use hookpost_model::UserId;
 use crate::db::{Conn, Query};
 
 table_row! {
-    #[derive(sqlx::FromRow)]
+    #[derive(sqlx_macros::FromRow)]
     struct SecondFactorRow in "second_factors" {
         pub id: UserId,
         pub master_key_id: String,

@@ -10,7 +10,7 @@ use crate::{
 
 table_row! {
     /// What its owner sets.
-    #[derive(Clone, PartialEq, sqlx::FromRow)]
+    #[derive(Clone, PartialEq, sqlx_macros::FromRow)]
     struct SourceRow in "sources" {
         pub id: SourceId,
         pub application_id: AppId,
@@ -25,7 +25,7 @@ table_row! {
     }
 }
 
-#[derive(sqlx::FromRow)]
+#[derive(sqlx_macros::FromRow)]
 pub(crate) struct StoredSource {
     #[sqlx(flatten)]
     pub row: SourceRow,

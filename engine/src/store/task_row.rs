@@ -2,7 +2,7 @@ use hookpost_model::AppId;
 
 table_row! {
     /// A task as it is stored. Its key is the first two columns.
-    #[derive(sqlx::FromRow)]
+    #[derive(sqlx_macros::FromRow)]
     struct TaskRow in "tasks" {
         pub owner_id: i64,
         pub kind: String,

@@ -49,7 +49,7 @@ impl Kind {
 }
 
 /// What a token stands for.
-#[derive(Clone, Default, sqlx::FromRow)]
+#[derive(Clone, Default, sqlx_macros::FromRow)]
 pub(crate) struct Grant {
     pub user_id: Option<UserId>,
     pub key_id: Option<KeyId>,
@@ -127,7 +127,7 @@ pub(crate) async fn portal_options(
     .await
 }
 
-#[derive(sqlx::FromRow)]
+#[derive(sqlx_macros::FromRow)]
 pub(crate) struct SignedIn {
     pub id: UserId,
     pub email: String,

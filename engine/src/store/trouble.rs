@@ -23,7 +23,7 @@ use crate::{
 /// An endpoint that answers is behind once a delivery has been due for this long.
 const BEHIND_AFTER: Duration = MINUTE.saturating_mul(5);
 
-#[derive(sqlx::FromRow)]
+#[derive(sqlx_macros::FromRow)]
 struct Row {
     #[sqlx(flatten)]
     stored: StoredEndpoint,

@@ -180,7 +180,7 @@ fn by_deliveries(sums: UsageSums, most: usize) -> Vec<((Timestamp, AppId), Usage
     rows
 }
 
-#[derive(sqlx::FromRow)]
+#[derive(sqlx_macros::FromRow)]
 struct Row {
     starts_at: Timestamp,
     application_id: AppId,

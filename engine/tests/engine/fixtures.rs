@@ -153,7 +153,8 @@ async fn the_sample_store_has_something_in_every_table(kind: Kind) {
         ))
         .await;
     // These hold rows only for seconds, and while a server runs.
-    let is_lasting = |table: &String| !["tallies", "processes"].contains(&table.as_str());
+    let is_lasting =
+        |table: &String| !["tallies", "processes", "attempt_trail"].contains(&table.as_str());
     for table in world.store.tables().await.into_iter().filter(is_lasting) {
         assert!(
             world.store.count(&table).await > 0,
@@ -188,6 +189,16 @@ async fn add_limits_and_staff(world: &World) {
         .await
         .unwrap();
     crate::sources::add_sample(world).await;
+    let destination =
+        json!({ "type": "nats", "url": "tls://nats.invalid", "subject": "a", "token": "kept" });
+    engine
+        .endpoints()
+        .create(
+            &world.can_in("limited").await,
+            from(json!({ "destination": destination, "active": false })),
+        )
+        .await
+        .unwrap();
     crate::second_factors::Holder::new(world, "help@example.com").await;
 }
 
@@ -234,7 +245,7 @@ async fn restore(kind: Kind, release: &Path, receiver: &Receiver) -> Store {
     // Its receiver is long gone, and another program may have that port.
     store
         .sql(&format!(
-            "UPDATE endpoints SET url = '{}', description = 'Ärzte'",
+            "UPDATE endpoints SET url = '{}', description = 'Ärzte' WHERE application_id = 1",
             receiver.url
         ))
         .await;
@@ -495,6 +506,9 @@ async fn every_released_store_opens_whole(kind: Kind) {
         if !release.ends_with("0.1.0") {
             check_what_0_1_0_lacked(&world, &requests[0]).await;
         }
+        if !release.ends_with("0.1.0") && !release.ends_with("0.2.0") {
+            check_what_0_2_0_lacked(&world).await;
+        }
     }
 }
 
@@ -529,4 +543,41 @@ async fn check_what_0_1_0_lacked(world: &World, request: &Received) {
         Ok::<_, ()>(vec![2])
     });
     assert_eq!(repeat.await.unwrap(), Ok(vec![1]));
+}
+
+async fn check_what_0_2_0_lacked(world: &World) {
+    let engine = &world.engine;
+    let app = engine
+        .applications()
+        .get(&world.can_in("limited").await)
+        .await
+        .unwrap();
+    assert_eq!(app.limits.deliveries_per_month, Some(5));
+    let reading = world.can_in::<can::Read>("limited").await.into();
+    let endpoint = engine
+        .endpoints()
+        .list(&reading, &EndpointFilter::default(), &Paging::default())
+        .await
+        .unwrap()
+        .data
+        .remove(0);
+    // This needs the stored token.
+    let change = from(json!({ "destination": endpoint.destination }));
+    assert_eq!(
+        engine
+            .endpoints()
+            .change(&world.can_in("limited").await, endpoint.id, change)
+            .await
+            .unwrap()
+            .url,
+        "tls://nats.invalid/a"
+    );
+    crate::sources::check_sample(world).await;
+    let users = engine
+        .users()
+        .list(&world.can().await, &Paging::default())
+        .await
+        .unwrap()
+        .data;
+    assert!(users.iter().any(|user| user.has_second_factor));
 }

@@ -18,6 +18,7 @@ mod feed_waits;
 mod filters;
 mod fixtures;
 mod floors;
+mod following;
 mod health;
 mod holds;
 mod identities;

@@ -102,7 +102,7 @@ async fn large_bodies_for_hanging_endpoints_leave_room_too(kind: Kind) {
 async fn a_publish_wakes_another_process_while_the_clock_stands_still() {
     let taking = World::new(Kind::Postgres).await;
     taking.add_endpoint().await;
-    taking.workers.as_ref().unwrap().stop_sending();
+    taking.workers.as_ref().unwrap().begin_leaving();
     let sending = taking.twin().await;
     let listeners = "pg_stat_activity WHERE datname = current_database() AND state = 'idle' AND query LIKE 'LISTEN%'";
     eventually("both listen", async || {

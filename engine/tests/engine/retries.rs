@@ -208,7 +208,7 @@ async fn a_late_outcome_changes_nothing(kind: Kind) {
     slow.receiver.answer(Answer::held(500));
     slow.store_many("order.paid", 1).await;
     slow.receiver.wait_for(1).await;
-    slow.workers.as_ref().unwrap().stop_sending();
+    slow.workers.as_ref().unwrap().begin_leaving();
 
     let other = slow.twin().await;
     other.receiver.answer(200);
@@ -243,7 +243,7 @@ async fn an_outcome_in_time_is_recorded_beside_a_late_one(kind: Kind) {
     slow.clock.advance(MINUTE);
     slow.store_many("order.paid", 1).await;
     slow.receiver.wait_for(2).await;
-    slow.workers.as_ref().unwrap().stop_sending();
+    slow.workers.as_ref().unwrap().begin_leaving();
 
     let other = slow.twin().await;
     other.receiver.answer(200);

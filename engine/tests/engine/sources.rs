@@ -84,6 +84,23 @@ pub async fn add_sample(world: &World) {
     world.settle().await;
 }
 
+/// Its secret still verifies, and it still knows the request that it took in.
+pub async fn check_sample(world: &World) {
+    let source = world
+        .engine
+        .sources()
+        .list(&world.can_in("limited").await, &Paging::default())
+        .await
+        .unwrap()
+        .data
+        .remove(0);
+    let events = world.store.count("events").await;
+    post(world, &source, TOKEN, json!({ "id": 1 }))
+        .await
+        .unwrap();
+    assert_eq!(world.store.count("events").await, events);
+}
+
 async fn events_of(world: &World, source: &Source) -> Vec<Event> {
     let filter = EventFilter {
         source_id: Some(source.id),
@@ -335,6 +352,18 @@ async fn only_who_may_manage_sources_sets_or_edits_a_passthrough(kind: Kind) {
             Code::Forbidden
         );
     }
+    let endpoints = world.engine.endpoints();
+    let refusals = [
+        endpoints.delete(&customer, id).await.err(),
+        endpoints
+            .rotate_secret(&customer, id, Rotation::default())
+            .await
+            .err(),
+    ];
+    assert_eq!(
+        refusals.map(|problem| problem.unwrap().code),
+        [Code::Forbidden; 2]
+    );
     for fields in [
         json!({ "template": { "body": "{}" } }),
         json!({ "passthrough": [SourceId(7)] }),

@@ -6,8 +6,8 @@ use axum::{
 };
 use hookpost_engine::{Engine, can};
 use hookpost_model::{
-    Attempt, BulkReplay, Delivery, DeliveryFilter, DeliveryId, EndpointId, Formatting, Page,
-    Paging, Replay, Replayed,
+    Attempt, BulkReplay, Delivery, DeliveryFilter, DeliveryId, EndedAttempts, EndpointId,
+    Following, Formatting, Page, Paging, Replay, Replayed,
 };
 use utoipa_axum::{router::OpenApiRouter, routes};
 
@@ -24,6 +24,7 @@ pub fn routes() -> OpenApiRouter<Engine> {
         .routes(routes!(list_deliveries_of_webhook))
         .routes(routes!(get_delivery))
         .routes(routes!(list_attempts))
+        .routes(routes!(follow_attempts))
         .routes(routes!(replay))
         .routes(routes!(replay_many))
         .routes(routes!(abandon))
@@ -89,6 +90,19 @@ async fn list_attempts(
     Filter(paging): Filter<Paging>,
 ) -> Reply<Json<Page<Attempt>>> {
     Ok(Json(engine.deliveries().attempts(&can, id, &paging).await?))
+}
+
+/// Follow an application's attempts as they end
+///
+/// Following `next_cursor` gives each once. A reader that has been away for a minute, or has fallen far behind, may get `cursor_expired`.
+#[utoipa::path(get, path = "/attempts", tag = "Deliveries", params(Following),
+    responses((status = 200, description = "Those that have ended since the cursor", body = EndedAttempts)))]
+async fn follow_attempts(
+    State(engine): State<Engine>,
+    can: Allowed<can::Read>,
+    Filter(following): Filter<Following>,
+) -> Reply<Json<EndedAttempts>> {
+    Ok(Json(engine.deliveries().follow(&can, &following).await?))
 }
 
 /// Send a delivery again

@@ -1,5 +1,7 @@
 //! Calls to a running server's API.
 
+use hookpost_model::{Code, Page, Paging, limits};
+use reqwest::StatusCode;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -13,17 +15,19 @@ use crate::{
     settings::{read, read_secret, web_url},
 };
 
+pub const RETRY_GAP: Duration = Duration::from_secs(1);
 const PATIENCE: Duration = Duration::from_secs(60);
 
 #[derive(Args)]
 #[command(next_help_heading = "Server")]
 pub struct Server {
     /// [default: http://127.0.0.1:3000]
-    #[arg(long, env = "HOOKPOST_URL")]
+    #[arg(long, global = true, env = "HOOKPOST_URL")]
     url: Option<String>,
     /// From the console, or from `hookpost keys create`
     #[arg(
         long,
+        global = true,
         env = "HOOKPOST_API_KEY",
         hide_env_values = true,
         value_name = "KEY"
@@ -35,6 +39,7 @@ pub struct Client {
     http: reqwest::Client,
     url: String,
     key: Secret,
+    application: Option<String>,
 }
 
 impl Server {
@@ -55,26 +60,65 @@ impl Server {
             http: direct_client()?,
             url: url.into(),
             key: key.into(),
+            application: None,
         })
     }
+}
 
-    pub fn request(
+impl Client {
+    /// An id or a client id. Without one, requests are about the key's own application.
+    #[must_use]
+    pub fn about(self, application: Option<String>) -> Self {
+        Self {
+            application,
+            ..self
+        }
+    }
+
+    pub fn sending(
         &self,
         method: Method,
         path: &str,
         body: &impl Serialize,
     ) -> Result<RequestBuilder> {
-        let request = self.client()?.request(method, path);
-        Ok(request.body(serde_json::to_vec(body)?))
+        Ok(self.request(method, path).body(serde_json::to_vec(body)?))
     }
-}
 
-impl Client {
+    pub async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
+        answer(self.request(Method::GET, path)).await
+    }
+
+    /// It waits where the key's own rate limit says so.
+    pub async fn page<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        filter: &str,
+        paging: Paging,
+    ) -> Result<Page<T>> {
+        let path = format!("{path}?{}&{filter}", serde_urlencoded::to_string(paging)?);
+        loop {
+            match whole_answer(self.request(Method::GET, &path)).await {
+                Err(error) if code_of(&error) == Some(Code::RateLimited) => {
+                    tokio::time::sleep(RETRY_GAP).await
+                }
+                page => return page,
+            }
+        }
+    }
+
+    pub async fn all<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<T>> {
+        every_row(async |paging| self.page(path, "", paging).await).await
+    }
     pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
         let url = format!("{}{}{path}", self.url, api::PREFIX);
-        self.http
+        let request = self
+            .http
             .request(method, url)
-            .bearer_auth(self.key.expose())
+            .bearer_auth(self.key.expose());
+        match &self.application {
+            Some(application) => request.header(api::APPLICATION_HEADER, application.trim()),
+            None => request,
+        }
     }
 }
 
@@ -99,7 +143,10 @@ pub async fn whole_answer<T: DeserializeOwned>(request: RequestBuilder) -> Resul
         .await
         .context("cannot reach Hookpost. Is it running, and is HOOKPOST_URL right?")?;
     let status = response.status();
-    let body = response.bytes().await?;
+    let body = match status {
+        StatusCode::NO_CONTENT => "{}".into(),
+        _ => response.bytes().await?,
+    };
     match (
         serde_json::from_slice::<T>(&body),
         serde_json::from_slice::<Problem>(&body),
@@ -107,5 +154,39 @@ pub async fn whole_answer<T: DeserializeOwned>(request: RequestBuilder) -> Resul
         (Ok(answer), _) if status.is_success() => Ok(answer),
         (_, Ok(problem)) => Err(problem.into()),
         _ => bail!("the answer ({status}) is not Hookpost's. Is HOOKPOST_URL right?"),
+    }
+}
+
+pub async fn succeed(request: RequestBuilder) -> Result<()> {
+    whole_answer::<serde::de::IgnoredAny>(request)
+        .await
+        .map(drop)
+}
+
+/// If it is the server's refusal.
+pub fn code_of(error: &anyhow::Error) -> Option<Code> {
+    error.downcast_ref::<Problem>().map(|problem| problem.code)
+}
+
+/// Whether waiting may mend it.
+pub fn may_pass(error: &anyhow::Error) -> bool {
+    error
+        .downcast_ref::<Problem>()
+        .is_none_or(|problem| problem.status >= 500 || problem.code == Code::RateLimited)
+}
+
+pub async fn every_row<T>(page: impl AsyncFn(Paging) -> Result<Page<T>>) -> Result<Vec<T>> {
+    let (mut rows, mut cursor) = (Vec::new(), None);
+    loop {
+        let page = page(Paging {
+            limit: Some(*limits::PAGE.end()),
+            cursor,
+        })
+        .await?;
+        rows.extend(page.data);
+        cursor = page.next_cursor;
+        if cursor.is_none() {
+            return Ok(rows);
+        }
     }
 }

@@ -1,3 +1,7 @@
+use super::{
+    client::every_row,
+    output::{Columns, Format},
+};
 use anyhow::Result;
 use clap::{Args, Subcommand};
 use hookpost_model::{KeyId, KeyScope, NewKey, Number};
@@ -5,7 +9,17 @@ use hookpost_model::{KeyId, KeyScope, NewKey, Number};
 use super::administer;
 use crate::settings::StoreSettings;
 
-/// Create or revoke API keys
+const COLUMNS: Columns = &[
+    ("ID", "id"),
+    ("SCOPE", "scope"),
+    ("APPLICATION", "application"),
+    ("HINT", "hint"),
+    ("LAST USED", "last_used_at"),
+    ("EXPIRES", "expires_at"),
+    ("NAME", "name"),
+];
+
+/// Create, list or revoke API keys
 #[derive(Args)]
 #[command(
     after_help = "Example:\n  export HOOKPOST_API_KEY=$(hookpost keys create --scope publish)"
@@ -37,10 +51,13 @@ enum Action {
         #[arg(long)]
         rate_limit: Option<f64>,
     },
+    /// List keys, without their secrets
+    #[command(after_help = "Example:\n  hookpost keys list --json")]
+    List(Format),
     /// Make a key stop working, at once
     #[command(after_help = "Example:\n  hookpost keys revoke key_3820c4k9p00f2")]
     Revoke {
-        /// As the console and GET /keys show it
+        /// As `hookpost keys list` shows it
         id: KeyId,
     },
 }
@@ -72,6 +89,14 @@ impl Keys {
                         .await?;
                     eprintln!("Created {}.", made.key.id);
                     println!("{}", made.secret.expose());
+                }
+                Action::List(format) => {
+                    let mut table = format.table(COLUMNS);
+                    table.print(
+                        &every_row(async |paging| Ok(engine.keys().list(can, &paging).await?))
+                            .await?,
+                    )?;
+                    table.finish();
                 }
                 Action::Revoke { id } => {
                     engine.keys().revoke(can, id).await?;

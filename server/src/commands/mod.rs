@@ -2,17 +2,20 @@
 
 mod apply;
 mod client;
+mod completions;
 mod import;
 mod keys;
 mod listen;
 mod outbox;
+pub mod output;
+mod records;
 mod send;
 mod serve;
 mod store;
 mod users;
 
 use anyhow::{Context, Result};
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use hookpost_engine::{Caller, Can, Config, Database, Engine, can};
 
 const USE_THE_SERVERS_STORE: &str =
@@ -35,6 +38,12 @@ pub struct Cli {
 enum Command {
     Serve(Box<serve::Serve>),
     Send(send::Send),
+    Tail(records::Tail),
+    Applications(records::Applications),
+    Endpoints(records::Endpoints),
+    Events(records::Events),
+    Deliveries(records::Deliveries),
+    Config(apply::Config),
     Apply(apply::Apply),
     Listen(listen::Listen),
     Outbox(outbox::Outbox),
@@ -46,6 +55,7 @@ enum Command {
     Compact(store::Compact),
     Copy(store::Copy),
     MasterKey(store::MasterKeys),
+    Completions(completions::Completions),
 }
 
 impl Cli {
@@ -57,6 +67,13 @@ impl Cli {
         match self.command {
             Command::Serve(command) => command.run().await,
             Command::Send(command) => command.run().await,
+            Command::Tail(command) => command.run().await,
+            Command::Applications(command) => command.run().await,
+            Command::Endpoints(command) => command.run().await,
+            Command::Events(command) => command.run().await,
+            Command::Deliveries(command) => command.run().await,
+            Command::Config(command) => command.run().await,
+            Command::Completions(command) => command.run(Self::command()),
             Command::Apply(command) => command.run().await,
             Command::Listen(command) => command.run().await,
             Command::Outbox(command) => command.run(),

@@ -6,7 +6,6 @@ use hookpost_model::{Event, NewEvent, json::RawJson};
 use reqwest::Method;
 
 use super::client::{Server, answer};
-use crate::api::APPLICATION_HEADER;
 use crate::saved_text::{read_file, read_standard_input};
 
 /// Publish an event through the API, and print its id
@@ -55,10 +54,11 @@ impl Send {
             idempotency_key,
             ..NewEvent::new(event_type, RawJson::parse("data", &data)?)
         };
-        let mut request = server.request(Method::POST, "/events", &event)?;
-        if let Some(application) = application {
-            request = request.header(APPLICATION_HEADER, application.trim());
-        }
+        let request =
+            server
+                .client()?
+                .about(application)
+                .sending(Method::POST, "/events", &event)?;
         println!("{}", answer::<Event>(request).await?.id);
         Ok(())
     }

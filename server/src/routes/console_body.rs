@@ -23,6 +23,8 @@ pub async fn read(
 ) -> Result<(Vec<u8>, Option<SemaphorePermit<'static>>)> {
     let limit = match path {
         SEND_EVENT_PATH => limits::REQUEST_BYTES + limits::EVENT_BYTES,
+        // As a JSON string, a document grows by its escapes.
+        hookpost_app::IMPORT_PATH => limits::DOCUMENT_BYTES * 3 / 2,
         _ => limits::REQUEST_BYTES,
     };
     let mut permit = None;

@@ -3,6 +3,7 @@
 mod assets;
 mod console;
 mod console_body;
+mod event_docs;
 mod inbound;
 mod logo;
 mod monitoring;
@@ -44,6 +45,7 @@ pub fn router(mut config: RouterConfig) -> anyhow::Result<Router> {
         .merge(monitoring::router(config.engine.clone())?)
         .merge(inbound::router(config.engine.clone()))
         .merge(assets::router())
+        .merge(event_docs::router(config.engine.clone()))
         .merge(logo::router(config.engine.clone()))
         .merge(sample_routes.unwrap_or_default())
         .merge(single_sign_on.unwrap_or_default())

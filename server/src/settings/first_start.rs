@@ -88,12 +88,15 @@ impl FirstStart {
         }
         engine.sessions().end_password_sessions(&can).await?;
         engine.policy().apply_file(&can).await?;
-        for (name, entry) in self
-            .profile
-            .into_iter()
-            .flat_map(|profile| profile.event_types)
-        {
+        let profile = self.profile.unwrap_or_default();
+        for (name, entry) in profile.event_types.into_iter().flatten() {
             engine.catalogue().put(&can, &name, entry).await?;
+        }
+        if let Some(branding) = profile.branding {
+            engine.branding().change(&can, branding).await?;
+        }
+        for note in profile.notes {
+            tracing::warn!("HOOKPOST_POLICY_FILE: {note}");
         }
         Ok(())
     }

@@ -1,4 +1,8 @@
-use std::net::{Ipv4Addr, SocketAddr, SocketAddrV4, ToSocketAddrs};
+use hookpost_model::MINUTE;
+use std::{
+    net::{Ipv4Addr, SocketAddr, SocketAddrV4, ToSocketAddrs},
+    time::Duration,
+};
 
 use anyhow::{Result, ensure};
 use clap::Args;
@@ -6,6 +10,7 @@ use ipnet::IpNet;
 
 use super::{networks, read, web_url};
 
+const USUAL_SHUTDOWN_DELAY: Duration = Duration::from_secs(5);
 const DEFAULT_ADDRESS: SocketAddrV4 = SocketAddrV4::new(Ipv4Addr::LOCALHOST, 3000);
 
 #[derive(Args)]
@@ -20,6 +25,9 @@ pub struct NetworkSettings {
     /// Proxies whose X-Forwarded-For is believed
     #[arg(long, env = "HOOKPOST_TRUSTED_PROXIES", value_name = "CIDRS")]
     trusted_proxies: Option<String>,
+    /// How long requests are still served after SIGTERM, while /readyz fails [default: 5s, and 0s under --dev]
+    #[arg(long, env = "HOOKPOST_SHUTDOWN_DELAY", value_name = "DURATION")]
+    shutdown_delay: Option<String>,
 }
 
 impl NetworkSettings {
@@ -44,6 +52,20 @@ impl NetworkSettings {
             );
             Ok(url.origin().ascii_serialization())
         })
+    }
+
+    pub fn shutdown_delay(&self, is_dev: bool) -> Result<Duration> {
+        let given = read("SHUTDOWN_DELAY", self.shutdown_delay.as_deref(), |text| {
+            humantime::parse_duration(&text.to_lowercase())
+                .ok()
+                .filter(|delay| *delay <= 10 * MINUTE)
+                .ok_or("use a duration of up to 10m, such as 5s")
+        });
+        Ok(given?.unwrap_or(if is_dev {
+            Duration::ZERO
+        } else {
+            USUAL_SHUTDOWN_DELAY
+        }))
     }
 
     pub fn trusted_proxies(&self) -> Result<Vec<IpNet>> {

@@ -1,5 +1,6 @@
 //! Event types. One that is archived, or behind a feature flag, is internal in the catalogue.
 
+use hookpost_engine::OpenApiType;
 use std::collections::{BTreeMap, HashSet};
 
 use axum::{Json, http::StatusCode, routing::get};
@@ -216,6 +217,61 @@ async fn save(
         .put_annotated(can, name, entry, Some(annotations))
         .await
         .map(drop)
+}
+
+pub async fn save_imported(
+    call: &Call,
+    OpenApiType {
+        name,
+        entry,
+        feature_flags,
+        group_name,
+    }: OpenApiType,
+) -> Result<()> {
+    let fields = EventTypeFields {
+        description: Some(entry.description),
+        deprecated: entry.deprecated,
+        schemas: Some(entry.schema.map(|schema| [("1".into(), schema)].into())),
+        feature_flags: Some(Some(feature_flags)),
+        group_name: Some(group_name),
+        ..EventTypeFields::default()
+    };
+    let (translated, annotations) = fields.into_entry(find(call, &name).await?.as_ref())?;
+    let entry = EventTypeEntry {
+        example: entry.example,
+        ..translated
+    };
+    call.engine
+        .catalogue()
+        .put_annotated(&call.can().await?, &name, entry, Some(annotations))
+        .await
+        .map(drop)
+}
+
+/// `kept` are in lower case.
+pub async fn archive_all_but(call: &Call, kept: &HashSet<String>) -> Result<()> {
+    let (can, records) = (
+        call.can().await?,
+        call.engine.catalogue().records(&call.can().await?).await?,
+    );
+    for old in records
+        .iter()
+        .filter(|old| !kept.contains(&old.entry.name.to_ascii_lowercase()))
+    {
+        let archived = EventTypeFields {
+            archived: Some(true),
+            ..EventTypeFields::default()
+        };
+        save(
+            &call.engine,
+            &can,
+            &old.entry.name,
+            archived.over(old),
+            Some(old),
+        )
+        .await?;
+    }
+    Ok(())
 }
 
 async fn shown(call: &Call, name: &str) -> Reply<Json<EventTypeOut>> {

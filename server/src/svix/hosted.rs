@@ -50,7 +50,7 @@ const INSTEAD: &[(&[&str], &str)] = &[
             "/auth/stream-portal-access/{*rest}",
             "/auth/stream-logout",
         ],
-        "Hookpost sends only over HTTP. To fill a queue or a store, read the feed: GET /v1/api/feed.",
+        "Give an endpoint a queue or a store as its destination: POST /v1/api/webhooks.",
     ),
     (
         &["/app/{app}/msg/precheck/active"],
@@ -72,8 +72,8 @@ const INSTEAD: &[(&[&str], &str)] = &[
         "A recovery's progress is at GET /v1/api/webhooks/{id}/recover.",
     ),
     (
-        &["/environment/{*rest}", "/event-type/import/openapi"],
-        "Use GET /v1/api/export, and `hookpost apply`.",
+        &["/environment/{*rest}"],
+        "`hookpost config` prints what `hookpost apply` takes.",
     ),
     (
         &["/operational-webhook/{*rest}"],
@@ -83,10 +83,7 @@ const INSTEAD: &[(&[&str], &str)] = &[
         &["/auth/app/{app}/expire-all"],
         "Use DELETE /v1/api/applications/{id}/portal-links.",
     ),
-    (
-        &[INGEST],
-        "Hookpost sends webhooks, and does not receive them.",
-    ),
+    (&[INGEST], "Add a source: POST /v1/api/sources."),
 ];
 
 pub fn routes() -> Routes {

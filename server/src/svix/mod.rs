@@ -9,6 +9,7 @@ mod deliveries;
 mod endpoint_actions;
 mod endpoint_fields;
 mod endpoints;
+mod event_type_import;
 mod event_types;
 mod filter;
 mod hosted;
@@ -107,7 +108,15 @@ fn routes(engine: &Engine) -> impl Iterator<Item = (&'static str, MethodRouter<E
         ("/health/ping", get(async || Json(json!({})))),
     ];
     // A message's idempotency key is stored with it, in the same transaction.
-    answered_once.chain([messages::routes(), health, hosted::routes()].concat())
+    answered_once.chain(
+        [
+            messages::routes(),
+            event_type_import::routes(),
+            health,
+            hosted::routes(),
+        ]
+        .concat(),
+    )
 }
 
 async fn health(State(engine): State<Engine>) -> Reply<Json<Value>> {

@@ -155,7 +155,7 @@ async fn apply_reads_a_file_however_it_was_saved_and_a_broken_one_changes_nothin
                 .site
                 .output(&["apply", "profile.json"])
                 .await
-                .starts_with(&format!("jitter is now {jitter}\n"))
+                .contains(&format!("-> {jitter}\n"))
         );
         assert_eq!(server.api.get("/policy").await["jitter"], jitter);
     }

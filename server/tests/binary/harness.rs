@@ -44,6 +44,7 @@ impl Site {
         .with("MASTER_KEY", Store::MASTER_KEY)
         .with("LISTEN", "127.0.0.1:0")
         .with("LOG_FORMAT", "json")
+        .with("SHUTDOWN_DELAY", "0s")
         .with("ALLOW_HTTP", "true")
         .with("ALLOW_NETWORKS", "127.0.0.1/32")
     }
@@ -191,10 +192,14 @@ impl Server {
         kill(Pid::from_raw(self.pid()), signal).unwrap();
     }
 
+    pub async fn ended(&mut self) -> std::process::ExitStatus {
+        self.process.wait().await.unwrap()
+    }
+
     /// After SIGTERM it must exit with 0.
     pub async fn end(mut self, signal: Signal) {
         self.signal(signal);
-        let status = self.process.wait().await.unwrap();
+        let status = self.ended().await;
         assert_eq!(
             status.success(),
             signal == Signal::SIGTERM,

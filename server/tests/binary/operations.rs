@@ -416,3 +416,41 @@ async fn no_command_needs_a_writable_temporary_folder() {
     site.output(&["backup", &format!("{folder}/backup.db")])
         .await;
 }
+
+#[tokio::test]
+async fn the_documented_steps_restore_postgres() {
+    let (site, receiver) = (Site::new(Kind::Postgres).await, Receiver::start().await);
+    let server = site.serve_with(&["--no-deliver"]).await;
+    let (_, secret) = server
+        .api
+        .add_endpoint(json!({ "url": receiver.url }))
+        .await;
+    server.api.publish(20).await;
+
+    let restored = Site::new(Kind::Postgres).await;
+    let steps = include_str!("../../../docs/maintenance.md")
+        .lines()
+        .filter(|line| line.starts_with("pg_"));
+    let mut shell = tokio::process::Command::new("bash");
+    shell
+        .args(["-ec", &Vec::from_iter(steps).join("\n")])
+        .current_dir(site.store.folder());
+    assert!(
+        shell
+            .env("HOOKPOST_DATABASE_URL", &site.store.url)
+            .env("NEW_DATABASE_URL", &restored.store.url)
+            .status()
+            .await
+            .unwrap()
+            .success()
+    );
+    restored.serve().await.wait_until_nothing_is_owed().await;
+    assert_eq!(
+        receiver
+            .requests()
+            .iter()
+            .filter(|request| request.is_standard_webhook_of(&secret))
+            .count(),
+        20
+    );
+}

@@ -18,7 +18,7 @@ const IN_ORDER: &str = "ORDER BY error IS NULL, id + 0";
 const CREATED_AT: &str =
     "(extract(epoch FROM least(greatest(created_at, 'epoch'), clock_timestamp())) * 1000)::bigint";
 
-#[derive(sqlx::FromRow)]
+#[derive(sqlx_macros::FromRow)]
 pub(super) struct OutboxRow {
     pub id: i64,
     pub application: String,

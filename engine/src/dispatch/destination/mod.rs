@@ -143,9 +143,13 @@ impl Destination {
         &'a self,
         app: &'a AppSettings,
         process: &'a Process,
-    ) -> Result<Ready<'a>, Failure> {
+    ) -> Result<Ready<'a>, Report> {
         match self {
-            Self::Http(http) => http.authorize(app, process).await.map(Ready::Http),
+            Self::Http(http) => http
+                .authorize(app, process)
+                .await
+                .map(Ready::Http)
+                .map_err(Report::unsent),
             Self::Service(service) => Ok(Ready::Service(
                 service,
                 service.prepare(app, process).await?,

@@ -64,7 +64,9 @@ impl Plan<'_> {
         };
         let step = next_step::after(attempt, lease, open);
         let is_real = !entry.test;
-        planned.ledger.attempts.push(row_of(attempt, lease));
+        // Somebody may have begun to follow since the attempt started.
+        let app = &open.route.as_ref().unwrap_or(&lease.route).app;
+        planned.ledger.log(app, row_of(attempt, lease));
         if is_real && attempt.report.reception.is_the_receivers() {
             planned.ledger.meter.of(lease.route.app.id).attempts += 1;
             let (took, succeeded) = (attempt.report.duration, step == NextStep::Delivered);

@@ -99,10 +99,9 @@ impl Caller {
 
     pub fn may(&self, permission: Permission) -> bool {
         let is_about_others = permission == Permission::ListApplications;
-        let shows_payloads = permission == Permission::LinkPortal;
         let is_barred = self.must_enrol
             || (is_about_others && self.bound_to.is_some())
-            || (shows_payloads && !self.sees_payloads);
+            || (permission.shows_payloads() && !self.sees_payloads);
         self.standing.may(permission) && !is_barred
     }
 

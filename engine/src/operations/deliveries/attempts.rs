@@ -19,6 +19,15 @@ impl StoredAttempt {
     /// A signature is as good as the secret for five minutes, so only those who could rotate it see one.
     fn shown(self, delivery: &Delivery, caller: &Caller) -> sqlx::Result<Attempt> {
         let (sent, response_headers) = (self.sent()?, self.response_headers()?);
+        let sees_requests = caller.sees_payloads()
+            && !matches!(caller.standing(), hookpost_model::Standing::Portal { .. });
+        let sent = sent.map(|sent| {
+            if sees_requests {
+                sent
+            } else {
+                sent.without_providers_values()
+            }
+        });
         let (row, with_signatures) = (
             self.row,
             caller.may(Permission::Manage) && caller.sees_payloads(),

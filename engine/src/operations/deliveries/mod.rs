@@ -2,6 +2,7 @@
 
 mod abandon;
 mod attempts;
+mod follow;
 mod replay;
 mod responses;
 

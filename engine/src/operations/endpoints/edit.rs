@@ -226,6 +226,8 @@ impl Endpoints<'_> {
     pub async fn delete(self, can: &Can<can::Manage>, id: EndpointId) -> Result<()> {
         let app = can.app();
         let mut change = self.begin_change(Lock::Application(app)).await?;
+        let stored = StoredEndpoint::find(change.conn(), app, id).await?;
+        super::passthrough::require_right_to_change(can.caller(), &stored.row)?;
         change.name_target(id).await?;
         if let Some(imported_id) = endpoints::delete(change.conn(), app, id).await? {
             Imported::Endpoint(app, &imported_id)

@@ -9,6 +9,12 @@ use crate::{
     store::{endpoints::EndpointRow, sources},
 };
 
+pub(super) fn require_right_to_change(caller: &Caller, row: &EndpointRow) -> Result<()> {
+    let may = caller.may(Permission::ManageSources) || row.settings().read().passthrough.is_empty();
+    let detail = "An endpoint that passes requests through is set up and changed only with an admin key, or by a member.";
+    may.then_some(()).ok_or_else(|| Problem::forbidden(detail))
+}
+
 /// `before` is the endpoint as it was, unless it is new.
 pub(super) async fn check(
     conn: Conn<'_>,
@@ -16,17 +22,15 @@ pub(super) async fn check(
     before: Option<&EndpointRow>,
     row: &EndpointRow,
 ) -> Result<()> {
+    before
+        .into_iter()
+        .chain([row])
+        .try_for_each(|row| require_right_to_change(caller, row))?;
     let settings = row.settings().read();
-    if settings.passthrough.is_empty()
-        && before.is_none_or(|row| row.settings().read().passthrough.is_empty())
-    {
+    if settings.passthrough.is_empty() {
         return Ok(());
     }
-    if !caller.may(Permission::ManageSources) {
-        let detail = "An endpoint that passes requests through is set up and changed only with an admin key, or by a member.";
-        return Err(Problem::forbidden(detail));
-    }
-    if settings.template.is_some() && !settings.passthrough.is_empty() {
+    if settings.template.is_some() {
         return Err(Problem::invalid(
             "passthrough",
             "It sends the provider's own body, so it cannot stand beside a template. Remove one of the two.",

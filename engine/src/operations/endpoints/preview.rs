@@ -10,9 +10,9 @@ use serde_json::json;
 use crate::{
     db::Lock,
     dispatch::plain_test,
-    operations::{Can, can, nouns::Endpoints},
+    operations::{Can, can, catalogue::entry_for, nouns::Endpoints},
     shaping::{Budget, CompiledTemplate, Filter},
-    store::{applications, catalogue, payloads, payloads::Payload, throttle::Throttle},
+    store::{applications, payloads, payloads::Payload, throttle::Throttle},
 };
 
 struct Sample {
@@ -104,12 +104,7 @@ impl Endpoints<'_> {
             }
             .checked()?;
             if new.data.is_none() {
-                let entry = catalogue::find(
-                    self.db.read(),
-                    can.caller().is_a_customer(),
-                    &event.event_type,
-                )
-                .await?;
+                let entry = entry_for(self.db.read(), can, &event.event_type).await?;
                 event.data = entry.and_then(|entry| entry.example).unwrap_or(event.data);
             }
             event

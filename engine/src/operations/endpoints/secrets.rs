@@ -59,6 +59,7 @@ impl Endpoints<'_> {
         let mut change = self.begin_change(Lock::Application(app)).await?;
         let now = self.now();
         let mut stored = StoredEndpoint::find(change.conn(), app, id).await?;
+        super::passthrough::require_right_to_change(can.caller(), &stored.row)?;
         let policy = settings_of(change.conn(), app).await?.policy;
         let overlap = asked
             .overlap_seconds
@@ -110,6 +111,7 @@ impl Endpoints<'_> {
         let app = can.app();
         let mut change = self.begin_change(Lock::Application(app)).await?;
         let mut row = StoredEndpoint::find(change.conn(), app, id).await?.row;
+        super::passthrough::require_right_to_change(can.caller(), &row)?;
         if row.previous_secret_expires_at <= Some(self.now()) {
             return Ok(());
         }

@@ -1,6 +1,5 @@
 //! Test deliveries.
 
-use crate::{operations::limits::refuse_while_suspended, store::catalogue};
 use hookpost_model::{
     AppId, Code, Delivery, EndpointId, MINUTE, NewEvent, Permission, Problem, Result, TestRequest,
     event_type, limits,
@@ -10,7 +9,10 @@ use serde_json::json;
 use crate::{
     db::Lock,
     dispatch::{Audience, Publish, Route, plain_test},
-    operations::{Caller, Can, can, change::Change, nouns::Endpoints},
+    operations::{
+        Caller, Can, can, catalogue::entry_for, change::Change, limits::refuse_while_suspended,
+        nouns::Endpoints,
+    },
     store::{
         applications::{AppSettings, settings_of},
         deliveries,
@@ -41,7 +43,7 @@ impl Endpoints<'_> {
             let detail = "A template may drop what marks a test, so only webhook.test can be sent. Preview other types instead.";
             return Err(Problem::invalid("type", detail));
         } else if settings.policy.envelope && !row.bare_body {
-            let example = catalogue::find(change.conn(), can.caller().is_a_customer(), &name)
+            let example = entry_for(change.conn(), can, &name)
                 .await?
                 .and_then(|entry| entry.example);
             NewEvent::new(name, example.unwrap_or_else(|| json!({}).into()))

@@ -1,5 +1,6 @@
 //! An event type's fields as the rows of a table, from its schema or else from its example.
 
+use crate::markdown::prose;
 use hookpost_model::{EventType, FieldDoc, json::RawJson};
 use serde_json::{Value, json};
 
@@ -113,7 +114,7 @@ impl<'a> Walk<'a> {
             path: path.into(),
             kind: self.kind_of(resolved),
             is_required,
-            description: description.unwrap_or_default().into(),
+            description: prose(description.unwrap_or_default()),
         });
     }
 

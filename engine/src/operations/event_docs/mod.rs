@@ -2,6 +2,9 @@
 
 mod fields;
 
+use crate::{markdown::prose, operations::catalogue::document_of};
+use bytes::Bytes;
+use hookpost_model::{Prose, limits};
 use std::{collections::HashMap, sync::Arc};
 
 use hookpost_model::{Code, EventDocs, EventType, FieldDoc, Policy, Problem, Result};
@@ -14,12 +17,23 @@ use crate::{
 
 const TYPES_A_PAGE: i64 = 50;
 
-type Entries = Vec<(EventType, Vec<FieldDoc>)>;
+type Entries = Vec<(EventType, Prose, Vec<FieldDoc>)>;
 
 /// Anybody may ask for them, so each page is built once for each version of the catalogue, however
 /// many ask at once.
 #[derive(Default)]
-pub(super) struct Pages(Mutex<Option<Built>>);
+pub(super) struct Pages {
+    built: Mutex<Option<Built>>,
+    document: Mutex<Option<(Edition, Bytes)>>,
+}
+
+/// All that the OpenAPI document depends on.
+#[derive(PartialEq)]
+struct Edition {
+    catalogue_version: i64,
+    title: String,
+    has_envelope: bool,
+}
 
 struct Built {
     catalogue_version: i64,
@@ -46,11 +60,36 @@ impl Catalogue<'_> {
         })
     }
 
+    /// The same, as an OpenAPI document.
+    pub async fn public_document(self) -> Result<Bytes> {
+        let brand = self.branding().brand().await?;
+        if !brand.public_docs {
+            return Err(no_such_page());
+        }
+        let edition = Edition {
+            catalogue_version: instance::catalogue_version(self.db.read()).await?,
+            title: brand.name.map_or("Webhook events".into(), |name| {
+                format!("{name}: webhook events")
+            }),
+            has_envelope: Policy::default()
+                .with(&instance::overrides(self.db.read()).await?)?
+                .envelope,
+        };
+        let mut kept = self.event_docs.document.lock().await;
+        if let Some((_, document)) = kept.as_ref().filter(|(built, _)| *built == edition) {
+            return Ok(document.clone());
+        }
+        let entries = catalogue::public_entries(self.db.read(), 0, limits::EVENT_TYPES).await?;
+        let document = Bytes::from(document_of(&entries, &edition.title, edition.has_envelope));
+        *kept = Some((edition, document.clone()));
+        Ok(document)
+    }
+
     /// With the number of pages.
     async fn docs_page(self, page: i64) -> Result<(Arc<Entries>, i64)> {
         // Read first, so that a change during the building outdates what is built.
         let catalogue_version = instance::catalogue_version(self.db.read()).await?;
-        let mut kept = self.event_docs.0.lock().await;
+        let mut kept = self.event_docs.built.lock().await;
         kept.take_if(|built| built.catalogue_version < catalogue_version);
         let built = match &mut *kept {
             Some(built) => built,
@@ -72,9 +111,9 @@ impl Catalogue<'_> {
         let listed =
             catalogue::public_entries(self.db.read(), (page - 1) * TYPES_A_PAGE, TYPES_A_PAGE)
                 .await?;
-        let with_fields = |entry| {
-            let fields = fields::of(&entry);
-            (entry, fields)
+        let with_fields = |entry: EventType| {
+            let (description, fields) = (prose(&entry.description), fields::of(&entry));
+            (entry, description, fields)
         };
         let entries = Arc::new(Vec::from_iter(listed.into_iter().map(with_fields)));
         built.pages.insert(page, entries.clone());

@@ -141,6 +141,18 @@ impl Sources<'_> {
             Verdict::Handshake(answer) => return Ok(answer),
             Verdict::Events(events) if events.is_empty() => source.receiver.answer(),
             Verdict::Events(events) => {
+                // Each item of a list keeps the request's headers, and so may be far larger than it came.
+                let mut room_for_items = None;
+                if events.len() > 1 {
+                    let bytes = events
+                        .iter()
+                        .filter_map(|event| event.origin.as_ref())
+                        .map(|origin| origin.request.len())
+                        .sum();
+                    self.doors
+                        .admissions
+                        .admit(source.row.id, &mut room_for_items, bytes)?;
+                }
                 let (source, events) = (&source, &events);
                 let make = |was_stale: bool| async move {
                     let events = if was_stale {

@@ -116,7 +116,16 @@ impl Sources<'_> {
         if self.set_fields(&mut change, &mut row, fields).await? {
             change.note_replaced("secret");
         }
-        let audited = |row: &SourceRow| json!({ "name": row.name, "type_prefix": row.type_prefix, "options": row.options, "active": row.active });
+        if row.options().verify_token != stored.row.options().verify_token {
+            change.note_replaced("verify_token");
+        }
+        let audited = |row: &SourceRow| {
+            let options = json(&hookpost_model::SourceOptions {
+                verify_token: None,
+                ..row.options()
+            });
+            json!({ "name": row.name, "type_prefix": row.type_prefix, "options": options, "active": row.active })
+        };
         change.compare(&audited(&stored.row), &audited(&row));
         match change.has_notes() {
             true => self.save(change, can, row, "source.changed").await,

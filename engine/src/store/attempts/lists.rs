@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// An attempt without its headers and bodies.
-#[derive(sqlx::FromRow)]
+#[derive(sqlx_macros::FromRow)]
 pub struct AttemptHeading {
     pub delivery_id: DeliveryId,
     pub event_id: EventId,
@@ -27,7 +27,7 @@ pub struct AttemptHeading {
     pub error: Option<AttemptError>,
 }
 
-#[derive(sqlx::FromRow)]
+#[derive(sqlx_macros::FromRow)]
 struct Response {
     pub delivery_id: DeliveryId,
     pub number: i64,

@@ -3,6 +3,7 @@
 pub(crate) mod lists;
 mod packed;
 mod spelled_out;
+pub(crate) mod trail;
 
 use std::collections::BTreeMap;
 
@@ -12,7 +13,7 @@ pub(crate) use packed::{Sent, Transcript};
 use super::queue::Queued;
 
 table_row! {
-    #[derive(sqlx::FromRow)]
+    #[derive(sqlx_macros::FromRow)]
     struct AttemptRow in "attempts" {
         pub delivery_id: DeliveryId,
         pub number: i64,
@@ -100,7 +101,7 @@ impl AttemptRow {
 }
 
 /// An attempt, whichever release has stored it.
-#[derive(sqlx::FromRow)]
+#[derive(sqlx_macros::FromRow)]
 pub(crate) struct StoredAttempt {
     #[sqlx(flatten)]
     pub row: AttemptRow,

@@ -34,6 +34,17 @@ impl Sent {
         stamp
     }
 
+    /// A provider's headers are part of its request, which not every reader of attempts may see.
+    #[must_use]
+    pub fn without_providers_values(mut self) -> Self {
+        if let Self::Relayed(_, of_provider) = &mut self {
+            of_provider
+                .values_mut()
+                .for_each(|value| *value = hookpost_model::HIDDEN.into());
+        }
+        self
+    }
+
     pub fn headers(self, facts: &Facts<'_>, with_signatures: bool) -> BTreeMap<String, String> {
         let mut headers = self.stamp().shown(facts, with_signatures);
         match self {

@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use crate::{request::Stamp, signing::Signatures};
 
-#[derive(sqlx::FromRow)]
+#[derive(sqlx_macros::FromRow)]
 pub(super) struct Columns {
     stamp: Option<String>,
     response_headers: Option<String>,

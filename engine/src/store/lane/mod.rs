@@ -32,7 +32,7 @@ pub(crate) struct LaneKey {
 }
 
 table_row! {
-    #[derive(Debug, Clone, PartialEq, sqlx::FromRow)]
+    #[derive(Debug, Clone, PartialEq, sqlx_macros::FromRow)]
     struct Lane in "lanes" {
         pub endpoint_id: EndpointId,
         pub application_id: AppId,

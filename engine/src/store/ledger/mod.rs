@@ -4,7 +4,7 @@
 pub(crate) mod in_memory;
 mod transitions;
 
-use super::receipts::Receipt;
+use super::{applications::AppSettings, attempts::trail::TrailRow, receipts::Receipt};
 use hookpost_model::{DeliveryId, Timestamp};
 pub(crate) use transitions::NextStep;
 
@@ -20,7 +20,8 @@ use crate::{
 #[derive(Default)]
 pub(crate) struct Ledger {
     pub events: Vec<EventRow>,
-    pub attempts: Vec<AttemptRow>,
+    attempts: Vec<AttemptRow>,
+    trail: Vec<TrailRow>,
     pub lanes: Vec<Lane>,
     pub tally: Tally,
     pub meter: Meter,
@@ -45,6 +46,11 @@ pub(crate) struct Writes {
 }
 
 impl Ledger {
+    pub fn log(&mut self, app: &AppSettings, attempt: AttemptRow) {
+        self.trail
+            .extend(app.is_followed.then(|| TrailRow::of(app.id, &attempt)));
+        self.attempts.push(attempt);
+    }
     /// `id` is a new one, for the tally.
     ///
     /// Rows are changed by upserts, which go by the key's index. A join might be planned around a
@@ -62,6 +68,7 @@ impl Ledger {
             Queued::upsert(self.changed_entries),
             Batch::of_ids(self.removed_entries).writing(remove),
             AttemptRow::insert(self.attempts),
+            TrailRow::insert(self.trail),
             Lane::upsert(self.lanes),
             TaskRow::upsert_by(2, self.tasks),
             Allowance::upsert(self.allowances),

@@ -24,7 +24,7 @@ const SIFTED_BYTES: i64 = 4 << 20;
 const SIFTED_WINDOWS: usize = 16;
 
 /// An event, with the endpoint's delivery of it if there is one.
-#[derive(sqlx::FromRow)]
+#[derive(sqlx_macros::FromRow)]
 pub(crate) struct Candidate {
     pub event_id: EventId,
     pub delivery_id: Option<DeliveryId>,

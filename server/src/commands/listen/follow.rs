@@ -1,24 +1,18 @@
 //! Following a server's feed, through its restarts.
 
-use hookpost_model::{Event, ReceivedRequest};
-use std::time::Duration;
-
 use anyhow::Result;
-use hookpost_model::{Code, FeedEvent, FeedPage, FeedQuery, Policy, Problem, limits};
+use hookpost_model::{
+    Code, Event, FeedEvent, FeedPage, FeedQuery, Policy, ReceivedRequest, limits,
+};
 use reqwest::{Method, RequestBuilder};
 use serde::Deserialize;
 
-use crate::{
-    api::APPLICATION_HEADER,
-    commands::client::{Client, answer, whole_answer},
-};
+use crate::commands::client::{Client, RETRY_GAP, answer, code_of, may_pass, whole_answer};
 
-const RETRY_GAP: Duration = Duration::from_secs(1);
 const END_OF_FEED: &str = "now";
 
 pub struct Follower {
     client: Client,
-    application: Option<String>,
     event_type: Option<String>,
     cursor: String,
 }
@@ -31,14 +25,9 @@ struct Exported {
 
 impl Follower {
     /// It tries only once, so that a wrong URL or key is told at once.
-    pub async fn from_now(
-        client: Client,
-        application: Option<String>,
-        event_type: Option<String>,
-    ) -> Result<Self> {
+    pub async fn from_now(client: Client, event_type: Option<String>) -> Result<Self> {
         let mut follower = Self {
             client,
-            application,
             event_type,
             cursor: END_OF_FEED.into(),
         };
@@ -84,11 +73,7 @@ impl Follower {
                 .await
             {
                 Ok(request) => return Ok(request.provider.is_some().then_some(request)),
-                Err(error)
-                    if error
-                        .downcast_ref::<Problem>()
-                        .is_some_and(|problem| problem.code == Code::NotFound) =>
-                {
+                Err(error) if code_of(&error) == Some(Code::NotFound) => {
                     return Ok(None);
                 }
                 Err(error) => eprintln!("Trying again in a second: {}", self.outlive(error)?),
@@ -112,15 +97,13 @@ impl Follower {
 
     /// What to say of a failure that may pass. Any other is given back.
     fn outlive(&mut self, error: anyhow::Error) -> Result<String> {
-        match error.downcast_ref::<Problem>() {
-            Some(problem) if problem.code == Code::CursorExpired => {
+        match code_of(&error) {
+            Some(Code::CursorExpired) => {
                 self.cursor = END_OF_FEED.into();
                 Ok("the server has been out of reach for longer than it keeps events. Going on from now".into())
             }
-            Some(problem) if problem.status < 500 && problem.code != Code::RateLimited => {
-                Err(error)
-            }
-            _ => Ok(error.to_string()),
+            _ if may_pass(&error) => Ok(error.to_string()),
+            _ => Err(error),
         }
     }
 
@@ -135,10 +118,6 @@ impl Follower {
     }
 
     fn get(&self, path: &str) -> RequestBuilder {
-        let request = self.client.request(Method::GET, path);
-        match &self.application {
-            Some(application) => request.header(APPLICATION_HEADER, application.trim()),
-            None => request,
-        }
+        self.client.request(Method::GET, path)
     }
 }

@@ -55,12 +55,15 @@ impl Listen {
             return receive::serve(self.port, secret, self.status).await;
         };
         let signer = match secret {
-            Some(secret) if self.passthrough => Signer::of_provider(secret),
+            Some(secret) if self.passthrough => Signer::of_provider(secret)?,
             secret => Signer::new(secret)?,
         };
         let target = Target::new(url, signer)?;
-        let mut follower =
-            Follower::from_now(self.server.client()?, self.application, self.event_type).await?;
+        let mut follower = Follower::from_now(
+            self.server.client()?.about(self.application),
+            self.event_type,
+        )
+        .await?;
         target.print_greeting(self.passthrough);
         loop {
             let (events, policy) = follower.next_events().await?;

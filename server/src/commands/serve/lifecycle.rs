@@ -5,60 +5,75 @@ use std::{io, time::Duration};
 use anyhow::Result;
 use hookpost_engine::Workers;
 use tokio::{
-    signal::unix::{SignalKind, signal},
+    signal::unix::{Signal, SignalKind, signal},
     time::timeout,
 };
-use tokio_util::sync::CancellationToken;
+
+use crate::http::connections::Shutdown;
 
 /// How long a shutdown waits for clients that are still being answered.
 const CLIENT_PATIENCE: Duration = Duration::from_secs(15);
 /// Lets a load balancer see `/readyz` fail, and turn away, before connections are refused.
 const UNREADY_BEFORE_EXIT: Duration = Duration::from_secs(5);
 
-/// It listens from this call on, also before it is awaited.
-pub fn stop_signal() -> io::Result<impl Future<Output = ()>> {
-    let mut terminate = signal(SignalKind::terminate())?;
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    Ok(async move {
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
-        }
-    })
+pub struct StopSignals {
+    terminate: Signal,
+    interrupt: Signal,
+    delay: Duration,
 }
 
-/// `serve` answers clients until the token that it is given is cancelled.
+impl StopSignals {
+    /// It listens from this call on.
+    pub fn new(delay: Duration) -> io::Result<Self> {
+        Ok(Self {
+            terminate: signal(SignalKind::terminate())?,
+            interrupt: signal(SignalKind::interrupt())?,
+            delay,
+        })
+    }
+
+    /// Gives how long to go on serving. Whoever presses Ctrl-C has no load balancer.
+    pub async fn next(&mut self) -> Duration {
+        tokio::select! {
+            _ = self.terminate.recv() => self.delay,
+            _ = self.interrupt.recv() => Duration::ZERO,
+        }
+    }
+}
+
 pub async fn run<Serving>(
     mut workers: Workers,
-    serve: impl FnOnce(CancellationToken) -> Serving,
-    mut told_to_stop: impl Future<Output = ()> + Unpin,
+    serve: impl FnOnce(Shutdown) -> Serving,
+    mut told_to_stop: StopSignals,
 ) -> Result<()>
 where
     Serving: Future<Output = ()> + Send + 'static,
 {
-    let stop = CancellationToken::new();
-    let serving = tokio::spawn(serve(stop.clone()));
-    let failure = tokio::select! {
-        failure = workers.failure() => Some(failure),
-        () = &mut told_to_stop => None,
+    let shutdown = Shutdown::default();
+    let serving = tokio::spawn(serve(shutdown.clone()));
+    let delay = tokio::select! {
+        delay = told_to_stop.next() => delay,
+        failure = workers.failure() => {
+            tracing::error!("{failure}. This process is no longer ready, and will exit");
+            _ = timeout(UNREADY_BEFORE_EXIT, told_to_stop.next()).await;
+            return Err(failure.into());
+        }
     };
-    if let Some(failure) = failure {
-        tracing::error!("{failure}. This process is no longer ready, and will exit");
-        _ = timeout(UNREADY_BEFORE_EXIT, told_to_stop).await;
-        return Err(failure.into());
-    }
-
+    tracing::info!(?delay, "no longer ready, and about to stop");
+    workers.begin_leaving();
+    shutdown.announced.cancel();
+    // A second signal cuts it short.
+    _ = timeout(delay, told_to_stop.next()).await;
     tracing::info!("finishing the requests in flight");
-    workers.stop_sending();
     workers.dismiss_readers();
-    stop.cancel();
+    shutdown.begun.cancel();
     _ = timeout(CLIENT_PATIENCE, serving).await;
     Ok(workers.finish().await?)
 }
 
 #[cfg(test)]
 mod tests {
-    use std::{future::pending, net::IpAddr, sync::Arc};
+    use std::{net::IpAddr, sync::Arc};
 
     use futures_util::future::BoxFuture;
     use hookpost_engine::{Caller, Config, Engine, Lookup, Publisher, can};
@@ -114,7 +129,11 @@ mod tests {
         let client = reqwest::Client::builder().no_proxy().build().unwrap();
         let readiness = async || client.get(&url).send().await.unwrap().status();
         let serve = |stop| connections::serve(listener, router, connections::MOST, stop);
-        let running = tokio::spawn(run(engine.start(), serve, pending()));
+        let running = tokio::spawn(run(
+            engine.start(),
+            serve,
+            StopSignals::new(Duration::ZERO).unwrap(),
+        ));
         eventually("it is ready", async || readiness().await == 200).await;
 
         start_a_delivery(&engine).await;

@@ -1,10 +1,7 @@
 mod lifecycle;
 mod open_files;
 
-use std::{
-    net::{Ipv4Addr, Ipv6Addr, SocketAddr},
-    pin::pin,
-};
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, CommandFactory};
@@ -67,6 +64,7 @@ impl Serve {
         }
         let address = self.network.listen()?;
         let origin = self.network.public_url()?;
+        let shutdown_delay = self.network.shutdown_delay(self.dev)?;
         let trusted_proxies = self.network.trusted_proxies()?;
         ensure!(
             !self.dev || address.ip().is_loopback(),
@@ -84,7 +82,7 @@ impl Serve {
             .unwrap_or_default();
         let ceilings = open_files::raise_limit(config.max_in_flight)?;
         config.max_in_flight = ceilings.in_flight;
-        let mut told_to_stop = pin!(lifecycle::stop_signal()?);
+        let mut told_to_stop = lifecycle::StopSignals::new(shutdown_delay)?;
         // Unheard, this signal would end the process at a file-size limit, where a failed write is what we want.
         let _file_too_large = signal(SignalKind::from_raw(Signal::SIGXFSZ as i32))?;
 
@@ -100,7 +98,7 @@ impl Serve {
         };
         let engine = tokio::select! {
             engine = open(config, announce) => engine?,
-            () = &mut told_to_stop => bail!("stopped before the store had opened"),
+            _ = told_to_stop.next() => bail!("stopped before the store had opened"),
         };
         first_start.apply(&engine).await?;
         let router = routes::router(RouterConfig {

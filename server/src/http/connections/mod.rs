@@ -4,7 +4,9 @@ mod activity;
 mod open;
 mod unread;
 
+use axum::http::{HeaderValue, header};
 use std::{io, net::SocketAddr, pin::pin, sync::Arc, time::Duration};
+use tokio::time::timeout;
 
 use activity::{Activity, Upload};
 use axum::{Router, extract::ConnectInfo, serve::Listener};
@@ -30,6 +32,16 @@ const BACKLOG: u32 = 4096;
 /// Longer than cloud load balancers keep an idle connection, so that no request of theirs meets one that is closing.
 const IDLE_PATIENCE: Duration = Duration::from_secs(620);
 
+/// A connection that is closed at once may already have a request on its way.
+const LAST_CALL: Duration = Duration::from_millis(500);
+
+#[derive(Clone, Default)]
+pub struct Shutdown {
+    /// From then on, each answer ends its connection, so that no proxy keeps one that is about to close.
+    pub announced: CancellationToken,
+    pub begun: CancellationToken,
+}
+
 pub fn listen(address: SocketAddr) -> io::Result<TcpListener> {
     let socket = if address.is_ipv4() {
         TcpSocket::new_v4()?
@@ -41,27 +53,46 @@ pub fn listen(address: SocketAddr) -> io::Result<TcpListener> {
     socket.listen(BACKLOG)
 }
 
-/// Serves until `stop`, and then until the requests under way are answered. A connection past
+/// Serves until the shutdown has begun, and then until the requests under way are answered. A connection past
 /// `most` takes the place of one that keeps the server waiting.
-pub async fn serve(
-    mut listener: TcpListener,
-    router: Router,
-    most: usize,
-    stop: CancellationToken,
-) {
+pub async fn serve(mut listener: TcpListener, router: Router, most: usize, shutdown: Shutdown) {
     let mut open = OpenConnections::new(most);
+    let answer = |open: &mut OpenConnections, stream, peer| {
+        let shutdown = Shutdown {
+            announced: shutdown.announced.child_token(),
+            begun: shutdown.begun.child_token(),
+        };
+        open.spawn(|activity| converse(stream, peer, router.clone(), activity, shutdown));
+    };
     let accepting = async {
         loop {
             let (stream, peer) = Listener::accept(&mut listener).await;
-            open.make_room().await;
-            open.spawn(|activity| {
-                converse(stream, peer, router.clone(), activity, stop.child_token())
-            });
+            // Dropping it now would reset it.
+            shutdown.begun.run_until_cancelled(open.make_room()).await;
+            answer(&mut open, stream, peer);
         }
     };
-    stop.run_until_cancelled(accepting).await;
-    drop(listener);
+    tokio::select! {
+        biased;
+        () = accepting => {}
+        () = shutdown.begun.cancelled() => {}
+    }
+    for (stream, peer) in close(listener) {
+        answer(&mut open, stream, peer);
+    }
     open.ended().await;
+}
+
+/// Gives the connections that the kernel has already accepted, which closing would reset.
+fn close(listener: TcpListener) -> Vec<(TcpStream, SocketAddr)> {
+    let waiting = listener
+        .into_std()
+        .map(|listener| Vec::from_iter((0..BACKLOG).map_while(|_| listener.accept().ok())));
+    let adopted = |(stream, peer): (std::net::TcpStream, _)| {
+        stream.set_nonblocking(true).ok()?;
+        Some((TcpStream::from_std(stream).ok()?, peer))
+    };
+    waiting.into_iter().flatten().filter_map(adopted).collect()
 }
 
 async fn converse(
@@ -69,7 +100,7 @@ async fn converse(
     peer: SocketAddr,
     router: Router,
     activity: Arc<Activity>,
-    stop: CancellationToken,
+    shutdown: Shutdown,
 ) {
     _ = stream.set_nodelay(true);
     let router = TowerToHyperService::new(router);
@@ -78,7 +109,12 @@ async fn converse(
         request.extensions_mut().insert(ConnectInfo(peer));
         let request = request.map(|body| Upload::new(body, activity.clone()));
         async {
-            let response = unread::drain(request, |request| router.call(request)).await;
+            let mut response = unread::drain(request, |request| router.call(request)).await;
+            if let (Ok(response), true) = (&mut response, shutdown.announced.is_cancelled()) {
+                response
+                    .headers_mut()
+                    .insert(header::CONNECTION, HeaderValue::from_static("close"));
+            }
             activity.note_idle();
             response
         }
@@ -89,7 +125,13 @@ async fn converse(
         .max_header_size(limits::HEAD_BYTES)
         .max_buf_size(limits::HEAD_BYTES);
     let mut connection = pin!(http.serve_connection(TokioIo::new(stream), answer));
-    if stop.run_until_cancelled(&mut connection).await.is_none() {
+    if shutdown
+        .begun
+        .run_until_cancelled(&mut connection)
+        .await
+        .is_none()
+        && timeout(LAST_CALL, &mut connection).await.is_err()
+    {
         connection.as_mut().graceful_shutdown();
         _ = connection.await;
     }

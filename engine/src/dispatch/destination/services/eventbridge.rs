@@ -95,7 +95,7 @@ impl Bus {
                 )
                 .await
             {
-                Err(refusal) if refusal.0.failure.detail.starts_with("ResourceNotFound") => {
+                Err(refusal) if !refusal.0.failure.detail.starts_with("AccessDenied") => {
                     return Err(refusal);
                 }
                 _ => self
@@ -121,6 +121,7 @@ impl Api for Bus {
             "DetailType": String::from_iter(parcel.event_type.chars().take(DETAIL_TYPE_CHARS)),
             "Detail": parcel.text(),
         });
+        self.check_exists(account, way).await?;
         let response = account
             .call(self.call("PutEvents", &json!({ "Entries": [entry] })), way)
             .await?;
@@ -133,9 +134,7 @@ impl Api for Bus {
                 response.status,
             )
             .with(response)),
-            None if entry["EventId"].is_string() => {
-                self.check_exists(account, way).await.map(|()| response)
-            }
+            None if entry["EventId"].is_string() => Ok(response),
             None => Err(aws::unconfirmed(response)),
         }
     }

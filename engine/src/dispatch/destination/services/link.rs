@@ -32,6 +32,9 @@ const BRIEFLY: Duration = Duration::from_millis(250);
 /// The most that a broker can make us hold of one frame, and what is gathered for one write.
 const BUFFER_BYTES: usize = 256 << 10;
 
+/// For one attempt, which may find the old link closed, and the next one just closing.
+const MOST_OPENINGS: usize = 3;
+
 pub(super) trait Broker: Send + Sync + 'static {
     type Session: Session;
 
@@ -164,6 +167,7 @@ impl<B: Broker> Linked<B> {
             pending: Pending::default(),
             share: way.process.kept_links.begin(way.app.id),
             patience: way.timeout(),
+            has_carried_one: false,
         };
         tokio::spawn(link.run(wire));
         Ok(sender)
@@ -177,6 +181,7 @@ impl<B: Broker> Target for Linked<B> {
         way: Way<'a>,
     ) -> BoxFuture<'a, Result<Option<Response>, Refusal>> {
         Box::pin(async move {
+            let mut openings = 0;
             loop {
                 let opening = lock(&self.link).clone();
                 let opened = opening.get_or_init(|| Box::pin(self.open(way))).await;
@@ -199,6 +204,10 @@ impl<B: Broker> Target for Linked<B> {
                     *link = Arc::default();
                 }
                 opened.as_ref().map_err(Refusal::clone)?;
+                openings += 1;
+                if openings == MOST_OPENINGS {
+                    return Err(broken(io::Error::other("the broker hangs up at once")));
+                }
             }
         })
     }
@@ -211,6 +220,7 @@ struct Link<S> {
     /// Its place among the links that are kept, once it has one.
     share: HeldBytes,
     patience: Duration,
+    has_carried_one: bool,
 }
 
 impl<S: Session> Link<S> {
@@ -219,6 +229,10 @@ impl<S: Session> Link<S> {
         self.letters.close();
         if let Err(refusal) = ended {
             self.pending.settle(.., |_| Err(refusal.clone()));
+            // On a new link they would meet the same end, again and again.
+            while let Some(letter) = self.letters.recv().await.filter(|_| !self.has_carried_one) {
+                _ = letter.reply.send(Err(refusal.clone()));
+            }
         }
         let mut output = BytesMut::new();
         self.session.say_goodbye(&mut output);
@@ -232,12 +246,19 @@ impl<S: Session> Link<S> {
 
     async fn pump(&mut self, stream: &mut Stream, mut input: BytesMut) -> Result<(), Refusal> {
         let (mut reader, mut writer) = tokio::io::split(stream);
+        let mut unread_answers = 0;
         let (mut output, mut sent, mut is_flushed, mut last_used, mut is_wanted) =
             (BytesMut::new(), 0, true, Instant::now(), true);
         loop {
+            let before = output.len();
             self.session
                 .receive(&mut input, &mut output, &mut self.pending)?;
-            if output.len() > BUFFER_BYTES && self.pending.0.is_empty() {
+            unread_answers = if before == 0 {
+                0
+            } else {
+                unread_answers + output.len() - before
+            };
+            if unread_answers > BUFFER_BYTES {
                 return Err(broken(io::Error::other("it does not read")));
             }
             let ends_at = match self.pending.0.values().next() {
@@ -263,6 +284,7 @@ impl<S: Session> Link<S> {
                         match self.session.publish(sent + 1, &letter.parcel, &mut output) {
                             Ok(()) => {
                                 sent += 1;
+                                self.has_carried_one = true;
                                 self.pending.0.insert(sent, letter);
                             }
                             Err(refusal) => _ = letter.reply.send(Err(refusal)),

@@ -150,7 +150,7 @@ impl ServiceDestination {
         &'a self,
         app: &'a AppSettings,
         process: &'a Process,
-    ) -> Result<Way<'a>, Failure> {
+    ) -> Result<Way<'a>, Report> {
         let way = Way {
             app,
             process,
@@ -160,7 +160,10 @@ impl ServiceDestination {
             .target
             .prepare(way)
             .await
-            .map_err(|refusal| refusal.0.failure)?;
+            .map_err(|Refusal(why)| Report {
+                reception: why.reception,
+                ..Report::unsent(why.failure)
+            })?;
         Ok(way)
     }
 

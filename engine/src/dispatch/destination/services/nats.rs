@@ -195,7 +195,8 @@ fn verdict_of(headers: &[u8], body: &[u8]) -> Result<(), Refusal> {
     let answer: Value = serde_json::from_slice(body).unwrap_or_default();
     let error = &answer["error"];
     if headers.starts_with(NO_RESPONDERS) {
-        return no_stream("503 No Responders");
+        // A stream that is starting, or choosing a leader, says the same.
+        return no_stream("503 No Responders").map_err(Refusal::that_may_pass);
     }
     if !error.is_object() {
         return if answer["stream"].is_string() && answer["seq"].is_u64() {

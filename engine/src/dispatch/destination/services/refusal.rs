@@ -64,13 +64,12 @@ impl Refusal {
     }
 
     pub fn unfit(said: &str) -> Self {
-        let next = "The service can never take this message, so it is abandoned. Raise the service's limit, or reshape it with a template, and replay.";
         Self::new(
             Reception::NoBody {
                 is_the_templates_fault: false,
             },
             said,
-            next,
+            hookpost_model::UNFIT_ADVICE,
         )
     }
 
@@ -82,6 +81,13 @@ impl Refusal {
 
     pub fn not_understood(protocol: &str) -> Self {
         Failure::new(AttemptError::Protocol, format!("What answers there does not speak {protocol}. Check the port, and whether it needs TLS.")).into()
+    }
+
+    /// It is tried again whatever the policy says of refusals, since it may also pass by itself.
+    #[must_use]
+    pub fn that_may_pass(mut self) -> Self {
+        self.0.reception = Reception::Retry { not_before: None };
+        self
     }
 
     #[must_use]

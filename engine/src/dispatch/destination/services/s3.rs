@@ -109,7 +109,7 @@ impl Api for Bucket {
                 BASE64_STANDARD.encode(Sha256::digest(&parcel.body)),
             ));
         }
-        account
+        let response = account
             .call(
                 Call {
                     service: "s3",
@@ -120,6 +120,11 @@ impl Api for Bucket {
                 },
                 way,
             )
-            .await
+            .await?;
+        if response.headers.contains_key("etag") {
+            Ok(response)
+        } else {
+            Err(aws::unconfirmed(response))
+        }
     }
 }

@@ -114,7 +114,11 @@ fn a_refusal_names_its_field() {
             "prefix",
         ),
         (
-            json!({ "type": "s3", "bucket": "a", "region": "a", "role_arn": role }),
+            json!({ "type": "s3", "bucket": "a", "region": "s3", "role_arn": role }),
+            "region",
+        ),
+        (
+            json!({ "type": "s3", "bucket": "a", "region": "us-gov-west-1", "role_arn": role }),
             "role_arn",
         ),
         (

@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::Refusal;
 use crate::egress::Response;
 
-const BAD_KEYS: [&str; 7] = [
+pub(super) const BAD_KEYS: [&str; 7] = [
     "InvalidClientTokenId",
     "UnrecognizedClient",
     "InvalidAccessKeyId",

@@ -245,6 +245,13 @@ impl Account {
                     "A role's credentials go to AWS alone. Use access keys with a look-alike.",
                 ));
             }
+            // STS's host is made from it, and gets the operator's credentials.
+            Some(_) if !is_a_region_of_aws(&region) => {
+                return Err(Problem::invalid(
+                    "region",
+                    "Use a region such as eu-west-1.",
+                ));
+            }
             Some(_) => Login::Role(Role::read(fields)?),
         };
         Ok(Self {
@@ -270,9 +277,11 @@ impl Account {
     ) -> Result<Place> {
         let address = Url::parse(address)
             .map_err(|_| Problem::invalid("region", "Use a region such as eu-west-1."))?;
-        let is_at_aws = hosts[0].1.domain().is_some_and(|name| {
-            name.ends_with(&format!(".{}.{}", self.region, domain(&self.region)))
-        });
+        // Anybody can have a host under some of AWS's other names. A queue's is the only one that is typed.
+        let is_at_aws = hosts[0].0 == "region"
+            || ["sqs", "sqs-fips"]
+                .iter()
+                .any(|host| regional_url(host, &self.region).is_ok_and(|url| url == hosts[0].1));
         Ok(Place {
             address,
             target: Box::new(AwsTarget {
@@ -338,6 +347,11 @@ impl<A: Api> Target for AwsTarget<A> {
 
 fn keys(id: &str, secret: &str, token: Option<String>) -> Credentials {
     Credentials::new(id, secret, token, None, "given")
+}
+
+fn is_a_region_of_aws(name: &str) -> bool {
+    let parts = Vec::from_iter(name.split('-'));
+    matches!(parts[..], [area, _, .., number] if (2..=4).contains(&area.len()) && area.bytes().all(|byte| byte.is_ascii_lowercase()) && number.parse::<u8>().is_ok())
 }
 
 fn domain(region: &str) -> &'static str {

@@ -1,5 +1,6 @@
 //! Assuming a customer's role.
 
+use super::errors::BAD_KEYS;
 use std::time::Duration;
 
 use aws_credential_types::Credentials;
@@ -111,6 +112,13 @@ impl Role {
                     "Check its ARN, and give it the trust policy that the endpoint's form shows.",
                 ));
             }
+            Err(refusal)
+                if BAD_KEYS
+                    .iter()
+                    .any(|code| refusal.0.failure.detail.starts_with(code)) =>
+            {
+                return Err(operators_fault(&refusal.0.failure.detail));
+            }
             answer => credentials_in(answer?)?,
         };
         for other in [None, Some("not-the-external-id")] {
@@ -154,30 +162,31 @@ impl Sts<'_> {
             AwsProof::Keys { id, secret } => return Ok(keys(id, secret.expose(), None)),
             AwsProof::WebIdentity(path) => path,
         };
-        let asking = async {
-            let token = std::fs::read_to_string(path).map_err(|error| error.to_string())?;
-            let fields = vec![
-                ("Action", "AssumeRoleWithWebIdentity"),
-                ("RoleArn", &*account.principal_arn),
-                ("WebIdentityToken", token.trim()),
-            ];
-            self.call(fields, None)
-                .await
-                .and_then(credentials_in)
-                .map_err(|refusal| refusal.0.failure.detail)
-        };
-        asking.await.map_err(|cause| {
-            tracing::error!(
-                cause,
-                "HOOKPOST_AWS_WEB_IDENTITY_TOKEN_FILE gives no credentials"
-            );
-            Failure::new(
-                hookpost_model::AttemptError::Interrupted,
-                "The sender could not sign in to AWS, and sent nothing.",
-            )
-            .into()
-        })
+        let token =
+            std::fs::read_to_string(path).map_err(|error| operators_fault(&error.to_string()))?;
+        let fields = vec![
+            ("Action", "AssumeRoleWithWebIdentity"),
+            ("RoleArn", &*account.principal_arn),
+            ("WebIdentityToken", token.trim()),
+        ];
+        match self.call(fields, None).await {
+            // Without an answer, the destination's region may be wrong.
+            Err(refusal) if refusal.0.response.is_some() => {
+                Err(operators_fault(&refusal.0.failure.detail))
+            }
+            answer => credentials_in(answer?),
+        }
     }
+}
+
+/// It counts against no endpoint.
+fn operators_fault(cause: &str) -> Refusal {
+    tracing::error!(cause, "AWS does not take the credentials of HOOKPOST_AWS_…");
+    Failure::new(
+        hookpost_model::AttemptError::Interrupted,
+        "The sender could not sign in to AWS, and sent nothing.",
+    )
+    .into()
 }
 
 /// The answer is kept in no log, whatever it holds.

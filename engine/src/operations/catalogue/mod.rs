@@ -1,12 +1,20 @@
 //! The catalogue of event types.
 
-use hookpost_model::{
-    Code, EventType, EventTypeEntry, NewEvent, Page, Paging, Problem, Result, event_type,
-    json::RawJson, limits, text, unreadable,
-};
-use jsonschema::{ValidationError, Validator, error::ValidationErrorKind};
-use serde_json::Value;
+mod alerts;
+mod checks;
+mod openapi;
 
+use hookpost_model::{
+    AlertKind, AppId, CatalogueImport, Code, EventType, EventTypeEntry, NewEvent, Page, Paging,
+    Problem, Result, event_type, json::RawJson, limits,
+};
+
+use self::checks::{breach, object, validator_for};
+pub(super) use self::openapi::document_of;
+pub use self::{
+    checks::check_entry,
+    openapi::{OpenApiType, OpenApiTypes, json_of_document},
+};
 use crate::{
     db::{Conn, Lock},
     operations::{Can, can, nouns::Catalogue},
@@ -15,73 +23,22 @@ use crate::{
     },
 };
 
-/// An entry as it is stored, or the first thing wrong with it. No `$ref` is ever fetched: the validator is built
-/// without the means.
-pub fn check_entry(name: &str, entry: EventTypeEntry) -> Result<EventType> {
-    let (name, description) = (
-        event_type::name("name", name)?,
-        text::description("description", &entry.description)?,
-    );
-    let example = entry
-        .example
-        .as_ref()
-        .map(|example| object("example", example))
-        .transpose()?;
-    if let Some(schema) = &entry.schema {
-        let validator = validator_for(schema)?;
-        if let Some(detail) = example.and_then(|example| breach(&validator, "example", &example)) {
-            return Err(Problem::invalid("example", detail));
-        }
-    }
-    Ok(EventType {
-        name,
-        description,
-        schema: entry.schema,
-        example: entry.example,
-        deprecated: entry.deprecated.unwrap_or_default(),
-        internal: entry.internal.unwrap_or_default(),
-    })
-}
-
-fn validator_for(schema: &RawJson) -> Result<Validator> {
-    jsonschema::validator_for(&object("schema", schema)?).map_err(|error| invalid_schema(&error))
-}
-
-/// The first way in which the value breaks the schema.
-fn breach(validator: &Validator, noun: &str, value: &Value) -> Option<String> {
-    let error = validator.validate(value).err()?;
-    let place = place_of(&error);
-    let reason = text::excerpt(&error.to_string(), 300);
-    Some(format!(
-        "The {noun} does not fit the schema at {place}: {reason}."
-    ))
-}
-
-fn invalid_schema(error: &ValidationError<'_>) -> Problem {
-    let detail = match error.kind() {
-        ValidationErrorKind::Referencing(_) => {
-            "A $ref must point to a part of this schema, and $schema to a published draft. Nothing is fetched.".into()
-        }
-        _ => format!("JSON Schema does not allow the value at {}.", place_of(error)),
-    };
-    Problem::invalid("schema", detail)
-}
-
-fn place_of(error: &ValidationError<'_>) -> String {
-    match error.instance_path().as_str() {
-        "" => "the top level".into(),
-        path => text::excerpt(path, 300),
+/// An application's entry of this name.
+pub(super) async fn entry_for<P: can::AboutApplication>(
+    conn: Conn<'_>,
+    can: &Can<P>,
+    name: &str,
+) -> sqlx::Result<Option<EventType>> {
+    match can.app() {
+        AppId::SYSTEM => Ok(alerts::catalogue()
+            .into_iter()
+            .find(|entry| entry.name.eq_ignore_ascii_case(name))),
+        _ => catalogue::find(conn, can.caller().is_a_customer(), name).await,
     }
 }
 
-fn object(field: &str, json: &RawJson) -> Result<Value> {
-    json.check_object(field)?;
-    serde_json::from_str(json.as_str())
-        .map_err(|error| Problem::invalid(field, unreadable::value(&error)))
-}
-
-async fn check_room_for_one_more(conn: Conn<'_>) -> Result<()> {
-    if catalogue::count(conn, false).await? < limits::EVENT_TYPES {
+async fn check_room_for(conn: Conn<'_>, more: usize) -> Result<()> {
+    if catalogue::count(conn, false).await? + more as i64 <= limits::EVENT_TYPES {
         return Ok(());
     }
     let detail = format!(
@@ -112,6 +69,14 @@ impl Catalogue<'_> {
         Ok(records.into_iter().map(|record| record.entry).collect())
     }
 
+    /// The instance's, but for `system`, whose events are the alerts.
+    pub async fn of_application(self, can: &Can<can::Read>) -> Result<Vec<EventType>> {
+        match can.app() {
+            AppId::SYSTEM => Ok(alerts::catalogue()),
+            _ => self.all(&self.permit(can.caller(), None).await?).await,
+        }
+    }
+
     pub async fn records(self, can: &Can<can::ReadCatalogue>) -> Result<Vec<CatalogueRecord>> {
         Ok(catalogue::by_name(self.db.read(), can.caller().is_a_customer()).await?)
     }
@@ -127,7 +92,10 @@ impl Catalogue<'_> {
         Ok(catalogue::record_of(self.db.read(), can.caller().is_a_customer(), &name).await?)
     }
 
-    pub async fn names(self, can: &Can<can::ReadCatalogue>) -> Result<Vec<String>> {
+    pub async fn names(self, can: &Can<can::Read>) -> Result<Vec<String>> {
+        if can.app() == AppId::SYSTEM {
+            return Ok(AlertKind::ALL.iter().map(AlertKind::to_string).collect());
+        }
         Ok(catalogue::names(self.db.read(), can.caller().is_a_customer()).await?)
     }
 
@@ -191,7 +159,7 @@ impl Catalogue<'_> {
             }
             change.compare(&old.entry, &entry);
         } else {
-            check_room_for_one_more(change.conn()).await?;
+            check_room_for(change.conn(), 1).await?;
         }
         change.outdate(Outdated::Catalogue);
         catalogue::put(&entry, annotations.as_ref(), self.new_id(), self.now())
@@ -201,6 +169,57 @@ impl Catalogue<'_> {
             .commit(can.caller(), "event_type.saved", &entry.name, None)
             .await?;
         Ok(entry)
+    }
+
+    /// Adds or updates the event types of an OpenAPI document. One that has a fault changes nothing.
+    pub async fn import(
+        self,
+        can: &Can<can::Administer>,
+        document: String,
+        is_dry_run: bool,
+    ) -> Result<CatalogueImport> {
+        let OpenApiTypes { types, notes } = self.read_document(can, document).await?;
+        let mut report = CatalogueImport {
+            notes,
+            ..CatalogueImport::default()
+        };
+        let mut to_save = Vec::new();
+        for OpenApiType { name, entry, .. } in types {
+            match catalogue::find(self.db.read(), false, &name).await? {
+                None => report.added.push(name.clone()),
+                Some(old) if !entry.differences_from(&name, &old).is_empty() => {
+                    report.changed.push(name.clone())
+                }
+                Some(_) => {
+                    report.unchanged += 1;
+                    continue;
+                }
+            }
+            to_save.push((name, entry));
+        }
+        check_room_for(self.db.read(), report.added.len()).await?;
+        for (name, entry) in to_save.into_iter().filter(|_| !is_dry_run) {
+            self.put(can, &name, entry).await?;
+        }
+        Ok(report)
+    }
+
+    pub async fn read_document(
+        self,
+        _: &Can<can::Administer>,
+        document: String,
+    ) -> Result<OpenApiTypes> {
+        if document.len() > limits::DOCUMENT_BYTES {
+            return Err(Problem::new(
+                Code::TooLarge,
+                "A document may be at most 2 MiB here. Give a larger one to `hookpost apply`.",
+            ));
+        }
+        let reading =
+            tokio::task::spawn_blocking(move || OpenApiTypes::of(&json_of_document(&document)?));
+        reading
+            .await
+            .map_err(|_| Problem::new(Code::Unavailable, "The document was not read. Try again."))?
     }
 
     pub async fn delete(self, can: &Can<can::Administer>, name: &str) -> Result<()> {

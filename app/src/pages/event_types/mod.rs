@@ -1,6 +1,13 @@
-use hookpost_model::{EventType, EventTypeEntry, Permission, Problem, json::RawJson};
+mod import;
+
+use hookpost_model::{AppId, EventType, EventTypeEntry, Permission, Problem, Prose, json::RawJson};
 
 use crate::prelude::*;
+
+/// Those of `system` are the alerts, which nobody edits.
+fn may_edit(console: Console) -> bool {
+    console.may(Permission::Administer) && console.application_id() != AppId::SYSTEM
+}
 
 #[component]
 pub fn EventTypesPage() -> impl IntoView {
@@ -18,16 +25,20 @@ pub fn EventTypesPage() -> impl IntoView {
                 title="Event types"
                 lead="What can be subscribed to, and what its data looks like."
             >
-                {console
-                    .may(Permission::Administer)
-                    .then(|| view! { <Editor entry=Signal::stored(None) /> })}
+                {may_edit(console)
+                    .then(|| {
+                        view! {
+                            <import::Importer />
+                            <Editor entry=Signal::stored(None) />
+                        }
+                    })}
             </PageHeader>
             <div class="card divide-y">
                 {none}
                 {keyed(
                     move || catalogue.get(),
-                    |entry| entry.name.clone(),
-                    |entry| view! { <Entry entry /> }.into_any(),
+                    |(entry, _)| entry.name.clone(),
+                    |described| view! { <Entry described /> }.into_any(),
                 )}
             </div>
         }
@@ -36,7 +47,13 @@ pub fn EventTypesPage() -> impl IntoView {
 }
 
 #[component]
-fn Entry(entry: Memo<EventType>) -> impl IntoView {
+fn Entry(described: Memo<(EventType, Prose)>) -> impl IntoView {
+    let entry = Memo::new(move |_| described.get().0);
+    let whole_description = move || {
+        let (entry, Prose { html, summary }) = described.get();
+        (summary != entry.description)
+            .then(|| view! { <div class="prose mt-3" dir="auto" inner_html=html /> })
+    };
     let console = Console::get();
     let name = StoredValue::new(entry.get_untracked().name);
     let json = |title: &'static str, json: Option<RawJson>| {
@@ -71,8 +88,9 @@ fn Entry(entry: Memo<EventType>) -> impl IntoView {
                         .internal
                         .then(|| view! { <span class="badge ml-3">"Internal"</span> })
                 }}
-                <bdi class="ml-3 text-muted">{move || entry.get().description}</bdi>
+                <bdi class="ml-3 text-muted">{move || described.get().1.summary}</bdi>
             </summary>
+            {whole_description}
             <div class="mt-3 grid gap-3 lg:grid-cols-2">
                 {move || json("Example", entry.get().example)}
                 {move || json("Schema", entry.get().schema)}
@@ -93,8 +111,7 @@ fn Entry(entry: Memo<EventType>) -> impl IntoView {
                             </AppLink>
                         }
                     })}
-                {console
-                    .may(Permission::Administer)
+                {may_edit(console)
                     .then(|| {
                         view! {
                             <Editor entry=Signal::derive(move || Some(entry.get())) />
@@ -154,6 +171,7 @@ async fn add(console: Console, name: String, entry: EventTypeEntry) -> Outcome {
     let catalogue = calls::read_catalogue(console.scope()).await?;
     let twin = catalogue
         .iter()
+        .map(|(listed, _)| listed)
         .find(|listed| listed.name.eq_ignore_ascii_case(&name));
     if let Some(twin) = twin {
         let detail = format!(
@@ -194,6 +212,7 @@ fn EntryForm(entry: Option<EventType>) -> impl IntoView {
         let catalogue = calls::read_catalogue(console.scope()).await?;
         let stored = catalogue
             .into_iter()
+            .map(|(listed, _)| listed)
             .find(|listed| listed.name.eq_ignore_ascii_case(name));
         let stored = stored.ok_or_else(|| Problem::not_found("event type"))?;
         let edits = editing.edits(|name| fields.text(name), &texts_of(Some(&stored)))?;
@@ -227,6 +246,7 @@ fn EntryForm(entry: Option<EventType>) -> impl IntoView {
                 name="description"
                 label="Description"
                 control=Control::Lines(2)
+                hint="Markdown, without HTML or images."
                 value=description
             />
             <div class="grid gap-4 sm:grid-cols-2">
