@@ -14,7 +14,7 @@ export function selfSigned(name: string, days: number): Identity {
 }
 
 function made(name: string, days: number, options: string[]): Identity {
-  const request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout - -addext subjectAltName=IP:127.0.0.1";
+  const request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout - -addext subjectAltName=IP:127.0.0.1,DNS:localhost";
   const pem = execFileSync("openssl", [...request.split(" "), "-subj", `/CN=${name}`, "-days", String(days), ...options], { stdio: "pipe" }).toString();
   const start = pem.indexOf("-----BEGIN CERTIFICATE-----");
   return { key: pem.slice(0, start), cert: pem.slice(start) };

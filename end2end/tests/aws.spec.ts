@@ -107,7 +107,8 @@ test("a role is used only if it demands the application's external id", async ()
   let demanded: string | undefined;
   const strict = await standIn((body) => {
     const asked = new URLSearchParams(body);
-    return asked.get("WebIdentityToken") === "a token" || asked.get("ExternalId") === demanded ? [200, granted] : [403, "<E><Code>AccessDenied</Code></E>"];
+    if (asked.get("WebIdentityToken") === "a token") return [200, granted.replace(Credentials.SessionToken, "the operator's")];
+    return asked.get("ExternalId") === demanded ? [200, granted] : [403, "<E><Code>AccessDenied</Code></E>"];
   });
   const tokenFile = test.info().outputPath("token");
   writeFileSync(tokenFile, "a token\n");
@@ -123,7 +124,9 @@ test("a role is used only if it demands the application's external id", async ()
   await withRole({ HOOKPOST_AWS_WEB_IDENTITY_TOKEN_FILE: tokenFile, HOOKPOST_AWS_STS_URL: strict }, async (target) => {
     await target.expectRefusal(/AccessDenied.*trust policy/);
     demanded = (await target.read()).destination.external_id;
-    await expect.poll(async () => (await target.send()).status).toBe("delivered");
+    // Any change makes it ask anew at once.
+    await target.change({ description: "Mended" });
+    expect(await target.send()).toMatchObject({ status: "delivered", detail: "" });
   });
 });
 

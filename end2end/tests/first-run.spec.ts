@@ -22,7 +22,7 @@ test("a newcomer publishes an event, sees it fail, and replays it", async ({ hoo
   await button(page, "Add endpoint").click();
   receiver.secret = await saveSecret(page);
 
-  await link(page, "Settings").click();
+  await link(page, "Instance settings").click();
   await link(page, "API keys").click();
   await button(page, "Create key").click();
   await field(page, "Name").fill("Shop");

@@ -1,6 +1,7 @@
 // No secret and no draft is lost without a question, and no screen is a dead end.
 import { join } from "node:path";
 import type { Page } from "@playwright/test";
+import { OWNER } from "../support/hookpost.ts";
 import { button, callConsole, enterPortal, expect, expectUnbrokenLayout, field, link, saveSecret, test, unfold, visit } from "../support/test.ts";
 
 /** Does something that must ask first, and says no. */
@@ -103,7 +104,7 @@ test("a change of role says beforehand what it ends", async ({ hookpost, open, p
   await callConsole(page, hookpost, "invite", { new: { email: "bo@example.com", role: "viewer" } });
   await callConsole(page, hookpost, "create_portal_link", { read_only: false });
   await open("/settings/users");
-  await button(page, "Change access").click();
+  await button(page.getByRole("row", { name: OWNER.email }), "Change access").click();
   await field(page, "Role").selectOption("viewer");
   await expect(page.getByRole("dialog")).toContainText("This ends 1 open invitation and 1 portal link of theirs");
 });

@@ -150,13 +150,14 @@ pub async fn end_overlap(scope: Scope, id: EndpointId) -> Outcome<()> {
     Ok(engine.endpoints().end_overlap(&can, id).await?)
 }
 
+/// With the detail of its error.
 #[server(prefix = "/console", endpoint = "send_test", input = Json)]
-pub async fn send_test(scope: Scope, id: EndpointId) -> Outcome<Delivery> {
-    let (engine, can) = allowed(scope).await?;
-    Ok(engine
-        .endpoints()
-        .send_test(&can, id, TestRequest::default())
-        .await?)
+pub async fn send_test(scope: Scope, id: EndpointId) -> Outcome<(Delivery, Option<String>)> {
+    let visitor = visitor(scope).await?;
+    let engine = &visitor.engine;
+    let test = engine.endpoints().send_test(&visitor.can().await?, id, TestRequest::default()).await?;
+    let attempts = engine.deliveries().story(&visitor.can().await?, test.id).await?.attempts;
+    Ok((test, attempts.into_iter().next().and_then(|attempt| attempt.error_detail)))
 }
 
 #[server(prefix = "/console", endpoint = "check_receiver", input = Json)]

@@ -39,7 +39,7 @@ fn DeliveryRow(delivery: Memo<Delivery>, readiness: Memo<Readiness>) -> impl Int
     } = delivery.get_untracked();
     view! {
         <tr>
-            <td class="elastic md:w-1/6">
+            <td class="elastic md:w-1/5">
                 <a
                     class="link font-mono"
                     title=event_type.clone()

@@ -163,7 +163,7 @@ async fn apply_reads_a_file_however_it_was_saved_and_a_broken_one_changes_nothin
     fs::write(&path, r#"{"event_types": []}"#).unwrap();
     server.site.output(&["apply", "profile.json"]).await;
     let broken = [
-        ("{\r\n\"policy\": {},\r\n  oops}", "line 3 column 3"),
+        ("{\r\n\"policy\": {},\r\n  oops}", "line 3, column 3"),
         (
             r#"{"policy": {}, "event_types": [{"name": "a"}, {"name": "b c"}]}"#,
             "event_types[1].name",

@@ -8,7 +8,7 @@ mod test_result;
 use cautions::Cautions;
 use condition::{EndpointCondition, Hold};
 pub use condition::{catching_up_on, switch_on_verb};
-use hookpost_model::{Delivery, Endpoint, Permission, views::EndpointCard};
+use hookpost_model::{Endpoint, Permission, views::EndpointCard};
 use test_result::TestResult;
 
 use crate::prelude::*;
@@ -109,7 +109,7 @@ pub fn EndpointHead(
     let console = Console::get();
     let id = card.read_untracked().endpoint.id;
     let subscriptions = Memo::new(move |_| card.read().endpoint.events.0.clone());
-    let tested = RwSignal::new(None::<Delivery>);
+    let tested = RwSignal::new(None);
     let test = async move || {
         tested.try_set(None);
         tested.try_set(Some(calls::send_test(console.scope(), id).await?));

@@ -9,7 +9,7 @@ const SHOWN_FOR: Duration = Duration::from_secs(120);
 
 /// What the last "Send test" gave. It goes when it is old, or when the endpoint's state has changed.
 #[component]
-pub fn TestResult(card: Memo<EndpointCard>, tested: RwSignal<Option<Delivery>>) -> impl IntoView {
+pub fn TestResult(card: Memo<EndpointCard>, tested: RwSignal<Option<(Delivery, Option<String>)>>) -> impl IntoView {
     let console = Console::get();
     let target = target_of(card);
     let state = Memo::new(move |_| {
@@ -24,10 +24,10 @@ pub fn TestResult(card: Memo<EndpointCard>, tested: RwSignal<Option<Delivery>>) 
     let fresh = Memo::new(move |_| {
         tested
             .get()
-            .filter(|test| console.now().since(test.created_at) < SHOWN_FOR)
+            .filter(|(test, _)| console.now().since(test.created_at) < SHOWN_FOR)
     });
     let result = move || {
-        let test = fresh.get()?;
+        let (test, error_detail) = fresh.get()?;
         let (tone, verdict, detail) = match test.error {
             None if card.read_untracked().endpoint.destination.is_some() => {
                 (Tone::Good, "was delivered", "The service has it.".into())
@@ -43,7 +43,7 @@ pub fn TestResult(card: Memo<EndpointCard>, tested: RwSignal<Option<Delivery>>) 
             Some(error) => (
                 Tone::Bad,
                 "failed",
-                explain::cause(error, test.response_code, None, None).what,
+                explain::cause(error, test.response_code, error_detail.as_deref(), None).what,
             ),
         };
         let href = console.href(format!("deliveries/{}", test.id));

@@ -261,8 +261,7 @@ impl Stage {
                 && allowed != ANYONE
                 && (allowed != USERS || names_an_applications_thing(&template))
             {
-                let status = if target == "read_catalogue" { 200 } else { 404 };
-                expect(&foreign, "other", &[status]).await;
+                expect(&foreign, "other", &[404]).await;
             }
             if is_bound(caller.name) && allowed != ANYONE && !is_about_the_instance {
                 expect(&foreign, "other", elsewhere).await;

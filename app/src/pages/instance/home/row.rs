@@ -89,11 +89,11 @@ fn Actions(endpoint: Memo<TroubledEndpoint>) -> impl IntoView {
     };
     let test = async move || {
         let name = name();
-        let test = calls::send_test(scope(), id).await?;
+        let (test, detail) = calls::send_test(scope(), id).await?;
         match test.error {
             None => console.done(format!("The test was delivered to {name}.")),
             Some(error) => {
-                let cause = explain::cause(error, test.response_code, None, None).what;
+                let cause = explain::cause(error, test.response_code, detail.as_deref(), None).what;
                 console
                     .tab
                     .announce(Tone::Bad, format!("The test failed at {name}. {cause}"));
