@@ -18,7 +18,7 @@ test("what was made through Svix's API", async ({ hookpost, receiver, open, page
   }
 
   await svix.message.expungeContent("acme", message.id);
-  await svix.messageAttempt.resend("acme", message.id, endpoint.id);
+  await hookpost.api("POST", `/deliveries/${receiver.requests[0]?.headers["hookpost-delivery"]}/replay`, { force: true }, "acme");
   await open(`../acme/deliveries/${receiver.requests[0]?.headers["hookpost-delivery"]}`);
   await page.getByText("Attempt 2").waitFor();
   await saveThreeLooks(page, "svix-erased");

@@ -123,6 +123,15 @@ test.describe("RabbitMQ", () => {
     expect((await target.send()).status).toBe("delivered");
   });
 
+  test("a tab that was left open says what somebody else has changed", async ({ hookpost, open, page }) => {
+    const target = await Target.add(hookpost, rabbit.destination("first"));
+    await open(`endpoints/${target.id}/edit`);
+    await target.change({ destination: rabbit.destination("second") });
+    await field(page, "Routing key").fill("order.any");
+    await button(page, "Save").click();
+    await expect(page.getByText(/Someone has changed this to “exchange second/)).toBeVisible();
+  });
+
   test("the form shows rights that suffice, and a test explains what is missing", async ({ open, page }) => {
     await rabbit.addBox("shop.orders");
     rabbit.control("rabbitmqctl add_user shop 'a password' && rabbitmqctl set_permissions shop '' '' ''");
@@ -142,6 +151,7 @@ test.describe("RabbitMQ", () => {
     await button(page, "Send test").first().click();
     await expect(page.getByText("The service has it.")).toBeVisible();
 
+    await link(page, /^amqp:/).click();
     await link(page, "Edit").click();
     await expect(field(page, "Password")).toHaveValue("");
     await field(page, "Broker URL").fill("amqps://example.com");

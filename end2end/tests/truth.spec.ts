@@ -108,7 +108,7 @@ test.describe("with a short retention", () => {
     await hookpost.publish("order.paid", 20);
     await open("/home");
     await expect(page.locator("tbody tr")).toContainText("19 expired");
-    await link(page, "Endpoints").click();
+    await open("endpoints");
     await expect(page.getByText("19 deliveries expired undelivered.")).toBeVisible();
   });
 });

@@ -1,18 +1,27 @@
 //! Descriptions are Markdown. HTML in one stays text, an image leaves its words, and a link must be to the web or to mail.
 
 use hookpost_model::Prose;
-use pulldown_cmark::{Event, LinkType, Options, Parser, Tag, TagEnd, html};
+use pulldown_cmark::{Event, HeadingLevel, LinkType, Options, Parser, Tag, TagEnd, html};
 
 pub fn prose(markdown: &str) -> Prose {
     let events = Vec::from_iter(
-        Parser::new_ext(markdown, Options::ENABLE_STRIKETHROUGH)
-            .scan(false, |is_in_link, event| Some(tamed(event, is_in_link)))
-            .flatten(),
+        Parser::new_ext(
+            markdown,
+            Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TABLES | Options::ENABLE_GFM,
+        )
+        .scan(false, |is_in_link, event| Some(tamed(event, is_in_link)))
+        .flatten(),
     );
     let first_paragraph = events.iter().take_while(|event| {
         !matches!(
             event,
-            Event::End(TagEnd::Paragraph | TagEnd::Item | TagEnd::CodeBlock)
+            Event::End(
+                TagEnd::Paragraph
+                    | TagEnd::Heading(_)
+                    | TagEnd::TableCell
+                    | TagEnd::Item
+                    | TagEnd::CodeBlock
+            )
         )
     });
     let words = first_paragraph.map(|event| match event {
@@ -31,9 +40,18 @@ pub fn prose(markdown: &str) -> Prose {
 fn tamed<'a>(event: Event<'a>, is_in_link: &mut bool) -> Option<Event<'a>> {
     match event {
         Event::Html(text) | Event::InlineHtml(text) => Some(Event::Text(text)),
+        Event::Start(Tag::HtmlBlock) => Some(Event::Start(Tag::Paragraph)),
+        Event::End(TagEnd::HtmlBlock) => Some(Event::End(TagEnd::Paragraph)),
         // The page has headings of its own.
-        Event::Start(Tag::Heading { .. } | Tag::HtmlBlock) => Some(Event::Start(Tag::Paragraph)),
-        Event::End(TagEnd::Heading(_) | TagEnd::HtmlBlock) => Some(Event::End(TagEnd::Paragraph)),
+        Event::Start(Tag::Heading { .. }) => Some(Event::Start(Tag::Heading {
+            level: HeadingLevel::H3,
+            id: None,
+            classes: Vec::new(),
+            attrs: Vec::new(),
+        })),
+        Event::End(TagEnd::Heading(_)) => Some(Event::End(TagEnd::Heading(HeadingLevel::H3))),
+        // Alignments would become inline styles, which the page's policy forbids.
+        Event::Start(Tag::Table(_)) => Some(Event::Start(Tag::Table(Vec::new()))),
         Event::Start(Tag::Image { .. }) | Event::End(TagEnd::Image) => None,
         Event::Start(Tag::Link {
             link_type,
@@ -63,7 +81,6 @@ mod tests {
                 "**Paid** in `full`",
                 "<strong>Paid</strong> in <code>full</code>",
             ),
-            ("# Title", "Title"),
             (
                 "<script>alert(1)</script>",
                 "&lt;script&gt;alert(1)&lt;/script&gt;",
@@ -81,6 +98,15 @@ mod tests {
         ] {
             assert_eq!(prose(markdown).html, format!("<p>{html}</p>\n"));
         }
+    }
+
+    #[test]
+    fn headings_and_tables_fit_the_page() {
+        let html = prose("# Title\n\n| a |\n|--:|\n| 1 |").html;
+        assert!(
+            html.starts_with("<h3>Title</h3>") && html.contains("<td>1</td>"),
+            "{html}"
+        );
     }
 
     #[test]

@@ -39,8 +39,22 @@ impl EventTypeEntry {
         let fields = [
             ("name", name.trim() != old.name),
             ("description", self.description.trim() != old.description),
-            ("schema", laid_out(&self.schema) != laid_out(&old.schema)),
-            ("example", laid_out(&self.example) != laid_out(&old.example)),
+            (
+                if self.schema.is_some() {
+                    "schema"
+                } else {
+                    "schema removed"
+                },
+                laid_out(&self.schema) != laid_out(&old.schema),
+            ),
+            (
+                if self.example.is_some() {
+                    "example"
+                } else {
+                    "example removed"
+                },
+                laid_out(&self.example) != laid_out(&old.example),
+            ),
             ("deprecated", self.deprecated == Some(!old.deprecated)),
             ("internal", self.internal == Some(!old.internal)),
         ];
@@ -55,6 +69,7 @@ impl EventTypeEntry {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct CatalogueImport {
     pub added: Vec<String>,
+    /// Each name, with what changes.
     pub changed: Vec<String>,
     pub unchanged: usize,
     /// What could not be taken as it is.

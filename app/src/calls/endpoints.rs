@@ -155,9 +155,22 @@ pub async fn end_overlap(scope: Scope, id: EndpointId) -> Outcome<()> {
 pub async fn send_test(scope: Scope, id: EndpointId) -> Outcome<(Delivery, Option<String>)> {
     let visitor = visitor(scope).await?;
     let engine = &visitor.engine;
-    let test = engine.endpoints().send_test(&visitor.can().await?, id, TestRequest::default()).await?;
-    let attempts = engine.deliveries().story(&visitor.can().await?, test.id).await?.attempts;
-    Ok((test, attempts.into_iter().next().and_then(|attempt| attempt.error_detail)))
+    let test = engine
+        .endpoints()
+        .send_test(&visitor.can().await?, id, TestRequest::default())
+        .await?;
+    let attempts = engine
+        .deliveries()
+        .story(&visitor.can().await?, test.id)
+        .await?
+        .attempts;
+    Ok((
+        test,
+        attempts
+            .into_iter()
+            .next()
+            .and_then(|attempt| attempt.error_detail),
+    ))
 }
 
 #[server(prefix = "/console", endpoint = "check_receiver", input = Json)]

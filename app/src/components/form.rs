@@ -154,7 +154,8 @@ fn point_at_field(form: &HtmlFormElement, problem: Problem) -> Problem {
         .map(|field| field.trim_start_matches("policy.").to_owned());
     let input = name.as_ref().and_then(|name| {
         // A refusal of a whole, such as `template`, stands at its first part.
-        let selector = format!(":is([name='{name}'], [name^='{name}.']):not([type=checkbox])");
+        let selector =
+            format!(":is([name='{name}'], [name^='{name}.']):not([type=checkbox], [type=hidden])");
         form.query_selector(&selector).ok()?
     });
     if let Some(input) = &input {

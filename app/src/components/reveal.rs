@@ -54,6 +54,11 @@ pub fn RevealDialog() -> impl IntoView {
     let verifying = move |until| move || view! { <Verifying until policy=policy.get() /> };
     let content = move || {
         let (secret, advice) = match console.reveal.get()? {
+            Reveal::Endpoint(made) if made.webhook.destination.is_some() => {
+                let advice = "Each message is signed with it, where the service has attributes. Only a consumer that shares its queue with other writers needs to verify that. \
+                    The signature has the time of sending, so allow for how long a message may wait.";
+                (made.secret, view! { <p>{advice}</p> }.into_any())
+            }
             Reveal::Endpoint(made) => (
                 made.secret,
                 verifying(made.webhook.previous_secret_expires_at).into_any(),

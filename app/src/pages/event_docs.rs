@@ -46,7 +46,7 @@ fn content(
     let entry_link = |(entry, ..): &(EventType, _, _)| {
         view! {
             <a rel="external" href=format!("#{}", entry.name)>
-                <code class="truncate">{entry.name.clone()}</code>
+                <code>{entry.name.clone()}</code>
             </a>
         }
     };

@@ -149,6 +149,10 @@ pub(crate) fn delete(id: SourceId) -> Query {
     sql!("DELETE FROM sources WHERE id = $1", id)
 }
 
+pub(crate) fn end_refusals_in_a_row(id: SourceId) -> Query {
+    sql!("UPDATE sources SET refusals_in_a_row = 0 WHERE id = $1", id)
+}
+
 /// Each has taken in a request at that time, which ends its refusals in a row.
 pub(crate) fn note_received(times: impl IntoIterator<Item = (SourceId, Timestamp)>) -> Write {
     Batch::of("id, received_at", times.into_iter().map(|(source, time)| row![source, time]))

@@ -13,6 +13,8 @@ on_both_stores!(
     only_who_may_manage_sources_sets_or_edits_a_passthrough,
     the_largest_request_is_delivered_fed_and_listed,
     one_source_cannot_take_anothers_room,
+    a_new_prefix_cuts_off_no_handler,
+    a_new_secret_ends_the_refusals_in_a_row,
 );
 
 const TOKEN: &str = "a-long-and-secret-token";
@@ -465,4 +467,53 @@ async fn one_source_cannot_take_anothers_room(kind: Kind) {
         .events()
         .admit(&mut publisher, limits::BATCH_BYTES)
         .unwrap();
+}
+
+async fn a_new_prefix_cuts_off_no_handler(kind: Kind) {
+    let world = World::new(kind).await;
+    let source = add_source(&world).await;
+    let old = format!("{}.*", source.type_prefix);
+    let handler = world
+        .add_endpoint_with(json!({ "passthrough": [source.id], "events": [old] }))
+        .await
+        .webhook
+        .id;
+    let refused = world
+        .engine
+        .sources()
+        .change(
+            &world.can().await,
+            source.id,
+            from(json!({ "type_prefix": "crm" })),
+        )
+        .await;
+    assert!(refused.unwrap_err().detail.contains("Add crm.*"));
+    world
+        .change(handler, json!({ "events": [old, "crm.*"] }))
+        .await;
+    change(&world, &source, json!({ "type_prefix": "crm" })).await;
+}
+
+async fn a_new_secret_ends_the_refusals_in_a_row(kind: Kind) {
+    let world = World::new(kind).await;
+    let source = add_source(&world).await;
+    post(&world, &source, "the-providers-real-token", json!({}))
+        .await
+        .unwrap_err();
+    change(
+        &world,
+        &source,
+        json!({ "secret": "the-providers-real-token" }),
+    )
+    .await;
+    assert_eq!(
+        world
+            .engine
+            .sources()
+            .get(&world.can().await, source.id)
+            .await
+            .unwrap()
+            .consecutive_refusals,
+        0
+    );
 }

@@ -64,7 +64,8 @@ enum Action {
 
 impl Keys {
     pub async fn run(self) -> Result<()> {
-        administer(self.store.config()?, async |engine, can| {
+        let creates = matches!(self.action, Action::Create { .. });
+        administer(self.store.config()?, creates, async |engine, can| {
             match self.action {
                 Action::Create {
                     scope,

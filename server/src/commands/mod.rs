@@ -102,9 +102,14 @@ async fn open(config: Config, if_absent: impl FnOnce(&Database) -> Result<()>) -
 /// Runs a command's work on the store, with the rights that access to the store implies.
 async fn administer(
     config: Config,
+    may_make_a_store: bool,
     work: impl AsyncFnOnce(&Engine, &Can<can::Administer>) -> Result<()>,
 ) -> Result<()> {
     let engine = open(config, |database| {
+        anyhow::ensure!(
+            may_make_a_store,
+            "there is no store at {database}. {USE_THE_SERVERS_STORE}"
+        );
         eprintln!("Making a new store at {database}. {USE_THE_SERVERS_STORE}.");
         Ok(())
     })

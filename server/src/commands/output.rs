@@ -49,10 +49,10 @@ pub struct Format {
 }
 
 impl Format {
-    pub fn table(self, columns: Columns) -> Table {
+    pub fn table(self, columns: &[(&'static str, &'static str)]) -> Table {
         Table {
             json: self.json,
-            columns,
+            columns: columns.into(),
             widths: Vec::new(),
         }
     }
@@ -61,7 +61,7 @@ impl Format {
 /// Rows are printed as they come, so a column is as wide as its widest cell so far.
 pub struct Table {
     json: bool,
-    columns: Columns,
+    columns: Vec<(&'static str, &'static str)>,
     widths: Vec<usize>,
 }
 

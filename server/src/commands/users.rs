@@ -76,7 +76,8 @@ impl Users {
                 read_standard_input()?.trim_end_matches(['\r', '\n']),
             ))
         };
-        administer(self.store.config()?, async |engine, can| {
+        let creates = matches!(self.action, Action::Create { .. });
+        administer(self.store.config()?, creates, async |engine, can| {
             match self.action {
                 Action::Create { account, role } => {
                     println!(

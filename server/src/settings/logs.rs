@@ -8,7 +8,8 @@ use tracing_subscriber::{EnvFilter, filter::LevelFilter, util::SubscriberInitExt
 use super::read;
 
 /// Their warnings quote a part of the database's URL, or whatever a customer's name server or certificate said.
-const SILENCED: &str = "sqlx_postgres::options=off,hickory_net=off,hickory_proto=off,rustls_platform_verifier=off";
+const SILENCED: &str =
+    "sqlx_postgres::options=off,hickory_net=off,hickory_proto=off,rustls_platform_verifier=off";
 
 #[derive(Args)]
 #[command(next_help_heading = "Logs")]

@@ -161,6 +161,7 @@ async fn strangers_text_cannot_steer_a_terminal() {
 #[tokio::test]
 async fn keys_and_users_are_listed_on_the_store_and_the_last_owner_stays() {
     let site = Site::new(Kind::Sqlite).await;
+    assert!(site.complaint(&["keys", "list"]).await.contains("no store"));
     let key = site
         .output(&["keys", "create", "--scope", "read", "--name", "Reports"])
         .await;

@@ -9,7 +9,10 @@ const SHOWN_FOR: Duration = Duration::from_secs(120);
 
 /// What the last "Send test" gave. It goes when it is old, or when the endpoint's state has changed.
 #[component]
-pub fn TestResult(card: Memo<EndpointCard>, tested: RwSignal<Option<(Delivery, Option<String>)>>) -> impl IntoView {
+pub fn TestResult(
+    card: Memo<EndpointCard>,
+    tested: RwSignal<Option<(Delivery, Option<String>)>>,
+) -> impl IntoView {
     let console = Console::get();
     let target = target_of(card);
     let state = Memo::new(move |_| {

@@ -94,9 +94,9 @@ fn Detail(id: EndpointId, detail: Memo<EndpointDetail>) -> impl IntoView {
             .then(|| {
                 view! {
                     {endpoint
-                        .read_untracked()
-                        .destination
-                        .is_none()
+                        .with_untracked(|endpoint| {
+                            endpoint.destination.is_none() && endpoint.passthrough.is_empty()
+                        })
                         .then(|| view! { <check::ReceiverCheck card /> })}
                     <secret::SigningSecret card />
                     <Deletion endpoint />

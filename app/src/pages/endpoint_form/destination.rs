@@ -117,7 +117,7 @@ const KINDS: [(&str, &str, &[Part], &[Part]); 6] = [
                 "destination.prefix",
                 "Prefix",
                 "webhooks/",
-                "Optional. The day and the event's id follow it.",
+                "Optional. End it with a slash for a folder: webhooks/ gives webhooks/2026-01-02/evt_….json.",
                 Entry::Plain,
             ),
         ],
@@ -257,7 +257,7 @@ pub fn DestinationFields(
 ) -> impl IntoView {
     let console = Console::get();
     let secret_hint = if stored.is_some() {
-        "Empty keeps what is stored, unless the host changes."
+        "Empty keeps what is stored, unless the host, the user name or the key id changes."
     } else {
         "Stored encrypted, and never shown again."
     };

@@ -18,7 +18,7 @@ fn heading(code: Code) -> &'static str {
     }
 }
 
-/// Until a request is taken in again.
+/// Until a request is taken in again, or a new secret has mended it.
 #[component]
 pub fn LastRefusal(detail: Memo<SourceDetail>) -> impl IntoView {
     let last = Memo::new(move |_| {
@@ -28,7 +28,11 @@ pub fn LastRefusal(detail: Memo<SourceDetail>) -> impl IntoView {
              }| {
                 refusals
                     .first()
-                    .filter(|refusal| Some(refusal.at) > source.last_received_at)
+                    .filter(|refusal| {
+                        Some(refusal.at) > source.last_received_at
+                            && (source.consecutive_refusals > 0
+                                || refusal.code != hookpost_model::Code::BadSignature)
+                    })
                     .cloned()
             },
         )

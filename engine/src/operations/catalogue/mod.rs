@@ -185,11 +185,12 @@ impl Catalogue<'_> {
         };
         let mut to_save = Vec::new();
         for OpenApiType { name, entry, .. } in types {
-            match catalogue::find(self.db.read(), false, &name).await? {
+            let old = catalogue::find(self.db.read(), false, &name).await?;
+            match old.map(|old| entry.differences_from(&name, &old)) {
                 None => report.added.push(name.clone()),
-                Some(old) if !entry.differences_from(&name, &old).is_empty() => {
-                    report.changed.push(name.clone())
-                }
+                Some(fields) if !fields.is_empty() => report
+                    .changed
+                    .push(format!("{name}: {}", fields.join(", "))),
                 Some(_) => {
                     report.unchanged += 1;
                     continue;

@@ -7,6 +7,8 @@ use serde_json::{Value, json};
 /// A schema may refer to itself, so both its depth and the parts that are looked at have a limit.
 const DEPTH: usize = 8;
 const PARTS: usize = 1000;
+/// Past this many, the deepest fields are left to the example and the OpenAPI document.
+const ROWS: usize = 100;
 const COMBINERS: [&str; 3] = ["allOf", "anyOf", "oneOf"];
 
 pub(super) fn of(entry: &EventType) -> Vec<FieldDoc> {
@@ -39,6 +41,7 @@ fn schema_of(example: &Value) -> Value {
 
 struct Walk<'a> {
     root: &'a Value,
+    depth: usize,
     rows: Vec<FieldDoc>,
     /// The schemas that enclose the one being looked at.
     enclosing: Vec<&'a Value>,
@@ -47,14 +50,25 @@ struct Walk<'a> {
 
 impl<'a> Walk<'a> {
     fn rows_of(root: &'a Value) -> Vec<FieldDoc> {
-        let mut walk = Self {
-            root,
-            rows: Vec::new(),
-            enclosing: Vec::new(),
-            parts_left: PARTS,
+        let down_to = |depth| {
+            let mut walk = Self {
+                root,
+                depth,
+                rows: Vec::new(),
+                enclosing: Vec::new(),
+                parts_left: PARTS,
+            };
+            walk.add_parts(root, "", true);
+            walk.rows
         };
-        walk.add_parts(root, "", true);
-        walk.rows
+        let mut rows = down_to(1);
+        for deeper in (2..=DEPTH).map(down_to) {
+            if deeper.len() > ROWS && !rows.is_empty() {
+                break;
+            }
+            rows = deeper;
+        }
+        rows
     }
 
     fn resolved(&self, schema: &'a Value) -> &'a Value {
@@ -75,7 +89,7 @@ impl<'a> Walk<'a> {
             .any(|outer| std::ptr::eq(*outer, schema));
         if !schema.is_object()
             || is_recursion
-            || self.enclosing.len() == DEPTH
+            || self.enclosing.len() == self.depth
             || self.parts_left == 0
         {
             return;
@@ -192,6 +206,15 @@ mod tests {
             "why: any",
         ];
         assert_eq!(lines(&schema), expected);
+    }
+
+    #[test]
+    fn a_large_schema_keeps_its_top_levels() {
+        let wide = Value::from_iter((0..ROWS).map(|number| (number.to_string(), json!(1))));
+        assert_eq!(
+            lines(&schema_of(&json!({ "a": { "b": wide }, "z": 1 }))),
+            ["a: object", "a.b: object", "z: number"]
+        );
     }
 
     #[test]

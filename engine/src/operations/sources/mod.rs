@@ -2,6 +2,7 @@
 
 mod arrivals;
 
+use crate::db::Conn;
 use hookpost_model::{
     Code, NewSource, Page, Paging, Problem, ProviderGuide, Result, Secret, Source, SourceChange,
     SourceId, SourceRefusal, event_type, limits, text,
@@ -110,11 +111,18 @@ impl Sources<'_> {
     }
 
     pub async fn change(self, can: &Right, id: SourceId, fields: SourceChange) -> Result<Source> {
+        self.record_receptions().await;
         let mut change = self.begin_edit(can).await?;
         let stored = sources::find(change.conn(), can.app(), id).await?;
         let mut row = stored.row.clone();
         if self.set_fields(&mut change, &mut row, fields).await? {
             change.note_replaced("secret");
+            sources::end_refusals_in_a_row(id)
+                .run(change.conn())
+                .await?;
+        }
+        if row.type_prefix != stored.row.type_prefix {
+            refuse_to_cut_off_handlers(change.conn(), &row, &stored.row.type_prefix).await?;
         }
         if row.options().verify_token != stored.row.options().verify_token {
             change.note_replaced("verify_token");
@@ -284,4 +292,32 @@ impl Sources<'_> {
             created_at: row.id.created_at(),
         }
     }
+}
+
+/// A handler that is subscribed to the old prefix would get nothing more, and nothing would say so.
+async fn refuse_to_cut_off_handlers(
+    conn: Conn<'_>,
+    source: &SourceRow,
+    old_prefix: &str,
+) -> Result<()> {
+    for endpoint in EndpointRow::of_applications(conn, &[source.application_id]).await? {
+        let settings = endpoint.settings().read();
+        let names = |prefix: &str| {
+            settings.events.iter().any(|name| {
+                name.to_ascii_lowercase()
+                    .starts_with(&format!("{}.", prefix.to_ascii_lowercase()))
+            })
+        };
+        if settings.passthrough.contains(&source.id)
+            && names(old_prefix)
+            && !names(&source.type_prefix)
+        {
+            let detail = format!(
+                "The endpoint {} is subscribed to the old types, and would get nothing. Add {}.* to its events first.",
+                endpoint.id, source.type_prefix
+            );
+            return Err(Problem::invalid("type_prefix", detail));
+        }
+    }
+    Ok(())
 }

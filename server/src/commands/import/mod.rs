@@ -73,7 +73,7 @@ impl Import {
                 .await;
         }
         config.egress.allowances = allowances.rules()?;
-        administer(config, async |engine, can| {
+        administer(config, true, async |engine, can| {
             let mut importer = Importer {
                 engine,
                 can,

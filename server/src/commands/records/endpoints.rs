@@ -24,7 +24,7 @@ const BETWEEN_LOOKS: Duration = Duration::from_millis(500);
 
 /// List endpoints, or catch one up
 #[derive(Args)]
-#[command(after_help = "Example:\n  hookpost endpoints list --health failing --application '*'")]
+#[command(after_help = "Example:\n  hookpost endpoints list --application '*'")]
 pub struct Endpoints {
     #[command(subcommand)]
     action: Action,
@@ -49,7 +49,7 @@ enum Action {
 
 #[derive(Args, Serialize)]
 struct Filter {
-    /// Such as failing
+    /// Such as failing or deactivated
     #[arg(long)]
     health: Option<hookpost_model::EndpointHealth>,
     /// Part of the URL or description
@@ -99,7 +99,7 @@ async fn catch_up(common: &Common, id: EndpointId, dry_run: bool) -> Result<()> 
             tell(
                 json!(progress),
                 format!(
-                    "Queued again: {} of {} that were lost.",
+                    "What waited is due now. Queued again: {} of {} that were lost.",
                     progress.replayed, progress.count
                 ),
             )?;

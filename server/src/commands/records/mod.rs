@@ -49,6 +49,17 @@ struct Listing<F: Args> {
 
 impl<F: Args + Serialize> Listing<F> {
     async fn print(self, common: &Common, path: &str, columns: Columns) -> Result<()> {
+        let is_of_all =
+            common.application.as_deref().map(str::trim) == Some("*") && path != "/applications";
+        let columns = &[
+            if is_of_all {
+                &[("APPLICATION", "application_id")][..]
+            } else {
+                &[]
+            },
+            columns,
+        ]
+        .concat();
         let (client, filter, mut table) = (
             common.client()?,
             serde_urlencoded::to_string(self.filter)?,

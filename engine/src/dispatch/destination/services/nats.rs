@@ -176,7 +176,7 @@ fn refusal_of(error: &str) -> Refusal {
         ),
         words if words.contains("auth") => Refusal::rejected(
             error,
-            "Check the token, the user name and password, or the credentials.",
+            "Check the token, the user name and password, or the credentials. Spaces around a password count.",
         ),
         words if words.contains("maximum") && words.contains("connections") => {
             Refusal::throttled(error)

@@ -185,7 +185,9 @@ fn ending_in(class: &AMQPClass) -> Option<Refusal> {
         _ => return None,
     };
     let next = match code {
-        403 if said.as_str().contains("Login") => "Check the user name and the password.",
+        403 if said.as_str().contains("Login") => {
+            "Check the user name and the password. Spaces around that count."
+        }
         403 => "Give the user the permissions that the endpoint's form shows.",
         404 => "Create the exchange, or check its name.",
         530 => "Check the virtual host in the URL, and that the user has permissions in it.",

@@ -112,6 +112,7 @@ impl<'a> Reader<'a> {
 
         let texts = [operation, item]
             .into_iter()
+            .chain(operation.get("requestBody"))
             .flat_map(|node| ["description", "summary"].map(|field| node.text_of(field)));
         let mut description = texts.flatten().next().unwrap_or_default();
         if description.trim().chars().count() > limits::DESCRIPTION_CHARS {

@@ -55,11 +55,11 @@ fn the_keywords_of_version_3_0_are_translated() {
 
 #[test]
 fn a_mark_and_windows_line_ends_change_nothing() {
-    let document = with_body("3.1.0", "{example: {z: 1, a: 2}}", "{}");
+    let document = with_body("3.1.0", "{example: {z: 1, a: 01234}}", "{}");
     let saved = read(&format!("\u{feff}{}", document.replace('\n', "\r\n"))).unwrap();
     assert_eq!(
         saved.types[0].entry.example.as_ref().unwrap().as_str(),
-        r#"{"z":1,"a":2}"#
+        r#"{"z":1,"a":"01234"}"#
     );
 }
 
@@ -126,6 +126,17 @@ fn each_fault_is_named() {
             fault_of(&document).contains(cause),
             "{}",
             fault_of(&document)
+        );
+    }
+}
+
+#[test]
+fn a_fault_of_yaml_has_no_advice_for_programmers() {
+    for document in ["a: 1\na: 2", "a: 1\n---\nb: 2"] {
+        assert!(
+            !fault_of(document).contains(['_', 'P']),
+            "{}",
+            fault_of(document)
         );
     }
 }

@@ -25,9 +25,10 @@ pub fn json_of_document(document: &str) -> Result<RawJson> {
 }
 
 fn json_of_yaml(yaml: &str) -> Result<String> {
-    // So that the country `NO` stays text. Only aliases can make more nodes than there are bytes.
+    // So that the country `NO` and the postcode `01234` stay text. Only aliases can make more nodes than there are bytes.
     let options = serde_saphyr::options! {
         strict_booleans: true,
+        leading_zero_numbers_as_strings: true,
         with_snippet: false,
         budget: serde_saphyr::budget! { max_nodes: yaml.len() + 250_000, max_events: 2 * yaml.len() + 1_000_000, enforce_alias_anchor_ratio: false },
     };
@@ -37,11 +38,16 @@ fn json_of_yaml(yaml: &str) -> Result<String> {
             .map_err(serde::de::Error::custom)
     });
     read.map_err(|error| {
+        // Some of the parser's messages end with advice for programmers.
+        let said = error.to_string();
+        let cause = [", set ", "; use "].iter().fold(&*said, |said, advice| {
+            said.split(advice).next().unwrap_or(said)
+        });
         Problem::invalid(
             "document",
             format!(
                 "This is neither JSON nor YAML: {}",
-                text::excerpt(&error.to_string(), 300)
+                text::excerpt(cause, 300)
             ),
         )
     })?;
