@@ -43,7 +43,7 @@ format: tools
 # The console comes first, since the binary embeds it.
 build: tools
 	scripts/console release target/release-site
-	HOOKPOST_SITE=$(CURDIR)/target/release-site cargo build --locked --release --package hookpost
+	HOOKPOST_SITE=$(CURDIR)/target/release-site cargo rustc --locked --release --package hookpost --bin hookpost -- $(FOLDING)
 	mkdir -p dist
 	install target/release/hookpost dist/hookpost
 
