@@ -5,6 +5,9 @@ PYTHON_TOOLS := $(HOOKPOST_CACHE)/python/bin
 VERSION = $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 CONTAINERS ?= $(if $(shell command -v podman),podman,docker)
 IMAGE ?= hookpost:$(VERSION)
+# Generic code gives many identical functions. A linker that can fold them does.
+FOLD = -C link-arg=-Wl,--icf=all
+FOLDING = $(shell mkdir -p target && echo 'fn main() {}' | rustc $(FOLD) -o target/linker-probe - 2>/dev/null && echo $(FOLD))
 ARCHIVE = hookpost-$(VERSION)-$(shell rustc --print host-tuple)
 
 .PHONY: run shop test lint format build papers dist image-root image bench drills screenshots debug tools test-tools
