@@ -57,6 +57,7 @@ def looking(binary: str, store: str) -> Iterator[None]:
 
 def summary() -> object:
     counts = call("GET", "/stats")["deliveries"]
+    assert sum(counts.values()) == ENDPOINTS * BATCHES * BATCH, counts
     newest = call("GET", "/deliveries?limit=250")
     return counts, [(row["id"], row["status"]) for row in newest], call("GET", f"/events/{newest[0]['event_id']}")["body"]
 
