@@ -1,6 +1,8 @@
 use crate::{
     AppId, Endpoint, Limits, LimitsChange, Metadata, Names, Overrides, Policy, Problem, Result,
-    Secret, Timestamp, json::present, text,
+    Secret, Timestamp,
+    json::{object, present},
+    text,
 };
 
 wire! {
@@ -119,8 +121,7 @@ wire! {
 fn limits_change<'de, D: serde::Deserializer<'de>>(
     given: D,
 ) -> Result<Option<LimitsChange>, D::Error> {
-    let change: Option<LimitsChange> = serde::Deserialize::deserialize(given)?;
-    Ok(change.or(Some(Limits::default().into())))
+    Ok(object(given)?.or(Some(Limits::default().into())))
 }
 
 pub fn client_id(text: &str) -> Result<String> {

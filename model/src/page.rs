@@ -36,7 +36,8 @@ text_enum! {
 
 parameters! {
     pub struct Formatting {
-        /// With `csv`, the answer holds every row that matches, and has no pages.
+        // No answer is declared as CSV, since generated clients would then type every page as a page or text.
+        /// With `csv`, the answer is `text/csv`, holds every row that matches, and has no pages.
         pub format: Option<Format>,
     }
     pub struct Paging {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::{AppId, Code, Names, Secret, SourceId, Timestamp};
+use crate::{AppId, Code, Names, Secret, SourceId, Timestamp, json::object};
 
 text_enum! {
     #[derive(Default)]
@@ -80,6 +80,7 @@ wire! {
         pub secret: Option<Secret>,
         /// What its events' types start with: the provider, unless given.
         pub type_prefix: Option<String>,
+        #[serde(default, deserialize_with = "object")]
         pub options: Option<SourceOptions>,
         pub active: Option<bool>,
     }
@@ -93,6 +94,7 @@ wire! {
         pub secret: Option<Secret>,
         pub type_prefix: Option<String>,
         /// Replaces all options.
+        #[serde(default, deserialize_with = "object")]
         pub options: Option<SourceOptions>,
         pub active: Option<bool>,
     }

@@ -32,7 +32,7 @@ pub fn routes() -> OpenApiRouter<Engine> {
 
 /// List deliveries
 #[utoipa::path(get, path = "/deliveries", tag = "Deliveries", params(DeliveryFilter, Paging, Formatting),
-    responses((status = 200, description = "A page", content((Page<Delivery> = "application/json"), (String = "text/csv")))))]
+    responses((status = 200, description = "A page", body = Page<Delivery>)))]
 async fn list_deliveries(
     State(engine): State<Engine>,
     can: Reading,
@@ -48,7 +48,7 @@ async fn list_deliveries(
 /// List one webhook's deliveries
 #[utoipa::path(get, path = "/webhooks/{id}/deliveries", tag = "Deliveries",
     params(("id" = EndpointId, Path), DeliveryFilter, Paging, Formatting),
-    responses((status = 200, description = "A page", content((Page<Delivery> = "application/json"), (String = "text/csv")))))]
+    responses((status = 200, description = "A page", body = Page<Delivery>)))]
 async fn list_deliveries_of_webhook(
     engine: State<Engine>,
     can: Reading,

@@ -27,7 +27,7 @@ pub fn routes() -> OpenApiRouter<Engine> {
 
 /// List events
 #[utoipa::path(get, path = "/events", tag = "Events", params(EventFilter, Paging, Formatting),
-    responses((status = 200, description = "A page", content((Page<Event> = "application/json"), (String = "text/csv")))))]
+    responses((status = 200, description = "A page", body = Page<Event>)))]
 async fn list_events(
     State(engine): State<Engine>,
     can: Reading,

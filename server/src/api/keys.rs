@@ -61,7 +61,7 @@ async fn revoke_key(
 
 /// List who changed, read and exported what, and who signed in
 #[utoipa::path(get, path = "/audit", tag = "Access", params(AuditFilter, Paging, Formatting),
-    responses((status = 200, description = "A page", content((Page<AuditEntry> = "application/json"), (String = "text/csv")))))]
+    responses((status = 200, description = "A page", body = Page<AuditEntry>)))]
 async fn list_audit(
     State(engine): State<Engine>,
     Allowed(can): Allowed<can::Audit>,

@@ -37,7 +37,7 @@ async fn get_stats(
 ///
 /// It is exact at once, and outlives retention, erasure and deletion for 400 days.
 #[utoipa::path(get, path = "/usage", tag = "Reports", params(UsageFilter, Paging, Formatting),
-    responses((status = 200, description = "A page", content((Page<Usage> = "application/json"), (String = "text/csv")))))]
+    responses((status = 200, description = "A page", body = Page<Usage>)))]
 async fn list_usage(
     State(engine): State<Engine>,
     can: Reading,

@@ -135,6 +135,8 @@ const ADVICE: &[(&str, &str, &str)] = &[
     ("POST /webhooks", r#"{"rate_limit": 1e999}"#, "This number has too many digits."),
     ("POST /webhooks", r#"{"active": "yes"}"#, "Use true or false."),
     ("POST /webhooks", r#"{"headers": []}"#, "Use an object in curly brackets."),
+    ("POST /applications", r#"{"name": "A", "limits": [5]}"#, "Use an object in curly brackets."),
+    ("POST /sources", r#"{"name": "A", "provider": "stripe", "options": ["body:id"]}"#, "Use an object in curly brackets."),
     ("POST /webhooks", r#"{"secret": 7}"#, "Use text in double quotes."),
     ("PATCH /policy", r#"{"deactivate_after": 1.5}"#, "Use a whole number from 0 to 4294967295."),
     ("PATCH /policy", r#"{"signature": "none"}"#, "Use one of: timestamped, body."),
