@@ -15,8 +15,6 @@ use crate::{
     },
 };
 
-const IS_USED_UP: &str = "COALESCE(COALESCE(u.deliveries, 0) >= max_per_month, FALSE)";
-
 #[derive(sqlx_macros::FromRow)]
 struct Row {
     #[sqlx(flatten)]
@@ -34,10 +32,10 @@ pub(crate) async fn page(
     now: Timestamp,
 ) -> sqlx::Result<Roster> {
     let order = match query.order {
-        RosterOrder::Health => "switched_off DESC, is_used_up DESC, failing DESC, volume DESC, id",
-        RosterOrder::Name => "search_text, id",
-        RosterOrder::Volume => "volume DESC, id",
-        RosterOrder::Newest => "id DESC",
+        RosterOrder::Health => "switched_off DESC, is_used_up DESC, failing DESC, volume DESC, app",
+        RosterOrder::Name => "sorts_as, app",
+        RosterOrder::Volume => "volume DESC, app",
+        RosterOrder::Newest => "app DESC",
     };
     let skipped = (query.page.clamp(1, i64::from(i32::MAX)) - 1) * ROSTER_PAGE;
     let matching = matching(db, reach, query, now);
@@ -48,8 +46,11 @@ pub(crate) async fn page(
         .await?;
     let rows: Vec<Row> = matching
         .with(&format!("ORDER BY {order} LIMIT {ROSTER_PAGE} OFFSET ?"), skipped)
-        .inside("SELECT inside.*, (SELECT count(*) FROM endpoints WHERE application_id = inside.id) AS endpoints")
-        .then(&format!("ORDER BY {order}"))
+        .inside("SELECT a.*, failing, switched_off, (SELECT count(*) FROM endpoints WHERE application_id = app) AS endpoints")
+        .then(&format!(
+            "CROSS JOIN {} WHERE a.id = app ORDER BY {order}",
+            db.dialect().looked_up("applications", "a", "a.id = app")
+        ))
         .all(db.read())
         .await?;
     let month = Periods::month_of(now);
@@ -74,33 +75,32 @@ pub(crate) async fn page(
     })
 }
 
+/// The three tables are stacked and grouped. Our joins are nested loops, which would compare every
+/// application with every row of the other two.
 fn matching(db: &Db, reach: Option<&Reach>, query: RosterQuery, now: Timestamp) -> Query {
-    let select = format!(
-        "SELECT a.*, COALESCE(u.deliveries, 0) AS volume, {IS_USED_UP} AS is_used_up, COALESCE(t.failing_count, 0) AS failing, COALESCE(t.off_count, 0) AS switched_off
-        FROM applications a
-        LEFT JOIN usage u ON u.period = $1 AND u.starts_at = $2 AND u.application_id = a.id
-        LEFT JOIN (
-            SELECT application_id, count(*) FILTER (WHERE {HEALTH} = 'failing') AS failing_count,
-                count(*) FILTER (WHERE {HEALTH} = 'deactivated') AS off_count
-            FROM {} GROUP BY application_id
-        ) t ON t.application_id = a.id
-        WHERE",
+    let facts = format!(
+        "SELECT application_id AS app, deliveries, NULL AS state, NULL AS name, CAST(NULL AS BIGINT) AS most
+            FROM usage WHERE period = $1 AND starts_at = $2
+        UNION ALL SELECT application_id, 0, {HEALTH}, NULL, NULL FROM {}
+        UNION ALL SELECT id, 0, CASE WHEN suspended THEN 'suspended' END, search_text, max_per_month FROM applications WHERE TRUE",
         lane::troubled(db.dialect())
     );
+    let facts = sql!(facts, Period::Month, now.start_of_month());
     let group = match query.group {
         None => "TRUE".into(),
-        Some(RosterGroup::Troubled) => {
-            format!("(t.failing_count + t.off_count > 0 OR {IS_USED_UP})")
-        }
-        Some(RosterGroup::NearLimit) => {
-            format!("COALESCE(u.deliveries, 0) * 100 >= max_per_month * {QUOTA_NEAR_PERCENT}")
-        }
-        Some(RosterGroup::Suspended) => "suspended".into(),
+        Some(RosterGroup::Troubled) => "failing + switched_off > 0 OR is_used_up".into(),
+        Some(RosterGroup::NearLimit) => format!("volume * 100 >= quota * {QUOTA_NEAR_PERCENT}"),
+        Some(RosterGroup::Suspended) => "is_suspended".into(),
     };
-    applications::searched(
-        sql!(select, Period::Month, now.start_of_month()).then(&group),
-        db.dialect(),
-        query.q,
-        reach,
-    )
+    applications::searched(facts, db.dialect(), query.q, reach)
+        .inside(
+            "SELECT app, max(name) AS sorts_as, max(deliveries) AS volume, max(most) AS quota,
+                COALESCE(max(deliveries) >= max(most), FALSE) AS is_used_up,
+                count(*) FILTER (WHERE state = 'failing') AS failing,
+                count(*) FILTER (WHERE state = 'deactivated') AS switched_off,
+                count(*) FILTER (WHERE state = 'suspended') > 0 AS is_suspended",
+        )
+        .then("GROUP BY app HAVING count(name) > 0")
+        .inside("SELECT *")
+        .then(&format!("WHERE {group}"))
 }

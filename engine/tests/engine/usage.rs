@@ -10,6 +10,7 @@ on_both_stores!(
     usage_is_exact_at_once_and_never_shrinks,
     a_missed_delivery_counts_when_it_is_first_sent,
     pages_hold_each_application_and_period_once,
+    the_roster_sorts_and_groups_by_health_volume_and_limits,
     an_export_has_the_fields_of_the_json_and_every_row,
     an_export_ends_when_its_key_is_revoked,
 );
@@ -265,4 +266,66 @@ async fn an_export_ends_when_its_key_is_revoked(kind: Kind) {
             .code,
         Code::Unauthenticated
     );
+}
+
+async fn the_roster_sorts_and_groups_by_health_volume_and_limits(kind: Kind) {
+    use hookpost_model::views::{RosterGroup::*, RosterOrder::*, RosterQuery};
+
+    let world = World::new(kind).await;
+    let publish = async |name, count| {
+        for _ in 0..count {
+            let event = json!({ "type": "a", "data": {} });
+            world.try_to_publish(name, event).await.unwrap();
+        }
+        world.settle().await;
+    };
+    for (name, quota) in [
+        ("x-full", 2),
+        ("x-busy", 10),
+        ("x-sick", 50),
+        ("x-idle", 50),
+    ] {
+        world.add_customer(name, &world.receiver.url).await;
+        let plan =
+            json!({ "limits": { "deliveries_per_month": quota }, "suspended": name == "x-idle" });
+        world.change_application(name, plan).await;
+    }
+    publish("x-full", 2).await;
+    publish("x-busy", 9).await;
+    world.receiver.answer(500);
+    publish("x-sick", 1).await;
+    world.advance(MINUTE).await;
+
+    let all = world.engine.permit_across(&Caller::command()).unwrap();
+    for (group, order, expected) in [
+        (None, Health, "x-full x-sick x-busy x-idle"),
+        (None, Volume, "x-busy x-full x-sick x-idle"),
+        (None, Name, "x-busy x-full x-idle x-sick"),
+        (None, Newest, "x-idle x-sick x-busy x-full"),
+        (Some(Troubled), Name, "x-full x-sick"),
+        (Some(NearLimit), Name, "x-busy x-full"),
+        (Some(Suspended), Name, "x-idle"),
+    ] {
+        let query = RosterQuery {
+            q: Some("X-".into()),
+            group,
+            order,
+            page: 1,
+        };
+        let roster = world.engine.usage().roster(&all, query).await.unwrap();
+        let names = Vec::from_iter(
+            roster
+                .entries
+                .iter()
+                .map(|entry| &*entry.application.client_id),
+        );
+        assert_eq!(
+            (&*names.join(" "), roster.total),
+            (expected, names.len() as i64)
+        );
+        for entry in &roster.entries {
+            let is_sick = entry.application.client_id == "x-sick";
+            assert_eq!((entry.endpoints, entry.failing), (1, is_sick.into()));
+        }
+    }
 }
