@@ -190,6 +190,10 @@ impl Stage {
             store.count("tasks WHERE running").await == 0
         })
         .await;
+        // Following an application's attempts would lapse after two minutes, perhaps between two looks.
+        store
+            .sql("UPDATE applications SET followed_until = 9000000000000 WHERE followed_until IS NOT NULL")
+            .await;
         let is_steady = |row: &String| {
             ![
                 "api_keys",
