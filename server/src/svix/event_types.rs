@@ -1,22 +1,17 @@
-//! Event types. One that is archived, or behind a feature flag, is internal in the catalogue.
+//! The routes of event types, and what other routes ask of the catalogue.
 
-use hookpost_engine::OpenApiType;
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 
 use axum::{Json, http::StatusCode, routing::get};
-use hookpost_engine::{Can, CatalogueRecord, Engine, can};
-use hookpost_model::{
-    EventTypeEntry, Problem, Result, Timestamp,
-    json::{RawJson, present},
-    text,
-};
-use serde::{Deserialize, Serialize};
+use hookpost_engine::{Can, CatalogueRecord, Engine, OpenApiType, can};
+use hookpost_model::{EventTypeEntry, Problem, Result, json::RawJson, text};
+use serde::Deserialize;
 
 use super::{
     Refusal, Reply, Routes,
     call::{Call, Input},
+    event_type_fields::{EventTypeFields, EventTypeOut, is_archived},
     paging::{List, Order, Paging},
-    unless_empty,
 };
 
 pub fn routes() -> Routes {
@@ -27,168 +22,6 @@ pub fn routes() -> Routes {
             get(read).put(upsert).patch(patch).delete(delete),
         ),
     ]
-}
-
-/// By version.
-type Schemas = BTreeMap<String, RawJson>;
-
-/// In a patch, null clears a field and its absence keeps it. Elsewhere the two mean the same.
-#[derive(Clone, Default, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct EventTypeFields {
-    #[serde(default)]
-    pub name: String,
-    description: Option<String>,
-    archived: Option<bool>,
-    deprecated: Option<bool>,
-    #[serde(default, deserialize_with = "present")]
-    schemas: Option<Option<Schemas>>,
-    #[serde(default, deserialize_with = "present")]
-    feature_flag: Option<Option<String>>,
-    #[serde(default, deserialize_with = "present")]
-    feature_flags: Option<Option<Vec<String>>>,
-    #[serde(default, deserialize_with = "present")]
-    group_name: Option<Option<String>>,
-}
-
-/// What the catalogue has no place for.
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default)]
-struct Annotations {
-    archived: bool,
-    feature_flags: Vec<String>,
-    group_name: Option<String>,
-    /// That of the catalogue's schema, which is the latest.
-    version: Option<String>,
-    older_schemas: Schemas,
-    /// Whether it was internal before anything here hid it.
-    is_internal_anyway: bool,
-}
-
-impl Annotations {
-    fn of(record: &CatalogueRecord) -> Self {
-        let read = |json: &RawJson| serde_json::from_str(json.as_str()).ok();
-        record
-            .annotations
-            .as_ref()
-            .and_then(read)
-            .unwrap_or_default()
-    }
-
-    fn hide_it(&self) -> bool {
-        self.archived || !self.feature_flags.is_empty()
-    }
-}
-
-fn is_internal_anyway(record: &CatalogueRecord) -> bool {
-    let annotations = Annotations::of(record);
-    if annotations.hide_it() {
-        annotations.is_internal_anyway
-    } else {
-        record.entry.internal
-    }
-}
-
-impl EventTypeFields {
-    /// Gives each field that is absent the value that it has.
-    fn over(self, old: &CatalogueRecord) -> Self {
-        let old = EventTypeOut::new(old, true);
-        let has_flags = self.feature_flag.is_some() || self.feature_flags.is_some();
-        Self {
-            description: self.description.or(Some(old.description)),
-            archived: self.archived.or(Some(old.archived)),
-            deprecated: self.deprecated.or(Some(old.deprecated)),
-            schemas: self.schemas.or(Some(old.schemas)),
-            feature_flags: if has_flags {
-                self.feature_flags
-            } else {
-                Some(old.feature_flags)
-            },
-            group_name: self.group_name.or(Some(old.group_name)),
-            ..self
-        }
-    }
-
-    /// The catalogue's entry, and its annotations.
-    pub fn into_entry(self, old: Option<&CatalogueRecord>) -> Result<(EventTypeEntry, RawJson)> {
-        let mut schemas = self.schemas.flatten().unwrap_or_default();
-        let latest = schemas
-            .keys()
-            .max_by_key(|version| (version.len(), *version))
-            .cloned();
-        let schema = latest.as_ref().and_then(|version| schemas.remove(version));
-        let annotations = Annotations {
-            archived: self.archived.unwrap_or(false),
-            feature_flags: self
-                .feature_flags
-                .flatten()
-                .unwrap_or(Vec::from_iter(self.feature_flag.flatten())),
-            group_name: self.group_name.flatten(),
-            version: latest,
-            older_schemas: schemas,
-            is_internal_anyway: old.is_some_and(is_internal_anyway),
-        };
-
-        let entry = EventTypeEntry {
-            description: self
-                .description
-                .ok_or_else(|| Problem::invalid("description", "This is required."))?,
-            example: old
-                .filter(|old| old.entry.schema == schema)
-                .and_then(|old| old.entry.example.clone()),
-            schema,
-            deprecated: Some(self.deprecated.unwrap_or(false)),
-            internal: Some(annotations.hide_it() || annotations.is_internal_anyway),
-        };
-        let annotations = serde_json::to_string(&annotations).expect("they are only JSON");
-        Ok((entry, RawJson::parse("schemas", &annotations)?))
-    }
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct EventTypeOut {
-    name: String,
-    description: String,
-    archived: bool,
-    deprecated: bool,
-    schemas: Option<Schemas>,
-    feature_flag: Option<String>,
-    feature_flags: Option<Vec<String>>,
-    group_name: Option<String>,
-    created_at: Timestamp,
-    updated_at: Timestamp,
-}
-
-impl EventTypeOut {
-    fn new(record: &CatalogueRecord, with_schemas: bool) -> Self {
-        let Annotations {
-            archived,
-            feature_flags,
-            group_name,
-            version,
-            older_schemas: mut schemas,
-            ..
-        } = Annotations::of(record);
-        let entry = record.entry.clone();
-        schemas.extend(
-            entry
-                .schema
-                .map(|schema| (version.unwrap_or("1".into()), schema)),
-        );
-        Self {
-            name: entry.name,
-            description: entry.description,
-            archived,
-            deprecated: entry.deprecated,
-            schemas: (with_schemas && !schemas.is_empty()).then_some(schemas),
-            feature_flag: feature_flags.first().cloned(),
-            feature_flags: unless_empty(feature_flags),
-            group_name,
-            created_at: record.created_at(),
-            updated_at: record.updated_at(),
-        }
-    }
 }
 
 async fn find(call: &Call, name: &str) -> Result<Option<CatalogueRecord>> {
@@ -219,26 +52,12 @@ async fn save(
         .map(drop)
 }
 
-pub async fn save_imported(
-    call: &Call,
-    OpenApiType {
-        name,
-        entry,
-        feature_flags,
-        group_name,
-    }: OpenApiType,
-) -> Result<()> {
-    let fields = EventTypeFields {
-        description: Some(entry.description),
-        deprecated: entry.deprecated,
-        schemas: Some(entry.schema.map(|schema| [("1".into(), schema)].into())),
-        feature_flags: Some(Some(feature_flags)),
-        group_name: Some(group_name),
-        ..EventTypeFields::default()
-    };
-    let (translated, annotations) = fields.into_entry(find(call, &name).await?.as_ref())?;
+pub async fn save_imported(call: &Call, mut read: OpenApiType) -> Result<()> {
+    let (name, example) = (read.name.clone(), read.entry.example.take());
+    let old = find(call, &name).await?;
+    let (translated, annotations) = EventTypeFields::imported(read).into_entry(old.as_ref())?;
     let entry = EventTypeEntry {
-        example: entry.example,
+        example,
         ..translated
     };
     call.engine
@@ -258,18 +77,8 @@ pub async fn archive_all_but(call: &Call, kept: &HashSet<String>) -> Result<()> 
         .iter()
         .filter(|old| !kept.contains(&old.entry.name.to_ascii_lowercase()))
     {
-        let archived = EventTypeFields {
-            archived: Some(true),
-            ..EventTypeFields::default()
-        };
-        save(
-            &call.engine,
-            &can,
-            &old.entry.name,
-            archived.over(old),
-            Some(old),
-        )
-        .await?;
+        let archived = EventTypeFields::archiving().over(old);
+        save(&call.engine, &can, &old.entry.name, archived, Some(old)).await?;
     }
     Ok(())
 }
@@ -311,10 +120,10 @@ async fn list(call: Call) -> Reply<Json<List<EventTypeOut>>> {
         include_archived,
         with_content,
     } = call.query()?;
-    let all = records
+    let listed = records
         .iter()
+        .filter(|record| include_archived || !is_archived(record))
         .map(|record| EventTypeOut::new(record, with_content));
-    let listed = all.filter(|out| include_archived || !out.archived);
     let page =
         Paging::of(&call, Order::Ascending)?.page(listed, |out| NameKey(out.name.clone()), None);
     Ok(Json(page.extent.list(page.rows)))
@@ -331,10 +140,7 @@ async fn create(
     let can = call.can_once().await?;
     let name = fields.name.clone();
     let old = find(&call, &name).await?;
-    if old
-        .as_ref()
-        .is_some_and(|old| !Annotations::of(old).archived)
-    {
+    if old.as_ref().is_some_and(|old| !is_archived(old)) {
         let detail = "An event type has this name, in this or another letter case.";
         return Err(Refusal::coded(
             StatusCode::CONFLICT,
@@ -398,16 +204,7 @@ async fn delete(call: Call) -> Reply<StatusCode> {
                 .delete(&call.can().await?, call.segment("name"))
                 .await?
         }
-        false => {
-            change(
-                &call,
-                EventTypeFields {
-                    archived: Some(true),
-                    ..EventTypeFields::default()
-                },
-            )
-            .await?
-        }
+        false => change(&call, EventTypeFields::archiving()).await?,
     }
     Ok(StatusCode::NO_CONTENT)
 }
@@ -418,9 +215,7 @@ pub async fn check_are_listed(call: &Call, names: &[String]) -> Result<()> {
         return Ok(());
     }
     let records = call.engine.catalogue().records(&call.can().await?).await?;
-    let current = records
-        .iter()
-        .filter(|record| !Annotations::of(record).archived);
+    let current = records.iter().filter(|record| !is_archived(record));
     let listed =
         HashSet::<_>::from_iter(current.map(|record| record.entry.name.to_ascii_lowercase()));
     match names

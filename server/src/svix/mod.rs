@@ -9,6 +9,7 @@ mod deliveries;
 mod endpoint_actions;
 mod endpoint_fields;
 mod endpoints;
+mod event_type_fields;
 mod event_type_import;
 mod event_types;
 mod filter;
@@ -28,7 +29,7 @@ use axum::{
     routing::{MethodRouter, any, get},
 };
 pub use endpoint_fields::{EndpointFields, checked_secret};
-pub use event_types::EventTypeFields;
+pub use event_type_fields::EventTypeFields;
 use hookpost_engine::Engine;
 use hookpost_model::{Code, Problem, Result};
 use refusal::{Refusal, Reply};
