@@ -43,6 +43,7 @@ mod replay;
 mod requests;
 mod retention;
 mod retries;
+mod sample_store;
 mod schema;
 mod second_factors;
 mod sources;
