@@ -39,12 +39,8 @@ pub(crate) async fn page(
     };
     let skipped = (query.page.clamp(1, i64::from(i32::MAX)) - 1) * ROSTER_PAGE;
     let matching = matching(db, reach, query, now);
-    let total = matching
-        .clone()
-        .inside("SELECT count(*)")
-        .value(db.read())
-        .await?;
     let rows: Vec<Row> = matching
+        .clone()
         .with(&format!("ORDER BY {order} LIMIT {ROSTER_PAGE} OFFSET ?"), skipped)
         .inside("SELECT a.*, failing, switched_off, (SELECT count(*) FROM endpoints WHERE application_id = app) AS endpoints")
         .then(&format!(
@@ -53,6 +49,11 @@ pub(crate) async fn page(
         ))
         .all(db.read())
         .await?;
+    let total = match rows.len() as i64 {
+        // The last page tells the total, which saves most searches a second pass.
+        shown if shown < ROSTER_PAGE && (shown > 0 || skipped == 0) => skipped + shown,
+        _ => matching.inside("SELECT count(*)").value(db.read()).await?,
+    };
     let month = Periods::month_of(now);
     let used = month
         .of_each(

@@ -11,6 +11,7 @@ on_both_stores!(
     a_missed_delivery_counts_when_it_is_first_sent,
     pages_hold_each_application_and_period_once,
     the_roster_sorts_and_groups_by_health_volume_and_limits,
+    every_page_of_the_roster_has_the_same_total,
     an_export_has_the_fields_of_the_json_and_every_row,
     an_export_ends_when_its_key_is_revoked,
 );
@@ -327,5 +328,29 @@ async fn the_roster_sorts_and_groups_by_health_volume_and_limits(kind: Kind) {
             let is_sick = entry.application.client_id == "x-sick";
             assert_eq!((entry.endpoints, entry.failing), (1, is_sick.into()));
         }
+    }
+}
+
+async fn every_page_of_the_roster_has_the_same_total(kind: Kind) {
+    use hookpost_model::views::{ROSTER_PAGE, RosterQuery};
+
+    let world = World::new(kind).await;
+    for number in 0..=ROSTER_PAGE {
+        world
+            .add_customer(&format!("x-{number}"), &world.receiver.url)
+            .await;
+    }
+    let all = world.engine.permit_across(&Caller::command()).unwrap();
+    for (page, shown) in [(1, ROSTER_PAGE), (2, 1), (3, 0)] {
+        let query = RosterQuery {
+            q: Some("x-".into()),
+            page,
+            ..Default::default()
+        };
+        let roster = world.engine.usage().roster(&all, query).await.unwrap();
+        assert_eq!(
+            (roster.entries.len() as i64, roster.total),
+            (shown, ROSTER_PAGE + 1)
+        );
     }
 }
