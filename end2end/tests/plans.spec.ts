@@ -94,7 +94,8 @@ test("a month's usage is shown and downloaded, with that of a customer who has g
   await hookpost.api("DELETE", "/applications/globex");
   await open("/usage");
   await expect(page.getByRole("region", { name: "Totals" }).getByRole("definition")).toContainText(["11", "11", "11"]);
-  await expect(page.locator("tbody tr")).toHaveText([/acme.*9/s, /globex.*2/s]);
+  await expect(page.locator("tbody tr")).toHaveText([/Acme.*acme.*9/s, /Deleted.*globex.*2/s]);
+  await expect(page.locator("tbody").getByRole("link")).toHaveText(["Acme"]);
   const months = page.getByRole("group", { name: "By month" });
   await months.press("ArrowLeft");
   await expect(months.getByRole("status")).toContainText("Deliveries 11");

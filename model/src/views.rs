@@ -1,6 +1,6 @@
 //! What the console's screens are made from. None of it is part of the API.
 
-use crate::{Limits, Permission, Secret, Standing, UsageCounts, User};
+use crate::{Limits, Permission, Secret, Standing, Usage, UsageCounts, User};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -268,6 +268,13 @@ pub struct RosterEntry {
     pub failing: i64,
     pub switched_off: i64,
     pub deliveries_this_month: i64,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct NamedUsage {
+    /// None once its application is deleted.
+    pub name: Option<String>,
+    pub usage: Usage,
 }
 
 /// An application's limits, and how much of them it has used.

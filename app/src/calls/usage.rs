@@ -3,8 +3,8 @@
 #[cfg(feature = "ssr")]
 use hookpost_model::{Period, UsageFilter};
 use hookpost_model::{
-    Timestamp, Usage, UsageCounts,
-    views::{PlanUse, Roster, RosterQuery},
+    Timestamp, UsageCounts,
+    views::{NamedUsage, PlanUse, Roster, RosterQuery},
 };
 
 use super::prelude::*;
@@ -18,7 +18,7 @@ pub struct MonthOfUse {
     pub starts_at: Timestamp,
     pub months: Vec<(Timestamp, UsageCounts)>,
     pub days: Vec<(Timestamp, UsageCounts)>,
-    pub heaviest: Vec<Usage>,
+    pub heaviest: Vec<NamedUsage>,
 }
 
 #[server(prefix = "/console", endpoint = "read_plan", input = Json)]

@@ -3,7 +3,7 @@
 use crate::store::allowances::Allowance;
 use hookpost_model::{
     Page, Paging, Period, Result, Timestamp, Usage, UsageCounts, UsageFilter, text,
-    views::{PlanUse, Restraint, Roster, RosterQuery},
+    views::{NamedUsage, PlanUse, Restraint, Roster, RosterQuery},
 };
 
 use super::{Can, Readable, can, nouns::Metering};
@@ -45,10 +45,17 @@ impl Metering<'_> {
         can: &Readable,
         time: Timestamp,
         most: usize,
-    ) -> Result<Vec<Usage>> {
-        Ok(Periods::month_of(time)
+    ) -> Result<Vec<NamedUsage>> {
+        let rows = Periods::month_of(time)
             .heaviest(self.db.read(), can.reach(), most)
-            .await?)
+            .await?;
+        let apps = rows.iter().map(|usage| usage.application_id).collect();
+        let mut names = applications::names_of(self.db.read(), apps).await?;
+        let named = |usage: Usage| NamedUsage {
+            name: names.remove(&usage.application_id),
+            usage,
+        };
+        Ok(rows.into_iter().map(named).collect())
     }
 
     pub async fn against_limits(self, can: &Can<can::Read>) -> Result<PlanUse> {

@@ -1,6 +1,6 @@
 //! What all customers have used, by month.
 
-use hookpost_model::{DAY, Period, Timestamp, Usage, UsageCounts, UsageFilter};
+use hookpost_model::{DAY, Period, Timestamp, UsageCounts, UsageFilter, views::NamedUsage};
 
 use crate::{
     calls::{Download, HEAVIEST_SHOWN, MonthOfUse},
@@ -133,7 +133,7 @@ fn Month(usage: Memo<MonthOfUse>) -> impl IntoView {
     }
 }
 
-fn table(rows: Vec<Usage>) -> AnyView {
+fn table(rows: Vec<NamedUsage>) -> AnyView {
     if rows.is_empty() {
         return view! {
             <EmptyState
@@ -145,12 +145,17 @@ fn table(rows: Vec<Usage>) -> AnyView {
         .into_any();
     }
     let is_cut = rows.len() == HEAVIEST_SHOWN;
-    let row = |Usage {
-                   application_id,
-                   client_id,
-                   counts,
-                   ..
-               }| {
+    let row = |NamedUsage { name, usage }| {
+        let counts = usage.counts;
+        let title = match name {
+            Some(name) => view! {
+                <AppLink app=usage.application_id screen="overview" class="link font-medium">
+                    <bdi>{name}</bdi>
+                </AppLink>
+            }
+            .into_any(),
+            None => view! { <span class="text-muted">"Deleted"</span> }.into_any(),
+        };
         let cells = [
             ("Deliveries", words::number(counts.deliveries)),
             ("Events", words::number(counts.events)),
@@ -159,10 +164,8 @@ fn table(rows: Vec<Usage>) -> AnyView {
         ];
         view! {
             <tr>
-                <td class="elastic font-mono">
-                    <AppLink app=application_id screen="overview">
-                        {client_id}
-                    </AppLink>
+                <td class="elastic md:h-13">
+                    {title} <p class="truncate font-mono text-xs text-muted">{usage.client_id}</p>
                 </td>
                 {cells
                     .map(|(label, value)| {
@@ -177,7 +180,7 @@ fn table(rows: Vec<Usage>) -> AnyView {
     };
     view! {
         <Table headings=&[
-            "Client id",
+            "Application",
             "Deliveries",
             "Events",
             "Attempts",
