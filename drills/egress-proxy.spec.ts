@@ -4,7 +4,7 @@ import type { AddressInfo } from "node:net";
 
 import { selfSigned } from "../end2end/support/certificates.ts";
 import { startDaemon } from "../end2end/support/daemon.ts";
-import { freePort } from "../end2end/support/framing.ts";
+import { freePort } from "../end2end/support/ports.ts";
 import { expect, test } from "../end2end/support/test.ts";
 
 const port = await freePort();

@@ -7,7 +7,7 @@ import { promisify } from "node:util";
 import { Svix } from "svix";
 
 import { listening } from "../end2end/support/daemon.ts";
-import { freePort } from "../end2end/support/framing.ts";
+import { freePort } from "../end2end/support/ports.ts";
 import { expect, test, visit } from "../end2end/support/test.ts";
 
 test.use({ settings: { HOOKPOST_SVIX_API: "true" } });

@@ -1,5 +1,5 @@
 import { startGroup } from "../end2end/support/daemon.ts";
-import { freePort } from "../end2end/support/framing.ts";
+import { freePort } from "../end2end/support/ports.ts";
 import { Aws } from "../end2end/support/services/aws.ts";
 import { Target } from "../end2end/support/services/destinations.ts";
 import { expect, test } from "../end2end/support/test.ts";

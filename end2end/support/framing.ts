@@ -6,15 +6,6 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { test as base, expect, type Frame, type Page } from "@playwright/test";
 
-/** A port that was free a moment ago. */
-export async function freePort(): Promise<number> {
-  const server = createServer();
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), "close");
-  return port;
-}
-
 /** A product on another site than Hookpost's. Its page frames each URL that is given as `src`. */
 export class Product {
   url = "";

@@ -73,6 +73,12 @@ export class Hookpost {
     execFileSync("python3", ["-c", script, join(this.folder, "data/hookpost.db"), `${statement}; ${outdate}`]);
   }
 
+  /** One number from the store, for what the API shows only for a moment. */
+  stored(query: string): number {
+    const script = "import sqlite3, sys; print(sqlite3.connect(sys.argv[1], timeout=60).execute(sys.argv[2]).fetchone()[0])";
+    return Number(execFileSync("python3", ["-c", script, join(this.folder, "data/hookpost.db"), query]));
+  }
+
   /** The `data` of an answer that must be a success. */
   async api<T = { id: string }>(method: string, path: string, body?: unknown, application = "default"): Promise<T> {
     const headers = { authorization: `Bearer ${this.key}`, "hookpost-application": application };

@@ -1,9 +1,10 @@
 import { once } from "node:events";
 import { createServer, type IncomingHttpHeaders, type Server } from "node:http";
-import type { AddressInfo } from "node:net";
 import { buffer } from "node:stream/consumers";
 import { Webhook } from "standardwebhooks";
 import Stripe from "stripe";
+
+import { freePort } from "./ports.ts";
 
 export interface Received {
   path: string;
@@ -32,9 +33,9 @@ export class Receiver {
 
   /** After a `stop`, it comes back on the same port. */
   async start(): Promise<void> {
-    const port = this.url ? Number(new URL(this.url).port) : 0;
+    const port = this.url ? Number(new URL(this.url).port) : await freePort();
     await once(this.server.listen(port, "127.0.0.1"), "listening");
-    this.url = `http://127.0.0.1:${(this.server.address() as AddressInfo).port}`;
+    this.url = `http://127.0.0.1:${port}`;
   }
 
   stop(): void {

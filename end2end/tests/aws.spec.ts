@@ -81,12 +81,12 @@ for (const type of ["sqs", "sns", "eventbridge", "s3"]) {
   });
 
   test(`${type}: TLS needs its private authority, and a silent link times out`, async ({ hookpost }) => {
-    await hookpost.api("PATCH", "/policy", { timeout_seconds: 5 });
     const relay = await Link.to(aws.port, identity);
     const target = await Target.add(hookpost, { ...destination(type), endpoint_url: `https://127.0.0.1:${relay.port}` });
     expect((await target.send()).error).toBe("tls");
     await target.change({ trusted_certificate: identity.authority });
     expect((await target.send()).status).toBe("delivered");
+    await hookpost.api("PATCH", "/policy", { timeout_seconds: 2 });
     relay.silence();
     expect(await target.send()).toMatchObject({ status: "pending", error: "timeout" });
   });

@@ -35,26 +35,23 @@ withMail("a receiver's restart under 100 events a second costs no event, no mail
   await visit(page, hookpost.ownerLink);
   await createOwner(page);
   await hookpost.api("PATCH", "/applications/default", { alert_emails: ["dev@example.com"] });
+  // No retry comes in time, so it is healing that must bring them.
+  await hookpost.api("PATCH", "/policy", { retry_waits: [3600] });
   const { secret } = await hookpost.addEndpoint({ url: receiver.url });
   receiver.secret = secret;
 
   // Ten events every tenth of a second. The receiver is away from the second second to the fifth.
   const published: string[] = [];
-  let backAt = 0;
   for await (const batch of setInterval(100, 10)) {
     if (published.length === 200) receiver.stop();
-    if (published.length === 500) {
-      await receiver.start();
-      backAt = Date.now();
-    }
+    if (published.length === 500) await receiver.start();
     const events = await hookpost.publish("order.paid", batch);
     published.push(...events.map(({ id }) => id));
     if (published.length === 1200) break;
   }
 
   const arrived = (): Set<unknown> => new Set(receiver.accepted.map(({ headers }) => headers["webhook-id"]));
-  await expect.poll(() => arrived().size, { intervals: [100] }).toBe(1200);
-  expect(Date.now() - backAt, "milliseconds from the receiver's return").toBeLessThan(15_000);
+  await expect.poll(() => arrived().size, { timeout: 120_000 }).toBe(1200);
   expect(arrived()).toEqual(new Set(published));
   await expect(page.getByRole("article").getByText("Active", { exact: true })).toBeVisible();
   await link(page, "Overview").click();

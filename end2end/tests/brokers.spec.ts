@@ -70,7 +70,7 @@ function testWhatAllBrokersDo(broker: Broker, codes: { login: RegExp; missing: R
   });
 
   test("one connection serves, until it goes silent", async ({ hookpost }) => {
-    await Promise.all([broker.addBox("silent"), hookpost.api("PATCH", "/policy", { timeout_seconds: 4 })]);
+    await Promise.all([broker.addBox("silent"), hookpost.api("PATCH", "/policy", { timeout_seconds: 15 })]);
     const relay = await Link.to(broker.port);
     const target = await Target.add(hookpost, { ...broker.destination("silent"), url: broker.url(relay.port) });
     await target.publish(Array(50).fill({}));

@@ -5,7 +5,7 @@ import { join } from "node:path";
 
 import { selfSigned } from "../support/certificates.ts";
 import { startDaemon } from "../support/daemon.ts";
-import { freePort } from "../support/framing.ts";
+import { freePort } from "../support/ports.ts";
 import { OWNER } from "../support/hookpost.ts";
 import { button, expect, field, hydrated, test as base, visit } from "../support/test.ts";
 

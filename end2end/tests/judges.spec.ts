@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { sign, verify } from "@octokit/webhooks-methods";
 import { JUDGES, sendGridRequest } from "../support/judges.ts";
+import { freePort } from "../support/ports.ts";
 import { expect, test } from "../support/test.ts";
 
 test("each library accepts what was sent, what is passed through and its retry, and no forgery", async ({ hookpost, receiver }) => {
@@ -65,7 +66,7 @@ test("every example of GitHub's is named, and reaches a handler as it was sent",
 });
 
 test("the example's Stripe handler is down for a minute, and misses nothing", async ({ hookpost }) => {
-  const env = { HOOKPOST_URL: hookpost.url, HOOKPOST_API_KEY: hookpost.key };
+  const env = { HOOKPOST_URL: hookpost.url, HOOKPOST_API_KEY: hookpost.key, PORT: String(await freePort()) };
   const { stdout } = await promisify(execFile)(process.execPath, [join(import.meta.dirname, "../../examples/stripe/outage.mjs")], { env });
   expect(stdout).toMatch(/lacks 6\d events\.\nIt has verified 62 of 62 events/);
 });

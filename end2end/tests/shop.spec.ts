@@ -2,7 +2,8 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
-import { freePort, portalFrame, withoutThirdPartyCookies } from "../support/framing.ts";
+import { portalFrame, withoutThirdPartyCookies } from "../support/framing.ts";
+import { freePort } from "../support/ports.ts";
 import { button, expect, field, link } from "../support/test.ts";
 
 const test = withoutThirdPartyCookies.extend<{ shopUrl: string }>({

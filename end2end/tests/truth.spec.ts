@@ -99,18 +99,16 @@ test("an endpoint that loses all to its template is on Home, and reads 0%", asyn
   await expect(page.getByText("Nothing would be sent for this event.")).toBeVisible();
 });
 
-test.describe("with a short retention", () => {
-  test.use({ settings: { HOOKPOST_RETENTION: "2s" } });
-
-  test("a slow endpoint whose backlog expires is on Home, and its card has the count", async ({ hookpost, receiver, open, page }) => {
-    await hookpost.api("PUT", "/applications/acme", { name: "Acme" });
-    await hookpost.addEndpoint({ url: receiver.url, rate_limit: 0.01 });
-    await hookpost.publish("order.paid", 20);
-    await open("/home");
-    await expect(page.locator("tbody tr")).toContainText("19 expired");
-    await open("endpoints");
-    await expect(page.getByText("19 deliveries expired undelivered.")).toBeVisible();
-  });
+test("a slow endpoint whose backlog expires is on Home, and its card has the count", async ({ hookpost, receiver, open, page }) => {
+  await hookpost.api("PUT", "/applications/acme", { name: "Acme" });
+  await hookpost.addEndpoint({ url: receiver.url, rate_limit: 0.01 });
+  await hookpost.publish("order.paid", 20);
+  await expect.poll(() => hookpost.api("GET", "/deliveries?status=delivered")).toHaveLength(1);
+  await hookpost.api("PATCH", "/applications/default", { limits: { retention_seconds: 2 } });
+  await open("/home");
+  await expect(page.locator("tbody tr")).toContainText("19 expired");
+  await open("endpoints");
+  await expect(page.getByText("19 deliveries expired undelivered.")).toBeVisible();
 });
 
 test("a template is tried on the endpoint's own event, the test or a pasted one, and saves only with a tick if it fails", async ({ hookpost, receiver, open, page }) => {

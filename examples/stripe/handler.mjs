@@ -14,4 +14,4 @@ const server = createServer(async (request, response) => {
     response.writeHead(400).end();
   }
 });
-server.listen(Number(process.env.PORT ?? 0), "127.0.0.1", () => process.send?.(server.address() ?? ""));
+server.listen(Number(process.env.PORT), "127.0.0.1", () => process.send?.("listening"));

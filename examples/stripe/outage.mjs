@@ -9,6 +9,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import Stripe from "stripe";
 
 const SECRET = `whsec_${randomUUID()}`;
+const PORT = process.env.PORT ?? "4242";
 const DOWN_SECONDS = 60;
 const PATIENCE_SECONDS = 120;
 
@@ -27,12 +28,11 @@ async function api(path, body) {
   return (await response.json()).data;
 }
 
-/** @param {number} port */
-async function startHandler(port) {
-  const child = fork(new URL("handler.mjs", import.meta.url), { env: { PORT: String(port), STRIPE_WEBHOOK_SECRET: SECRET }, stdio: ["ignore", "pipe", "inherit", "ipc"] });
+async function startHandler() {
+  const child = fork(new URL("handler.mjs", import.meta.url), { env: { PORT, STRIPE_WEBHOOK_SECRET: SECRET }, stdio: ["ignore", "pipe", "inherit", "ipc"] });
   if (child.stdout) createInterface(child.stdout).on("line", (id) => missing.delete(id));
-  const [address] = await once(child, "message");
-  return { child, port: Number(address.port) };
+  await once(child, "message");
+  return child;
 }
 
 /**
@@ -51,18 +51,18 @@ async function playStripe(url, seconds) {
   }
 }
 
-const first = await startHandler(0);
+const first = await startHandler();
 const source = await api("/sources", { name: "Stripe, played", provider: "stripe", secret: SECRET });
-await api("/webhooks", { url: `http://127.0.0.1:${first.port}`, events: ["stripe.*"], passthrough: [source.id] });
+await api("/webhooks", { url: `http://127.0.0.1:${PORT}`, events: ["stripe.*"], passthrough: [source.id] });
 await playStripe(source.url, 2);
 
-first.child.kill();
+first.kill();
 console.log(`The handler is down for ${DOWN_SECONDS} seconds.`);
 await playStripe(source.url, DOWN_SECONDS);
 
 console.log(`It is back, and lacks ${missing.size} events.`);
-const second = await startHandler(first.port);
+const second = await startHandler();
 for (let waited = 0; missing.size > 0 && waited < PATIENCE_SECONDS; waited++) await sleep(1000);
-second.child.kill();
+second.kill();
 console.log(`It has verified ${sent - missing.size} of ${sent} events.`);
 process.exitCode = missing.size === 0 ? 0 : 1;

@@ -16,7 +16,7 @@ mod smtp;
 mod store;
 mod tls;
 
-use std::time::Duration;
+use std::{net::SocketAddr, time::Duration};
 
 pub use link::Link;
 pub use openssl::OpensslServer;
@@ -28,7 +28,7 @@ pub use request::Received;
 pub use smtp::MailServer;
 pub use store::{Kind, Store, commit};
 pub use tls::{Authority, Flaw};
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, TcpSocket};
 
 /// How long a test waits for what must happen. It is never how long a passing test takes.
 pub const PATIENCE: Duration = Duration::from_secs(120);
@@ -61,10 +61,19 @@ pub async fn eventually(what: &str, holds: impl AsyncFn() -> bool) {
 }
 
 pub async fn loopback() -> (TcpListener, u16) {
-    let socket = tokio::net::TcpSocket::new_v4().unwrap();
+    let socket = TcpSocket::new_v4().unwrap();
     socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
     let port = socket.local_addr().unwrap().port();
     (socket.listen(BACKLOG).unwrap(), port)
+}
+
+/// An address for another program to listen on. While the socket lives, no other test is given its port.
+pub fn reserved_address() -> (TcpSocket, SocketAddr) {
+    let socket = TcpSocket::new_v4().unwrap();
+    socket.set_reuseaddr(true).unwrap();
+    socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
+    let address = socket.local_addr().unwrap();
+    (socket, address)
 }
 
 /// Makes a test on SQLite and one on PostgreSQL of each `async fn(Kind)`. One that is not listed is dead code.

@@ -2,12 +2,12 @@ use std::{fs, os::unix::fs::MetadataExt, process::Stdio};
 
 use tempfile::NamedTempFile;
 use tokio::{
-    net::{TcpSocket, TcpStream},
+    net::TcpStream,
     process::{Child, Command},
 };
 use url::Url;
 
-use crate::eventually;
+use crate::{eventually, reserved_address};
 
 /// PgBouncer.
 pub struct Pooler {
@@ -20,11 +20,7 @@ pub struct Pooler {
 impl Pooler {
     /// `mode` is `session` or `transaction`.
     pub async fn before(database_url: &str, mode: &str) -> Self {
-        // This keeps the port from other tests until PgBouncer listens on it.
-        let reserved = TcpSocket::new_v4().unwrap();
-        reserved.set_reuseaddr(true).unwrap();
-        reserved.bind(([127, 0, 0, 1], 0).into()).unwrap();
-        let address = reserved.local_addr().unwrap();
+        let (_reserved, address) = reserved_address();
 
         let mut url = Url::parse(database_url).unwrap();
         let settings = NamedTempFile::new().unwrap();

@@ -7,7 +7,7 @@ import { text } from "node:stream/consumers";
 import { promisify } from "node:util";
 
 import { startGroup } from "../daemon.ts";
-import { freePort } from "../framing.ts";
+import { freePort } from "../ports.ts";
 import { PYTHON, PYTHON_TOOLS } from "../python.ts";
 
 export const EVERYTHING = JSON.stringify({ Version: "2012-10-17", Statement: [{ Effect: "Allow", Action: "*", Resource: "*" }] });

@@ -8,7 +8,7 @@ import { connect as connectNats, type NatsConnection } from "@nats-io/transport-
 import { type Channel, connect as connectAmqp } from "amqplib";
 
 import { startGroup } from "../daemon.ts";
-import { freePort } from "../framing.ts";
+import { freePort } from "../ports.ts";
 import type { Destination } from "./destinations.ts";
 
 const SCRIPT = join(import.meta.dirname, "../../../scripts/broker");

@@ -36,7 +36,7 @@ export class Target {
     await this.hookpost.api("PATCH", `/webhooks/${this.id}`, fields);
   }
 
-  read(): Promise<{ consecutive_failures: number; held_until: string | null; destination: Destination }> {
+  read(): Promise<{ consecutive_failures: number; destination: Destination }> {
     return this.hookpost.api("GET", `/webhooks/${this.id}`);
   }
 
@@ -68,8 +68,10 @@ export class Target {
   }
 
   async expectHold(words: RegExp): Promise<void> {
+    const held = () => this.hookpost.stored("SELECT count(*) FROM lanes WHERE holds > 0");
+    const before = held();
     await this.expectRefusal(words);
-    expect((await this.read()).held_until).not.toBeNull();
+    expect(held()).toBe(before + 1);
   }
 
   async replay({ id }: Delivery): Promise<void> {

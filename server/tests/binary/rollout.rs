@@ -2,27 +2,38 @@
 
 use std::cell::Cell;
 
+use hookpost_testkit::reserved_address;
 use tokio::process::Command;
 
 use crate::prelude::*;
 
 const PUBLISHERS: usize = 16;
 const MOST_EACH: usize = 20_000;
+/// So many publishes use every connection that nginx keeps, and so close those to a leaving server.
+const DRAINING: usize = 20 * PUBLISHERS;
 
 #[tokio::test]
 async fn a_rollout_refuses_no_publish() {
-    let (site, receiver) = (
-        Site::new(Kind::Postgres).await.with("SHUTDOWN_DELAY", "2s"),
-        Receiver::start().await,
-    );
-    let mut servers = vec![site.serve().await, site.serve().await];
+    let (site, receiver) = (Site::new(Kind::Postgres).await, Receiver::start().await);
+    let start = async |address: &str, delay| {
+        site.with("LISTEN", address)
+            .with("SHUTDOWN_DELAY", delay)
+            .serve()
+            .await
+    };
+    let places = [(); 2].map(|()| reserved_address());
+    let mut servers = Vec::new();
+    for (_, address) in &places {
+        servers.push(start(&address.to_string(), "60s").await);
+    }
     servers[0]
         .api
         .add_endpoint(json!({ "url": receiver.url }))
         .await;
     let address_of = |server: &Server| server.api.url.trim_start_matches("http://").to_owned();
 
-    let (folder, (_, port)) = (site.store.folder().display().to_string(), loopback().await);
+    let folder = site.store.folder().display().to_string();
+    let (_reserved, front_address) = reserved_address();
     let lines = include_str!("../../../deploy/nginx.conf")
         .lines()
         .filter(|line| !line.contains("ssl_certificate"));
@@ -31,7 +42,7 @@ async fn a_rollout_refuses_no_publish() {
             .iter()
             .map(|server| line.replace("127.0.0.1:3000", &address_of(server)))
             .collect(),
-        false => line.replace("443 ssl http2", &format!("127.0.0.1:{port}")),
+        false => line.replace("443 ssl http2", &front_address.to_string()),
     });
     let spill = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
         .map(|kind| format!("{kind}_temp_path {folder};"))
@@ -53,7 +64,7 @@ async fn a_rollout_refuses_no_publish() {
         .spawn()
         .unwrap();
     let front = Api {
-        url: format!("http://127.0.0.1:{port}"),
+        url: format!("http://{front_address}"),
         ..servers[0].api.clone()
     };
     eventually("nginx answers", async || {
@@ -89,8 +100,15 @@ async fn a_rollout_refuses_no_publish() {
                     .header("connection"),
                 "close"
             );
+            let drained_at = acknowledged.get() + DRAINING;
+            eventually("nginx has turned away", async || {
+                acknowledged.get() >= drained_at
+            })
+            .await;
+            // A second signal cuts the delay short.
+            old.signal(Signal::SIGTERM);
             assert!(old.ended().await.success());
-            servers.push(site.with("LISTEN", &address_of(&old)).serve().await);
+            servers.push(start(&address_of(&old), "1s").await);
         }
         is_done.set(true);
     };
@@ -103,4 +121,6 @@ async fn a_rollout_refuses_no_publish() {
         (receiver.count(), receiver.event_ids().len()),
         (acknowledged.get(), acknowledged.get())
     );
+    // Without one, the delay runs out.
+    servers.remove(0).end(Signal::SIGTERM).await;
 }
