@@ -112,7 +112,8 @@ CREATE TABLE deliveries (
     test boolean NOT NULL,
     loss text,
     tried_at bigint,
-    given_up boolean DEFAULT false NOT NULL
+    given_up boolean DEFAULT false NOT NULL,
+    is_uncounted boolean DEFAULT false NOT NULL
 );
 CREATE TABLE digests (
     application_id bigint NOT NULL,
@@ -242,6 +243,7 @@ CREATE TABLE lanes (
     recent_losses bigint DEFAULT 0 NOT NULL,
     is_reported boolean DEFAULT false NOT NULL,
     awaits_healing boolean DEFAULT false NOT NULL,
+    has_uncounted boolean DEFAULT false NOT NULL,
     CONSTRAINT lanes_off_reason_check CHECK ((off_reason = ANY (ARRAY['failures'::text, 'gone'::text, 'manual'::text])))
 );
 CREATE TABLE mails (

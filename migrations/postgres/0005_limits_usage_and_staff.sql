@@ -21,6 +21,8 @@ UPDATE applications SET by_compatible_api = TRUE WHERE annotations IS NOT NULL;
 ALTER TABLE applications DROP COLUMN annotations;
 
 ALTER TABLE queue ADD COLUMN is_uncounted BOOLEAN NOT NULL DEFAULT FALSE;
+ALTER TABLE deliveries ADD COLUMN is_uncounted BOOLEAN NOT NULL DEFAULT FALSE;
+ALTER TABLE lanes ADD COLUMN has_uncounted BOOLEAN NOT NULL DEFAULT FALSE;
 
 CREATE TABLE body_expiries (
     event_id BIGINT PRIMARY KEY,

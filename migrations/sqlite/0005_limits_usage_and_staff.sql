@@ -25,6 +25,10 @@ ALTER TABLE applications DROP COLUMN annotations;
 
 -- It came past the monthly limit, and counts when it is first sent.
 ALTER TABLE queue ADD COLUMN is_uncounted BOOLEAN NOT NULL DEFAULT FALSE;
+-- The same, of one that was given up.
+ALTER TABLE deliveries ADD COLUMN is_uncounted BOOLEAN NOT NULL DEFAULT FALSE;
+-- Its queue may hold such deliveries.
+ALTER TABLE lanes ADD COLUMN has_uncounted BOOLEAN NOT NULL DEFAULT FALSE;
 
 -- Events whose bodies go sooner than they do.
 CREATE TABLE body_expiries (

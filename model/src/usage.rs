@@ -45,7 +45,7 @@ record! {
     #[derive(Copy, Default)]
     pub struct UsageCounts {
         pub events: i64,
-        /// Each counts once: when it is made or, if it was missed or came past the monthly limit, when it is first sent.
+        /// Each counts once: when it is made or, if it was missed, came past the monthly limit or joined a backlog that did, when it is first sent.
         pub deliveries: i64,
         pub attempts: i64,
         /// Of the events' `data`.
@@ -75,7 +75,7 @@ wire! {
 
 parameters! {
     pub struct UsageFilter {
-        /// It starts with the period that holds this time: last month, unless given.
+        /// It starts with the period that holds this time: unless given, last month, or the month in which an earlier `until` ends it.
         pub since: Option<Timestamp>,
         /// It ends with the period that starts before this time.
         pub until: Option<Timestamp>,

@@ -33,6 +33,8 @@ table_row! {
         pub loss: Option<DeliveryStatus>,
         pub tried_at: Option<Timestamp>,
         pub given_up: bool,
+        /// It was given up before usage had counted it.
+        pub is_uncounted: bool,
     }
 }
 

@@ -40,7 +40,7 @@ table_row! {
         pub(super) line: Option<String>,
         /// None beside a line means that it has yet to join that line.
         pub(super) place: Option<i64>,
-        /// It came past the monthly limit, so usage has yet to count it.
+        /// It came past the monthly limit, or behind one that did, so usage has yet to count it.
         pub(super) is_uncounted: bool,
         /// How many attempts it had when it was last replayed.
         pub replayed_after: i64,
@@ -119,11 +119,6 @@ impl Queued {
 
     pub fn waits_for_quota(&self) -> bool {
         self.is_uncounted
-    }
-
-    /// It was missed, or given up before its first attempt.
-    pub fn was_never_sent(&self) -> bool {
-        self.status == DeliveryStatus::Missed || (self.status.is_lost() && self.attempts == 0)
     }
 
     #[must_use]

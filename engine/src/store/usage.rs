@@ -25,9 +25,15 @@ impl Periods {
     pub fn of(filter: &UsageFilter, now: Timestamp) -> Self {
         let period = filter.period.unwrap_or_default();
         let last_month = (now.start_of_month() - hookpost_model::DAY).start_of_month();
+        // With an earlier end alone, an empty list would read as no use.
+        let usual_start = filter.until.map_or(last_month, |until| {
+            last_month.min((until - std::time::Duration::from_millis(1)).start_of_month())
+        });
         Self {
             period,
-            since: filter.since.map_or(last_month, |since| period.start(since)),
+            since: filter
+                .since
+                .map_or(usual_start, |since| period.start(since)),
             until: filter.until.unwrap_or(Timestamp::from_millis(i64::MAX)),
         }
     }

@@ -7,6 +7,7 @@ on_both_stores!(
     the_pace_holds_over_all_endpoints_and_starves_none,
     past_the_month_deliveries_are_missed_and_go_when_there_is_room,
     an_ordered_endpoint_waits_for_each_month_in_order,
+    new_room_goes_to_what_has_waited_longest_in_each_line,
     a_limit_counts_what_the_month_has_used_before_it,
     neither_healing_nor_giving_up_gets_past_the_month,
     each_application_keeps_its_events_for_its_own_time,
@@ -190,6 +191,29 @@ async fn an_ordered_endpoint_waits_for_each_month_in_order(kind: Kind) {
     assert_eq!(world.used().await[1], 7);
 }
 
+async fn new_room_goes_to_what_has_waited_longest_in_each_line(kind: Kind) {
+    let world = World::new(kind).await;
+    let id = world
+        .add_endpoint_with(json!({ "ordered": true }))
+        .await
+        .webhook
+        .id;
+    world.set_limits(json!({ "deliveries_per_month": 1 })).await;
+    world.publish_many(4).await;
+    world.switch(id, false).await;
+    world.set_limits(json!({ "deliveries_per_month": 4 })).await;
+    world.publish_many(3).await;
+    world.switch(id, true).await;
+    assert_eq!((world.receiver.count(), world.used().await[1]), (4, 4));
+
+    // Once nothing waits, a delivery again counts when it is made.
+    world.set_limits(json!({ "deliveries_per_month": 9 })).await;
+    world.advance(MINUTE).await;
+    world.switch(id, false).await;
+    world.publish().await;
+    assert_eq!((world.receiver.count(), world.used().await[1]), (7, 8));
+}
+
 async fn a_limit_counts_what_the_month_has_used_before_it(kind: Kind) {
     let world = World::new(kind).await;
     world.add_endpoint().await;
@@ -228,6 +252,15 @@ async fn neither_healing_nor_giving_up_gets_past_the_month(kind: Kind) {
         world.replay(waiting, false).await.unwrap_err().code,
         Code::LimitReached
     );
+    assert_eq!(world.used().await[1], 1);
+    world.set_limits(json!({ "deliveries_per_month": 9 })).await;
+    world.advance(MINUTE).await;
+    let before = world.used().await[1];
+    for _ in 0..2 {
+        world.replay(waiting, true).await.unwrap();
+        world.settle().await;
+        assert_eq!(world.used().await[1], before + 1);
+    }
 }
 
 async fn each_application_keeps_its_events_for_its_own_time(kind: Kind) {

@@ -11,6 +11,7 @@ on_both_stores!(
     a_missed_delivery_counts_when_it_is_first_sent,
     pages_hold_each_application_and_period_once,
     the_roster_sorts_and_groups_by_health_volume_and_limits,
+    an_early_end_alone_gives_the_month_that_it_ends,
     every_page_of_the_roster_has_the_same_total,
     an_export_has_the_fields_of_the_json_and_every_row,
     an_export_ends_when_its_key_is_revoked,
@@ -353,4 +354,15 @@ async fn every_page_of_the_roster_has_the_same_total(kind: Kind) {
             (shown, ROSTER_PAGE + 1)
         );
     }
+}
+
+async fn an_early_end_alone_gives_the_month_that_it_ends(kind: Kind) {
+    let world = World::new(kind).await;
+    world.store_many("a", 2).await;
+    world.advance(100 * DAY).await;
+    let listed = rows(&world, json!({ "until": "2026-02-01T00:00:00Z" })).await;
+    assert_eq!(
+        (&*listed[0].period, listed[0].counts.events),
+        ("2026-01", 2)
+    );
 }

@@ -161,8 +161,11 @@ impl Lanes {
                 .cloned();
             let open = OpenLane {
                 route,
-                stored: lane.clone(),
-                lane,
+                lane: Lane {
+                    has_uncounted: lane.has_uncounted && lane.next_due.is_some(),
+                    ..lane.clone()
+                },
+                stored: lane,
                 is_quick: false,
                 was_served: false,
                 wanted_bytes: 0,

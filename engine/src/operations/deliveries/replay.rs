@@ -109,7 +109,7 @@ fn check_replay(lane: &Lane, entry: &Queued, force: bool, quota: &mut Quota) -> 
         let detail = "It goes when the earlier deliveries of its subject have ended. Replay or abandon the one in waiting_for.";
         return Err(Problem::new(Code::Waiting, detail));
     }
-    if !entry.test && (entry.was_never_sent() || entry.waits_for_quota()) {
+    if entry.needs_quota() {
         quota.take_one()?;
     }
     Ok(())

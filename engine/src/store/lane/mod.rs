@@ -59,6 +59,8 @@ table_row! {
         pub recent_losses: i64,
         pub is_reported: bool,
         pub awaits_healing: bool,
+        /// Since its queue was last empty, it has had a delivery that usage had yet to count.
+        pub has_uncounted: bool,
     }
 }
 
@@ -90,6 +92,7 @@ impl Lane {
             recent_losses: 0,
             is_reported: false,
             awaits_healing: false,
+            has_uncounted: false,
         }
     }
 

@@ -83,7 +83,9 @@ impl Ledger {
         term: Range<Timestamp>,
     ) -> Queued {
         self.end_lapsed_lease(&mut entry, trigger, address);
-        self.count_if_uncounted(lane, &mut entry);
+        if std::mem::take(&mut entry.is_uncounted) {
+            self.meter.of(lane.application_id).deliveries += 1;
+        }
         self.put(lane, entry.leased_for(term));
         entry
     }
@@ -163,8 +165,6 @@ impl Ledger {
         let trigger = entry.next_trigger;
         self.end_lapsed_lease(&mut entry, trigger, address);
         self.touch_line(lane, &entry, now);
-        // Its history could not tell a replay that it has yet to count.
-        self.count_if_uncounted(lane, &mut entry);
         self.remove(lane, entry, DeliveryStatus::Abandoned);
         if let Some(abandoned) = self.changed_deliveries.last_mut() {
             abandoned.given_up = true;
@@ -316,12 +316,6 @@ impl Ledger {
         }
     }
 
-    fn count_if_uncounted(&mut self, lane: &Lane, entry: &mut Queued) {
-        if std::mem::take(&mut entry.is_uncounted) {
-            self.meter.of(lane.application_id).deliveries += 1;
-        }
-    }
-
     fn count(&mut self, lane: &Lane, entry: &Queued, change: i32) {
         if !entry.test {
             self.tally.count_delivery(
@@ -352,6 +346,7 @@ impl Queued {
 
 impl Lane {
     fn note(&mut self, entry: &Queued) {
+        self.has_uncounted |= entry.is_uncounted;
         if let Some(due_at) = entry.due_at() {
             self.note_due(due_at);
         }
@@ -369,5 +364,6 @@ fn delivery_of(lane: &Lane, entry: &Queued) -> DeliveryRow {
         loss: is_lost.then_some(entry.status),
         tried_at: entry.tried_at.filter(|_| is_lost),
         given_up: false,
+        is_uncounted: is_lost && entry.is_uncounted,
     }
 }
