@@ -52,6 +52,7 @@ GRAMMAR = {
         "TEXTS|sort", "TEXTS|sort(reverse=true, case_sensitive=true)", "TEXTS|unique|list", "TEXTS|reverse|list",
         "ROWS|map(attribute='sku')|list", "ROWS|map(attribute='gift.note', default=TEXT)|list",
         "data.owner|dictsort|map('first')|list", "data.owner|items|map('join', '=')|list",
+        "data.owner.items()|sort|map('first')|list",
     ],
     "WHOLES": [
         "[3, -1, 2]", "range(4)|list", "[]",
@@ -62,6 +63,7 @@ GRAMMAR = {
         "data.rows", "data.rows", "data.rows",
         "ROWS|selectattr('n')|list", "ROWS|selectattr('sku', 'in', TEXTS)|list", "ROWS|rejectattr('n', 'lt', WHOLE)|list",
         "ROWS|selectattr('gift', 'defined')|list", "ROWS|sort(attribute='price')", "ROWS|unique(attribute='n')|list", "ROWS[1:]",
+        "ROWS|sort(attribute='n,sku')",
     ],
     "SMALL": ["0", "1", "2", "3", "-1", "-2", "9"],
     "STEP": ["1", "2", "3", "-1", "-2"],

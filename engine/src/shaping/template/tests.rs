@@ -293,6 +293,15 @@ fn decimals_are_exact_and_times_are_written_for_people() {
         ("2 ** -2", "0.25"),
         ("timestamp | datetimeformat", "1970-01-01 00:00:00 UTC"),
         (
+            "'2026-03-14' | datetimeformat('%d', 'America/New_York')",
+            "14",
+        ),
+        ("0.05 | datetimeformat('%S.%f %%f')", "00.050000 %f"),
+        (
+            "{'b': {}, 'a': []}.items() | sort | map('first') | join",
+            "ab",
+        ),
+        (
             "'2026-07-01T23:30:00+05:30' | datetimeformat('%-d %b %H:%M', 'europe/berlin')",
             "1 Jul 20:00",
         ),

@@ -2,9 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use bigdecimal::BigDecimal;
-
-use super::{objects, prelude::*, texts};
+use super::{
+    objects,
+    order::{Key, keyed, keyed_in_parts},
+    prelude::*,
+    texts,
+};
 
 pub fn length<'a>(value: &Value<'a>, _: &[Value<'a>], budget: &mut Budget) -> Run<Value<'a>> {
     Ok(Value::from(match value {
@@ -70,57 +73,8 @@ pub fn join<'a>(value: &Value<'a>, arguments: &[Value<'a>], budget: &mut Budget)
     Ok(joined.into())
 }
 
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum Key {
-    Nothing,
-    Number(BigDecimal),
-    Text(String),
-}
-
-/// Each item with what it is ordered by. It pays for the comparisons of one sort.
-fn keyed<'a>(
-    value: &Value<'a>,
-    case_sensitive: &Value<'a>,
-    attribute: &Value<'a>,
-    budget: &mut Budget,
-) -> Run<Vec<(Key, Value<'a>)>> {
-    let heeds_case = access::is_true(case_sensitive, budget)?;
-    let items = Items::of(value, budget)?;
-    let comparisons_each = items.count(budget)?.max(2).ilog2() as usize;
-    let mut keyed = Vec::new();
-    for item in items.iter() {
-        budget.spend_on_bytes(size_of::<(Key, Value<'_>)>())?;
-        let item = item.value(budget)?;
-        let (key, bytes) = match access::attribute(&item, attribute, budget)? {
-            Value::Absent | Value::Null => (Key::Nothing, 0),
-            text @ Value::Text(_) => {
-                let text = if heeds_case {
-                    text
-                } else {
-                    texts::lower(&text, &[], budget)?
-                };
-                let text = text_of(&text, budget)?;
-                (Key::Text(text.to_string()), text.len())
-            }
-            number @ (Value::Number(_) | Value::Bool(_)) => (
-                Key::Number(Figure::of(&number, budget)?.amount),
-                text_of(&number, budget)?.len() + 8,
-            ),
-            _ => {
-                return Err(RenderError::misfit(
-                    r#"lists and objects have no order. Name a field, as in attribute="price"."#,
-                ));
-            }
-        };
-        budget.spend_on_bytes(bytes * comparisons_each)?;
-        budget.spend(comparisons_each)?;
-        keyed.push((key, item));
-    }
-    Ok(keyed)
-}
-
 pub fn sort<'a>(value: &Value<'a>, arguments: &[Value<'a>], budget: &mut Budget) -> Run<Value<'a>> {
-    let mut keyed = keyed(value, &arguments[1], &arguments[2], budget)?;
+    let mut keyed = keyed_in_parts(value, &arguments[1], &arguments[2], budget)?;
     let is_reversed = access::is_true(&arguments[0], budget)?;
     keyed.sort_by(|(one, _), (other, _)| {
         if is_reversed {

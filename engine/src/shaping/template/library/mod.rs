@@ -8,6 +8,7 @@ mod lists;
 mod numbers;
 mod objects;
 mod operators;
+mod order;
 mod texts;
 mod time;
 

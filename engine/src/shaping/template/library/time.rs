@@ -38,11 +38,14 @@ pub fn format<'a>(
             })?
         }
     };
-    let time = time_in(&text_of(value, budget)?, budget)?.ok_or_else(|| {
+    let time = time_in(&text_of(value, budget)?, &zone, budget)?.ok_or_else(|| {
         RenderError::misfit(
             "this needs a time such as 2026-03-14T09:30:00Z, a date, or seconds since 1970.",
         )
     })?;
+    // As in Python, it has six digits. Here it would drop the zeros at its end.
+    let format =
+        Vec::from_iter(format.split("%%").map(|part| part.replace("%f", "%6f"))).join("%%");
     strtime::format(&*format, &time.to_zoned_datetime(zone))
         .map(Value::from)
         .map_err(|_| {
@@ -50,15 +53,16 @@ pub fn format<'a>(
         })
 }
 
-/// One without an offset is taken for UTC.
-fn time_in(text: &str, budget: &mut Budget) -> Run<Option<Timestamp>> {
+/// A time without an offset is taken for UTC. A date is the same day in every zone.
+fn time_in(text: &str, zone: &TimeZone, budget: &mut Budget) -> Run<Option<Timestamp>> {
     let text = text.trim();
     if crate::shaping::decimal::compare(text, "0").is_none() {
-        let civil = || {
-            TimeZone::UTC
-                .to_timestamp(text.parse::<DateTime>().ok()?)
-                .ok()
+        let own_zone = if text.contains(['T', 't', ' ']) {
+            &TimeZone::UTC
+        } else {
+            zone
         };
+        let civil = || own_zone.to_timestamp(text.parse::<DateTime>().ok()?).ok();
         return Ok(text.parse().ok().or_else(civil));
     }
     let thousandths = Figure::parse(text, budget)?.rounded(3, RoundingMode::Floor, budget)?;
