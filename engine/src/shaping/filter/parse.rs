@@ -98,6 +98,14 @@ impl Parser {
         value: Node<'_>,
         level: Level,
     ) -> Result<()> {
+        if ["$or", "$in"].contains(&key.as_str())
+            && value.json().starts_with('[')
+            && value.children().next().is_none()
+        {
+            self.doubt(format!(
+                "Nothing matches an empty {key}. Give it an entry, or leave it out."
+            ));
+        }
         let mut each = || -> Result<Vec<_>> {
             list(&key, value)?
                 .children()
@@ -166,7 +174,14 @@ impl Parser {
         }
     }
 
+    fn expect_string(&mut self, value: Node<'_>, level: Level) {
+        if level != Level::Data && !value.json().starts_with('"') {
+            self.doubt(r#"The type and the subject are strings, so write the value in quotes. For an event without a subject, write {"$exist": false}."#);
+        }
+    }
+
     fn equals(&mut self, value: Node<'_>, level: Level) -> Result<Test> {
+        self.expect_string(value, level);
         match level {
             Level::Type => Ok(self.types([value].into_iter())),
             _ => operand(value).map(Test::Equals),
@@ -174,6 +189,9 @@ impl Parser {
     }
 
     fn among(&mut self, values: Node<'_>, level: Level) -> Result<Test> {
+        values
+            .children()
+            .for_each(|value| self.expect_string(value, level));
         match level {
             Level::Type => Ok(self.types(values.children())),
             _ => operand(values).map(Test::In),

@@ -245,6 +245,16 @@ fn a_refusal_names_the_fault_and_what_is_allowed() {
             ["without the list", "$in"],
         ),
         (r#"{"type": {"in": ["a"]}}"#, ["no fields", "$in"]),
+        (r#"{"type": 5}"#, ["strings", "quotes"]),
+        (
+            r#"{"subject": {"$in": ["a", null]}}"#,
+            ["strings", "$exist"],
+        ),
+        (
+            r#"{"data": {"a": {"$in": [ ]}}}"#,
+            ["Nothing matches", "$in"],
+        ),
+        (r#"{"$or": []}"#, ["Nothing matches", "$or"]),
         (&deep, ["10", "levels"]),
         (&long, ["4", "KiB"]),
     ] {
