@@ -18,16 +18,10 @@ const NEVER_PASSED: &str = "accept accept- cdn-loop cf- cloudfront- connection c
     traceparent tracestate trailer transfer-encoding true-client-ip upgrade via x-amzn-trace-id x-cloud-trace-context x-envoy- x-forwarded- \
     x-http-method-override x-original- x-real-ip x-rewrite-";
 /// The ends of the names of headers that hold a credential, whoever sends them.
-const SECRET_ENDINGS: [&str; 8] = [
-    "authorization",
-    "signature",
-    "signature-256",
-    "webhook-token",
-    "secret",
-    "api-key",
-    "auth-token",
-    "access-token",
-];
+const SECRET_ENDINGS: &str = "api-key apikey authorization password secret signature signature-256 signature-512 signature-sha1 \
+    signature-sha256 signature-sha512 token";
+/// It only names a request.
+const NO_SECRET_ENDING: &str = "idempotency-token";
 
 /// It is stored without the names of its fields. Signatures and tokens are not in it: they are made again.
 #[derive(Deserialize)]
@@ -97,7 +91,10 @@ impl Receiver {
         self.provider
             .signature_headers(&self.options)
             .any(|own| own.eq_ignore_ascii_case(name))
-            || SECRET_ENDINGS.iter().any(|ending| name.ends_with(ending))
+            || (SECRET_ENDINGS
+                .split(' ')
+                .any(|ending| name.ends_with(ending))
+                && !name.ends_with(NO_SECRET_ENDING))
     }
 
     fn is_passed(&self, name: &str) -> bool {

@@ -15,7 +15,11 @@ pub struct Request {
 
 impl Request {
     pub(super) fn header(&self, name: &str) -> Option<&str> {
-        Some(self.headers.get(name)?.to_str().ok()?.trim())
+        Some(
+            str::from_utf8(self.headers.get(name)?.as_bytes())
+                .ok()?
+                .trim(),
+        )
     }
 
     pub(super) fn has(&self, name: &str) -> bool {
@@ -26,7 +30,7 @@ impl Request {
     pub(super) fn set(&mut self, name: &str, value: impl AsRef<str>) {
         if let (Ok(name), Ok(value)) = (
             HeaderName::try_from(name),
-            HeaderValue::try_from(value.as_ref()),
+            HeaderValue::from_bytes(value.as_ref().as_bytes()),
         ) {
             self.headers.insert(name, value);
         }

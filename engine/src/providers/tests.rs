@@ -249,6 +249,10 @@ fn any_body_becomes_an_object() {
         json!({ "To": "+49", "Body": "Grü e" })
     );
     assert_eq!(
+        data_of("hmac", b"to=a&from=c&to=b", &[FORM]),
+        json!({ "to": ["a", "b"], "from": "c" })
+    );
+    assert_eq!(
         data_of("github", b"payload=%7B%22a%22%3A1%7D", &[FORM]),
         json!({ "a": 1 })
     );
@@ -288,7 +292,11 @@ fn options_find_the_id_the_type_and_the_subject() {
     let event = only_event(
         &source,
         r#"{"kinds": ["a", "Lead Won..é."], "who": {"id": 12345678901234567890123}}"#,
-        &[("x-id", "7")],
+        &[("x-id", "Zoë")],
+    );
+    assert_eq!(
+        relayed(&source, &event, NOW).request.header("x-id"),
+        Some("Zoë")
     );
     assert_eq!(
         (&*event.event_type, event.subject.as_deref()),
@@ -444,6 +452,10 @@ fn no_secret_is_kept_and_only_the_providers_headers_pass() {
     let strangers = [
         ("cookie", "a=hush"),
         ("authorization", "Bearer hush"),
+        ("x-token", "hush"),
+        ("apikey", "hush"),
+        ("x-password", "hush"),
+        ("x-signature-sha512", "hush"),
         ("x-forwarded-for", "203.0.113.9"),
         ("hookpost-event", "forged"),
     ];
