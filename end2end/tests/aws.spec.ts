@@ -97,6 +97,26 @@ test("a bus's success with a failed entry is no delivery", async ({ hookpost }) 
   await (await Target.add(hookpost, { ...destination("eventbridge"), endpoint_url })).expectRefusal(/InternalFailure/);
 });
 
+test("a throttled destination waits as long as it is asked to", async ({ hookpost }) => {
+  const endpoint_url = await standIn(() => [429, "{}"], { "retry-after": "600" });
+  const target = await Target.add(hookpost, { ...destination("sqs"), endpoint_url });
+  const before = Date.now();
+  await target.expectHold(/429/);
+  const { held_until } = await hookpost.api<{ held_until: string }>("GET", `/webhooks/${target.id}`);
+  expect(Date.parse(held_until)).toBeGreaterThanOrEqual(before + 600_000);
+});
+
+test("an attempt shows attributes only where the service takes them", async ({ hookpost }) => {
+  const shown = async (type: string) => {
+    const endpoint_url = await standIn(() => [500, ""]);
+    const { id } = await (await Target.add(hookpost, { ...destination(type), endpoint_url })).send();
+    const [attempt] = await hookpost.api<{ request_headers: object }[]>("GET", `/deliveries/${id}/attempts`);
+    return Object.keys(attempt?.request_headers ?? {});
+  };
+  expect(await shown("sqs")).toContain("hookpost-signature");
+  expect(await shown("eventbridge")).toEqual([]);
+});
+
 test("a role is used only if it demands the application's external id", async () => {
   const [url, role_arn] = [await aws.addQueue("by-role"), `arn:aws:iam::${ACCOUNT}:role/webhooks`];
   await aws.call("iam", "create_role", { RoleName: "webhooks", AssumeRolePolicyDocument: EVERYTHING });

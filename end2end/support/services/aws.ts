@@ -54,10 +54,10 @@ export class Aws {
 }
 
 /** For the answers that moto never gives. It gives its URL. */
-export async function standIn(answer: (body: string) => Promise<[number, string]> | [number, string]): Promise<string> {
+export async function standIn(answer: (body: string) => Promise<[number, string]> | [number, string], headers = {}): Promise<string> {
   const server = createServer(async (request, response) => {
     const [status, body] = await answer(await text(request));
-    response.writeHead(status).end(body);
+    response.writeHead(status, headers).end(body);
   });
   await once(server.unref().listen(0, "127.0.0.1"), "listening");
   return `http://127.0.0.1:${(server.address() as AddressInfo).port}`;

@@ -16,7 +16,7 @@ use url::{Position, Url};
 use super::{Message, Reception, Report};
 use crate::{
     credentials::{self, Credentials, Login, TokenFetch, TokenSource},
-    egress::{Exchange, Failure, Outgoing, OwnTls},
+    egress::{Exchange, Failure, Outgoing, OwnTls, Response},
     process::Process,
     request::Stamp,
     store::{applications::AppSettings, attempts::Transcript},
@@ -233,8 +233,7 @@ fn reception_of(exchange: &Exchange, has_token: bool, now: Timestamp) -> Recepti
     let (Some(error), Some(response)) = (exchange.error(), &exchange.response) else {
         return exchange.error().map_or(Reception::Accepted, Reception::of);
     };
-    let asked_for =
-        || Some(now + asked_wait(response.retry_after.as_deref()?.trim(), now)?.min(HOUR));
+    let asked_for = || retry_after(response, now);
     match response.status {
         // The answer is our proxy's.
         _ if error == AttemptError::Interrupted => Reception::OurFault { backs_off: true },
@@ -249,6 +248,10 @@ fn reception_of(exchange: &Exchange, has_token: bool, now: Timestamp) -> Recepti
         },
         _ => Reception::Retry { not_before: None },
     }
+}
+
+pub(super) fn retry_after(response: &Response, now: Timestamp) -> Option<Timestamp> {
+    Some(now + asked_wait(response.retry_after.as_deref()?.trim(), now)?.min(HOUR))
 }
 
 fn asked_wait(header: &str, now: Timestamp) -> Option<Duration> {

@@ -26,11 +26,16 @@ pub(crate) enum Sent {
     Relayed(Stamp, BTreeMap<String, String>),
     /// To a queue or a store.
     Message(Stamp),
+    /// To one that takes no attributes.
+    BareMessage(Stamp),
 }
 
 impl Sent {
     pub fn stamp(&self) -> &Stamp {
-        let (Self::Http(stamp) | Self::Relayed(stamp, _) | Self::Message(stamp)) = self;
+        let (Self::Http(stamp)
+        | Self::Relayed(stamp, _)
+        | Self::Message(stamp)
+        | Self::BareMessage(stamp)) = self;
         stamp
     }
 
@@ -49,6 +54,7 @@ impl Sent {
         let mut headers = self.stamp().shown(facts, with_signatures);
         match self {
             Self::Http(_) => {}
+            Self::BareMessage(_) => headers.clear(),
             Self::Relayed(_, of_provider) => headers.extend(of_provider),
             Self::Message(stamp) => {
                 let attributes = stamp.attributes(facts);

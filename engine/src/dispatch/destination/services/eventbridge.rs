@@ -108,6 +108,7 @@ impl Bus {
 }
 
 impl Api for Bus {
+    const HAS_ATTRIBUTES: bool = false;
     async fn send(
         &self,
         account: &Account,

@@ -72,6 +72,10 @@ trait Target: Send + Sync {
         Ok(())
     }
 
+    fn has_attributes(&self) -> bool {
+        true
+    }
+
     /// Gets its credentials.
     fn prepare<'a>(&'a self, _: Way<'a>) -> BoxFuture<'a, Result<(), Refusal>> {
         Box::pin(async { Ok(()) })
@@ -205,11 +209,21 @@ impl ServiceDestination {
                 Ok(response) => (Reception::Accepted, None, response),
                 Err(Refusal(why)) => (why.reception, Some(why.failure), why.response),
             };
+        let reception = match (reception, &response) {
+            (Reception::Throttled { .. }, Some(response)) => Reception::Throttled {
+                until: super::http::retry_after(response, way.process.now()),
+            },
+            _ => reception,
+        };
+        let sent = match self.place.target.has_attributes() {
+            true => Sent::Message(stamp),
+            false => Sent::BareMessage(stamp),
+        };
         Report {
             reception,
             duration: started.elapsed(),
             failure,
-            transcript: Transcript::of(&Sent::Message(stamp), response),
+            transcript: Transcript::of(&sent, response),
         }
     }
 }

@@ -53,6 +53,7 @@ enum Login {
 
 /// One service's own part.
 pub(super) trait Api: Send + Sync + 'static {
+    const HAS_ATTRIBUTES: bool = true;
     fn send(
         &self,
         account: &Account,
@@ -318,6 +319,9 @@ struct AwsTarget<A> {
 }
 
 impl<A: Api> Target for AwsTarget<A> {
+    fn has_attributes(&self) -> bool {
+        A::HAS_ATTRIBUTES
+    }
     fn admit(&self, config: &Config, is_trusted: bool) -> Result<()> {
         match self.account.login {
             Login::Role(_) if config.aws.is_none() => Err(Problem::invalid(
