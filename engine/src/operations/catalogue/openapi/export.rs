@@ -56,11 +56,12 @@ pub(crate) fn document_of(entries: &[EventType], title: &str, has_envelope: bool
 }
 
 fn enveloped(name: &str, schema: Option<Node>, example: Option<Node>) -> Node {
-    let envelope = |id, kind, timestamp, data| {
+    let envelope = |id, kind, timestamp, client_id, data| {
         Node::object([
             ("id", Node::of(id)),
             ("type", Node::of(kind)),
             ("timestamp", Node::of(timestamp)),
+            ("client_id", Node::of(client_id)),
             ("data", data),
         ])
     };
@@ -68,11 +69,15 @@ fn enveloped(name: &str, schema: Option<Node>, example: Option<Node>) -> Node {
         json!({ "type": "string", "description": "The same in every attempt." }),
         json!({ "type": "string", "const": name }),
         json!({ "type": "string", "format": "date-time" }),
+        json!({ "type": "string" }),
         schema.unwrap_or(Node::object([])),
     );
     let schema = Node::object([
         ("type", Node::of("object")),
-        ("required", Node::of(["id", "type", "timestamp", "data"])),
+        (
+            "required",
+            Node::of(["id", "type", "timestamp", "client_id", "data"]),
+        ),
         ("properties", properties),
     ]);
     let example = example.map(|data| {
@@ -80,6 +85,7 @@ fn enveloped(name: &str, schema: Option<Node>, example: Option<Node>) -> Node {
             json!(EventId(1)),
             json!(name),
             json!("2026-01-02T03:04:05.678Z"),
+            json!("acme"),
             data,
         )
     });

@@ -114,7 +114,10 @@ impl<'a> Reader<'a> {
             .into_iter()
             .chain(operation.get("requestBody"))
             .flat_map(|node| ["description", "summary"].map(|field| node.text_of(field)));
-        let mut description = texts.flatten().next().unwrap_or_default();
+        let mut description = texts
+            .flatten()
+            .find(|text| !text.trim().is_empty())
+            .unwrap_or_default();
         if description.trim().chars().count() > limits::DESCRIPTION_CHARS {
             description = text::excerpt(description.trim(), limits::DESCRIPTION_CHARS - 1);
             self.notes.push(format!(
@@ -222,6 +225,13 @@ impl<'a> Reader<'a> {
             .iter_mut()
             .filter(|_| self.is_old_dialect)
             .for_each(schemas::modernise);
+        for pattern in schema
+            .iter_mut()
+            .flat_map(schemas::drop_what_cannot_be_checked)
+        {
+            let pattern = text::excerpt(&pattern, 100);
+            self.notes.push(format!("{name}: the pattern {pattern} is left out, since it is no strict regular expression."));
+        }
         let example = example.or_else(|| {
             schema
                 .as_ref()

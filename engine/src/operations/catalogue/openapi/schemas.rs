@@ -1,10 +1,12 @@
 //! Moving a schema out of a document, or into one, with its references.
 
+use std::collections::HashSet;
+
 use hookpost_model::{Problem, Result, text};
 use indexmap::IndexMap;
 
 use super::tree::Node;
-use crate::db::json;
+use crate::{db::json, operations::catalogue::checks::validator_for};
 
 /// The keys under these are names, and no keywords.
 const NAMED_SCHEMAS: [&str; 6] = [
@@ -97,12 +99,13 @@ pub(super) fn self_contained(
     let root = place.as_deref().map_or(Ok(schema), target)?;
 
     let mut names = IndexMap::<String, String>::new();
-    let mut taken = std::collections::HashSet::<_>::from_iter(
+    let mut taken = HashSet::<_>::from_iter(
         root.get("$defs")
             .into_iter()
             .flat_map(Node::fields)
             .map(|(name, _)| name.clone()),
     );
+    let own_ids = ids_in(root.clone());
     let mut parts = Vec::new();
     let mut next = Some(root);
     let mut whole_bytes = 0;
@@ -123,7 +126,11 @@ pub(super) fn self_contained(
             if let Some(rest) = place.as_deref().and_then(|place| below(place, reference)) {
                 return Some(format!("#{rest}"));
             }
-            let is_by_own_id = root.get("$id").is_some() && !reference.starts_with('#');
+            let is_by_own_id = (root.get("$id").is_some() && !reference.starts_with('#'))
+                || reference
+                    .split('#')
+                    .next()
+                    .is_some_and(|id| own_ids.contains(id));
             if is_by_own_id
                 || root.at(reference).is_some()
                 || (reference.starts_with('#') && !reference.starts_with("#/"))
@@ -157,6 +164,39 @@ pub(super) fn self_contained(
         definitions.extend(names.into_values().zip(parts));
     }
     Ok(Some(whole))
+}
+
+fn ids_in(mut schema: Node) -> HashSet<String> {
+    let mut ids = HashSet::new();
+    for_each_schema(&mut schema, &mut |keywords| {
+        ids.extend(
+            keywords
+                .get("$id")
+                .and_then(Node::text)
+                .filter(|id| !id.is_empty()),
+        );
+    });
+    ids
+}
+
+/// Takes out OpenAPI's own dialect, and the patterns that only lenient engines read, such as `[\w-.]`. It gives those patterns.
+pub(super) fn drop_what_cannot_be_checked(schema: &mut Node) -> Vec<String> {
+    let is_unreadable = |pattern: &String| {
+        validator_for(&serde_json::json!({ "pattern": pattern }).into()).is_err()
+    };
+    let mut dropped = Vec::new();
+    for_each_schema(schema, &mut |keywords| {
+        let text_of = |keyword| keywords.get(keyword).and_then(Node::text);
+        let (dialect, pattern) = (text_of("$schema"), text_of("pattern"));
+        if dialect.is_some_and(|dialect| dialect.starts_with("https://spec.openapis.org/")) {
+            keywords.shift_remove("$schema");
+        }
+        if let Some(pattern) = pattern.filter(is_unreadable) {
+            keywords.shift_remove("pattern");
+            dropped.push(pattern);
+        }
+    });
+    dropped
 }
 
 /// A name that needs no escape in a reference.
@@ -200,11 +240,14 @@ pub(super) fn modernise(schema: &mut Node) {
             Some(kind @ Node::Leaf(_)) => *kind = Node::List(vec![kind.clone(), Node::of("null")]),
             Some(_) => {}
             None => {
+                // References look for these where they are now.
+                let definitions = keywords.shift_remove_entry("$defs");
                 let either = vec![
                     Node::Object(std::mem::take(keywords)),
                     Node::object([("type", Node::of("null"))]),
                 ];
                 keywords.insert("anyOf".into(), Node::List(either));
+                keywords.extend(definitions);
             }
         }
     });

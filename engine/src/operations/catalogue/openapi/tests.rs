@@ -79,6 +79,36 @@ fn an_example_that_breaks_its_schema_is_left_out_with_a_note() {
 }
 
 #[test]
+fn what_other_tools_accept_does_not_fail_a_document() {
+    let lenient = r"{schema: {$schema: 'https://spec.openapis.org/oas/3.1/dialect/base', properties: {a: {pattern: '[\w-.]'}, b: {pattern: '\w'}}}}";
+    let OpenApiTypes { types, notes } = read(&with_body(
+        "3.1.0",
+        lenient,
+        "{schemas: {Unused: {maximum: .inf, example: 553e1234}}}",
+    ))
+    .unwrap();
+    assert_eq!(
+        json!(types[0].entry.schema),
+        json!({ "properties": { "a": {}, "b": { "pattern": r"\w" } } })
+    );
+    assert!(
+        notes.len() == 1 && notes[0].contains(r"[\w-.]"),
+        "{notes:?}"
+    );
+
+    let nullable = "{schema: {nullable: true, allOf: [{$ref: '#/components/schemas/Pet'}]}}";
+    let entry = only_entry(&with_body(
+        "3.0.3",
+        nullable,
+        "{schemas: {Pet: {type: object}}}",
+    ));
+    assert_eq!(entry["schema"]["$defs"]["Pet"]["type"], "object");
+
+    let in_brackets = "{openapi: 3.1.0, webhooks: {a: {post: {description: '', summary: Paid}}}}";
+    assert_eq!(only_entry(in_brackets)["description"], "Paid");
+}
+
+#[test]
 fn a_type_behind_a_feature_flag_is_internal() {
     let document = r#"{"openapi": "3.1.0", "webhooks": {"A title": {"post": {"operationId": "a", "x-svix-feature-flag": "beta"}}}}"#;
     let read = &read(document).unwrap().types[0];
@@ -145,6 +175,7 @@ fn a_fault_of_yaml_has_no_advice_for_programmers() {
 fn what_is_exported_comes_back_the_same() {
     let entries: Vec<EventType> = [
         ("plain", "null", "null"),
+        ("bundled", r#"{"items": {"$ref": "https://example.com/c"}, "$defs": {"c": {"$id": "https://example.com/c"}}}"#, "null"),
         ("x-ray", r#"{"example": {}, "$id": "https://example.com/b", "items": {"$ref": "https://example.com/b"}}"#, "null"),
         ("orders/create", "{}", r#"{"z": 1.10, "a": 123456789012345678901234567890}"#),
         ("orders:create", r##"{"$ref": "#/$defs/a", "$defs": {"a": {"properties": {"up": {"$ref": "#"}}}}}"##, "{}"),

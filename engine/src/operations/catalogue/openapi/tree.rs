@@ -9,7 +9,12 @@ use serde_json::{Value, value::RawValue};
 /// A document in JSON or in YAML, as JSON.
 pub fn json_of_document(document: &str) -> Result<RawJson> {
     let document = text::without_byte_order_mark(document).replace("\r\n", "\n");
-    let json = if document.trim_start().starts_with('{') {
+    // YAML has curly brackets too, and needs no quotes in them.
+    let is_json = document
+        .trim_start()
+        .strip_prefix('{')
+        .is_some_and(|rest| rest.trim_start().starts_with('"'));
+    let json = if is_json {
         document
     } else {
         json_of_yaml(&document)?
@@ -30,6 +35,7 @@ fn json_of_yaml(yaml: &str) -> Result<String> {
         strict_booleans: true,
         leading_zero_numbers_as_strings: true,
         with_snippet: false,
+        non_finite_float_policy: serde_saphyr::NonFiniteFloatPolicy::AsString,
         budget: serde_saphyr::budget! { max_nodes: yaml.len() + 250_000, max_events: 2 * yaml.len() + 1_000_000, enforce_alias_anchor_ratio: false },
     };
     let mut json = Vec::new();
