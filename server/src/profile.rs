@@ -5,9 +5,8 @@ use std::{collections::HashSet, path::Path};
 use anyhow::{Context, Result};
 use hookpost_engine::{OpenApiTypes, check_entry, check_logo, json_of_document};
 use hookpost_model::{
-    Branding, BrandingChange, EventType, EventTypeEntry, Overrides, Problem,
-    json::{RawJson, indented},
-    limits, text,
+    Branding, BrandingChange, EventType, EventTypeEntry, Overrides, Problem, json::RawJson, limits,
+    text,
 };
 use serde::{Deserialize, Serialize, de::IgnoredAny};
 
@@ -104,7 +103,7 @@ pub fn written(
     policy: Overrides,
     mut event_types: Vec<EventType>,
     branding: Branding,
-) -> Result<String> {
+) -> impl Serialize {
     #[derive(Serialize)]
     struct Written {
         policy: Overrides,
@@ -112,11 +111,11 @@ pub fn written(
         branding: Branding,
     }
     event_types.sort_by_cached_key(|entry| entry.name.to_ascii_lowercase());
-    Ok(indented(&serde_json::to_string(&Written {
+    Written {
         policy,
         event_types,
         branding,
-    })?))
+    }
 }
 
 fn checked_branding(fields: BrandingChange) -> Result<BrandingChange, Problem> {

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use hookpost_model::{
     Branding, BrandingChange, EventType, EventTypeEntry, InstanceOverrides, Overrides, Policy,
-    limits,
+    json::indented, limits,
 };
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::{Method, RequestBuilder};
@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 
 use super::{
     client::{Client, Server, answer, succeed},
-    output::{harmless, say},
+    output::{harmless, say, say_json},
 };
 use crate::profile::{self, Profile};
 
@@ -22,6 +22,9 @@ use crate::profile::{self, Profile};
 #[derive(Args)]
 #[command(after_help = "Example:\n  hookpost config > hookpost.json")]
 pub struct Config {
+    /// Print it on one line
+    #[arg(long)]
+    json: bool,
     #[command(flatten)]
     server: Server,
 }
@@ -33,11 +36,15 @@ impl Config {
             .get::<InstanceOverrides>("/policy/overrides")
             .await?
             .overrides;
-        say(profile::written(
+        let written = profile::written(
             policy,
             client.all("/event-types").await?,
             client.get("/branding").await?,
-        )?)
+        );
+        match self.json {
+            true => say_json(&written),
+            false => say(indented(&serde_json::to_string(&written)?)),
+        }
     }
 }
 
@@ -53,6 +60,9 @@ pub struct Apply {
     /// Also delete the event types that the file lacks
     #[arg(long)]
     prune: bool,
+    /// Print one JSON object for each change, and nothing else
+    #[arg(long)]
+    json: bool,
     #[command(flatten)]
     server: Server,
 }
@@ -100,7 +110,13 @@ impl Apply {
                 succeed(request).await?;
             }
             // A reader that has gone must not leave the file half applied.
-            _ = say(Vec::from_iter(changes.iter().map(|change| harmless(change))).join("\n"));
+            _ = changes.iter().try_for_each(|change| match self.json {
+                true => say_json(&json!({ "change": change, "applied": !self.dry_run })),
+                false => say(harmless(change)),
+            });
+        }
+        if self.json {
+            return Ok(());
         }
         let changes = if count == 1 { "change" } else { "changes" };
         say(match (count, self.dry_run) {

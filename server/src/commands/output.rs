@@ -18,6 +18,14 @@ pub fn say(line: impl Display) -> Result<()> {
     Ok(writeln!(io::stdout().lock(), "{line}")?)
 }
 
+/// On one line.
+pub fn say_json(value: &impl Serialize) -> Result<()> {
+    // Outside its strings, stored JSON may have any white space. Inside them, escapes are JSON's own.
+    say(harmless(
+        &serde_json::to_string(value)?.replace(['\n', '\r', '\t'], " "),
+    ))
+}
+
 /// As after `| head`.
 pub fn is_reader_gone(error: &anyhow::Error) -> bool {
     error
@@ -68,12 +76,7 @@ pub struct Table {
 impl Table {
     pub fn print(&mut self, rows: &[impl Serialize]) -> Result<()> {
         if self.json {
-            // Outside its strings, stored JSON may have any white space. Inside them, escapes are JSON's own.
-            return rows.iter().try_for_each(|row| {
-                say(harmless(
-                    &serde_json::to_string(row)?.replace(['\n', '\r', '\t'], " "),
-                ))
-            });
+            return rows.iter().try_for_each(say_json);
         }
         let mut lines = Vec::new();
         if self.widths.is_empty() && !rows.is_empty() {

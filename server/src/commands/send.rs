@@ -5,7 +5,10 @@ use clap::Args;
 use hookpost_model::{Event, NewEvent, json::RawJson};
 use reqwest::Method;
 
-use super::client::{Server, answer};
+use super::{
+    client::{Server, answer},
+    output::{say, say_json},
+};
 use crate::saved_text::{read_file, read_standard_input};
 
 /// Publish an event through the API, and print its id
@@ -27,6 +30,9 @@ pub struct Send {
     /// An id or client id, for a key that is not bound to one
     #[arg(long)]
     application: Option<String>,
+    /// Print the event as JSON, in place of its id
+    #[arg(long)]
+    json: bool,
     #[command(flatten)]
     server: Server,
 }
@@ -39,6 +45,7 @@ impl Send {
             subject,
             idempotency_key,
             application,
+            json,
             server,
         } = self;
         let data = match data.strip_prefix('@') {
@@ -59,7 +66,10 @@ impl Send {
                 .client()?
                 .about(application)
                 .sending(Method::POST, "/events", &event)?;
-        println!("{}", answer::<Event>(request).await?.id);
-        Ok(())
+        let event = answer::<Event>(request).await?;
+        match json {
+            true => say_json(&event),
+            false => say(event.id),
+        }
     }
 }

@@ -73,6 +73,25 @@ async fn what_config_prints_changes_nothing_here_and_sets_up_another_instance() 
 }
 
 #[tokio::test]
+async fn with_json_each_line_is_an_object() {
+    let server = Server::start(Kind::Sqlite).await;
+    let objects = |printed: String| -> Vec<Value> {
+        printed
+            .lines()
+            .map(|line| serde_json::from_str(line).unwrap())
+            .collect()
+    };
+    assert_eq!(
+        objects(apply(&server, "event_types: [{name: a}]", &["--json"]).await),
+        [json!({ "change": "+ event type a", "applied": true })]
+    );
+    let config = objects(server.site.output(&["config", "--json"]).await);
+    assert_eq!(config[0]["event_types"][0]["name"], "a");
+    let sent = objects(server.site.output(&["send", "a", "--json"]).await);
+    assert_eq!(sent[0]["type"], "a");
+}
+
+#[tokio::test]
 async fn a_file_with_a_fault_changes_nothing() {
     let server = Server::start(Kind::Sqlite).await;
     let before = server.site.output(&["config"]).await;
