@@ -107,6 +107,9 @@ wire! {
         pub application: Application,
         pub policy: Policy,
         pub webhooks: Vec<Endpoint>,
+        /// If it has any, and the caller may manage them.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub sources: Vec<crate::ExportedSource>,
     }
 
 

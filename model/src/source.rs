@@ -49,6 +49,16 @@ wire! {
         pub event_type: Option<String>,
     }
 
+    /// A source's set-up, without its URL, its secret and its `verify_token`.
+    pub struct ExportedSource {
+        pub id: SourceId,
+        pub name: String,
+        pub provider: String,
+        pub type_prefix: String,
+        pub options: SourceOptions,
+        pub active: bool,
+    }
+
     pub struct Source {
         pub id: SourceId,
         pub application_id: AppId,

@@ -143,6 +143,7 @@ impl Applications<'_> {
             application: self.get(can).await?,
             policy: self.policy().in_effect(can).await?,
             webhooks: self.endpoints().all(can).await?,
+            sources: self.sources().exported(can).await?,
         })
     }
 

@@ -1,6 +1,6 @@
 //! What providers post to sources, and passing it through.
 
-use hookpost_engine::{SourceRequest, can};
+use hookpost_engine::{Caller, SourceRequest, can};
 use serde_json::Value;
 
 use crate::prelude::*;
@@ -14,6 +14,7 @@ on_both_stores!(
     the_largest_request_is_delivered_fed_and_listed,
     one_source_cannot_take_anothers_room,
     a_new_prefix_cuts_off_no_handler,
+    the_export_has_sources_for_who_may_manage_them,
     a_new_secret_ends_the_refusals_in_a_row,
 );
 
@@ -516,4 +517,18 @@ async fn a_new_secret_ends_the_refusals_in_a_row(kind: Kind) {
             .consecutive_refusals,
         0
     );
+}
+
+async fn the_export_has_sources_for_who_may_manage_them(kind: Kind) {
+    let world = World::new(kind).await;
+    let source = add_source(&world).await;
+    let export_for = async |caller: Caller| {
+        let can = world.engine.permit(&caller, None).await.unwrap();
+        json!(world.engine.applications().export(&can).await.unwrap())
+    };
+    let export = export_for(Caller::command()).await;
+    assert_eq!(export["sources"][0]["id"], json!(source.id));
+    assert!(!export.to_string().contains(end_of_url(&source)));
+    let reader = world.key_holder("read", "default").await;
+    assert_eq!(export_for(reader).await.get("sources"), None);
 }

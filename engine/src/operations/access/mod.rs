@@ -161,7 +161,7 @@ impl Caller {
             )),
             Standing::User(_) if self.standing.may(permission) => self.require_payloads(),
             Standing::Key(scope) => Err(Problem::forbidden(format!(
-                "A {scope} key may not do this. Use a key with a wider scope."
+                "A key with the scope {scope} may not do this. Use one with a wider scope."
             ))),
             Standing::User(role) => Err(Problem::forbidden(format!(
                 "A {role} may not do this. Ask an owner."

@@ -4,8 +4,8 @@ mod arrivals;
 
 use crate::db::Conn;
 use hookpost_model::{
-    Code, NewSource, Page, Paging, Problem, ProviderGuide, Result, Secret, Source, SourceChange,
-    SourceId, SourceRefusal, event_type, limits, text,
+    Code, ExportedSource, NewSource, Page, Paging, Permission, Problem, ProviderGuide, Result,
+    Secret, Source, SourceChange, SourceId, SourceOptions, SourceRefusal, event_type, limits, text,
 };
 use rand::distr::{Alphanumeric, SampleString};
 use serde_json::json;
@@ -56,6 +56,27 @@ impl Sources<'_> {
     pub async fn get(self, can: &Right, id: SourceId) -> Result<Source> {
         self.record_receptions().await;
         Ok(self.shown(sources::find(self.db.read(), can.app(), id).await?))
+    }
+
+    /// None, for a caller who may not manage them.
+    pub(super) async fn exported(self, can: &Can<can::Read>) -> Result<Vec<ExportedSource>> {
+        if !can.caller().may(Permission::ManageSources) {
+            return Ok(Vec::new());
+        }
+        let mut rows = sources::of_applications(self.db.read(), &[can.app()]).await?;
+        rows.sort_by_key(|row| row.id);
+        let exported = |row: SourceRow| ExportedSource {
+            id: row.id,
+            options: SourceOptions {
+                verify_token: None,
+                ..row.options()
+            },
+            name: row.name,
+            provider: row.provider,
+            type_prefix: row.type_prefix,
+            active: row.active,
+        };
+        Ok(rows.into_iter().map(exported).collect())
     }
 
     /// The latest, newest first.
