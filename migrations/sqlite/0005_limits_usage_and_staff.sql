@@ -27,8 +27,8 @@ ALTER TABLE applications DROP COLUMN annotations;
 ALTER TABLE queue ADD COLUMN is_uncounted BOOLEAN NOT NULL DEFAULT FALSE;
 -- The same, of one that was given up.
 ALTER TABLE deliveries ADD COLUMN is_uncounted BOOLEAN NOT NULL DEFAULT FALSE;
--- Its queue may hold such deliveries.
-ALTER TABLE lanes ADD COLUMN has_uncounted BOOLEAN NOT NULL DEFAULT FALSE;
+-- How many of those its queue holds, at most.
+ALTER TABLE lanes ADD COLUMN uncounted INTEGER NOT NULL DEFAULT 0;
 
 -- Events whose bodies go sooner than they do.
 CREATE TABLE body_expiries (

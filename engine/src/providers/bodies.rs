@@ -8,7 +8,7 @@ use std::{
 use base64::{Engine, prelude::BASE64_STANDARD};
 use hookpost_model::{Code, Problem, Result, SourceOptions, json::RawJson, limits, text};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json, value::RawValue};
+use serde_json::{json, value::RawValue};
 
 use super::{Provider, Request};
 
@@ -128,23 +128,23 @@ pub(super) fn split(request: &Request, provider: &Provider) -> Result<Vec<(RawJs
             let fields = by_name(fields);
             let inner = provider
                 .json_field
-                .and_then(|name| RawJson::object_in(fields.get(name)?.as_str()?));
-            whole(inner.unwrap_or_else(|| fields.into()))
+                .and_then(|name| RawJson::object_in(fields.get(name)?));
+            whole(inner.unwrap_or_else(|| json!(fields).into()))
         }
         None => whole(wrapped(body)),
     }
 }
 
-/// A name that stands several times gets the list of its values.
-fn by_name(fields: Vec<(Cow<'_, str>, Cow<'_, str>)>) -> Value {
-    let mut grouped = BTreeMap::<_, Vec<_>>::new();
+/// Commas join the values of a name that stands several times.
+fn by_name<'a>(fields: Vec<(Cow<'a, str>, Cow<'a, str>)>) -> BTreeMap<Cow<'a, str>, Cow<'a, str>> {
+    let mut joined = BTreeMap::<_, Cow<'_, str>>::new();
     for (name, value) in fields {
-        grouped.entry(name).or_default().push(value);
+        joined
+            .entry(name)
+            .and_modify(|earlier| earlier.to_mut().extend([",", &value]))
+            .or_insert(value);
     }
-    Value::from_iter(grouped.into_iter().map(|(name, values)| match &values[..] {
-        [only] => (name, json!(only)),
-        several => (name, json!(several)),
-    }))
+    joined
 }
 
 fn of_items(items: &[&RawValue]) -> Result<Vec<(RawJson, Original)>> {

@@ -88,13 +88,19 @@ fn body_of(original: Original, data: &Bytes) -> Bytes {
 
 impl Receiver {
     fn holds_a_secret(&self, name: &str) -> bool {
+        let places = [&self.options.id, &self.options.event_type];
+        let mut naming = places
+            .into_iter()
+            .filter_map(|place| place.as_deref()?.strip_prefix("header:"));
+        let names_the_event =
+            name.ends_with(NO_SECRET_ENDING) || naming.any(|own| own.eq_ignore_ascii_case(name));
         self.provider
             .signature_headers(&self.options)
             .any(|own| own.eq_ignore_ascii_case(name))
-            || (SECRET_ENDINGS
-                .split(' ')
-                .any(|ending| name.ends_with(ending))
-                && !name.ends_with(NO_SECRET_ENDING))
+            || (!names_the_event
+                && SECRET_ENDINGS
+                    .split(' ')
+                    .any(|ending| name.ends_with(ending)))
     }
 
     fn is_passed(&self, name: &str) -> bool {

@@ -250,7 +250,7 @@ fn any_body_becomes_an_object() {
     );
     assert_eq!(
         data_of("hmac", b"to=a&from=c&to=b", &[FORM]),
-        json!({ "to": ["a", "b"], "from": "c" })
+        json!({ "to": "a,b", "from": "c" })
     );
     assert_eq!(
         data_of("github", b"payload=%7B%22a%22%3A1%7D", &[FORM]),
@@ -282,7 +282,7 @@ fn any_body_becomes_an_object() {
 
 #[test]
 fn options_find_the_id_the_type_and_the_subject() {
-    let given = json!({ "header": " X-Sig ", "algorithm": "SHA1", "encoding": "base64", "prefix": "Bearer ", "id": "Header: X-Id", "type": "body:kinds.1", "subject": "body:who.id" });
+    let given = json!({ "header": " X-Sig ", "algorithm": "SHA1", "encoding": "base64", "prefix": "Bearer ", "id": "Header: X-Delivery-Token", "type": "body:kinds.1", "subject": "body:who.id" });
     let mut source = source("hmac");
     source.options = source
         .provider
@@ -292,10 +292,12 @@ fn options_find_the_id_the_type_and_the_subject() {
     let event = only_event(
         &source,
         r#"{"kinds": ["a", "Lead Won..é."], "who": {"id": 12345678901234567890123}}"#,
-        &[("x-id", "Zoë")],
+        &[("x-delivery-token", "Zoë")],
     );
     assert_eq!(
-        relayed(&source, &event, NOW).request.header("x-id"),
+        relayed(&source, &event, NOW)
+            .request
+            .header("x-delivery-token"),
         Some("Zoë")
     );
     assert_eq!(

@@ -208,7 +208,6 @@ async fn new_room_goes_to_what_has_waited_longest_in_each_line(kind: Kind) {
 
     // Once nothing waits, a delivery again counts when it is made.
     world.set_limits(json!({ "deliveries_per_month": 9 })).await;
-    world.advance(MINUTE).await;
     world.switch(id, false).await;
     world.publish().await;
     assert_eq!((world.receiver.count(), world.used().await[1]), (7, 8));

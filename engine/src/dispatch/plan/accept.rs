@@ -267,7 +267,7 @@ impl Plan<'_> {
             }
             let address = open.address().to_owned();
             ledger.add_undecided(&mut open.lane, entry, &address);
-        } else if open.lane.ordered && (!has_quota || open.lane.has_uncounted) && !entry.test {
+        } else if open.lane.ordered && (!has_quota || open.lane.uncounted > 0) && !entry.test {
             // Counted now, it would use up the room that those before it wait for.
             ledger.add(
                 &mut open.lane,

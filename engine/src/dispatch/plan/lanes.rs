@@ -162,7 +162,7 @@ impl Lanes {
             let open = OpenLane {
                 route,
                 lane: Lane {
-                    has_uncounted: lane.has_uncounted && lane.next_due.is_some(),
+                    uncounted: lane.next_due.map_or(0, |_| lane.uncounted),
                     ..lane.clone()
                 },
                 stored: lane,

@@ -142,10 +142,7 @@ impl Parser {
 
     fn test(&mut self, key: String, value: Node<'_>, level: Level) -> Result<Test> {
         let order = |accepts: fn(Ordering) -> bool| {
-            if !value
-                .json()
-                .starts_with(|first: char| first.is_ascii_digit() || "-\"".contains(first))
-            {
+            if !is_number_or_string(value) {
                 return Err(refusal(format!("{key} takes a number or a string.")));
             }
             Ok(Test::Order(accepts, operand(value)?))
@@ -175,7 +172,8 @@ impl Parser {
     }
 
     fn expect_string(&mut self, value: Node<'_>, level: Level) {
-        if level != Level::Data && !value.json().starts_with('"') {
+        // A number matches its digits.
+        if level != Level::Data && !is_number_or_string(value) {
             self.doubt(r#"The type and the subject are strings, so write the value in quotes. For an event without a subject, write {"$exist": false}."#);
         }
     }
@@ -238,6 +236,11 @@ fn level_of(top_key: &str) -> Result<Level> {
             )))
         }
     }
+}
+
+fn is_number_or_string(node: Node<'_>) -> bool {
+    node.json()
+        .starts_with(|first: char| first.is_ascii_digit() || "-\"".contains(first))
 }
 
 fn operand(node: Node<'_>) -> Result<Document> {

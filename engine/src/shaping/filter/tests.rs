@@ -245,7 +245,7 @@ fn a_refusal_names_the_fault_and_what_is_allowed() {
             ["without the list", "$in"],
         ),
         (r#"{"type": {"in": ["a"]}}"#, ["no fields", "$in"]),
-        (r#"{"type": 5}"#, ["strings", "quotes"]),
+        (r#"{"type": null}"#, ["strings", "quotes"]),
         (
             r#"{"subject": {"$in": ["a", null]}}"#,
             ["strings", "$exist"],

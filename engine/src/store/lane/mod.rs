@@ -59,8 +59,9 @@ table_row! {
         pub recent_losses: i64,
         pub is_reported: bool,
         pub awaits_healing: bool,
-        /// Since its queue was last empty, it has had a delivery that usage had yet to count.
-        pub has_uncounted: bool,
+        /// How many deliveries in its queue usage has yet to count. Retention and erasure leave it too
+        /// high, until the lane has nothing due at any time.
+        pub uncounted: i64,
     }
 }
 
@@ -92,7 +93,7 @@ impl Lane {
             recent_losses: 0,
             is_reported: false,
             awaits_healing: false,
-            has_uncounted: false,
+            uncounted: 0,
         }
     }
 
@@ -236,6 +237,10 @@ impl Lane {
         failing
             .into_iter()
             .chain((!self.is_on()).then_some(AlertKind::Deactivated))
+    }
+
+    pub fn lower_uncounted(&mut self) {
+        self.uncounted = (self.uncounted - 1).max(0);
     }
 
     /// Notes that one of its deliveries is due then.

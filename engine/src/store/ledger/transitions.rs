@@ -85,6 +85,7 @@ impl Ledger {
         self.end_lapsed_lease(&mut entry, trigger, address);
         if std::mem::take(&mut entry.is_uncounted) {
             self.meter.of(lane.application_id).deliveries += 1;
+            lane.lower_uncounted();
         }
         self.put(lane, entry.leased_for(term));
         entry
@@ -165,6 +166,9 @@ impl Ledger {
         let trigger = entry.next_trigger;
         self.end_lapsed_lease(&mut entry, trigger, address);
         self.touch_line(lane, &entry, now);
+        if entry.is_uncounted {
+            lane.lower_uncounted();
+        }
         self.remove(lane, entry, DeliveryStatus::Abandoned);
         if let Some(abandoned) = self.changed_deliveries.last_mut() {
             abandoned.given_up = true;
@@ -173,6 +177,10 @@ impl Ledger {
 
     /// Starts a delivery's schedule again. A probe in flight keeps its lease.
     pub fn restart(&mut self, lane: &mut Lane, mut entry: Queued, now: Timestamp) {
+        // One that was given up uncounted counts now, as a missed one does.
+        if entry.status.is_lost() && std::mem::take(&mut entry.is_uncounted) {
+            self.meter.of(lane.application_id).deliveries += 1;
+        }
         self.set_status(lane, &mut entry, DeliveryStatus::Pending);
         entry.step = 0;
         entry.replayed_after = entry.attempts;
@@ -262,6 +270,7 @@ impl Ledger {
             self.meter.of(lane.application_id).deliveries += 1;
         }
         if entry.status == DeliveryStatus::Pending {
+            lane.uncounted += i64::from(entry.is_uncounted);
             lane.note(&entry);
             self.new_entries.push(entry);
         }
@@ -346,7 +355,6 @@ impl Queued {
 
 impl Lane {
     fn note(&mut self, entry: &Queued) {
-        self.has_uncounted |= entry.is_uncounted;
         if let Some(due_at) = entry.due_at() {
             self.note_due(due_at);
         }

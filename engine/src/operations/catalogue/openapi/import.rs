@@ -225,13 +225,7 @@ impl<'a> Reader<'a> {
             .iter_mut()
             .filter(|_| self.is_old_dialect)
             .for_each(schemas::modernise);
-        for pattern in schema
-            .iter_mut()
-            .flat_map(schemas::drop_what_cannot_be_checked)
-        {
-            let pattern = text::excerpt(&pattern, 100);
-            self.notes.push(format!("{name}: the pattern {pattern} is left out, since it is no strict regular expression."));
-        }
+        schema.iter_mut().for_each(schemas::make_strict);
         let example = example.or_else(|| {
             schema
                 .as_ref()

@@ -179,12 +179,11 @@ fn ids_in(mut schema: Node) -> HashSet<String> {
     ids
 }
 
-/// Takes out OpenAPI's own dialect, and the patterns that only lenient engines read, such as `[\w-.]`. It gives those patterns.
-pub(super) fn drop_what_cannot_be_checked(schema: &mut Node) -> Vec<String> {
+/// Respells what only lenient readers take: OpenAPI's own dialect, and a hyphen after a class, as in `[\w-.]`.
+pub(super) fn make_strict(schema: &mut Node) {
     let is_unreadable = |pattern: &String| {
         validator_for(&serde_json::json!({ "pattern": pattern }).into()).is_err()
     };
-    let mut dropped = Vec::new();
     for_each_schema(schema, &mut |keywords| {
         let text_of = |keyword| keywords.get(keyword).and_then(Node::text);
         let (dialect, pattern) = (text_of("$schema"), text_of("pattern"));
@@ -192,11 +191,12 @@ pub(super) fn drop_what_cannot_be_checked(schema: &mut Node) -> Vec<String> {
             keywords.shift_remove("$schema");
         }
         if let Some(pattern) = pattern.filter(is_unreadable) {
-            keywords.shift_remove("pattern");
-            dropped.push(pattern);
+            let escaped = "dDsSwW".chars().fold(pattern, |pattern, class| {
+                pattern.replace(&format!(r"\{class}-"), &format!(r"\{class}\-"))
+            });
+            keywords["pattern"] = Node::of(escaped);
         }
     });
-    dropped
 }
 
 /// A name that needs no escape in a reference.

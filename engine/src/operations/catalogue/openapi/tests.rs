@@ -89,12 +89,9 @@ fn what_other_tools_accept_does_not_fail_a_document() {
     .unwrap();
     assert_eq!(
         json!(types[0].entry.schema),
-        json!({ "properties": { "a": {}, "b": { "pattern": r"\w" } } })
+        json!({ "properties": { "a": { "pattern": r"[\w\-.]" }, "b": { "pattern": r"\w" } } })
     );
-    assert!(
-        notes.len() == 1 && notes[0].contains(r"[\w-.]"),
-        "{notes:?}"
-    );
+    assert_eq!(notes, [""; 0]);
 
     let nullable = "{schema: {nullable: true, allOf: [{$ref: '#/components/schemas/Pet'}]}}";
     let entry = only_entry(&with_body(
