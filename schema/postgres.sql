@@ -243,6 +243,7 @@ CREATE TABLE lanes (
     recent_losses bigint DEFAULT 0 NOT NULL,
     is_reported boolean DEFAULT false NOT NULL,
     awaits_healing boolean DEFAULT false NOT NULL,
+    healed_at bigint,
     uncounted bigint DEFAULT 0 NOT NULL,
     CONSTRAINT lanes_off_reason_check CHECK ((off_reason = ANY (ARRAY['failures'::text, 'gone'::text, 'manual'::text])))
 );

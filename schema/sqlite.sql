@@ -263,7 +263,7 @@ CREATE TABLE lanes (
     paced_until_micros INTEGER NOT NULL DEFAULT 0,
     probes INTEGER NOT NULL DEFAULT 0,
     probed_at INTEGER
-, holds INTEGER NOT NULL DEFAULT 0, successes_since_hold INTEGER, recent_outcomes INTEGER NOT NULL DEFAULT 0, recent_failures INTEGER NOT NULL DEFAULT 0, shaky_since INTEGER, ordered BOOLEAN NOT NULL DEFAULT FALSE, is_forming_lines BOOLEAN NOT NULL DEFAULT FALSE, last_place INTEGER NOT NULL DEFAULT 0, recent_endings INTEGER NOT NULL DEFAULT 0, recent_losses INTEGER NOT NULL DEFAULT 0, is_reported BOOLEAN NOT NULL DEFAULT FALSE, awaits_healing BOOLEAN NOT NULL DEFAULT FALSE, uncounted INTEGER NOT NULL DEFAULT 0);
+, holds INTEGER NOT NULL DEFAULT 0, successes_since_hold INTEGER, recent_outcomes INTEGER NOT NULL DEFAULT 0, recent_failures INTEGER NOT NULL DEFAULT 0, shaky_since INTEGER, ordered BOOLEAN NOT NULL DEFAULT FALSE, is_forming_lines BOOLEAN NOT NULL DEFAULT FALSE, last_place INTEGER NOT NULL DEFAULT 0, recent_endings INTEGER NOT NULL DEFAULT 0, recent_losses INTEGER NOT NULL DEFAULT 0, is_reported BOOLEAN NOT NULL DEFAULT FALSE, awaits_healing BOOLEAN NOT NULL DEFAULT FALSE, healed_at INTEGER, uncounted INTEGER NOT NULL DEFAULT 0);
 
 CREATE INDEX lanes_by_application ON lanes (application_id);
 

@@ -12,6 +12,7 @@ ALTER TABLE lanes DROP COLUMN filter_skipped_at,
     ADD COLUMN is_reported BOOLEAN NOT NULL DEFAULT FALSE;
 UPDATE lanes SET is_reported = TRUE WHERE failures >= 5;
 ALTER TABLE lanes ADD COLUMN awaits_healing BOOLEAN NOT NULL DEFAULT FALSE;
+ALTER TABLE lanes ADD COLUMN healed_at BIGINT;
 -- Healing has become the default, and no probe may be planned for these.
 UPDATE lanes SET awaits_healing = TRUE, wake_at = COALESCE(wake_at, last_off_at) WHERE off_reason = 'failures';
 

@@ -4,6 +4,8 @@ use crate::prelude::*;
 
 on_both_stores!(
     healing_is_the_default_and_forgets_nothing_after_an_early_reactivation,
+    healing_brings_a_request_that_fails_after_the_switch_off,
+    healing_brings_a_request_that_fails_after_it,
     a_new_url_makes_what_waits_due,
     a_new_url_after_an_early_reactivation_is_caught_up,
     reactivating_by_hand_loses_nothing_to_healing_but_resuming_sends_nothing_missed,
@@ -29,6 +31,47 @@ async fn healing_is_the_default_and_forgets_nothing_after_an_early_reactivation(
     world.receiver.answer(200);
     world.advance(5 * SECOND).await;
     assert_eq!(world.count("delivered").await, 37);
+}
+
+/// A request is open, with its last attempt, while a later one switches the endpoint off.
+async fn switched_off_beside_an_open_request(kind: Kind) -> World {
+    let world = World::new(kind).await;
+    world
+        .set_policy(json!({ "deactivate_after": 1, "retry_waits": [] }))
+        .await;
+    let id = world.add_endpoint().await;
+    world.receiver.answer(Answer::held(502));
+    world.store_many("a", 1).await;
+    world.receiver.wait_for(1).await;
+    world.clock.advance(SECOND);
+    world.receiver.answer(502);
+    world.store_many("a", 1).await;
+    eventually("it is off", async || !world.endpoint(id).await.active).await;
+    world.receiver.answer(200);
+    world
+}
+
+async fn healing_brings_a_request_that_fails_after_the_switch_off(kind: Kind) {
+    let world = switched_off_beside_an_open_request(kind).await;
+    // The probe takes this one, which has never been tried.
+    world.store_many("a", 1).await;
+    world.receiver.release();
+    world.settle().await;
+    world.advance(5 * SECOND).await;
+    assert_eq!(world.count("delivered").await, 3);
+}
+
+async fn healing_brings_a_request_that_fails_after_it(kind: Kind) {
+    let world = switched_off_beside_an_open_request(kind).await;
+    world.clock.advance(5 * SECOND);
+    eventually("it has healed", async || {
+        world.store.count("lanes WHERE off_reason IS NULL").await == 1
+            && world.store.count("tasks WHERE running").await == 0
+    })
+    .await;
+    world.receiver.release();
+    world.settle().await;
+    assert_eq!(world.count("delivered").await, 2);
 }
 
 async fn a_new_url_makes_what_waits_due(kind: Kind) {

@@ -8,6 +8,7 @@ on_both_stores!(
     nothing_goes_until_it_is_lifted_and_then_all_does_in_order,
     no_probe_is_made_and_no_recovery_moves,
     what_fails_in_flight_switches_nothing_off_and_raises_nothing,
+    a_probe_in_flight_does_not_put_off_healing_after_the_lift,
     the_customer_can_still_read_pause_rotate_and_delete,
     the_alerts_cannot_be_silenced,
     a_recovery_uses_nothing_meanwhile,
@@ -114,6 +115,31 @@ async fn what_fails_in_flight_switches_nothing_off_and_raises_nothing(kind: Kind
 
     world.advance(31 * DAY).await;
     assert_eq!(world.alerts().await, ["delivery.expired"]);
+}
+
+async fn a_probe_in_flight_does_not_put_off_healing_after_the_lift(kind: Kind) {
+    let world = World::new(kind).await;
+    world.set_policy(json!({ "deactivate_after": 1 })).await;
+    let id = world.add_endpoint().await;
+    world.receiver.answer(500);
+    world.publish().await;
+    world.receiver.answer(Answer::held(200));
+    world.clock.advance(5 * SECOND);
+    world.receiver.wait_for(2).await;
+    let change = from(json!({ "suspended": true }));
+    world
+        .engine
+        .applications()
+        .change(&world.can().await, "default", change)
+        .await
+        .unwrap();
+    world.receiver.release();
+    world.settle().await;
+
+    world.receiver.answer(200);
+    suspend(&world, false).await;
+    world.advance(10 * SECOND).await;
+    assert!(world.endpoint(id).await.active);
 }
 
 async fn the_customer_can_still_read_pause_rotate_and_delete(kind: Kind) {

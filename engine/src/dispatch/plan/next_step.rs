@@ -36,10 +36,21 @@ pub(super) fn after(attempt: &Attempt, lease: &Lease, open: &OpenLane) -> NextSt
         _ if lease.trigger == Trigger::Probe && !entry.test => NextStep::Unchanged,
         Reception::OurFault { .. } if !entry.test => NextStep::RepeatAt(now + AFTER_INTERRUPTION),
         _ if entry.status() == DeliveryStatus::Delivered => NextStep::Unchanged,
-        _ => entry
+        _ => match entry
             .planned_retry()
-            .map_or_else(|| by_the_schedule(attempt, lease), NextStep::ResumeAt),
+            .map_or_else(|| by_the_schedule(attempt, lease), NextStep::ResumeAt)
+        {
+            // Healing has passed it over, since it was still pending.
+            NextStep::Abandoned if !entry.test && outlasted_an_outage(lease, open) => {
+                NextStep::RepeatAt(now)
+            }
+            step => step,
+        },
     }
+}
+
+fn outlasted_an_outage(lease: &Lease, open: &OpenLane) -> bool {
+    lease.lane_epoch != open.lane.epoch && open.lane.healed_at >= Some(lease.granted_at)
 }
 
 fn by_the_schedule(attempt: &Attempt, lease: &Lease) -> NextStep {

@@ -82,6 +82,13 @@ impl Plan<'_> {
             .ledger
             .settle(&mut open.lane, entry, attempt.started_at, step);
         planned.ended_a_replay |= lease.trigger == Trigger::Replay;
+        let is_current = lease.lane_epoch == open.lane.epoch;
+        if is_real && !is_current && step == NextStep::Abandoned {
+            open.lane.extend_outage(attempt.started_at);
+        }
+        if is_current && lease.trigger == Trigger::Probe && !open.lane.is_on() {
+            open.lane.probed_at = Some(attempt.finished_at);
+        }
         // It was in flight when its application was suspended.
         if open.is_suspended() {
             return Some(has_left);
@@ -90,7 +97,7 @@ impl Plan<'_> {
         let mut raised = Vec::from_iter(
             (is_real && step == NextStep::Abandoned).then_some(AlertKind::Abandoned),
         );
-        if lease.lane_epoch == open.lane.epoch {
+        if is_current {
             raised.extend(update_health(
                 &mut open.lane,
                 lease,
@@ -149,17 +156,18 @@ fn update_health(
         }
         _ => reception.is_the_receivers(),
     };
-    if is_probe {
-        lane.probed_at = Some(attempt.finished_at);
-    }
     match (reception, is_probe) {
         (Reception::Accepted, true) => {
             healed.push((lane.key(), lane.failing_since.unwrap_or_default()));
             lane.heal();
+            lane.healed_at = Some(now);
             return vec![AlertKind::Recovered];
         }
         (Reception::Accepted, false) => {
-            healed.extend(lane.outage_since(policy).map(|since| (lane.key(), since)));
+            if let Some(since) = lane.outage_since(policy) {
+                healed.push((lane.key(), since));
+                lane.healed_at = Some(now);
+            }
             return lane.count_success(lease.granted_at).into_iter().collect();
         }
         (Reception::NoBody { .. }, true) if !lease.entry.test => lane.forget_probe(),

@@ -59,6 +59,7 @@ table_row! {
         pub recent_losses: i64,
         pub is_reported: bool,
         pub awaits_healing: bool,
+        pub healed_at: Option<Timestamp>,
         /// How many deliveries in its queue usage has yet to count. Retention and erasure leave it too
         /// high, until the lane has nothing due at any time.
         pub uncounted: i64,
@@ -93,6 +94,7 @@ impl Lane {
             recent_losses: 0,
             is_reported: false,
             awaits_healing: false,
+            healed_at: None,
             uncounted: 0,
         }
     }
@@ -152,6 +154,13 @@ impl Lane {
     pub fn outage_since(&self, policy: &Policy) -> Option<Timestamp> {
         self.failing_since
             .filter(|_| self.awaits_healing && policy.heals())
+    }
+
+    /// A request that was open at the switch-off has lost its delivery. It may be older than the first failure to end.
+    pub fn extend_outage(&mut self, started_at: Timestamp) {
+        if self.awaits_healing {
+            self.failing_since = earliest(self.failing_since, Some(started_at));
+        }
     }
 
     pub fn switch_on(&mut self) {
