@@ -7,6 +7,8 @@ on_both_stores!(
     healing_brings_a_request_that_fails_after_the_switch_off,
     healing_brings_a_request_that_fails_after_it,
     a_new_url_makes_what_waits_due,
+    a_request_that_fails_at_the_old_url_holds_up_no_line,
+    a_request_that_fails_after_a_pause_has_ended_is_due_at_once,
     a_new_url_after_an_early_reactivation_is_caught_up,
     reactivating_by_hand_loses_nothing_to_healing_but_resuming_sends_nothing_missed,
     two_catch_ups_at_once_under_traffic_leave_nothing_missed,
@@ -83,6 +85,44 @@ async fn a_new_url_makes_what_waits_due(kind: Kind) {
     world.change(id, json!({ "url": moved.url })).await;
     world.settle().await;
     assert_eq!(moved.count(), 3);
+}
+
+async fn a_request_that_fails_at_the_old_url_holds_up_no_line(kind: Kind) {
+    let world = World::new(kind).await;
+    let ordered = world.add_endpoint_with(json!({ "ordered": true })).await;
+    world.receiver.answer(Answer::held(504));
+    world.store_many("a", 3).await;
+    world.receiver.wait_for(1).await;
+    let moved = Receiver::start().await;
+    world
+        .engine
+        .endpoints()
+        .change(&world.can().await, ordered.webhook.id, from(json!({ "url": moved.url })))
+        .await
+        .unwrap();
+    world.receiver.release();
+    world.settle().await;
+    assert_eq!((world.receiver.count(), moved.count()), (1, 3));
+}
+
+async fn a_request_that_fails_after_a_pause_has_ended_is_due_at_once(kind: Kind) {
+    let world = World::new(kind).await;
+    let id = world.add_endpoint().await;
+    world.receiver.answer(Answer::held(504));
+    world.store_many("a", 1).await;
+    world.receiver.wait_for(1).await;
+    for active in [false, true] {
+        world
+            .engine
+            .endpoints()
+            .change(&world.can().await, id, from(json!({ "active": active })))
+            .await
+            .unwrap();
+    }
+    world.receiver.answer(504);
+    world.receiver.release();
+    world.settle().await;
+    assert_eq!((world.receiver.count(), world.count("pending").await), (2, 1));
 }
 
 async fn catching_up_sends_what_it_counted_and_nothing_that_was_given_up(kind: Kind) {

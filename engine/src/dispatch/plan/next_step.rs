@@ -44,6 +44,8 @@ pub(super) fn after(attempt: &Attempt, lease: &Lease, open: &OpenLane) -> NextSt
             NextStep::Abandoned if !entry.test && outlasted_an_outage(lease, open) => {
                 NextStep::RepeatAt(now)
             }
+            NextStep::RetryAt(_) if missed_a_fresh_start(lease, open) => NextStep::RetryAt(now),
+            NextStep::ResumeAt(_) if missed_a_fresh_start(lease, open) => NextStep::ResumeAt(now),
             step => step,
         },
     }
@@ -51,6 +53,11 @@ pub(super) fn after(attempt: &Attempt, lease: &Lease, open: &OpenLane) -> NextSt
 
 fn outlasted_an_outage(lease: &Lease, open: &OpenLane) -> bool {
     lease.lane_epoch != open.lane.epoch && open.lane.healed_at >= Some(lease.granted_at)
+}
+
+/// Switching on, or a new URL, made all that waited due while this was in flight.
+fn missed_a_fresh_start(lease: &Lease, open: &OpenLane) -> bool {
+    lease.lane_epoch != open.lane.epoch && open.lane.is_on()
 }
 
 fn by_the_schedule(attempt: &Attempt, lease: &Lease) -> NextStep {
