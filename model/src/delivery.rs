@@ -126,7 +126,7 @@ record! {
         pub response_code: Option<i64>,
         pub error: Option<AttemptError>,
         pub test: bool,
-        /// Somebody abandoned it, so it does not count as lost.
+        /// Somebody abandoned it, or erased its body, so it does not count as lost.
         pub given_up: bool,
         /// At an ordered endpoint, the earlier delivery that it waits for.
         pub waiting_for: Option<DeliveryId>,
@@ -297,6 +297,10 @@ parameters! {
 }
 
 impl Delivery {
+    pub fn was_given_up_by_hand(&self) -> bool {
+        self.given_up && self.error != Some(AttemptError::Erased)
+    }
+
     /// At an ordered endpoint, a failed render holds its line until the template changes.
     pub fn awaits_template(&self) -> bool {
         self.status == DeliveryStatus::Pending

@@ -14,6 +14,7 @@ on_both_stores!(
     two_catch_ups_at_once_under_traffic_leave_nothing_missed,
     a_backfill_behind_a_costly_filter_holds_up_no_other_recovery,
     catching_up_sends_what_it_counted_and_nothing_that_was_given_up,
+    what_has_lost_its_body_is_reported_once_and_then_owed_no_more,
     a_second_recovery_waits_for_the_first_and_repeats_none_of_it,
     a_recovery_reaches_no_later_event_and_cancelling_ends_all,
     an_event_published_while_an_endpoint_is_added_is_sent_or_backfilled,
@@ -95,11 +96,8 @@ async fn a_request_that_fails_at_the_old_url_holds_up_no_line(kind: Kind) {
     world.receiver.wait_for(1).await;
     let moved = Receiver::start().await;
     world
-        .engine
-        .endpoints()
-        .change(&world.can().await, ordered.webhook.id, from(json!({ "url": moved.url })))
-        .await
-        .unwrap();
+        .change(ordered.webhook.id, json!({ "url": moved.url }))
+        .await;
     world.receiver.release();
     world.settle().await;
     assert_eq!((world.receiver.count(), moved.count()), (1, 3));
@@ -112,17 +110,15 @@ async fn a_request_that_fails_after_a_pause_has_ended_is_due_at_once(kind: Kind)
     world.store_many("a", 1).await;
     world.receiver.wait_for(1).await;
     for active in [false, true] {
-        world
-            .engine
-            .endpoints()
-            .change(&world.can().await, id, from(json!({ "active": active })))
-            .await
-            .unwrap();
+        world.change(id, json!({ "active": active })).await;
     }
     world.receiver.answer(504);
     world.receiver.release();
     world.settle().await;
-    assert_eq!((world.receiver.count(), world.count("pending").await), (2, 1));
+    assert_eq!(
+        (world.receiver.count(), world.count("pending").await),
+        (2, 1)
+    );
 }
 
 async fn catching_up_sends_what_it_counted_and_nothing_that_was_given_up(kind: Kind) {
@@ -165,6 +161,24 @@ async fn catching_up_sends_what_it_counted_and_nothing_that_was_given_up(kind: K
         (delivery.status, delivery.given_up),
         (DeliveryStatus::Delivered, false)
     );
+}
+
+async fn what_has_lost_its_body_is_reported_once_and_then_owed_no_more(kind: Kind) {
+    let world = World::new(kind).await;
+    let id = world.add_endpoint().await;
+    world.switch(id, false).await;
+    for event in world.store_many("a", 7).await {
+        let events = world.engine.events();
+        events
+            .erase_content(&world.can().await, event.id)
+            .await
+            .unwrap();
+    }
+    assert_eq!(world.catch_up(id).await, 7);
+    world.advance(SECOND).await;
+    assert_eq!((world.catch_up(id).await, world.receiver.count()), (0, 0));
+    assert_eq!(world.alerts().await, ["delivery.abandoned"; 7]);
+    assert_eq!(world.endpoint(id).await.health, EndpointHealth::Active);
 }
 
 async fn with_missed(kind: Kind, types: &[(&str, usize)]) -> (World, EndpointId) {

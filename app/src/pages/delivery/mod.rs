@@ -239,7 +239,9 @@ fn diagnosis(
         }
         DeliveryStatus::Missed => (Tone::Warn, missed()),
         DeliveryStatus::Pending if logged.delivery.waiting_for.is_some() => return None,
-        DeliveryStatus::Abandoned if logged.delivery.given_up => (Tone::Plain, given_up()),
+        DeliveryStatus::Abandoned if logged.delivery.was_given_up_by_hand() => {
+            (Tone::Plain, given_up())
+        }
         DeliveryStatus::Pending if logged.delivery.awaits_template() => {
             let next =
                 "It holds up its line, and goes as soon as the template is changed. Or give it up.";

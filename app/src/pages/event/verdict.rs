@@ -192,7 +192,7 @@ fn reason(judged: &EndpointVerdict, restraint: Option<Restraint>, now: Timestamp
         DeliveryStatus::Abandoned if delivery.attempts == 0 => {
             "Given up before any attempt.".into()
         }
-        DeliveryStatus::Abandoned if delivery.given_up => {
+        DeliveryStatus::Abandoned if delivery.was_given_up_by_hand() => {
             format!("Somebody gave it up after {attempts}. {cause}")
         }
         DeliveryStatus::Abandoned

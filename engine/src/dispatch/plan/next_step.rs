@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use hookpost_model::{DeliveryStatus, Trigger};
+use hookpost_model::{AttemptError, DeliveryStatus, Trigger};
 
 use super::lanes::OpenLane;
 use crate::{
@@ -32,6 +32,7 @@ pub(super) fn after(attempt: &Attempt, lease: &Lease, open: &OpenLane) -> NextSt
                 false => NextStep::RepeatAt(now),
             }
         }
+        Reception::NoBody { .. } if is_pending && is_erased(attempt) => NextStep::GivenUp,
         Reception::NoBody { .. } if is_pending => NextStep::Abandoned,
         _ if lease.trigger == Trigger::Probe && !entry.test => NextStep::Unchanged,
         Reception::OurFault { .. } if !entry.test => NextStep::RepeatAt(now + AFTER_INTERRUPTION),
@@ -49,6 +50,11 @@ pub(super) fn after(attempt: &Attempt, lease: &Lease, open: &OpenLane) -> NextSt
             step => step,
         },
     }
+}
+
+fn is_erased(attempt: &Attempt) -> bool {
+    let failure = attempt.report.failure.as_ref();
+    failure.is_some_and(|failure| failure.error == AttemptError::Erased)
 }
 
 fn outlasted_an_outage(lease: &Lease, open: &OpenLane) -> bool {

@@ -94,9 +94,8 @@ impl Plan<'_> {
             return Some(has_left);
         }
 
-        let mut raised = Vec::from_iter(
-            (is_real && step == NextStep::Abandoned).then_some(AlertKind::Abandoned),
-        );
+        let is_abandoned = matches!(step, NextStep::Abandoned | NextStep::GivenUp);
+        let mut raised = Vec::from_iter((is_real && is_abandoned).then_some(AlertKind::Abandoned));
         if is_current {
             raised.extend(update_health(
                 &mut open.lane,

@@ -21,6 +21,8 @@ pub(crate) enum NextStep {
     /// It uses up a wait of the schedule.
     RetryAt(Timestamp),
     Abandoned,
+    /// It can never be sent, so no catching up should try again.
+    GivenUp,
     /// It was not the receiver's fault, so it costs nothing.
     RepeatAt(Timestamp),
     /// An extra attempt failed, and the schedule goes on as planned.
@@ -124,6 +126,7 @@ impl Ledger {
         match step {
             NextStep::Delivered => return self.remove(lane, entry, DeliveryStatus::Delivered),
             NextStep::Abandoned => return self.remove(lane, entry, DeliveryStatus::Abandoned),
+            NextStep::GivenUp => return self.remove_given_up(lane, entry),
             NextStep::Unchanged => match entry.status {
                 DeliveryStatus::Pending => {}
                 status => return self.remove(lane, entry, status),
@@ -169,10 +172,7 @@ impl Ledger {
         if entry.is_uncounted {
             lane.lower_uncounted();
         }
-        self.remove(lane, entry, DeliveryStatus::Abandoned);
-        if let Some(abandoned) = self.changed_deliveries.last_mut() {
-            abandoned.given_up = true;
-        }
+        self.remove_given_up(lane, entry);
     }
 
     /// Starts a delivery's schedule again. A probe in flight keeps its lease.
@@ -279,6 +279,14 @@ impl Ledger {
     fn remove(&mut self, lane: &Lane, mut entry: Queued, status: DeliveryStatus) -> bool {
         self.set_status(lane, &mut entry, status);
         self.removed_entries.push(entry.delivery_id);
+        true
+    }
+
+    fn remove_given_up(&mut self, lane: &Lane, entry: Queued) -> bool {
+        self.remove(lane, entry, DeliveryStatus::Abandoned);
+        if let Some(abandoned) = self.changed_deliveries.last_mut() {
+            abandoned.given_up = true;
+        }
         true
     }
 
