@@ -47,17 +47,25 @@ impl Login {
     }
 
     fn checked_basic(auth: &Auth) -> Result<Self> {
-        let username = required("username", auth.username.as_deref())?;
+        // Some services take a key as the password, and an empty user name.
+        let username = auth
+            .username
+            .as_deref()
+            .ok_or_else(|| missing("username"))?;
+        let username = optional("username", Some(username))?.unwrap_or_default();
         if username.contains(':') {
             return Err(Problem::invalid(
                 "username",
                 "Basic authentication cannot carry a colon in the user name.",
             ));
         }
-        // Some services take a key as the user name, and an empty password.
+        // Others take it as the user name, and an empty password.
         let password = auth.password.as_ref().ok_or_else(|| missing("password"))?;
         // A space may be part of it. The line break that pasting brings along cannot.
         let password = one_line("password", password.expose().trim_matches(['\r', '\n']))?;
+        if username.is_empty() && password.is_empty() {
+            return Err(missing("username"));
+        }
         Ok(Self::Basic {
             username,
             password: password.into(),

@@ -200,6 +200,10 @@ async fn credentials_that_cannot_work_are_refused_by_field(kind: Kind) {
             "auth.password",
         ),
         (
+            json!({ "auth": { "type": "basic", "username": " ", "password": "" } }),
+            "auth.username",
+        ),
+        (
             json!({ "auth": { "type": "basic", "username": "a:b", "password": "c" } }),
             "auth.username",
         ),

@@ -152,6 +152,20 @@ async fn credentials_in_a_url_are_sent_as_basic_and_stay_at_their_origin() {
 }
 
 #[tokio::test]
+async fn a_url_may_hold_only_a_user_name_or_only_a_password() {
+    let stage = Stage::new(Kind::Sqlite).await;
+    stage.add_endpoint("one").await;
+    for (credentials, sent) in [("//key@", "Basic a2V5Og=="), ("//:key@", "Basic OmtleQ==")] {
+        let url = stage.receiver.url.replace("//", credentials);
+        stage
+            .ok(&format!("PATCH {ONE}"), json!({ "url": url }))
+            .await;
+        stage.publish(json!({})).await;
+        assert_eq!(stage.last_request().header("authorization"), sent);
+    }
+}
+
+#[tokio::test]
 async fn setting_headers_ends_only_the_pause_that_a_move_began() {
     let stage = Stage::new(Kind::Sqlite).await;
     stage.add_endpoint("one").await;
