@@ -6,6 +6,7 @@
 )]
 
 mod api;
+mod backups;
 mod bad_day;
 mod client;
 mod commands;
