@@ -283,7 +283,7 @@ CREATE TABLE queue (
     line text COLLATE pg_catalog."C",
     place bigint,
     is_uncounted boolean DEFAULT false NOT NULL,
-    replayed_after bigint DEFAULT 0 NOT NULL
+    replayed_after bigint
 )
 WITH (autovacuum_vacuum_scale_factor='0.02', autovacuum_vacuum_cost_delay='0', vacuum_truncate='false');
 CREATE TABLE receipts (

@@ -320,7 +320,7 @@ CREATE TABLE queue (
     -- At an ordered endpoint: the event's subject, or '', and its rank among the entries with the same.
     line TEXT,
     place INTEGER
-, is_uncounted BOOLEAN NOT NULL DEFAULT FALSE, replayed_after INTEGER NOT NULL DEFAULT 0);
+, is_uncounted BOOLEAN NOT NULL DEFAULT FALSE, replayed_after INTEGER);
 
 CREATE INDEX queue_due ON queue (endpoint_id, due_at);
 

@@ -1,1 +1,1 @@
-ALTER TABLE queue ADD COLUMN replayed_after BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE queue ADD COLUMN replayed_after BIGINT;

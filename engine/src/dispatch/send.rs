@@ -78,7 +78,7 @@ async fn send(job: &Job, process: &Process, trace: Option<TraceParent>) -> Resul
         template,
         relayed,
         subject: payload.subject.clone(),
-        replayed_after: entry.replayed_after,
+        replayed_after: entry.replayed_after.unwrap_or(0),
         // A customer has no business with the ids of the product's traces.
         trace: trace.filter(|_| route.app.trusted),
         secrets: route.signing_secrets(now),

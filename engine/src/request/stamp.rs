@@ -28,6 +28,7 @@ pub(crate) struct Facts<'a> {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Stamp {
     pub version: String,
+    #[serde(with = "usual_as_empty")]
     pub prefix: String,
     pub signatures: Signatures,
     pub custom_names: Vec<String>,
@@ -35,6 +36,23 @@ pub(crate) struct Stamp {
     pub template: Option<(i64, String)>,
     pub trace: Option<String>,
     pub twin_prefix: Option<String>,
+}
+
+/// No prefix is empty, and nearly every attempt has this one.
+mod usual_as_empty {
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    /// Part of the stored format, whatever the policy's default becomes.
+    const USUAL: &str = "hookpost";
+
+    pub fn serialize<S: Serializer>(prefix: &str, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(if prefix == USUAL { "" } else { prefix })
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+        let stored = <&str>::deserialize(deserializer)?;
+        Ok(if stored.is_empty() { USUAL } else { stored }.into())
+    }
 }
 
 impl Stamp {

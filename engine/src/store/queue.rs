@@ -30,7 +30,8 @@ pub(crate) async fn entries_for(
             COALESCE(q.step, 0) AS step, COALESCE(q.next_trigger, 'replay') AS next_trigger,
             COALESCE(q.due_at, (SELECT min(now) FROM batch)) AS due_at, q.resume_at, q.leased_at,
             COALESCE(q.tried_at, d.tried_at) AS tried_at, q.place,
-            COALESCE(q.is_uncounted, d.is_uncounted) AS is_uncounted, COALESCE(q.replayed_after, 0) AS replayed_after, CASE WHEN q.delivery_id IS NOT NULL THEN q.line
+            COALESCE(q.is_uncounted, d.is_uncounted) AS is_uncounted, q.replayed_after,
+            CASE WHEN q.delivery_id IS NOT NULL THEN q.line
                 WHEN NOT d.test AND (SELECT ordered FROM lanes WHERE endpoint_id = d.endpoint_id)
                 THEN (SELECT {LINE_OF_EVENT} FROM events e WHERE e.id = d.event_id) END AS line
         FROM deliveries d {} WHERE {} {}",

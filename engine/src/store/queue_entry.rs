@@ -43,7 +43,7 @@ table_row! {
         /// It came past the monthly limit, or behind one that did, so usage has yet to count it.
         pub(super) is_uncounted: bool,
         /// How many attempts it had when it was last replayed.
-        pub replayed_after: i64,
+        pub replayed_after: Option<i64>,
     }
 }
 
@@ -85,7 +85,7 @@ impl Queued {
             line: None,
             place: None,
             is_uncounted: false,
-            replayed_after: 0,
+            replayed_after: None,
         }
     }
 

@@ -160,9 +160,9 @@ mod tests {
 
     #[test]
     fn the_stored_layout_stays_as_it_is() {
-        let stamp = Stamp {
+        let stamp = |prefix: &str| Stamp {
             version: "1".into(),
-            prefix: "p".into(),
+            prefix: prefix.into(),
             signatures: Signatures {
                 seconds: 3,
                 is_timestamped: true,
@@ -179,7 +179,11 @@ mod tests {
             &[7; 32],
             b"\0\x01\x01c\x01\x08\x10application/json\x01\x01t\0",
         ];
-        assert_eq!(pack(&Sent::Http(stamp)), expected.concat());
+        assert_eq!(pack(&Sent::Http(stamp("p"))), expected.concat());
+        let usual = pack(&Sent::Http(stamp("hookpost")));
+        assert!(usual.starts_with(b"\0\x011\0\x06"));
+        let read: Sent = postcard::from_bytes(&usual).unwrap();
+        assert_eq!(read.stamp().prefix, "hookpost");
         let headers = [
             Header::Other("a", "b"),
             Header::Date(5),

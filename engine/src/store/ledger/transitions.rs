@@ -183,7 +183,7 @@ impl Ledger {
         }
         self.set_status(lane, &mut entry, DeliveryStatus::Pending);
         entry.step = 0;
-        entry.replayed_after = entry.attempts;
+        entry.replayed_after = Some(entry.attempts);
         entry.next_trigger = Trigger::Replay;
         if entry.leased_at.is_none() {
             entry.due_at = now;
@@ -202,7 +202,7 @@ impl Ledger {
             State::Waiting { .. } | State::AwaitingTemplate => {}
         }
         if entry.status != DeliveryStatus::Pending {
-            entry.replayed_after = entry.attempts;
+            entry.replayed_after = Some(entry.attempts);
         }
         entry.due_at = entry.due_at.min(now);
         entry.next_trigger = Trigger::Replay;
