@@ -96,12 +96,10 @@ async fn a_request_begun_before_a_change_of_url_leaves_the_endpoint_alone(kind: 
             json!({ "url": format!("{}mended", world.receiver.url) }),
         )
         .await;
+    world.receiver.answer(200);
     world.receiver.release();
     world.settle().await;
     assert!(world.endpoint(id).await.active);
-
-    world.receiver.answer(200);
-    world.advance(30 * SECOND).await;
     assert_eq!(world.receiver.requests()[1].path, "/mended");
 }
 
