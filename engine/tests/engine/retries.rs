@@ -219,11 +219,16 @@ async fn a_late_outcome_changes_nothing(kind: Kind) {
         "the lease outlasts the longest timeout"
     );
     other.advance(MINUTE).await;
-    let before = other.store.dump().await;
+    // A chore that the clock's jump has started may still wake the lane.
+    let all_but_lanes = async || {
+        let rows = other.store.dump().await.into_iter();
+        Vec::from_iter(rows.filter(|row| !row.starts_with("lanes ")))
+    };
+    let before = all_but_lanes().await;
     slow.receiver.release();
     slow.stop().await;
 
-    assert_eq!(other.store.dump().await, before);
+    assert_eq!(all_but_lanes().await, before);
     assert_eq!(
         (
             other.count("delivered").await,
