@@ -60,7 +60,7 @@ test("the policy form keeps its typing through refusals, and someone else's chan
 test("editing an event type's description keeps a newer example", async ({ hookpost, open, page }) => {
   await hookpost.api("PUT", "/event-types/order.paid", { description: "Old", example: { total: 1 } });
   await open("event-types");
-  await page.getByText("order.paid").click();
+  await page.getByText("order.paid", { exact: true }).click();
   await button(page, "Edit").click();
   await field(page, "Description").fill("Mine");
   await hookpost.api("PUT", "/event-types/order.paid", { description: "Old", example: { total: 2 } });

@@ -95,7 +95,7 @@ test("an event type is refused with the place named, then saved and sent", async
   await expect(field(page, "Example")).toHaveAccessibleDescription(/at \/total/);
   await field(page, "Example").fill('{"total": 1.10}');
   await button(page, "Save").click();
-  await page.getByText("order.paid").click();
+  await page.getByText("order.paid", { exact: true }).click();
   await link(page, "Send one").click();
   await expect(field(page, "Data")).toHaveValue('{\n  "total": 1.10\n}');
   await button(page, "Publish").click();
