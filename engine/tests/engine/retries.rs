@@ -220,15 +220,21 @@ async fn a_late_outcome_changes_nothing(kind: Kind) {
     );
     other.advance(MINUTE).await;
     // A chore that the clock's jump has started may still wake the lane.
-    let all_but_lanes = async || {
-        let rows = other.store.dump().await.into_iter();
-        Vec::from_iter(rows.filter(|row| !row.starts_with("lanes ")))
+    const WAKE_AT: usize = 8;
+    let all_but_wake_times = async || {
+        let mut rows = other.store.dump().await;
+        for lane in rows.iter_mut().filter(|row| row.starts_with("lanes ")) {
+            let mut columns = Vec::from_iter(lane.split(','));
+            columns.remove(WAKE_AT);
+            *lane = columns.join(",");
+        }
+        rows
     };
-    let before = all_but_lanes().await;
+    let before = all_but_wake_times().await;
     slow.receiver.release();
     slow.stop().await;
 
-    assert_eq!(all_but_lanes().await, before);
+    assert_eq!(all_but_wake_times().await, before);
     assert_eq!(
         (
             other.count("delivered").await,
