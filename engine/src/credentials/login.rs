@@ -52,7 +52,7 @@ impl Login {
             .username
             .as_deref()
             .ok_or_else(|| missing("username"))?;
-        let username = optional("username", Some(username))?.unwrap_or_default();
+        let username = one_line("username", username.trim())?;
         if username.contains(':') {
             return Err(Problem::invalid(
                 "username",
